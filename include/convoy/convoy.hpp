@@ -1,0 +1,9 @@
+// All of Convoy's C++ API.
+#pragma once
+
+#include "convoy/compile.hpp"
+#include "convoy/error.hpp"
+#include "convoy/fit.hpp"
+#include "convoy/layers.hpp"
+#include "convoy/ops.hpp"
+#include "convoy/optim.hpp"

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <functional>
+
+#include "convoy/compile.hpp"
+#include "convoy/optim.hpp"
+#include "convoy/schedule.hpp"
+
+namespace convoy {
+
+/// Samples along the first axis of two tensors. Training runs on their device.
+struct Dataset {
+  Tensor inputs;
+  Tensor targets;
+  /// Applied to each batch of inputs, inside the training step.
+  std::function<Tensor(const Tensor&)> transform = {};
+};
+
+struct Progress {
+  int64_t step = 0;
+  int64_t steps = 0;
+  /// The epoch that the last step belonged to, from 1.
+  int64_t epoch = 0;
+  int64_t epochs = 0;
+  bool ends_epoch = false;
+  /// The mean over this epoch's steps so far.
+  double loss = 0;
+  /// Steps that changed nothing, because their loss or gradients were not finite.
+  int64_t skipped_steps = 0;
+  /// Since the first step began.
+  double seconds = 0;
+};
+
+struct FitOptions {
+  int64_t epochs = 1;
+  /// If positive, this is the length of the run instead.
+  int64_t steps = 0;
+  /// A smaller data set is one batch.
+  int64_t batch = 128;
+  /// Its rate is the schedule's peak.
+  optim::Rule optimizer = optim::Adam{};
+  /// The fraction of the steps over which the rate rises.
+  double warmup = 0.2;
+  Decay decay = Decay::linear;
+  /// Fixes the order of the samples, every random operator, and weights that are not yet made.
+  uint64_t seed = 0;
+  CompileOptions compile = {};
+  /// Called several times a second and at the end of each epoch. Returning false ends the run.
+  std::function<bool(const Progress&)> callback = {};
+};
+
+using Loss = std::function<Tensor(const Tensor& output, const Tensor& targets)>;
+
+/// Trains a module on full batches, reshuffled for each epoch, and leaves it in evaluation mode.
+/// Throws if the loss or the gradients stop being finite.
+Progress fit(nn::Module& module, const Dataset& data, const Loss& loss,
+             const FitOptions& options = {});
+
+}  // namespace convoy

@@ -1,0 +1,101 @@
+// What a device offers to plans. Nothing above this interface knows a back end.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "graph/op.hpp"
+
+namespace convoy::detail {
+
+/// Bad data that only a running kernel can see. It becomes an Error when the host next looks.
+enum class Fault : int32_t { none, label_out_of_range, index_out_of_range };
+
+/// Throws for a fault that a kernel has reported, and clears it.
+void raise_fault(Fault& fault);
+
+/// A device's queue of work; null on the CPU, whose kernels finish before they return.
+using Stream = void*;
+
+/// The addresses for one run of a kernel.
+struct Launch {
+  void* const* inputs = nullptr;
+  void* const* outputs = nullptr;
+  void* workspace = nullptr;
+  Stream stream = nullptr;
+  Fault* fault = nullptr;
+};
+
+/// A node's work with every decision made. It keeps nothing between runs.
+struct Kernel {
+  /// Which implementation this is, for profiles.
+  std::string name;
+  int64_t workspace_bytes = 0;
+  std::function<void(const Launch&)> run;
+};
+
+struct KernelOptions {
+  bool deterministic = false;
+  /// Whether to time the candidates, which pays only for a plan that runs many times.
+  bool tune = false;
+  /// Whether to pass over every fast path.
+  bool plain = false;
+};
+
+struct KernelRequest {
+  Op op;
+  Types inputs;
+  Types outputs;
+  KernelOptions options;
+};
+
+/// Rewrites that a back end has kernels for.
+struct Fusions {
+  /// Bias or batch norm, an activation and pooling in one pass, forward and backward.
+  bool channel_chains = false;
+  /// One launch for the casts of all the graph's inputs.
+  bool batched_casts = false;
+};
+
+using Enqueue = std::function<void(Stream)>;
+
+class Backend {
+ public:
+  virtual ~Backend() = default;
+
+  /// The hardware, for people.
+  [[nodiscard]] virtual std::string description() const = 0;
+
+  /// Uninitialized, and aligned for any kernel.
+  virtual std::shared_ptr<void> allocate(int64_t bytes) = 0;
+  /// The three copies are ordered with kernels, and are done with host memory when they return.
+  virtual void upload(void* to, const void* from, int64_t bytes) = 0;
+  virtual void download(void* to, const void* from, int64_t bytes) = 0;
+  virtual void copy(void* to, const void* from, int64_t bytes) = 0;
+  virtual void synchronize() = 0;
+
+  [[nodiscard]] virtual Fusions fusions() const = 0;
+  /// Throws if the back end cannot run the operator on these types.
+  virtual Kernel make_kernel(const KernelRequest& request) = 0;
+  virtual Stream stream() = 0;
+  virtual Fault& fault() = 0;
+
+  /// Whether replaying recorded work is cheaper than enqueuing it again.
+  [[nodiscard]] virtual bool gains_from_recording() const = 0;
+  /// Returns a function that repeats the work at the same addresses. Nothing runs yet.
+  virtual std::function<void()> record(const Enqueue& work) = 0;
+  /// The seconds that `work` takes on the device.
+  virtual double time(const Enqueue& work) = 0;
+};
+
+/// The device's back end, loaded on first use. Throws, with the reason, if there is none.
+Backend& backend_of(Device device);
+
+std::unique_ptr<Backend> make_cpu_backend();
+
+/// A plug-in exports one function of this type. Its name has the version of this interface.
+using BackendEntryPoint = Backend*(int device_index);
+inline constexpr const char* backend_entry_point = "convoy_make_backend_v1";
+
+}  // namespace convoy::detail

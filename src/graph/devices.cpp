@@ -1,0 +1,89 @@
+// The registry of devices, which loads a plug-in when its device is first asked for.
+#include <dlfcn.h>
+
+#include <charconv>
+#include <filesystem>
+#include <map>
+#include <mutex>
+
+#include "graph/backend.hpp"
+#include "graph/errors.hpp"
+
+namespace convoy {
+namespace detail {
+namespace {
+
+std::filesystem::path beside_library(std::string_view file) {
+  Dl_info library{};
+  dladdr(reinterpret_cast<void*>(&beside_library), &library);
+  return std::filesystem::path(library.dli_fname).replace_filename(file);
+}
+
+std::unique_ptr<Backend> load_cuda_backend(int index) {
+  const std::filesystem::path path = beside_library("libconvoy_cuda.so");
+  if (!std::filesystem::exists(path)) fail("this build of Convoy has no CUDA support");
+  // Asking for the driver first spares machines without one the loading of NVIDIA's libraries.
+  if (!dlopen("libcuda.so.1", RTLD_LAZY)) fail("there is no GPU: no NVIDIA driver is installed");
+  void* plugin = dlopen(path.c_str(), RTLD_LAZY);
+  if (!plugin) fail("{}", dlerror());
+  auto* make = reinterpret_cast<BackendEntryPoint*>(dlsym(plugin, backend_entry_point));
+  if (!make) fail("{} belongs to another version of Convoy", path.string());
+  return std::unique_ptr<Backend>(make(index));
+}
+
+struct Registry {
+  std::mutex mutex;
+  std::map<int, std::unique_ptr<Backend>> gpus;
+};
+
+}  // namespace
+
+// Back ends are never destroyed: a caller's static tensors may outlive any static of ours.
+Backend& backend_of(Device device) {
+  if (device.kind == Device::Kind::cpu) {
+    static Backend& cpu = *make_cpu_backend().release();
+    return cpu;
+  }
+  static Registry& registry = *new Registry;
+  const std::scoped_lock lock(registry.mutex);
+  std::unique_ptr<Backend>& gpu = registry.gpus[device.index];
+  try {
+    if (!gpu) gpu = load_cuda_backend(device.index);
+  } catch (const Error& error) {
+    fail("cannot use {}: {}", device, error.what());
+  }
+  return *gpu;
+}
+
+}  // namespace detail
+
+Device Device::best() { return cuda().available() ? cuda() : cpu(); }
+
+Device Device::parse(std::string_view name) {
+  if (name == "auto") return best();
+  if (name == "cpu") return cpu();
+  if (name == "cuda") return cuda();
+  if (constexpr std::string_view prefix = "cuda:"; name.starts_with(prefix)) {
+    int index = -1;
+    const auto parsed = std::from_chars(name.begin() + prefix.size(), name.end(), index);
+    if (parsed.ptr == name.end() && index >= 0) return cuda(index);
+  }
+  detail::fail<UsageError>("unknown device '{}'; choose from auto, cpu, cuda, cuda:N", name);
+}
+
+bool Device::available() const {
+  try {
+    detail::backend_of(*this);
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+void Device::synchronize() const { detail::backend_of(*this).synchronize(); }
+
+std::string to_string(Device device) {
+  return device.kind == Device::Kind::cpu ? "cpu" : fmt::format("cuda:{}", device.index);
+}
+
+}  // namespace convoy

@@ -1,0 +1,38 @@
+// Formatted errors. Not for .cu files: nvcc 13 cannot compile fmt 9 as C++20.
+#pragma once
+
+#include <fmt/format.h>
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "convoy/error.hpp"
+#include "graph/tensor_type.hpp"
+
+namespace convoy::detail {
+
+template <class Kind = Error, class... Args>
+[[noreturn]] void fail(fmt::format_string<Args...> message, Args&&... args) {
+  throw Kind(fmt::format(message, std::forward<Args>(args)...));
+}
+
+/// "; did you mean 'x'?" when one of `known` is near `word`, and otherwise the list of them.
+std::string suggestion(std::string_view word, const std::vector<std::string_view>& known);
+
+template <class T>
+struct FormatByToString : fmt::formatter<std::string_view> {
+  auto format(const T& value, fmt::format_context& context) const {
+    return fmt::formatter<std::string_view>::format(to_string(value), context);
+  }
+};
+
+}  // namespace convoy::detail
+
+template <>
+struct fmt::formatter<convoy::DType> : convoy::detail::FormatByToString<convoy::DType> {};
+template <>
+struct fmt::formatter<convoy::Device> : convoy::detail::FormatByToString<convoy::Device> {};
+template <>
+struct fmt::formatter<convoy::detail::TensorType>
+    : convoy::detail::FormatByToString<convoy::detail::TensorType> {};

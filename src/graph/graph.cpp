@@ -1,0 +1,81 @@
+#include "graph/graph.hpp"
+
+#include "graph/errors.hpp"
+
+namespace convoy::detail {
+namespace {
+
+constexpr int32_t no_producer = -1;
+
+}  // namespace
+
+std::string label_of(std::string_view op, std::string_view layer) {
+  return layer.empty() ? std::string(op) : fmt::format("{} at layer {}", op, layer);
+}
+
+std::string Node::label() const { return label_of(op.name(), layer); }
+
+ValueId Graph::add_value(TensorType type, int32_t producer) {
+  types_.push_back(std::move(type));
+  producers_.push_back(producer);
+  return static_cast<ValueId>(types_.size() - 1);
+}
+
+ValueId Graph::add_input(TensorType type) {
+  return inputs_.emplace_back(add_value(std::move(type), no_producer));
+}
+
+ValueIds Graph::add(const Op& op, const ValueIds& inputs, std::string_view layer) {
+  Node node{op, inputs, {}, std::string(layer)};
+  Types results;
+  try {
+    results = op.infer(types(inputs));
+  } catch (const ShapeError& error) {
+    fail<ShapeError>("{}: {}", node.label(), error.what());
+  }
+  for (TensorType& result : results) {
+    result.foreign_strides.clear();
+    node.outputs.push_back(add_value(std::move(result), static_cast<int32_t>(nodes_.size())));
+  }
+  return nodes_.emplace_back(std::move(node)).outputs;
+}
+
+Types Graph::types(const ValueIds& values) const {
+  Types found;
+  found.reserve(values.size());
+  for (const ValueId value : values) found.push_back(type(value));
+  return found;
+}
+
+const Node* Graph::producer(ValueId value) const {
+  const int32_t index = producers_.at(value);
+  return index == no_producer ? nullptr : &nodes_[index];
+}
+
+std::vector<int> Graph::use_counts() const {
+  std::vector<int> counts(value_count());
+  for (const Node& node : nodes_) {
+    for (const ValueId value : node.inputs) ++counts[value];
+  }
+  for (const ValueId value : outputs_) ++counts[value];
+  return counts;
+}
+
+std::string to_string(const Graph& graph) {
+  const auto list = [&](const ValueIds& values, bool typed) {
+    std::string text;
+    for (const ValueId value : values) {
+      text += fmt::format("{}%{}", text.empty() ? "" : ", ", value);
+      if (typed) text += fmt::format(": {}", graph.type(value));
+    }
+    return text;
+  };
+  std::string text = fmt::format("inputs {}\n", list(graph.inputs(), true));
+  for (const Node& node : graph.nodes()) {
+    text += fmt::format("{} = {}({})\n", list(node.outputs, true), to_string(node.op),
+                        list(node.inputs, false));
+  }
+  return text + fmt::format("outputs {}\n", list(graph.outputs(), false));
+}
+
+}  // namespace convoy::detail

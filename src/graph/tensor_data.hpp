@@ -1,0 +1,33 @@
+#pragma once
+
+#include <memory>
+
+#include "graph/graph.hpp"
+
+namespace convoy::detail {
+
+/// What a Tensor refers to: memory on a device, or a value of the graph being traced.
+struct TensorData {
+  TensorType type;
+  Device device;
+  std::shared_ptr<void> memory;
+  /// Zero for a tensor that has memory.
+  uint64_t trace_id = 0;
+  ValueId value = 0;
+
+  [[nodiscard]] bool is_traced() const { return trace_id != 0; }
+};
+
+inline const TensorType& type_of(const Tensor& tensor) { return tensor.data().type; }
+
+/// Throws for a traced tensor.
+void* address_of(const Tensor& tensor);
+
+/// An uninitialized tensor in the native layout.
+Tensor allocate_tensor(const TensorType& type, Device device);
+
+/// Copies from and to host memory that holds the tensor's own type in row-major order.
+Tensor from_row_major_bytes(const void* bytes, const TensorType& type, Device device);
+void to_row_major_bytes(const Tensor& tensor, void* bytes);
+
+}  // namespace convoy::detail

@@ -1,0 +1,84 @@
+#pragma once
+
+#include <array>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "convoy/tensor.hpp"
+#include "graph/portable.hpp"
+
+namespace convoy {
+inline std::vector<std::string_view> names_of(DType) {
+  return {"f32", "f64", "bf16", "u8", "u16", "i32", "i64"};
+}
+}  // namespace convoy
+
+namespace convoy::detail {
+
+inline constexpr int max_rank = 6;
+/// Sizes or strides that need no allocation and can be handed to a GPU.
+using Dims = std::array<int64_t, max_rank>;
+
+int64_t bytes_of(DType dtype);
+bool is_float(DType dtype);
+/// The type that sums and statistics over `dtype` are kept in.
+DType compute_type(DType dtype);
+
+/// Calls `visit(std::type_identity<T>{})` for the type that stores `dtype`.
+template <class Visit>
+void visit_dtype(DType dtype, const Visit& visit) {
+  switch (dtype) {
+    case DType::f32: return visit(std::type_identity<float>{});
+    case DType::f64: return visit(std::type_identity<double>{});
+    case DType::bf16: return visit(std::type_identity<BFloat16>{});
+    case DType::u8: return visit(std::type_identity<uint8_t>{});
+    case DType::u16: return visit(std::type_identity<uint16_t>{});
+    case DType::i32: return visit(std::type_identity<int32_t>{});
+    case DType::i64: return visit(std::type_identity<int64_t>{});
+  }
+}
+
+/// All that is known of a tensor before anything runs.
+///
+/// Tensors are dense and in the native layout: channels-last at rank 4, and row-major at every
+/// other rank. Only borrowed memory may differ, and a plan copies that before using it.
+struct TensorType {
+  TensorType() = default;
+  /// Throws if the shape is negative, too deep, or too large to address.
+  TensorType(DType dtype, Shape shape);
+
+  DType dtype = DType::f32;
+  Shape shape;
+  /// Empty for the native layout.
+  Shape foreign_strides;
+
+  [[nodiscard]] int rank() const { return static_cast<int>(shape.size()); }
+  [[nodiscard]] int64_t dim(int axis) const { return shape.at(axis); }
+  [[nodiscard]] int64_t size() const;
+  [[nodiscard]] int64_t bytes() const { return size() * bytes_of(dtype); }
+  [[nodiscard]] bool is_native() const { return foreign_strides.empty(); }
+  [[nodiscard]] Dims strides() const;
+  [[nodiscard]] TensorType with_dtype(DType other) const { return {other, shape}; }
+
+  friend bool operator==(const TensorType&, const TensorType&) = default;
+};
+
+using Types = std::vector<TensorType>;
+using TypeSpan = std::span<const TensorType>;
+
+/// The axis that the native layout stores at `position`, counted from the outermost.
+constexpr int stored_axis(int rank, int position) {
+  return rank == 4 && position > 0 ? position % 3 + 1 : position;
+}
+Dims native_strides(const Shape& shape);
+Dims row_major_strides(const Shape& shape);
+/// Whether the native layout happens to keep the elements in row-major order.
+bool is_stored_row_major(const Shape& shape);
+
+/// "[2, 3]"
+std::string to_string(const Shape& shape);
+/// "f32[2, 3]"
+std::string to_string(const TensorType& type);
+
+}  // namespace convoy::detail

@@ -1,0 +1,148 @@
+#include "graph/trace.hpp"
+
+#include <atomic>
+#include <utility>
+
+#include "graph/errors.hpp"
+#include "graph/generator.hpp"
+
+namespace convoy::detail {
+namespace {
+
+constinit thread_local Trace* innermost_trace = nullptr;
+constinit std::atomic<uint64_t> traces_started = 0;
+
+std::string& layer_name() {
+  thread_local std::string name;
+  return name;
+}
+
+void require_one_device(const Op& op, const Tensors& operands) {
+  for (const Tensor& operand : operands) {
+    const Tensor& first = operands.front();
+    if (operand.device() != first.device()) {
+      fail<ShapeError>("{}: {} is on {}, but {} is on {}",
+                       label_of(op.name(), LayerScope::current()), type_of(first), first.device(),
+                       type_of(operand), operand.device());
+    }
+  }
+}
+
+/// Runs the shape rule alone, so that an error names the operator and not one of its parts.
+void check_operands(const Op& op, const Tensors& operands) {
+  Graph scratch;
+  for (const Tensor& operand : operands) scratch.add_input(type_of(operand));
+  scratch.add(op, scratch.inputs(), LayerScope::current());
+}
+
+}  // namespace
+
+Trace::Trace(Purpose purpose)
+    : purpose_(purpose), id_(++traces_started), outer_(std::exchange(innermost_trace, this)) {}
+
+Trace::~Trace() { innermost_trace = outer_; }
+
+Trace* Trace::current() { return innermost_trace; }
+
+void Trace::use_device(const TensorType& type, Device device) {
+  if (!device_) device_ = device;
+  if (*device_ != device) {
+    fail<ShapeError>("{} is on {}, but the rest of the compiled function is on {}", type, device,
+                     *device_);
+  }
+}
+
+Tensor Trace::add_argument(const TensorType& type, Device device) {
+  use_device(type, device);
+  return tensor_of(graph_.add_input(type));
+}
+
+Trace::Capture& Trace::capture(const Tensor& tensor) {
+  if (const auto found = capture_index_.find(&tensor.data()); found != capture_index_.end()) {
+    return captures_[found->second];
+  }
+  use_device(type_of(tensor), tensor.device());
+  const ValueId input = graph_.add_input(type_of(tensor));
+  capture_index_.emplace(&tensor.data(), captures_.size());
+  return captures_.emplace_back(Capture{tensor, input, input});
+}
+
+ValueId Trace::value_of(const Tensor& tensor) {
+  const TensorData& data = tensor.data();
+  if (!data.is_traced()) return capture(tensor).current;
+  if (data.trace_id != id_) fail("{} was made inside another compile or grad", data.type);
+  return data.value;
+}
+
+Tensor Trace::tensor_of(ValueId value) const {
+  return Tensor(
+      std::make_shared<TensorData>(TensorData{graph_.type(value), device(), nullptr, id_, value}));
+}
+
+Tensors Trace::add(const Op& op, const Tensors& operands) {
+  ValueIds inputs;
+  for (const Tensor& operand : operands) inputs.push_back(value_of(operand));
+  const std::vector<int> overwritten = op.overwrites(operands.size());
+  for (const int index : overwritten) {
+    const TensorData& target = operands.at(index).data();
+    if (target.is_traced() || !target.type.is_native()) {
+      fail("{}: cannot overwrite {}, which is a result or borrowed", op.name(), target.type);
+    }
+    if (const Capture& entry = capture(operands[index]); entry.current != entry.stored) {
+      fail("{}: cannot overwrite {} while an assignment to it waits", op.name(), target.type);
+    }
+  }
+  const ValueIds outputs = graph_.add(op, inputs, LayerScope::current());
+  for (size_t i = 0; i < overwritten.size(); ++i) {
+    Capture& entry = capture(operands[overwritten[i]]);
+    entry.stored = entry.current = outputs[i];
+  }
+  Tensors results;
+  for (const ValueId output : outputs) results.push_back(tensor_of(output));
+  return results;
+}
+
+void Trace::defer_write(const Tensor& target, const Tensor& value) {
+  const ValueId written = value_of(value);
+  capture(target).current = written;
+}
+
+Tensors Trace::take_deferred_writes() {
+  Tensors writes;
+  for (Capture& entry : captures_) {
+    if (entry.current == entry.stored) continue;
+    writes.push_back(entry.tensor);
+    writes.push_back(tensor_of(std::exchange(entry.current, entry.stored)));
+  }
+  return writes;
+}
+
+Tensor Trace::clock(Device device) {
+  if (!clock_.defined()) {
+    const Words words = next_draws().words(0);
+    clock_ = make_clock(uint64_t{words[0]} << 32 | words[1], 0, device);
+  }
+  return clock_;
+}
+
+LayerScope::LayerScope(std::string name) : outer_(std::exchange(layer_name(), std::move(name))) {}
+
+LayerScope::~LayerScope() { layer_name() = std::move(outer_); }
+
+const std::string& LayerScope::current() { return layer_name(); }
+
+std::string LayerScope::inside(const std::string& name) {
+  return current().empty() || name.empty() ? current() + name : current() + "." + name;
+}
+
+Tensors apply_all(const Op& op, const Tensors& operands, bool training) {
+  require_one_device(op, operands);
+  Trace* trace = Trace::current();
+  if (op.expands() && !(trace && trace->purpose() == Trace::Purpose::store)) {
+    check_operands(op, operands);
+    return op.expand(training, operands);
+  }
+  return trace ? trace->add(op, operands) : run_at_once(op, operands);
+}
+
+}  // namespace convoy::detail

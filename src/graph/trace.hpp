@@ -1,0 +1,108 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "graph/tensor_data.hpp"
+
+namespace convoy::detail {
+
+/// While a Trace lives, operators called on its thread add nodes to its graph instead of running.
+/// A tensor with memory that they use is captured: it becomes one more input of the graph.
+class Trace {
+ public:
+  enum class Purpose : uint8_t {
+    run,
+    /// Operators that stand for others stay whole, so that the graph suits any mode.
+    store,
+  };
+
+  struct Capture {
+    Tensor tensor;
+    /// What its memory holds at this point of the graph.
+    ValueId stored;
+    /// What reading it gives. This differs from `stored` while a write waits to be committed.
+    ValueId current;
+  };
+
+  explicit Trace(Purpose purpose = Purpose::run);
+  ~Trace();
+  Trace(const Trace&) = delete;
+  Trace& operator=(const Trace&) = delete;
+
+  /// This thread's innermost trace, or null.
+  static Trace* current();
+
+  /// Arguments come before anything is captured, so they are the graph's first inputs.
+  Tensor add_argument(const TensorType& type, Device device);
+  Tensors add(const Op& op, const Tensors& operands);
+
+  ValueId value_of(const Tensor& tensor);
+  [[nodiscard]] Tensor tensor_of(ValueId value) const;
+
+  /// Later reads of `target` give `value`, but its memory stays as it is until a commit.
+  void defer_write(const Tensor& target, const Tensor& value);
+  /// Each deferred write's target and value in turn, which the caller must now commit.
+  Tensors take_deferred_writes();
+
+  /// The seed and step for random operators; by default a new one, seeded by the host's generator.
+  Tensor clock(Device device);
+  void set_clock(const Tensor& clock) { clock_ = clock; }
+  [[nodiscard]] const Tensor& used_clock() const { return clock_; }
+  int64_t next_stream() { return streams_++; }
+
+  [[nodiscard]] Purpose purpose() const { return purpose_; }
+  [[nodiscard]] Device device() const { return device_.value_or(Device::cpu()); }
+  [[nodiscard]] Graph& graph() { return graph_; }
+  [[nodiscard]] const std::vector<Capture>& captures() const { return captures_; }
+
+ private:
+  Capture& capture(const Tensor& tensor);
+  void use_device(const TensorType& type, Device device);
+
+  Purpose purpose_;
+  uint64_t id_;
+  Trace* outer_;
+  Graph graph_;
+  std::optional<Device> device_;
+  std::vector<Capture> captures_;
+  std::unordered_map<const TensorData*, size_t> capture_index_;
+  Tensor clock_;
+  int64_t streams_ = 0;
+};
+
+/// Names the layer that operators belong to, while it lives.
+class LayerScope {
+ public:
+  explicit LayerScope(std::string name);
+  ~LayerScope();
+  LayerScope(const LayerScope&) = delete;
+  LayerScope& operator=(const LayerScope&) = delete;
+
+  static const std::string& current();
+  /// The full name of something inside the current layer.
+  static std::string inside(const std::string& name);
+
+ private:
+  std::string outer_;
+};
+
+/// Adds the operator to the current trace or, when there is none, runs it.
+/// `training` matters only to operators that stand for others.
+Tensors apply_all(const Op& op, const Tensors& operands, bool training = false);
+
+/// The first result of `apply_all`.
+template <class... Operands>
+Tensor apply_op(const Op& op, const Operands&... operands) {
+  return apply_all(op, {operands...}).front();
+}
+
+/// Runs `body` on this thread's trace or, when there is none, as a plan of its own.
+/// The planner supplies this and `run_at_once`.
+Tensors run_traced(const std::function<Tensors()>& body);
+Tensors run_at_once(const Op& op, const Tensors& operands);
+
+}  // namespace convoy::detail

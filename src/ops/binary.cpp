@@ -1,0 +1,52 @@
+#include "ops/binary.hpp"
+
+#include "convoy/ops.hpp"
+#include "graph/trace.hpp"
+#include "ops/checks.hpp"
+#include "ops/reduce.hpp"
+
+namespace convoy {
+namespace detail {
+
+TensorType Broadcasting::infer(const TensorType& a, const TensorType& b) const {
+  Shape shape = a.rank() >= b.rank() ? a.shape : b.shape;
+  const Shape& shorter = a.rank() >= b.rank() ? b.shape : a.shape;
+  auto extent = shape.rbegin();
+  for (auto other = shorter.rbegin(); other != shorter.rend(); ++other, ++extent) {
+    if (*extent == 1) *extent = *other;
+    if (*other != 1 && *other != *extent) fail<ShapeError>("{} and {} do not broadcast", a, b);
+  }
+  return {common_dtype(a, b), shape};
+}
+
+void Add::gradient(Backward& back, const Tensor& a, const Tensor& b, const Tensor& dy) const {
+  if (back.wants(a)) back.add(a, sum_to(dy, a.shape()));
+  if (back.wants(b)) back.add(b, sum_to(dy, b.shape()));
+}
+
+void Subtract::gradient(Backward& back, const Tensor& a, const Tensor& b, const Tensor& dy) const {
+  if (back.wants(a)) back.add(a, sum_to(dy, a.shape()));
+  if (back.wants(b)) back.add(b, -sum_to(dy, b.shape()));
+}
+
+void Multiply::gradient(Backward& back, const Tensor& a, const Tensor& b, const Tensor& dy) const {
+  if (back.wants(a)) back.add(a, sum_to(dy * b, a.shape()));
+  if (back.wants(b)) back.add(b, sum_to(dy * a, b.shape()));
+}
+
+void Divide::gradient(Backward& back, const Tensor& a, const Tensor& b, const Tensor& dy) const {
+  const Tensor scaled = dy / b;
+  if (back.wants(a)) back.add(a, sum_to(scaled, a.shape()));
+  if (back.wants(b)) back.add(b, -sum_to(scaled * back.output(0), b.shape()));
+}
+
+}  // namespace detail
+
+using namespace detail;
+
+Tensor operator+(const Tensor& a, const Tensor& b) { return apply_op(Add{}, a, b); }
+Tensor operator-(const Tensor& a, const Tensor& b) { return apply_op(Subtract{}, a, b); }
+Tensor operator*(const Tensor& a, const Tensor& b) { return apply_op(Multiply{}, a, b); }
+Tensor operator/(const Tensor& a, const Tensor& b) { return apply_op(Divide{}, a, b); }
+
+}  // namespace convoy

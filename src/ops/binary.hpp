@@ -1,0 +1,50 @@
+// Elementwise functions of two tensors whose shapes broadcast.
+#pragma once
+
+#include "graph/op.hpp"
+
+namespace convoy::detail {
+
+struct Broadcasting {
+  [[nodiscard]] TensorType infer(const TensorType& a, const TensorType& b) const;
+};
+
+struct Add : Broadcasting {
+  static constexpr std::string_view name = "add";
+  template <class T>
+  CONVOY_HOST_DEVICE static T value(T a, T b) {
+    return a + b;
+  }
+  void gradient(Backward& back, const Tensor& a, const Tensor& b, const Tensor& dy) const;
+};
+
+struct Subtract : Broadcasting {
+  static constexpr std::string_view name = "sub";
+  template <class T>
+  CONVOY_HOST_DEVICE static T value(T a, T b) {
+    return a - b;
+  }
+  void gradient(Backward& back, const Tensor& a, const Tensor& b, const Tensor& dy) const;
+};
+
+struct Multiply : Broadcasting {
+  static constexpr std::string_view name = "mul";
+  template <class T>
+  CONVOY_HOST_DEVICE static T value(T a, T b) {
+    return a * b;
+  }
+  void gradient(Backward& back, const Tensor& a, const Tensor& b, const Tensor& dy) const;
+};
+
+struct Divide : Broadcasting {
+  static constexpr std::string_view name = "div";
+  template <class T>
+  CONVOY_HOST_DEVICE static T value(T a, T b) {
+    return a / b;
+  }
+  void gradient(Backward& back, const Tensor& a, const Tensor& b, const Tensor& dy) const;
+};
+
+using BinaryOps = OpList<Add, Subtract, Multiply, Divide>;
+
+}  // namespace convoy::detail

@@ -1,0 +1,39 @@
+// Matrix products, and the bias that follows them and convolutions.
+#pragma once
+
+#include "graph/op.hpp"
+
+namespace convoy::detail {
+
+struct Matmul {
+  static constexpr std::string_view name = "matmul";
+  static constexpr Precision precision = Precision::lowers;
+  bool transpose_a = false;
+  bool transpose_b = false;
+
+  void attributes(auto& visit) {
+    visit("transpose_a", transpose_a);
+    visit("transpose_b", transpose_b);
+  }
+  [[nodiscard]] TensorType infer(const TensorType& a, const TensorType& b) const;
+  void gradient(Backward& back, const Tensor& a, const Tensor& b, const Tensor& dy) const;
+};
+
+/// Adds one number to each channel.
+struct BiasAdd {
+  static constexpr std::string_view name = "bias_add";
+  static constexpr size_t data_operands = 1;
+
+  [[nodiscard]] TensorType infer(const TensorType& x, const TensorType& bias) const;
+  void gradient(Backward& back, const Tensor& x, const Tensor& bias, const Tensor& dy) const;
+};
+
+using LinearOps = OpList<Matmul, BiasAdd>;
+
+/// x itself for an undefined bias.
+Tensor add_bias(const Tensor& x, const Tensor& bias);
+
+/// A bfloat16 parameter as the float32 that per-channel operands are; any other, unchanged.
+Tensor widened(const Tensor& parameter);
+
+}  // namespace convoy::detail

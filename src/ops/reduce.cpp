@@ -1,0 +1,79 @@
+#include "ops/reduce.hpp"
+
+#include "convoy/ops.hpp"
+#include "graph/trace.hpp"
+#include "ops/checks.hpp"
+#include "ops/convert.hpp"
+
+namespace convoy {
+namespace detail {
+namespace {
+
+Tensor spread(const Reduction& reduction, const Tensor& x, const Tensor& dy) {
+  const Tensor kept = reshape_exactly(dy, reduction.kept_shape(type_of(x)));
+  return apply_op(Broadcast{x.shape()}, kept.to(x.dtype()));
+}
+
+}  // namespace
+
+AxisSet Reduction::reduced_axes(const TensorType& x) const {
+  if (axes.empty()) return AxisSet().set();
+  AxisSet reduced;
+  for (const int64_t axis : axes) reduced.set(resolve_axis(axis, x));
+  if (reduced.count() != axes.size()) fail<ShapeError>("{} repeats an axis", to_string(axes));
+  return reduced;
+}
+
+Shape Reduction::kept_shape(const TensorType& x) const {
+  const AxisSet reduced = reduced_axes(x);
+  Shape shape = x.shape;
+  for (int axis = 0; axis < x.rank(); ++axis) {
+    if (reduced[axis]) shape[axis] = 1;
+  }
+  return shape;
+}
+
+TensorType Reduction::infer(const TensorType& x) const {
+  require_float(x, "input");
+  if (keep_axes) return {compute_type(x.dtype), kept_shape(x)};
+  const AxisSet reduced = reduced_axes(x);
+  Shape shape;
+  for (int axis = 0; axis < x.rank(); ++axis) {
+    if (!reduced[axis]) shape.push_back(x.dim(axis));
+  }
+  return {compute_type(x.dtype), shape};
+}
+
+void Sum::gradient(Backward& back, const Tensor& x, const Tensor& dy) const {
+  back.add(x, spread(*this, x, dy));
+}
+
+void Mean::gradient(Backward& back, const Tensor& x, const Tensor& dy) const {
+  const double share = static_cast<double>(dy.size()) / static_cast<double>(x.size());
+  back.add(x, spread(*this, x, dy * share));
+}
+
+Tensor sum_to(const Tensor& gradient, const Shape& shape) {
+  const int64_t added = gradient.rank() - std::ssize(shape);
+  Axes axes;
+  for (int64_t axis = 0; axis < gradient.rank(); ++axis) {
+    if (axis < added || shape[axis - added] != gradient.dim(axis)) axes.push_back(axis);
+  }
+  return axes.empty() ? gradient : reshape_exactly(sum(gradient, axes), shape);
+}
+
+Sum channel_sum_of(int rank) { return {{rank == 2 ? Axes{0} : Axes{0, 2, 3}}}; }
+
+}  // namespace detail
+
+using namespace detail;
+
+Tensor sum(const Tensor& x, const Axes& axes, bool keep_axes) {
+  return apply_op(Sum{{axes, keep_axes}}, x);
+}
+
+Tensor mean(const Tensor& x, const Axes& axes, bool keep_axes) {
+  return apply_op(Mean{{axes, keep_axes}}, x);
+}
+
+}  // namespace convoy

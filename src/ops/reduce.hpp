@@ -1,0 +1,53 @@
+// Reductions over axes, and the broadcast that is their gradient.
+#pragma once
+
+#include <bitset>
+
+#include "graph/op.hpp"
+
+namespace convoy::detail {
+
+using AxisSet = std::bitset<max_rank>;
+
+struct Reduction {
+  /// None means all.
+  std::vector<int64_t> axes;
+  bool keep_axes = false;
+
+  void attributes(auto& visit) {
+    visit("axes", axes);
+    visit("keep_axes", keep_axes);
+  }
+  [[nodiscard]] AxisSet reduced_axes(const TensorType& x) const;
+  /// The shape of x, with 1 on each reduced axis.
+  [[nodiscard]] Shape kept_shape(const TensorType& x) const;
+  [[nodiscard]] TensorType infer(const TensorType& x) const;
+};
+
+struct Sum : Reduction {
+  static constexpr std::string_view name = "sum";
+  void gradient(Backward& back, const Tensor& x, const Tensor& dy) const;
+};
+
+struct Mean : Reduction {
+  static constexpr std::string_view name = "mean";
+  void gradient(Backward& back, const Tensor& x, const Tensor& dy) const;
+};
+
+struct Broadcast {
+  static constexpr std::string_view name = "broadcast";
+  Shape shape;
+
+  void attributes(auto& visit) { visit("shape", shape); }
+  [[nodiscard]] TensorType infer(const TensorType& x) const { return {x.dtype, shape}; }
+};
+
+using ReduceOps = OpList<Sum, Mean, Broadcast>;
+
+/// Sums over the axes along which `shape` was broadcast to the gradient's.
+Tensor sum_to(const Tensor& gradient, const Shape& shape);
+
+/// The sum over every axis but the channels'.
+Sum channel_sum_of(int rank);
+
+}  // namespace convoy::detail

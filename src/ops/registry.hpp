@@ -1,0 +1,12 @@
+#pragma once
+
+#include "graph/op.hpp"
+
+namespace convoy::detail {
+
+/// Rebuilds an operator that a network may hold. Throws for any other name.
+Op make_stored_op(std::string_view name, const Attributes& attributes);
+
+bool can_be_stored(std::string_view name);
+
+}  // namespace convoy::detail

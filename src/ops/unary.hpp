@@ -1,0 +1,32 @@
+// Elementwise functions of one tensor. Each formula is an operator of its own name.
+#pragma once
+
+#include "graph/trace.hpp"
+#include "ops/unary_formulas.hpp"
+
+namespace convoy::detail {
+
+TensorType infer_unary(const TensorType& x);
+
+/// dy times the formula's slope at x.
+template <class Formula>
+struct UnaryGrad : Formula {
+  static constexpr std::string_view name = GradName<Formula>::value;
+  static constexpr Precision precision = Precision::follows_first;
+  [[nodiscard]] TensorType infer(const TensorType& x, const TensorType&) const { return x; }
+};
+
+template <class Formula>
+struct Unary : Formula {
+  [[nodiscard]] TensorType infer(const TensorType& x) const { return infer_unary(x); }
+  void gradient(Backward& back, const Tensor& x, const Tensor& dy) const {
+    back.add(x, apply_op(UnaryGrad<Formula>{*this}, x, dy));
+  }
+};
+
+template <template <class> class Wrap>
+using ForEachUnaryFormula = OpList<Wrap<Affine>, Wrap<Relu>, Wrap<Gelu>>;
+
+using UnaryOps = Join<ForEachUnaryFormula<Unary>, ForEachUnaryFormula<UnaryGrad>>;
+
+}  // namespace convoy::detail

@@ -1,0 +1,99 @@
+// How each optimizer moves one weight. `begin` settles what a tensor's elements share.
+#pragma once
+
+#include <cmath>
+#include <string_view>
+
+#include "graph/portable.hpp"
+
+namespace convoy::detail {
+
+/// What one parameter's update depends on, besides its elements.
+struct UpdateContext {
+  double rate;
+  double weight_decay;
+  /// Counts this update, from 1.
+  int64_t count;
+
+  /// Corrects a moving average that began at zero. Squaring costs a GPU far less than pow.
+  [[nodiscard]] CONVOY_HOST_DEVICE double correction(double beta) const {
+    double power = 1;
+    for (int64_t rest = count; rest > 0; rest /= 2, beta *= beta) {
+      if (rest % 2 == 1) power *= beta;
+    }
+    return 1 / (1 - power);
+  }
+};
+
+struct SgdRule {
+  static constexpr std::string_view name = "sgd";
+  static constexpr int slots = 1;
+  static constexpr bool counts_updates = false;
+  double momentum = 0;
+  bool nesterov = false;
+
+  void attributes(auto& visit) {
+    visit("momentum", momentum);
+    visit("nesterov", nesterov);
+  }
+
+  template <class T>
+  struct Step {
+    T rate, decay, momentum;
+    /// The direction is this much of the gradient and this much of the velocity.
+    T of_gradient, of_velocity;
+
+    CONVOY_HOST_DEVICE T operator()(T weight, T gradient, T* velocity, T*) const {
+      gradient += decay * weight;
+      *velocity = momentum * *velocity + gradient;
+      return weight - rate * (of_gradient * gradient + of_velocity * *velocity);
+    }
+  };
+  template <class T>
+  [[nodiscard]] CONVOY_HOST_DEVICE Step<T> begin(const UpdateContext& context) const {
+    return {T(context.rate), T(context.weight_decay), T(momentum), T(nesterov ? 1 : 0),
+            T(nesterov ? momentum : 1)};
+  }
+};
+
+struct AdamRule {
+  static constexpr std::string_view name = "adam";
+  static constexpr int slots = 2;
+  static constexpr bool counts_updates = true;
+  double beta1 = 0.9;
+  double beta2 = 0.999;
+  double epsilon = 1e-8;
+  /// Whether decay shrinks the weight directly, as in AdamW, instead of joining the gradient.
+  bool decoupled = false;
+
+  void attributes(auto& visit) {
+    visit("beta1", beta1);
+    visit("beta2", beta2);
+    visit("epsilon", epsilon);
+    visit("decoupled", decoupled);
+  }
+
+  template <class T>
+  struct Step {
+    T rate, decay, shrink, pull1, pull2, deviation_scale, epsilon;
+
+    CONVOY_HOST_DEVICE T operator()(T weight, T gradient, T* mean, T* square) const {
+      gradient += decay * weight;
+      *mean += pull1 * (gradient - *mean);
+      *square += pull2 * (gradient * gradient - *square);
+      return shrink * weight - rate * *mean / (std::sqrt(*square) * deviation_scale + epsilon);
+    }
+  };
+  template <class T>
+  [[nodiscard]] CONVOY_HOST_DEVICE Step<T> begin(const UpdateContext& context) const {
+    return {T(context.rate * context.correction(beta1)),
+            T(decoupled ? 0 : context.weight_decay),
+            T(decoupled ? 1 - context.rate * context.weight_decay : 1),
+            T(1 - beta1),
+            T(1 - beta2),
+            T(std::sqrt(context.correction(beta2))),
+            T(epsilon)};
+  }
+};
+
+}  // namespace convoy::detail
