@@ -1,0 +1,69 @@
+#include "plan/executor.hpp"
+
+#include "graph/tensor_data.hpp"
+
+namespace convoy::detail {
+
+Executor::Executor(std::shared_ptr<const Plan> plan)
+    : plan_(std::move(plan)),
+      backend_(&backend_of(plan_->device())),
+      arena_(backend_->allocate(plan_->arena_bytes())),
+      addresses_(plan_->steps().size()) {}
+
+void Executor::bind(const Tensors& inputs, const Tensors& outputs) {
+  const auto resolve = [&](const Plan::Place& place) -> void* {
+    if (place.base == Plan::Place::Base::input) return address_of(inputs[place.position]);
+    if (place.base == Plan::Place::Base::output) return address_of(outputs[place.position]);
+    return static_cast<std::byte*>(arena_.get()) + place.position;
+  };
+  for (size_t i = 0; i < addresses_.size(); ++i) {
+    addresses_[i].clear();
+    for (const Plan::Place& place : plan_->steps()[i].operands) {
+      addresses_[i].push_back(resolve(place));
+    }
+  }
+  replay_ = nullptr;
+}
+
+void Executor::record() {
+  replay_ = backend_->record([this](Stream stream) { enqueue(stream); });
+}
+
+void Executor::run() {
+  if (replay_) {
+    replay_();
+  } else {
+    enqueue(backend_->stream());
+  }
+  raise_fault(backend_->fault());
+}
+
+std::vector<double> Executor::profile() {
+  std::vector<double> seconds(addresses_.size());
+  for (size_t i = 0; i < seconds.size(); ++i) {
+    seconds[i] = backend_->time([&](Stream stream) { enqueue_step(i, stream); });
+  }
+  return seconds;
+}
+
+void Executor::enqueue(Stream stream) const {
+  for (size_t i = 0; i < addresses_.size(); ++i) enqueue_step(i, stream);
+}
+
+void Executor::enqueue_step(size_t index, Stream stream) const {
+  const Plan::Step& step = plan_->steps()[index];
+  void* const* inputs = addresses_[index].data();
+  step.kernel.run({inputs, inputs + plan_->graph().nodes()[step.node].inputs.size(),
+                   static_cast<std::byte*>(arena_.get()) + step.workspace_offset, stream,
+                   &backend_->fault()});
+}
+
+Tensors run_once(const std::shared_ptr<const Plan>& plan, const Tensors& inputs) {
+  Tensors outputs = plan->allocate_outputs();
+  Executor executor(plan);
+  executor.bind(inputs, outputs);
+  executor.run();
+  return outputs;
+}
+
+}  // namespace convoy::detail

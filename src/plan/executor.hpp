@@ -1,0 +1,38 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "plan/plan.hpp"
+
+namespace convoy::detail {
+
+/// Runs a plan in an arena of its own, for one caller at a time.
+class Executor {
+ public:
+  explicit Executor(std::shared_ptr<const Plan> plan);
+
+  /// Points the steps at these tensors, which the caller keeps alive.
+  void bind(const Tensors& inputs, const Tensors& outputs);
+  /// Has later runs replay one recording, until the next `bind`.
+  void record();
+  void run();
+
+  /// Runs the plan step by step, and returns the seconds that each took.
+  std::vector<double> profile();
+
+ private:
+  void enqueue(Stream stream) const;
+  void enqueue_step(size_t index, Stream stream) const;
+
+  std::shared_ptr<const Plan> plan_;
+  Backend* backend_;
+  std::shared_ptr<void> arena_;
+  std::vector<std::vector<void*>> addresses_;
+  std::function<void()> replay_;
+};
+
+/// Runs a plan once, in an arena that lasts no longer.
+Tensors run_once(const std::shared_ptr<const Plan>& plan, const Tensors& inputs);
+
+}  // namespace convoy::detail

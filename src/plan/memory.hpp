@@ -1,0 +1,33 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "graph/graph.hpp"
+
+namespace convoy::detail {
+
+/// For each value, the value whose memory it lives in: itself, unless it is an alias or has
+/// overwritten something.
+ValueIds memory_owners(const Graph& graph);
+
+/// Throws if a node reads a value whose memory an earlier node has overwritten.
+void require_no_stale_reads(const Graph& graph);
+
+/// Memory that is in use from one node to another, both included.
+struct Lifetime {
+  int64_t bytes = 0;
+  size_t first = 0;
+  size_t last = 0;
+};
+
+struct ArenaLayout {
+  std::vector<int64_t> offsets;
+  int64_t bytes = 0;
+};
+
+/// Places blocks so that no two overlap in both time and space: the largest first, each in the
+/// lowest gap that holds it.
+ArenaLayout pack_arena(std::span<const Lifetime> blocks);
+
+}  // namespace convoy::detail

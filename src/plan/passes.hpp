@@ -1,0 +1,30 @@
+// The passes from graph to graph, in the order in which a plan applies them. Each keeps the graph's
+// inputs and outputs, and changes no result beyond rounding.
+#pragma once
+
+#include "graph/graph.hpp"
+
+namespace convoy::detail {
+
+/// Drops the nodes that neither an output nor a write to state depends on.
+Graph remove_dead_nodes(const Graph& graph);
+
+/// Narrows the operands of convolutions and products to bfloat16, and lets that type flow on
+/// through the operators that follow their data.
+Graph lower_precision(const Graph& graph);
+
+/// Leaves kernels only dense operands in the native layout. Borrowed memory is copied, and a
+/// reshape becomes an alias wherever the elements already lie in the right order.
+Graph settle_layouts(const Graph& graph);
+
+/// Fuses channel chains: the backward ones first, since that frees the forward ones' inner values.
+Graph fuse_backward_chains(const Graph& graph);
+Graph fuse_forward_chains(const Graph& graph);
+
+/// Narrows all of the graph's inputs in one launch.
+Graph batch_casts(const Graph& graph);
+
+/// Copies each output that would otherwise share memory with an input or with another output.
+Graph separate_outputs(const Graph& graph);
+
+}  // namespace convoy::detail

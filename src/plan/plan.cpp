@@ -1,0 +1,106 @@
+#include "plan/plan.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "graph/errors.hpp"
+#include "graph/tensor_data.hpp"
+#include "ops/convert.hpp"
+#include "plan/memory.hpp"
+#include "plan/passes.hpp"
+
+namespace convoy::detail {
+namespace {
+
+Graph run_passes(const Graph& traced, const Fusions& fusions, const PlanOptions& options) {
+  Graph graph = remove_dead_nodes(traced);
+  if (options.bfloat16) graph = lower_precision(graph);
+  graph = settle_layouts(graph);
+  if (fusions.channel_chains) {
+    graph = remove_dead_nodes(fuse_backward_chains(graph));
+    graph = remove_dead_nodes(fuse_forward_chains(graph));
+  }
+  if (fusions.batched_casts) graph = batch_casts(graph);
+  return separate_outputs(graph);
+}
+
+}  // namespace
+
+Plan::Plan(const Graph& graph, Device device, const PlanOptions& options)
+    : device_(device),
+      graph_(run_passes(graph, options.kernels.plain ? Fusions{} : backend_of(device).fusions(),
+                        options)) {
+  require_no_stale_reads(graph_);
+  choose_kernels(options.kernels);
+  place_values();
+}
+
+void Plan::choose_kernels(const KernelOptions& options) {
+  Backend& backend = backend_of(device_);
+  for (size_t index = 0; index < graph_.nodes().size(); ++index) {
+    const Node& node = graph_.nodes()[index];
+    const KernelRequest request{node.op, graph_.types(node.inputs), graph_.types(node.outputs),
+                                options};
+    const bool writes_nothing = std::ranges::all_of(
+        request.outputs, [](const TensorType& type) { return type.size() == 0; });
+    if (node.op.as<Alias>() || writes_nothing) continue;
+    try {
+      steps_.push_back({index, backend.make_kernel(request), {}});
+    } catch (const Error& error) {
+      fail("{}: {}", node.label(), error.what());
+    }
+  }
+}
+
+void Plan::place_values() {
+  const ValueIds owners = memory_owners(graph_);
+  std::map<ValueId, Place> places;
+  for (int64_t i = 0; const ValueId input : graph_.inputs()) {
+    places[input] = {Place::Base::input, i++};
+  }
+  for (int64_t i = 0; const ValueId output : graph_.outputs()) {
+    places[owners[output]] = {Place::Base::output, i++};
+  }
+  const auto operands_of = [&](const Step& step) {
+    const Node& node = graph_.nodes()[step.node];
+    ValueIds values = node.inputs;
+    values.insert(values.end(), node.outputs.begin(), node.outputs.end());
+    for (ValueId& value : values) value = owners[value];
+    return values;
+  };
+
+  // The first blocks are the steps' workspaces, and the rest are values.
+  std::vector<Lifetime> blocks;
+  for (size_t i = 0; i < steps_.size(); ++i) {
+    blocks.push_back({steps_[i].kernel.workspace_bytes, i, i});
+  }
+  std::map<ValueId, size_t> block_of;
+  for (size_t i = 0; i < steps_.size(); ++i) {
+    for (const ValueId value : operands_of(steps_[i])) {
+      if (places.contains(value)) continue;
+      const auto [entry, is_new] = block_of.try_emplace(value, blocks.size());
+      if (is_new) blocks.push_back({graph_.type(value).bytes(), i, i});
+      blocks[entry->second].last = i;
+    }
+  }
+
+  const ArenaLayout layout = pack_arena(blocks);
+  arena_bytes_ = layout.bytes;
+  for (const auto& [value, block] : block_of) {
+    places[value] = {Place::Base::arena, layout.offsets[block]};
+  }
+  for (size_t i = 0; i < steps_.size(); ++i) {
+    steps_[i].workspace_offset = layout.offsets[i];
+    for (const ValueId value : operands_of(steps_[i])) steps_[i].operands.push_back(places[value]);
+  }
+}
+
+Tensors Plan::allocate_outputs() const {
+  Tensors outputs;
+  for (const ValueId output : graph_.outputs()) {
+    outputs.push_back(allocate_tensor(graph_.type(output), device_));
+  }
+  return outputs;
+}
+
+}  // namespace convoy::detail

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "graph/backend.hpp"
+#include "graph/graph.hpp"
+
+namespace convoy::detail {
+
+struct PlanOptions {
+  bool bfloat16 = false;
+  /// With `kernels.plain`, nothing is fused either.
+  KernelOptions kernels = {};
+};
+
+/// A graph with every decision made: its passes run, its kernels chosen and its memory laid out.
+/// It never changes, so any number of executors may share it.
+///
+/// Steps run one after another. That order is what lets later ones reuse earlier ones' memory.
+class Plan {
+ public:
+  /// An address, relative to memory that each executor brings.
+  struct Place {
+    enum class Base : uint8_t { arena, input, output };
+    Base base = Base::arena;
+    /// An offset into the arena, or the number of an input or output.
+    int64_t position = 0;
+  };
+
+  struct Step {
+    /// An index into the nodes of `graph()`.
+    size_t node = 0;
+    Kernel kernel;
+    /// The node's inputs, then its outputs.
+    std::vector<Place> operands;
+    int64_t workspace_offset = 0;
+  };
+
+  Plan(const Graph& graph, Device device, const PlanOptions& options);
+
+  /// The graph after the passes.
+  [[nodiscard]] const Graph& graph() const { return graph_; }
+  [[nodiscard]] const std::vector<Step>& steps() const { return steps_; }
+  [[nodiscard]] int64_t arena_bytes() const { return arena_bytes_; }
+  [[nodiscard]] Device device() const { return device_; }
+
+  [[nodiscard]] Tensors allocate_outputs() const;
+
+ private:
+  void choose_kernels(const KernelOptions& options);
+  void place_values();
+
+  Device device_;
+  Graph graph_;
+  std::vector<Step> steps_;
+  int64_t arena_bytes_ = 0;
+};
+
+}  // namespace convoy::detail

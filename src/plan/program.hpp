@@ -1,0 +1,55 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "convoy/compile.hpp"
+#include "plan/executor.hpp"
+
+namespace convoy::detail {
+
+/// The graph of a function of tensors, with the tensors that the function used besides.
+struct TracedFunction {
+  /// Its inputs are the arguments, then the captured tensors.
+  Graph graph;
+  Tensors captured;
+  Device device;
+};
+
+/// Traces `body` for arguments like these. Deferred writes and the clock's advance come last.
+TracedFunction trace_function(const Body& body, const Tensors& arguments);
+
+/// A traced function with its plan, made to be run many times and from many threads.
+class Program {
+ public:
+  Program(const TracedFunction& function, const PlanOptions& options);
+
+  Tensors run(const Tensors& arguments = {});
+  /// For a program without arguments: runs it step by step, and returns the seconds of each.
+  std::vector<double> profile();
+
+  [[nodiscard]] const Plan& plan() const { return *plan_; }
+  /// The arena, and every tensor that a run reads or writes.
+  [[nodiscard]] int64_t peak_bytes() const;
+
+ private:
+  /// What one caller at a time runs in. A recording has its addresses built in, so there the
+  /// arguments and results pass through tensors that stay put.
+  struct Runner {
+    Executor executor;
+    Tensors arguments;
+    Tensors results;
+  };
+
+  std::unique_ptr<Runner> borrow_runner();
+  void bind(Runner& runner, const Tensors& arguments, const Tensors& results) const;
+
+  std::shared_ptr<const Plan> plan_;
+  Tensors captured_;
+  bool records_;
+  std::mutex mutex_;
+  std::vector<std::unique_ptr<Runner>> idle_runners_;
+};
+
+}  // namespace convoy::detail

@@ -1,0 +1,45 @@
+#include "plan/rewrite.hpp"
+
+#include "ops/convert.hpp"
+
+namespace convoy::detail {
+
+Rewriter::Rewriter(const Graph& old) : old_(old), translation_(old.value_count(), dropped) {
+  for (const ValueId input : old.inputs()) translation_[input] = graph_.add_input(old.type(input));
+}
+
+ValueIds Rewriter::translate(const ValueIds& old) const {
+  ValueIds values;
+  values.reserve(old.size());
+  for (const ValueId value : old) values.push_back((*this)[value]);
+  return values;
+}
+
+ValueIds Rewriter::emit(const Op& op, const ValueIds& inputs) {
+  return graph_.add(op, inputs, layer_);
+}
+
+ValueId Rewriter::converted(ValueId value, DType dtype) {
+  if (type(value).dtype == dtype && type(value).is_native()) return value;
+  const auto [entry, is_new] = conversions_.try_emplace({value, dtype});
+  if (is_new) entry->second = emit(Convert{dtype}, {value}).front();
+  return entry->second;
+}
+
+Graph Rewriter::run(const Rule& rule) {
+  for (const Node& node : old_.nodes()) {
+    layer_ = node.layer;
+    std::optional<ValueIds> outputs = rule(node);
+    if (!outputs) outputs = emit(node.op, translate(node.inputs));
+    for (size_t i = 0; i < outputs->size() && i < node.outputs.size(); ++i) {
+      translation_[node.outputs[i]] = (*outputs)[i];
+    }
+  }
+  layer_ = {};
+  for (const ValueId output : old_.outputs()) {
+    graph_.add_output(converted((*this)[output], old_.type(output).dtype));
+  }
+  return std::move(graph_);
+}
+
+}  // namespace convoy::detail
