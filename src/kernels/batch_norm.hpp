@@ -1,0 +1,128 @@
+#pragma once
+
+#include <cmath>
+
+#include "kernels/call.hpp"
+#include "ops/batch_norm.hpp"
+
+namespace convoy::detail {
+
+template <class Loops, class T>
+void run_plain(const ChannelMoments&, const Call& call) {
+  const T* x = call.input<T>(0);
+  auto* moments = call.output<Moments>();
+  const int64_t pixels = pixels_of(call.input_types[0]);
+  const int64_t parts = call.output_types[0].dim(0);
+  const int64_t channels = call.output_types[0].dim(1);
+  Loops::template reduce<Moments>(
+      call, parts * channels, ceil_div(pixels, parts),
+      [=] CONVOY_DEVICE(int64_t output, int64_t k) {
+        const int64_t part = output / channels;
+        const int64_t pixel = part_begin(part, parts, pixels) + k;
+        if (pixel >= part_begin(part + 1, parts, pixels)) return Moments{};
+        return Moments{1, convert<double>(x[pixel * channels + output % channels]), 0};
+      },
+      [=] CONVOY_DEVICE(int64_t output, Moments part) { moments[output] = part; });
+}
+
+template <class Loops, class T>
+void merge_moments(const MergeMoments& op, const Call& call) {
+  const auto* moments = call.input<Moments>(0);
+  const T* mean = call.input<T>(1);
+  const T* variance = call.input<T>(2);
+  auto* statistics = call.output<Statistics<T>>(0);
+  T* next_mean = call.output<T>(1);
+  T* next_variance = call.output<T>(2);
+  const int64_t channels = call.input_types[0].dim(1);
+  Loops::template reduce<Moments>(
+      call, channels, call.input_types[0].dim(0),
+      [=] CONVOY_DEVICE(int64_t c, int64_t part) { return moments[part * channels + c]; },
+      [=] CONVOY_DEVICE(int64_t c, Moments all) {
+        statistics[c] = {T(all.mean), T(1 / std::sqrt(all.squares / all.count + op.epsilon)),
+                         T(1 / all.count)};
+        next_mean[c] = T(mean[c] + op.momentum * (all.mean - mean[c]));
+        next_variance[c] =
+            T(variance[c] + op.momentum * (all.squares / (all.count - 1) - variance[c]));
+      });
+}
+
+/// The moments are always float64, so the running statistics give the type.
+template <class Loops>
+void run_plain(const MergeMoments& op, const Call& call) {
+  if (call.input_types[1].dtype == DType::f64) return merge_moments<Loops, double>(op, call);
+  merge_moments<Loops, float>(op, call);
+}
+
+template <class Loops, class T>
+void run_plain(const FixedStatistics& op, const Call& call) {
+  using A = Compute<T>;
+  const A* mean = call.input<A>(0);
+  const A* variance = call.input<A>(1);
+  auto* statistics = call.output<Statistics<A>>();
+  Loops::for_each(call, call.input_types[0].size(), [=] CONVOY_DEVICE(int64_t c) {
+    statistics[c] = {mean[c], A(1 / std::sqrt(variance[c] + op.epsilon)), 0};
+  });
+}
+
+template <class Loops, class T>
+void run_plain(const BatchNormApply&, const Call& call) {
+  using A = Compute<T>;
+  const T* x = call.input<T>(0);
+  const auto* statistics = call.input<Statistics<A>>(1);
+  const A* weight = call.input<A>(2);
+  const A* bias = call.input<A>(3);
+  const auto y = call.output_planes<T>();
+  Loops::for_each(call, y, [=] CONVOY_DEVICE(Site at) {
+    y.store(at, ChannelMap<A>::of(statistics[at.c], weight[at.c], bias[at.c])(x[at.index]));
+  });
+}
+
+struct GradientSums {
+  double plain = 0;
+  double centred = 0;
+
+  CONVOY_HOST_DEVICE friend GradientSums operator+(GradientSums a, GradientSums b) {
+    return {a.plain + b.plain, a.centred + b.centred};
+  }
+};
+
+template <class Loops, class T>
+void run_plain(const BatchNormSums&, const Call& call) {
+  using A = Compute<T>;
+  const T* x = call.input<T>(0);
+  const T* dy = call.input<T>(1);
+  const auto* statistics = call.input<Statistics<A>>(2);
+  A* bias_grad = call.output<A>(0);
+  A* weight_grad = call.output<A>(1);
+  const int64_t channels = call.input_types[0].dim(1);
+  Loops::template reduce<GradientSums>(
+      call, channels, pixels_of(call.input_types[0]),
+      [=] CONVOY_DEVICE(int64_t c, int64_t pixel) {
+        const auto g = convert<double>(dy[pixel * channels + c]);
+        return GradientSums{g, g * (x[pixel * channels + c] - statistics[c].mean)};
+      },
+      [=] CONVOY_DEVICE(int64_t c, GradientSums sums) {
+        bias_grad[c] = A(sums.plain);
+        weight_grad[c] = A(sums.centred * statistics[c].inverse_deviation);
+      });
+}
+
+template <class Loops, class T>
+void run_plain(const BatchNormInputGrad&, const Call& call) {
+  using A = Compute<T>;
+  const T* x = call.input<T>(0);
+  const T* dy = call.input<T>(1);
+  const auto* statistics = call.input<Statistics<A>>(2);
+  const A* weight = call.input<A>(3);
+  const A* bias_grad = call.input<A>(4);
+  const A* weight_grad = call.input<A>(5);
+  const auto dx = call.output_planes<T>();
+  Loops::for_each(call, dx, [=] CONVOY_DEVICE(Site at) {
+    const Statistics<A> channel = statistics[at.c];
+    const auto map = ChannelMap<A>::of(channel, weight[at.c], 0);
+    const auto correction = ChannelCorrection<A>::of(channel, bias_grad[at.c], weight_grad[at.c]);
+    dx.store(at, correction.input_grad(map, x[at.index], dy[at.index]));
+  });
+}
+
+}  // namespace convoy::detail

@@ -1,0 +1,109 @@
+// With class weights w, smoothing s and K classes, a row whose label is y has the targets
+//   t[c] = (1 - s) w[y] [c == y] + s w[c] / K,
+// the loss sum(t[c] (lse - x[c])), and the gradient sum(t) softmax(x)[c] - t[c].
+#pragma once
+
+#include "kernels/call.hpp"
+#include "kernels/softmax_sum.hpp"
+#include "ops/loss.hpp"
+
+namespace convoy::detail {
+
+template <class T>
+struct LogitSums {
+  SoftmaxSum<T> softmax;
+  T weighted_logits = 0;
+  T weights = 0;
+
+  CONVOY_HOST_DEVICE friend LogitSums operator+(const LogitSums& a, const LogitSums& b) {
+    return {a.softmax + b.softmax, a.weighted_logits + b.weighted_logits, a.weights + b.weights};
+  }
+};
+
+struct WeightedLoss {
+  double loss = 0;
+  double weight = 0;
+
+  CONVOY_HOST_DEVICE friend WeightedLoss operator+(WeightedLoss a, WeightedLoss b) {
+    return {a.loss + b.loss, a.weight + b.weight};
+  }
+};
+
+template <class Loops, class T>
+void run_plain(const CrossEntropy& op, const Call& call) {
+  using A = Compute<T>;
+  const T* logits = call.input<T>(0);
+  const auto* labels = call.input<int64_t>(1);
+  const A* weights = call.optional_input<A>(2);
+  A* loss = call.output<A>(0);
+  auto* rows = call.output<RowLoss<A>>(1);
+  A* total_weight = call.output<A>(2);
+  Fault* fault = call.fault;
+  const int64_t classes = call.input_types[0].dim(1);
+  const int64_t row_count = call.input_types[1].size();
+  const int64_t ignored_label = op.ignored_label;
+  const auto on_label = A(1 - op.smoothing);
+  const auto on_each = A(op.smoothing / static_cast<double>(classes));
+
+  Loops::template reduce<LogitSums<A>>(
+      call, row_count, classes,
+      [=] CONVOY_DEVICE(int64_t row, int64_t c) {
+        const A logit = logits[row * classes + c];
+        const A weight = weights ? weights[c] : 1;
+        return LogitSums<A>{SoftmaxSum<A>::of(logit), weight * logit, weight};
+      },
+      [=] CONVOY_DEVICE(int64_t row, LogitSums<A> sums) {
+        const int64_t label = labels[row];
+        const A lse = sums.softmax.log();
+        rows[row] = {lse, 0, 0, 0};
+        if (label == ignored_label) return;
+        if (label < 0 || label >= classes) {
+          *fault = Fault::label_out_of_range;
+          rows[row].loss = std::numeric_limits<A>::quiet_NaN();
+          return;
+        }
+        const A weight = weights ? weights[label] : 1;
+        // Without smoothing, another class's logit may be minus infinity.
+        const A smoothed = on_each > 0 ? on_each * (lse * sums.weights - sums.weighted_logits) : 0;
+        rows[row] = {lse, on_label * weight * (lse - logits[row * classes + label]) + smoothed,
+                     weight, on_label * weight + on_each * sums.weights};
+      });
+  Loops::template reduce<WeightedLoss>(
+      call, 1, row_count,
+      [=] CONVOY_DEVICE(int64_t, int64_t row) {
+        return WeightedLoss{rows[row].loss, rows[row].label_weight};
+      },
+      [=] CONVOY_DEVICE(int64_t, WeightedLoss sums) {
+        // A batch with every label ignored teaches nothing, and is no failure.
+        *total_weight = A(sums.weight == 0 ? 1 : sums.weight);
+        *loss = A(sums.loss / *total_weight);
+      });
+}
+
+template <class Loops, class T>
+void run_plain(const CrossEntropyGrad& op, const Call& call) {
+  using A = Compute<T>;
+  const T* logits = call.input<T>(0);
+  const auto* labels = call.input<int64_t>(1);
+  const auto* rows = call.input<RowLoss<A>>(2);
+  const A* total_weight = call.input<A>(3);
+  const A* dy = call.input<A>(4);
+  const A* weights = call.optional_input<A>(5);
+  const auto dx = call.output_planes<T>();
+  const int64_t ignored_label = op.ignored_label;
+  const auto on_label = A(1 - op.smoothing);
+  const auto on_each = A(op.smoothing / static_cast<double>(dx.c));
+  Loops::for_each(
+      call, dx,
+      [=] CONVOY_DEVICE(Site at) {
+        const int64_t index = (at.n * dx.h + at.i) * dx.w + at.j;
+        const RowLoss<A> row = rows[index];
+        const A target = (at.c == labels[index] ? on_label * row.label_weight : 0) +
+                         on_each * (weights ? weights[at.c] : 1);
+        const A slope = row.target_mass * exponential(logits[at.index] - row.log_sum_exp) - target;
+        dx.store(at, labels[index] == ignored_label ? 0 : slope * *dy / *total_weight);
+      },
+      8);
+}
+
+}  // namespace convoy::detail

@@ -1,0 +1,63 @@
+#pragma once
+
+#include "kernels/convert.hpp"
+#include "ops/reduce.hpp"
+
+namespace convoy::detail {
+
+/// A reduction's axes, split in two.
+struct ReductionWalks {
+  /// Offsets into x and into the result.
+  Walk<2> kept;
+  /// Offsets into x.
+  Walk<1> reduced;
+
+  ReductionWalks(const Reduction& op, const TensorType& x, const TensorType& y) {
+    const AxisSet axes = op.reduced_axes(x);
+    const Dims x_strides = x.strides();
+    const Dims y_strides = y.strides();
+    for (int position = x.rank() - 1; position >= 0; --position) {
+      const int axis = stored_axis(x.rank(), position);
+      const size_t dropped_before = op.keep_axes ? 0 : (axes << (max_rank - axis)).count();
+      if (axes[axis]) {
+        reduced.enclose(x.dim(axis), {x_strides[axis]});
+      } else {
+        kept.enclose(x.dim(axis), {x_strides[axis], y_strides[axis - dropped_before]});
+      }
+    }
+  }
+};
+
+template <class Loops, class T>
+void sum_over_axes(const Reduction& op, const Call& call, bool averages) {
+  const ReductionWalks walks(op, call.input_types[0], call.output_types[0]);
+  const double divisor = averages ? static_cast<double>(walks.reduced.size) : 1;
+  const T* x = call.input<T>(0);
+  auto* y = call.output<Compute<T>>();
+  Loops::template reduce<double>(
+      call, walks.kept.size, walks.reduced.size,
+      [=] CONVOY_DEVICE(int64_t output, int64_t k) {
+        return convert<double>(x[walks.kept.offsets(output)[0] + walks.reduced.offsets(k)[0]]);
+      },
+      [=] CONVOY_DEVICE(int64_t output, double sum) {
+        y[walks.kept.offsets(output)[1]] = Compute<T>(sum / divisor);
+      });
+}
+
+template <class Loops, class T>
+void run_plain(const Sum& op, const Call& call) {
+  sum_over_axes<Loops, T>(op, call, false);
+}
+
+template <class Loops, class T>
+void run_plain(const Mean& op, const Call& call) {
+  sum_over_axes<Loops, T>(op, call, true);
+}
+
+template <class Loops>
+void run_plain(const Broadcast& op, const Call& call) {
+  const int rank = call.output_types[0].rank();
+  move_along<Loops>(call, walk_stored(op.shape, broadcast_strides(call.input_types[0], rank)));
+}
+
+}  // namespace convoy::detail
