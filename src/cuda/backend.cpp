@@ -1,0 +1,136 @@
+#include "cuda/kernels.hpp"
+#include "cuda/runtime.hpp"
+#include "cuda/tuner.hpp"
+#include "graph/errors.hpp"
+
+namespace convoy::detail::cuda {
+namespace {
+
+/// Returns the device's name.
+std::string open_device(int index) {
+  int count = 0;
+  if (const cudaError_t status = cudaGetDeviceCount(&count); status != cudaSuccess) {
+    fail("there is no GPU: {}", cudaGetErrorString(status));
+  }
+  if (index < 0 || index >= count) fail("this machine has {} GPU{}", count, count == 1 ? "" : "s");
+  cudaDeviceProp properties{};
+  check(cudaGetDeviceProperties(&properties, index), "reading the device's properties");
+  if (properties.major < 8) {
+    fail("the {} has compute capability {}.{}, and Convoy needs 8.0", properties.name,
+         properties.major, properties.minor);
+  }
+  return properties.name;
+}
+
+/// Work and allocation are ordered on one stream, so memory may be freed while kernels that use it
+/// are still waiting to run.
+class CudaBackend final : public Backend {
+ public:
+  explicit CudaBackend(int index) : index_(index), name_(open_device(index)), tuner_(*this) {
+    const DeviceScope scope(index_);
+    stream_ = make_stream();
+
+    cudaMemPoolProps properties{};
+    properties.allocType = cudaMemAllocationTypePinned;
+    properties.location.type = cudaMemLocationTypeDevice;
+    properties.location.id = index_;
+    cudaMemPool_t pool = nullptr;
+    check(cudaMemPoolCreate(&pool, &properties), "making a memory pool");
+    pool_.reset(pool);
+    // Operators that run at once allocate all the time, so the pool keeps some of what is freed.
+    uint64_t kept_bytes = uint64_t{1} << 30;
+    check(cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &kept_bytes),
+          "setting up the memory pool");
+
+    void* fault = nullptr;
+    check(cudaHostAlloc(&fault, sizeof(Fault), cudaHostAllocMapped), "sharing memory with the GPU");
+    fault_.reset(new (fault) Fault{});
+
+    add_all_plain_kernels(kernels_);
+    add_chain_forward_kernel(kernels_);
+    add_chain_backward_kernels(kernels_);
+    add_moments_kernel(kernels_);
+    add_cudnn_kernels(kernels_, tuner_);
+    add_cublas_kernels(kernels_, tuner_);
+  }
+
+  [[nodiscard]] std::string description() const override { return name_; }
+
+  std::shared_ptr<void> allocate(int64_t bytes) override {
+    if (bytes == 0) return nullptr;
+    const DeviceScope scope(index_);
+    void* memory = nullptr;
+    const cudaError_t status = cudaMallocFromPoolAsync(&memory, bytes, pool_.get(), stream_.get());
+    if (status == cudaErrorMemoryAllocation) {
+      cudaGetLastError();
+      fail("the GPU has no room for {} MiB", bytes >> 20);
+    }
+    check(status, "allocating");
+    return {memory, [stream = stream_.get()](void* freed) { cudaFreeAsync(freed, stream); }};
+  }
+
+  void upload(void* to, const void* from, int64_t bytes) override {
+    copy(to, from, bytes);
+    // Memory that the caller has pinned is read only when the copy's turn comes.
+    check(cudaStreamSynchronize(stream_.get()), "uploading");
+  }
+  void download(void* to, const void* from, int64_t bytes) override {
+    copy(to, from, bytes);
+    synchronize();
+  }
+  void copy(void* to, const void* from, int64_t bytes) override {
+    if (bytes == 0) return;
+    const DeviceScope scope(index_);
+    check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream_.get()), "copying");
+  }
+  void synchronize() override {
+    check(cudaStreamSynchronize(stream_.get()), "running kernels");
+    raise_fault(*fault_);
+  }
+
+  [[nodiscard]] Fusions fusions() const override {
+    return {.channel_chains = true, .batched_casts = true};
+  }
+  Kernel make_kernel(const KernelRequest& request) override {
+    const DeviceScope scope(index_);
+    Kernel kernel = kernels_.make(request, "CUDA");
+    kernel.run = [index = index_, run = std::move(kernel.run)](const Launch& launch) {
+      const DeviceScope running(index);
+      run(launch);
+    };
+    return kernel;
+  }
+  Stream stream() override { return stream_.get(); }
+  Fault& fault() override { return *fault_; }
+
+  [[nodiscard]] bool gains_from_recording() const override { return true; }
+  std::function<void()> record(const Enqueue& work) override {
+    const DeviceScope scope(index_);
+    return [this, recording = std::make_shared<Recording>(work)] {
+      const DeviceScope replaying(index_);
+      recording->launch(stream_.get());
+    };
+  }
+  /// Through a graph, since launching a small kernel takes the host longer than running it.
+  double time(const Enqueue& work) override {
+    const DeviceScope scope(index_);
+    return Recording(work).seconds(stream_.get());
+  }
+
+ private:
+  int index_;
+  std::string name_;
+  OwnedStream stream_;
+  Owned<cudaMemPool_t, cudaMemPoolDestroy> pool_;
+  Owned<Fault*, cudaFreeHost> fault_;
+  Tuner tuner_;
+  KernelTable kernels_;
+};
+
+}  // namespace
+}  // namespace convoy::detail::cuda
+
+extern "C" [[gnu::visibility("default")]] convoy::detail::Backend* convoy_make_backend_v1(
+    int device_index) {
+  return new convoy::detail::cuda::CudaBackend(device_index);
+}

@@ -1,0 +1,134 @@
+// Matrix products by cuBLASLt. Its matrices are column-major, so it is asked for y^T = b^T a^T.
+#include <cublasLt.h>
+
+#include <mutex>
+
+#include "cuda/kernels.hpp"
+#include "cuda/runtime.hpp"
+#include "cuda/tuner.hpp"
+#include "graph/errors.hpp"
+#include "ops/linear.hpp"
+
+namespace convoy::detail::cuda {
+namespace {
+
+void check(cublasStatus_t status, const char* doing) {
+  if (status != CUBLAS_STATUS_SUCCESS) {
+    fail("cuBLAS failed while {}: {}", doing, cublasLtGetStatusString(status));
+  }
+}
+
+/// Made on first use. Threads may share it.
+class LazyHandle {
+ public:
+  cublasLtHandle_t get() {
+    std::call_once(once_, [this] {
+      cublasLtHandle_t handle = nullptr;
+      check(cublasLtCreate(&handle), "starting");
+      handle_.reset(handle);
+    });
+    return handle_.get();
+  }
+
+ private:
+  std::once_flag once_;
+  Owned<cublasLtHandle_t, cublasLtDestroy> handle_;
+};
+
+using Layout = Owned<cublasLtMatrixLayout_t, cublasLtMatrixLayoutDestroy>;
+
+Layout transposed_layout(const TensorType& type) {
+  cublasLtMatrixLayout_t layout = nullptr;
+  check(cublasLtMatrixLayoutCreate(&layout, type.dtype == DType::bf16 ? CUDA_R_16BF : CUDA_R_32F,
+                                   type.dim(1), type.dim(0), type.dim(1)),
+        "describing a matrix");
+  return Layout(layout);
+}
+
+class Product {
+ public:
+  Product(cublasLtHandle_t handle, const KernelRequest& request)
+      : handle_(handle),
+        a_(transposed_layout(request.inputs[0])),
+        b_(transposed_layout(request.inputs[1])),
+        y_(transposed_layout(request.outputs[0])) {
+    cublasLtMatmulDesc_t operation = nullptr;
+    // This compute type never means TF32.
+    check(cublasLtMatmulDescCreate(&operation, CUBLAS_COMPUTE_32F, CUDA_R_32F),
+          "describing a product");
+    operation_.reset(operation);
+    const Matmul& op = *request.op.as<Matmul>();
+    set_transposed(CUBLASLT_MATMUL_DESC_TRANSA, op.transpose_b);
+    set_transposed(CUBLASLT_MATMUL_DESC_TRANSB, op.transpose_a);
+  }
+
+  [[nodiscard]] std::vector<cublasLtMatmulHeuristicResult_t> ranked_algorithms() const {
+    cublasLtMatmulPreference_t preference = nullptr;
+    check(cublasLtMatmulPreferenceCreate(&preference), "choosing an algorithm");
+    const Owned<cublasLtMatmulPreference_t, cublasLtMatmulPreferenceDestroy> owner(preference);
+    const auto prefer = [&](cublasLtMatmulPreferenceAttributes_t name, auto value) {
+      check(cublasLtMatmulPreferenceSetAttribute(preference, name, &value, sizeof(value)),
+            "choosing an algorithm");
+    };
+    prefer(CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, uint64_t{16} << 20);
+    // Split sums meet in float32 and in a fixed order.
+    prefer(CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK,
+           uint32_t{CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE});
+    for (const auto name :
+         {CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES, CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES,
+          CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES, CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES}) {
+      prefer(name, uint32_t{16});
+    }
+    std::vector<cublasLtMatmulHeuristicResult_t> results(8);
+    int count = 0;
+    const cublasStatus_t status = cublasLtMatmulAlgoGetHeuristic(
+        handle_, operation_.get(), b_.get(), a_.get(), y_.get(), y_.get(), preference,
+        static_cast<int>(results.size()), results.data(), &count);
+    results.resize(status == CUBLAS_STATUS_SUCCESS ? count : 0);
+    return results;
+  }
+
+  void run(const cublasLtMatmulHeuristicResult_t& algorithm, const Launch& launch) const {
+    const float alpha = 1;
+    const float beta = 0;
+    check(cublasLtMatmul(handle_, operation_.get(), &alpha, launch.inputs[1], b_.get(),
+                         launch.inputs[0], a_.get(), &beta, launch.outputs[0], y_.get(),
+                         launch.outputs[0], y_.get(), &algorithm.algo, launch.workspace,
+                         algorithm.workspaceSize, stream_of(launch)),
+          "multiplying");
+  }
+
+ private:
+  void set_transposed(cublasLtMatmulDescAttributes_t operand, bool transposed) {
+    const cublasOperation_t value = transposed ? CUBLAS_OP_T : CUBLAS_OP_N;
+    check(cublasLtMatmulDescSetAttribute(operation_.get(), operand, &value, sizeof(value)),
+          "describing a product");
+  }
+
+  cublasLtHandle_t handle_;
+  Layout a_, b_, y_;
+  Owned<cublasLtMatmulDesc_t, cublasLtMatmulDescDestroy> operation_;
+};
+
+}  // namespace
+
+void add_cublas_kernels(KernelTable& table, Tuner& tuner) {
+  const auto factory = [handle = std::make_shared<LazyHandle>(),
+                        &tuner](const KernelRequest& request) -> std::optional<Kernel> {
+    if (request.inputs[0].dtype == DType::f64) return std::nullopt;
+    const auto product = std::make_shared<const Product>(handle->get(), request);
+    const auto algorithms = product->ranked_algorithms();
+    const auto candidate = [&](int rank) {
+      const cublasLtMatmulHeuristicResult_t& algorithm = algorithms[rank];
+      return Kernel{
+          fmt::format("cuBLASLt, ranked {}", rank + 1),
+          static_cast<int64_t>(algorithm.workspaceSize),
+          [product, algorithm](const Launch& launch) { product->run(algorithm, launch); }};
+    };
+    return tuner.choose(request, fmt::format("cuBLASLt {}", cublasLtGetVersion()),
+                        static_cast<int>(algorithms.size()), candidate);
+  };
+  table.add_fast(Matmul::name, factory);
+}
+
+}  // namespace convoy::detail::cuda

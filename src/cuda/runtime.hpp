@@ -1,0 +1,55 @@
+// The CUDA runtime, with errors as exceptions and owners for its handles.
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include <memory>
+
+#include "graph/backend.hpp"
+
+namespace convoy::detail::cuda {
+
+void check(cudaError_t status, const char* doing);
+
+inline cudaStream_t stream_of(const Launch& launch) {
+  return static_cast<cudaStream_t>(launch.stream);
+}
+
+/// Owns a handle that `Destroy` frees.
+template <auto Destroy>
+struct Destroyer {
+  void operator()(auto* handle) const { Destroy(handle); }
+};
+template <class Handle, auto Destroy>
+using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, Destroyer<Destroy>>;
+
+/// Makes a device current, and then gives the caller's own back.
+class DeviceScope {
+ public:
+  explicit DeviceScope(int device);
+  ~DeviceScope();
+  DeviceScope(const DeviceScope&) = delete;
+  DeviceScope& operator=(const DeviceScope&) = delete;
+
+ private:
+  int device_;
+  int outer_ = 0;
+};
+
+using OwnedStream = Owned<cudaStream_t, cudaStreamDestroy>;
+OwnedStream make_stream();
+
+/// Work captured as a CUDA graph. Capture has a stream of its own, so that other threads can go
+/// on using the device's.
+class Recording {
+ public:
+  explicit Recording(const Enqueue& work);
+  void launch(cudaStream_t stream) const;
+  /// Launches it, and waits.
+  [[nodiscard]] double seconds(cudaStream_t stream) const;
+
+ private:
+  Owned<cudaGraphExec_t, cudaGraphExecDestroy> graph_;
+};
+
+}  // namespace convoy::detail::cuda
