@@ -1,0 +1,39 @@
+file(GLOB sources CONFIGURE_DEPENDS
+     graph/*.cpp ops/*.cpp plan/*.cpp kernels/*.cpp cpu/*.cpp nn/*.cpp data/*.cpp model/*.cpp
+     train/*.cpp)
+list(FILTER sources EXCLUDE REGEX "cpu/onednn\\.cpp$")
+
+add_library(convoy SHARED ${sources})
+add_library(Convoy::convoy ALIAS convoy)
+convoy_add_plain_kernels(convoy cpu hpp cpp)
+target_compile_features(convoy PUBLIC cxx_std_20)
+target_include_directories(convoy PUBLIC ${PROJECT_SOURCE_DIR}/include
+                           PRIVATE ${PROJECT_BINARY_DIR}/generated)
+target_link_libraries(convoy PRIVATE convoy_internals JPEG::JPEG nlohmann_json::nlohmann_json
+                      OpenMP::OpenMP_CXX PNG::PNG tomlplusplus::tomlplusplus ZLIB::ZLIB
+                      ${CMAKE_DL_LIBS})
+# The first two let loops with comparisons and roots vectorize, and change no result.
+target_compile_options(convoy PRIVATE -fno-math-errno -fno-trapping-math
+                       -Wno-psabi  # vectors cross no boundary between files
+                       -fno-semantic-interposition -fvisibility-inlines-hidden)
+
+if(CONVOY_ONEDNN)
+  # Not find_package: Debian's configuration file asks for OpenCL's headers.
+  find_path(DNNL_INCLUDE_DIR oneapi/dnnl/dnnl.hpp REQUIRED)
+  find_library(DNNL_LIBRARY dnnl REQUIRED)
+  target_sources(convoy PRIVATE cpu/onednn.cpp)
+  target_include_directories(convoy SYSTEM PRIVATE ${DNNL_INCLUDE_DIR})
+  target_link_libraries(convoy PRIVATE ${DNNL_LIBRARY})
+  set_source_files_properties(cpu/backend.cpp PROPERTIES COMPILE_DEFINITIONS CONVOY_WITH_ONEDNN)
+endif()
+
+# The recipes are compiled in: they are the named networks' default settings.
+file(GLOB recipes CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/recipes/*.toml)
+set(entries "")
+foreach(recipe IN LISTS recipes)
+  cmake_path(GET recipe STEM name)
+  file(READ ${recipe} text)
+  string(APPEND entries "{\"${name}\", R\"recipe(${text})recipe\"},\n")
+endforeach()
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${recipes})
+file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/recipes.inc CONTENT "@entries@" @ONLY)

@@ -1,0 +1,205 @@
+#include "model/model.hpp"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "graph/errors.hpp"
+#include "graph/tensor_data.hpp"
+#include "model/safetensors.hpp"
+#include "ops/registry.hpp"
+
+namespace convoy::detail {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+std::string text_of(const Json& json) {
+  return json.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+Json json_of(const Attributes& attributes) {
+  Json json = Json::object();
+  for (const auto& [key, attribute] : attributes) {
+    std::visit([&](const auto& value) { json[key] = value; }, attribute);
+  }
+  return json;
+}
+
+Attributes attributes_of(const Json& json) {
+  Attributes attributes;
+  for (const auto& [key, value] : json.items()) {
+    Attribute& attribute = attributes[key];
+    if (value.is_boolean()) {
+      attribute = value.get<bool>();
+    } else if (value.is_number_integer()) {
+      attribute = value.get<int64_t>();
+    } else if (value.is_number()) {
+      attribute = value.get<double>();
+    } else if (value.is_string()) {
+      attribute = value.get<std::string>();
+    } else if (std::ranges::all_of(value, &Json::is_number_integer)) {
+      attribute = value.get<std::vector<int64_t>>();
+    } else {
+      attribute = value.get<std::vector<double>>();
+    }
+  }
+  return attributes;
+}
+
+Json json_of(const Network& network) {
+  Json nodes = Json::array();
+  for (const Network::Node& node : network.nodes()) {
+    nodes.push_back({{"op", node.op.name()},
+                     {"attributes", json_of(node.op.attributes())},
+                     {"inputs", node.inputs},
+                     {"outputs", node.outputs},
+                     {"layer", node.layer}});
+  }
+  return {{"nodes", nodes}, {"output", network.output()}, {"parameters", network.trainable()}};
+}
+
+Network network_of(const Json& json, const nn::NamedTensors& state) {
+  using Names = std::vector<std::string>;
+  std::vector<Network::Node> nodes;
+  for (const Json& node : json.at("nodes")) {
+    nodes.push_back(
+        {make_stored_op(node.at("op").get<std::string>(), attributes_of(node.at("attributes"))),
+         node.at("inputs").get<Names>(), node.at("outputs").get<Names>(),
+         node.at("layer").get<std::string>()});
+  }
+  return {std::move(nodes), json.at("output").get<std::string>(), state,
+          json.at("parameters").get<Names>()};
+}
+
+/// Preprocessing is stored as a list of steps, so that later kinds of step fit the same format.
+template <class Visit>
+void visit_step(std::string_view step, Preprocessing& fields, Visit& visit) {
+  if (step == "channels") {
+    visit("count", fields.channels);
+  } else if (step == "resize") {
+    visit("height", fields.height);
+    visit("width", fields.width);
+    visit("fit", fields.fit);
+  } else if (step == "normalize") {
+    visit("mean", fields.mean);
+    visit("deviation", fields.deviation);
+  } else {
+    fail("the preprocessing step '{}' is unknown to this version of Convoy", step);
+  }
+}
+
+Json json_of(Preprocessing preprocessing) {
+  Json steps = Json::array();
+  for (const std::string_view step : {"channels", "resize", "normalize"}) {
+    AttributeWriter writer;
+    visit_step(step, preprocessing, writer);
+    steps.push_back({{"step", step}, {"attributes", json_of(writer.written)}});
+  }
+  return steps;
+}
+
+Preprocessing preprocessing_of(const Json& steps) {
+  Preprocessing preprocessing;
+  for (const Json& step : steps) {
+    const Attributes attributes = attributes_of(step.at("attributes"));
+    AttributeReader reader(attributes);
+    visit_step(step.at("step").get<std::string>(), preprocessing, reader);
+    reader.finish();
+  }
+  return preprocessing;
+}
+
+Model model_of(const TensorFile& file, Device device) {
+  const auto field = [&](const std::string& key) -> const std::string& {
+    const auto found = file.metadata.find("convoy." + key);
+    if (found != file.metadata.end()) return found->second;
+    if (key == "version")
+      fail("it holds tensors but no Convoy model; give such a file to --weights");
+    fail("it is damaged: it has no {}", key);
+  };
+  if (field("version") != std::to_string(Model::format_version)) {
+    fail("it has format version {}, and this Convoy reads version {}", field("version"),
+         Model::format_version);
+  }
+  field("crc32");  // which reading the file has verified, if it is there
+  if (field("task") != Model::task)
+    fail("its task, '{}', is unknown to this version of Convoy", field("task"));
+
+  Model model{std::make_shared<Network>(network_of(Json::parse(field("network")), file.tensors)),
+              preprocessing_of(Json::parse(field("preprocessing"))),
+              Json::parse(field("classes")).get<std::vector<std::string>>(),
+              field("recipe"),
+              {}};
+  if (file.metadata.contains("convoy.hold_out")) {
+    model.hold_out = read_attributes<HoldOutRecord>(attributes_of(Json::parse(field("hold_out"))));
+  }
+  model.network->set_training(false);
+  model.validate(device);
+  return model;
+}
+
+}  // namespace
+
+void Model::validate(Device device) const {
+  preprocessing.validate();
+  const TensorType output = network->infer_output(input_type(2), device);
+  if (output != TensorType(DType::f32, {2, std::ssize(classes)})) {
+    fail<ShapeError>(
+        "the network's last layer gives {} for each picture, but there are {} classes",
+        to_string(Shape(output.shape.begin() + std::min(output.rank(), 1), output.shape.end())),
+        classes.size());
+  }
+}
+
+void save_model(const Path& path, const Model& model) {
+  TensorFile file{model.network->state(),
+                  {{"format", "pt"},  // what loaders look for: the tensors are in PyTorch's layout
+                   {"convoy.version", std::to_string(Model::format_version)},
+                   {"convoy.task", std::string(Model::task)},
+                   {"convoy.network", text_of(json_of(*model.network))},
+                   {"convoy.preprocessing", text_of(json_of(model.preprocessing))},
+                   {"convoy.classes", text_of(model.classes)},
+                   {"convoy.recipe", model.recipe}}};
+  if (model.hold_out)
+    file.metadata["convoy.hold_out"] = text_of(json_of(write_attributes(*model.hold_out)));
+  write_safetensors(path, file);
+}
+
+Model load_model(const Path& path, Device device) {
+  const TensorFile file = read_safetensors(path, device);
+  try {
+    return model_of(file, device);
+  } catch (const Error& error) {
+    fail("cannot read {}: {}", path.string(), error.what());
+  } catch (const Json::exception&) {
+    fail("cannot read {}: its description of the model is damaged", path.string());
+  }
+}
+
+std::vector<std::string> load_weights(const Path& path, const Network& network) {
+  nn::NamedTensors offered = read_safetensors(path).tensors;
+  std::vector<std::string> missing;
+  for (const auto& [name, tensor] : network.state()) {
+    const auto found = std::ranges::find(offered, name, &nn::NamedTensor::name);
+    if (found == offered.end()) {
+      missing.push_back(name);
+      continue;
+    }
+    if (found->tensor.shape() != tensor.shape()) {
+      fail<ShapeError>("{} has {} as {}, but the network's is {}", path.string(), name,
+                       type_of(found->tensor), type_of(tensor));
+    }
+    tensor.assign(found->tensor.to(tensor.dtype()).to(tensor.device()));
+    offered.erase(found);
+  }
+  if (!missing.empty()) fail("{} lacks {}", path.string(), fmt::join(missing, ", "));
+
+  std::vector<std::string> unused;
+  for (const nn::NamedTensor& named : offered) {
+    // PyTorch's batch norm counts its batches, for a kind of averaging that Convoy does not use.
+    if (!named.name.ends_with("num_batches_tracked")) unused.push_back(named.name);
+  }
+  return unused;
+}
+
+}  // namespace convoy::detail

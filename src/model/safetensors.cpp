@@ -1,0 +1,141 @@
+#include "model/safetensors.hpp"
+
+#include <zlib.h>
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+#include <nlohmann/json.hpp>
+
+#include "graph/errors.hpp"
+#include "graph/tensor_data.hpp"
+
+namespace convoy::detail {
+namespace {
+
+using Json = nlohmann::ordered_json;
+static_assert(std::endian::native == std::endian::little,
+              "tensors are stored as they are in memory");
+
+constexpr size_t length_bytes = sizeof(uint64_t);
+/// In the order of DType.
+constexpr std::array<std::string_view, 7> dtype_names{"F32", "F64", "BF16", "U8",
+                                                      "U16", "I32", "I64"};
+
+// The checksum is the CRC-32 of the file as it is with zeros in the checksum's own eight digits.
+constexpr std::string_view checksum_key = "convoy.crc32";
+constexpr std::string_view blank_checksum = "00000000";
+
+size_t checksum_position(std::string_view bytes) {
+  const std::string opening = fmt::format(R"("{}":")", checksum_key);
+  const size_t found = bytes.find(opening);
+  return found == std::string_view::npos ? found : found + opening.size();
+}
+
+std::string checksum_of(std::string_view bytes) {
+  return fmt::format("{:08x}",
+                     crc32_z(0, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size()));
+}
+
+void verify_checksum(std::string& bytes, const std::string& stated) {
+  const size_t position = checksum_position(bytes);
+  if (position != std::string::npos) bytes.replace(position, blank_checksum.size(), blank_checksum);
+  if (checksum_of(bytes) != stated) fail("it is damaged: its checksum does not match");
+}
+
+Tensor read_tensor(const std::string& name, const Json& entry, std::string_view data,
+                   Device device) {
+  const auto dtype_name = entry.at("dtype").get<std::string>();
+  const auto* dtype = std::ranges::find(dtype_names, dtype_name);
+  if (dtype == dtype_names.end())
+    fail("'{}' has the type {}, which Convoy lacks", name, dtype_name);
+  const TensorType type(static_cast<DType>(dtype - dtype_names.begin()),
+                        entry.at("shape").get<Shape>());
+  const auto [begin, end] = entry.at("data_offsets").get<std::array<uint64_t, 2>>();
+  if (end > data.size()) fail("it is truncated: the data of '{}' lies beyond its end", name);
+  if (begin > end || std::cmp_not_equal(end - begin, type.bytes())) {
+    fail("the data of '{}' does not have the size of {}", name, type);
+  }
+  // A copy, since data in the file need not be aligned.
+  const std::vector<char> aligned(data.begin() + begin, data.begin() + end);
+  return from_row_major_bytes(aligned.data(), type, device);
+}
+
+TensorFile parse(std::string bytes, Device device) {
+  uint64_t length = 0;
+  if (bytes.size() <= length_bytes || bytes[length_bytes] != '{')
+    fail("it is not a safetensors file");
+  std::memcpy(&length, bytes.data(), length_bytes);
+  if (length > bytes.size() - length_bytes) fail("it is truncated inside its header");
+  const auto shallow = [](int depth, Json::parse_event_t, const Json&) {
+    if (depth > 4) fail("its header is nested too deeply");
+    return true;
+  };
+  const Json header = Json::parse(bytes.substr(length_bytes, length), shallow);
+
+  TensorFile file;
+  std::vector<std::pair<uint64_t, std::string>> order;
+  uint64_t data_bytes = 0;
+  for (const auto& [name, entry] : header.items()) {
+    if (name == "__metadata__") {
+      entry.get_to(file.metadata);
+      continue;
+    }
+    const auto [begin, end] = entry.at("data_offsets").get<std::array<uint64_t, 2>>();
+    order.emplace_back(begin, name);
+    data_bytes += std::min<uint64_t>(end - begin, bytes.size());
+  }
+  // Overlapping tensors could ask for any multiple of the file's size.
+  if (data_bytes > bytes.size() - length_bytes - length)
+    fail("it is truncated: some of its data is missing");
+  if (const auto stated = file.metadata.find(std::string(checksum_key));
+      stated != file.metadata.end()) {
+    verify_checksum(bytes, stated->second);
+  }
+  std::ranges::sort(order);
+  const std::string_view data = std::string_view(bytes).substr(length_bytes + length);
+  for (const auto& [begin, name] : order) {
+    file.tensors.push_back({name, read_tensor(name, header.at(name), data, device)});
+  }
+  return file;
+}
+
+}  // namespace
+
+void write_safetensors(const Path& path, const TensorFile& file) {
+  Json header{{"__metadata__", file.metadata}};
+  header["__metadata__"][std::string(checksum_key)] = blank_checksum;
+  int64_t data_bytes = 0;
+  for (const auto& [name, tensor] : file.tensors) {
+    const int64_t begin = std::exchange(data_bytes, data_bytes + type_of(tensor).bytes());
+    header[name] = {{"dtype", dtype_names.at(static_cast<size_t>(tensor.dtype()))},
+                    {"shape", tensor.shape()},
+                    {"data_offsets", {begin, data_bytes}}};
+  }
+  std::string text = header.dump(-1, ' ', false, Json::error_handler_t::replace);
+  text.resize(ceil_div(std::ssize(text), 8) * 8, ' ');
+
+  const uint64_t length = text.size();
+  std::string bytes(reinterpret_cast<const char*>(&length), length_bytes);
+  bytes += text;
+  for (const nn::NamedTensor& named : file.tensors) {
+    std::vector<char> data(type_of(named.tensor).bytes());
+    to_row_major_bytes(named.tensor, data.data());
+    bytes.append(data.begin(), data.end());
+  }
+  bytes.replace(checksum_position(bytes), blank_checksum.size(), checksum_of(bytes));
+  write_file(path, bytes);
+}
+
+TensorFile read_safetensors(const Path& path, Device device) {
+  std::string bytes = read_file(path);
+  try {
+    return parse(std::move(bytes), device);
+  } catch (const Error& error) {
+    fail("cannot read {}: {}", path.string(), error.what());
+  } catch (const Json::exception&) {
+    fail("cannot read {}: its header is damaged", path.string());
+  }
+}
+
+}  // namespace convoy::detail

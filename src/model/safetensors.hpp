@@ -1,0 +1,24 @@
+// The safetensors container: a little-endian 64-bit length, a JSON header, and row-major data.
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "convoy/module.hpp"
+#include "data/files.hpp"
+
+namespace convoy::detail {
+
+struct TensorFile {
+  /// In the order of their data.
+  nn::NamedTensors tensors;
+  std::map<std::string, std::string> metadata;
+};
+
+/// Adds to the metadata a checksum of the whole file.
+void write_safetensors(const Path& path, const TensorFile& file);
+
+/// Verifies the checksum if the file has one.
+TensorFile read_safetensors(const Path& path, Device device = {});
+
+}  // namespace convoy::detail

@@ -1,0 +1,94 @@
+#include "convoy/module.hpp"
+
+#include <algorithm>
+
+#include "graph/errors.hpp"
+#include "graph/trace.hpp"
+#include "nn/init.hpp"
+
+namespace convoy::nn {
+
+using namespace detail;
+
+Tensor Module::operator()(const Tensor& x) {
+  if (!placement_) {
+    placement_.emplace(x.dtype() == DType::f64 ? DType::f64 : DType::f32, x.device());
+  }
+  const LayerScope scope(LayerScope::inside(name_));
+  return forward(x);
+}
+
+NamedTensors Module::parameters() const {
+  NamedTensors found;
+  gather("", true, found);
+  return found;
+}
+
+NamedTensors Module::state() const {
+  NamedTensors found;
+  gather("", false, found);
+  return found;
+}
+
+void Module::gather(const std::string& prefix, bool trainable_only, NamedTensors& found) const {
+  for (const Entry& entry : entries_) {
+    if (entry.trainable || !trainable_only) found.push_back({prefix + entry.name, entry.tensor});
+  }
+  for (const auto& child : children_) {
+    child->gather(prefix + child->name_ + ".", trainable_only, found);
+  }
+}
+
+void Module::set_training(bool training) {
+  training_ = training;
+  for (const auto& child : children_) child->set_training(training);
+}
+
+Tensor Module::parameter(const std::string& name, const Shape& shape, const Init& init) {
+  return find_or_make(name, shape, init, true);
+}
+
+Tensor Module::buffer(const std::string& name, const Shape& shape, const Init& init) {
+  return find_or_make(name, shape, init, false);
+}
+
+Tensor Module::find_or_make(const std::string& name, const Shape& shape, const Init& init,
+                            bool trainable) {
+  const std::string path = LayerScope::inside(name);
+  if (const auto found = std::ranges::find(entries_, name, &Entry::name); found != entries_.end()) {
+    if (found->tensor.shape() != shape) {
+      fail<ShapeError>("{} was made as {}, but this input needs {}", path, type_of(found->tensor),
+                       to_string(shape));
+    }
+    return found->tensor;
+  }
+  if (!placement_) fail("{}: ask for parameters in forward, where their device is known", path);
+  if (std::ranges::any_of(shape, [](int64_t extent) { return extent < 1; })) {
+    fail<ShapeError>("{} cannot have the shape {}", path, to_string(shape));
+  }
+  adopt(name, make_initial(shape, init, placement_->first, placement_->second), trainable);
+  return entries_.back().tensor;
+}
+
+void Module::adopt(const std::string& name, const Tensor& tensor, bool trainable) {
+  const auto found = std::ranges::find(entries_, name, &Entry::name);
+  (found == entries_.end() ? entries_.emplace_back() : *found) = {{name, tensor}, trainable};
+}
+
+Module& Module::add(const std::string& name, std::unique_ptr<Module> child) {
+  const auto has_name = [&](const auto& other) { return other->name_ == name; };
+  if (name.empty() || std::ranges::any_of(children_, has_name)) {
+    fail<UsageError>("a layer needs a name of its own, and '{}' is not one", name);
+  }
+  child->name_ = name;
+  child->set_training(training_);
+  return *children_.emplace_back(std::move(child));
+}
+
+Tensor Sequential::forward(const Tensor& x) {
+  Tensor y = x;
+  for (Module* layer : layers_) y = (*layer)(y);
+  return y;
+}
+
+}  // namespace convoy::nn

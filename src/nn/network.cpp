@@ -1,0 +1,124 @@
+#include "nn/network.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "graph/errors.hpp"
+#include "graph/trace.hpp"
+#include "ops/registry.hpp"
+#include "plan/passes.hpp"
+
+namespace convoy::detail {
+
+Network::Network(std::vector<Node> nodes, std::string output, const nn::NamedTensors& state,
+                 const std::vector<std::string>& trainable)
+    : nodes_(std::move(nodes)), output_(std::move(output)), trainable_(trainable) {
+  std::set<std::string, std::less<>> defined{std::string(input)};
+  const auto define = [&](const std::string& name) {
+    if (!defined.insert(name).second) fail("the network defines '{}' twice", name);
+  };
+  const auto require = [&](const std::string& name) {
+    if (!defined.contains(name)) fail("the network uses '{}', which it does not have", name);
+  };
+  for (const auto& [name, tensor] : state) {
+    define(name);
+    adopt(name, tensor, std::ranges::count(trainable, name) > 0);
+  }
+  std::ranges::for_each(trainable, require);
+  for (const Node& node : nodes_) {
+    if (node.inputs.empty() || node.outputs.empty()) fail("{} is not connected", node.op.name());
+    std::ranges::for_each(node.inputs, require);
+    std::ranges::for_each(node.outputs, define);
+  }
+  require(output_);
+}
+
+Network Network::record(nn::Module& module, const TensorType& example, Device device) {
+  Trace trace(Trace::Purpose::store);
+  const Tensor result = module(trace.add_argument(example, device));
+  trace.graph().add_output(trace.value_of(result));
+  const Graph graph = remove_dead_nodes(trace.graph());
+
+  // The module's own order is PyTorch's. Tensors that it uses without owning become constants.
+  nn::NamedTensors state = module.state();
+  std::vector<std::string> names(graph.value_count());
+  names[graph.inputs().front()] = input;
+  for (size_t i = 0; i < trace.captures().size(); ++i) {
+    const Tensor& captured = trace.captures()[i].tensor;
+    const auto owned = std::ranges::find(
+        state, &captured.data(), [](const nn::NamedTensor& named) { return &named.tensor.data(); });
+    names[graph.inputs()[i + 1]] =
+        owned != state.end() ? owned->name
+                             : state.emplace_back(fmt::format("%constant{}", i), captured).name;
+  }
+
+  std::vector<Node> nodes;
+  for (const detail::Node& traced : graph.nodes()) {
+    if (!can_be_stored(traced.op.name())) fail("{} cannot be part of a model", traced.label());
+    Node& node = nodes.emplace_back(Node{traced.op, {}, {}, traced.layer});
+    for (const ValueId value : traced.inputs) node.inputs.push_back(names[value]);
+    for (const ValueId value : traced.outputs) {
+      node.outputs.push_back(names[value] = fmt::format("%{}", value - graph.inputs().size()));
+    }
+  }
+  std::vector<std::string> trainable;
+  for (const nn::NamedTensor& parameter : module.parameters()) trainable.push_back(parameter.name);
+  return {std::move(nodes), names[graph.outputs().front()], state, trainable};
+}
+
+std::map<std::string, Tensor, std::less<>> Network::run_nodes(const Tensor& x) {
+  std::map<std::string, Tensor, std::less<>> values{{std::string(input), x}};
+  for (const auto& [name, tensor] : state()) values[name] = tensor;
+  for (size_t index = 0; index < nodes_.size(); ++index) {
+    const Node& node = nodes_[index];
+    Tensors operands;
+    for (const std::string& name : node.inputs) operands.push_back(values[name]);
+    const LayerScope scope(node.layer);
+    const Tensors results = apply_all(node.op, operands, training() && index >= frozen_nodes_);
+    for (size_t i = 0; i < std::min(results.size(), node.outputs.size()); ++i) {
+      values[node.outputs[i]] = results[i];
+    }
+  }
+  return values;
+}
+
+Tensor Network::forward(const Tensor& x) {
+  return run_traced([&] { return Tensors{run_nodes(x)[output_]}; }).front();
+}
+
+Types Network::infer(const TensorType& example, Device device) {
+  Trace trace(Trace::Purpose::store);
+  auto values = run_nodes(trace.add_argument(example, device));
+  Types types;
+  for (const Node& node : nodes_) types.push_back(type_of(values[node.outputs.front()]));
+  return types;
+}
+
+TensorType Network::infer_output(const TensorType& example, Device device) {
+  Trace trace(Trace::Purpose::store);
+  return type_of(forward(trace.add_argument(example, device)));
+}
+
+void Network::freeze_through(const std::string& layer) {
+  std::vector<std::string_view> layers;
+  frozen_nodes_ = 0;
+  for (size_t index = 0; index < nodes_.size(); ++index) {
+    const std::string& name = nodes_[index].layer;
+    if (name == layer || name.starts_with(layer + ".")) frozen_nodes_ = index + 1;
+    if (layers.empty() || layers.back() != name) layers.push_back(name);
+  }
+  if (frozen_nodes_ == 0) {
+    fail<UsageError>("there is no layer '{}' to freeze{}", layer, suggestion(layer, layers));
+  }
+  for (const auto& [name, tensor] : parameters()) {
+    const auto reads_it = [&](const Node& node) {
+      return std::ranges::count(node.inputs, name) > 0;
+    };
+    if (std::ranges::any_of(std::span(nodes_).first(frozen_nodes_), reads_it))
+      adopt(name, tensor, false);
+  }
+  if (parameters().empty())
+    fail<UsageError>("freezing through '{}' leaves nothing to train", layer);
+}
+
+}  // namespace convoy::detail

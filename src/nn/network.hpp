@@ -1,0 +1,56 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "convoy/module.hpp"
+#include "graph/op.hpp"
+
+namespace convoy::detail {
+
+/// A module as data: operators joined by named values, with no batch or picture size in it.
+/// It is what a model file stores, whichever front end made it.
+class Network final : public nn::Module {
+ public:
+  struct Node {
+    Op op;
+    std::vector<std::string> inputs;
+    std::vector<std::string> outputs;
+    std::string layer;
+  };
+
+  /// The name of the network's input.
+  static constexpr std::string_view input = "%input";
+
+  /// Throws if a node reads a value that nothing before it defines.
+  Network(std::vector<Node> nodes, std::string output, const nn::NamedTensors& state,
+          const std::vector<std::string>& trainable);
+
+  /// What the module does to an input of this type. The two share their tensors.
+  static Network record(nn::Module& module, const TensorType& example, Device device);
+
+  [[nodiscard]] const std::vector<Node>& nodes() const { return nodes_; }
+  [[nodiscard]] const std::string& output() const { return output_; }
+  /// The parameters' names, whether or not they are frozen.
+  [[nodiscard]] const std::vector<std::string>& trainable() const { return trainable_; }
+
+  /// Runs the shape rules alone, and gives the type of each node's first result.
+  Types infer(const TensorType& example, Device device);
+  TensorType infer_output(const TensorType& example, Device device);
+
+  /// Holds this layer and all before it still: their parameters, and their running statistics.
+  void freeze_through(const std::string& layer);
+
+ protected:
+  Tensor forward(const Tensor& x) override;
+
+ private:
+  std::map<std::string, Tensor, std::less<>> run_nodes(const Tensor& x);
+
+  std::vector<Node> nodes_;
+  std::string output_;
+  std::vector<std::string> trainable_;
+  size_t frozen_nodes_ = 0;
+};
+
+}  // namespace convoy::detail

@@ -1,0 +1,42 @@
+// Times one step of a standard workload, on random data that is already on the device.
+#pragma once
+
+#include <chrono>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "convoy/tensor.hpp"
+
+namespace convoy::detail {
+
+struct BenchmarkOptions {
+  std::string workload;
+  std::optional<int64_t> batch;
+  /// The forward pass alone, in evaluation mode.
+  bool infer = false;
+  bool profile = false;
+  bool bfloat16 = false;
+  Device device;
+  std::chrono::steady_clock::time_point process_start;
+};
+
+struct KernelTime {
+  std::string node;
+  std::string kernel;
+  std::string result;
+  double milliseconds = 0;
+};
+
+struct BenchmarkResult {
+  int64_t batch = 0;
+  double step_ms = 0;
+  double first_step_s = 0;
+  /// The plan's arena, and the tensors that it reads and writes.
+  double peak_mib = 0;
+  std::vector<KernelTime> kernels;
+};
+
+BenchmarkResult run_benchmark(const BenchmarkOptions& options);
+
+}  // namespace convoy::detail

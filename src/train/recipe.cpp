@@ -1,0 +1,81 @@
+#include "train/recipe.hpp"
+
+#include <algorithm>
+
+#include "graph/errors.hpp"
+
+namespace convoy::detail {
+namespace {
+
+constexpr std::string_view default_network = "small";
+
+struct BuiltInRecipe {
+  std::string_view name;
+  std::string_view text;
+};
+
+constexpr auto built_in_recipes = std::to_array<BuiltInRecipe>({
+#include "recipes.inc"
+});
+
+Settings read_settings(const LocatedAttributes& located) {
+  try {
+    Settings settings = read_attributes<Settings>(located.values);
+    settings.validate();
+    return settings;
+  } catch (const AttributeError& error) {
+    located.rethrow(error);
+  }
+}
+
+/// `stronger` replaces keys of `weaker`, and also the keys that would contradict its own.
+LocatedAttributes overlay(LocatedAttributes weaker, const LocatedAttributes& stronger) {
+  constexpr std::array<std::array<const char*, 2>, 2> alternatives{
+      {{"epochs", "steps"}, {"val", "val_fraction"}}};
+  for (const auto& [one, other] : alternatives) {
+    if (stronger.values.contains(one)) weaker.values.erase(other);
+    if (stronger.values.contains(other)) weaker.values.erase(one);
+  }
+  for (const auto& [key, value] : stronger.values) {
+    weaker.values[key] = value;
+    weaker.places[key] = stronger.place_of(key);
+  }
+  return weaker;
+}
+
+LocatedAttributes defaults_for(const std::string& network, const LocatedAttributes& given) {
+  const auto* found = std::ranges::find(built_in_recipes, network, &BuiltInRecipe::name);
+  if (found == built_in_recipes.end()) return {};
+  LocatedAttributes defaults = parse_recipe(found->text, network + ".toml").settings;
+  // A rate tuned for one optimizer can be a hundred times too large for another.
+  const auto chosen = given.values.find("optimizer");
+  if (chosen != given.values.end() && chosen->second != defaults.values["optimizer"]) {
+    defaults.values.erase("lr");
+    defaults.values.erase("weight_decay");
+  }
+  return defaults;
+}
+
+}  // namespace
+
+Recipe settle_recipe(const std::optional<Path>& file, const LocatedAttributes& flags) {
+  RecipeFile written = file ? parse_recipe(read_file(*file), file->string()) : RecipeFile{};
+  if (read_settings(written.settings).model && !written.layers.empty()) {
+    written.settings.rethrow({"model", "give 'model' or 'layers', not both"});
+  }
+  if (read_settings(flags).model) written.layers.clear();
+
+  LocatedAttributes given = overlay(written.settings, flags);
+  if (written.layers.empty()) {
+    const std::string network = read_settings(given).model.value_or(std::string(default_network));
+    given.values["model"] = network;
+    given = overlay(defaults_for(network, given), given);
+  }
+  Recipe recipe{read_settings(given), std::move(written.layers)};
+  recipe.settings.complete();
+  // Mistakes in the layers' keys are found now, before any data is read.
+  if (!recipe.layers.empty()) build_layer_list(recipe.layers, 1);
+  return recipe;
+}
+
+}  // namespace convoy::detail

@@ -1,0 +1,103 @@
+#include "train/recipe_file.hpp"
+
+#include <toml++/toml.h>
+
+#include <algorithm>
+
+#include "graph/errors.hpp"
+
+namespace convoy::detail {
+namespace {
+
+class RecipeParser {
+ public:
+  explicit RecipeParser(std::string source) : source_(std::move(source)) {}
+
+  /// The whole recipe has the form of a layer: keys, and perhaps a list of layers.
+  [[nodiscard]] LayerSpec read(const toml::table& table) const {
+    LayerSpec spec;
+    spec.attributes.places[""] = place_of(table);
+    add_keys(table, "", spec);
+    return spec;
+  }
+
+ private:
+  [[nodiscard]] std::string place_of(const toml::node& node) const {
+    return fmt::format("{}:{}", source_, node.source().begin.line);
+  }
+
+  void add_keys(const toml::table& table, const std::string& prefix, LayerSpec& spec) const {
+    for (const auto& [name, node] : table) {
+      const std::string key = prefix + std::string(name.str());
+      if (key == "layers") {
+        if (!node.is_array_of_tables()) {
+          fail<UsageError>("{}: 'layers' takes a list of tables, such as [[layers]]",
+                           place_of(node));
+        }
+        for (const toml::node& layer : *node.as_array())
+          spec.layers.push_back(read(*layer.as_table()));
+      } else if (node.is_table()) {
+        add_keys(*node.as_table(), key + ".", spec);
+      } else {
+        spec.attributes.values[key] = value_of(key, node);
+        spec.attributes.places[key] = place_of(node);
+      }
+    }
+  }
+
+  template <class T>
+  static std::vector<T> list_of(const toml::array& array) {
+    std::vector<T> values;
+    for (const toml::node& item : array) values.push_back(item.value_or(T{}));
+    return values;
+  }
+
+  [[nodiscard]] Attribute value_of(const std::string& key, const toml::node& node) const {
+    if (const auto* flag = node.as_boolean()) return flag->get();
+    if (const auto* whole = node.as_integer()) return whole->get();
+    if (const auto* number = node.as_floating_point()) return number->get();
+    if (const auto* text = node.as_string()) return text->get();
+    if (const auto* array = node.as_array()) {
+      if (std::ranges::all_of(*array, &toml::node::is_integer)) return list_of<int64_t>(*array);
+      if (std::ranges::all_of(*array, &toml::node::is_number)) return list_of<double>(*array);
+      if (std::ranges::all_of(*array, &toml::node::is_string)) return list_of<std::string>(*array);
+    }
+    fail<UsageError>("{}: '{}' is not a setting that takes this kind of value{}", place_of(node),
+                     key, node.is_array_of_tables() ? suggestion(key, {"layers"}) : "");
+  }
+
+  std::string source_;
+};
+
+void format_table(const Attributes& attributes, const std::vector<LayerSpec>& layers,
+                  const std::string& path, std::string& text) {
+  for (const auto& [key, value] : attributes)
+    text += fmt::format("{} = {}\n", key, to_string(value));
+  for (const LayerSpec& layer : layers) {
+    text += fmt::format("\n[[{}layers]]\n", path);
+    format_table(layer.attributes.values, layer.layers, path + "layers.", text);
+  }
+}
+
+}  // namespace
+
+RecipeFile parse_recipe(std::string_view text, const std::string& source) {
+  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) {
+    fail<UsageError>("{} is in UTF-16; save it as UTF-8", source);
+  }
+  try {
+    LayerSpec whole = RecipeParser(source).read(toml::parse(text, std::string_view(source)));
+    whole.attributes.places.erase("");
+    return {std::move(whole.attributes), std::move(whole.layers)};
+  } catch (const toml::parse_error& error) {
+    fail<UsageError>("{}:{}: {}", source, error.source().begin.line, error.description());
+  }
+}
+
+std::string format_recipe(const Attributes& settings, const std::vector<LayerSpec>& layers) {
+  std::string text;
+  format_table(settings, layers, "", text);
+  return text;
+}
+
+}  // namespace convoy::detail

@@ -1,0 +1,71 @@
+#include "train/settings.hpp"
+
+#include <set>
+
+#include "graph/errors.hpp"
+
+namespace convoy::detail {
+namespace {
+
+template <class T>
+void require_range(std::string_view key, T value, std::type_identity_t<T> least,
+                   std::type_identity_t<T> most) {
+  if (!(value >= least && value <= most)) {
+    throw AttributeError(
+        key, fmt::format("'{}' must be from {} to {}, not {}", key, least, most, value));
+  }
+}
+
+}  // namespace
+
+void Settings::validate() const {
+  constexpr int64_t billion = 1'000'000'000;
+  if (epochs && steps) throw AttributeError("steps", "give 'epochs' or 'steps', not both");
+  if (val && val_fraction) throw AttributeError("val", "give 'val' or 'val_fraction', not both");
+  if (epochs) require_range("epochs", *epochs, 1, billion);
+  if (steps) require_range("steps", *steps, 1, billion);
+  if (lr) require_range("lr", *lr, 1e-12, 1e12);
+  if (val_fraction) require_range("val_fraction", *val_fraction, 0.001, 0.999);
+  for (const int64_t side : size.value_or(std::array<int64_t, 2>{1, 1})) {
+    require_range("size", side, 1, 1 << 15);
+  }
+  require_range("augment.shift", shift, 0, 1 << 15);
+  require_range("batch", batch, 1, billion);
+  require_range("momentum", momentum, 0, 0.9999);
+  require_range("weight_decay", weight_decay, 0, 10);
+  require_range("warmup", warmup, 0, 1);
+  require_range("label_smoothing", label_smoothing, 0, 1);
+  if (classes && std::set(classes->begin(), classes->end()).size() != classes->size()) {
+    throw AttributeError("classes", "two classes have the same name");
+  }
+}
+
+void Settings::complete() {
+  if (!epochs && !steps) epochs = 5;
+  if (!lr) lr = optimizer == OptimizerName::sgd ? 0.05 : 0.002;
+}
+
+FitOptions Settings::fit_options(Device device) const {
+  const double rate = lr.value_or(0);
+  const optim::Rule rule = optimizer == OptimizerName::sgd
+                               ? optim::Rule(optim::Sgd{rate, momentum, nesterov, weight_decay})
+                               : optim::Adam{.rate = rate, .weight_decay = weight_decay};
+  return {.epochs = epochs.value_or(1),
+          .steps = steps.value_or(0),
+          .batch = batch,
+          .optimizer = rule,
+          .warmup = warmup,
+          .decay = decay,
+          .seed = static_cast<uint64_t>(seed),
+          .compile = {uses_bfloat16(precision, device), deterministic}};
+}
+
+bool uses_bfloat16(std::optional<PrecisionName> precision, Device device) {
+  if (device != Device::cpu()) return precision != PrecisionName::f32;
+  if (precision == PrecisionName::bf16) {
+    fail<UsageError>("the CPU does not compute in bf16; use --precision f32, or a GPU");
+  }
+  return false;
+}
+
+}  // namespace convoy::detail

@@ -1,0 +1,93 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "convoy/fit.hpp"
+#include "data/preprocessing.hpp"
+#include "ops/update.hpp"
+
+namespace convoy::detail {
+
+enum class Task : uint8_t { classify };
+inline std::vector<std::string_view> names_of(Task) { return {"classify"}; }
+
+enum class OptimizerName : uint8_t { sgd, adam };
+inline std::vector<std::string_view> names_of(OptimizerName) { return {"sgd", "adam"}; }
+
+enum class PrecisionName : uint8_t { f32, bf16 };
+inline std::vector<std::string_view> names_of(PrecisionName) { return {"f32", "bf16"}; }
+
+/// Everything that a run can be told, under the keys of a recipe. docs/recipes.md explains each.
+struct Settings {
+  Task task = Task::classify;
+  std::optional<std::string> model;
+  std::optional<std::string> weights;
+  std::optional<std::string> freeze;
+  std::optional<std::vector<std::string>> classes;
+
+  std::optional<std::string> val;
+  std::optional<double> val_fraction;
+  int64_t split_seed = 0;
+  std::optional<std::array<int64_t, 2>> size;
+  std::optional<Fit> fit;
+  bool flip = false;
+  int64_t shift = 0;
+
+  std::optional<int64_t> epochs;
+  std::optional<int64_t> steps;
+  int64_t batch = 128;
+  OptimizerName optimizer = OptimizerName::adam;
+  std::optional<double> lr;
+  double momentum = 0.9;
+  bool nesterov = true;
+  double weight_decay = 0;
+  double warmup = 0.2;
+  Decay decay = Decay::linear;
+  double label_smoothing = 0;
+  int64_t seed = 0;
+  std::optional<PrecisionName> precision;
+  bool deterministic = false;
+
+  void attributes(auto& visit) {
+    visit("task", task);
+    visit("model", model);
+    visit("weights", weights);
+    visit("freeze", freeze);
+    visit("classes", classes);
+    visit("val", val);
+    visit("val_fraction", val_fraction);
+    visit("split_seed", split_seed);
+    visit("size", size);
+    visit("fit", fit);
+    visit("augment.flip", flip);
+    visit("augment.shift", shift);
+    visit("epochs", epochs);
+    visit("steps", steps);
+    visit("batch", batch);
+    visit("optimizer", optimizer);
+    visit("lr", lr);
+    visit("momentum", momentum);
+    visit("nesterov", nesterov);
+    visit("weight_decay", weight_decay);
+    visit("warmup", warmup);
+    visit("decay", decay);
+    visit("label_smoothing", label_smoothing);
+    visit("seed", seed);
+    visit("precision", precision);
+    visit("deterministic", deterministic);
+  }
+
+  /// Throws an AttributeError for a value that is out of range.
+  void validate() const;
+  /// Gives the rate and the length of the run their defaults.
+  void complete();
+  /// Without a callback. Throws for a precision that the device lacks.
+  [[nodiscard]] FitOptions fit_options(Device device) const;
+};
+
+/// By default, GPUs train in bfloat16.
+bool uses_bfloat16(std::optional<PrecisionName> precision, Device device);
+
+}  // namespace convoy::detail
