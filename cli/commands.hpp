@@ -1,0 +1,69 @@
+// The commands, each with what its flags said. Results go to standard output, and everything else
+// to standard error.
+#pragma once
+
+#include <chrono>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "data/files.hpp"
+#include "nn/layer_list.hpp"
+
+namespace convoy::cli {
+
+using detail::Path;
+
+struct CommonFlags {
+  std::string device = "auto";
+  bool json = false;
+  bool quiet = false;
+};
+
+/// Starts the device, so that its absence is not blamed on a file.
+inline Device choose_device(const CommonFlags& common) {
+  const Device device = Device::parse(common.device);
+  device.synchronize();
+  return device;
+}
+
+struct TrainFlags {
+  Path data;
+  Path output;
+  std::optional<Path> recipe;
+  detail::LocatedAttributes settings;
+};
+void train(const TrainFlags& flags, const CommonFlags& common);
+
+struct EvalFlags {
+  Path model;
+  Path data;
+  std::optional<std::string> split;
+};
+void eval(const EvalFlags& flags, const CommonFlags& common);
+
+struct PredictFlags {
+  Path model;
+  std::vector<Path> inputs;
+  std::optional<Path> output;
+  int64_t top = 1;
+};
+void predict(const PredictFlags& flags, const CommonFlags& common);
+
+struct InfoFlags {
+  Path path;
+  bool recipe = false;
+};
+void info(const InfoFlags& flags, const CommonFlags& common);
+
+struct BenchFlags {
+  std::string workload;
+  std::optional<int64_t> batch;
+  bool infer = false;
+  bool profile = false;
+  detail::LocatedAttributes settings;
+  std::chrono::steady_clock::time_point process_start = std::chrono::steady_clock::now();
+};
+void bench(const BenchFlags& flags, const CommonFlags& common);
+
+}  // namespace convoy::cli

@@ -1,0 +1,218 @@
+// The command line: its grammar, and its exit status.
+#include <CLI/CLI.hpp>
+#include <charconv>
+#include <cstdio>
+
+#include "commands.hpp"
+#include "graph/errors.hpp"
+
+namespace convoy::cli {
+namespace {
+
+enum ExitStatus : uint8_t { success, failure, wrong_usage };
+
+/// Always decimal: CLI11 would read a leading zero as octal.
+template <class Number>
+Number parse_number(std::string_view text, std::string_view flag) {
+  Number value{};
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
+  if (error != std::errc{} || end != text.end()) {
+    detail::fail<UsageError>("{} takes a {}number, not '{}'", flag,
+                             std::is_integral_v<Number> ? "whole " : "", text);
+  }
+  return value;
+}
+
+/// Adds a flag whose text `store` takes.
+CLI::Option* add_flag_with_value(CLI::App& command, const std::string& flag,
+                                 const std::string& kind, const std::string& help,
+                                 const std::function<void(const std::string&)>& store) {
+  return command.add_option_function<std::string>(flag, store, help)->type_name(kind);
+}
+
+void add_count(CLI::App& command, const std::string& flag, const std::string& help,
+               const std::function<void(int)>& store) {
+  add_flag_with_value(command, flag, "N", help, [=](const std::string& text) {
+    const int count = parse_number<int>(text, flag);
+    if (count < 1) detail::fail<UsageError>("{} must be at least 1, not {}", flag, count);
+    store(count);
+  });
+}
+
+/// Flags that stand for a recipe's keys: --val-fraction for val_fraction.
+class SettingFlags {
+ public:
+  SettingFlags(CLI::App& command, detail::LocatedAttributes& settings)
+      : command_(&command), settings_(&settings) {}
+
+  void group(std::string name) { group_ = std::move(name); }
+
+  template <class Parse>
+  void add(const std::string& flag, const std::string& kind, const std::string& help, Parse parse) {
+    add_flag_with_value(*command_, flag, kind, help,
+                        [=, settings = settings_](const std::string& text) {
+                          store(*settings, flag, parse(text, flag));
+                        })
+        ->group(group_);
+  }
+  void text(const std::string& flag, const std::string& kind, const std::string& help) {
+    add(flag, kind, help, [](const std::string& text, std::string_view) { return text; });
+  }
+  void whole(const std::string& flag, const std::string& help) {
+    add(flag, "N", help, parse_number<int64_t>);
+  }
+  void real(const std::string& flag, const std::string& help) {
+    add(flag, "X", help, parse_number<double>);
+  }
+  void toggle(const std::string& flag, const std::string& help) {
+    command_
+        ->add_flag_callback(
+            flag, [=, settings = settings_] { store(*settings, flag, true); }, help)
+        ->group(group_);
+  }
+
+ private:
+  static void store(detail::LocatedAttributes& settings, const std::string& flag,
+                    detail::Attribute value) {
+    std::string key = flag.substr(2);
+    std::ranges::replace(key, '-', '_');
+    settings.values[key] = std::move(value);
+    settings.places[key] = flag;
+  }
+
+  CLI::App* command_;
+  detail::LocatedAttributes* settings_;
+  std::string group_ = "Options";
+};
+
+std::vector<int64_t> parse_size(std::string_view text, std::string_view flag) {
+  const size_t cross = text.find('x');
+  return {parse_number<int64_t>(text.substr(0, cross), flag),
+          parse_number<int64_t>(text.substr(cross + 1), flag)};
+}
+
+constexpr const char* precision_help = "f32 or bf16; by default bf16 on a GPU";
+
+void describe_train(CLI::App& command, TrainFlags& flags) {
+  command.add_option("DATA", flags.data, "A folder of IDX files")->required();
+  command.add_option("-o,--output", flags.output, "The model file to write")
+      ->type_name("MODEL")
+      ->required();
+  add_flag_with_value(command, "--recipe", "FILE", "Settings and layers in TOML; flags beat it",
+                      [&](const std::string& path) { flags.recipe = path; });
+  SettingFlags add(command, flags.settings);
+  add.text("--task", "TASK", "classify");
+  add.group("Network");
+  add.text("--model", "NAME|FILE", "A named network (by default small), or a model to go on from");
+  add.text("--weights", "FILE", "A safetensors file of starting values");
+  add.text("--freeze", "LAYER", "The last layer to hold still");
+  add.group("Data");
+  add.text("--val", "DATA", "Other data to score on");
+  add.real("--val-fraction", "Hold out this much of the training data to score on");
+  add.whole("--split-seed", "Chooses what is held out");
+  add.add("--size", "HxW", "The size that pictures are brought to", parse_size);
+  add.text("--fit", "HOW", "pad, stretch or crop");
+  add.group("Run");
+  add.whole("--epochs", "Passes over the data");
+  add.whole("--steps", "Batches to train on, instead of --epochs");
+  add.whole("--batch", "Samples in a batch");
+  add.real("--lr", "The peak learning rate");
+  add.text("--optimizer", "NAME", "sgd or adam");
+  add.whole("--seed", "Fixes the initial weights, the order and the augmentation");
+  add.text("--precision", "TYPE", precision_help);
+  add.toggle("--deterministic", "Have a GPU give the same bits on every run");
+}
+
+void describe_eval(CLI::App& command, EvalFlags& flags) {
+  command.add_option("MODEL", flags.model, "A model file")->required();
+  command.add_option("DATA", flags.data, "Labelled data")->required();
+  add_flag_with_value(command, "--split", "PART", "What to score; by default, held-out data",
+                      [&](const std::string& split) { flags.split = split; })
+      ->check(CLI::IsMember({"train", "val", "test", "all"}));
+}
+
+void describe_predict(CLI::App& command, PredictFlags& flags) {
+  command.add_option("MODEL", flags.model, "A model file")->required();
+  command.add_option("INPUT", flags.inputs, "PNG, JPEG or IDX files, or folders of pictures")
+      ->required();
+  add_flag_with_value(command, "-o,--output", "PATH",
+                      "Write CSV, or JSON with --json, to this file",
+                      [&](const std::string& path) { flags.output = path; });
+  add_count(command, "--top", "Show this many of the likeliest classes",
+            [&](int top) { flags.top = top; });
+}
+
+void describe_info(CLI::App& command, InfoFlags& flags) {
+  command.add_option("PATH", flags.path, "A model file, or data")->required();
+  command.add_flag("--recipe", flags.recipe, "Print the recipe that repeats the model's run");
+}
+
+void describe_bench(CLI::App& command, BenchFlags& flags) {
+  command.add_option("WORKLOAD", flags.workload, "A named network")->required();
+  add_count(command, "--batch", "Samples in a batch", [&](int batch) { flags.batch = batch; });
+  command.add_flag("--infer", flags.infer, "Time the forward pass alone");
+  command.add_flag("--profile", flags.profile, "Also time each kernel");
+  SettingFlags(command, flags.settings).text("--precision", "TYPE", precision_help);
+}
+
+template <class Flags>
+void add_command(CLI::App& app, const std::string& name, const std::string& summary,
+                 void (*describe)(CLI::App&, Flags&),
+                 void (*run)(const Flags&, const CommonFlags&)) {
+  CLI::App& command = *app.add_subcommand(name, summary);
+  const auto flags = std::make_shared<Flags>();
+  const auto common = std::make_shared<CommonFlags>();
+  describe(command, *flags);
+  command.add_option("--device", common->device, "auto, cpu, cuda or cuda:N")->type_name("DEVICE");
+  add_count(command, "--threads", "Threads for the CPU", set_threads);
+  command.add_flag("--json", common->json, "Print results as one JSON object a line");
+  command.add_flag("--quiet", common->quiet, "Print results and errors alone");
+  command.callback([=] { run(*flags, *common); });
+}
+
+ExitStatus report(ExitStatus status, const char* message) {
+  std::fflush(stdout);
+  std::fprintf(stderr, "convoy: %s\n", message);
+  return status;
+}
+
+ExitStatus run(int argc, char** argv) {
+  CLI::App app("Trains and runs convolutional networks.", "convoy");
+  app.set_version_flag("--version", "convoy " CONVOY_VERSION);
+  app.require_subcommand(0, 1);
+  add_command(app, "train", "Train a model", describe_train, train);
+  add_command(app, "eval", "Score a model on labelled data", describe_eval, eval);
+  add_command(app, "predict", "Label pictures", describe_predict, predict);
+  add_command(app, "info", "Describe a model or data", describe_info, info);
+  add_command(app, "bench", "Time a step of a standard workload", describe_bench, bench);
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& request) {
+    app.exit(request);
+    return success;
+  } catch (const CLI::ParseError& error) {
+    return report(wrong_usage, fmt::format("{}; see --help", error.what()).c_str());
+  }
+  if (app.get_subcommands().empty()) {
+    std::fputs(app.help().c_str(), stderr);
+    return wrong_usage;
+  }
+  if (std::fflush(stdout) != 0) return report(failure, "cannot write to standard output");
+  return success;
+}
+
+}  // namespace
+}  // namespace convoy::cli
+
+int main(int argc, char** argv) {
+  using namespace convoy::cli;
+  try {
+    return run(argc, argv);
+  } catch (const convoy::UsageError& error) {
+    return report(wrong_usage, error.what());
+  } catch (const std::bad_alloc&) {
+    return report(failure, "there is not enough memory");
+  } catch (const std::exception& error) {
+    return report(failure, error.what());
+  }
+}

@@ -1,0 +1,55 @@
+"""Runs clang-tidy on every C++ file of a configured build: tidy.py BUILD_FOLDER.
+
+Most of clang-tidy's time goes on the libraries' headers, so the files of one folder that are
+compiled alike are checked together, as one translation unit. nvcc's warnings cover the .cu files.
+"""
+
+import json
+import os
+import re
+import shlex
+import subprocess
+import sys
+from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+Flags = tuple[str, ...]
+
+
+def groups_of(build: Path) -> dict[tuple[Path, Flags], list[Path]]:
+    groups = defaultdict(list)
+    for entry in json.loads((build / "compile_commands.json").read_text()):
+        source = Path(entry["file"])
+        if source.suffix == ".cpp":
+            words = shlex.split(entry["command"])
+            groups[source.parent, tuple(words[1 : words.index("-o")])].append(source)
+    return groups
+
+
+def check(unit: Path, flags: Flags, sources: list[Path]) -> str:
+    """What clang-tidy objects to, or nothing."""
+    lines = (f'#include "{source}"  // NOLINT(bugprone-suspicious-include)\n' for source in sources)
+    unit.write_text("".join(lines))
+    configuration = f"--config-file={ROOT / '.clang-tidy'}"
+    command = ["clang-tidy-19", "--quiet", configuration, str(unit), "--", *flags]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    return done.stdout + re.sub(r".* generated\.\n", "", done.stderr) if done.returncode else ""
+
+
+def main() -> int:
+    build = Path(sys.argv[1]).resolve()
+    (build / "tidy").mkdir(exist_ok=True)
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        checks = [
+            pool.submit(check, build / "tidy" / f"{folder.name}_{number}.cpp", flags, sources)
+            for number, ((folder, flags), sources) in enumerate(groups_of(build).items())
+        ]
+        findings = "".join(done.result() for done in checks)
+    print(findings or f"clang-tidy: {len(checks)} units are clean")
+    return 1 if findings else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
