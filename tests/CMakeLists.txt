@@ -1,0 +1,26 @@
+find_package(GTest REQUIRED)
+find_path(RAPIDCHECK_INCLUDE_DIR rapidcheck.h REQUIRED)
+find_library(RAPIDCHECK_LIBRARY rapidcheck REQUIRED)
+
+# Tests spend their time in the library, and compile much faster with less optimization.
+add_compile_options($<$<CONFIG:Release>:-O1>)
+
+# The operators' cases, which the comparison with PyTorch shares.
+file(GLOB cases CONFIGURE_DEPENDS support/*.cpp ops/cases/*.cpp)
+add_library(convoy_cases OBJECT ${cases})
+target_include_directories(convoy_cases PUBLIC .)
+target_link_libraries(convoy_cases PUBLIC convoy convoy_internals)
+
+file(GLOB tests CONFIGURE_DEPENDS */*_test.cpp)
+add_executable(convoy_tests ${tests})
+target_include_directories(convoy_tests SYSTEM PRIVATE ${RAPIDCHECK_INCLUDE_DIR})
+target_link_libraries(convoy_tests PRIVATE convoy_cases GTest::gmock GTest::gtest_main
+                      ${RAPIDCHECK_LIBRARY})
+
+add_executable(convoy_peer_dump peer/dump.cpp)
+target_link_libraries(convoy_peer_dump PRIVATE convoy_cases)
+
+# Every test that needs a GPU has "cuda" in its name.
+add_test(NAME cpu COMMAND convoy_tests --gtest_brief=1 --gtest_filter=-*cuda*)
+add_test(NAME gpu COMMAND convoy_tests --gtest_brief=1 --gtest_filter=*cuda*)
+set_tests_properties(gpu PROPERTIES SKIP_REGULAR_EXPRESSION "skipped for want of a GPU")

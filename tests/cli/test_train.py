@@ -1,0 +1,163 @@
+import os
+import pty
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+from idx_files import idx_bytes, pictures_and_labels, write_part
+from safetensors.numpy import load_file, save_file
+
+QUICK = ("--steps", 4, "--batch", 16, "--device", "cpu")
+RECIPES = sorted((Path(__file__).parents[2] / "recipes").glob("*.toml"))
+
+
+def same_weights(a, b):
+    first, second = load_file(a), load_file(b)
+    return first.keys() == second.keys() and all((first[k] == second[k]).all() for k in first)
+
+
+def test_fashion_mnist_is_learnt_and_scored_alike_everywhere(
+    convoy, fashion_mnist, device, tmp_path
+):
+    path = tmp_path / "m.safetensors"
+    trained = convoy.result("train", fashion_mnist, "-o", path, "--steps", 150, "--device", device)
+    assert trained["accuracy"] > 0.84
+    assert (trained["split"], trained["samples"], trained["steps"]) == ("test", 10000, 150)
+    scored = convoy.result("eval", path, fashion_mnist, "--device", device)
+    assert scored == {key: trained[key] for key in scored}
+    on_cpu = convoy.result("eval", path, fashion_mnist, "--device", "cpu")
+    assert on_cpu["accuracy"] == pytest.approx(trained["accuracy"], abs=0.002)
+
+
+def test_the_bare_command_says_what_it_picked(convoy, data, tmp_path):
+    done = convoy.run("train", data, "-o", tmp_path / "m")
+    assert done.returncode == 0
+    assert "300 grey pictures of 12x12 in 3 classes" in done.stderr
+    assert "network  small" in done.stderr
+    assert "epoch 3/3" in done.stderr
+    assert done.stdout.startswith("accuracy")
+    assert os.listdir(tmp_path) == ["m"]
+    assert convoy.run("train", data, "-o", tmp_path / "m", "--quiet", *QUICK).stderr == ""
+
+
+def test_a_terminal_gets_a_bar(convoy, data, tmp_path):
+    ours, theirs = pty.openpty()
+    command = [convoy.program, "train", data, "-o", tmp_path / "m", *map(str, QUICK)]
+    subprocess.run(command, stderr=theirs, stdout=subprocess.DEVNULL, check=True)
+    os.close(theirs)
+    shown = b""
+    while b"wrote" not in shown:
+        shown += os.read(ours, 4096)
+    os.close(ours)
+    assert b"\r[###" in shown
+    assert b"steps/s" in shown
+
+
+def test_the_stored_recipe_repeats_the_run(convoy, data, device, tmp_path):
+    first, second, recipe = tmp_path / "a", tmp_path / "b", tmp_path / "r.toml"
+    settings = ("--seed", 7, "--lr", 0.003, "--size", "10x14", "--steps", 5, "--deterministic")
+    residual = next(path for path in RECIPES if path.stem == "residual")
+    convoy.text("train", data, "-o", first, "--recipe", residual, *settings, "--device", device)
+    recipe.write_text(convoy.text("info", first, "--recipe"))
+    convoy.text("train", data, "-o", second, "--recipe", recipe, "--device", device)
+    assert first.read_bytes() == second.read_bytes()
+    convoy.text("train", data, "-o", second, "--recipe", recipe, "--device", device, "--seed", 8)
+    assert not same_weights(first, second)
+
+
+@pytest.mark.parametrize("recipe", RECIPES, ids=lambda path: path.stem)
+def test_every_shipped_recipe_trains(convoy, data, recipe, tmp_path):
+    result = convoy.result(
+        "train", data, "-o", tmp_path / "m", "--recipe", recipe, "--size", 28, *QUICK
+    )
+    assert result["steps"] == 4
+
+
+def test_another_optimizer_does_not_inherit_a_networks_rate(convoy, data, tmp_path):
+    convoy.text("train", data, "-o", tmp_path / "m", "--optimizer", "adam", *QUICK)
+    assert "lr = 0.002\n" in convoy.text("info", tmp_path / "m", "--recipe")
+
+
+def test_packed_and_unpacked_files_are_the_same_data(convoy, data, tmp_path):
+    write_part(tmp_path / "plain", "train", 300, packed=False)
+    write_part(tmp_path / "plain", "valid", 101, packed=False)
+    convoy.text("train", data, "-o", tmp_path / "a", *QUICK)
+    assert (
+        convoy.result("train", tmp_path / "plain", "-o", tmp_path / "b", *QUICK)["split"] == "val"
+    )
+    assert same_weights(tmp_path / "a", tmp_path / "b")
+
+
+def test_colour_pictures_train(convoy, tmp_path):
+    pictures, labels = pictures_and_labels(60)
+    (tmp_path / "images.idx").write_bytes(
+        idx_bytes(np.stack([pictures, pictures // 2, ~pictures], -1))
+    )
+    (tmp_path / "labels.idx").write_bytes(idx_bytes(labels))
+    convoy.text("train", tmp_path, "-o", tmp_path / "m", *QUICK)
+    mean = pictures.mean() / 255
+    assert convoy.result("info", tmp_path / "m")["mean"] == pytest.approx(
+        [mean, mean / 2, 1 - mean], abs=0.01
+    )
+
+
+def test_eval_finds_the_samples_that_were_held_out(convoy, data, tmp_path):
+    folder, path = tmp_path / "whole", tmp_path / "m"
+    write_part(folder, "train", 90)
+    trained = convoy.result("train", folder, "-o", path, "--split-seed", 3, *QUICK)
+    assert [row["count"] for row in trained["classes"]] == [3, 3, 3]
+    scored = convoy.result("eval", path, folder, "--device", "cpu")
+    assert (scored["split"], scored["loss"]) == ("val", trained["loss"])
+    assert convoy.result("eval", path, folder, "--split", "train")["samples"] == 81
+    assert convoy.result("eval", path, folder, "--split", "all")["samples"] == 90
+    assert convoy.result("eval", path, data)["split"] == "test"
+    assert convoy.result("train", data, "-o", path, "--val", folder, *QUICK)["samples"] == 90
+    assert convoy.result("train", data, "-o", path, "--val-fraction", 0.2, *QUICK)["samples"] == 60
+
+
+def test_a_model_is_plain_safetensors_under_pytorchs_names(model):
+    tensors = load_file(model)
+    assert tensors["4.weight"].shape == (64, 32, 3, 3)
+    assert tensors["5.running_var"].shape == (64,)
+    assert tensors["11.weight"].shape == (3, 128)
+
+
+def test_training_goes_on_from_a_model_or_from_weights(convoy, data, model, tmp_path):
+    before = load_file(model)
+    save_file(before, tmp_path / "weights")
+    for start in (("--model", model), ("--weights", tmp_path / "weights")):
+        convoy.text("train", data, "-o", tmp_path / "m", *start, "--freeze", 5, *QUICK)
+        after = load_file(tmp_path / "m")
+        changed = {name for name in before if (before[name] != after[name]).any()}
+        assert changed == {"9.weight", "9.bias", "11.weight", "11.bias"}
+
+
+def test_divergence_leaves_the_earlier_model(convoy, data, tmp_path):
+    (tmp_path / "m").write_text("earlier")
+    message = convoy.refusal(
+        "train", data, "-o", tmp_path / "m", "--lr", 1e9, "--steps", 60, "--quiet"
+    )
+    assert "training diverged" in message
+    assert (tmp_path / "m").read_text() == "earlier"
+
+
+def test_info_describes_data_and_models(convoy, data, model):
+    assert [(row["split"], row["class_counts"]) for row in convoy.rows("info", data)] == [
+        ("train", [100, 100, 100]),
+        ("test", [34, 34, 33]),
+    ]
+    described = convoy.result("info", model)
+    assert described["input"] == [1, 12, 12]
+    assert described["nodes"][0] == {"layer": "0", "op": "conv2d", "shape": [32, 12, 12]}
+    assert "top, =middle, bottom" in convoy.text("info", model)
+
+
+def test_bench_reports_a_step_and_its_kernels(convoy, device):
+    result = convoy.result("bench", "lenet", "--batch", 4, "--profile", "--device", device)
+    assert {"workload", "device", "step_ms", "first_step_s", "peak_mib"} <= result.keys()
+    assert "conv2d_weight_grad at layer 0" in [kernel["node"] for kernel in result["kernels"]]
+    inference = convoy.result(
+        "bench", "lenet", "--batch", 4, "--profile", "--infer", "--device", device
+    )
+    assert not any("grad" in kernel["node"] for kernel in inference["kernels"])

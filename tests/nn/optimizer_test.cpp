@@ -1,0 +1,95 @@
+#include <cmath>
+
+#include "support/testing.hpp"
+
+namespace convoy::test {
+namespace {
+
+using testing::ElementsAre;
+using testing::FloatEq;
+
+std::vector<std::vector<float>> values_of(const nn::Module& module) {
+  std::vector<std::vector<float>> values;
+  for (const nn::NamedTensor& named : module.state()) values.push_back(named.tensor.to_values());
+  return values;
+}
+
+class Optimizer : public OnEachDevice {};
+
+TEST_P(Optimizer, ANonFiniteStepLeavesNoTrace) {
+  const auto train = [](const Tensors& batches, const std::vector<int>& expected_flags) {
+    seed(1);
+    nn::Sequential network(nn::Linear(4), nn::BatchNorm(), relu, nn::Linear(2));
+    optim::Optimizer optimizer(network, optim::Adam{0.1});
+    const auto step = compile(
+        [&](const Tensor& x) {
+          return optimizer.minimize(cross_entropy(network(x), labels({0, 1, 1})));
+        },
+        {.deterministic = true});
+    for (size_t i = 0; i < batches.size(); ++i)
+      EXPECT_EQ(step(batches[i]).item(), expected_flags[i]);
+    return values_of(network);
+  };
+  const Tensor good = wavy({3, 2});
+  const Tensor bad = floats({3, 2}, {1, 2, NAN, 4, 5, 6});
+  EXPECT_EQ(train({good, bad, good}, {1, 0, 1}), train({good, good}, {1, 1}));
+}
+
+TEST_P(Optimizer, AnInfiniteGradientStopsAStepWhoseLossIsFinite) {
+  const Tensor w = floats({1}, {1e-30F});
+  optim::Optimizer optimizer({w}, optim::Sgd{0.1});
+  EXPECT_EQ(compile([&] { return optimizer.minimize(sum(floats({1}, {1}) / w)); })().item(), 0);
+  EXPECT_THAT(w.to_values(), ElementsAre(1e-30F));
+}
+
+TEST_P(Optimizer, ReadsEachParametersSettingsAtEveryStep) {
+  const Tensors w{floats({1}, {1}), floats({1}, {1}), floats({1}, {1}), floats({1}, {1})};
+  optim::Optimizer optimizer(w, optim::Sgd{0.25});
+  const auto step = compile([&] { optimizer.minimize(sum(w[0] + w[1] + w[2] + w[3])); });
+  const auto values = [&] {
+    return std::vector{w[0].item(), w[1].item(), w[2].item(), w[3].item()};
+  };
+  step();
+  EXPECT_THAT(values(), testing::Each(0.75));
+
+  optimizer.set_rate(0.5);
+  optimizer.configure(w[0], {.rate_factor = 2});
+  optimizer.configure(w[1], {.weight_decay = 1});
+  optimizer.configure(w[2], {.clip = 0.125});
+  optimizer.configure(w[3], {.frozen = true});
+  step();
+  EXPECT_THAT(values(), ElementsAre(-0.25, -0.125, 0.125, 0.75));
+
+  optimizer.set_rate(0);
+  step();
+  EXPECT_THAT(values(), ElementsAre(-0.25, -0.125, 0.125, 0.75));
+}
+
+TEST_P(Optimizer, AdamCountsFromAParametersOwnFirstUpdate) {
+  const Tensor w = floats({1}, {1});
+  optim::Optimizer optimizer({w}, optim::Adam{0.25});
+  const auto step = compile([&] { optimizer.minimize(sum(w * 3)); });
+  optimizer.configure(w, {.frozen = true});
+  for (int i = 0; i < 5; ++i) step();
+  optimizer.configure(w, {});
+  step();
+  EXPECT_THAT(w.to_values(), ElementsAre(FloatEq(0.75)));
+}
+
+TEST_P(Optimizer, UpdatesMoreTensorsThanOneLaunchTakes) {
+  Tensors weights;
+  for (int64_t size = 1; size <= 150; ++size)
+    weights.push_back(Tensor::full({size * 9}, 1, DType::f32, device()));
+  optim::Optimizer optimizer(weights, optim::Sgd{0.25});
+  compile([&] {
+    Tensor loss = Tensor::full({}, 0, DType::f32, device());
+    for (const Tensor& w : weights) loss = loss + sum(w);
+    optimizer.minimize(loss);
+  })();
+  for (const Tensor& w : weights) EXPECT_THAT(w.to_values(), testing::Each(0.75));
+}
+
+RUN_ON_EACH_DEVICE(Optimizer);
+
+}  // namespace
+}  // namespace convoy::test

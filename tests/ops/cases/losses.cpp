@@ -1,0 +1,69 @@
+#include <cmath>
+
+#include "graph/errors.hpp"
+#include "ops/cases/case.hpp"
+#include "ops/cases/references.hpp"
+
+namespace convoy::test {
+namespace {
+
+constexpr int64_t ignored = 1;
+
+Array cross_entropy_reference(const Arrays& x, double smoothing, int64_t ignored_label) {
+  const Array& logits = x[0];
+  const int64_t classes = logits.dim(1);
+  const auto weight = [&](int64_t c) { return x.size() > 2 ? x[2].values[c] : 1; };
+  const Array log_sums = reference::reduce(logits, {1}, true, [](const std::vector<double>& row) {
+    const double largest = reference::maximum(row);
+    double sum = 0;
+    for (const double logit : row) sum += std::exp(logit - largest);
+    return largest + std::log(sum);
+  });
+  const Array labels{log_sums.shape, x[1].values};
+  double loss = 0;
+  double total_weight = 0;
+  for_each_index(logits.shape, [&](const Index& at) {
+    const auto label = static_cast<int64_t>(labels[at]);
+    if (label == ignored_label) return;
+    const double target =
+        (at[1] == label ? 1 - smoothing : 0) + smoothing / static_cast<double>(classes);
+    if (target > 0) loss += weight(at[1]) * target * (log_sums[at] - logits[at]);
+    if (at[1] == label) total_weight += weight(label);
+  });
+  return Array::scalar(total_weight == 0 ? 0 : loss / total_weight);
+}
+
+Case cross_entropy_case(const std::string& name, std::vector<Input> inputs, double smoothing,
+                        int64_t ignored_label = -100) {
+  const bool weighted = inputs.size() > 2;
+  return {"cross_entropy_" + name, std::move(inputs),
+          [=](const Tensors& x) {
+            return cross_entropy(x[0], x[1],
+                                 {smoothing, ignored_label, weighted ? x[2] : Tensor()});
+          },
+          [=](const Arrays& x) { return cross_entropy_reference(x, smoothing, ignored_label); },
+          fmt::format("F.cross_entropy(a, b, {}, ignore_index={}, label_smoothing={})",
+                      weighted ? "c" : "None", ignored_label, smoothing)};
+}
+
+void add_cross_entropy(Cases& cases) {
+  cases.push_back(cross_entropy_case("plain", {data({7, 10}), integers({7}, 10)}, 0));
+  cases.push_back(cross_entropy_case("smoothed", {data({1, 1000}), integers({1}, 1000)}, 0.2));
+  cases.push_back(cross_entropy_case("batch_2000", {data({2000, 3}), integers({2000}, 3)}, 0.1));
+  cases.push_back(
+      cross_entropy_case("large_logits", {data({5, 4}, -160, 160), integers({5}, 4)}, 0));
+  cases.push_back(cross_entropy_case(
+      "masked_class", {data({1, 3}).with({-INFINITY, 1, 2}), integers({1}, 3).with({1})}, 0));
+  cases.push_back(cross_entropy_case(
+      "pixels_weighted",
+      {data({2, 4, 3, 5}), integers({2, 3, 5}, 4), parameter({4}, 0.5, 2).fixed()}, 0.1, ignored));
+  // PyTorch gives NaN here.
+  cases.push_back(cross_entropy_case(
+      "all_ignored", {data({2, 3}), integers({2}, 3).with({ignored, ignored})}, 0, ignored));
+  cases.back().torch.clear();
+}
+
+const CaseFamily cross_entropies(add_cross_entropy);
+
+}  // namespace
+}  // namespace convoy::test

@@ -1,0 +1,170 @@
+// The operators around a training step: optimizers, the schedule, sampling and the counters.
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+
+#include "graph/generator.hpp"
+#include "graph/trace.hpp"
+#include "ops/cases/case.hpp"
+#include "ops/sampling.hpp"
+#include "ops/state.hpp"
+#include "ops/update.hpp"
+
+namespace convoy::test {
+namespace {
+
+using namespace detail;
+
+/// One weight's state, for the rules written out below.
+struct Slot {
+  double weight;
+  double first = 0;
+  double second = 0;
+};
+using RuleReference = std::function<void(Slot&, double gradient, double step)>;
+
+/// Five steps against the loss sum(b * a^2) + sum(c), for the weights a and c. The result is a.
+Case optimizer_case(const std::string& name, const optim::Rule& rule, const RuleReference& update,
+                    const std::string& torch) {
+  constexpr int steps = 5;
+  return {"optimizer_" + name,
+          {parameter({3, 5, 11, 13}).fixed(), parameter({3, 5, 11, 13}, 0.5, 2).fixed(),
+           parameter({1}).fixed()},
+          [=](const Tensors& x) {
+            run_traced([&] {
+              optim::Optimizer optimizer({x[2], x[0]}, rule);
+              for (int i = 0; i < steps; ++i)
+                optimizer.minimize(sum(x[1] * x[0] * x[0]) + sum(x[2]));
+              return Tensors{};
+            });
+            return x[0];
+          },
+          [=](const Arrays& x) {
+            return generate(x[0].shape, [&](const Index& at) {
+              Slot slot{x[0][at]};
+              for (int step = 1; step <= steps; ++step)
+                update(slot, 2 * x[1][at] * slot.weight, step);
+              return slot.weight;
+            });
+          },
+          "five_steps(a, b, lambda weights: torch.optim." + torch + ")"};
+}
+
+void add_optimizers(Cases& cases) {
+  cases.push_back(optimizer_case(
+      "sgd", optim::Sgd{0.1}, [](Slot& s, double g, double) { s.weight -= 0.1 * g; },
+      "SGD(weights, 0.1)"));
+  for (const bool nesterov : {false, true}) {
+    cases.push_back(optimizer_case(
+        nesterov ? "nesterov" : "momentum", optim::Sgd{0.05, 0.9, nesterov, 0.1},
+        [=](Slot& s, double g, double) {
+          g += 0.1 * s.weight;
+          s.first = 0.9 * s.first + g;
+          s.weight -= 0.05 * (nesterov ? g + 0.9 * s.first : s.first);
+        },
+        std::string("SGD(weights, 0.05, 0.9, weight_decay=0.1, nesterov=") +
+            (nesterov ? "True)" : "False)")));
+  }
+  cases.push_back(optimizer_case(
+      "adam", optim::Adam{0.05, 0.8, 0.99, 1e-2, 0.1},
+      [](Slot& s, double g, double step) {
+        g += 0.1 * s.weight;
+        s.first = 0.8 * s.first + 0.2 * g;
+        s.second = 0.99 * s.second + 0.01 * g * g;
+        s.weight -= 0.05 * s.first / (1 - std::pow(0.8, step)) /
+                    (std::sqrt(s.second / (1 - std::pow(0.99, step))) + 1e-2);
+      },
+      "Adam(weights, 0.05, (0.8, 0.99), 1e-2, 0.1)"));
+}
+
+Input clock_at(double step) { return integers({2}, 0).with({7, step}); }
+
+void add_counters(Cases& cases) {
+  const auto add_rate = [&](const std::string& name, double step, Decay decay, double expected) {
+    cases.push_back(
+        {"rate_" + name,
+         {clock_at(step)},
+         [=](const Tensors& x) { return apply_op(ScheduledRate{2, 50, 0.2, decay}, x[0]); },
+         [=](const Arrays&) { return Array::scalar(expected); }});
+  };
+  add_rate("first_step", 0, Decay::linear, 0.2);
+  add_rate("peak", 9, Decay::cosine, 2);
+  add_rate("linear", 20, Decay::linear, 1.5);
+  add_rate("last_step", 49, Decay::linear, 0.05);
+  add_rate("cosine", 20, Decay::cosine, 1 + std::numbers::sqrt2 / 2);
+  add_rate("constant", 49, Decay::none, 2);
+
+  cases.push_back({"advance_clock",
+                   {clock_at(41)},
+                   [](const Tensors& x) {
+                     return run_traced([&] { return apply_all(AdvanceClock{}, x); }).front();
+                   },
+                   [](const Arrays&) { return Array{{2}, {7, 42}}; }});
+  cases.push_back({"tally",
+                   {parameter({}).with({1.5}).fixed()},
+                   [](const Tensors& x) {
+                     const Tensor tally =
+                         Tensor::full({TallyStep::entries}, 0, DType::f64, x[0].device());
+                     run_traced([&] {
+                       for (const int finite : {1, 0, 0, 1, 0}) {
+                         apply_op(TallyStep{}, x[0],
+                                  Tensor::full({}, finite, DType::i32, x[0].device()), tally);
+                       }
+                       return Tensors{};
+                     });
+                     return tally;
+                   },
+                   [](const Arrays&) { return Array{{4}, {3, 2, 1, 2}}; }});
+}
+
+void add_sampling(Cases& cases) {
+  cases.push_back({"sample_order",
+                   {clock_at(14)},
+                   [](const Tensors& x) { return apply_op(SampleOrder{100, 30, 5}, x[0]); },
+                   [](const Arrays&) {
+                     // Step 14 is the third batch of the fifth epoch.
+                     const Words key = Draws{7, 4, 5}.words(0);
+                     return generate({30},
+                                     [&](const Index& k) { return permuted(60 + k[0], 100, key); });
+                   }});
+  cases.push_back({"take_rows",
+                   {data({5, 3, 2, 4}).fixed(), integers({7}, 5)},
+                   [](const Tensors& x) { return apply_op(TakeRows{}, x[0], x[1]); },
+                   [](const Arrays& x) {
+                     return generate4({7, 3, 2, 4},
+                                      [&](int64_t n, int64_t c, int64_t i, int64_t j) {
+                                        return x[0][{std::llround(x[1].values[n]), c, i, j}];
+                                      });
+                   },
+                   "a[b]"});
+  cases.push_back(
+      {"shift_and_flip",
+       {integers({9, 3, 5, 6}, 256, DType::u8), clock_at(3)},
+       [](const Tensors& x) { return apply_op(ShiftAndFlip{2, true, 1}, x[0], x[1]); },
+       [](const Arrays& x) {
+         return generate4(x[0].shape, [&](int64_t n, int64_t c, int64_t i, int64_t j) {
+           const Words draw = Draws{7, 3, 1}.words(n);
+           const int64_t row = i + below(draw[0], 5) - 2;
+           const int64_t column = (draw[2] % 2 == 1 ? 5 - j : j) + below(draw[1], 5) - 2;
+           return x[0][{n, c, std::clamp<int64_t>(row, 0, 4), std::clamp<int64_t>(column, 0, 5)}];
+         });
+       }});
+  for (const auto& [dtype, white] : {std::pair{DType::u8, 255.0}, {DType::u16, 65535.0}}) {
+    cases.push_back({"normalize_" + std::string(to_string(dtype)),
+                     {integers({2, 3, 4, 5}, white + 1, dtype), parameter({3}, 0, 1).fixed(),
+                      parameter({3}, 0.2, 1).fixed()},
+                     [](const Tensors& x) { return apply_all(NormalizePixels{}, x).front(); },
+                     [white = white](const Arrays& x) {
+                       return generate(x[0].shape, [&](const Index& at) {
+                         return (x[0][at] / white - x[1].values[at[1]]) / x[2].values[at[1]];
+                       });
+                     }});
+  }
+}
+
+const CaseFamily optimizers(add_optimizers);
+const CaseFamily counters(add_counters);
+const CaseFamily sampling(add_sampling);
+
+}  // namespace
+}  // namespace convoy::test

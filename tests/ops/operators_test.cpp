@@ -1,0 +1,57 @@
+#include <set>
+
+#include "cpu/kernels.hpp"
+#include "ops/harness.hpp"
+#include "support/testing.hpp"
+
+namespace convoy::test {
+namespace {
+
+class Operator : public testing::TestWithParam<std::tuple<size_t, size_t>> {
+ protected:
+  void SetUp() override { require(target().device); }
+  static const Case& tested() { return all_cases()[std::get<0>(GetParam())]; }
+  static const Target& target() { return all_targets()[std::get<1>(GetParam())]; }
+};
+
+TEST_P(Operator, MatchesItsReference) {
+  EXPECT_EQ(check_on_target(tested(), target()), "");
+  if (&target() == &all_targets().front() && tested().is_smooth()) {
+    EXPECT_EQ(check_differences(tested()), "");
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(, Operator,
+                         testing::Combine(testing::Range(size_t{0}, all_cases().size()),
+                                          testing::Range(size_t{0}, all_targets().size())),
+                         [](const auto& each) {
+                           return all_cases()[std::get<0>(each.param)].name + "_" +
+                                  all_targets()[std::get<1>(each.param)].name;
+                         });
+
+TEST(Harness, HasACaseForEveryOperator) {
+  const std::vector<std::string_view> names = detail::cpu::make_kernel_table().names();
+  std::set<std::string_view> uncovered(names.begin(), names.end());
+  const Target& target = all_targets().at(1);
+  for (const Case& tested : all_cases()) {
+    const detail::Graph graph = trace_case(tested, draw_inputs(tested, target), target).graph;
+    for (const bool plain : {false, true}) {
+      const detail::Plan plan(graph, target.device, {.kernels = {.plain = plain}});
+      for (const detail::Plan::Step& step : plan.steps())
+        uncovered.erase(plan.graph().nodes()[step.node].op.name());
+    }
+  }
+  EXPECT_THAT(uncovered, testing::IsEmpty());
+}
+
+TEST(Harness, NoticesAWrongValueAndAWrongGradient) {
+  const Case wrong{"wrong",
+                   {data({3, 4})},
+                   [](const Tensors& x) { return x[0] * 1.001; },
+                   [](const Arrays& x) { return x[0]; }};
+  EXPECT_THAT(check_on_target(wrong, all_targets().at(1)), testing::HasSubstr("fused, result"));
+  EXPECT_THAT(check_differences(wrong), testing::HasSubstr("input 0"));
+}
+
+}  // namespace
+}  // namespace convoy::test

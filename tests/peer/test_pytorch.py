@@ -1,0 +1,108 @@
+"""Compares what convoy_peer_dump wrote with PyTorch, from the same inputs."""
+
+import subprocess
+
+import models
+import pytest
+import torch
+import torch.nn.functional as F
+from safetensors import safe_open
+from safetensors.torch import load_file
+
+
+@pytest.fixture(scope="module")
+def dump(build, device, fashion_mnist, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("dump")
+    subprocess.run([build / "bin/convoy_peer_dump", folder, device, fashion_mnist], check=True)
+    return folder
+
+
+def under(prefix, tensors):
+    return {
+        key.removeprefix(prefix): value for key, value in tensors.items() if key.startswith(prefix)
+    }
+
+
+def five_steps(weights, curvature, make_optimizer):
+    weights = weights.clone().requires_grad_()
+    optimizer = make_optimizer([weights])
+    for _ in range(5):
+        optimizer.zero_grad()
+        (curvature * weights**2).sum().backward()
+        optimizer.step()
+    return weights.detach()
+
+
+def check_case(expression, case):
+    inputs, gradients = under("input/", case), under("gradient/", case)
+    for name in gradients:
+        inputs[name].requires_grad_()
+    result = eval(expression, {"torch": torch, "F": F, "five_steps": five_steps} | inputs)
+    close = {"rtol": 1e-9, "atol": 1e-10, "equal_nan": True}
+    torch.testing.assert_close(case["result"], result.detach().double(), **close)
+    if gradients:
+        result.backward(case["upstream"])
+        torch.testing.assert_close(
+            gradients, {name: inputs[name].grad for name in gradients}, **close
+        )
+
+
+def test_every_operator_and_gradient(dump):
+    tensors = load_file(dump / "cases.safetensors")
+    with safe_open(dump / "cases.safetensors", "pt") as file:
+        expressions = {name: text for name, text in file.metadata().items() if "." not in name}
+    assert len(expressions) > 100
+    failures = []
+    for name, expression in expressions.items():
+        try:
+            check_case(expression, under(f"{name}/", tensors))
+        except (AssertionError, RuntimeError) as error:
+            failures.append(f"{name}: {error}")
+    assert not failures, "\n".join(failures)
+
+
+def repeat_training(path):
+    """Convoy's and PyTorch's losses, changes of the weights, and running statistics."""
+    tensors = load_file(path)
+    before, after = under("before/", tensors), under("after/", tensors)
+    network = models.small().to(tensors["x/0"].dtype)
+    network.load_state_dict(before)
+    optimizer = torch.optim.SGD(network.parameters(), 0.01, momentum=0.9)
+    steps = range(len(under("x/", tensors)))
+    losses = []
+    for step in steps:
+        optimizer.zero_grad()
+        loss = F.cross_entropy(network(tensors[f"x/{step}"]), tensors[f"labels/{step}"])
+        loss.backward()
+        optimizer.step()
+        losses.append(loss.detach())
+
+    def summary(losses, state):
+        changes = [
+            (state[name] - before[name]).flatten() for name in before if "running" not in name
+        ]
+        statistics = [state[name] for name in before if "running" in name]
+        return torch.stack(losses), torch.cat(changes), torch.cat(statistics)
+
+    return summary([tensors[f"loss/{step}"] for step in steps], after), summary(
+        losses, network.state_dict()
+    )
+
+
+def test_small_matches_for_twenty_float64_steps(dump):
+    ours, theirs = repeat_training(dump / "small_f64.safetensors")
+    gaps = [(a - b).abs().max().item() for a, b in zip(ours, theirs, strict=True)]
+    print("largest gaps in losses, weights and statistics:", gaps)
+    assert len(ours[0]) == 20
+    assert max(gaps) < 1e-9
+
+
+def test_small_matches_for_three_float32_steps(dump):
+    ours, theirs = repeat_training(dump / "small_f32.safetensors")
+    losses = (ours[0] - theirs[0]).abs().max().item()
+    changes, statistics = (((ours[i] - theirs[i]).norm() / theirs[i].norm()).item() for i in (1, 2))
+    print("gaps in losses, weights' change and statistics:", losses, changes, statistics)
+    assert len(ours[0]) == 3
+    assert losses < 1e-3
+    assert changes < 0.02
+    assert statistics < 3e-4

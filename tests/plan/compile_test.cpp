@@ -1,0 +1,103 @@
+#include <future>
+
+#include "support/testing.hpp"
+
+namespace convoy::test {
+namespace {
+
+using testing::ElementsAre;
+
+class Compile : public OnEachDevice {};
+
+TEST_P(Compile, TracesOnceForEachShapeAndRereadsWhatItCaptured) {
+  const Tensor scale = floats({1}, {2});
+  int traces = 0;
+  const auto scaled = compile([&](const Tensor& x) {
+    ++traces;
+    return x * scale;
+  });
+  const Tensor first = scaled(floats({2}, {1, 2}));
+  scale.assign(floats({1}, {3}));
+  EXPECT_THAT(scaled(floats({2}, {5, 6})).to_values(), ElementsAre(15, 18));
+  EXPECT_THAT(first.to_values(), ElementsAre(2, 4));
+  EXPECT_EQ(traces, 1);
+  EXPECT_THAT(scaled(floats({1}, {7})).to_values(), ElementsAre(21));
+  EXPECT_EQ(traces, 2);
+}
+
+TEST_P(Compile, ReturnsArgumentsAndRepeatsAsTensorsOfTheirOwn) {
+  const Tensor x = floats({1, 2}, {1, -2});
+  const Tensors results = compile([](const Tensor& in) {
+    const Tensor y = relu(in);
+    return Tensors{in, y, reshape(y, {2})};
+  })(x);
+  results[0].assign(floats({1, 2}, {0, 0}));
+  results[1].assign(floats({1, 2}, {9, 9}));
+  EXPECT_THAT(x.to_values(), ElementsAre(1, -2));
+  EXPECT_THAT(results[2].to_values(), ElementsAre(1, 0));
+}
+
+TEST_P(Compile, CommitsAssignmentsTogether) {
+  const Tensor a = floats({1}, {1});
+  const Tensor b = floats({1}, {2});
+  const auto fibonacci = compile([&] {
+    const Tensor next = a + b;
+    a.assign(b);
+    b.assign(next);
+  });
+  for (int i = 0; i < 3; ++i) fibonacci();
+  EXPECT_EQ(a.item(), 5);
+  EXPECT_EQ(b.item(), 8);
+}
+
+TEST_P(Compile, ServesManyThreads) {
+  nn::Sequential network(nn::Conv2d(8, 3), relu, nn::Linear(4));
+  const auto forward = compile([&](const Tensor& x) { return network(x); });
+  const Tensor x = wavy({2, 3, 8, 8});
+  const std::vector<float> expected = forward(x).to_values();
+  std::vector<std::future<bool>> callers(4);
+  for (auto& caller : callers) {
+    caller = std::async(std::launch::async, [&] {
+      bool same = true;
+      for (int i = 0; i < 20; ++i) same &= forward(x).to_values() == expected;
+      return same;
+    });
+  }
+  for (auto& caller : callers) EXPECT_TRUE(caller.get());
+}
+
+TEST_P(Compile, GradWorksOutsideItToo) {
+  const Tensor x = floats({2}, {1, 2});
+  const Tensor unused = floats({1}, {1});
+  const Tensors gradients = grad([&] { return sum(x * x); }, {x, unused});
+  EXPECT_THAT(gradients[0].to_values(), ElementsAre(2, 4));
+  EXPECT_THAT(gradients[1].to_values(), ElementsAre(0));
+}
+
+RUN_ON_EACH_DEVICE(Compile);
+
+TEST(CompileErrors, ExplainThemselves) {
+  const Tensor x = Tensor::full({2}, 1);
+  EXPECT_ERROR(compile([](const Tensor& in) { return in * sum(in).item(); })(x),
+               "return it instead");
+  EXPECT_ERROR(grad(sum(x), {x}), "pass grad a function");
+  EXPECT_ERROR(grad([&] { return x * 2; }, {x}), "one floating-point number");
+
+  optim::Optimizer optimizer({x}, optim::Sgd{});
+  const auto reuses_a_loss = [&] {
+    const Tensor loss = sum(x * x);
+    optimizer.minimize(loss);
+    return grad(sum(x), {x}).front() * loss;
+  };
+  EXPECT_NO_THROW(compile(reuses_a_loss)());
+  const Tensor other = Tensor::full({2}, 1);
+  const auto needs_old_weights = [&] {
+    const Tensor loss = sum(x * other);
+    optimizer.minimize(loss);
+    return grad(loss, {other});
+  };
+  EXPECT_ERROR(compile(needs_old_weights)(), "before an update overwrote it");
+}
+
+}  // namespace
+}  // namespace convoy::test

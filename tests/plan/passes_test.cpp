@@ -1,0 +1,140 @@
+#include <random>
+
+#include "graph/tensor_data.hpp"
+#include "plan/memory.hpp"
+#include "plan/passes.hpp"
+#include "plan/program.hpp"
+#include "support/testing.hpp"
+
+namespace convoy::detail {
+namespace {
+
+using testing::ElementsAre;
+
+std::vector<std::string> names_in(const Graph& graph) {
+  std::vector<std::string> names;
+  for (const Node& node : graph.nodes()) names.emplace_back(node.op.name());
+  return names;
+}
+
+Graph graph_of(const Body& body, const std::vector<Shape>& shapes) {
+  Tensors arguments;
+  for (const Shape& shape : shapes) arguments.push_back(Tensor::full(shape, 1));
+  return remove_dead_nodes(trace_function(body, arguments).graph);
+}
+
+/// The loss and the gradients of a convolution, batch norm, relu and pooling.
+Graph block_with_gradients() {
+  nn::Sequential block(nn::Conv2d(4, 3, {}, nn::Bias::none), nn::BatchNorm(), relu,
+                       nn::MaxPool2d(2), nn::Linear(3));
+  return graph_of(
+      [&](const Tensors& x) {
+        const Tensor loss = cross_entropy(block(x[0]), Tensor::full({2}, 0, DType::i64));
+        Tensors parameters;
+        for (const nn::NamedTensor& named : block.parameters()) parameters.push_back(named.tensor);
+        return grad(loss, parameters);
+      },
+      {{2, 1, 6, 6}});
+}
+
+TEST(DeadNodes, GoButWritesToStateStay) {
+  const Tensor state = Tensor::full({2}, 0);
+  const auto body = [&](const Tensors& x) {
+    gelu(x[0]);
+    state.assign(x[0] * 2);
+    return Tensors{relu(x[0])};
+  };
+  EXPECT_THAT(names_in(graph_of(body, {{2}})), ElementsAre("affine", "relu", "commit"));
+}
+
+TEST(Fusion, LeavesOnePassForwardAndTwoBackward) {
+  const Graph before = block_with_gradients();
+  EXPECT_THAT(names_in(before),
+              testing::IsSupersetOf({"batch_norm_apply", "relu", "max_pool2d", "relu_grad"}));
+  const Graph after =
+      remove_dead_nodes(fuse_forward_chains(remove_dead_nodes(fuse_backward_chains(before))));
+  EXPECT_THAT(
+      names_in(after),
+      ElementsAre("conv2d", "channel_moments", "merge_moments", "chain", "reshape", "matmul",
+                  "chain", "cross_entropy", "cross_entropy_grad", "chain_sums", "matmul", "matmul",
+                  "reshape", "chain_sums", "chain_input_grad", "conv2d_weight_grad", "commit"));
+}
+
+TEST(Fusion, KeepsAnInnerValueThatSomethingElseReads) {
+  const auto body = [](const Tensors& x) {
+    const Tensor inner = relu(x[0]);
+    return Tensors{max_pool2d(inner, 2), inner};
+  };
+  const Graph fused = remove_dead_nodes(fuse_forward_chains(graph_of(body, {{1, 1, 2, 2}})));
+  EXPECT_EQ(to_string(fused),
+            "inputs %0: f32[1, 1, 2, 2]\n"
+            "%1: f32[1, 1, 2, 2] = chain{activation=\"relu\", keeps_slots=false, map=\"none\", "
+            "shape=[1, 1, 2, 2], tile=[1, 1]}(%0)\n"
+            "%2: f32[1, 1, 1, 1] = chain{activation=\"none\", keeps_slots=false, map=\"none\", "
+            "shape=[1, 1, 2, 2], tile=[2, 2]}(%1)\n"
+            "outputs %2, %1\n");
+}
+
+TEST(Precision, NarrowsActivationsButNotStatisticsSumsOrResults) {
+  const Graph graph = lower_precision(block_with_gradients());
+  std::map<std::string_view, DType> result_of;
+  for (const Node& node : graph.nodes())
+    result_of[node.op.name()] = graph.type(node.outputs[0]).dtype;
+  for (const char* name :
+       {"conv2d", "batch_norm_apply", "max_pool2d", "relu_grad", "batch_norm_input_grad"}) {
+    EXPECT_EQ(result_of.at(name), DType::bf16) << name;
+  }
+  for (const char* name : {"merge_moments", "cross_entropy", "batch_norm_sums", "sum", "commit"}) {
+    EXPECT_EQ(result_of.at(name), DType::f32) << name;
+  }
+  for (const ValueId output : graph.outputs()) EXPECT_EQ(graph.type(output).dtype, DType::f32);
+}
+
+TEST(Precision, CastsEveryInputInOneLaunch) {
+  const auto body = [](const Tensors& x) { return Tensors{sum(matmul(matmul(x[0], x[1]), x[2]))}; };
+  EXPECT_THAT(names_in(batch_casts(lower_precision(graph_of(body, {{2, 2}, {2, 2}, {2, 2}})))),
+              ElementsAre("narrow_all", "matmul", "matmul", "sum"));
+}
+
+TEST(Layout, MovesElementsOnlyWhenTheirOrderChanges) {
+  const auto flattened = [](const Shape& shape) {
+    return names_in(
+        settle_layouts(graph_of([](const Tensors& x) { return Tensors{flatten(x[0])}; }, {shape})));
+  };
+  EXPECT_THAT(flattened({2, 1, 4, 4}), ElementsAre("alias"));
+  EXPECT_THAT(flattened({2, 8, 1, 1}), ElementsAre("alias"));
+  EXPECT_THAT(flattened({2, 8, 4, 4}), ElementsAre("reshape"));
+}
+
+TEST(Arena, NeverOverlapsLiveBlocks) {
+  std::mt19937 random(1);
+  std::vector<Lifetime> blocks(300);
+  for (Lifetime& block : blocks) {
+    block.bytes = static_cast<int64_t>(random() % 5000);
+    block.first = random() % 100;
+    block.last = block.first + random() % 20;
+  }
+  const ArenaLayout layout = pack_arena(blocks);
+  for (size_t a = 0; a < blocks.size(); ++a) {
+    EXPECT_LE(layout.offsets[a] + blocks[a].bytes, layout.bytes);
+    for (size_t b = 0; b < a; ++b) {
+      const bool meet_in_time =
+          blocks[a].first <= blocks[b].last && blocks[b].first <= blocks[a].last;
+      const bool meet_in_space = layout.offsets[a] < layout.offsets[b] + blocks[b].bytes &&
+                                 layout.offsets[b] < layout.offsets[a] + blocks[a].bytes;
+      EXPECT_FALSE(meet_in_time && meet_in_space) << a << " and " << b;
+    }
+  }
+}
+
+TEST(Arena, HoldsALongRowOfOperatorsInTwoBlocks) {
+  const auto body = [](const Tensors& x) {
+    Tensor y = x[0];
+    for (int i = 0; i < 10; ++i) y = y * 2;
+    return Tensors{y};
+  };
+  EXPECT_EQ(Plan(graph_of(body, {{1024}}), Device::cpu(), {}).arena_bytes(), 2 * 4096);
+}
+
+}  // namespace
+}  // namespace convoy::detail
