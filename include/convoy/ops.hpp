@@ -99,7 +99,7 @@ struct CrossEntropyOptions {
 };
 /// The mean softmax cross-entropy of logits [N, K] with i64 labels [N], or of logits [N, K, H, W]
 /// with labels [N, H, W].
-Tensor cross_entropy(const Tensor& logits, const Tensor& labels,
-                     const CrossEntropyOptions& options = {});
+Tensor softmax_cross_entropy(const Tensor& logits, const Tensor& labels,
+                             const CrossEntropyOptions& options = {});
 
 }  // namespace convoy

@@ -46,12 +46,12 @@ class Runner {
   };
 
   Runner(dnnl::engine engine, dnnl::primitive primitive, const dnnl::primitive_desc_base& described,
-         std::array<Argument, 3> arguments)
+         const std::array<Argument, 3>& arguments)
       : engine_(std::move(engine)),
         primitive_(std::move(primitive)),
         name_(std::string("oneDNN ") + described.impl_info_str()),
         scratchpad_(described.scratchpad_desc()),
-        arguments_(std::move(arguments)) {}
+        arguments_(arguments) {}
 
   /// Says that argument `index` is really stored as `stored`.
   void reorder(size_t index, const Desc& stored) {

@@ -10,13 +10,14 @@
 #include "ops/linear.hpp"
 
 namespace convoy::detail::cuda {
-namespace {
 
-void check(cublasStatus_t status, const char* doing) {
+static void check(cublasStatus_t status, const char* doing) {
   if (status != CUBLAS_STATUS_SUCCESS) {
     fail("cuBLAS failed while {}: {}", doing, cublasLtGetStatusString(status));
   }
 }
+
+namespace {
 
 /// Made on first use. Threads may share it.
 class LazyHandle {

@@ -10,7 +10,7 @@
 namespace convoy::detail {
 
 /// Bad data that only a running kernel can see. It becomes an Error when the host next looks.
-enum class Fault : int32_t { none, label_out_of_range, index_out_of_range };
+enum class Fault : uint8_t { none, label_out_of_range, index_out_of_range };
 
 /// Throws for a fault that a kernel has reported, and clears it.
 void raise_fault(Fault& fault);

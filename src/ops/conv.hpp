@@ -58,7 +58,8 @@ struct ConvProblem : Convolution {
 
   /// The two operands and the result, in the order x, w, y.
   template <class T>
-  [[nodiscard]] static std::array<T, 3> arrange(Pass pass, T first, T second, T result) {
+  [[nodiscard]] static std::array<T, 3> arrange(Pass pass, const T& first, const T& second,
+                                                const T& result) {
     if (pass == Pass::forward) return {first, second, result};
     if (pass == Pass::input_grad) return {result, second, first};
     return {second, result, first};

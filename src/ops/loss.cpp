@@ -34,8 +34,8 @@ void CrossEntropy::gradient(Backward& back) const {
 
 using namespace detail;
 
-Tensor cross_entropy(const Tensor& logits, const Tensor& labels,
-                     const CrossEntropyOptions& options) {
+Tensor softmax_cross_entropy(const Tensor& logits, const Tensor& labels,
+                             const CrossEntropyOptions& options) {
   Tensors operands{logits, labels};
   if (options.class_weights.defined()) operands.push_back(widened(options.class_weights));
   return apply_all(CrossEntropy{{options.label_smoothing, options.ignored_label}}, operands)

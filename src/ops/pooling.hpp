@@ -8,6 +8,7 @@ namespace convoy::detail {
 /// Whether `candidate` takes a window's maximum from `best`: ties stay, and NaN always wins.
 template <class T>
 CONVOY_HOST_DEVICE auto beats(T candidate, T best) {
+  // NOLINTNEXTLINE(misc-redundant-expression): the test for NaN that vectors have too
   return (candidate > best) | (candidate != candidate);
 }
 

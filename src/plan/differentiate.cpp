@@ -1,5 +1,6 @@
 // Reverse-mode differentiation, which adds ordinary nodes to the graph being traced.
 #include <algorithm>
+#include <ranges>
 
 #include "convoy/compile.hpp"
 #include "convoy/ops.hpp"
@@ -27,13 +28,13 @@ class Differentiator final : public Backward {
   void propagate_from(ValueId loss) {
     const TensorType& type = trace_.graph().type(loss);
     gradients_[loss] = Tensor::full(type.shape, 1, type.dtype, trace_.device());
-    for (auto node = nodes_.rbegin(); node != nodes_.rend(); ++node) {
-      node_ = &*node;
-      if (!dy().defined() || !wanted_[node->outputs[0]] || !has_wanted_input(*node)) continue;
+    for (const Node& node : std::views::reverse(nodes_)) {
+      node_ = &node;
+      if (!dy().defined() || !wanted_[node.outputs[0]] || !has_wanted_input(node)) continue;
       inputs_.clear();
-      for (const ValueId input : node->inputs) inputs_.push_back(trace_.tensor_of(input));
-      const LayerScope scope(node->layer);
-      node->op.gradient(*this);
+      for (const ValueId input : node.inputs) inputs_.push_back(trace_.tensor_of(input));
+      const LayerScope scope(node.layer);
+      node.op.gradient(*this);
     }
   }
 

@@ -71,6 +71,7 @@ void Plan::place_values() {
 
   // The first blocks are the steps' workspaces, and the rest are values.
   std::vector<Lifetime> blocks;
+  blocks.reserve(steps_.size() + owners.size());
   for (size_t i = 0; i < steps_.size(); ++i) {
     blocks.push_back({steps_[i].kernel.workspace_bytes, i, i});
   }

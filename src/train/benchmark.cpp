@@ -53,7 +53,8 @@ TracedFunction trace_workload(const Workload& workload, int64_t batch,
   const auto step = [&](const Tensors&) {
     const Tensor y = (*module)(x);
     if (options.infer) return Tensors{y};
-    optimizer.minimize(cross_entropy(y, random_labels(batch, workload.classes, options.device)));
+    optimizer.minimize(
+        softmax_cross_entropy(y, random_labels(batch, workload.classes, options.device)));
     return Tensors{};
   };
   return trace_function(step, {});

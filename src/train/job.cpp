@@ -150,7 +150,7 @@ TrainingResult run_training(const TrainingJob& job) {
   announce(job, data, model, device, options);
 
   const auto loss = [&](const Tensor& logits, const Tensor& labels) {
-    return cross_entropy(logits, labels, {.label_smoothing = settings.label_smoothing});
+    return softmax_cross_entropy(logits, labels, {.label_smoothing = settings.label_smoothing});
   };
   const Progress progress =
       fit(*model.network, place_on_device(data.train, model, settings, device), loss, options);

@@ -28,8 +28,9 @@ TEST_P(TensorOn, SharesElementsWithCopiesButNotClones) {
 }
 
 TEST_P(TensorOn, ReportsALabelOutOfRangeOnce) {
-  EXPECT_ERROR(cross_entropy(wavy({2, 3}), labels({0, 3})).item(), "a class label is out of range");
-  EXPECT_GT(cross_entropy(wavy({2, 3}), labels({0, 2})).item(), 0);
+  EXPECT_ERROR(softmax_cross_entropy(wavy({2, 3}), labels({0, 3})).item(),
+               "a class label is out of range");
+  EXPECT_GT(softmax_cross_entropy(wavy({2, 3}), labels({0, 2})).item(), 0);
 }
 
 RUN_ON_EACH_DEVICE(TensorOn);

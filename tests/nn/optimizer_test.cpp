@@ -23,7 +23,7 @@ TEST_P(Optimizer, ANonFiniteStepLeavesNoTrace) {
     optim::Optimizer optimizer(network, optim::Adam{0.1});
     const auto step = compile(
         [&](const Tensor& x) {
-          return optimizer.minimize(cross_entropy(network(x), labels({0, 1, 1})));
+          return optimizer.minimize(softmax_cross_entropy(network(x), labels({0, 1, 1})));
         },
         {.deterministic = true});
     for (size_t i = 0; i < batches.size(); ++i)

@@ -46,7 +46,7 @@ void dump_training(const Path& path, Device device, const Samples& samples, DTyp
   const auto network = make_named_network("small", 10);
   optim::Optimizer optimizer(*network, optim::Sgd{.rate = 0.01, .momentum = 0.9});
   const auto step = compile([&](const Tensor& x, const Tensor& labels) {
-    Tensor loss = cross_entropy((*network)(x), labels);
+    Tensor loss = softmax_cross_entropy((*network)(x), labels);
     optimizer.minimize(loss);
     return loss;
   });

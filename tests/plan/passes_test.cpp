@@ -29,7 +29,7 @@ Graph block_with_gradients() {
                        nn::MaxPool2d(2), nn::Linear(3));
   return graph_of(
       [&](const Tensors& x) {
-        const Tensor loss = cross_entropy(block(x[0]), Tensor::full({2}, 0, DType::i64));
+        const Tensor loss = softmax_cross_entropy(block(x[0]), Tensor::full({2}, 0, DType::i64));
         Tensors parameters;
         for (const nn::NamedTensor& named : block.parameters()) parameters.push_back(named.tensor);
         return grad(loss, parameters);

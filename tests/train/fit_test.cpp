@@ -11,7 +11,7 @@ namespace {
 using testing::ElementsAre;
 
 Tensor plain_cross_entropy(const Tensor& logits, const Tensor& labels) {
-  return cross_entropy(logits, labels);
+  return softmax_cross_entropy(logits, labels);
 }
 
 class Fit : public OnEachDevice {

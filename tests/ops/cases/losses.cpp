@@ -38,8 +38,8 @@ Case cross_entropy_case(const std::string& name, std::vector<Input> inputs, doub
   const bool weighted = inputs.size() > 2;
   return {"cross_entropy_" + name, std::move(inputs),
           [=](const Tensors& x) {
-            return cross_entropy(x[0], x[1],
-                                 {smoothing, ignored_label, weighted ? x[2] : Tensor()});
+            return softmax_cross_entropy(x[0], x[1],
+                                         {smoothing, ignored_label, weighted ? x[2] : Tensor()});
           },
           [=](const Arrays& x) { return cross_entropy_reference(x, smoothing, ignored_label); },
           fmt::format("F.cross_entropy(a, b, {}, ignore_index={}, label_smoothing={})",
