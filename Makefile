@@ -28,8 +28,8 @@ demo: all
 	@$(install) dataset-fashion-mnist
 	$(convoy) train $(FASHION_MNIST) --recipe recipes/fashion-mnist.toml -o build/demo.safetensors
 	@echo "The first test pictures, with their two likeliest classes:"
-	@cd $(FASHION_MNIST) && $(CURDIR)/$(convoy) predict $(CURDIR)/build/demo.safetensors \
-	  t10k-images-idx3-ubyte.gz --top 2 > $(CURDIR)/build/demo.tsv
+	@cd $(FASHION_MNIST) && "$(CURDIR)/$(convoy)" predict "$(CURDIR)/build/demo.safetensors" \
+	  t10k-images-idx3-ubyte.gz --top 2 > "$(CURDIR)/build/demo.tsv"
 	@head -n 8 build/demo.tsv
 
 configure-tests:

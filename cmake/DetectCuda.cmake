@@ -4,13 +4,13 @@ if(NOT CONVOY_CUDA)
   return()
 endif()
 
-find_package(CUDAToolkit 12.1 QUIET)
+find_package(CUDAToolkit 12.4 QUIET)
 if(CUDAToolkit_FOUND)
   find_path(CUDNN_INCLUDE_DIR cudnn_graph.h HINTS ${CUDAToolkit_INCLUDE_DIRS})
   find_library(CUDNN_LIBRARY cudnn HINTS ${CUDAToolkit_LIBRARY_DIR})
 endif()
 if(NOT (CUDAToolkit_FOUND AND CUDNN_INCLUDE_DIR AND CUDNN_LIBRARY))
-  string(CONCAT advice "CUDA needs the CUDA toolkit 12.1 or later "
+  string(CONCAT advice "CUDA needs the CUDA toolkit 12.4 or later "
                 "(https://developer.nvidia.com/cuda-downloads) and cuDNN 9 "
                 "(https://developer.nvidia.com/cudnn-downloads).")
   if(NOT CONVOY_CUDA STREQUAL "AUTO")

@@ -36,6 +36,7 @@ class PendingFile {
     descriptor_ =
         open(temporary_.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0666);
     if (descriptor_ < 0) fail_with_errno("write", path);
+    if (fs::exists(status)) fs::permissions(temporary_, status.permissions(), error);
   }
   ~PendingFile() {
     close(descriptor_);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <ranges>
 
 #include "data/idx.hpp"
 #include "graph/errors.hpp"
@@ -11,49 +12,60 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// The files of one part, by the text before "images" or "labels" in their names.
 struct Pairing {
   Path pictures;
   Path labels;
 };
-using Pairings = std::map<std::string, Pairing>;
 
-std::string lower_case(std::string text) {
-  std::ranges::transform(text, text.begin(),
-                         [](unsigned char letter) { return std::tolower(letter); });
-  return text;
+/// The words of a file's name, in lower case, without what differs between the forms of one part:
+/// "Train-images.idx3-ubyte.gz" gives train, images, idx, ubyte.
+std::vector<std::string> words_of(const Path& path) {
+  std::vector<std::string> words(1);
+  for (const unsigned char letter : path.filename().string()) {
+    if (std::string_view("-_. ").find(static_cast<char>(letter)) != std::string_view::npos) {
+      words.emplace_back();
+    } else if (words.back() != "idx" || !std::isdigit(letter)) {
+      words.back() += static_cast<char>(std::tolower(letter));
+    }
+  }
+  if (words.back() == "gz") words.pop_back();
+  return words;
 }
 
-/// Names run like train-images-idx3-ubyte.gz or t10k-labels.idx1-ubyte. Where a file is there both
+/// Pairs the files whose names differ only in "images" and "labels". Where a file is there both
 /// packed and unpacked, the unpacked one sorts first and is taken.
-Pairings pair_idx_files(const Path& folder) {
+std::map<std::vector<std::string>, Pairing> pair_idx_files(const Path& folder, const Path& named) {
   std::error_code error;
   std::vector<Path> paths(fs::directory_iterator(folder, error), {});
   if (error) fail("cannot read {}: {}", folder.string(), error.message());
   std::ranges::sort(paths);
-  Pairings pairings;
+  std::map<std::vector<std::string>, Pairing> pairings;
   for (const Path& path : paths) {
-    const std::string name = lower_case(path.filename().string());
-    if (name.starts_with('.') || name.find("idx") == std::string::npos ||
+    std::vector<std::string> words = words_of(path);
+    if (words.empty() || words[0].empty() || std::ranges::count(words, "idx") == 0 ||
         fs::is_directory(path, error))
       continue;
-    for (const auto& [word, member] :
-         {std::pair{"images", &Pairing::pictures}, {"labels", &Pairing::labels}}) {
-      const size_t at = name.rfind(word);
-      if (at == std::string::npos) continue;
-      if (Path& slot = pairings[name.substr(0, at)].*member; slot.empty()) slot = path;
+    const bool is_pictures = std::erase(words, "images") > 0;
+    if (!is_pictures && std::erase(words, "labels") == 0) continue;
+    if (is_pictures && !named.empty() && path.filename() != named.filename()) continue;
+    Path& slot = is_pictures ? pairings[words].pictures : pairings[words].labels;
+    if (slot.empty()) {
+      slot = path;
+    } else if (path.string() != slot.string() + ".gz") {
+      fail("{} and {} claim to be the same data; keep one of them", slot.string(), path.string());
     }
   }
   return pairings;
 }
 
-/// By the last word of the prefix. Data that names no part is training data.
-Part part_named_by(std::string_view prefix) {
-  constexpr std::string_view separators = "-_. ";
-  prefix = prefix.substr(0, prefix.find_last_not_of(separators) + 1);
-  const std::string_view word = prefix.substr(prefix.find_last_of(separators) + 1);
-  if (word == "val" || word == "valid" || word == "validation") return Part::val;
-  return word == "test" || word == "t10k" ? Part::test : Part::train;
+/// Data that names no part is training data.
+Part part_named_in(const std::vector<std::string>& words) {
+  for (const std::string& word : std::views::reverse(words)) {
+    if (word == "train") break;
+    if (word == "val" || word == "valid" || word == "validation") return Part::val;
+    if (word == "test" || word == "t10k") return Part::test;
+  }
+  return Part::train;
 }
 
 }  // namespace
@@ -68,19 +80,18 @@ DataSource::DataSource(const Path& path) : path_(path) {
   const bool is_folder = fs::is_directory(path, ignored);
   if (!is_folder) require_readable(path);
   const Path folder = is_folder ? path : (path.has_parent_path() ? path.parent_path() : ".");
-  const std::string name = lower_case(path.filename().string());
-
-  for (auto [prefix, files] : pair_idx_files(folder)) {
-    if (!is_folder && !name.starts_with(prefix + "images")) continue;
-    if (!is_folder) files.pictures = path;
+  for (const auto& [words, files] : pair_idx_files(folder, is_folder ? Path() : path)) {
+    if (files.pictures.empty() && !is_folder) continue;
     if (files.labels.empty()) {
-      fail("{} has no labels: {}labels-idx1-ubyte is missing", files.pictures.string(), prefix);
+      fail("{} has no labels: the file with 'labels' in place of 'images' is missing",
+           files.pictures.string());
     }
     if (files.pictures.empty()) {
-      fail("{} has no pictures: {}images-idx3-ubyte is missing", files.labels.string(), prefix);
+      fail("{} has no pictures: the file with 'images' in place of 'labels' is missing",
+           files.labels.string());
     }
     const auto [entry, is_new] =
-        parts_.try_emplace(part_named_by(prefix), files.pictures, files.labels);
+        parts_.try_emplace(part_named_in(words), files.pictures, files.labels);
     if (!is_new) {
       fail("both {} and {} look like the {} part; name one file instead of the folder",
            entry->second.pictures.string(), files.pictures.string(), to_string(entry->first));

@@ -21,7 +21,7 @@ std::string quoted(const std::string& text) {
   std::string result = "\"";
   for (const char letter : text) {
     if (letter == '"' || letter == '\\') result += '\\';
-    const bool control = static_cast<unsigned char>(letter) < ' ';
+    const bool control = static_cast<unsigned char>(letter) < ' ' || letter == '\x7f';
     result += control ? fmt::format("\\u{:04x}", int{letter}) : std::string(1, letter);
   }
   return result + '"';

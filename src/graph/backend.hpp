@@ -92,6 +92,9 @@ class Backend {
 /// The device's back end, loaded on first use. Throws, with the reason, if there is none.
 Backend& backend_of(Device device);
 
+/// Something only on a machine that has NVIDIA's driver, but no GPU that works.
+std::optional<std::string> why_the_gpu_is_unused();
+
 std::unique_ptr<Backend> make_cpu_backend();
 
 /// A plug-in exports one function of this type. Its name has the version of this interface.

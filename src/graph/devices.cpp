@@ -19,11 +19,13 @@ std::filesystem::path beside_library(std::string_view file) {
   return std::filesystem::path(library.dli_fname).replace_filename(file);
 }
 
+bool has_nvidia_driver() { return dlopen("libcuda.so.1", RTLD_LAZY) != nullptr; }
+
 std::unique_ptr<Backend> load_cuda_backend(int index) {
   const std::filesystem::path path = beside_library("libconvoy_cuda.so");
   if (!std::filesystem::exists(path)) fail("this build of Convoy has no CUDA support");
   // Asking for the driver first spares machines without one the loading of NVIDIA's libraries.
-  if (!dlopen("libcuda.so.1", RTLD_LAZY)) fail("there is no GPU: no NVIDIA driver is installed");
+  if (!has_nvidia_driver()) fail("there is no GPU: no NVIDIA driver is installed");
   void* plugin = dlopen(path.c_str(), RTLD_LAZY);
   if (!plugin) fail("{}", dlerror());
   auto* make = reinterpret_cast<BackendEntryPoint*>(dlsym(plugin, backend_entry_point));
@@ -53,6 +55,15 @@ Backend& backend_of(Device device) {
     fail("cannot use {}: {}", device, error.what());
   }
   return *gpu;
+}
+
+std::optional<std::string> why_the_gpu_is_unused() {
+  try {
+    if (has_nvidia_driver()) backend_of(Device::cuda());
+    return std::nullopt;
+  } catch (const Error& error) {
+    return error.what();
+  }
 }
 
 }  // namespace detail

@@ -1,6 +1,7 @@
 #include "model/model.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "graph/errors.hpp"
@@ -21,6 +22,10 @@ Json json_of(const Attributes& attributes) {
   Json json = Json::object();
   for (const auto& [key, attribute] : attributes) {
     std::visit([&](const auto& value) { json[key] = value; }, attribute);
+    // JSON's numbers have no infinity and no NaN.
+    if (const auto* number = std::get_if<double>(&attribute); number && !std::isfinite(*number)) {
+      json[key] = {{"float", to_string(attribute)}};
+    }
   }
   return json;
 }
@@ -35,6 +40,8 @@ Attributes attributes_of(const Json& json) {
       attribute = value.get<int64_t>();
     } else if (value.is_number()) {
       attribute = value.get<double>();
+    } else if (value.is_object()) {
+      attribute = std::strtod(value.at("float").get<std::string>().c_str(), nullptr);
     } else if (value.is_string()) {
       attribute = value.get<std::string>();
     } else if (std::ranges::all_of(value, &Json::is_number_integer)) {
@@ -188,6 +195,10 @@ std::vector<std::string> load_weights(const Path& path, const Network& network) 
     if (found->tensor.shape() != tensor.shape()) {
       fail<ShapeError>("{} has {} as {}, but the network's is {}", path.string(), name,
                        type_of(found->tensor), type_of(tensor));
+    }
+    if (!std::ranges::all_of(found->tensor.to_values<double>(),
+                             [](double value) { return std::isfinite(value); })) {
+      fail("{} has values in {} that are not finite", path.string(), name);
     }
     tensor.assign(found->tensor.to(tensor.dtype()).to(tensor.device()));
     offered.erase(found);

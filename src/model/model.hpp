@@ -11,13 +11,15 @@
 
 namespace convoy::detail {
 
-/// Which samples a run kept out of training, when its data had no part for validation.
+/// The data that a run was given, and which of its samples were kept out of training.
 struct HoldOutRecord {
+  /// Zero when the run was scored on other data.
   double fraction = 0;
   int64_t seed = 0;
   /// Samples::fingerprint of the data before the split.
   int64_t fingerprint = 0;
 
+  friend bool operator==(const HoldOutRecord&, const HoldOutRecord&) = default;
   void attributes(auto& visit) {
     visit("fraction", fraction);
     visit("seed", seed);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cctype>
 #include <cstring>
+#include <set>
 
 #include "data/idx.hpp"
 #include "data/picture.hpp"
@@ -23,8 +24,12 @@ bool is_named_like_a_picture(const Path& path) {
 
 std::vector<Path> pictures_below(const Path& folder) {
   std::vector<Path> found;
-  for (auto entry = fs::recursive_directory_iterator(folder); entry != fs::end(entry); ++entry) {
-    if (entry->path().filename().string().starts_with('.')) {
+  std::set<Path> visited{fs::canonical(folder)};  // since links may form a loop
+  for (fs::recursive_directory_iterator entry(folder,
+                                              fs::directory_options::follow_directory_symlink);
+       entry != fs::end(entry); ++entry) {
+    if (entry->path().filename().string().starts_with('.') ||
+        (entry->is_directory() && !visited.insert(fs::canonical(entry->path())).second)) {
       entry.disable_recursion_pending();
     } else if (!entry->is_directory() && is_named_like_a_picture(entry->path())) {
       found.push_back(entry->path());

@@ -52,7 +52,14 @@ class LayerList final : public nn::Module {
   static Tensor run_step(const Step& step, const Tensors& results) {
     if (step.layer) return (*step.layer)(results[step.from]);
     const LayerScope scope(LayerScope::inside(step.name));
-    return step.join(results[step.from], results[step.with]);
+    const Tensor& a = results[step.from];
+    const Tensor& b = results[step.with];
+    // Broadcasting lines up the last axes, which here would mix the samples of a batch.
+    if (a.rank() != b.rank()) {
+      fail<ShapeError>("layer {} cannot join {} and {}, which have different numbers of axes",
+                       LayerScope::current(), type_of(a), type_of(b));
+    }
+    return step.join(a, b);
   }
 
   [[nodiscard]] size_t result_named(const std::string& name, std::string_view key) const {

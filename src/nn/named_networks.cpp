@@ -68,8 +68,7 @@ std::vector<std::string_view> network_names() {
 std::unique_ptr<nn::Module> make_named_network(std::string_view name, int64_t outputs) {
   const auto* found = std::ranges::find(networks, name, &NamedNetwork::name);
   if (found == networks.end()) {
-    fail<UsageError>("'{}' is neither a network nor a file{}", name,
-                     suggestion(name, network_names()));
+    fail<UsageError>("unknown network '{}'{}", name, suggestion(name, network_names()));
   }
   return found->make(outputs);
 }

@@ -16,22 +16,22 @@ struct Selection {
   std::string split;
 };
 
-/// The split that the model's run made, if it made one of this very data.
-std::optional<HeldOut> recorded_split(const Model& model, const DataSource& data) {
-  if (!model.hold_out || !data.has(Part::train)) return std::nullopt;
+/// How the model's run used this very data, if it did.
+std::optional<Selection> select_as_recorded(const Model& model, const DataSource& data,
+                                            const std::optional<std::string>& split) {
+  if (!model.hold_out || !data.has(Part::train) || split == "all" || split == "test") return {};
+  const bool has_held_out = model.hold_out->fraction > 0;
+  if (!has_held_out && (split || data.validation_part())) return {};
   const Samples samples = data.load(Part::train);
-  if (samples.fingerprint() != model.hold_out->fingerprint) return std::nullopt;
-  return hold_out(samples, model.hold_out->fraction, model.hold_out->seed);
+  if (samples.fingerprint() != model.hold_out->fingerprint) return {};
+  if (!has_held_out) return Selection{{samples}, "train"};
+  const HeldOut held = hold_out(samples, model.hold_out->fraction, model.hold_out->seed);
+  return split == "train" ? Selection{{held.train}, "train"} : Selection{{held.validation}, "val"};
 }
 
 Selection select_samples(const Model& model, const DataSource& data,
                          std::optional<std::string> split) {
-  if (split != "all" && split != "test") {
-    if (const std::optional<HeldOut> held = recorded_split(model, data)) {
-      if (split == "train") return {{held->train}, "train"};
-      return {{held->validation}, "val"};
-    }
-  }
+  if (std::optional<Selection> recorded = select_as_recorded(model, data, split)) return *recorded;
   if (!split) split = data.validation_part() ? to_string(*data.validation_part()) : "all";
   Selection selection{{}, *split};
   std::vector<std::string_view> present;

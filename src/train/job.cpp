@@ -19,8 +19,24 @@ struct JobData {
   Samples train;
   Samples validation;
   std::string split;
-  std::optional<HoldOutRecord> hold_out;
+  HoldOutRecord hold_out;
+  /// Whether the model that the run goes on from has trained on some of `validation`.
+  bool is_tainted = false;
 };
+
+/// Holds samples out: by default, those that the model to go on from has never seen.
+JobData split_data(const Recipe& recipe, const Samples& samples) {
+  const Settings& settings = recipe.settings;
+  HoldOutRecord record{settings.val_fraction.value_or(0.1), settings.split_seed,
+                       samples.fingerprint()};
+  const auto earlier =
+      recipe.model_file() ? load_model(*recipe.model_file(), {}).hold_out : std::nullopt;
+  const bool knows_data = earlier && earlier->fingerprint == record.fingerprint;
+  if (knows_data && earlier->fraction > 0 && !settings.val_fraction && settings.split_seed == 0)
+    record = *earlier;
+  const HeldOut split = hold_out(samples, record.fraction, record.seed);
+  return {split.train, split.validation, "val", record, knows_data && record != *earlier};
+}
 
 JobData load_data(const TrainingJob& job) {
   const Settings& settings = job.recipe.settings;
@@ -31,14 +47,11 @@ JobData load_data(const TrainingJob& job) {
   }
   const Samples train = source.load(Part::train);
   const std::optional<Part> part = other.validation_part();
-  if (settings.val) return {train, other.load(part.value_or(Part::train)), "val", {}};
-  if (part && !settings.val_fraction)
-    return {train, source.load(*part), std::string(to_string(*part)), {}};
-
-  const HoldOutRecord record{settings.val_fraction.value_or(0.1), settings.split_seed,
-                             train.fingerprint()};
-  const HeldOut split = hold_out(train, record.fraction, record.seed);
-  return {split.train, split.validation, "val", record};
+  if (!settings.val && (!part || settings.val_fraction)) return split_data(job.recipe, train);
+  return {train,
+          other.load(part.value_or(Part::train)),
+          settings.val ? "val" : std::string(to_string(*part)),
+          {.fingerprint = train.fingerprint()}};
 }
 
 std::vector<std::string> class_names(const Settings& settings, const Samples& train) {
@@ -48,20 +61,13 @@ std::vector<std::string> class_names(const Settings& settings, const Samples& tr
   return names;
 }
 
-bool names_a_file(const std::optional<std::string>& model) {
-  std::error_code ignored;
-  return model && std::ranges::count(network_names(), *model) == 0 &&
-         (std::filesystem::exists(*model, ignored) ||
-          model->find_first_of("./") != std::string::npos);
-}
-
 /// A model to go on from, or a new one. Either way the training pictures come out framed for it.
 Model prepare_model(const Recipe& recipe, Samples& train, Device device) {
   const Settings& settings = recipe.settings;
-  const bool continues = names_a_file(settings.model);
+  const bool continues = recipe.model_file().has_value();
   Model model;
   if (continues) {
-    model = load_model(settings.model.value_or(""), device);
+    model = load_model(*recipe.model_file(), device);
     if (settings.classes) model.classes = *settings.classes;
   } else {
     model.classes = class_names(settings, train);
@@ -71,6 +77,11 @@ Model prepare_model(const Recipe& recipe, Samples& train, Device device) {
   if (settings.size)
     std::tie(preprocessing.height, preprocessing.width) = std::tuple_cat(*settings.size);
   if (settings.fit) preprocessing.fit = *settings.fit;
+  if (settings.shift >= std::max(preprocessing.height, preprocessing.width)) {
+    recipe.given.rethrow(
+        {"augment.shift", fmt::format("a shift of {} moves a {}x{} picture out of its frame",
+                                      settings.shift, preprocessing.height, preprocessing.width)});
+  }
   train.pictures = preprocessing.frame(train.pictures);
 
   if (!continues) {
@@ -107,7 +118,7 @@ void announce(const TrainingJob& job, const JobData& data, const Model& model, D
   job.say(fmt::format("data     {} {} pictures of {}x{} in {} classes; {} {} to score on",
                       data.train.count(), input.channels == 1 ? "grey" : "colour", input.height,
                       input.width, model.classes.size(), data.validation.count(),
-                      data.hold_out ? "held out" : data.split + " pictures"));
+                      data.hold_out.fraction > 0 ? "held out" : data.split + " pictures"));
   int64_t weights = 0;
   for (const nn::NamedTensor& parameter : model.network->parameters())
     weights += parameter.tensor.size();
@@ -123,6 +134,11 @@ void announce(const TrainingJob& job, const JobData& data, const Model& model, D
       settings.shift > 0 ? "; shifts" : ""));
   job.say(fmt::format("device   {} ({}), in {}", device, backend_of(device).description(),
                       options.compile.bfloat16 ? "bf16" : "f32"));
+  if (const auto reason = job.device == "auto" ? why_the_gpu_is_unused() : std::nullopt) {
+    job.say("warning  " + *reason);
+  }
+  if (data.is_tainted)
+    job.say("warning  the starting model has trained on samples that this run holds out");
 }
 
 }  // namespace
@@ -130,6 +146,8 @@ void announce(const TrainingJob& job, const JobData& data, const Model& model, D
 TrainingResult run_training(const TrainingJob& job) {
   const Settings& settings = job.recipe.settings;
   require_writable(job.output);
+  if (settings.weights) require_distinct(job.output, *settings.weights);
+  if (job.recipe.model_file()) require_distinct(job.output, *job.recipe.model_file());
   std::future<JobData> loading = std::async(std::launch::async, load_data, std::cref(job));
   const Device device = Device::parse(job.device);
   backend_of(device);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "graph/errors.hpp"
+#include "nn/named_networks.hpp"
 
 namespace convoy::detail {
 namespace {
@@ -58,6 +59,11 @@ LocatedAttributes defaults_for(const std::string& network, const LocatedAttribut
 
 }  // namespace
 
+std::optional<Path> Recipe::model_file() const {
+  if (!settings.model || std::ranges::count(network_names(), *settings.model) > 0) return {};
+  return *settings.model;
+}
+
 Recipe settle_recipe(const std::optional<Path>& file, const LocatedAttributes& flags) {
   RecipeFile written = file ? parse_recipe(read_file(*file), file->string()) : RecipeFile{};
   if (read_settings(written.settings).model && !written.layers.empty()) {
@@ -71,7 +77,13 @@ Recipe settle_recipe(const std::optional<Path>& file, const LocatedAttributes& f
     given.values["model"] = network;
     given = overlay(defaults_for(network, given), given);
   }
-  Recipe recipe{read_settings(given), std::move(written.layers)};
+  Recipe recipe{read_settings(given), std::move(written.layers), given};
+  if (const auto path = recipe.model_file(); path && !path->has_extension() &&
+                                             !path->has_parent_path() &&
+                                             !std::filesystem::exists(*path)) {
+    given.rethrow({"model", fmt::format("'{}' is neither a network nor a file{}", path->string(),
+                                        suggestion(path->string(), network_names()))});
+  }
   recipe.settings.complete();
   // Mistakes in the layers' keys are found now, before any data is read.
   if (!recipe.layers.empty()) build_layer_list(recipe.layers, 1);

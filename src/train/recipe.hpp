@@ -13,6 +13,11 @@ struct Recipe {
   Settings settings;
   /// The network, unless the settings name a model.
   std::vector<LayerSpec> layers;
+  /// Where each setting came from, for mistakes that only the data reveals.
+  LocatedAttributes given;
+
+  /// The model to go on from, if the settings name a file and not a network.
+  [[nodiscard]] std::optional<Path> model_file() const;
 
   [[nodiscard]] std::string to_toml() const {
     return format_recipe(write_attributes(settings), layers);

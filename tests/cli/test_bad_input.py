@@ -6,6 +6,7 @@ import struct
 import numpy as np
 import pytest
 from idx_files import idx_bytes, write_part
+from safetensors.numpy import load_file, save_file
 
 IMAGES, LABELS = "train-images-idx3-ubyte", "train-labels-idx1-ubyte"
 
@@ -54,7 +55,7 @@ def test_missing_data(refusal, tmp_path):
     assert "holds no data" in refusal(tmp_path)
     write_part(tmp_path / "data", "train", 9, packed=False)
     (tmp_path / "data" / LABELS).unlink()
-    assert f"{LABELS} is missing" in refusal(tmp_path / "data")
+    assert f"{IMAGES} has no labels" in refusal(tmp_path / "data")
 
 
 def test_a_validation_label_unknown_to_training(refusal, tmp_path):
@@ -78,6 +79,13 @@ def test_a_validation_label_unknown_to_training(refusal, tmp_path):
         ),
         ('lr = "fast"', ":1: 'lr' takes a number", 2),
         ("lr = nan", ":1: 'lr' must be from", 2),
+        ('\nmodel = "smal"', ":2: 'smal' is neither a network nor a file", 2),
+        ("augment.shift = 12", ":1: a shift of 12 moves a 12x12 picture out of its frame", 2),
+        (
+            'layers = [{type = "linear", outputs = 12}, {type = "mul", with = "input"}]',
+            ":1: layer 1 cannot join f32[2, 12] and f32[2, 1, 12, 12]",
+            1,
+        ),
         ("batch = 0", ":1: 'batch' must be from 1", 2),
         ('optimizer = "sdg"', ":1: unknown optimizer 'sdg'; did you mean 'sgd'?", 2),
         ("epochs = 1\nsteps = 1", ":2: give 'epochs' or 'steps', not both", 2),
@@ -149,3 +157,16 @@ def test_a_file_that_is_no_model(convoy, data, tmp_path):
     (tmp_path / "m").write_text("just some text")
     assert "not a safetensors file" in convoy.refusal("eval", tmp_path / "m", data)
     assert "No such file" in convoy.refusal("info", tmp_path / "absent")
+
+
+def test_starting_values_are_checked_and_never_replaced(convoy, refusal, data, model, tmp_path):
+    for flag in ("--weights", "--model"):
+        message = convoy.refusal("train", data, flag, model, "-o", model, status=2)
+        assert "would replace an input" in message
+    tensors = load_file(model)
+    tensors["9.bias"][3] = np.nan
+    save_file(tensors, tmp_path / "w")
+    assert "values in 9.bias that are not finite" in refusal(data, "--weights", tmp_path / "w")
+    del tensors["9.bias"]
+    save_file(tensors, tmp_path / "w")
+    assert "lacks 9.bias" in refusal(data, "--weights", tmp_path / "w")

@@ -83,3 +83,13 @@ def test_an_input_is_never_replaced(convoy, model, tmp_path):
         assert "would replace an input" in convoy.refusal(
             "predict", model, tmp_path, "-o", output, status=2
         )
+
+
+def test_linked_folders_are_followed_once(convoy, model, tmp_path):
+    for name in ("inputs", "elsewhere"):
+        (tmp_path / name).mkdir()
+    Image.fromarray(PICTURES[0]).save(tmp_path / "elsewhere/a.png")
+    (tmp_path / "inputs/link").symlink_to(tmp_path / "elsewhere")
+    (tmp_path / "elsewhere/loop").symlink_to(tmp_path / "inputs")
+    found = convoy.result("predict", model, tmp_path / "inputs")
+    assert found["input"] == str(tmp_path / "inputs/link/a.png")

@@ -161,3 +161,44 @@ def test_bench_reports_a_step_and_its_kernels(convoy, device):
         "bench", "lenet", "--batch", 4, "--profile", "--infer", "--device", device
     )
     assert not any("grad" in kernel["node"] for kernel in inference["kernels"])
+
+
+def test_a_part_may_be_named_anywhere_in_a_files_name(convoy, tmp_path):
+    for part, count in (("train", 40), ("test", 10)):
+        pictures, labels = pictures_and_labels(count)
+        (tmp_path / f"images-{part}-idx3-ubyte").write_bytes(idx_bytes(pictures))
+        (tmp_path / f"labels-{part}-idx1-ubyte").write_bytes(idx_bytes(labels))
+    found = [(row["split"], row["samples"]) for row in convoy.rows("info", tmp_path)]
+    assert found == [("train", 40), ("test", 10)]
+    assert convoy.result("info", tmp_path / "images-train-idx3-ubyte")["samples"] == 40
+    (tmp_path / "images-train.idx3-ubyte").write_bytes(b"")
+    assert "claim to be the same data" in convoy.refusal("info", tmp_path)
+
+
+def test_training_samples_are_never_passed_off_as_held_out(convoy, data, tmp_path):
+    folder, first, second = tmp_path / "whole", tmp_path / "a", tmp_path / "b"
+    write_part(folder, "train", 90)
+    convoy.text("train", folder, "-o", first, "--split-seed", 1, "--val-fraction", 0.3, *QUICK)
+    go_on = ("train", folder, "-o", second, "--model", first, *QUICK)
+    assert convoy.result(*go_on)["samples"] == 27
+    assert "has trained on samples" in convoy.run(*go_on, "--split-seed", 2).stderr
+    convoy.text("train", folder, "-o", first, "--val", data, *QUICK)
+    assert convoy.result("eval", first, folder)["split"] == "train"
+
+
+def test_a_replaced_model_keeps_its_permissions(convoy, data, tmp_path):
+    (tmp_path / "m").touch(0o600)
+    convoy.text("train", data, "-o", tmp_path / "m", *QUICK)
+    assert (tmp_path / "m").stat().st_mode & 0o777 == 0o600
+
+
+def test_odd_values_survive_the_model_file(convoy, data, tmp_path):
+    recipe = tmp_path / "r.toml"
+    recipe.write_text(
+        'classes = ["a\\u007f", "b\\n", "c\\\\"]\n'
+        'layers = [{type = "batch_norm", epsilon = inf}, {type = "linear"}]'
+    )
+    convoy.text("train", data, "-o", tmp_path / "a", "--recipe", recipe, *QUICK)
+    recipe.write_text(convoy.text("info", tmp_path / "a", "--recipe"))
+    convoy.text("train", data, "-o", tmp_path / "b", "--recipe", recipe, "--device", "cpu")
+    assert convoy.result("info", tmp_path / "b")["classes"] == ["a\x7f", "b\n", "c\\"]
