@@ -82,7 +82,9 @@ void AttributeReader::read(std::string_view key, const Attribute& value, std::st
 
 void AttributeReader::read(std::string_view key, const Attribute& value,
                            std::vector<int64_t>& field) {
-  field = expect<std::vector<int64_t>>(key, value, "a list of whole numbers");
+  const auto* single = std::get_if<int64_t>(&value);
+  field = single ? std::vector{*single}
+                 : expect<std::vector<int64_t>>(key, value, "a list of whole numbers");
 }
 
 void AttributeReader::read(std::string_view key, const Attribute& value,

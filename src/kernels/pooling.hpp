@@ -24,10 +24,6 @@ struct Slots {
   }
 };
 
-struct Range {
-  int64_t begin, end;
-};
-
 /// The input coordinates that the window at `place` covers, without the padding.
 CONVOY_HOST_DEVICE inline Range covered(const Pooling& op, int axis, int64_t place,
                                         int64_t extent) {
@@ -90,6 +86,141 @@ void run_plain(const MaxPoolGrad& op, const Call& call) {
       for (int64_t q = columns.begin; q < columns.end; ++q) {
         const int64_t index = dy.index(at.n, at.c, p, q);
         if (slots.get(index) == slot_of(pooling, p, q, at.i, at.j)) sum += dy.data[index];
+      }
+    }
+    dx.store(at, sum);
+  });
+}
+
+/// What the window at a place divides its sum by.
+CONVOY_HOST_DEVICE inline int64_t averaged_count(const Pooling& op, bool count_padding,
+                                                 const Extents& x, int64_t p, int64_t q) {
+  const auto length = [&](int axis, int64_t place, int64_t extent) {
+    const int64_t start = op.window.source(axis, place, 0);
+    const Range inside = covered(op, axis, place, extent);
+    return count_padding ? std::min(op.size[axis], extent + op.window.padding[axis] - start)
+                         : inside.end - inside.begin;
+  };
+  return length(0, p, x.h) * length(1, q, x.w);
+}
+
+template <class Loops, class T>
+void run_plain(const AvgPool& op, const Call& call) {
+  const auto x = call.input_planes<T>(0);
+  const auto y = call.output_planes<T>();
+  Loops::for_each(
+      call, y,
+      [=] CONVOY_DEVICE(Site at) {
+        const Range rows = covered(op, 0, at.i, x.h);
+        const Range columns = covered(op, 1, at.j, x.w);
+        double sum = 0;
+        for (int64_t i = rows.begin; i < rows.end; ++i) {
+          for (int64_t j = columns.begin; j < columns.end; ++j) sum += x(at.n, at.c, i, j);
+        }
+        y.store(at, sum / averaged_count(op, op.count_padding, x, at.i, at.j));
+      },
+      op.size[0] * op.size[1]);
+}
+
+template <class Loops, class T>
+void run_plain(const AvgPoolGrad& op, const Call& call) {
+  const Pooling pooling = op;
+  const bool count_padding = op.count_padding;
+  const auto dy = call.input_planes<T>(0);
+  const auto dx = call.output_planes<T>();
+  Loops::for_each(call, dx, [=] CONVOY_DEVICE(Site at) {
+    const Range rows = covering(pooling, 0, at.i, dy.h);
+    const Range columns = covering(pooling, 1, at.j, dy.w);
+    Compute<T> sum = 0;
+    for (int64_t p = rows.begin; p < rows.end; ++p) {
+      for (int64_t q = columns.begin; q < columns.end; ++q) {
+        sum += dy(at.n, at.c, p, q) / averaged_count(pooling, count_padding, dx, p, q);
+      }
+    }
+    dx.store(at, sum);
+  });
+}
+
+template <class Loops>
+void run_plain(const PoolIndices& op, const Call& call) {
+  const Slots slots{call.inputs[0], op.slot_type() == DType::u8};
+  const int64_t width = call.input_types[1].dim(3);
+  const auto indices = call.output_planes<int64_t>();
+  Loops::for_each(call, indices, [=] CONVOY_DEVICE(Site at) {
+    const int64_t slot = slots.get(at.index);
+    indices.store(at, op.window.source(0, at.i, slot / op.size[1]) * width +
+                          op.window.source(1, at.j, slot % op.size[1]));
+  });
+}
+
+/// Where a plane's element `index` is stored, or -1, with a fault, if there is no such element.
+CONVOY_HOST_DEVICE inline int64_t locate(const Extents& x, const Site& at, int64_t index,
+                                         Fault* fault) {
+  if (index >= 0 && index < x.h * x.w) return x.index(at.n, at.c, 0, index);
+  *fault = Fault::index_out_of_range;
+  return -1;
+}
+
+/// Overlapping windows may name one place twice, but then they bring it the same value.
+template <class Loops, class T>
+void run_plain(const Unpool&, const Call& call) {
+  const auto values = call.input_planes<T>(0);
+  const auto* indices = call.input<int64_t>(1);
+  const auto y = call.output_planes<T>();
+  Fault* fault = call.fault;
+  Loops::for_each(call, y.size(), [=] CONVOY_DEVICE(int64_t i) { y.data[i] = T(0.0F); });
+  Loops::for_each(call, values, [=] CONVOY_DEVICE(Site at) {
+    const int64_t target = locate(y, at, indices[at.index], fault);
+    if (target >= 0) y.data[target] = values.data[at.index];
+  });
+}
+
+template <class Loops, class T>
+void run_plain(const TakePixels&, const Call& call) {
+  const auto x = call.input_planes<T>(0);
+  const auto* indices = call.input<int64_t>(1);
+  const auto y = call.output_planes<T>();
+  Fault* fault = call.fault;
+  Loops::for_each(call, y, [=] CONVOY_DEVICE(Site at) {
+    const int64_t source = locate(x, at, indices[at.index], fault);
+    y.data[at.index] = source >= 0 ? x.data[source] : T(0.0F);
+  });
+}
+
+template <class Loops, class T>
+void run_plain(const AdaptiveMaxPool&, const Call& call) {
+  const auto x = call.input_planes<T>(0);
+  const auto y = call.output_planes<T>();
+  auto* indices = call.output<int64_t>(1);
+  Loops::for_each(
+      call, y,
+      [=] CONVOY_DEVICE(Site at) {
+        const Range rows = adaptive_range(at.i, y.h, x.h);
+        const Range columns = adaptive_range(at.j, y.w, x.w);
+        int64_t best = rows.begin * x.w + columns.begin;
+        for (int64_t i = rows.begin; i < rows.end; ++i) {
+          for (int64_t j = columns.begin; j < columns.end; ++j) {
+            if (beats(x(at.n, at.c, i, j), x(at.n, at.c, 0, best))) best = i * x.w + j;
+          }
+        }
+        y.store(at, x(at.n, at.c, 0, best));
+        indices[at.index] = best;
+      },
+      x.size() / y.size() + 1);
+}
+
+template <class Loops, class T>
+void run_plain(const AdaptiveMaxPoolGrad&, const Call& call) {
+  const auto dy = call.input_planes<T>(0);
+  const auto indices = call.input_planes<int64_t>(1);
+  const auto dx = call.output_planes<T>();
+  Loops::for_each(call, dx, [=] CONVOY_DEVICE(Site at) {
+    const Range rows = adaptive_range(at.i, dx.h, dy.h);
+    const Range columns = adaptive_range(at.j, dx.w, dy.w);
+    Compute<T> sum = 0;
+    for (int64_t p = rows.begin; p < rows.end; ++p) {
+      for (int64_t q = columns.begin; q < columns.end; ++q) {
+        if (indices(at.n, at.c, p, q) == at.i * dx.w + at.j) sum += dy(at.n, at.c, p, q);
       }
     }
     dx.store(at, sum);

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <cmath>
+#include <limits>
+
 #include "kernels/convert.hpp"
 #include "ops/reduce.hpp"
 
@@ -52,6 +55,47 @@ void run_plain(const Sum& op, const Call& call) {
 template <class Loops, class T>
 void run_plain(const Mean& op, const Call& call) {
   sum_over_axes<Loops, T>(op, call, true);
+}
+
+/// The largest of some values, and where the first such one is. NaN is larger than any number.
+template <class T>
+struct Largest {
+  T value = -std::numeric_limits<T>::infinity();
+  int64_t position = std::numeric_limits<int64_t>::max();
+
+  CONVOY_HOST_DEVICE friend Largest operator+(Largest a, Largest b) {
+    if (a.value == b.value || (std::isnan(a.value) && std::isnan(b.value))) {
+      return a.position < b.position ? a : b;
+    }
+    return a.value > b.value || std::isnan(a.value) ? a : b;
+  }
+};
+
+template <class Loops, class T, class Result>
+void find_largest(const Reduction& op, const Call& call) {
+  using Found = Largest<Compute<T>>;
+  const ReductionWalks walks(op, call.input_types[0], call.output_types[0]);
+  const T* x = call.input<T>(0);
+  auto* y = call.output<Result>();
+  Loops::template reduce<Found>(
+      call, walks.kept.size, walks.reduced.size,
+      [=] CONVOY_DEVICE(int64_t output, int64_t k) {
+        return Found{x[walks.kept.offsets(output)[0] + walks.reduced.offsets(k)[0]], k};
+      },
+      [=] CONVOY_DEVICE(int64_t output, Found found) {
+        y[walks.kept.offsets(output)[1]] =
+            std::is_integral_v<Result> ? Result(found.position) : Result(found.value);
+      });
+}
+
+template <class Loops, class T>
+void run_plain(const Max& op, const Call& call) {
+  find_largest<Loops, T, Compute<T>>(op, call);
+}
+
+template <class Loops, class T>
+void run_plain(const ArgMax& op, const Call& call) {
+  find_largest<Loops, T, int64_t>(op, call);
 }
 
 template <class Loops>

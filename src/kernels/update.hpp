@@ -126,4 +126,27 @@ void run_plain(const Update<Rule>& op, const Call& call) {
   update_parameters<Loops, float>(op, call);
 }
 
+template <class T>
+struct AveragedTensor {
+  int64_t size;
+  const T* value;
+  T* average;
+};
+
+template <class Loops, class T>
+void run_plain(const MoveAverages& op, const Call& call) {
+  const auto pull = Compute<T>(1 - op.decay);
+  const auto item_at = [&](size_t k) {
+    return AveragedTensor<T>{call.output_types[k].size(), call.input<T>(2 * k + 1),
+                             call.output<T>(k)};
+  };
+  Loops::for_each_span(call, call.output_types.size(), item_at,
+                       [=] CONVOY_DEVICE(const AveragedTensor<T>& item, Span span) {
+                         for (int64_t i = span.begin; i < span.end; i += span.step) {
+                           item.average[i] =
+                               T(item.average[i] + pull * (item.value[i] - item.average[i]));
+                         }
+                       });
+}
+
 }  // namespace convoy::detail

@@ -88,6 +88,11 @@ using namespace detail;
 Tensor batch_norm(const Tensor& x, const Tensor& weight, const Tensor& bias,
                   const Tensor& running_mean, const Tensor& running_var, bool training,
                   const BatchNormOptions& options) {
+  if (x.rank() == 3) {
+    const Tensor row = reshape(x, {0, 0, 1, -1});
+    return reshape(batch_norm(row, weight, bias, running_mean, running_var, training, options),
+                   {0, 0, -1});
+  }
   return apply_all(BatchNorm{options.epsilon, options.momentum},
                    {x, widened(weight), widened(bias), running_mean, running_var}, training)
       .front();

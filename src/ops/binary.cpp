@@ -3,7 +3,9 @@
 #include "convoy/ops.hpp"
 #include "graph/trace.hpp"
 #include "ops/checks.hpp"
+#include "ops/linear.hpp"
 #include "ops/reduce.hpp"
+#include "ops/unary.hpp"
 
 namespace convoy {
 namespace detail {
@@ -40,9 +42,23 @@ void Divide::gradient(Backward& back, const Tensor& a, const Tensor& b, const Te
   if (back.wants(b)) back.add(b, -sum_to(scaled * back.output(0), b.shape()));
 }
 
+void Prelu::gradient(Backward& back, const Tensor& a, const Tensor& b, const Tensor& dy) const {
+  const Tensor passed = apply_op(UnaryGrad<Relu>{}, a, dy);
+  if (back.wants(a)) back.add(a, sum_to(passed + (dy - passed) * b, a.shape()));
+  if (back.wants(b)) back.add(b, sum_to((dy - passed) * a, b.shape()));
+}
+
 }  // namespace detail
 
 using namespace detail;
+
+Tensor prelu(const Tensor& x, const Tensor& slopes) {
+  const bool is_shared =
+      slopes.size() == 1 && compute_type(slopes.dtype()) == compute_type(x.dtype());
+  return apply_op(
+      Prelu{}, x,
+      is_shared ? reshape(slopes.to(x.dtype()), {}) : along_channels("prelu", slopes, x));
+}
 
 Tensor operator+(const Tensor& a, const Tensor& b) { return apply_op(Add{}, a, b); }
 Tensor operator-(const Tensor& a, const Tensor& b) { return apply_op(Subtract{}, a, b); }

@@ -45,6 +45,26 @@ struct Divide : Broadcasting {
   void gradient(Backward& back, const Tensor& a, const Tensor& b, const Tensor& dy) const;
 };
 
-using BinaryOps = OpList<Add, Subtract, Multiply, Divide>;
+/// a where it is positive, and otherwise a * b.
+struct Prelu : Broadcasting {
+  static constexpr std::string_view name = "prelu";
+  template <class T>
+  CONVOY_HOST_DEVICE static T value(T a, T b) {
+    return a > 0 ? a : a * b;
+  }
+  void gradient(Backward& back, const Tensor& a, const Tensor& b, const Tensor& dy) const;
+};
+
+/// 1 or 0, in the operands' type.
+struct IsEqual : Broadcasting {
+  static constexpr std::string_view name = "is_equal";
+  template <class T>
+  CONVOY_HOST_DEVICE static T value(T a, T b) {
+    return T(a == b);
+  }
+  void gradient(Backward&) const {}
+};
+
+using BinaryOps = OpList<Add, Subtract, Multiply, Divide, Prelu, IsEqual>;
 
 }  // namespace convoy::detail

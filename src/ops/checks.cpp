@@ -33,6 +33,19 @@ TensorType per_channel_type(const TensorType& x) {
   return {compute_type(x.dtype), {x.dim(1)}};
 }
 
+void require_pictures(const TensorType& x) {
+  require_float(x, "input");
+  require_rank(x, 4, "input");
+  if (x.dim(2) == 0 || x.dim(3) == 0) fail<ShapeError>("the pictures of {} have no pixels", x);
+}
+
+void require_alike(std::string_view function, const Tensor& a, const Tensor& b) {
+  if (a.shape() != b.shape() || a.dtype() != b.dtype() || a.device() != b.device()) {
+    refuse(function, "{} on {} does not match {} on {}", type_of(a), a.device(), type_of(b),
+           b.device());
+  }
+}
+
 int resolve_axis(int64_t axis, const TensorType& type) {
   if (axis < -type.rank() || axis >= type.rank()) fail<ShapeError>("{} has no axis {}", type, axis);
   return static_cast<int>(axis < 0 ? axis + type.rank() : axis);

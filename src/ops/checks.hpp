@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "graph/errors.hpp"
-#include "graph/op.hpp"
+#include "graph/trace.hpp"
 
 namespace convoy::detail {
 
@@ -28,7 +28,20 @@ void require_type(const TensorType& type, const TensorType& expected, std::strin
                   const TensorType& cause);
 /// x is a float [N, C] or [N, C, H, W]; returns the type of one value for each channel.
 TensorType per_channel_type(const TensorType& x);
+/// x is a float [N, C, H, W] with at least one row and one column.
+void require_pictures(const TensorType& x);
 /// From 0 to the rank, for an axis that may count from the end.
 int resolve_axis(int64_t axis, const TensorType& type);
+
+/// For functions that are compositions: throws in their own name, and not in one of their parts'.
+template <class... Args>
+[[noreturn]] void refuse(std::string_view function, fmt::format_string<Args...> message,
+                         Args&&... args) {
+  fail<ShapeError>("{}: {}", label_of(function, LayerScope::current()),
+                   fmt::format(message, std::forward<Args>(args)...));
+}
+
+/// The two have one shape, type and device.
+void require_alike(std::string_view function, const Tensor& a, const Tensor& b);
 
 }  // namespace convoy::detail

@@ -39,11 +39,25 @@ struct ConvolutionGrad : Convolution {
 /// From dy and w.
 struct Conv2dInputGrad : ConvolutionGrad {
   static constexpr std::string_view name = "conv2d_input_grad";
+  void gradient(Backward& back, const Tensor& y, const Tensor& w, const Tensor& dx) const;
 };
 
 /// From dy and x.
 struct Conv2dWeightGrad : ConvolutionGrad {
   static constexpr std::string_view name = "conv2d_weight_grad";
+};
+
+/// The input gradient as a layer, which works out its own size.
+struct ConvTranspose2d : Convolution {
+  static constexpr std::string_view name = "conv_transpose2d";
+  Size2 output_padding{0, 0};
+
+  void attributes(auto& visit) {
+    Convolution::attributes(visit);
+    visit("output_padding", output_padding);
+  }
+  [[nodiscard]] TensorType infer(const TensorType& x, const TensorType& w) const;
+  [[nodiscard]] Tensor expand(bool training, const Tensors& operands) const;
 };
 
 using ConvOps = OpList<Conv2d, Conv2dInputGrad, Conv2dWeightGrad>;

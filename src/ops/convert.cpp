@@ -57,6 +57,14 @@ Tensor Tensor::clone() const { return apply_op(Convert{dtype()}, *this); }
 
 Tensor reshape(const Tensor& x, const Shape& shape) { return apply_op(Reshape{shape}, x); }
 
+Tensor detach(const Tensor& x) { return apply_op(Detach{}, x); }
+
+Tensor unflatten(const Tensor& x, const Shape& sample) {
+  Shape shape = sample;
+  shape.insert(shape.begin(), 0);
+  return reshape(x, shape);
+}
+
 Tensor flatten(const Tensor& x) { return reshape(x, {0, -1}); }
 
 }  // namespace convoy

@@ -37,6 +37,13 @@ struct Reshape {
   void gradient(Backward& back, const Tensor& x, const Tensor& dy) const;
 };
 
+/// Stops gradients. The layout pass turns it into an alias.
+struct Detach {
+  static constexpr std::string_view name = "detach";
+  [[nodiscard]] TensorType infer(const TensorType& x) const { return x; }
+  void gradient(Backward&) const {}
+};
+
 /// The same memory under another shape. It has no kernel.
 struct Alias {
   static constexpr std::string_view name = "alias";

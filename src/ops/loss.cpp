@@ -34,12 +34,73 @@ void CrossEntropy::gradient(Backward& back) const {
 
 using namespace detail;
 
-Tensor softmax_cross_entropy(const Tensor& logits, const Tensor& labels,
+namespace {
+
+/// Checks a loss's operands, and gives both in the type that losses are computed in.
+std::pair<Tensor, Tensor> loss_operands(std::string_view loss, const Tensor& y,
+                                        const Tensor& targets) {
+  require_alike(loss, y, targets);
+  if (!is_float(y.dtype())) refuse(loss, "{} must hold floating-point numbers", type_of(y));
+  return {widened(y), widened(targets)};
+}
+
+Tensor per_sample(const Tensor& terms) {
+  return sum(terms) /
+         static_cast<double>(std::max<int64_t>(terms.rank() == 0 ? 1 : terms.dim(0), 1));
+}
+
+Tensor against_probabilities(const Tensor& logits, const Tensor& targets,
                              const CrossEntropyOptions& options) {
-  Tensors operands{logits, labels};
+  auto [x, t] = loss_operands("softmax_cross_entropy", logits, targets);
+  if (const double smoothing = options.label_smoothing; smoothing != 0) {
+    t = t * (1 - smoothing) + smoothing / static_cast<double>(x.dim(1));
+  }
+  if (options.class_weights.defined()) {
+    t = t * along_channels("softmax_cross_entropy", widened(options.class_weights), x);
+  }
+  return -mean(sum(t * log_softmax(x), {1}));
+}
+
+}  // namespace
+
+Tensor softmax_cross_entropy(const Tensor& logits, const Tensor& targets,
+                             const CrossEntropyOptions& options) {
+  if (is_float(targets.dtype())) return against_probabilities(logits, targets, options);
+  Tensors operands{logits, targets};
   if (options.class_weights.defined()) operands.push_back(widened(options.class_weights));
   return apply_all(CrossEntropy{{options.label_smoothing, options.ignored_label}}, operands)
       .front();
+}
+
+Tensor cross_entropy(const Tensor& probabilities, const Tensor& targets) {
+  if (targets.dtype() == DType::i64) {
+    refuse(
+        "cross_entropy",
+        "{} and {} must both be probabilities\nhint: softmax_cross_entropy takes logits and labels",
+        type_of(probabilities), type_of(targets));
+  }
+  const auto [p, t] = loss_operands("cross_entropy", probabilities, targets);
+  return -per_sample(t * log(p + 1e-7));
+}
+
+Tensor bce_with_logits(const Tensor& logits, const Tensor& targets) {
+  const auto [x, t] = loss_operands("bce_with_logits", logits, targets);
+  return per_sample(softplus(x) - t * x);
+}
+
+Tensor half_squared_error(const Tensor& y, const Tensor& targets) {
+  const auto [x, t] = loss_operands("half_squared_error", y, targets);
+  return per_sample(square(x - t)) / 2;
+}
+
+Tensor mean_squared_error(const Tensor& y, const Tensor& targets) {
+  const auto [x, t] = loss_operands("mean_squared_error", y, targets);
+  return mean(square(x - t));
+}
+
+Tensor mean_absolute_error(const Tensor& y, const Tensor& targets) {
+  const auto [x, t] = loss_operands("mean_absolute_error", y, targets);
+  return mean(abs(x - t));
 }
 
 }  // namespace convoy

@@ -29,14 +29,14 @@ struct SmoothedLabels {
 /// Operands: logits, labels, and perhaps class weights.
 /// Gives the mean loss, each row's RowLoss, and the weight that the mean divides by.
 struct CrossEntropy : SmoothedLabels {
-  static constexpr std::string_view name = "cross_entropy";
+  static constexpr std::string_view name = "softmax_cross_entropy";
   [[nodiscard]] Types infer(TypeSpan operands) const;
   void gradient(Backward& back) const;
 };
 
 /// Operands: logits, labels, the two further results of CrossEntropy, dy, and perhaps weights.
 struct CrossEntropyGrad : SmoothedLabels {
-  static constexpr std::string_view name = "cross_entropy_grad";
+  static constexpr std::string_view name = "softmax_cross_entropy_grad";
   [[nodiscard]] TensorType infer(TypeSpan operands) const { return operands[0]; }
 };
 

@@ -2,6 +2,7 @@
 
 #include "convoy/ops.hpp"
 #include "graph/trace.hpp"
+#include "ops/binary.hpp"
 #include "ops/checks.hpp"
 #include "ops/convert.hpp"
 
@@ -53,6 +54,20 @@ void Mean::gradient(Backward& back, const Tensor& x, const Tensor& dy) const {
   back.add(x, spread(*this, x, dy * share));
 }
 
+void Max::gradient(Backward& back, const Tensor& x, const Tensor& dy) const {
+  const Shape kept = kept_shape(type_of(x));
+  const Tensor winners =
+      apply_op(IsEqual{}, x, reshape_exactly(back.output(0), kept).to(x.dtype()));
+  back.add(x, winners * (reshape_exactly(dy, kept) / sum(winners, axes, true)).to(x.dtype()));
+}
+
+TensorType ArgMax::infer(const TensorType& x) const {
+  if (axes.size() != 1 || x.dim(resolve_axis(axes[0], x)) == 0) {
+    fail<ShapeError>("{} has no values along {}", x, to_string(axes));
+  }
+  return Reduction::infer(x).with_dtype(DType::i64);
+}
+
 Tensor sum_to(const Tensor& gradient, const Shape& shape) {
   const int64_t added = gradient.rank() - std::ssize(shape);
   Axes axes;
@@ -71,6 +86,16 @@ using namespace detail;
 Tensor sum(const Tensor& x, const Axes& axes, bool keep_axes) {
   return apply_op(Sum{{axes, keep_axes}}, x);
 }
+
+Tensor amax(const Tensor& x, const Axes& axes, bool keep_axes) {
+  return apply_op(Max{{axes, keep_axes}}, x);
+}
+
+Tensor amin(const Tensor& x, const Axes& axes, bool keep_axes) {
+  return -amax(-x, axes, keep_axes);
+}
+
+Tensor argmax(const Tensor& x, int64_t axis) { return apply_op(ArgMax{{{axis}}}, x); }
 
 Tensor mean(const Tensor& x, const Axes& axes, bool keep_axes) {
   return apply_op(Mean{{axes, keep_axes}}, x);

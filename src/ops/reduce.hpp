@@ -34,6 +34,17 @@ struct Mean : Reduction {
   void gradient(Backward& back, const Tensor& x, const Tensor& dy) const;
 };
 
+struct Max : Reduction {
+  static constexpr std::string_view name = "amax";
+  void gradient(Backward& back, const Tensor& x, const Tensor& dy) const;
+};
+
+/// Over one axis.
+struct ArgMax : Reduction {
+  static constexpr std::string_view name = "argmax";
+  [[nodiscard]] TensorType infer(const TensorType& x) const;
+};
+
 struct Broadcast {
   static constexpr std::string_view name = "broadcast";
   Shape shape;
@@ -42,7 +53,7 @@ struct Broadcast {
   [[nodiscard]] TensorType infer(const TensorType& x) const { return {x.dtype, shape}; }
 };
 
-using ReduceOps = OpList<Sum, Mean, Broadcast>;
+using ReduceOps = OpList<Sum, Mean, Max, ArgMax, Broadcast>;
 
 /// Sums over the axes along which `shape` was broadcast to the gradient's.
 Tensor sum_to(const Tensor& gradient, const Shape& shape);

@@ -5,11 +5,21 @@
 #include "graph/errors.hpp"
 #include "ops/batch_norm.hpp"
 #include "ops/binary.hpp"
+#include "ops/channel.hpp"
+#include "ops/colour.hpp"
 #include "ops/conv.hpp"
 #include "ops/convert.hpp"
+#include "ops/filter.hpp"
+#include "ops/indexing.hpp"
 #include "ops/linear.hpp"
+#include "ops/local.hpp"
+#include "ops/normalization.hpp"
 #include "ops/pooling.hpp"
+#include "ops/random.hpp"
 #include "ops/reduce.hpp"
+#include "ops/resample.hpp"
+#include "ops/response_norm.hpp"
+#include "ops/spatial.hpp"
 #include "ops/unary.hpp"
 
 namespace convoy::detail {
@@ -17,8 +27,14 @@ namespace {
 
 /// The names and attributes of these operators are part of the model format. None holds a batch
 /// or picture size, and each has a shape rule that checks everything.
-using StoredOps = Join<ForEachUnaryFormula<Unary>, BinaryOps, LinearOps,
-                       OpList<Convert, Reshape, Sum, Mean, Conv2d, MaxPool, BatchNorm>>;
+using StoredOps =
+    Join<ForEachUnaryFormula<Unary>, LinearOps, ChannelOps,
+         OpList<Add, Subtract, Multiply, Divide, Prelu>,
+         OpList<Convert, Detach, Reshape, Permute, Slice, Concat, FullLike, Sum, Mean, Max, ArgMax>,
+         OpList<Conv2d, ConvTranspose2d, LocallyConnected, BatchNorm, GroupNorm, ResponseNorm>,
+         OpList<MaxPool, AvgPool, AdaptiveMaxPool, PoolIndices, Unpool, Resample, Pad, PixelShuffle,
+                PixelUnshuffle, Blur, Median>,
+         OpList<ColourMap<RgbToLab>, ColourMap<LabToRgb>, Dropout, RandomCrop, NoiseChannels>>;
 
 struct Maker {
   std::string_view name;
@@ -35,20 +51,20 @@ constexpr std::array<Maker, sizeof...(Definitions)> makers_of(OpList<Definitions
   return {Maker{Definitions::name, make<Definitions>}...};
 }
 
-const Maker* find_maker(std::string_view name) {
-  static constexpr std::array makers = makers_of(StoredOps{});
-  const auto* found = std::ranges::find(makers, name, &Maker::name);
-  return found == makers.end() ? nullptr : found;
-}
+constexpr std::array makers = makers_of(StoredOps{});
 
 }  // namespace
 
 Op make_stored_op(std::string_view name, const Attributes& attributes) {
-  const Maker* maker = find_maker(name);
-  if (!maker) fail("the operator '{}' is unknown to this version of Convoy", name);
+  const auto* maker = std::ranges::find(makers, name, &Maker::name);
+  if (maker == makers.end()) fail("the operator '{}' is unknown to this version of Convoy", name);
   return maker->make(attributes);
 }
 
-bool can_be_stored(std::string_view name) { return find_maker(name) != nullptr; }
+std::vector<std::string_view> stored_op_names() {
+  std::vector<std::string_view> names(makers.size());
+  std::ranges::transform(makers, names.begin(), &Maker::name);
+  return names;
+}
 
 }  // namespace convoy::detail

@@ -7,6 +7,6 @@ namespace convoy::detail {
 /// Rebuilds an operator that a network may hold. Throws for any other name.
 Op make_stored_op(std::string_view name, const Attributes& attributes);
 
-bool can_be_stored(std::string_view name);
+std::vector<std::string_view> stored_op_names();
 
 }  // namespace convoy::detail

@@ -64,4 +64,22 @@ CONVOY_HOST_DEVICE Normal<Floats> normal_at(Floats x) {
   return {x < 0 ? tail : 1 - tail, density};
 }
 
+template <class T>
+CONVOY_HOST_DEVICE T logistic(T x) {
+  return 1 / (1 + exponential(-x));
+}
+
+/// The x at which the normal distribution reaches p, for p from 1/256 to 255/256. The distribution
+/// is convex on the way from 0 to there, so Newton's steps close in from one side.
+template <class T>
+CONVOY_HOST_DEVICE T inverse_normal_cdf(T p) {
+  const T tail = p < T(0.5) ? p : 1 - p;
+  T x = 0;
+  for (int step = 0; step < 10; ++step) {
+    const T cdf = std::erfc(x * T(-0.7071067811865476)) / 2;
+    x -= (cdf - tail) / (T(inverse_sqrt_two_pi) * exponential(-x * x / 2));
+  }
+  return p < T(0.5) ? x : -x;
+}
+
 }  // namespace convoy::detail

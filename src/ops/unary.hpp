@@ -25,7 +25,11 @@ struct Unary : Formula {
 };
 
 template <template <class> class Wrap>
-using ForEachUnaryFormula = OpList<Wrap<Affine>, Wrap<Relu>, Wrap<Gelu>>;
+using ForEachUnaryFormula =
+    OpList<Wrap<Affine>, Wrap<Reciprocal>, Wrap<Exp>, Wrap<Log>, Wrap<Sqrt>, Wrap<Square>,
+           Wrap<Abs>, Wrap<Clamp>, Wrap<Relu>, Wrap<LeakyRelu>, Wrap<Elu>, Wrap<Gelu>,
+           Wrap<Sigmoid>, Wrap<Tanh>, Wrap<Silu>, Wrap<Softplus>, Wrap<HardSigmoid>,
+           Wrap<HardSwish>, Wrap<NormalCdf>, Wrap<NormalQuantile>>;
 
 using UnaryOps = Join<ForEachUnaryFormula<Unary>, ForEachUnaryFormula<UnaryGrad>>;
 

@@ -5,6 +5,7 @@
 
 #include <string_view>
 
+#include "graph/op.hpp"
 #include "ops/scalar_math.hpp"
 
 namespace convoy::detail {
@@ -62,6 +63,233 @@ struct Gelu {
   CONVOY_HOST_DEVICE T slope(T x) const {
     const Normal<T> normal = normal_at(x);
     return normal.cdf + x * normal.density;
+  }
+};
+
+struct Reciprocal {
+  static constexpr std::string_view name = "reciprocal";
+  static constexpr Precision precision = Precision::full;
+  template <class T>
+  CONVOY_HOST_DEVICE T value(T x) const {
+    return 1 / x;
+  }
+  template <class T>
+  CONVOY_HOST_DEVICE T slope(T x) const {
+    return -1 / (x * x);
+  }
+};
+
+struct Exp {
+  static constexpr std::string_view name = "exp";
+  static constexpr Precision precision = Precision::full;
+  template <class T>
+  CONVOY_HOST_DEVICE T value(T x) const {
+    return exponential(x);
+  }
+  template <class T>
+  CONVOY_HOST_DEVICE T slope(T x) const {
+    return exponential(x);
+  }
+};
+
+struct Log {
+  static constexpr std::string_view name = "log";
+  static constexpr Precision precision = Precision::full;
+  template <class T>
+  CONVOY_HOST_DEVICE T value(T x) const {
+    return std::log(x);
+  }
+  template <class T>
+  CONVOY_HOST_DEVICE T slope(T x) const {
+    return 1 / x;
+  }
+};
+
+struct Sqrt {
+  static constexpr std::string_view name = "sqrt";
+  static constexpr Precision precision = Precision::full;
+  template <class T>
+  CONVOY_HOST_DEVICE T value(T x) const {
+    return std::sqrt(x);
+  }
+  template <class T>
+  CONVOY_HOST_DEVICE T slope(T x) const {
+    return 1 / (2 * std::sqrt(x));
+  }
+};
+
+struct Square {
+  static constexpr std::string_view name = "square";
+  static constexpr Precision precision = Precision::full;
+  template <class T>
+  CONVOY_HOST_DEVICE T value(T x) const {
+    return x * x;
+  }
+  template <class T>
+  CONVOY_HOST_DEVICE T slope(T x) const {
+    return 2 * x;
+  }
+};
+
+struct Abs {
+  static constexpr std::string_view name = "abs";
+  template <class T>
+  CONVOY_HOST_DEVICE T value(T x) const {
+    return std::fabs(x);
+  }
+  template <class T>
+  CONVOY_HOST_DEVICE T slope(T x) const {
+    return T(x > 0) - T(x < 0);
+  }
+};
+
+struct Clamp {
+  static constexpr std::string_view name = "clamp";
+  double low = 0;
+  double high = 1;
+
+  void attributes(auto& visit) {
+    visit("low", low);
+    visit("high", high);
+  }
+  template <class T>
+  CONVOY_HOST_DEVICE T value(T x) const {
+    const T raised = x < T(low) ? T(low) : x;
+    return raised > T(high) ? T(high) : raised;
+  }
+  template <class T>
+  CONVOY_HOST_DEVICE T slope(T x) const {
+    return T(x >= T(low) && x <= T(high));
+  }
+};
+
+struct LeakyRelu {
+  static constexpr std::string_view name = "leaky_relu";
+  double leak = 0.01;
+
+  void attributes(auto& visit) { visit("slope", leak); }
+  template <class T>
+  CONVOY_HOST_DEVICE T value(T x) const {
+    return x > 0 ? x : x * T(leak);
+  }
+  template <class T>
+  CONVOY_HOST_DEVICE T slope(T x) const {
+    return x > 0 ? T(1) : T(leak);
+  }
+};
+
+struct Elu {
+  static constexpr std::string_view name = "elu";
+  double alpha = 1;
+
+  void attributes(auto& visit) { visit("alpha", alpha); }
+  template <class T>
+  CONVOY_HOST_DEVICE T value(T x) const {
+    return x > 0 ? x : T(alpha) * std::expm1(x);
+  }
+  template <class T>
+  CONVOY_HOST_DEVICE T slope(T x) const {
+    return x > 0 ? T(1) : T(alpha) * exponential(x);
+  }
+};
+
+struct Sigmoid {
+  static constexpr std::string_view name = "sigmoid";
+  template <class T>
+  CONVOY_HOST_DEVICE T value(T x) const {
+    return logistic(x);
+  }
+  template <class T>
+  CONVOY_HOST_DEVICE T slope(T x) const {
+    return logistic(x) * logistic(-x);
+  }
+};
+
+struct Tanh {
+  static constexpr std::string_view name = "tanh";
+  template <class T>
+  CONVOY_HOST_DEVICE T value(T x) const {
+    return std::tanh(x);
+  }
+  template <class T>
+  CONVOY_HOST_DEVICE T slope(T x) const {
+    return 4 * logistic(2 * x) * logistic(-2 * x);
+  }
+};
+
+struct Silu {
+  static constexpr std::string_view name = "silu";
+  template <class T>
+  CONVOY_HOST_DEVICE T value(T x) const {
+    return x * logistic(x);
+  }
+  template <class T>
+  CONVOY_HOST_DEVICE T slope(T x) const {
+    return logistic(x) * (1 + x * logistic(-x));
+  }
+};
+
+struct Softplus {
+  static constexpr std::string_view name = "softplus";
+  static constexpr Precision precision = Precision::full;
+  template <class T>
+  CONVOY_HOST_DEVICE T value(T x) const {
+    return Relu{}.value(x) + std::log1p(exponential(-std::fabs(x)));
+  }
+  template <class T>
+  CONVOY_HOST_DEVICE T slope(T x) const {
+    return logistic(x);
+  }
+};
+
+struct HardSigmoid {
+  static constexpr std::string_view name = "hardsigmoid";
+  template <class T>
+  CONVOY_HOST_DEVICE T value(T x) const {
+    return Clamp{0, 1}.value(x / 6 + T(0.5));
+  }
+  template <class T>
+  CONVOY_HOST_DEVICE T slope(T x) const {
+    return std::fabs(x) < 3 ? T(1) / 6 : T(0);
+  }
+};
+
+struct HardSwish {
+  static constexpr std::string_view name = "hardswish";
+  template <class T>
+  CONVOY_HOST_DEVICE T value(T x) const {
+    return x <= -3 ? T(0) : x * HardSigmoid{}.value(x);
+  }
+  template <class T>
+  CONVOY_HOST_DEVICE T slope(T x) const {
+    if (x <= -3) return 0;
+    return x >= 3 ? T(1) : x / 3 + T(0.5);
+  }
+};
+
+struct NormalCdf {
+  static constexpr std::string_view name = "normal_cdf";
+  template <class T>
+  CONVOY_HOST_DEVICE T value(T x) const {
+    return normal_at(x).cdf;
+  }
+  template <class T>
+  CONVOY_HOST_DEVICE T slope(T x) const {
+    return normal_at(x).density;
+  }
+};
+
+struct NormalQuantile {
+  static constexpr std::string_view name = "normal_quantile";
+  static constexpr Precision precision = Precision::full;
+  CONVOY_HOST_DEVICE static Clamp range() { return {1.0 / 256, 255.0 / 256}; }
+  template <class T>
+  CONVOY_HOST_DEVICE T value(T x) const {
+    return inverse_normal_cdf(range().value(x));
+  }
+  template <class T>
+  CONVOY_HOST_DEVICE T slope(T x) const {
+    return range().slope(x) / normal_at(value(x)).density;
   }
 };
 

@@ -44,4 +44,20 @@ std::vector<int> overwritten_by_update(int operands, int slots) {
   return overwritten;
 }
 
+Types MoveAverages::infer(TypeSpan operands) const {
+  Types results;
+  for (size_t average = 0; average + 1 < operands.size(); average += 2) {
+    common_dtype(operands.front(), operands[average]);
+    require_type(operands[average + 1], operands[average], "the value", operands[average]);
+    results.push_back(operands[average]);
+  }
+  return results;
+}
+
+std::vector<int> MoveAverages::overwrites(int operands) const {
+  std::vector<int> averages;
+  for (int average = 0; average < operands; average += 2) averages.push_back(average);
+  return averages;
+}
+
 }  // namespace convoy::detail

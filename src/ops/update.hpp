@@ -104,7 +104,18 @@ struct Update : UpdateOperands {
   }
 };
 
-using UpdateOps =
-    OpList<ScheduledRate, CheckGradients, CountUpdates, Update<SgdRule>, Update<AdamRule>>;
+/// Operands: an average and a value, any number of times. Moves each average towards its value.
+struct MoveAverages {
+  static constexpr std::string_view name = "move_averages";
+  static constexpr Precision precision = Precision::full;
+  double decay = 0;
+
+  void attributes(auto& visit) { visit("decay", decay); }
+  [[nodiscard]] Types infer(TypeSpan operands) const;
+  [[nodiscard]] std::vector<int> overwrites(int operands) const;
+};
+
+using UpdateOps = OpList<ScheduledRate, CheckGradients, CountUpdates, Update<SgdRule>,
+                         Update<AdamRule>, Update<AdagradRule>, Update<RmsPropRule>, MoveAverages>;
 
 }  // namespace convoy::detail

@@ -96,4 +96,47 @@ struct AdamRule {
   }
 };
 
+/// Adagrad and RMSprop: both divide the gradient by the root of an accumulated square.
+template <class T>
+struct RootStep {
+  T rate, decay, keep, gain, epsilon;
+
+  CONVOY_HOST_DEVICE T operator()(T weight, T gradient, T* square, T*) const {
+    gradient += decay * weight;
+    *square = keep * *square + gain * gradient * gradient;
+    const T root = std::sqrt(*square) + epsilon;
+    return weight - rate * gradient / (root == 0 ? T(1) : root);
+  }
+};
+
+struct AdagradRule {
+  static constexpr std::string_view name = "adagrad";
+  static constexpr int slots = 1;
+  static constexpr bool counts_updates = false;
+  double epsilon = 0;
+
+  void attributes(auto& visit) { visit("epsilon", epsilon); }
+  template <class T>
+  [[nodiscard]] CONVOY_HOST_DEVICE RootStep<T> begin(const UpdateContext& context) const {
+    return {T(context.rate), T(context.weight_decay), 1, 1, T(epsilon)};
+  }
+};
+
+struct RmsPropRule {
+  static constexpr std::string_view name = "rmsprop";
+  static constexpr int slots = 1;
+  static constexpr bool counts_updates = false;
+  double smoothing = 0.99;
+  double epsilon = 1e-6;
+
+  void attributes(auto& visit) {
+    visit("smoothing", smoothing);
+    visit("epsilon", epsilon);
+  }
+  template <class T>
+  [[nodiscard]] CONVOY_HOST_DEVICE RootStep<T> begin(const UpdateContext& context) const {
+    return {T(context.rate), T(context.weight_decay), T(smoothing), T(1 - smoothing), T(epsilon)};
+  }
+};
+
 }  // namespace convoy::detail

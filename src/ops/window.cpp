@@ -17,11 +17,15 @@ void require_range(Size2 values, int64_t least, std::string_view role) {
 
 }  // namespace
 
-Size2 Window::slide(const TensorType& x, Size2 size, bool overhang) const {
+void Window::validate(Size2 size) const {
   require_range(size, 1, "window's size");
   require_range(stride, 1, "stride");
   require_range(dilation, 1, "dilation");
   require_range(padding, 0, "padding");
+}
+
+Size2 Window::slide(const TensorType& x, Size2 size, bool overhang) const {
+  validate(size);
   Size2 places{};
   for (const int axis : {0, 1}) {
     const int64_t extent = x.dim(2 + axis);

@@ -9,6 +9,21 @@ namespace convoy::detail {
 /// Rows, then columns.
 using Size2 = std::array<int64_t, 2>;
 
+struct Range {
+  int64_t begin, end;
+};
+
+/// What cell `place` of `places` overlaps, when the same length is also cut into `extent` cells.
+CONVOY_HOST_DEVICE inline Range adaptive_range(int64_t place, int64_t places, int64_t extent) {
+  return {place * extent / places, ceil_div((place + 1) * extent, places)};
+}
+
+/// `position` on a circle of `extent` places.
+CONVOY_HOST_DEVICE inline int64_t wrapped(int64_t position, int64_t extent) {
+  if (position >= 0 && position < extent) return position;
+  return (position % extent + extent) % extent;
+}
+
 /// How a window slides over a picture.
 struct Window {
   Size2 stride{1, 1};
@@ -20,6 +35,9 @@ struct Window {
     visit("padding", padding);
     visit("dilation", dilation);
   }
+
+  /// Throws for a size or a field that is out of range.
+  void validate(Size2 size) const;
 
   /// How many places a window of `size` takes on x. With `overhang`, a last one that starts
   /// inside the picture counts even if it ends beyond the padding.

@@ -29,7 +29,7 @@ Graph settle_layouts(const Graph& graph) {
     if (node.op.as<Convert>()) return std::nullopt;
     ValueIds inputs = rewriter.translate(node.inputs);
     for (ValueId& input : inputs) input = rewriter.converted(input, rewriter.type(input).dtype);
-    if (node.op.as<Reshape>()) {
+    if (node.op.as<Reshape>() || node.op.as<Detach>()) {
       return emit_reshape(rewriter, inputs[0], graph.type(node.outputs[0]).shape);
     }
     return rewriter.emit(node.op, inputs);

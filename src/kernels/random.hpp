@@ -1,0 +1,70 @@
+#pragma once
+
+#include "graph/philox.hpp"
+#include "kernels/call.hpp"
+#include "ops/random.hpp"
+
+namespace convoy::detail {
+
+/// Goes through the result with each element's row-major index.
+inline Walk<1> walk_numbered(const Call& call) {
+  const Shape& shape = call.output_types[0].shape;
+  return walk_stored(shape, row_major_strides(shape));
+}
+
+template <class Loops, class T>
+void fill_at_random(const RandomFill& op, const Call& call) {
+  using Real = std::conditional_t<std::is_same_v<T, double>, double, float>;
+  const auto* clock = call.input<int64_t>(0);
+  T* y = call.output<T>();
+  const int64_t stream = op.stream;
+  const auto limit = static_cast<uint64_t>(op.limit);
+  Loops::for_each(call, walk_numbered(call), [=] CONVOY_DEVICE(int64_t i, Walk<1>::Offsets number) {
+    const Words words = Draws::at(clock, stream).words(number[0]);
+    y[i] = std::is_integral_v<T> ? convert<T>((uint64_t{words[0]} << 32 | words[1]) % limit)
+                                 : convert<T>(standard_normal<Real>(words));
+  });
+}
+
+template <class Loops>
+void run_plain(const RandomFill& op, const Call& call) {
+  if (op.dtype == DType::f32) return fill_at_random<Loops, float>(op, call);
+  if (op.dtype == DType::f64) return fill_at_random<Loops, double>(op, call);
+  if (op.dtype == DType::bf16) return fill_at_random<Loops, BFloat16>(op, call);
+  fill_at_random<Loops, int64_t>(op, call);
+}
+
+template <class Loops, class T>
+void run_plain(const RandomMask& op, const Call& call) {
+  const T* x = call.input<T>(0);
+  const auto* clock = call.input<int64_t>(1);
+  T* y = call.output<T>();
+  const auto gain = Compute<T>(1 / (1 - op.probability));
+  const auto threshold = static_cast<uint64_t>(op.probability * 0x1p32);
+  Loops::for_each(call, walk_numbered(call), [=] CONVOY_DEVICE(int64_t i, Walk<1>::Offsets number) {
+    y[i] = T(x[i] * (Draws::at(clock, op.stream).words(number[0])[0] < threshold ? 0 : gain));
+  });
+}
+
+/// How far into `from` a window of `to` starts; negative when `to` is the larger.
+CONVOY_HOST_DEVICE inline int64_t window_offset(uint32_t word, int64_t from, int64_t to) {
+  return from >= to ? below(word, from - to + 1) : -below(word, to - from + 1);
+}
+
+template <class Loops, class T>
+void run_plain(const RandomWindow& op, const Call& call) {
+  const auto x = call.input_planes<T>(0);
+  const auto* clock = call.input<int64_t>(1);
+  const auto y = call.output_planes<T>();
+  Loops::for_each(
+      call, y,
+      [=] CONVOY_DEVICE(Site at) {
+        const Words words = Draws::at(clock, op.stream).words(0);
+        const int64_t i = at.i + window_offset(words[0], x.h, y.h);
+        const int64_t j = at.j + window_offset(words[1], x.w, y.w);
+        y.store(at, x.covers(i, j) ? x(at.n, at.c, i, j) : 0);
+      },
+      16);
+}
+
+}  // namespace convoy::detail

@@ -1,0 +1,97 @@
+#include "ops/indexing.hpp"
+
+#include "convoy/ops.hpp"
+#include "ops/checks.hpp"
+#include "ops/reduce.hpp"
+
+namespace convoy {
+namespace detail {
+
+TensorType Permute::infer(const TensorType& x) const {
+  AxisSet seen;
+  Shape shape;
+  for (const int64_t axis : order) {
+    seen.set(resolve_axis(axis, x));
+    shape.push_back(x.dim(resolve_axis(axis, x)));
+  }
+  if (shape.size() != x.shape.size() || seen.count() != shape.size()) {
+    fail<ShapeError>("{} does not name each axis of {} once", to_string(order), x);
+  }
+  return {x.dtype, shape};
+}
+
+void Permute::gradient(Backward& back, const Tensor& x, const Tensor& dy) const {
+  Axes inverse(order.size());
+  for (int64_t i = 0; i < x.rank(); ++i) inverse[forward_axis(order[i], x.rank())] = i;
+  back.add(x, permute(dy, inverse));
+}
+
+Slicing Slicing::within(const TensorType& x) const {
+  Slicing plain{resolve_axis(axis, x), begin, end, step};
+  const int64_t extent = x.shape[plain.axis];
+  if (begin < 0) plain.begin += extent;
+  if (end < 0) plain.end += extent;
+  if (end == to_end) plain.end = extent;
+  if (plain.begin < 0 || plain.begin > plain.end || plain.end > extent || step < 1) {
+    fail<ShapeError>("axis {} of {} has no range from {} to {} in steps of {}", axis, x, begin,
+                     plain.end, step);
+  }
+  plain.step = std::min(step, extent + 1);
+  return plain;
+}
+
+TensorType Slice::infer(const TensorType& x) const {
+  const Slicing plain = within(x);
+  Shape shape = x.shape;
+  shape[plain.axis] = ceil_div(plain.end - plain.begin, plain.step);
+  return {x.dtype, shape};
+}
+
+void Slice::gradient(Backward& back, const Tensor& x, const Tensor& dy) const {
+  back.add(x, apply_op(SliceGrad{*this, x.shape()}, dy));
+}
+
+TensorType Concat::infer(TypeSpan parts) const {
+  const TensorType& first = parts.front();
+  const int along = resolve_axis(axis, first);
+  Shape shape = first.shape;
+  for (const TensorType& part : parts.subspan(1)) {
+    Shape others = part.shape;
+    if (part.rank() == first.rank()) others[along] = first.dim(along);
+    if (others != first.shape || part.dtype != first.dtype) {
+      fail<ShapeError>("{} and {} may differ only in the size of axis {}", first, part, axis);
+    }
+    shape[along] += part.dim(along);
+  }
+  return {first.dtype, shape};
+}
+
+void Concat::gradient(Backward& back) const {
+  int64_t end = 0;
+  for (const Tensor& part : back.inputs()) {
+    end += part.dim(axis);
+    if (back.wants(part)) back.add(part, slice(back.dy(), axis, end - part.dim(axis), end));
+  }
+}
+
+}  // namespace detail
+
+using namespace detail;
+
+Tensor permute(const Tensor& x, const Axes& order) { return apply_op(Permute{order}, x); }
+
+Tensor transpose(const Tensor& matrix) {
+  if (matrix.rank() != 2) refuse("transpose", "{} is not a matrix", type_of(matrix));
+  return permute(matrix, {1, 0});
+}
+
+Tensor slice(const Tensor& x, int64_t axis, int64_t begin, int64_t end, int64_t step) {
+  return apply_op(Slice{{axis, begin, end, step}}, x);
+}
+
+Tensor concat(const Tensors& parts, int64_t axis) {
+  if (parts.empty()) refuse("concat", "there is nothing to join");
+  return apply_all(Concat{axis}, parts).front();
+}
+
+}  // namespace convoy

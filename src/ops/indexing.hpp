@@ -1,0 +1,66 @@
+// Operators that pick, place and reorder elements of any type along axes.
+#pragma once
+
+#include "graph/op.hpp"
+
+namespace convoy::detail {
+
+struct Permute {
+  static constexpr std::string_view name = "permute";
+  std::vector<int64_t> order;
+
+  void attributes(auto& visit) { visit("order", order); }
+  [[nodiscard]] TensorType infer(const TensorType& x) const;
+  void gradient(Backward& back, const Tensor& x, const Tensor& dy) const;
+};
+
+/// A negative axis, begin or end counts from the end, so a slice need hold no size.
+struct Slicing {
+  int64_t axis = 0;
+  int64_t begin = 0;
+  int64_t end = std::numeric_limits<int64_t>::max();
+  int64_t step = 1;
+
+  void attributes(auto& visit) {
+    visit("axis", axis);
+    visit("begin", begin);
+    visit("end", end);
+    visit("step", step);
+  }
+  /// The same for this tensor, with nothing negative or open. Throws if it is out of range.
+  [[nodiscard]] Slicing within(const TensorType& x) const;
+};
+
+struct Slice : Slicing {
+  static constexpr std::string_view name = "slice";
+  [[nodiscard]] TensorType infer(const TensorType& x) const;
+  void gradient(Backward& back, const Tensor& x, const Tensor& dy) const;
+};
+
+/// Zeros of `shape`, with dy in the slice's place.
+struct SliceGrad : Slicing {
+  static constexpr std::string_view name = "slice_grad";
+  Shape shape;
+
+  void attributes(auto& visit) {
+    Slicing::attributes(visit);
+    visit("shape", shape);
+  }
+  [[nodiscard]] TensorType infer(const TensorType& dy) const { return {dy.dtype, shape}; }
+};
+
+struct Concat {
+  static constexpr std::string_view name = "concat";
+  int64_t axis = 1;
+
+  void attributes(auto& visit) { visit("axis", axis); }
+  [[nodiscard]] TensorType infer(TypeSpan parts) const;
+  void gradient(Backward& back) const;
+};
+
+using IndexingOps = OpList<Permute, Slice, SliceGrad, Concat>;
+
+/// An axis that its shape rule has accepted, counted from the front.
+constexpr size_t forward_axis(int64_t axis, int64_t rank) { return axis < 0 ? axis + rank : axis; }
+
+}  // namespace convoy::detail

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "graph/op.hpp"
+
+namespace convoy::detail {
+
+/// Brings each of a sample's runs of channels to mean 0 and variance 1. It expands into reshapes
+/// and reductions, whose sizes are known only when it is applied.
+struct GroupNorm {
+  static constexpr std::string_view name = "group_norm";
+  int64_t groups = 1;
+  double epsilon = 1e-5;
+
+  void attributes(auto& visit) {
+    visit("groups", groups);
+    visit("epsilon", epsilon);
+  }
+  [[nodiscard]] TensorType infer(const TensorType& x) const;
+  [[nodiscard]] Tensor expand(bool training, const Tensors& operands) const;
+};
+
+}  // namespace convoy::detail

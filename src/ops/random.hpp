@@ -1,0 +1,100 @@
+// Random operators. Those that a network stores expand into those that read the trace's clock.
+// An element's draw is keyed by its row-major index, so it does not depend on the layout.
+#pragma once
+
+#include "convoy/ops/random.hpp"
+#include "graph/op.hpp"
+#include "ops/window.hpp"
+
+namespace convoy::detail {
+
+/// Standard normal values or, for i64, whole numbers from 0 to below `limit`.
+struct RandomFill {
+  static constexpr std::string_view name = "random_fill";
+  DType dtype = DType::f32;
+  Shape shape;
+  int64_t limit = 0;
+  int64_t stream = 0;
+
+  void attributes(auto& visit) {
+    visit("dtype", dtype);
+    visit("shape", shape);
+    visit("limit", limit);
+    visit("stream", stream);
+  }
+  [[nodiscard]] TensorType infer(const TensorType& clock) const;
+};
+
+/// x times a dropout mask. The backward pass draws the same mask again, so none is stored.
+struct RandomMask {
+  static constexpr std::string_view name = "random_mask";
+  double probability = 0;
+  int64_t stream = 0;
+
+  void attributes(auto& visit) {
+    visit("probability", probability);
+    visit("stream", stream);
+  }
+  [[nodiscard]] TensorType infer(const TensorType& x, const TensorType& /*clock*/) const {
+    return x;
+  }
+  void gradient(Backward& back, const Tensor& x, const Tensor& clock, const Tensor& dy) const;
+};
+
+/// Lays pictures of `size` over x at a random offset, and copies what lies beneath. A smaller size
+/// crops x, and a larger one puts x back among zeros, which is the gradient of that.
+struct RandomWindow {
+  static constexpr std::string_view name = "random_window";
+  Size2 size{1, 1};
+  int64_t stream = 0;
+
+  void attributes(auto& visit) {
+    visit("size", size);
+    visit("stream", stream);
+  }
+  [[nodiscard]] TensorType infer(const TensorType& x, const TensorType& /*clock*/) const {
+    return {x.dtype, {x.dim(0), x.dim(1), size[0], size[1]}};
+  }
+  void gradient(Backward& back, const Tensor& x, const Tensor& clock, const Tensor& dy) const;
+};
+
+using RandomOps = OpList<RandomFill, RandomMask, RandomWindow>;
+
+struct Dropout {
+  static constexpr std::string_view name = "dropout";
+  double probability = 0.5;
+  /// Whether it masks in evaluation too.
+  bool always = false;
+
+  void attributes(auto& visit) {
+    visit("probability", probability);
+    visit("always", always);
+  }
+  [[nodiscard]] TensorType infer(const TensorType& x) const;
+  [[nodiscard]] Tensor expand(bool training, const Tensors& operands) const;
+};
+
+struct RandomCrop {
+  static constexpr std::string_view name = "random_crop2d";
+  Size2 size{1, 1};
+
+  void attributes(auto& visit) { visit("size", size); }
+  [[nodiscard]] TensorType infer(const TensorType& x) const;
+  [[nodiscard]] Tensor expand(bool training, const Tensors& operands) const;
+};
+
+/// Operands: x and, for noise that fades, the count of rounds.
+struct NoiseChannels : NoiseOptions {
+  static constexpr std::string_view name = "noise_channels";
+  int64_t count = 1;
+
+  void attributes(auto& visit) {
+    visit("deviation", deviation);
+    visit("whole_picture", whole_picture);
+    visit("count", count);
+  }
+  [[nodiscard]] TensorType infer(TypeSpan operands) const;
+  [[nodiscard]] Tensor expand(bool training, const Tensors& operands) const;
+};
+
+}  // namespace convoy::detail

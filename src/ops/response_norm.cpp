@@ -1,0 +1,28 @@
+#include "ops/response_norm.hpp"
+
+#include "ops/checks.hpp"
+
+namespace convoy {
+namespace detail {
+
+Types ResponseNorm::infer(const TensorType& x) const {
+  const TensorType channels = per_channel_type(x);
+  if (size < 1 || size % 2 == 0)
+    fail<ShapeError>("the size must be odd and positive, not {}", size);
+  if (partitions < 1 || channels.size() % partitions != 0) {
+    fail<ShapeError>("the channels of {} do not form {} equal partitions", x, partitions);
+  }
+  return {x, x.with_dtype(channels.dtype)};
+}
+
+void ResponseNorm::gradient(Backward& back, const Tensor& x, const Tensor& dy) const {
+  back.add(x, apply_op(ResponseNormGrad{*this}, x, dy, back.output(0), back.output(1)));
+}
+
+}  // namespace detail
+
+Tensor local_response_norm(const Tensor& x, const ResponseNormOptions& options) {
+  return detail::apply_op(detail::ResponseNorm{{options}}, x);
+}
+
+}  // namespace convoy
