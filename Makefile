@@ -15,9 +15,9 @@ install := scripts/install-packages
 configure := cmake --preset default --log-level=WARNING -DCONVOY_CUDA=$(CUDA) -DCONVOY_WERROR=$(WERROR)
 convoy := build/bin/convoy
 venv := .venv/bin
-cxx_files = $(shell find include src cli tests -regex '.*\.\(cpp\|hpp\|cu\|cuh\)')
+cxx_files = $(shell find include src cli examples tests -regex '.*\.\(cpp\|hpp\|cu\|cuh\)')
 
-.PHONY: all demo configure-tests build-tests test test-gpu test-peer bench lint format clean
+.PHONY: all demo configure-tests build-tests test test-gpu test-sanitize test-peer bench lint format clean
 
 all:
 	@$(install) $(BUILD_PACKAGES)
@@ -48,6 +48,13 @@ test-gpu: build-tests .venv/dev
 	$(convoy) bench mlp --infer --device cuda
 	ctest --test-dir build --output-on-failure --tests-regex gpu
 	$(venv)/pytest -q tests/cli -k cuda
+
+test-sanitize: .venv/dev
+	@$(install) $(BUILD_PACKAGES) $(TEST_PACKAGES)
+	cmake --preset sanitize --log-level=WARNING
+	cmake --build --preset sanitize
+	ctest --test-dir build-sanitize --output-on-failure --tests-regex cpu
+	CONVOY_BUILD=build-sanitize $(venv)/pytest -q tests/cli -k 'not fashion_mnist'
 
 test-peer: build-tests .venv/dev .venv/peer
 	$(venv)/pytest -q -s tests/peer

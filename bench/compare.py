@@ -8,9 +8,9 @@ import sys
 from pathlib import Path
 
 HERE = Path(__file__).parent
-WORKLOADS = ["mlp", "lenet", "small", "speednet"]
+WORKLOADS = ["mlp", "lenet", "small", "speednet", "espcn", "alexnet", "resnet18", "resnet50"]
 # The standard batches of the larger workloads would take minutes a step on a CPU.
-CPU_BATCHES = {"speednet": 64}
+CPU_BATCHES = {"speednet": 64, "espcn": 8, "alexnet": 16, "resnet18": 16, "resnet50": 8}
 DEFAULT_MODES = {"cpu": ["eager"], "cuda": ["graph", "compile"]}
 
 

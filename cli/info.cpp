@@ -83,6 +83,8 @@ void info(const InfoFlags& flags, const CommonFlags& common) {
   }
   const Model model = load_model(flags.path, Device::cpu());
   if (!flags.recipe) return describe_model(model, common.json);
+  if (model.recipe.empty())
+    fail("{} was saved by a program, and has no recipe", flags.path.string());
   fmt::print("{}", common.json ? json_line({{"recipe", model.recipe}}) : model.recipe);
 }
 

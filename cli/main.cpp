@@ -117,7 +117,7 @@ void describe_train(CLI::App& command, TrainFlags& flags) {
   add.whole("--steps", "Batches to train on, instead of --epochs");
   add.whole("--batch", "Samples in a batch");
   add.real("--lr", "The peak learning rate");
-  add.text("--optimizer", "NAME", "sgd or adam");
+  add.text("--optimizer", "NAME", "sgd, adam, adamw, adagrad or rmsprop");
   add.whole("--seed", "Fixes the initial weights, the order and the augmentation");
   add.text("--precision", "TYPE", precision_help);
   add.toggle("--deterministic", "Have a GPU give the same bits on every run");

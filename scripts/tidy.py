@@ -24,7 +24,9 @@ def groups_of(build: Path) -> dict[tuple[Path, Flags], list[Path]]:
         source = Path(entry["file"])
         if source.suffix == ".cpp":
             words = shlex.split(entry["command"])
-            groups[source.parent, tuple(words[1 : words.index("-o")])].append(source)
+            # Each example is a program, with a main function of its own.
+            unit = source if source.parent.name == "examples" else source.parent
+            groups[unit, tuple(words[1 : words.index("-o")])].append(source)
     return groups
 
 
@@ -34,6 +36,8 @@ def check(unit: Path, flags: Flags, sources: list[Path]) -> str:
     unit.write_text("".join(lines))
     configuration = f"--config-file={ROOT / '.clang-tidy'}"
     command = ["clang-tidy-19", "--quiet", configuration, str(unit), "--", *flags]
+    # libstdc++ 12 itself calls a deprecated function. The compiler still reports Convoy's own.
+    command.append("-Wno-deprecated-declarations")
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     return done.stdout + re.sub(r".* generated\.\n", "", done.stderr) if done.returncode else ""
 

@@ -5,5 +5,6 @@
 #include "convoy/error.hpp"
 #include "convoy/fit.hpp"
 #include "convoy/layers.hpp"
+#include "convoy/model.hpp"
 #include "convoy/ops.hpp"
 #include "convoy/optim.hpp"

@@ -39,6 +39,9 @@ struct FitOptions {
   int64_t batch = 128;
   /// Its rate is the schedule's peak.
   optim::Rule optimizer = optim::Adam{};
+  optim::Limits limits = {};
+  /// If positive, the module ends as a moving average of its states, with this decay.
+  double average_decay = 0;
   /// The fraction of the steps over which the rate rises.
   double warmup = 0.2;
   Decay decay = Decay::linear;
@@ -55,5 +58,8 @@ using Loss = std::function<Tensor(const Tensor& output, const Tensor& targets)>;
 /// Throws if the loss or the gradients stop being finite.
 Progress fit(nn::Module& module, const Dataset& data, const Loss& loss,
              const FitOptions& options = {});
+
+/// The module's outputs for all of a data set's inputs, in the mode that it is in.
+Tensor predict(nn::Module& module, const Dataset& data, int64_t batch = 256);
 
 }  // namespace convoy

@@ -9,7 +9,7 @@
 
 namespace convoy::optim {
 
-// The rules and their defaults are those of torch.optim.
+// The rules are those of torch.optim.
 
 struct Sgd {
   double rate = 1e-3;
@@ -26,14 +26,46 @@ struct Adam {
   double weight_decay = 0;
 };
 
-using Rule = std::variant<Sgd, Adam>;
+/// Adam whose decay shrinks the weights directly, instead of joining the gradient.
+struct AdamW {
+  double rate = 1e-3;
+  double beta1 = 0.9;
+  double beta2 = 0.999;
+  double epsilon = 1e-8;
+  double weight_decay = 1e-2;
+};
+
+/// With no epsilon, a weight that has had no gradient yet divides by 1.
+struct Adagrad {
+  double rate = 1e-2;
+  double epsilon = 0;
+  double weight_decay = 0;
+};
+
+struct RmsProp {
+  double rate = 1e-2;
+  double smoothing = 0.99;
+  double epsilon = 1e-6;
+  double weight_decay = 0;
+};
+
+using Rule = std::variant<Sgd, Adam, AdamW, Adagrad, RmsProp>;
+
+/// Each applies if it is positive.
+struct Limits {
+  /// Gradients shrink together until their joint L2 norm is at most this.
+  double max_gradient_norm = 0;
+  /// After each update, weights are clamped to this distance from zero. Biases are exempt: a
+  /// module's parameters named "bias", or, among bare tensors, those of fewer than two axes.
+  double weight_clip = 0;
+};
 
 /// How one parameter's updates differ from the rule's.
 struct ParameterSettings {
   double rate_factor = 1;
   std::optional<double> weight_decay = {};
-  /// If positive, the weights are clamped to this distance from zero after each update.
-  double clip = 0;
+  /// In place of Limits::weight_clip.
+  std::optional<double> clip = {};
   /// Keeps the weights and their optimizer state as they are.
   bool frozen = false;
 };
@@ -43,8 +75,8 @@ struct ParameterSettings {
 class Optimizer {
  public:
   /// Takes the module's parameters at the first step, by when it has made them.
-  Optimizer(const nn::Module& module, const Rule& rule);
-  Optimizer(const Tensors& parameters, const Rule& rule);
+  Optimizer(const nn::Module& module, const Rule& rule, const Limits& limits = {});
+  Optimizer(const Tensors& parameters, const Rule& rule, const Limits& limits = {});
   Optimizer(Optimizer&&) noexcept;
   Optimizer& operator=(Optimizer&&) noexcept;
   ~Optimizer();
@@ -53,6 +85,12 @@ class Optimizer {
   /// `rate`, if defined, is an f64 scalar that replaces the optimizer's own for this step.
   Tensor minimize(const Tensor& loss, const Tensor& rate = {});
 
+  /// Adds a loss's gradients to a running sum, inside `compile`, unless they are not finite.
+  /// Returns the same flag.
+  Tensor accumulate(const Tensor& loss);
+  /// One step against that sum, which it clears. It works outside `compile` too.
+  Tensor step();
+
   /// These two take effect at the next step, in functions that are already compiled too.
   void set_rate(double rate);
   void configure(const Tensor& parameter, const ParameterSettings& settings);
@@ -60,6 +98,22 @@ class Optimizer {
  private:
   class State;
   std::unique_ptr<State> state_;
+};
+
+/// An exponential moving average of a module's parameters and buffers.
+class MovingAverage {
+ public:
+  MovingAverage(const nn::Module& module, double decay);
+
+  /// Takes in the module's present state, inside `compile` or outside it.
+  void update();
+  /// Overwrites the module's state with the averages.
+  void apply() const;
+
+ private:
+  const nn::Module* module_;
+  double decay_;
+  Tensors pairs_;
 };
 
 }  // namespace convoy::optim

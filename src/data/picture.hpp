@@ -15,6 +15,9 @@ Tensor read_picture(const Path& path);
 Tensor decode_png(std::string_view bytes);
 Tensor decode_jpeg(std::string_view bytes);
 
+/// From u8[1, C, H, W] on the CPU, grey or RGB.
+std::string encode_png(const Tensor& picture);
+
 /// For the decoders: room for a picture, unless its header asks for more than any real one has.
 Tensor allocate_picture(DType dtype, int64_t channels, int64_t height, int64_t width);
 

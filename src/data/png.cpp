@@ -69,4 +69,20 @@ class PngDecoder {
 
 Tensor decode_png(std::string_view bytes) { return PngDecoder(bytes).decode(); }
 
+std::string encode_png(const Tensor& picture) {
+  png_image image{};
+  image.version = PNG_IMAGE_VERSION;
+  image.height = picture.dim(2);
+  image.width = picture.dim(3);
+  image.format = picture.dim(1) == 1 ? PNG_FORMAT_GRAY : PNG_FORMAT_RGB;
+  png_alloc_size_t size = PNG_IMAGE_PNG_SIZE_MAX(image);
+  std::string bytes(size, '\0');
+  if (png_image_write_to_memory(&image, bytes.data(), &size, 0, address_of(picture), 0, nullptr) ==
+      0) {
+    fail("cannot encode {} as PNG: {}", type_of(picture), image.message);
+  }
+  bytes.resize(size);
+  return bytes;
+}
+
 }  // namespace convoy::detail

@@ -116,36 +116,70 @@ Preprocessing preprocessing_of(const Json& steps) {
   return preprocessing;
 }
 
-Model model_of(const TensorFile& file, Device device) {
-  const auto field = [&](const std::string& key) -> const std::string& {
-    const auto found = file.metadata.find("convoy." + key);
-    if (found != file.metadata.end()) return found->second;
-    if (key == "version")
-      fail("it holds tensors but no Convoy model; give such a file to --weights");
-    fail("it is damaged: it has no {}", key);
-  };
-  if (field("version") != std::to_string(Model::format_version)) {
-    fail("it has format version {}, and this Convoy reads version {}", field("version"),
+constexpr std::string_view no_task = "none";
+
+const std::string& field_of(const TensorFile& file, const std::string& key) {
+  const auto found = file.metadata.find("convoy." + key);
+  if (found != file.metadata.end()) return found->second;
+  if (key == "version") fail("it holds tensors but no Convoy model; give such a file to --weights");
+  fail("it is damaged: it has no {}", key);
+}
+
+Network network_of(const TensorFile& file) {
+  if (const std::string& version = field_of(file, "version");
+      version != std::to_string(Model::format_version)) {
+    fail("it has format version {}, and this Convoy reads version {}", version,
          Model::format_version);
   }
-  field("crc32");  // which reading the file has verified, if it is there
-  if (field("task") != Model::task)
-    fail("its task, '{}', is unknown to this version of Convoy", field("task"));
+  field_of(file, "crc32");  // which reading the file has verified, if it is there
+  Network network = network_of(Json::parse(field_of(file, "network")), file.tensors);
+  network.set_training(false);
+  return network;
+}
 
-  Model model{std::make_shared<Network>(network_of(Json::parse(field("network")), file.tensors)),
-              preprocessing_of(Json::parse(field("preprocessing"))),
-              Json::parse(field("classes")).get<std::vector<std::string>>(),
-              field("recipe"),
-              {}};
+Model model_of(const TensorFile& file, Device device) {
+  auto network = std::make_shared<Network>(network_of(file));
+  const std::string& task = field_of(file, "task");
+  if (task == no_task) fail("it holds a network without a task, which only the library can load");
+  if (task != Model::task) fail("its task, '{}', is unknown to this version of Convoy", task);
+  Model model{std::move(network), preprocessing_of(Json::parse(field_of(file, "preprocessing"))),
+              Json::parse(field_of(file, "classes")).get<std::vector<std::string>>(),
+              field_of(file, "recipe")};
   if (file.metadata.contains("convoy.hold_out")) {
-    model.hold_out = read_attributes<HoldOutRecord>(attributes_of(Json::parse(field("hold_out"))));
+    model.hold_out =
+        read_attributes<HoldOutRecord>(attributes_of(Json::parse(field_of(file, "hold_out"))));
   }
-  model.network->set_training(false);
   model.validate(device);
   return model;
 }
 
+TensorFile file_of(const Network& network, std::string_view task) {
+  return {network.state(),
+          {{"format", "pt"},  // what loaders look for: the tensors are in PyTorch's layout
+           {"convoy.version", std::to_string(Model::format_version)},
+           {"convoy.task", std::string(task)},
+           {"convoy.network", text_of(json_of(network))}}};
+}
+
+/// Reads a file and interprets it, with its name in any error.
+auto interpret(const Path& path, Device device, const auto& read) {
+  const TensorFile file = read_safetensors(path, device);
+  try {
+    return read(file);
+  } catch (const Error& error) {
+    fail("cannot read {}: {}", path.string(), error.what());
+  } catch (const Json::exception&) {
+    fail("cannot read {}: its description of the model is damaged", path.string());
+  }
+}
+
 }  // namespace
+
+std::vector<std::string> numbered_classes(int64_t count) {
+  std::vector<std::string> names(count);
+  for (size_t label = 0; label < names.size(); ++label) names[label] = std::to_string(label);
+  return names;
+}
 
 void Model::validate(Device device) const {
   preprocessing.validate();
@@ -159,28 +193,25 @@ void Model::validate(Device device) const {
 }
 
 void save_model(const Path& path, const Model& model) {
-  TensorFile file{model.network->state(),
-                  {{"format", "pt"},  // what loaders look for: the tensors are in PyTorch's layout
-                   {"convoy.version", std::to_string(Model::format_version)},
-                   {"convoy.task", std::string(Model::task)},
-                   {"convoy.network", text_of(json_of(*model.network))},
-                   {"convoy.preprocessing", text_of(json_of(model.preprocessing))},
-                   {"convoy.classes", text_of(model.classes)},
-                   {"convoy.recipe", model.recipe}}};
+  TensorFile file = file_of(*model.network, Model::task);
+  file.metadata.insert({{"convoy.preprocessing", text_of(json_of(model.preprocessing))},
+                        {"convoy.classes", text_of(model.classes)},
+                        {"convoy.recipe", model.recipe}});
   if (model.hold_out)
     file.metadata["convoy.hold_out"] = text_of(json_of(write_attributes(*model.hold_out)));
   write_safetensors(path, file);
 }
 
 Model load_model(const Path& path, Device device) {
-  const TensorFile file = read_safetensors(path, device);
-  try {
-    return model_of(file, device);
-  } catch (const Error& error) {
-    fail("cannot read {}: {}", path.string(), error.what());
-  } catch (const Json::exception&) {
-    fail("cannot read {}: its description of the model is damaged", path.string());
-  }
+  return interpret(path, device, [&](const TensorFile& file) { return model_of(file, device); });
+}
+
+void save_network(const Path& path, const Network& network) {
+  write_safetensors(path, file_of(network, no_task));
+}
+
+Network load_network(const Path& path, Device device) {
+  return interpret(path, device, [](const TensorFile& file) { return network_of(file); });
 }
 
 std::vector<std::string> load_weights(const Path& path, const Network& network) {

@@ -8,6 +8,8 @@
 
 namespace convoy::detail {
 
+std::vector<std::string_view> layer_type_names();
+
 /// Throws an AttributeError for an unknown type. `outputs` is the size of a layer that states none.
 std::unique_ptr<nn::Module> read_layer(std::string_view type, AttributeReader& read,
                                        int64_t outputs);

@@ -4,6 +4,7 @@
 
 #include "convoy/layers.hpp"
 #include "graph/errors.hpp"
+#include "nn/resnet.hpp"
 
 namespace convoy::detail {
 namespace {
@@ -11,7 +12,7 @@ namespace {
 using namespace nn;
 
 /// A 3x3 convolution that keeps the picture's size, for a batch norm to follow.
-Conv2d conv3x3(int64_t channels) { return {channels, 3, {.padding = 1}, Bias::none}; }
+Conv2d conv3x3(int64_t channels) { return {channels, 3, {.padding = 1}, {.bias = false}}; }
 
 Sequential mlp(int64_t outputs) {
   return Sequential(flatten, Linear(300), relu, Linear(100), relu, Linear(outputs));
@@ -36,9 +37,61 @@ Sequential speednet(int64_t outputs) {
     net.append(conv3x3(channels)).append(MaxPool2d(2)).append(BatchNorm()).append(gelu);
     net.append(conv3x3(channels)).append(BatchNorm()).append(gelu);
   }
-  net.append(MaxPool2d(3)).append(flatten).append(Linear(outputs, Bias::none));
+  net.append(MaxPool2d(3)).append(flatten).append(Linear(outputs, {.bias = false}));
   return net;
 }
+
+/// The two-tower network of 2012: grouped convolutions, and response normalization in each tower.
+Sequential alexnet(int64_t outputs) {
+  const auto normalize = [](const Tensor& x) { return local_response_norm(x, {.partitions = 2}); };
+  const auto pool = [](const Tensor& x) { return max_pool2d(x, 3, {.stride = 2}); };
+  return Sequential(Conv2d(96, 11, {.stride = 4}), relu, normalize, pool,                //
+                    Conv2d(256, 5, {.padding = 2, .groups = 2}), relu, normalize, pool,  //
+                    Conv2d(384, 3, {.padding = 1}), relu,                                //
+                    Conv2d(384, 3, {.padding = 1, .groups = 2}), relu,                   //
+                    Conv2d(256, 3, {.padding = 1, .groups = 2}), relu, pool, flatten,    //
+                    Dropout(), Linear(4096), relu, Dropout(), Linear(4096), relu, Linear(outputs));
+}
+
+/// Doubles the size of a picture, and gives it `outputs` channels.
+Sequential espcn(int64_t outputs) {
+  return Sequential(Conv2d(64, 5, {.padding = 2}), relu, Conv2d(32, 3, {.padding = 1}), relu,
+                    Conv2d(4 * outputs, 3, {.padding = 1}),
+                    layer(pixel_shuffle, 2, ChannelOrder::crd));
+}
+
+/// For pictures whose sides are multiples of 8.
+class UNet : public Module {
+ public:
+  explicit UNet(int64_t outputs) {
+    const auto block = [&](std::vector<Module*>& path, std::string_view name, int64_t channels) {
+      path.push_back(&add(
+          fmt::format("{}.{}", name, path.size()),
+          Sequential(conv3x3(channels), BatchNorm(), relu, conv3x3(channels), BatchNorm(), relu)));
+    };
+    for (const int64_t channels : {16, 32, 64, 128}) block(down_, "down", channels);
+    for (const int64_t channels : {64, 32, 16}) block(up_, "up", channels);
+    head_ = &add("head", Conv2d(outputs, 1));
+  }
+
+ private:
+  Tensor forward(const Tensor& x) override {
+    Tensors skips;
+    for (Module* block : down_)
+      skips.push_back((*block)(skips.empty() ? x : max_pool2d(skips.back(), 2)));
+    Tensor y = skips.back();
+    for (Module* block : up_) {
+      skips.pop_back();
+      y = (*block)(concat({rescale(y, 2, {Interpolation::nearest}), skips.back()}));
+    }
+    return (*head_)(y);
+  }
+
+  std::vector<Module*> down_, up_;
+  Module* head_;
+};
+
+UNet unet(int64_t outputs) { return UNet(outputs); }
 
 struct NamedNetwork {
   std::string_view name;
@@ -55,6 +108,11 @@ constexpr auto networks = std::to_array<NamedNetwork>({
     {"lenet", on_heap<lenet>},
     {"small", on_heap<small>},
     {"speednet", on_heap<speednet>},
+    {"alexnet", on_heap<alexnet>},
+    {"resnet18", make_resnet18},
+    {"resnet50", make_resnet50},
+    {"espcn", on_heap<espcn>},
+    {"unet", on_heap<unet>},
 });
 
 }  // namespace

@@ -52,9 +52,11 @@ Network Network::record(nn::Module& module, const TensorType& example, Device de
                              : state.emplace_back(fmt::format("%constant{}", i), captured).name;
   }
 
+  const std::vector<std::string_view> storable = stored_op_names();
   std::vector<Node> nodes;
   for (const detail::Node& traced : graph.nodes()) {
-    if (!can_be_stored(traced.op.name())) fail("{} cannot be part of a model", traced.label());
+    if (std::ranges::count(storable, traced.op.name()) == 0)
+      fail("{} cannot be part of a model", traced.label());
     Node& node = nodes.emplace_back(Node{traced.op, {}, {}, traced.layer});
     for (const ValueId value : traced.inputs) node.inputs.push_back(names[value]);
     for (const ValueId value : traced.outputs) {

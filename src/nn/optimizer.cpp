@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "convoy/compile.hpp"
+#include "convoy/ops.hpp"
 #include "convoy/optim.hpp"
 #include "graph/backend.hpp"
 #include "graph/errors.hpp"
@@ -15,10 +16,11 @@ using namespace detail;
 
 namespace {
 
-void require_at_least_zero(double value, std::string_view name) {
+double at_least_zero(double value, std::string_view name) {
   if (!(value >= 0 && std::isfinite(value))) {
     fail<UsageError>("the optimizer's {} must be 0 or more, not {}", name, value);
   }
+  return value;
 }
 
 double fraction(double value, std::string_view name) {
@@ -30,9 +32,29 @@ double fraction(double value, std::string_view name) {
 
 SgdRule rule_of(const Sgd& sgd) { return {fraction(sgd.momentum, "momentum"), sgd.nesterov}; }
 
-AdamRule rule_of(const Adam& adam) {
-  require_at_least_zero(adam.epsilon, "epsilon");
-  return {fraction(adam.beta1, "beta1"), fraction(adam.beta2, "beta2"), adam.epsilon};
+template <class AnyAdam>
+AdamRule rule_of(const AnyAdam& adam) {
+  return {fraction(adam.beta1, "beta1"), fraction(adam.beta2, "beta2"),
+          at_least_zero(adam.epsilon, "epsilon"), std::is_same_v<AnyAdam, AdamW>};
+}
+
+AdagradRule rule_of(const Adagrad& adagrad) { return {at_least_zero(adagrad.epsilon, "epsilon")}; }
+
+RmsPropRule rule_of(const RmsProp& rms) {
+  return {fraction(rms.smoothing, "smoothing"), at_least_zero(rms.epsilon, "epsilon")};
+}
+
+Tensor new_zeros_like(const Tensor& tensor) {
+  return Tensor::full(tensor.shape(), 0, tensor.dtype(), tensor.device());
+}
+
+/// Gives the flag that the step is finite and the gradients' norm, and commits what waited for it.
+Tensors check_and_commit(const Tensor& loss, const Tensors& gradients) {
+  Tensors checked{loss};
+  checked.insert(checked.end(), gradients.begin(), gradients.end());
+  Tensors check = apply_all(CheckGradients{}, checked);
+  commit_deferred_writes(check[0]);
+  return check;
 }
 
 /// Writes at once, even inside a trace.
@@ -46,58 +68,57 @@ void write_now(const Tensor& target, size_t index, const auto& value) {
 
 class Optimizer::State {
  public:
-  State(const nn::Module* module, Tensors parameters, const Rule& rule)
-      : module_(module), parameters_(std::move(parameters)), rule_(rule) {
+  State(const nn::Module* module, Tensors parameters, const Rule& rule, const Limits& limits)
+      : module_(module), parameters_(std::move(parameters)), rule_(rule), limits_(limits) {
     std::visit(
         [&](const auto& chosen) {
-          rule_of(chosen);  // so that a bad setting is reported here
+          slots_for_each_ = rule_of(chosen).slots;
           set_rate(chosen.rate);
-          weight_decay_ = chosen.weight_decay;
+          weight_decay_ = at_least_zero(chosen.weight_decay, "weight decay");
         },
         rule_);
-    require_at_least_zero(weight_decay_, "weight decay");
+    at_least_zero(limits.max_gradient_norm, "largest gradient norm");
+    at_least_zero(limits.weight_clip, "weight clip");
   }
 
   /// The parameters, with the optimizer's state for them made on first use.
   const Tensors& parameters() {
     if (settings_.defined()) return parameters_;
-    if (module_) {
-      for (const nn::NamedTensor& named : module_->parameters())
-        parameters_.push_back(named.tensor);
+    for (const Tensor& parameter : parameters_) is_bias_.push_back(parameter.rank() < 2);
+    for (const auto& [name, tensor] : module_ ? module_->parameters() : nn::NamedTensors{}) {
+      parameters_.push_back(tensor);
+      is_bias_.push_back(name == "bias" || name.ends_with(".bias"));
     }
     if (parameters_.empty()) {
       fail<UsageError>(
           "there are no parameters to train; a module makes its own at its first call");
     }
-    const Device device = parameters_.front().device();
-    const auto count = std::ssize(parameters_);
-    rate_ = Tensor::full({}, host_rate_, DType::f64, device);
-    counts_ = Tensor::full({count}, 0, DType::i64, device);
-    std::vector<double> rows;
-    const int slots =
-        std::visit([](const auto& rule) { return decltype(rule_of(rule))::slots; }, rule_);
+    std::vector<UpdateSettings> rows;
     for (const Tensor& parameter : parameters_) {
-      rows.insert(rows.end(), {1, weight_decay_, 0, 0});
-      Tensors& own = slots_.emplace_back();
-      for (int i = 0; i < slots; ++i) {
-        own.push_back(Tensor::full(parameter.shape(), 0, parameter.dtype(), parameter.device()));
-      }
+      rows.push_back(row_for(rows.size(), {}));
+      std::generate_n(std::back_inserter(slots_.emplace_back()), slots_for_each_,
+                      [&] { return new_zeros_like(parameter); });
     }
-    settings_ = Tensor::from_values({count, 4}, rows, device);
+    const Device device = parameters_.front().device();
+    rate_ = Tensor::full({}, host_rate_, DType::f64, device);
+    counts_ = Tensor::full({std::ssize(rows)}, 0, DType::i64, device);
+    settings_ = from_row_major_bytes(rows.data(), {DType::f64, {std::ssize(rows), 4}}, device);
     return parameters_;
+  }
+
+  /// The running sums of the gradients, made on first use.
+  const Tensors& sums() {
+    if (sums_.empty())
+      std::ranges::transform(parameters(), std::back_inserter(sums_), new_zeros_like);
+    return sums_;
   }
 
   Tensor update(const Tensor& loss, const Tensors& gradients, const Tensor& given_rate) {
     if (given_rate.defined() && type_of(given_rate) != type_of(rate_)) {
       fail<ShapeError>("the rate is {}, but must be {}", type_of(given_rate), type_of(rate_));
     }
-    Tensors checked{loss};
-    checked.insert(checked.end(), gradients.begin(), gradients.end());
-    const Tensors check = apply_all(CheckGradients{}, checked);
-    const Tensor& finite = check[0];
-    commit_deferred_writes(finite);
-
-    Tensors operands{finite, given_rate.defined() ? given_rate : rate_, settings_, counts_};
+    const Tensors check = check_and_commit(loss, gradients);
+    Tensors operands{check[0], given_rate.defined() ? given_rate : rate_, settings_, counts_};
     std::visit(
         [&](const auto& chosen) {
           using Formula = decltype(rule_of(chosen));
@@ -107,10 +128,10 @@ class Optimizer::State {
             operands.insert(operands.end(), {parameters_[i], gradients[i]});
             operands.insert(operands.end(), slots_[i].begin(), slots_[i].end());
           }
-          apply_all(Update<Formula>{{}, rule_of(chosen)}, operands);
+          apply_all(Update<Formula>{{}, rule_of(chosen), limits_.max_gradient_norm}, operands);
         },
         rule_);
-    return finite;
+    return check[0];
   }
 
   void set_rate(double rate) {
@@ -126,28 +147,37 @@ class Optimizer::State {
     if (found == known.end()) {
       fail<UsageError>("{} is not one of this optimizer's parameters", type_of(parameter));
     }
-    write_now(settings_, found - known.begin(),
-              UpdateSettings{settings.rate_factor, settings.weight_decay.value_or(weight_decay_),
-                             settings.clip, settings.frozen ? 1.0 : 0.0});
+    const size_t index = found - known.begin();
+    write_now(settings_, index, row_for(index, settings));
   }
 
  private:
+  [[nodiscard]] UpdateSettings row_for(size_t parameter, const ParameterSettings& settings) const {
+    return {settings.rate_factor, settings.weight_decay.value_or(weight_decay_),
+            settings.clip.value_or(is_bias_[parameter] ? 0 : limits_.weight_clip),
+            settings.frozen ? 1.0 : 0.0};
+  }
+
   const nn::Module* module_;
   Tensors parameters_;
+  std::vector<bool> is_bias_;
   Rule rule_;
+  Limits limits_;
+  int slots_for_each_ = 0;
   double host_rate_ = 0;
   double weight_decay_ = 0;
+  Tensors sums_;
   Tensor rate_;
   Tensor settings_;
   Tensor counts_;
   std::vector<Tensors> slots_;
 };
 
-Optimizer::Optimizer(const nn::Module& module, const Rule& rule)
-    : state_(std::make_unique<State>(&module, Tensors{}, rule)) {}
+Optimizer::Optimizer(const nn::Module& module, const Rule& rule, const Limits& limits)
+    : state_(std::make_unique<State>(&module, Tensors{}, rule, limits)) {}
 
-Optimizer::Optimizer(const Tensors& parameters, const Rule& rule)
-    : state_(std::make_unique<State>(nullptr, parameters, rule)) {}
+Optimizer::Optimizer(const Tensors& parameters, const Rule& rule, const Limits& limits)
+    : state_(std::make_unique<State>(nullptr, parameters, rule, limits)) {}
 
 Optimizer::Optimizer(Optimizer&&) noexcept = default;
 Optimizer& Optimizer::operator=(Optimizer&&) noexcept = default;
@@ -156,6 +186,25 @@ Optimizer::~Optimizer() = default;
 Tensor Optimizer::minimize(const Tensor& loss, const Tensor& rate) {
   const Tensors gradients = grad(loss, state_->parameters());
   return state_->update(loss, gradients, rate);
+}
+
+Tensor Optimizer::accumulate(const Tensor& loss) {
+  const Tensors gradients = grad(loss, state_->parameters());
+  const Tensors& sums = state_->sums();
+  for (size_t i = 0; i < sums.size(); ++i) sums[i].assign(sums[i] + gradients[i]);
+  return check_and_commit(loss, gradients).front();
+}
+
+Tensor Optimizer::step() {
+  const auto update_and_clear = [&] {
+    const Tensors& sums = state_->sums();
+    const Tensor finite =
+        state_->update(Tensor::full({}, 0, sums.front().dtype(), sums.front().device()), sums, {});
+    for (const Tensor& sum : sums) sum.assign(full_like(sum, 0));
+    commit_deferred_writes();
+    return Tensors{finite};
+  };
+  return run_traced(update_and_clear).front();
 }
 
 void Optimizer::set_rate(double rate) { state_->set_rate(rate); }

@@ -6,7 +6,6 @@
 #include "convoy/optim.hpp"
 #include "graph/errors.hpp"
 #include "graph/generator.hpp"
-#include "nn/init.hpp"
 #include "nn/named_networks.hpp"
 #include "plan/program.hpp"
 
@@ -18,7 +17,9 @@ using Clock = std::chrono::steady_clock;
 /// bench/models.py has the same table for PyTorch.
 struct Workload {
   std::string_view name;
-  int64_t batch, channels, side, classes;
+  int64_t batch, channels, side;
+  /// Zero for a network that doubles a picture, and trains on its squared error with Adam.
+  int64_t classes;
 };
 
 constexpr auto workloads = std::to_array<Workload>({
@@ -26,6 +27,10 @@ constexpr auto workloads = std::to_array<Workload>({
     {"lenet", 128, 1, 28, 10},
     {"small", 128, 1, 28, 10},
     {"speednet", 1024, 3, 32, 10},
+    {"espcn", 64, 3, 64, 0},
+    {"alexnet", 256, 3, 227, 1000},
+    {"resnet18", 256, 3, 224, 1000},
+    {"resnet50", 256, 3, 224, 1000},
 });
 
 const Workload& workload_named(std::string_view name) {
@@ -45,16 +50,23 @@ Tensor random_labels(int64_t count, int64_t classes, Device device) {
 
 TracedFunction trace_workload(const Workload& workload, int64_t batch,
                               const BenchmarkOptions& options) {
-  const auto module = make_named_network(workload.name, workload.classes);
+  const bool classifies = workload.classes > 0;
+  const auto module =
+      make_named_network(workload.name, classifies ? workload.classes : workload.channels);
   module->set_training(!options.infer);
-  optim::Optimizer optimizer(*module, optim::Sgd{.rate = 1e-3, .momentum = 0.9});
-  const Tensor x = make_initial({batch, workload.channels, workload.side, workload.side},
-                                nn::Init::normal(1), DType::f32, options.device);
+  optim::Optimizer optimizer(*module,
+                             classifies ? optim::Rule(optim::Sgd{1e-3, 0.9}) : optim::Adam{});
+  const auto pictures = [&](int64_t side) {
+    return randn({batch, workload.channels, side, side}, DType::f32, options.device);
+  };
+  const Tensor x = pictures(workload.side);
+  const Tensor targets = classifies ? random_labels(batch, workload.classes, options.device)
+                                    : pictures(2 * workload.side);
   const auto step = [&](const Tensors&) {
     const Tensor y = (*module)(x);
     if (options.infer) return Tensors{y};
-    optimizer.minimize(
-        softmax_cross_entropy(y, random_labels(batch, workload.classes, options.device)));
+    optimizer.minimize(classifies ? softmax_cross_entropy(y, targets)
+                                  : mean_squared_error(y, targets));
     return Tensors{};
   };
   return trace_function(step, {});

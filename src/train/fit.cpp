@@ -5,6 +5,7 @@
 #include <chrono>
 #include <cmath>
 
+#include "convoy/ops.hpp"
 #include "graph/errors.hpp"
 #include "graph/generator.hpp"
 #include "graph/trace.hpp"
@@ -48,10 +49,11 @@ RunLength length_of(const Dataset& data, const FitOptions& options) {
 }
 
 TracedFunction trace_step(nn::Module& module, const Dataset& data, const Loss& loss,
-                          const FitOptions& options, const RunLength& length, const Tensor& tally) {
+                          const FitOptions& options, const RunLength& length, const Tensor& tally,
+                          optim::MovingAverage& average) {
   const SeedScope seeded(options.seed);
   // The traced function keeps the optimizer's tensors alive.
-  optim::Optimizer optimizer(module, options.optimizer);
+  optim::Optimizer optimizer(module, options.optimizer, options.limits);
   const double peak = std::visit([](const auto& rule) { return rule.rate; }, options.optimizer);
   const auto step = [&](const Tensors&) {
     Trace& trace = *Trace::current();
@@ -65,6 +67,7 @@ TracedFunction trace_step(nn::Module& module, const Dataset& data, const Loss& l
     const Tensor rate =
         apply_op(ScheduledRate{peak, length.steps, options.warmup, options.decay}, clock);
     apply_op(TallyStep{}, value, optimizer.minimize(value, rate), tally);
+    if (options.average_decay > 0) average.update();
     return Tensors{};
   };
   return trace_function(step, {});
@@ -75,9 +78,10 @@ TracedFunction trace_step(nn::Module& module, const Dataset& data, const Loss& l
 Progress fit(nn::Module& module, const Dataset& data, const Loss& loss, const FitOptions& options) {
   const RunLength length = length_of(data, options);
   const Tensor tally = Tensor::full({TallyStep::entries}, 0, DType::f64, data.inputs.device());
+  optim::MovingAverage average(module, options.average_decay);
   module.set_training(true);
   Program step(
-      trace_step(module, data, loss, options, length, tally),
+      trace_step(module, data, loss, options, length, tally, average),
       {options.compile.bfloat16, {.deterministic = options.compile.deterministic, .tune = true}});
   module.set_training(false);
 
@@ -115,7 +119,21 @@ Progress fit(nn::Module& module, const Dataset& data, const Loss& loss, const Fi
     const double steps_in_second = static_cast<double>(progress.step) / progress.seconds;
     burst = std::clamp<int64_t>(std::llround(steps_in_second / 10), 1, 4 * progress.step);
   }
+  if (options.average_decay > 0) average.apply();
   return progress;
+}
+
+Tensor predict(nn::Module& module, const Dataset& data, int64_t batch) {
+  if (batch < 1) fail<UsageError>("predict: the batch must be positive, not {}", batch);
+  const auto forward =
+      compile([&](const Tensor& x) { return module(data.transform ? data.transform(x) : x); });
+  const int64_t samples = data.inputs.dim(0);
+  Tensors outputs;
+  for (int64_t first = 0; first < samples || outputs.empty(); first += batch) {
+    outputs.push_back(
+        forward(slice(data.inputs, 0, first, first + std::min(batch, samples - first))));
+  }
+  return concat(outputs, 0);
 }
 
 }  // namespace convoy

@@ -11,55 +11,10 @@
 #include "graph/trace.hpp"
 #include "nn/named_networks.hpp"
 #include "ops/sampling.hpp"
+#include "train/training_data.hpp"
 
 namespace convoy::detail {
 namespace {
-
-struct JobData {
-  Samples train;
-  Samples validation;
-  std::string split;
-  HoldOutRecord hold_out;
-  /// Whether the model that the run goes on from has trained on some of `validation`.
-  bool is_tainted = false;
-};
-
-/// Holds samples out: by default, those that the model to go on from has never seen.
-JobData split_data(const Recipe& recipe, const Samples& samples) {
-  const Settings& settings = recipe.settings;
-  HoldOutRecord record{settings.val_fraction.value_or(0.1), settings.split_seed,
-                       samples.fingerprint()};
-  const auto earlier =
-      recipe.model_file() ? load_model(*recipe.model_file(), {}).hold_out : std::nullopt;
-  const bool knows_data = earlier && earlier->fingerprint == record.fingerprint;
-  if (knows_data && earlier->fraction > 0 && !settings.val_fraction && settings.split_seed == 0)
-    record = *earlier;
-  const HeldOut split = hold_out(samples, record.fraction, record.seed);
-  return {split.train, split.validation, "val", record, knows_data && record != *earlier};
-}
-
-JobData load_data(const TrainingJob& job) {
-  const Settings& settings = job.recipe.settings;
-  const DataSource source(job.data);
-  const DataSource other = settings.val ? DataSource(*settings.val) : source;
-  for (const DataSource* used : {&source, &other}) {
-    for (const Path& file : used->files()) require_distinct(job.output, file);
-  }
-  const Samples train = source.load(Part::train);
-  const std::optional<Part> part = other.validation_part();
-  if (!settings.val && (!part || settings.val_fraction)) return split_data(job.recipe, train);
-  return {train,
-          other.load(part.value_or(Part::train)),
-          settings.val ? "val" : std::string(to_string(*part)),
-          {.fingerprint = train.fingerprint()}};
-}
-
-std::vector<std::string> class_names(const Settings& settings, const Samples& train) {
-  if (settings.classes) return *settings.classes;
-  std::vector<std::string> names(train.class_count());
-  for (size_t label = 0; label < names.size(); ++label) names[label] = std::to_string(label);
-  return names;
-}
 
 /// A model to go on from, or a new one. Either way the training pictures come out framed for it.
 Model prepare_model(const Recipe& recipe, Samples& train, Device device) {
@@ -70,7 +25,7 @@ Model prepare_model(const Recipe& recipe, Samples& train, Device device) {
     model = load_model(*recipe.model_file(), device);
     if (settings.classes) model.classes = *settings.classes;
   } else {
-    model.classes = class_names(settings, train);
+    model.classes = settings.classes.value_or(numbered_classes(train.class_count()));
     model.preprocessing = {train.pictures.dim(1), train.pictures.dim(2), train.pictures.dim(3)};
   }
   Preprocessing& preprocessing = model.preprocessing;
@@ -98,20 +53,18 @@ Model prepare_model(const Recipe& recipe, Samples& train, Device device) {
   return model;
 }
 
-Dataset place_on_device(const Samples& train, const Model& model, const Settings& settings,
-                        Device device) {
-  const auto transform = [normalize = model.preprocessing.normalizer(device),
-                          shift = settings.shift, flip = settings.flip](const Tensor& pictures) {
-    if (shift == 0 && !flip) return normalize(pictures);
+Dataset augmented(Dataset data, const Settings& settings) {
+  if (settings.shift == 0 && !settings.flip) return data;
+  data.transform = [normalize = data.transform, shift = settings.shift,
+                    flip = settings.flip](const Tensor& pictures) {
     Trace& trace = *Trace::current();
     return normalize(apply_op(ShiftAndFlip{shift, flip, trace.next_stream()}, pictures,
                               trace.clock(pictures.device())));
   };
-  return {train.pictures.to(device), Tensor::from_values({train.count()}, train.labels, device),
-          transform};
+  return data;
 }
 
-void announce(const TrainingJob& job, const JobData& data, const Model& model, Device device,
+void announce(const TrainingJob& job, const TrainingData& data, const Model& model, Device device,
               const FitOptions& options) {
   const Settings& settings = job.recipe.settings;
   const Preprocessing& input = model.preprocessing;
@@ -148,12 +101,14 @@ TrainingResult run_training(const TrainingJob& job) {
   require_writable(job.output);
   if (settings.weights) require_distinct(job.output, *settings.weights);
   if (job.recipe.model_file()) require_distinct(job.output, *job.recipe.model_file());
-  std::future<JobData> loading = std::async(std::launch::async, load_data, std::cref(job));
+  std::future<TrainingData> loading =
+      std::async(std::launch::async, [&] { return load_training_data(job.data, job.recipe); });
   const Device device = Device::parse(job.device);
   backend_of(device);
   FitOptions options = settings.fit_options(device);
   options.callback = job.on_progress;
-  JobData data = loading.get();
+  TrainingData data = loading.get();
+  for (const Path& file : data.files) require_distinct(job.output, file);
 
   Model model = prepare_model(job.recipe, data.train, device);
   model.hold_out = data.hold_out;
@@ -171,7 +126,8 @@ TrainingResult run_training(const TrainingJob& job) {
     return softmax_cross_entropy(logits, labels, {.label_smoothing = settings.label_smoothing});
   };
   const Progress progress =
-      fit(*model.network, place_on_device(data.train, model, settings, device), loss, options);
+      fit(*model.network, augmented(to_dataset(data.train, model.preprocessing, device), settings),
+          loss, options);
   if (progress.skipped_steps > 0) {
     job.say(fmt::format("warning  {} steps were skipped, as they were not finite",
                         progress.skipped_steps));

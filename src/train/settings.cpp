@@ -16,6 +16,19 @@ void require_range(std::string_view key, T value, std::type_identity_t<T> least,
   }
 }
 
+optim::Rule rule_of(const Settings& settings) {
+  const double rate = settings.lr.value_or(0);
+  const double decay = settings.weight_decay;
+  switch (settings.optimizer) {
+    case OptimizerName::sgd: return optim::Sgd{rate, settings.momentum, settings.nesterov, decay};
+    case OptimizerName::adamw: return optim::AdamW{.rate = rate, .weight_decay = decay};
+    case OptimizerName::adagrad: return optim::Adagrad{.rate = rate, .weight_decay = decay};
+    case OptimizerName::rmsprop: return optim::RmsProp{.rate = rate, .weight_decay = decay};
+    case OptimizerName::adam: break;
+  }
+  return optim::Adam{.rate = rate, .weight_decay = decay};
+}
+
 }  // namespace
 
 void Settings::validate() const {
@@ -33,6 +46,9 @@ void Settings::validate() const {
   require_range("batch", batch, 1, billion);
   require_range("momentum", momentum, 0, 0.9999);
   require_range("weight_decay", weight_decay, 0, 10);
+  require_range("max_gradient_norm", max_gradient_norm, 0, 1e12);
+  require_range("weight_clip", weight_clip, 0, 1e12);
+  require_range("average_decay", average_decay, 0, 0.99999);
   require_range("warmup", warmup, 0, 1);
   require_range("label_smoothing", label_smoothing, 0, 1);
   if (classes && std::set(classes->begin(), classes->end()).size() != classes->size()) {
@@ -46,14 +62,12 @@ void Settings::complete() {
 }
 
 FitOptions Settings::fit_options(Device device) const {
-  const double rate = lr.value_or(0);
-  const optim::Rule rule = optimizer == OptimizerName::sgd
-                               ? optim::Rule(optim::Sgd{rate, momentum, nesterov, weight_decay})
-                               : optim::Adam{.rate = rate, .weight_decay = weight_decay};
   return {.epochs = epochs.value_or(1),
           .steps = steps.value_or(0),
           .batch = batch,
-          .optimizer = rule,
+          .optimizer = rule_of(*this),
+          .limits = {max_gradient_norm, weight_clip},
+          .average_decay = average_decay,
           .warmup = warmup,
           .decay = decay,
           .seed = static_cast<uint64_t>(seed),

@@ -13,8 +13,10 @@ namespace convoy::detail {
 enum class Task : uint8_t { classify };
 inline std::vector<std::string_view> names_of(Task) { return {"classify"}; }
 
-enum class OptimizerName : uint8_t { sgd, adam };
-inline std::vector<std::string_view> names_of(OptimizerName) { return {"sgd", "adam"}; }
+enum class OptimizerName : uint8_t { sgd, adam, adamw, adagrad, rmsprop };
+inline std::vector<std::string_view> names_of(OptimizerName) {
+  return {"sgd", "adam", "adamw", "adagrad", "rmsprop"};
+}
 
 enum class PrecisionName : uint8_t { f32, bf16 };
 inline std::vector<std::string_view> names_of(PrecisionName) { return {"f32", "bf16"}; }
@@ -43,6 +45,9 @@ struct Settings {
   double momentum = 0.9;
   bool nesterov = true;
   double weight_decay = 0;
+  double max_gradient_norm = 0;
+  double weight_clip = 0;
+  double average_decay = 0;
   double warmup = 0.2;
   Decay decay = Decay::linear;
   double label_smoothing = 0;
@@ -71,6 +76,9 @@ struct Settings {
     visit("momentum", momentum);
     visit("nesterov", nesterov);
     visit("weight_decay", weight_decay);
+    visit("max_gradient_norm", max_gradient_norm);
+    visit("weight_clip", weight_clip);
+    visit("average_decay", average_decay);
     visit("warmup", warmup);
     visit("decay", decay);
     visit("label_smoothing", label_smoothing);

@@ -1,0 +1,5 @@
+foreach(example IN ITEMS classifier custom_layer gan)
+  add_executable(example_${example} ${example}.cpp)
+  target_link_libraries(example_${example} PRIVATE Convoy::convoy)
+  target_compile_options(example_${example} PRIVATE ${warnings})
+endforeach()

@@ -1,0 +1,81 @@
+// The public functions of convoy/model.hpp, over the readers and the model file.
+#include "convoy/model.hpp"
+
+#include "convoy/ops.hpp"
+#include "data/picture.hpp"
+#include "graph/errors.hpp"
+#include "graph/tensor_data.hpp"
+#include "model/model.hpp"
+#include "train/training_data.hpp"
+
+namespace convoy {
+
+using namespace detail;
+
+namespace {
+
+Network record_for_evaluation(nn::Module& module, const TensorType& example, Device device) {
+  const bool was_training = module.training();
+  module.set_training(false);
+  try {
+    Network network = Network::record(module, example, device);
+    module.set_training(was_training);
+    return network;
+  } catch (const Error&) {
+    module.set_training(was_training);
+    throw;
+  }
+}
+
+}  // namespace
+
+LabelledPictures read_pictures(const std::filesystem::path& path, Device device) {
+  const TrainingData data = load_training_data(path, {});
+  const Tensor& pictures = data.train.pictures;
+  Preprocessing input{pictures.dim(1), pictures.dim(2), pictures.dim(3)};
+  input.measure(pictures);
+  return {to_dataset(data.train, input, device),
+          to_dataset(data.validation, input, device),
+          {input.channels, input.height, input.width, input.mean, input.deviation},
+          std::max(data.train.class_count(), data.validation.class_count())};
+}
+
+void save(const std::filesystem::path& path, nn::Module& module, const PictureFormat& format,
+          const std::vector<std::string>& classes) {
+  const nn::NamedTensors state = module.state();
+  const Device device = state.empty() ? Device::cpu() : state.front().tensor.device();
+  Model model{
+      nullptr,
+      {format.channels, format.height, format.width, Fit::pad, format.mean, format.deviation},
+      classes};
+  model.preprocessing.validate();
+  model.network =
+      std::make_shared<Network>(record_for_evaluation(module, model.input_type(2), device));
+  if (const TensorType scores = model.network->infer_output(model.input_type(2), device);
+      classes.empty() && scores.rank() == 2) {
+    model.classes = numbered_classes(scores.dim(1));
+  }
+  model.validate(device);
+  save_model(path, model);
+}
+
+void save(const std::filesystem::path& path, nn::Module& module, const Tensor& example) {
+  save_network(path,
+               record_for_evaluation(module, {example.dtype(), example.shape()}, example.device()));
+}
+
+std::unique_ptr<nn::Module> load(const std::filesystem::path& path, Device device) {
+  return std::make_unique<Network>(load_network(path, device));
+}
+
+void write_png(const std::filesystem::path& path, const Tensor& picture) {
+  if (picture.rank() != 3 || (picture.dim(0) != 1 && picture.dim(0) != 3) || picture.size() == 0) {
+    fail<ShapeError>("write_png: {} is not [1, H, W] or [3, H, W]", type_of(picture));
+  }
+  if (summary(picture).has_nan) fail("write_png: the picture has values that are not numbers");
+  const Tensor levels = clamp01(picture.to(DType::f32)) * 255 + 0.5;
+  const Tensor pixels = reshape(levels, {1, picture.dim(0), picture.dim(1), picture.dim(2)});
+  write_file(path, encode_png(pixels.to(DType::u8).to(Device::cpu())));
+}
+
+}  // namespace convoy
