@@ -202,3 +202,24 @@ def test_odd_values_survive_the_model_file(convoy, data, tmp_path):
     recipe.write_text(convoy.text("info", tmp_path / "a", "--recipe"))
     convoy.text("train", data, "-o", tmp_path / "b", "--recipe", recipe, "--device", "cpu")
     assert convoy.result("info", tmp_path / "b")["classes"] == ["a\x7f", "b\n", "c\\"]
+
+
+@pytest.mark.parametrize("optimizer", ["sgd", "adam", "adamw", "adagrad", "rmsprop"])
+def test_each_optimizer_learns_within_its_limits(convoy, data, optimizer, tmp_path):
+    recipe = tmp_path / "r.toml"
+    recipe.write_text(
+        'layers = [{type = "linear"}]\nbatch = 20\nlr = 0.02\n'
+        "weight_clip = 0.0625\nmax_gradient_norm = 5\naverage_decay = 0.9"
+    )
+    result = convoy.result(
+        "train", data, "-o", tmp_path / "m", "--recipe", recipe, "--optimizer", optimizer
+    )
+    assert result["accuracy"] == 1
+    assert np.abs(load_file(tmp_path / "m")["0.weight"]).max() <= 0.0625 * (1 + 1e-6)
+
+
+@pytest.mark.parametrize("workload", ["espcn", "resnet18"])
+def test_bench_runs_the_larger_workloads(convoy, workload, device):
+    assert (
+        convoy.result("bench", workload, "--batch", 1, "--infer", "--device", device)["step_ms"] > 0
+    )

@@ -21,7 +21,10 @@ TEST(NamedNetworks, HaveAsManyParametersAsInPyTorch) {
       {"mlp", {2, 1, 28, 28}, 10, 266'610},
       {"lenet", {2, 1, 28, 28}, 10, 44'426},
       {"small", {2, 1, 28, 28}, 10, 421'738},
-      {"speednet", {2, 3, 32, 32}, 10, 1'972'792}};
+      {"speednet", {2, 3, 32, 32}, 10, 1'972'792},
+      {"resnet18", {2, 3, 32, 32}, 1000, 11'689'512},
+      {"resnet50", {2, 3, 32, 32}, 1000, 25'557'032},
+      {"espcn", {2, 3, 8, 8}, 3, 26'796}};
   for (const auto& [name, input, outputs, expected] : networks) {
     const auto module = detail::make_named_network(name, outputs);
     int64_t count = 0;

@@ -89,6 +89,77 @@ TEST_P(Optimizer, UpdatesMoreTensorsThanOneLaunchTakes) {
   for (const Tensor& w : weights) EXPECT_THAT(w.to_values(), testing::Each(0.75));
 }
 
+TEST_P(Optimizer, ClipsTheJointNormOfTheGradients) {
+  const Tensors w{floats({1}, {0}), floats({1}, {0})};
+  optim::Optimizer optimizer(w, optim::Sgd{1}, {.max_gradient_norm = 10});
+  const auto step =
+      compile([&](const Tensor& scale) { optimizer.minimize(sum(scale * (3 * w[0] + 4 * w[1]))); });
+  step(floats({1}, {1}));
+  step(floats({1}, {100}));
+  EXPECT_NEAR(w[0].item(), -3 - 6, 1e-5);
+  EXPECT_NEAR(w[1].item(), -4 - 8, 1e-5);
+}
+
+TEST_P(Optimizer, ClipsWeightsButNoBias) {
+  nn::Sequential network(nn::PositionAffine(),
+                         nn::Conv2d(1, 1, {}, {.init = nn::Init::constant(1)}));
+  optim::Optimizer optimizer(network, optim::Sgd{100}, {.weight_clip = 0.5});
+  compile([&] { optimizer.minimize(sum(network(floats({1, 1, 1, 1}, {1})))); })();
+  for (const auto& [name, tensor] : network.parameters()) {
+    EXPECT_NEAR(tensor.item(), name.ends_with("bias") ? -100 : -0.5, name == "1.bias" ? 1 : 0)
+        << name;
+  }
+}
+
+TEST_P(Optimizer, AdagradDividesByOneBeforeAnyGradient) {
+  const Tensor w = floats({2}, {1, 1});
+  optim::Optimizer optimizer({w}, optim::Adagrad{0.25});
+  compile([&] { optimizer.minimize(sum(w * floats({2}, {0, 7}))); })();
+  EXPECT_THAT(w.to_values(), ElementsAre(1, 0.75));
+}
+
+TEST_P(Optimizer, AccumulatesUntilAStepClears) {
+  const Tensor w = floats({1}, {0});
+  optim::Optimizer optimizer({w}, optim::Adam{.rate = 1, .epsilon = 3});
+  const auto accumulate =
+      compile([&](const Tensor& slope) { optimizer.accumulate(sum(w * slope)); });
+  for (const float slope : {1.0F, NAN, 2.0F}) accumulate(floats({1}, {slope}));
+  EXPECT_EQ(w.item(), 0);
+  // Accumulating has not advanced Adam's count, so this is a first step: 3 / (3 + epsilon).
+  EXPECT_EQ(optimizer.step().item(), 1);
+  EXPECT_NEAR(w.item(), -0.5, 1e-6);
+  compile([&] {
+    optimizer.accumulate(sum(w));
+    optimizer.accumulate(sum(w * 2));
+    optimizer.step();
+  })();
+  EXPECT_NEAR(w.item(), -1, 1e-6);
+}
+
+TEST_P(Optimizer, AMaskedWeightGetsNoGradient) {
+  seed(1);
+  nn::Linear layer(1, {.bias = false, .dropout = 0.5, .init = nn::Init::constant(1)});
+  optim::Optimizer optimizer(layer, optim::Sgd{1});
+  const Tensor x = Tensor::full({1, 64}, 1, DType::f32, device());
+  compile([&] { optimizer.minimize(sum(layer(x))); })();
+  const std::vector<float> weights = layer.parameters().front().tensor.to_values();
+  EXPECT_THAT(weights, testing::AllOf(testing::Each(testing::AnyOf(1, -1)), testing::Contains(1),
+                                      testing::Contains(-1)));
+}
+
+TEST_P(Optimizer, AMovingAverageOwesNothingToItsStart) {
+  nn::Linear layer(1, {.bias = false});
+  layer(floats({1, 1}, {1}));
+  const Tensor w = layer.parameters().front().tensor;
+  optim::MovingAverage average(layer, 0.5);
+  for (const float value : {3.0F, 6.0F}) {
+    w.assign(floats({1, 1}, {value}));
+    average.update();
+  }
+  average.apply();
+  EXPECT_FLOAT_EQ(w.item(), (3 + 2 * 6) / 3.0);
+}
+
 RUN_ON_EACH_DEVICE(Optimizer);
 
 }  // namespace

@@ -21,6 +21,7 @@ class DrawnShapes : public OnEachDevice {
       const Case drawn = draw_case();
       const Target target{"drawn", device(), DType::f32};
       RC_ASSERT(check_on_target(drawn, target) == "");
+      if (device() == Device::cpu()) RC_ASSERT(check_differences(drawn) == "");
     };
     rc::detail::TestParams parameters;
     parameters.seed = 1;
@@ -61,6 +62,45 @@ TEST_P(DrawnShapes, Chain) {
     const auto map = static_cast<MapKind>(draw(0, 3));
     const auto activation = static_cast<ActivationKind>(draw(0, 2));
     return chain_case("drawn", x, map, activation, draw_pair(1, 3));
+  });
+}
+
+Shape draw_pictures(int64_t least_side = 1) {
+  return {draw(1, 3), draw(1, 5), draw(least_side, 9), draw(least_side, 9)};
+}
+
+TEST_P(DrawnShapes, AveragePooling) {
+  check([] {
+    const Pair window = draw_pair(1, 4);
+    const PoolOptions options{draw_pair(1, 3),
+                              {draw(0, window[0] / 2), draw(0, window[1] / 2)},
+                              draw(0, 1) == 1,
+                              draw(0, 1) == 1};
+    return avg_pool_case("drawn", draw_pictures(4), window, options);
+  });
+}
+
+TEST_P(DrawnShapes, Padding) {
+  check([] {
+    const Shape x = draw_pictures(3);
+    const Padding padding{draw(-1, 12), draw(-1, 12), draw(-1, 12), draw(-1, 12)};
+    return pad_case("drawn", x, padding, static_cast<Border>(draw(0, 3)));
+  });
+}
+
+TEST_P(DrawnShapes, Resizing) {
+  check([] {
+    const Shape x = draw_pictures();
+    const ResizeOptions options{static_cast<Interpolation>(draw(0, 2)), draw(0, 1) == 1};
+    return resize_case("drawn", x, draw_pair(1, 20), options);
+  });
+}
+
+TEST_P(DrawnShapes, ResponseNorm) {
+  check([] {
+    const ResponseNormOptions options{2 * draw(0, 4) + 1, 0.3, 0.75, 2, draw(1, 3)};
+    return response_norm_case(
+        "drawn", {draw(1, 3), options.partitions * draw(1, 7), draw(1, 3), draw(1, 3)}, options);
   });
 }
 

@@ -39,6 +39,25 @@ void dump_cases(const Path& path, Device device) {
   write_safetensors(path, file);
 }
 
+void dump_networks(const Path& folder, Device device) {
+  const std::vector<std::tuple<std::string, Shape, int64_t>> networks{
+      {"mlp", {2, 1, 28, 28}, 10},         {"lenet", {2, 1, 28, 28}, 10},
+      {"small", {2, 1, 28, 28}, 10},       {"speednet", {2, 3, 32, 32}, 10},
+      {"espcn", {2, 3, 16, 16}, 3},        {"unet", {2, 1, 24, 16}, 2},
+      {"alexnet", {2, 3, 227, 227}, 1000}, {"resnet18", {4, 3, 64, 64}, 1000},
+      {"resnet50", {4, 3, 64, 64}, 1000}};
+  for (const auto& [name, shape, outputs] : networks) {
+    const auto network = make_named_network(name, outputs);
+    const Tensor x = randn(shape, DType::f32, device);
+    (*network)(x);  // moves the running statistics off their initial values
+    network->set_training(false);
+    TensorFile file{{{"x", x}, {"y", (*network)(x)}}};
+    for (const auto& [key, tensor] : network->state())
+      file.tensors.push_back({"state/" + key, tensor});
+    write_safetensors(folder / (name + ".safetensors"), file);
+  }
+}
+
 void dump_training(const Path& path, Device device, const Samples& samples, DType dtype,
                    int64_t steps) {
   constexpr int64_t batch = 64;
@@ -86,6 +105,7 @@ int main(int argc, char** argv) try {
   const Device device = Device::parse(argv[2]);
   const detail::Samples samples = detail::DataSource(argv[3]).load(detail::Part::test);
   test::dump_cases(folder / "cases.safetensors", device);
+  test::dump_networks(folder, device);
   test::dump_training(folder / "small_f64.safetensors", device, samples, DType::f64, 20);
   test::dump_training(folder / "small_f32.safetensors", device, samples, DType::f32, 3);
   return 0;

@@ -6,8 +6,12 @@ import models
 import pytest
 import torch
 import torch.nn.functional as F
+import torch_operators
 from safetensors import safe_open
 from safetensors.torch import load_file
+
+NETWORKS = {name: workload.build for name, workload in models.WORKLOADS.items()}
+NETWORKS["unet"] = models.UNet
 
 
 @pytest.fixture(scope="module")
@@ -23,21 +27,11 @@ def under(prefix, tensors):
     }
 
 
-def five_steps(weights, curvature, make_optimizer):
-    weights = weights.clone().requires_grad_()
-    optimizer = make_optimizer([weights])
-    for _ in range(5):
-        optimizer.zero_grad()
-        (curvature * weights**2).sum().backward()
-        optimizer.step()
-    return weights.detach()
-
-
 def check_case(expression, case):
     inputs, gradients = under("input/", case), under("gradient/", case)
     for name in gradients:
         inputs[name].requires_grad_()
-    result = eval(expression, {"torch": torch, "F": F, "five_steps": five_steps} | inputs)
+    result = eval(expression, vars(torch_operators) | {"F": F} | inputs)
     close = {"rtol": 1e-9, "atol": 1e-10, "equal_nan": True}
     torch.testing.assert_close(case["result"], result.detach().double(), **close)
     if gradients:
@@ -51,7 +45,7 @@ def test_every_operator_and_gradient(dump):
     tensors = load_file(dump / "cases.safetensors")
     with safe_open(dump / "cases.safetensors", "pt") as file:
         expressions = {name: text for name, text in file.metadata().items() if "." not in name}
-    assert len(expressions) > 100
+    assert len(expressions) > 250
     failures = []
     for name, expression in expressions.items():
         try:
@@ -106,3 +100,12 @@ def test_small_matches_for_three_float32_steps(dump):
     assert losses < 1e-3
     assert changes < 0.02
     assert statistics < 3e-4
+
+
+@pytest.mark.parametrize("name", NETWORKS)
+def test_a_named_network_is_pytorchs(dump, name):
+    tensors = load_file(dump / f"{name}.safetensors")
+    network = NETWORKS[name]().eval()
+    network.load_state_dict(under("state/", tensors))
+    expected = network(tensors["x"]).detach()
+    assert (tensors["y"] - expected).norm() < 1e-4 * expected.norm()

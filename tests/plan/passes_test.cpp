@@ -25,7 +25,7 @@ Graph graph_of(const Body& body, const std::vector<Shape>& shapes) {
 
 /// The loss and the gradients of a convolution, batch norm, relu and pooling.
 Graph block_with_gradients() {
-  nn::Sequential block(nn::Conv2d(4, 3, {}, nn::Bias::none), nn::BatchNorm(), relu,
+  nn::Sequential block(nn::Conv2d(4, 3, {}, {.bias = false}), nn::BatchNorm(), relu,
                        nn::MaxPool2d(2), nn::Linear(3));
   return graph_of(
       [&](const Tensors& x) {
@@ -53,11 +53,11 @@ TEST(Fusion, LeavesOnePassForwardAndTwoBackward) {
               testing::IsSupersetOf({"batch_norm_apply", "relu", "max_pool2d", "relu_grad"}));
   const Graph after =
       remove_dead_nodes(fuse_forward_chains(remove_dead_nodes(fuse_backward_chains(before))));
-  EXPECT_THAT(
-      names_in(after),
-      ElementsAre("conv2d", "channel_moments", "merge_moments", "chain", "reshape", "matmul",
-                  "chain", "cross_entropy", "cross_entropy_grad", "chain_sums", "matmul", "matmul",
-                  "reshape", "chain_sums", "chain_input_grad", "conv2d_weight_grad", "commit"));
+  EXPECT_THAT(names_in(after),
+              ElementsAre("conv2d", "channel_moments", "merge_moments", "chain", "reshape",
+                          "matmul", "chain", "softmax_cross_entropy", "softmax_cross_entropy_grad",
+                          "chain_sums", "matmul", "matmul", "reshape", "chain_sums",
+                          "chain_input_grad", "conv2d_weight_grad", "commit"));
 }
 
 TEST(Fusion, KeepsAnInnerValueThatSomethingElseReads) {
@@ -84,7 +84,8 @@ TEST(Precision, NarrowsActivationsButNotStatisticsSumsOrResults) {
        {"conv2d", "batch_norm_apply", "max_pool2d", "relu_grad", "batch_norm_input_grad"}) {
     EXPECT_EQ(result_of.at(name), DType::bf16) << name;
   }
-  for (const char* name : {"merge_moments", "cross_entropy", "batch_norm_sums", "sum", "commit"}) {
+  for (const char* name :
+       {"merge_moments", "softmax_cross_entropy", "batch_norm_sums", "sum", "commit"}) {
     EXPECT_EQ(result_of.at(name), DType::f32) << name;
   }
   for (const ValueId output : graph.outputs()) EXPECT_EQ(graph.type(output).dtype, DType::f32);

@@ -14,7 +14,7 @@ void add_binary(Cases& cases, const std::string& name, const std::string& symbol
                 Operation operation) {
   const std::vector<std::tuple<std::string, Shape, Shape>> shapes{
       {"same", {2, 3, 4, 5}, {2, 3, 4, 5}},
-      {"channels", {2, 3, 4, 5}, {3, 1, 1}},
+      {"per_channel", {2, 3, 4, 5}, {3, 1, 1}},
       {"both_ways", {4, 1, 3}, {2, 1, 5, 1}},
       {"scalar", {}, {7}},
       {"empty", {0, 3}, {3}}};

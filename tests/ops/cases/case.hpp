@@ -62,6 +62,10 @@ struct Case {
 };
 using Cases = std::vector<Case>;
 
+// A case's function and its reference, as expressions of the inputs x[0], x[1] and so on.
+#define RUN(...) [=](const Tensors& x) -> Tensor { return __VA_ARGS__; }
+#define REFERENCE(...) [=]([[maybe_unused]] const Arrays& x) -> Array { return __VA_ARGS__; }
+
 /// Adds a file's cases to `all_cases` when the program starts.
 struct CaseFamily {
   explicit CaseFamily(void (*add)(Cases&)) noexcept;

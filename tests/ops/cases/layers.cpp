@@ -12,6 +12,12 @@ namespace convoy::test {
 
 std::string torch_pair(Pair pair) { return fmt::format("({}, {})", pair[0], pair[1]); }
 
+std::string torch_pad(const std::string& x, const Padding& padding, Border border) {
+  const std::array modes{"constant", "circular", "reflect", "replicate"};
+  return fmt::format("F.pad({}, ({}, {}, {}, {}), '{}')", x, padding.left, padding.right,
+                     padding.top, padding.bottom, modes.at(static_cast<size_t>(border)));
+}
+
 Case conv_case(const std::string& name, const Shape& x, int64_t filters, Pair kernel,
                const ConvOptions& options) {
   return {"conv_" + name,
@@ -21,8 +27,9 @@ Case conv_case(const std::string& name, const Shape& x, int64_t filters, Pair ke
           [=](const Arrays& in) {
             return reference::add_bias(reference::conv2d(in[0], in[1], options), in[2]);
           },
-          fmt::format("F.conv2d(a, b, c, {}, {}, {}, {})", torch_pair(options.stride),
-                      torch_pair(options.padding), torch_pair(options.dilation), options.groups)};
+          fmt::format("F.conv2d({}, b, c, {}, 0, {}, {})",
+                      torch_pad("a", options.padding, options.border), torch_pair(options.stride),
+                      torch_pair(options.dilation), options.groups)};
 }
 
 Case max_pool_case(const std::string& name, const Input& x, Pair window,
@@ -147,6 +154,16 @@ void add_convolutions(Cases& cases) {
       conv_case("depthwise", {2, 8, 6, 5}, 8, 3, {.stride = 2, .padding = 1, .groups = 8}));
   cases.push_back(conv_case("one_pixel", {4, 7, 1, 1}, 5, 1, {}));
   cases.push_back(conv_case("padding_beyond_kernel", {1, 2, 3, 3}, 2, 1, {.padding = 2}));
+  cases.push_back(
+      conv_case("asymmetric", {2, 3, 5, 6}, 4, 3, {.stride = 2, .padding = {0, 1, 2, 0}}));
+  cases.push_back(
+      conv_case("circular", {2, 3, 5, 6}, 4, 5, {.padding = 2, .border = Border::circular}));
+  cases.push_back(conv_case("circular_1d", {2, 3, 2, 6}, 4, {1, 3},
+                            {.padding = {0, 1}, .border = Border::circular}));
+  cases.push_back(
+      conv_case("reflect", {1, 3, 5, 6}, 4, 3, {.padding = 1, .border = Border::reflect}));
+  cases.push_back(
+      conv_case("replicate", {1, 3, 1, 1}, 4, 3, {.padding = 1, .border = Border::replicate}));
   cases.push_back(conv_case("batch_2000", {2000, 2, 2, 2}, 3, 2, {}));
   cases.push_back(conv_case("empty", {0, 3, 4, 4}, 2, 3, {}));
 }

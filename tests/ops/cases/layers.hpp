@@ -16,6 +16,14 @@ enum class ActivationKind : uint8_t { none, relu, gelu };
 Case chain_case(const std::string& name, const Shape& x, MapKind map, ActivationKind activation,
                 Pair tile);
 
+Case pad_case(const std::string& name, const Shape& x, const Padding& padding, Border border);
+Case avg_pool_case(const std::string& name, const Shape& x, Pair window,
+                   const PoolOptions& options);
+Case resize_case(const std::string& name, const Shape& x, Pair size, const ResizeOptions& options);
+Case response_norm_case(const std::string& name, const Shape& x,
+                        const ResponseNormOptions& options);
+
 std::string torch_pair(Pair pair);
+std::string torch_pad(const std::string& x, const Padding& padding, Border border);
 
 }  // namespace convoy::test

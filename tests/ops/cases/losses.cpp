@@ -63,6 +63,51 @@ void add_cross_entropy(Cases& cases) {
   cases.back().torch.clear();
 }
 
+/// A loss that sums a function of each element and its target, and divides by `divisor`.
+void add_summed(Cases& cases, const std::string& name, Tensor (*loss)(const Tensor&, const Tensor&),
+                const Input& y, double (*term)(double, double), double divisor,
+                const std::string& torch) {
+  cases.push_back({name,
+                   {y, data(y.shape, 0.1, 0.9)},
+                   RUN(loss(x[0], x[1])),
+                   REFERENCE(Array::scalar(
+                       reference::sum(reference::combine(x[0], x[1], term).values) / divisor)),
+                   torch});
+}
+
+void add_other_losses(Cases& cases) {
+  const Input y = data({4, 3, 1, 5});
+  const auto squared = [](double a, double t) { return (a - t) * (a - t); };
+  add_summed(cases, "half_squared_error", half_squared_error, y, squared, 8,
+             "F.mse_loss(a, b, reduction='sum') / 8");
+  add_summed(cases, "mean_squared_error", mean_squared_error, y, squared, 60, "F.mse_loss(a, b)");
+  add_summed(
+      cases, "mean_absolute_error", mean_absolute_error, y,
+      [](double a, double t) { return std::abs(a - t); }, 60, "F.l1_loss(a, b)");
+  add_summed(
+      cases, "cross_entropy_of_probabilities", cross_entropy, data({4, 7}, 0, 1),
+      [](double p, double t) { return -t * std::log(p + 1e-7); }, 4,
+      "-(b * (a + 1e-7).log()).sum() / 4");
+  add_summed(
+      cases, "bce_with_logits", bce_with_logits, data({4, 7}, -128, 128),
+      [](double a, double t) { return std::log(1 + std::exp(a)) - t * a; }, 4,
+      "F.binary_cross_entropy_with_logits(a, b, reduction='sum') / 4");
+  cases.push_back(
+      {"cross_entropy_soft_targets",
+       {data({3, 5}), data({3, 5}, 0, 1), parameter({5}, 0.5, 2).fixed()},
+       RUN(softmax_cross_entropy(x[0], x[1], {.label_smoothing = 0.25, .class_weights = x[2]})),
+       [](const Arrays& x) {
+         const Array totals = reference::reduce(x[0].map([](double v) { return std::exp(v); }), {1},
+                                                true, reference::sum);
+         const Array terms = generate({3, 5}, [&](const Index& at) {
+           return x[2][at] * (0.75 * x[1][at] + 0.05) * (std::log(totals[at]) - x[0][at]);
+         });
+         return Array::scalar(reference::sum(terms.values) / 3);
+       },
+       "F.cross_entropy(a, b, c, label_smoothing=0.25)"});
+}
+
+const CaseFamily other_losses(add_other_losses);
 const CaseFamily cross_entropies(add_cross_entropy);
 
 }  // namespace

@@ -65,33 +65,76 @@ double maximum(const std::vector<double>& values) {
              : std::ranges::max(values);
 }
 
+Array add(const Array& a, const Array& b) { return combine(a, b, std::plus{}); }
+
+Array multiply(const Array& a, const Array& b) { return combine(a, b, std::multiplies{}); }
+
+Array slice(const Array& x, size_t axis, int64_t begin, int64_t end, int64_t step) {
+  Shape shape = x.shape;
+  shape[axis] = (end - begin + step - 1) / step;
+  return generate(shape, [&](Index at) {
+    at[axis] = begin + step * at[axis];
+    return x[at];
+  });
+}
+
+Array concat(const Arrays& parts, size_t axis) {
+  Shape shape = parts.front().shape;
+  shape[axis] = 0;
+  for (const Array& part : parts) shape[axis] += part.dim(axis);
+  return generate(shape, [&](Index at) {
+    auto part = parts.begin();
+    for (; at[axis] >= part->dim(axis); ++part) at[axis] -= part->dim(axis);
+    return (*part)[at];
+  });
+}
+
+Array pad2d(const Array& x, const Padding& padding, Border border) {
+  const auto inside = [&](int64_t i, int64_t extent) {
+    while (i < 0 || i >= extent) {
+      if (border == Border::zeros) return int64_t{-1};
+      if (border == Border::circular) i += i < 0 ? extent : -extent;
+      if (border == Border::reflect) i = i < 0 ? -i : 2 * (extent - 1) - i;
+      if (border == Border::replicate) i = std::clamp<int64_t>(i, 0, extent - 1);
+    }
+    return i;
+  };
+  const Shape shape{x.dim(0), x.dim(1), x.dim(2) + padding.top + padding.bottom,
+                    x.dim(3) + padding.left + padding.right};
+  return generate4(shape, [&](int64_t n, int64_t c, int64_t p, int64_t q) {
+    const int64_t i = inside(p - padding.top, x.dim(2));
+    const int64_t j = inside(q - padding.left, x.dim(3));
+    return i < 0 || j < 0 ? 0 : x[{n, c, i, j}];
+  });
+}
+
 Array add_bias(const Array& x, const Array& bias) {
   return generate(x.shape, [&](const Index& at) { return x[at] + bias.values[at[1]]; });
 }
 
-Array conv2d(const Array& x, const Array& w, const ConvOptions& options) {
+Array conv2d(const Array& unpadded, const Array& w, const ConvOptions& options) {
+  const Array x = pad2d(unpadded, options.padding, options.border);
   const auto places = [&](size_t axis) {
     const int64_t reach = options.dilation[axis] * (w.dim(2 + axis) - 1) + 1;
-    return (x.dim(2 + axis) + 2 * options.padding[axis] - reach) / options.stride[axis] + 1;
+    return (x.dim(2 + axis) - reach) / options.stride[axis] + 1;
   };
-  return generate4({x.dim(0), w.dim(0), places(0), places(1)}, [&](int64_t n, int64_t k, int64_t p,
-                                                                   int64_t q) {
-    const int64_t group = k / (w.dim(0) / options.groups);
-    double total = 0;
-    const double* weight = w.values.data() + k * w.dim(1) * w.dim(2) * w.dim(3);
-    for (int64_t c = group * w.dim(1); c < (group + 1) * w.dim(1); ++c) {
-      const double* plane = x.values.data() + (n * x.dim(1) + c) * x.dim(2) * x.dim(3);
-      for (int64_t u = 0; u < w.dim(2); ++u) {
-        for (int64_t v = 0; v < w.dim(3); ++v, ++weight) {
-          const int64_t i = p * options.stride[0] + u * options.dilation[0] - options.padding[0];
-          const int64_t j = q * options.stride[1] + v * options.dilation[1] - options.padding[1];
-          if (i >= 0 && i < x.dim(2) && j >= 0 && j < x.dim(3))
-            total += *weight * plane[i * x.dim(3) + j];
+  return generate4(
+      {x.dim(0), w.dim(0), places(0), places(1)}, [&](int64_t n, int64_t k, int64_t p, int64_t q) {
+        const int64_t group = k / (w.dim(0) / options.groups);
+        double total = 0;
+        const double* weight = w.values.data() + k * w.dim(1) * w.dim(2) * w.dim(3);
+        for (int64_t c = group * w.dim(1); c < (group + 1) * w.dim(1); ++c) {
+          const double* plane = x.values.data() + (n * x.dim(1) + c) * x.dim(2) * x.dim(3);
+          for (int64_t u = 0; u < w.dim(2); ++u) {
+            for (int64_t v = 0; v < w.dim(3); ++v, ++weight) {
+              const int64_t i = p * options.stride[0] + u * options.dilation[0];
+              const int64_t j = q * options.stride[1] + v * options.dilation[1];
+              total += *weight * plane[i * x.dim(3) + j];
+            }
+          }
         }
-      }
-    }
-    return total;
-  });
+        return total;
+      });
 }
 
 Array pool2d(const Array& x, Pair window, const PoolOptions& options,

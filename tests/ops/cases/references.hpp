@@ -20,6 +20,12 @@ double mean(const std::vector<double>& values);
 /// Divides by the count.
 double variance(const std::vector<double>& values);
 
+Array add(const Array& a, const Array& b);
+Array multiply(const Array& a, const Array& b);
+Array slice(const Array& x, size_t axis, int64_t begin, int64_t end, int64_t step = 1);
+Array concat(const Arrays& parts, size_t axis = 1);
+Array pad2d(const Array& x, const Padding& padding, Border border);
+
 Array add_bias(const Array& x, const Array& bias);
 Array conv2d(const Array& x, const Array& w, const ConvOptions& options);
 /// Hands `function` the values that each window covers inside the picture.

@@ -6,6 +6,8 @@
 #include "graph/generator.hpp"
 #include "graph/trace.hpp"
 #include "ops/cases/case.hpp"
+#include "ops/cases/references.hpp"
+#include "ops/random.hpp"
 #include "ops/sampling.hpp"
 #include "ops/state.hpp"
 #include "ops/update.hpp"
@@ -25,14 +27,14 @@ using RuleReference = std::function<void(Slot&, double gradient, double step)>;
 
 /// Five steps against the loss sum(b * a^2) + sum(c), for the weights a and c. The result is a.
 Case optimizer_case(const std::string& name, const optim::Rule& rule, const RuleReference& update,
-                    const std::string& torch) {
+                    const std::string& torch, const optim::Limits& limits = {}) {
   constexpr int steps = 5;
   return {"optimizer_" + name,
           {parameter({3, 5, 11, 13}).fixed(), parameter({3, 5, 11, 13}, 0.5, 2).fixed(),
            parameter({1}).fixed()},
           [=](const Tensors& x) {
             run_traced([&] {
-              optim::Optimizer optimizer({x[2], x[0]}, rule);
+              optim::Optimizer optimizer({x[2], x[0]}, rule, limits);
               for (int i = 0; i < steps; ++i)
                 optimizer.minimize(sum(x[1] * x[0] * x[0]) + sum(x[2]));
               return Tensors{};
@@ -48,6 +50,14 @@ Case optimizer_case(const std::string& name, const optim::Rule& rule, const Rule
             });
           },
           "five_steps(a, b, lambda weights: torch.optim." + torch + ")"};
+}
+
+void adam_step(Slot& s, double g, double step, double decoupled_decay) {
+  s.first = 0.8 * s.first + 0.2 * g;
+  s.second = 0.99 * s.second + 0.01 * g * g;
+  s.weight -= 0.05 * decoupled_decay * s.weight;
+  s.weight -= 0.05 * s.first / (1 - std::pow(0.8, step)) /
+              (std::sqrt(s.second / (1 - std::pow(0.99, step))) + 1e-2);
 }
 
 void add_optimizers(Cases& cases) {
@@ -67,14 +77,38 @@ void add_optimizers(Cases& cases) {
   }
   cases.push_back(optimizer_case(
       "adam", optim::Adam{0.05, 0.8, 0.99, 1e-2, 0.1},
-      [](Slot& s, double g, double step) {
-        g += 0.1 * s.weight;
-        s.first = 0.8 * s.first + 0.2 * g;
-        s.second = 0.99 * s.second + 0.01 * g * g;
-        s.weight -= 0.05 * s.first / (1 - std::pow(0.8, step)) /
-                    (std::sqrt(s.second / (1 - std::pow(0.99, step))) + 1e-2);
-      },
+      [](Slot& s, double g, double step) { adam_step(s, g + 0.1 * s.weight, step, 0); },
       "Adam(weights, 0.05, (0.8, 0.99), 1e-2, 0.1)"));
+  cases.push_back(optimizer_case(
+      "adamw", optim::AdamW{0.05, 0.8, 0.99, 1e-2, 0.3},
+      [](Slot& s, double g, double step) { adam_step(s, g, step, 0.3); },
+      "AdamW(weights, 0.05, (0.8, 0.99), 1e-2, 0.3)"));
+  cases.push_back(optimizer_case(
+      "adagrad", optim::Adagrad{0.1},
+      [](Slot& s, double g, double) {
+        s.second += g * g;
+        s.weight -= 0.1 * g / std::sqrt(s.second);
+      },
+      "Adagrad(weights, 0.1, eps=1e-300)"));
+  cases.push_back(optimizer_case(
+      "rmsprop", optim::RmsProp{.rate = 0.002, .epsilon = 1e-2},
+      [](Slot& s, double g, double) {
+        s.second = 0.99 * s.second + 0.01 * g * g;
+        s.weight -= 0.002 * g / (std::sqrt(s.second) + 1e-2);
+      },
+      "RMSprop(weights, 0.002, eps=1e-2)"));
+  cases.push_back(optimizer_case(
+      "weight_clip", optim::Sgd{0.01},
+      [](Slot& s, double g, double) { s.weight = std::clamp(s.weight - 0.01 * g, -0.5, 0.5); }, "",
+      {.weight_clip = 0.5}));
+  cases.back().torch.clear();
+  cases.push_back(
+      {"move_averages",
+       {parameter({3, 1500}).fixed(), parameter({3, 1500}).fixed()},
+       RUN(run_traced([&] { return apply_all(MoveAverages{0.75}, x); }).front()),
+       REFERENCE(generate(x[0].shape,
+                          [&](const Index& at) { return 0.75 * x[0][at] + 0.25 * x[1][at]; })),
+       "torch.lerp(a, b, 0.25)"});
 }
 
 Input clock_at(double step) { return integers({2}, 0).with({7, step}); }
@@ -162,6 +196,52 @@ void add_sampling(Cases& cases) {
   }
 }
 
+/// The operators that read a clock are given one, so that every way of running them draws alike.
+void add_random(Cases& cases) {
+  const auto words = [](const Array& like, const Index& at) {
+    return Draws{7, 3, 2}.words(like.offset(at));
+  };
+  const Array pictures = Array::zeros({2, 3, 4, 5});
+  cases.push_back({"random_normal",
+                   {data({1}).fixed(), clock_at(3)},
+                   RUN(apply_op(RandomFill{x[0].dtype(), pictures.shape, 0, 2}, x[1])),
+                   REFERENCE(generate(pictures.shape, [&](const Index& at) {
+                     const Words drawn = words(pictures, at);
+                     return std::sqrt(-2 * std::log(double{unit_interval(drawn[0])})) *
+                            std::cos(2 * std::numbers::pi * unit_interval(drawn[1]));
+                   }))});
+  cases.push_back({"random_mask",
+                   {data(pictures.shape), clock_at(3)},
+                   RUN(apply_op(RandomMask{0.25, 2}, x[0], x[1])),
+                   REFERENCE(generate(pictures.shape, [&](const Index& at) {
+                     return words(pictures, at)[0] < 1U << 30 ? 0 : x[0][at] / 0.75;
+                   }))});
+  const Words corner = Draws{7, 3, 2}.words(0);
+  cases.push_back(
+      {"random_window",
+       {data({2, 3, 9, 8}), clock_at(3)},
+       RUN(apply_op(RandomWindow{{4, 2}, 2}, x[0], x[1])),
+       REFERENCE(generate4({2, 3, 4, 2}, [&](int64_t n, int64_t c, int64_t i, int64_t j) {
+         return x[0][{n, c, i + below(corner[0], 6), j + below(corner[1], 7)}];
+       }))});
+  cases.push_back({"dropout_in_evaluation",
+                   {data({2, 3})},
+                   RUN(dropout(x[0], 0.9, false)),
+                   REFERENCE(x[0]),
+                   "F.dropout(a, 0.9, False)"});
+  cases.push_back({"random_crop_in_evaluation",
+                   {data({1, 2, 5, 6})},
+                   RUN(random_crop2d(x[0], {3, 2}, false)),
+                   REFERENCE(reference::pad2d(x[0], {-1, -2}, Border::zeros)),
+                   "a[..., 1:4, 2:4]"});
+  cases.push_back({"silent_noise_channels",
+                   {data({2, 3, 2, 2})},
+                   RUN(noise_channels(x[0], 2, {.deviation = 0})),
+                   REFERENCE(reference::concat({x[0], Array::zeros({2, 2, 2, 2})})),
+                   "F.pad(a, (0, 0, 0, 0, 0, 2))"});
+}
+
+const CaseFamily random_operators(add_random);
 const CaseFamily optimizers(add_optimizers);
 const CaseFamily counters(add_counters);
 const CaseFamily sampling(add_sampling);
