@@ -27,7 +27,8 @@ Tensors run_cached(ProgramCache& cache, const Body& body, const Tensors& argumen
 }  // namespace detail
 
 /// A function of tensors that is planned once for each set of argument shapes, and then replayed.
-/// Threads may call it at the same time, unless it overwrites tensors.
+/// Threads may call it at the same time; if it writes to tensors or draws at random, they take
+/// turns.
 template <class Function>
 class Compiled {
  public:
@@ -65,8 +66,8 @@ class Compiled {
 
 /// Compiles a function that takes tensors and returns nothing, a Tensor, or Tensors.
 ///
-/// The function's own code runs only when a new plan is needed. Tensors that it uses without
-/// taking them as arguments, such as weights, are read afresh by every call.
+/// The function's own code runs only when a new plan is needed. The plan keeps the tensors that it
+/// used besides its arguments, such as weights, and every call reads their present elements.
 template <class Function>
 Compiled<Function> compile(Function function, const CompileOptions& options = {}) {
   return {std::move(function), options};

@@ -107,9 +107,14 @@ class BatchNorm : public Module {
   BatchNormOptions options_;
 };
 
+struct NormOptions {
+  double epsilon = 1e-5;
+};
+
 class GroupNorm : public Module {
  public:
-  explicit GroupNorm(int64_t groups, double epsilon = 1e-5) : groups_(groups), epsilon_(epsilon) {}
+  explicit GroupNorm(int64_t groups, const NormOptions& options = {})
+      : groups_(groups), epsilon_(options.epsilon) {}
 
  private:
   Tensor forward(const Tensor& x) override;
@@ -120,7 +125,7 @@ class GroupNorm : public Module {
 /// It has a weight and a bias, as PyTorch's has with affine=True.
 class InstanceNorm : public Module {
  public:
-  explicit InstanceNorm(double epsilon = 1e-5) : epsilon_(epsilon) {}
+  explicit InstanceNorm(const NormOptions& options = {}) : epsilon_(options.epsilon) {}
 
  private:
   Tensor forward(const Tensor& x) override;
@@ -129,8 +134,8 @@ class InstanceNorm : public Module {
 
 class LayerNorm : public Module {
  public:
-  explicit LayerNorm(int64_t first_axis = 1, double epsilon = 1e-5)
-      : first_axis_(first_axis), epsilon_(epsilon) {}
+  explicit LayerNorm(int64_t first_axis = 1, const NormOptions& options = {})
+      : first_axis_(first_axis), epsilon_(options.epsilon) {}
 
  private:
   Tensor forward(const Tensor& x) override;

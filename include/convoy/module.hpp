@@ -10,6 +10,10 @@
 
 #include "convoy/tensor.hpp"
 
+namespace convoy::detail {
+class EvaluationScope;
+}
+
 namespace convoy::nn {
 
 /// How a new parameter is filled.
@@ -70,6 +74,8 @@ class Module {
   Module& add(const std::string& name, std::unique_ptr<Module> child);
 
  private:
+  friend class detail::EvaluationScope;
+
   struct Entry : NamedTensor {
     bool trainable;
   };

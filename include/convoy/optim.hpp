@@ -9,12 +9,19 @@
 
 namespace convoy::optim {
 
-// The rules are those of torch.optim.
+// The rules are those of torch.optim, where it has them.
 
 struct Sgd {
   double rate = 1e-3;
   double momentum = 0;
   bool nesterov = false;
+  double weight_decay = 0;
+};
+
+/// Classical momentum: v = momentum * v - rate * g. It differs from Sgd's once the rate changes.
+struct Momentum {
+  double rate = 1e-3;
+  double momentum = 0.9;
   double weight_decay = 0;
 };
 
@@ -49,7 +56,7 @@ struct RmsProp {
   double weight_decay = 0;
 };
 
-using Rule = std::variant<Sgd, Adam, AdamW, Adagrad, RmsProp>;
+using Rule = std::variant<Sgd, Momentum, Adam, AdamW, Adagrad, RmsProp>;
 
 /// Each applies if it is positive.
 struct Limits {

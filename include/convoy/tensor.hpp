@@ -80,7 +80,8 @@ class Tensor {
 
 using Tensors = std::vector<Tensor>;
 
-/// Restarts the generator behind initial weights and random operators.
+/// Restarts the generator behind initial weights and random operators. A plan keeps the stream
+/// that it was made with.
 void seed(uint64_t value);
 
 }  // namespace convoy

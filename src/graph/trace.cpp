@@ -17,8 +17,10 @@ std::string& layer_name() {
   return name;
 }
 
-void require_one_device(const Op& op, const Tensors& operands) {
+void require_defined_on_one_device(const Op& op, const Tensors& operands) {
   for (const Tensor& operand : operands) {
+    if (!operand.defined())
+      fail("{}: an operand is undefined", label_of(op.name(), LayerScope::current()));
     const Tensor& first = operands.front();
     if (operand.device() != first.device()) {
       fail<ShapeError>("{}: {} is on {}, but {} is on {}",
@@ -74,6 +76,10 @@ ValueId Trace::value_of(const Tensor& tensor) {
   return data.value;
 }
 
+ValueIds Trace::earlier_values_of(const Tensor& tensor) {
+  return tensor.data().is_traced() ? ValueIds{} : capture(tensor).earlier;
+}
+
 Tensor Trace::tensor_of(ValueId value) const {
   return Tensor(
       std::make_shared<TensorData>(TensorData{graph_.type(value), device(), nullptr, id_, value}));
@@ -95,7 +101,8 @@ Tensors Trace::add(const Op& op, const Tensors& operands) {
   const ValueIds outputs = graph_.add(op, inputs, LayerScope::current());
   for (size_t i = 0; i < overwritten.size(); ++i) {
     Capture& entry = capture(operands[overwritten[i]]);
-    entry.stored = entry.current = outputs[i];
+    entry.stored = outputs[i];
+    entry.move_on(outputs[i]);
   }
   Tensors results;
   for (const ValueId output : outputs) results.push_back(tensor_of(output));
@@ -104,7 +111,7 @@ Tensors Trace::add(const Op& op, const Tensors& operands) {
 
 void Trace::defer_write(const Tensor& target, const Tensor& value) {
   const ValueId written = value_of(value);
-  capture(target).current = written;
+  capture(target).move_on(written);
 }
 
 Tensors Trace::take_deferred_writes() {
@@ -112,7 +119,8 @@ Tensors Trace::take_deferred_writes() {
   for (Capture& entry : captures_) {
     if (entry.current == entry.stored) continue;
     writes.push_back(entry.tensor);
-    writes.push_back(tensor_of(std::exchange(entry.current, entry.stored)));
+    writes.push_back(tensor_of(entry.current));
+    entry.move_on(entry.stored);
   }
   return writes;
 }
@@ -136,9 +144,14 @@ std::string LayerScope::inside(const std::string& name) {
 }
 
 Tensors apply_all(const Op& op, const Tensors& operands, bool training) {
-  require_one_device(op, operands);
+  require_defined_on_one_device(op, operands);
   Trace* trace = Trace::current();
-  if (op.expands() && !(trace && trace->purpose() == Trace::Purpose::store)) {
+  const bool stores = trace && trace->purpose() == Trace::Purpose::store;
+  if (stores && training) {
+    fail("{} is told to train in evaluation mode, which a model cannot hold; pass it training()",
+         label_of(op.name(), LayerScope::current()));
+  }
+  if (op.expands() && !stores) {
     check_operands(op, operands);
     return op.expand(training, operands);
   }

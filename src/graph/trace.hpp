@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <unordered_map>
+#include <utility>
 #include <vector>
 
 #include "graph/tensor_data.hpp"
@@ -26,6 +27,10 @@ class Trace {
     ValueId stored;
     /// What reading it gives. This differs from `stored` while a write waits to be committed.
     ValueId current;
+    /// What reading it gave before.
+    ValueIds earlier = {};
+
+    void move_on(ValueId next) { earlier.push_back(std::exchange(current, next)); }
   };
 
   explicit Trace(Purpose purpose = Purpose::run);
@@ -41,6 +46,8 @@ class Trace {
   Tensors add(const Op& op, const Tensors& operands);
 
   ValueId value_of(const Tensor& tensor);
+  /// What a tensor was before this trace wrote to it; nothing for a result.
+  ValueIds earlier_values_of(const Tensor& tensor);
   [[nodiscard]] Tensor tensor_of(ValueId value) const;
 
   /// Later reads of `target` give `value`, but its memory stays as it is until a commit.

@@ -12,6 +12,7 @@ namespace convoy::detail {
 template <class T>
 struct LogitSums {
   SoftmaxSum<T> softmax;
+  /// Measured from the row's first logit.
   T weighted_logits = 0;
   T weights = 0;
 
@@ -50,12 +51,17 @@ void run_plain(const CrossEntropy& op, const Call& call) {
       [=] CONVOY_DEVICE(int64_t row, int64_t c) {
         const A logit = logits[row * classes + c];
         const A weight = weights ? weights[c] : 1;
-        return LogitSums<A>{SoftmaxSum<A>::of(logit), weight * logit, weight};
+        return LogitSums<A>{SoftmaxSum<A>::of(logit), weight * (logit - logits[row * classes]),
+                            weight};
       },
       [=] CONVOY_DEVICE(int64_t row, LogitSums<A> sums) {
         const int64_t label = labels[row];
-        const A lse = sums.softmax.log();
-        rows[row] = {lse, 0, 0, 0};
+        const A largest = sums.softmax.largest;
+        const A log_sum = std::log(sums.softmax.scaled);
+        const auto surprise = [&](int64_t c) {
+          return largest - logits[row * classes + c] + log_sum;
+        };
+        rows[row] = {largest, log_sum, 0, 0, 0};
         if (label == ignored_label) return;
         if (label < 0 || label >= classes) {
           *fault = Fault::label_out_of_range;
@@ -64,9 +70,10 @@ void run_plain(const CrossEntropy& op, const Call& call) {
         }
         const A weight = weights ? weights[label] : 1;
         // Without smoothing, another class's logit may be minus infinity.
-        const A smoothed = on_each > 0 ? on_each * (lse * sums.weights - sums.weighted_logits) : 0;
-        rows[row] = {lse, on_label * weight * (lse - logits[row * classes + label]) + smoothed,
-                     weight, on_label * weight + on_each * sums.weights};
+        const A smoothed =
+            on_each > 0 ? on_each * (surprise(0) * sums.weights - sums.weighted_logits) : 0;
+        rows[row] = {largest, log_sum, on_label * weight * surprise(label) + smoothed, weight,
+                     on_label * weight + on_each * sums.weights};
       });
   Loops::template reduce<WeightedLoss>(
       call, 1, row_count,
@@ -100,7 +107,8 @@ void run_plain(const CrossEntropyGrad& op, const Call& call) {
         const RowLoss<A> row = rows[index];
         const A target = (at.c == labels[index] ? on_label * row.label_weight : 0) +
                          on_each * (weights ? weights[at.c] : 1);
-        const A slope = row.target_mass * exponential(logits[at.index] - row.log_sum_exp) - target;
+        const A slope =
+            row.target_mass * exponential(logits[at.index] - row.largest - row.log_sum) - target;
         dx.store(at, labels[index] == ignored_label ? 0 : slope * *dy / *total_weight);
       },
       8);

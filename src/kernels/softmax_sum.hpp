@@ -13,7 +13,6 @@ struct SoftmaxSum {
   T scaled = 0;
 
   CONVOY_HOST_DEVICE static SoftmaxSum of(T x) { return {x, 1}; }
-  [[nodiscard]] CONVOY_HOST_DEVICE T log() const { return largest + std::log(scaled); }
 
   CONVOY_HOST_DEVICE friend SoftmaxSum operator+(SoftmaxSum a, SoftmaxSum b) {
     if (a.largest < b.largest) {

@@ -17,19 +17,22 @@ template <class T>
 struct GradientTensor {
   int64_t size;
   const void* data;
+  int32_t parameter;
   bool is_narrow;
 
-  static GradientTensor at(const Call& call, size_t operand) {
+  static GradientTensor at(const Call& call, size_t operand, size_t parameter) {
     const TensorType& type = call.input_types[operand];
-    return {type.size(), call.inputs[operand], type.dtype == DType::bf16};
+    return {type.size(), call.inputs[operand], static_cast<int32_t>(parameter),
+            type.dtype == DType::bf16};
   }
 };
 
-template <class T, class Stored>
-CONVOY_DEVICE T sum_of_squares(const Stored* values, Span span) {
-  T sum = 0;
+/// In double, where the square of no finite float overflows.
+template <class Stored>
+CONVOY_DEVICE double sum_of_squares(const Stored* values, Span span) {
+  double sum = 0;
   CONVOY_SIMD(reduction(+ : sum))
-  for (int64_t i = span.begin; i < span.end; i += span.step) sum += T(values[i]) * T(values[i]);
+  for (int64_t i = span.begin; i < span.end; i += span.step) sum += double{values[i]} * values[i];
   return sum;
 }
 
@@ -37,14 +40,16 @@ template <class Loops, class Stored>
 void run_plain(const CheckGradients&, const Call& call) {
   using T = Compute<Stored>;
   const auto* loss = call.input<Stored>(0);
+  const auto* settings = call.input<UpdateSettings>(1);
   auto* finite = call.output<int32_t>(0);
   auto* norm = call.output<double>(1);
   Loops::sum_spans(
-      call, call.input_types.size() - 1,
-      [&](size_t k) { return GradientTensor<T>::at(call, k + 1); },
-      [] CONVOY_DEVICE(const GradientTensor<T>& item, Span span) {
-        return item.is_narrow ? sum_of_squares<T>(static_cast<const BFloat16*>(item.data), span)
-                              : sum_of_squares<T>(static_cast<const T*>(item.data), span);
+      call, call.input_types.size() - 2,
+      [&](size_t k) { return GradientTensor<T>::at(call, k + 2, k); },
+      [=] CONVOY_DEVICE(const GradientTensor<T>& item, Span span) {
+        if (settings[item.parameter].frozen != 0) return 0.0;
+        return item.is_narrow ? sum_of_squares(static_cast<const BFloat16*>(item.data), span)
+                              : sum_of_squares(static_cast<const T*>(item.data), span);
       },
       [=] CONVOY_DEVICE(double sum) {
         *norm = std::sqrt(sum);
@@ -65,7 +70,6 @@ void run_plain(const CountUpdates&, const Call& call) {
 
 template <class T>
 struct UpdatedTensor : GradientTensor<T> {
-  int32_t parameter;
   T* weights;
   T* first_slot;
   T* second_slot;
@@ -96,9 +100,8 @@ void update_parameters(const Update<Rule>& op, const Call& call) {
   const auto item_at = [&](size_t k) {
     const size_t result = k * (1 + Rule::slots);
     return UpdatedTensor<T>{
-        GradientTensor<T>::at(call, UpdateOperands::parameters + k * (2 + Rule::slots) + 1),
-        static_cast<int32_t>(k), call.output<T>(result), call.output<T>(result + 1),
-        call.output<T>(result + Rule::slots)};
+        GradientTensor<T>::at(call, UpdateOperands::parameters + k * (2 + Rule::slots) + 1, k),
+        call.output<T>(result), call.output<T>(result + 1), call.output<T>(result + Rule::slots)};
   };
   Loops::for_each_span(
       call, call.output_types.size() / (1 + Rule::slots), item_at,

@@ -148,9 +148,10 @@ constexpr auto layer_types = std::to_array<LayerType>({
 
     {"batch_norm",
      [](Keys& keys) { return own(BatchNorm({keys.epsilon(), keys.get("momentum", 0.1)})); }},
-    {"group_norm", [](Keys& keys) { return own(GroupNorm(keys.whole("groups"), keys.epsilon())); }},
-    {"instance_norm", [](Keys& keys) { return own(InstanceNorm(keys.epsilon())); }},
-    {"layer_norm", [](Keys& keys) { return own(LayerNorm(1, keys.epsilon())); }},
+    {"group_norm",
+     [](Keys& keys) { return own(GroupNorm(keys.whole("groups"), {keys.epsilon()})); }},
+    {"instance_norm", [](Keys& keys) { return own(InstanceNorm({keys.epsilon()})); }},
+    {"layer_norm", [](Keys& keys) { return own(LayerNorm(1, {keys.epsilon()})); }},
     {"local_response_norm", read_response_norm},
     {"center_samples", without_keys<center_samples>},
 

@@ -10,11 +10,23 @@ namespace convoy::nn {
 
 using namespace detail;
 
+namespace {
+
+/// Counts the modules whose `forward` this thread is inside.
+struct Nesting {
+  Nesting() { ++depth; }
+  ~Nesting() { --depth; }
+  static inline thread_local int depth = 0;
+};
+
+}  // namespace
+
 Tensor Module::operator()(const Tensor& x) {
   if (!placement_) {
     placement_.emplace(x.dtype() == DType::f64 ? DType::f64 : DType::f32, x.device());
   }
   const LayerScope scope(LayerScope::inside(name_));
+  const Nesting nesting;
   return forward(x);
 }
 
@@ -63,6 +75,12 @@ Tensor Module::find_or_make(const std::string& name, const Shape& shape, const I
     return found->tensor;
   }
   if (!placement_) fail("{}: ask for parameters in forward, where their device is known", path);
+  if (name_.empty() && Nesting::depth > 1) {
+    fail(
+        "{} belongs to a layer that is no module's child, so it would never train; make it one "
+        "with add",
+        path);
+  }
   if (std::ranges::any_of(shape, [](int64_t extent) { return extent < 1; })) {
     fail<ShapeError>("{} cannot have the shape {}", path, to_string(shape));
   }

@@ -5,10 +5,31 @@
 
 #include "graph/errors.hpp"
 #include "graph/trace.hpp"
+#include "ops/normalization.hpp"
 #include "ops/registry.hpp"
+#include "ops/unary.hpp"
 #include "plan/passes.hpp"
 
 namespace convoy::detail {
+
+/// Holds a module and its children in evaluation mode, and then gives each its own mode back.
+class EvaluationScope {
+ public:
+  explicit EvaluationScope(nn::Module& module) { hold(module); }
+  ~EvaluationScope() {
+    for (nn::Module* module : were_training_) module->training_ = true;
+  }
+  EvaluationScope(const EvaluationScope&) = delete;
+  EvaluationScope& operator=(const EvaluationScope&) = delete;
+
+ private:
+  void hold(nn::Module& module) {
+    if (std::exchange(module.training_, false)) were_training_.push_back(&module);
+    for (const auto& child : module.children_) hold(*child);
+  }
+
+  std::vector<nn::Module*> were_training_;
+};
 
 Network::Network(std::vector<Node> nodes, std::string output, const nn::NamedTensors& state,
                  const std::vector<std::string>& trainable)
@@ -34,6 +55,7 @@ Network::Network(std::vector<Node> nodes, std::string output, const nn::NamedTen
 }
 
 Network Network::record(nn::Module& module, const TensorType& example, Device device) {
+  const EvaluationScope evaluating(module);
   Trace trace(Trace::Purpose::store);
   const Tensor result = module(trace.add_argument(example, device));
   trace.graph().add_output(trace.value_of(result));
@@ -56,7 +78,8 @@ Network Network::record(nn::Module& module, const TensorType& example, Device de
   std::vector<Node> nodes;
   for (const detail::Node& traced : graph.nodes()) {
     if (std::ranges::count(storable, traced.op.name()) == 0)
-      fail("{} cannot be part of a model", traced.label());
+      fail("{} cannot be part of a model; nor can losses, updates, randn or sample_batch",
+           traced.label());
     Node& node = nodes.emplace_back(Node{traced.op, {}, {}, traced.layer});
     for (const ValueId value : traced.inputs) node.inputs.push_back(names[value]);
     for (const ValueId value : traced.outputs) {
@@ -89,6 +112,7 @@ Tensor Network::forward(const Tensor& x) {
 }
 
 Types Network::infer(const TensorType& example, Device device) {
+  const EvaluationScope evaluating(*this);
   Trace trace(Trace::Purpose::store);
   auto values = run_nodes(trace.add_argument(example, device));
   Types types;
@@ -97,8 +121,19 @@ Types Network::infer(const TensorType& example, Device device) {
 }
 
 TensorType Network::infer_output(const TensorType& example, Device device) {
+  const EvaluationScope evaluating(*this);
   Trace trace(Trace::Purpose::store);
   return type_of(forward(trace.add_argument(example, device)));
+}
+
+Network::Output Network::expose_logits() {
+  if (nodes_.empty() || nodes_.back().outputs.front() != output_) return Output::logits;
+  const Op& last = nodes_.back().op;
+  const bool is_logistic = last.as<Unary<LogisticOutput>>() != nullptr;
+  if (!is_logistic && !last.as<Softmax>()) return Output::logits;
+  output_ = nodes_.back().inputs.front();
+  nodes_.pop_back();
+  return is_logistic ? Output::logistic : Output::logits;
 }
 
 void Network::freeze_through(const std::string& layer) {

@@ -26,7 +26,8 @@ class Network final : public nn::Module {
   Network(std::vector<Node> nodes, std::string output, const nn::NamedTensors& state,
           const std::vector<std::string>& trainable);
 
-  /// What the module does to an input of this type. The two share their tensors.
+  /// What the module does to an input of this type, in evaluation mode. The two share their
+  /// tensors.
   static Network record(nn::Module& module, const TensorType& example, Device device);
 
   [[nodiscard]] const std::vector<Node>& nodes() const { return nodes_; }
@@ -37,6 +38,11 @@ class Network final : public nn::Module {
   /// Runs the shape rules alone, and gives the type of each node's first result.
   Types infer(const TensorType& example, Device device);
   TensorType infer_output(const TensorType& example, Device device);
+
+  enum class Output : uint8_t { logits, logistic };
+  /// Removes a final softmax or logistic_output, since a classifier's loss and its predictions
+  /// both start from logits. Says whether it was the latter.
+  Output expose_logits();
 
   /// Holds this layer and all before it still: their parameters, and their running statistics.
   void freeze_through(const std::string& layer);

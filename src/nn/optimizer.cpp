@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "convoy/compile.hpp"
 #include "convoy/ops.hpp"
@@ -32,6 +33,8 @@ double fraction(double value, std::string_view name) {
 
 SgdRule rule_of(const Sgd& sgd) { return {fraction(sgd.momentum, "momentum"), sgd.nesterov}; }
 
+SgdRule rule_of(const Momentum& rule) { return {fraction(rule.momentum, "momentum"), false, true}; }
+
 template <class AnyAdam>
 AdamRule rule_of(const AnyAdam& adam) {
   return {fraction(adam.beta1, "beta1"), fraction(adam.beta2, "beta2"),
@@ -46,15 +49,6 @@ RmsPropRule rule_of(const RmsProp& rms) {
 
 Tensor new_zeros_like(const Tensor& tensor) {
   return Tensor::full(tensor.shape(), 0, tensor.dtype(), tensor.device());
-}
-
-/// Gives the flag that the step is finite and the gradients' norm, and commits what waited for it.
-Tensors check_and_commit(const Tensor& loss, const Tensors& gradients) {
-  Tensors checked{loss};
-  checked.insert(checked.end(), gradients.begin(), gradients.end());
-  Tensors check = apply_all(CheckGradients{}, checked);
-  commit_deferred_writes(check[0]);
-  return check;
 }
 
 /// Writes at once, even inside a trace.
@@ -83,7 +77,14 @@ class Optimizer::State {
 
   /// The parameters, with the optimizer's state for them made on first use.
   const Tensors& parameters() {
-    if (settings_.defined()) return parameters_;
+    if (settings_.defined()) {
+      if (module_ && module_->parameters().size() != parameters_.size()) {
+        fail<UsageError>(
+            "the module has gained parameters since its optimizer was first used; make a new "
+            "optimizer");
+      }
+      return parameters_;
+    }
     for (const Tensor& parameter : parameters_) is_bias_.push_back(parameter.rank() < 2);
     for (const auto& [name, tensor] : module_ ? module_->parameters() : nn::NamedTensors{}) {
       parameters_.push_back(tensor);
@@ -94,7 +95,10 @@ class Optimizer::State {
           "there are no parameters to train; a module makes its own at its first call");
     }
     std::vector<UpdateSettings> rows;
+    std::set<const TensorData*> seen;
     for (const Tensor& parameter : parameters_) {
+      if (!seen.insert(&parameter.data()).second)
+        fail<UsageError>("the optimizer was given {} twice", type_of(parameter));
       rows.push_back(row_for(rows.size(), {}));
       std::generate_n(std::back_inserter(slots_.emplace_back()), slots_for_each_,
                       [&] { return new_zeros_like(parameter); });
@@ -111,6 +115,16 @@ class Optimizer::State {
     if (sums_.empty())
       std::ranges::transform(parameters(), std::back_inserter(sums_), new_zeros_like);
     return sums_;
+  }
+
+  /// Gives the flag that the step is finite and the gradients' norm, and commits what waited for
+  /// it.
+  Tensors check_and_commit(const Tensor& loss, const Tensors& gradients) {
+    Tensors checked{loss, settings_};
+    checked.insert(checked.end(), gradients.begin(), gradients.end());
+    Tensors check = apply_all(CheckGradients{}, checked);
+    commit_deferred_writes(check[0]);
+    return check;
   }
 
   Tensor update(const Tensor& loss, const Tensors& gradients, const Tensor& given_rate) {
@@ -192,7 +206,7 @@ Tensor Optimizer::accumulate(const Tensor& loss) {
   const Tensors gradients = grad(loss, state_->parameters());
   const Tensors& sums = state_->sums();
   for (size_t i = 0; i < sums.size(); ++i) sums[i].assign(sums[i] + gradients[i]);
-  return check_and_commit(loss, gradients).front();
+  return state_->check_and_commit(loss, gradients).front();
 }
 
 Tensor Optimizer::step() {

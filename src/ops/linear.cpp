@@ -42,7 +42,7 @@ void BiasAdd::gradient(Backward& back, const Tensor& x, const Tensor& bias,
   if (back.wants(bias)) back.add(bias, apply_op(channel_sum_of(type_of(x).rank()), dy));
 }
 
-Tensor widened(const Tensor& x) { return x.to(compute_type(x.dtype())); }
+Tensor widened(const Tensor& x) { return x.defined() ? x.to(compute_type(x.dtype())) : x; }
 
 Tensor along_channels(std::string_view function, const Tensor& values, const Tensor& x) {
   if (x.rank() < 2 || values.shape() != Shape{x.dim(1)} ||
@@ -66,7 +66,14 @@ using namespace detail;
 Tensor matmul(const Tensor& a, const Tensor& b) { return apply_op(Matmul{}, a, b); }
 
 Tensor linear(const Tensor& x, const Tensor& weight, const Tensor& bias) {
-  return add_bias(apply_op(Matmul{false, true}, x.rank() > 2 ? flatten(x) : x, weight), bias);
+  const Tensor rows = x.rank() > 2 ? flatten(x) : x;
+  if (rows.rank() != 2 || weight.rank() != 2 || rows.dim(1) != weight.dim(1) ||
+      x.dtype() != weight.dtype()) {
+    refuse("linear",
+           "input {} does not suit weight {}, which is [outputs, inputs] in the same type",
+           type_of(x), type_of(weight));
+  }
+  return add_bias(apply_op(Matmul{false, true}, rows, weight), bias);
 }
 
 }  // namespace convoy

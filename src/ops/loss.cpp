@@ -16,11 +16,8 @@ Types CrossEntropy::infer(TypeSpan operands) const {
   label_shape.erase(label_shape.begin() + 1);
   require_type(operands[1], {DType::i64, label_shape}, "the label tensor", logits);
   if (operands.size() == 3) require_type(operands[2], per_class, "the weight tensor", logits);
-  if (!(smoothing >= 0 && smoothing <= 1)) {
-    fail<ShapeError>("label smoothing must be from 0 to 1, not {}", smoothing);
-  }
   const TensorType scalar(per_class.dtype, {});
-  return {scalar, {per_class.dtype, {operands[1].size(), 4}}, scalar};
+  return {scalar, {per_class.dtype, {operands[1].size(), 5}}, scalar};
 }
 
 void CrossEntropy::gradient(Backward& back) const {
@@ -44,13 +41,21 @@ std::pair<Tensor, Tensor> loss_operands(std::string_view loss, const Tensor& y,
   return {widened(y), widened(targets)};
 }
 
+/// An empty batch has a loss of 0.
+Tensor sum_over(const Tensor& terms, int64_t count) {
+  return sum(terms) / static_cast<double>(std::max<int64_t>(count, 1));
+}
+
 Tensor per_sample(const Tensor& terms) {
-  return sum(terms) /
-         static_cast<double>(std::max<int64_t>(terms.rank() == 0 ? 1 : terms.dim(0), 1));
+  return sum_over(terms, terms.rank() == 0 ? 1 : terms.dim(0));
 }
 
 Tensor against_probabilities(const Tensor& logits, const Tensor& targets,
                              const CrossEntropyOptions& options) {
+  if (targets.rank() + 1 == logits.rank()) {
+    refuse("softmax_cross_entropy", "labels {} for {} must be i64", type_of(targets),
+           type_of(logits));
+  }
   auto [x, t] = loss_operands("softmax_cross_entropy", logits, targets);
   if (const double smoothing = options.label_smoothing; smoothing != 0) {
     t = t * (1 - smoothing) + smoothing / static_cast<double>(x.dim(1));
@@ -58,13 +63,17 @@ Tensor against_probabilities(const Tensor& logits, const Tensor& targets,
   if (options.class_weights.defined()) {
     t = t * along_channels("softmax_cross_entropy", widened(options.class_weights), x);
   }
-  return -mean(sum(t * log_softmax(x), {1}));
+  return -sum_over(t * log_softmax(x), x.size() / std::max<int64_t>(x.dim(1), 1));
 }
 
 }  // namespace
 
 Tensor softmax_cross_entropy(const Tensor& logits, const Tensor& targets,
                              const CrossEntropyOptions& options) {
+  if (!(options.label_smoothing >= 0 && options.label_smoothing <= 1)) {
+    refuse("softmax_cross_entropy", "label smoothing must be from 0 to 1, not {}",
+           options.label_smoothing);
+  }
   if (is_float(targets.dtype())) return against_probabilities(logits, targets, options);
   Tensors operands{logits, targets};
   if (options.class_weights.defined()) operands.push_back(widened(options.class_weights));
@@ -95,12 +104,12 @@ Tensor half_squared_error(const Tensor& y, const Tensor& targets) {
 
 Tensor mean_squared_error(const Tensor& y, const Tensor& targets) {
   const auto [x, t] = loss_operands("mean_squared_error", y, targets);
-  return mean(square(x - t));
+  return sum_over(square(x - t), x.size());
 }
 
 Tensor mean_absolute_error(const Tensor& y, const Tensor& targets) {
   const auto [x, t] = loss_operands("mean_absolute_error", y, targets);
-  return mean(abs(x - t));
+  return sum_over(abs(x - t), x.size());
 }
 
 }  // namespace convoy

@@ -4,10 +4,12 @@
 
 namespace convoy::detail {
 
-/// What the forward pass leaves of one row of logits: an entry of a tensor [rows, 4].
+/// What the forward pass leaves of one row of logits: an entry of a tensor [rows, 5].
 template <class T>
 struct RowLoss {
-  T log_sum_exp;
+  /// The two terms of the log-sum-exp. Adding them would lose the second beside a large first.
+  T largest;
+  T log_sum;
   T loss;
   /// The weight of the row's label; zero when it is ignored.
   T label_weight;

@@ -45,6 +45,20 @@ Tensor GroupNorm::expand(bool, const Tensors& operands) const {
   return reshape_exactly(standardized(widened(grouped), {2}, epsilon), x.shape()).to(x.dtype());
 }
 
+TensorType Softmax::infer(const TensorType& x) const {
+  require_float(x, "input");
+  resolve_axis(axis, x);
+  return x;
+}
+
+Tensor Softmax::expand(bool, const Tensors& operands) const {
+  const Tensor& x = operands[0];
+  const Tensor shifted = widened(x) - detach(amax(x, {axis}, true));
+  const Tensor powers = exp(shifted);
+  const Tensor total = sum(powers, {axis}, true);
+  return (logarithm ? shifted - log(total) : powers / total).to(x.dtype());
+}
+
 }  // namespace detail
 
 using namespace detail;
@@ -100,14 +114,8 @@ Tensor center_samples(const Tensor& x) {
   return (widened(x) - mean(x, axes_from(1, x.rank()), true)).to(x.dtype());
 }
 
-Tensor softmax(const Tensor& x, int64_t axis) {
-  const Tensor powers = exp(widened(x) - detach(amax(x, {axis}, true)));
-  return (powers / sum(powers, {axis}, true)).to(x.dtype());
-}
+Tensor softmax(const Tensor& x, int64_t axis) { return apply_op(Softmax{axis}, x); }
 
-Tensor log_softmax(const Tensor& x, int64_t axis) {
-  const Tensor shifted = widened(x) - detach(amax(x, {axis}, true));
-  return (shifted - log(sum(exp(shifted), {axis}, true))).to(x.dtype());
-}
+Tensor log_softmax(const Tensor& x, int64_t axis) { return apply_op(Softmax{axis, true}, x); }
 
 }  // namespace convoy

@@ -19,4 +19,18 @@ struct GroupNorm {
   [[nodiscard]] Tensor expand(bool training, const Tensors& operands) const;
 };
 
+/// Stored whole, so that a classifier can be seen to end in one.
+struct Softmax {
+  static constexpr std::string_view name = "softmax";
+  int64_t axis = 1;
+  bool logarithm = false;
+
+  void attributes(auto& visit) {
+    visit("axis", axis);
+    visit("logarithm", logarithm);
+  }
+  [[nodiscard]] TensorType infer(const TensorType& x) const;
+  [[nodiscard]] Tensor expand(bool training, const Tensors& operands) const;
+};
+
 }  // namespace convoy::detail

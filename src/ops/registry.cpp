@@ -27,14 +27,14 @@ namespace {
 
 /// The names and attributes of these operators are part of the model format. None holds a batch
 /// or picture size, and each has a shape rule that checks everything.
-using StoredOps =
-    Join<ForEachUnaryFormula<Unary>, LinearOps, ChannelOps,
-         OpList<Add, Subtract, Multiply, Divide, Prelu>,
-         OpList<Convert, Detach, Reshape, Permute, Slice, Concat, FullLike, Sum, Mean, Max, ArgMax>,
-         OpList<Conv2d, ConvTranspose2d, LocallyConnected, BatchNorm, GroupNorm, ResponseNorm>,
-         OpList<MaxPool, AvgPool, AdaptiveMaxPool, PoolIndices, Unpool, Resample, Pad, PixelShuffle,
-                PixelUnshuffle, Blur, Median>,
-         OpList<ColourMap<RgbToLab>, ColourMap<LabToRgb>, Dropout, RandomCrop, NoiseChannels>>;
+using StoredOps = Join<
+    ForEachUnaryFormula<Unary>, LinearOps, ChannelOps,
+    OpList<Add, Subtract, Multiply, Divide, Prelu>,
+    OpList<Convert, Detach, Reshape, Permute, Slice, Concat, FullLike, Sum, Mean, Max, ArgMax>,
+    OpList<Conv2d, ConvTranspose2d, LocallyConnected, BatchNorm, GroupNorm, Softmax, ResponseNorm>,
+    OpList<MaxPool, AvgPool, AdaptiveMaxPool, PoolIndices, Unpool, Resample, Pad, PixelShuffle,
+           PixelUnshuffle, Blur, Median>,
+    OpList<ColourMap<RgbToLab>, ColourMap<LabToRgb>, Dropout, RandomCrop, NoiseChannels>>;
 
 struct Maker {
   std::string_view name;

@@ -49,6 +49,9 @@ Tensor rescale(const Tensor& x, double factor, const ResizeOptions& options) {
 }
 
 Tensor adaptive_avg_pool2d(const Tensor& x, Pair size) {
+  if (x.rank() != 4 || std::min(size[0], size[1]) < 1) {
+    refuse("adaptive_avg_pool2d", "{} cannot be pooled to {}x{}", type_of(x), size[0], size[1]);
+  }
   return resample(x, Filter::area, false, size, 0);
 }
 

@@ -33,13 +33,13 @@ struct Resampling {
 };
 
 struct Resample : Resampling {
-  static constexpr std::string_view name = "resample";
+  static constexpr std::string_view name = "resize";
   [[nodiscard]] TensorType infer(const TensorType& x) const;
   void gradient(Backward& back, const Tensor& x, const Tensor& dy) const;
 };
 
 struct ResampleGrad : Resampling {
-  static constexpr std::string_view name = "resample_grad";
+  static constexpr std::string_view name = "resize_grad";
   Shape shape;
 
   void attributes(auto& visit) {

@@ -69,7 +69,12 @@ Tensor pad2d(const Tensor& x, const Padding& padding, Border border) {
 
 Tensor zero_pad2d(const Tensor& x, int64_t pixels) { return pad2d(x, pixels); }
 
-Tensor trim2d(const Tensor& x, int64_t pixels) { return pad2d(x, -pixels); }
+Tensor trim2d(const Tensor& x, int64_t pixels) {
+  if (x.rank() != 4 || pixels < 0 || pixels > (std::min(x.dim(2), x.dim(3)) - 1) / 2) {
+    refuse("trim2d", "{} cannot lose {} pixels on each side", type_of(x), pixels);
+  }
+  return pad2d(x, -pixels);
+}
 
 Tensor crop2d(const Tensor& x, Pair corner, Pair size) {
   const auto fits = [&](int axis) {

@@ -24,7 +24,7 @@ Tensor map(const Tensor& x, const Formula& formula) {
 Tensor operator+(const Tensor& a, double b) { return map(a, Affine{1, b}); }
 Tensor operator-(const Tensor& a, double b) { return a + -b; }
 Tensor operator*(const Tensor& a, double b) { return map(a, Affine{b, 0}); }
-Tensor operator/(const Tensor& a, double b) { return a * (1 / b); }
+Tensor operator/(const Tensor& a, double b) { return map(a, Quotient{b}); }
 Tensor operator+(double a, const Tensor& b) { return b + a; }
 Tensor operator-(double a, const Tensor& b) { return map(b, Affine{-1, a}); }
 Tensor operator*(double a, const Tensor& b) { return b * a; }
@@ -50,6 +50,6 @@ Tensor leaky_relu(const Tensor& x, double slope) { return map(x, LeakyRelu{slope
 Tensor elu(const Tensor& x, double alpha) { return map(x, Elu{alpha}); }
 Tensor clamp(const Tensor& x, double low, double high) { return map(x, Clamp{low, high}); }
 Tensor clamp01(const Tensor& x) { return clamp(x, 0, 1); }
-Tensor logistic_output(const Tensor& x) { return sigmoid(x); }
+Tensor logistic_output(const Tensor& x) { return map(x, LogisticOutput{}); }
 
 }  // namespace convoy

@@ -26,10 +26,10 @@ struct Unary : Formula {
 
 template <template <class> class Wrap>
 using ForEachUnaryFormula =
-    OpList<Wrap<Affine>, Wrap<Reciprocal>, Wrap<Exp>, Wrap<Log>, Wrap<Sqrt>, Wrap<Square>,
-           Wrap<Abs>, Wrap<Clamp>, Wrap<Relu>, Wrap<LeakyRelu>, Wrap<Elu>, Wrap<Gelu>,
-           Wrap<Sigmoid>, Wrap<Tanh>, Wrap<Silu>, Wrap<Softplus>, Wrap<HardSigmoid>,
-           Wrap<HardSwish>, Wrap<NormalCdf>, Wrap<NormalQuantile>>;
+    OpList<Wrap<Affine>, Wrap<Quotient>, Wrap<Reciprocal>, Wrap<Exp>, Wrap<Log>, Wrap<Sqrt>,
+           Wrap<Square>, Wrap<Abs>, Wrap<Clamp>, Wrap<Relu>, Wrap<LeakyRelu>, Wrap<Elu>, Wrap<Gelu>,
+           Wrap<Sigmoid>, Wrap<LogisticOutput>, Wrap<Tanh>, Wrap<Silu>, Wrap<Softplus>,
+           Wrap<HardSigmoid>, Wrap<HardSwish>, Wrap<NormalCdf>, Wrap<NormalQuantile>>;
 
 using UnaryOps = Join<ForEachUnaryFormula<Unary>, ForEachUnaryFormula<UnaryGrad>>;
 

@@ -66,6 +66,22 @@ struct Gelu {
   }
 };
 
+/// Multiplying by the reciprocal would make 41 / 41 less than 1.
+struct Quotient {
+  static constexpr std::string_view name = "quotient";
+  double divisor = 1;
+
+  void attributes(auto& visit) { visit("divisor", divisor); }
+  template <class T>
+  CONVOY_HOST_DEVICE T value(T x) const {
+    return x / T(divisor);
+  }
+  template <class T>
+  CONVOY_HOST_DEVICE T slope(T) const {
+    return T(1 / divisor);
+  }
+};
+
 struct Reciprocal {
   static constexpr std::string_view name = "reciprocal";
   static constexpr Precision precision = Precision::full;
@@ -203,6 +219,11 @@ struct Sigmoid {
   CONVOY_HOST_DEVICE T slope(T x) const {
     return logistic(x) * logistic(-x);
   }
+};
+
+/// A sigmoid that, at the end of a classifier, asks for binary cross-entropy.
+struct LogisticOutput : Sigmoid {
+  static constexpr std::string_view name = "logistic_output";
 };
 
 struct Tanh {

@@ -13,7 +13,8 @@ TensorType ScheduledRate::infer(const TensorType& clock) const {
 Types CheckGradients::infer(TypeSpan operands) const {
   const TensorType& loss = operands.front();
 
-  for (const TensorType& gradient : operands) {
+  require_float(loss, "loss");
+  for (const TensorType& gradient : operands.subspan(2)) {
     require_float(gradient, "gradient");
     if (compute_type(gradient.dtype) != compute_type(loss.dtype)) common_dtype(loss, gradient);
   }

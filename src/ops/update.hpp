@@ -54,7 +54,7 @@ struct ScheduledRate {
   }
 };
 
-/// Operands: the loss, then the gradients.
+/// Operands: the loss, the settings, then the gradients. Those of frozen parameters do not count.
 /// Gives an i32 flag, set when the loss and the gradients' joint L2 norm are finite, and that norm.
 struct CheckGradients {
   static constexpr std::string_view name = "check_gradients";

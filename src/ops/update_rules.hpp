@@ -31,27 +31,34 @@ struct SgdRule {
   static constexpr bool counts_updates = false;
   double momentum = 0;
   bool nesterov = false;
+  /// Whether the rate scales what enters the velocity, instead of what leaves it.
+  bool classical = false;
 
   void attributes(auto& visit) {
     visit("momentum", momentum);
     visit("nesterov", nesterov);
+    visit("classical", classical);
   }
 
   template <class T>
   struct Step {
-    T rate, decay, momentum;
+    T rate, gain, decay, momentum;
     /// The direction is this much of the gradient and this much of the velocity.
     T of_gradient, of_velocity;
 
     CONVOY_HOST_DEVICE T operator()(T weight, T gradient, T* velocity, T*) const {
       gradient += decay * weight;
-      *velocity = momentum * *velocity + gradient;
+      *velocity = momentum * *velocity + gain * gradient;
       return weight - rate * (of_gradient * gradient + of_velocity * *velocity);
     }
   };
   template <class T>
   [[nodiscard]] CONVOY_HOST_DEVICE Step<T> begin(const UpdateContext& context) const {
-    return {T(context.rate), T(context.weight_decay), T(momentum), T(nesterov ? 1 : 0),
+    return {T(classical ? 1 : context.rate),
+            T(classical ? context.rate : 1),
+            T(context.weight_decay),
+            T(momentum),
+            T(nesterov ? 1 : 0),
             T(nesterov ? momentum : 1)};
   }
 };

@@ -25,12 +25,14 @@ class Differentiator final : public Backward {
     }
   }
 
-  void propagate_from(ValueId loss) {
+  /// Gradients go no further back than the `barriers`.
+  void propagate_from(ValueId loss, const ValueIds& barriers) {
     const TensorType& type = trace_.graph().type(loss);
     gradients_[loss] = Tensor::full(type.shape, 1, type.dtype, trace_.device());
     for (const Node& node : std::views::reverse(nodes_)) {
       node_ = &node;
       if (!dy().defined() || !wanted_[node.outputs[0]] || !has_wanted_input(node)) continue;
+      if (std::ranges::count(barriers, node.outputs[0]) > 0) continue;
       inputs_.clear();
       for (const ValueId input : node.inputs) inputs_.push_back(trace_.tensor_of(input));
       const LayerScope scope(node.layer);
@@ -86,13 +88,36 @@ Tensors grad(const Tensor& loss, const Tensors& inputs) {
     fail<ShapeError>("grad: the loss must be one floating-point number, not {}", type_of(loss));
   }
   ValueIds sources;
+  ValueIds rewritten;
+  ValueIds outdated;
   for (const Tensor& input : inputs) {
     if (!is_float(input.dtype())) fail<ShapeError>("grad: {} has no gradient", type_of(input));
     sources.push_back(trace->value_of(input));
+    const ValueIds earlier = trace->earlier_values_of(input);
+    if (!earlier.empty()) rewritten.push_back(sources.back());
+    outdated.insert(outdated.end(), earlier.begin(), earlier.end());
   }
+  ValueIds watched = sources;
+  watched.insert(watched.end(), outdated.begin(), outdated.end());
   const ValueId root = trace->value_of(loss);
-  Differentiator differentiator(*trace, sources);
-  differentiator.propagate_from(root);
+  Differentiator differentiator(*trace, watched);
+  differentiator.propagate_from(root, rewritten);
+
+  // Either mistake would otherwise give zeros, and nothing would train.
+  const auto is_reached = [&](ValueId value) {
+    return differentiator.gradient_of(value).defined();
+  };
+  if (const auto old = std::ranges::find_if(outdated, is_reached); old != outdated.end()) {
+    fail(
+        "grad: the loss used {} before an update or an assignment overwrote it; compute the loss "
+        "after that",
+        trace->graph().type(*old));
+  }
+  if (std::ranges::none_of(sources, is_reached)) {
+    fail(
+        "grad: the loss depends on none of the inputs; compute it inside compile or grad, from "
+        "those very tensors");
+  }
 
   Tensors gradients;
   for (size_t i = 0; i < inputs.size(); ++i) {

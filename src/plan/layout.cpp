@@ -24,12 +24,20 @@ ValueIds emit_reshape(Rewriter& rewriter, ValueId x, const Shape& shape) {
 }  // namespace
 
 Graph settle_layouts(const Graph& graph) {
+  // An alias of state would change along with it, so it is taken of a copy.
+  const ValueIds owners = memory_owners(graph);
+  std::set<ValueId> state;
+  for (ValueId value = 0; value < std::ssize(owners); ++value) {
+    if (owners[value] != value) state.insert({value, owners[value]});
+  }
   Rewriter rewriter(graph);
   return rewriter.run([&](const Node& node) -> std::optional<ValueIds> {
     if (node.op.as<Convert>()) return std::nullopt;
     ValueIds inputs = rewriter.translate(node.inputs);
     for (ValueId& input : inputs) input = rewriter.converted(input, rewriter.type(input).dtype);
     if (node.op.as<Reshape>() || node.op.as<Detach>()) {
+      if (state.contains(node.inputs[0]))
+        inputs = rewriter.emit(Convert{rewriter.type(inputs[0]).dtype}, inputs);
       return emit_reshape(rewriter, inputs[0], graph.type(node.outputs[0]).shape);
     }
     return rewriter.emit(node.op, inputs);

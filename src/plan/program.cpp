@@ -1,5 +1,7 @@
 #include "plan/program.hpp"
 
+#include <algorithm>
+
 #include "graph/trace.hpp"
 #include "ops/state.hpp"
 
@@ -31,7 +33,10 @@ TracedFunction trace_function(const Body& body, const Tensors& arguments) {
 Program::Program(const TracedFunction& function, const PlanOptions& options)
     : plan_(std::make_shared<Plan>(function.graph, function.device, options)),
       captured_(function.captured),
-      records_(backend_of(function.device).gains_from_recording()) {}
+      records_(backend_of(function.device).gains_from_recording()),
+      writes_state_(std::ranges::any_of(plan_->graph().nodes(), [](const Node& node) {
+        return !node.op.overwrites(node.inputs.size()).empty();
+      })) {}
 
 void Program::bind(Runner& runner, const Tensors& arguments, const Tensors& results) const {
   Tensors inputs = arguments;
@@ -60,6 +65,8 @@ std::unique_ptr<Program::Runner> Program::borrow_runner() {
 }
 
 Tensors Program::run(const Tensors& arguments) {
+  std::unique_lock turn(state_mutex_, std::defer_lock);
+  if (writes_state_) turn.lock();
   std::unique_ptr<Runner> runner = borrow_runner();
   Tensors results = plan_->allocate_outputs();
   if (records_) {

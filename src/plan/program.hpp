@@ -48,6 +48,9 @@ class Program {
   std::shared_ptr<const Plan> plan_;
   Tensors captured_;
   bool records_;
+  /// Such calls take turns. A random operator's clock is state too.
+  bool writes_state_;
+  std::mutex state_mutex_;
   std::mutex mutex_;
   std::vector<std::unique_ptr<Runner>> idle_runners_;
 };

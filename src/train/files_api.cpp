@@ -12,23 +12,6 @@ namespace convoy {
 
 using namespace detail;
 
-namespace {
-
-Network record_for_evaluation(nn::Module& module, const TensorType& example, Device device) {
-  const bool was_training = module.training();
-  module.set_training(false);
-  try {
-    Network network = Network::record(module, example, device);
-    module.set_training(was_training);
-    return network;
-  } catch (const Error&) {
-    module.set_training(was_training);
-    throw;
-  }
-}
-
-}  // namespace
-
 LabelledPictures read_pictures(const std::filesystem::path& path, Device device) {
   const TrainingData data = load_training_data(path, {});
   const Tensor& pictures = data.train.pictures;
@@ -49,8 +32,8 @@ void save(const std::filesystem::path& path, nn::Module& module, const PictureFo
       {format.channels, format.height, format.width, Fit::pad, format.mean, format.deviation},
       classes};
   model.preprocessing.validate();
-  model.network =
-      std::make_shared<Network>(record_for_evaluation(module, model.input_type(2), device));
+  model.network = std::make_shared<Network>(Network::record(module, model.input_type(2), device));
+  model.network->expose_logits();
   if (const TensorType scores = model.network->infer_output(model.input_type(2), device);
       classes.empty() && scores.rank() == 2) {
     model.classes = numbered_classes(scores.dim(1));
@@ -60,8 +43,7 @@ void save(const std::filesystem::path& path, nn::Module& module, const PictureFo
 }
 
 void save(const std::filesystem::path& path, nn::Module& module, const Tensor& example) {
-  save_network(path,
-               record_for_evaluation(module, {example.dtype(), example.shape()}, example.device()));
+  save_network(path, Network::record(module, {example.dtype(), example.shape()}, example.device()));
 }
 
 std::unique_ptr<nn::Module> load(const std::filesystem::path& path, Device device) {

@@ -30,6 +30,8 @@ struct RunLength {
 };
 
 RunLength length_of(const Dataset& data, const FitOptions& options) {
+  if (!data.inputs.defined() || !data.targets.defined())
+    fail<UsageError>("fit: the data set needs inputs and targets");
   const int64_t samples = data.inputs.dim(0);
   if (samples == 0 || data.targets.dim(0) != samples) {
     fail<ShapeError>("fit: inputs {} and targets {} must have the same samples, and at least one",

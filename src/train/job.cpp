@@ -64,6 +64,22 @@ Dataset augmented(Dataset data, const Settings& settings) {
   return data;
 }
 
+/// It takes logits, so the network loses a final activation.
+Loss classification_loss(const Model& model, const Settings& settings, Device device) {
+  const double smoothing = settings.label_smoothing;
+  if (model.network->expose_logits() == Network::Output::logits) {
+    return [=](const Tensor& logits, const Tensor& labels) {
+      return softmax_cross_entropy(logits, labels, {.label_smoothing = smoothing});
+    };
+  }
+  const auto classes = std::ssize(model.classes);
+  const Tensor targets =
+      eye(classes, DType::f32, device) * (1 - smoothing) + smoothing / static_cast<double>(classes);
+  return [=](const Tensor& logits, const Tensor& labels) {
+    return bce_with_logits(logits, apply_op(TakeRows{}, targets, labels));
+  };
+}
+
 void announce(const TrainingJob& job, const TrainingData& data, const Model& model, Device device,
               const FitOptions& options) {
   const Settings& settings = job.recipe.settings;
@@ -119,12 +135,10 @@ TrainingResult run_training(const TrainingJob& job) {
     const std::vector<std::string> unused = load_weights(*settings.weights, *model.network);
     if (!unused.empty()) job.say(fmt::format("unused   {}", fmt::join(unused, ", ")));
   }
+  const Loss loss = classification_loss(model, settings, device);
   if (settings.freeze) model.network->freeze_through(*settings.freeze);
   announce(job, data, model, device, options);
 
-  const auto loss = [&](const Tensor& logits, const Tensor& labels) {
-    return softmax_cross_entropy(logits, labels, {.label_smoothing = settings.label_smoothing});
-  };
   const Progress progress =
       fit(*model.network, augmented(to_dataset(data.train, model.preprocessing, device), settings),
           loss, options);

@@ -9,9 +9,11 @@ TrainingData split_samples(const Recipe& recipe, const Samples& samples) {
   HoldOutRecord record{settings.val_fraction.value_or(0.1), settings.split_seed,
                        samples.fingerprint()};
   HoldOutRecord earlier{.fingerprint = -1};
-  if (const auto path = recipe.model_file()) earlier = load_model(*path, {}).hold_out.value_or(earlier);
+  if (const auto path = recipe.model_file())
+    earlier = load_model(*path, {}).hold_out.value_or(earlier);
   const bool knows_data = earlier.fingerprint == record.fingerprint;
-  if (knows_data && earlier.fraction > 0 && !settings.val_fraction && settings.split_seed == 0) record = earlier;
+  if (knows_data && earlier.fraction > 0 && !settings.val_fraction && settings.split_seed == 0)
+    record = earlier;
   const HeldOut split = hold_out(samples, record.fraction, record.seed);
   return {split.train, split.validation, "val", record, knows_data && record != earlier};
 }

@@ -223,3 +223,17 @@ def test_bench_runs_the_larger_workloads(convoy, workload, device):
     assert (
         convoy.result("bench", workload, "--batch", 1, "--infer", "--device", device)["step_ms"] > 0
     )
+
+
+def test_a_final_activation_chooses_the_loss(convoy, data, tmp_path):
+    def first_loss(ending):
+        recipe = tmp_path / "r.toml"
+        recipe.write_text(
+            f'layers = [{{type = "zeros"}}, {{type = "linear", bias = false}}{ending}]'
+        )
+        done = convoy.run("train", data, "-o", tmp_path / "m", "--recipe", recipe, "--steps", 1)
+        assert convoy.result("info", tmp_path / "m")["nodes"][-1]["op"] == "matmul"
+        return float(done.stderr.split("loss ")[1].split()[0])
+
+    assert first_loss(', {type = "softmax"}') == pytest.approx(np.log(3), abs=1e-4)
+    assert first_loss(', {type = "logistic_output"}') == pytest.approx(3 * np.log(2), abs=1e-4)

@@ -46,6 +46,25 @@ TEST(Module, NamesItsStateAsPyTorchDoes) {
                "batch_norm at layer 1.1: training needs more than one value");
 }
 
+TEST(Module, RefusesALayerThatWasNeverAdded) {
+  nn::Linear member(1);
+  nn::Function outer([&](const Tensor& x) { return member(x); });
+  EXPECT_ERROR(outer(Tensor::full({1, 1}, 1)), "make it one with add");
+}
+
+TEST(Module, IsRecordedInEvaluationModeAndKeepsItsOwn) {
+  struct Holder : nn::Module {
+    nn::Module& held = add("held", nn::Dropout());
+    Tensor forward(const Tensor& x) override { return held(x); }
+  } module;
+  module.held.set_training(false);
+  Network::record(module, {DType::f32, {1}}, {});
+  EXPECT_TRUE(module.training());
+  EXPECT_FALSE(module.held.training());
+  nn::Function always = nn::layer(dropout, 0.5, true);
+  EXPECT_ERROR(Network::record(always, {DType::f32, {1}}, {}), "told to train");
+}
+
 class StoredNetwork : public OnEachDevice {};
 
 TEST_P(StoredNetwork, HoldsNoSizesAndNoMode) {

@@ -100,6 +100,35 @@ TEST_P(Optimizer, ClipsTheJointNormOfTheGradients) {
   EXPECT_NEAR(w[1].item(), -4 - 8, 1e-5);
 }
 
+TEST_P(Optimizer, ClipsHugeGradientsAndLeavesFrozenOnesOut) {
+  const Tensors w{floats({1}, {0}), floats({1}, {0})};
+  optim::Optimizer optimizer(w, optim::Sgd{1}, {.max_gradient_norm = 1});
+  optimizer.configure(w[1], {.frozen = true});
+  compile([&] { optimizer.minimize(sum(1e20 * w[0] + 1e30 * w[1])); })();
+  EXPECT_NEAR(w[0].item(), -1, 1e-6);
+}
+
+TEST_P(Optimizer, ClassicalMomentumRemembersEarlierRates) {
+  const Tensor w = floats({1}, {0});
+  optim::Optimizer optimizer({w}, optim::Momentum{1});
+  const auto step = compile([&] { optimizer.minimize(sum(w)); });
+  step();
+  optimizer.set_rate(0.1);
+  step();
+  EXPECT_NEAR(w.item(), -2, 1e-6);
+}
+
+TEST_P(Optimizer, RefusesParametersThatItWouldMissOrRepeat) {
+  const Tensor x = floats({1, 1}, {1});
+  EXPECT_ERROR(optim::Optimizer({x, x}, optim::Sgd{}).step(), "twice");
+  nn::Sequential network(nn::Linear(1));
+  optim::Optimizer optimizer(network, optim::Sgd{});
+  const auto step = [&] { optimizer.minimize(sum(network(x))); };
+  compile(step)();
+  network.append(nn::Linear(1));
+  EXPECT_ERROR(compile(step)(), "gained parameters");
+}
+
 TEST_P(Optimizer, ClipsWeightsButNoBias) {
   nn::Sequential network(nn::PositionAffine(),
                          nn::Conv2d(1, 1, {}, {.init = nn::Init::constant(1)}));

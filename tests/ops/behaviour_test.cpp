@@ -98,6 +98,16 @@ TEST_P(Operators, EveryActivationPassesNaNOn) {
   }
 }
 
+TEST_P(Operators, DivideExactlyAndScoreNothingAsZero) {
+  EXPECT_THAT((floats({2}, {41, 82}) / 41).to_values(), ElementsAre(1, 2));
+  const Tensor none = ones({0, 3});
+  for (const auto loss :
+       {mean_squared_error, mean_absolute_error, half_squared_error, bce_with_logits}) {
+    EXPECT_EQ(loss(none, none).item(), 0);
+  }
+  EXPECT_EQ(softmax_cross_entropy(none, none).item(), 0);
+}
+
 TEST_P(Operators, AnswerQuestions) {
   const Tensor scores = floats({3, 2}, {-2, -1, -1, -1, -1, -3});
   EXPECT_EQ(get(scores, {2, 1}), -3);
@@ -135,6 +145,7 @@ std::vector<std::pair<std::string, std::function<Tensor(const Tensor&, const Ten
 operators_of_two() {
   using T = const Tensor&;
   return {{"add", std::plus{}},
+          {"linear", [](T x, T y) { return linear(x, y); }},
           {"conv2d", [](T x, T y) { return conv2d(x, y); }},
           {"conv_transpose2d", [](T x, T y) { return conv_transpose2d(x, y); }},
           {"locally_connected",
@@ -172,7 +183,7 @@ TEST(Mismatches, OfAnOperandAndAnOptionAreRefused) {
   const Tensor x = Tensor::full({2, 3, 4, 4}, 1);
   EXPECT_ERROR(slice(x, 1, 2, 5), "slice: axis 1 of f32[2, 3, 4, 4] has no range from 2 to 5");
   EXPECT_ERROR(permute(x, {0, 1, 1, 2}), "does not name each axis");
-  EXPECT_ERROR(trim2d(x, 2), "pad2d");
+  EXPECT_ERROR(trim2d(x, 2), "trim2d");
   EXPECT_ERROR(crop2d(x, 2, 3), "crop2d");
   EXPECT_ERROR(pixel_shuffle(x, 2, ChannelOrder::crd), "do not form 2x2 blocks");
   EXPECT_ERROR(pixel_unshuffle(x, 3, ChannelOrder::dcr), "do not tile");
@@ -180,6 +191,10 @@ TEST(Mismatches, OfAnOperandAndAnOptionAreRefused) {
   EXPECT_ERROR(channel_diff(x), "even number");
   EXPECT_ERROR(local_response_norm(x, {.size = 4}), "odd");
   EXPECT_ERROR(local_response_norm(x, {.partitions = 2}), "2 equal partitions");
+  EXPECT_ERROR(softmax(x, 4), "softmax: f32[2, 3, 4, 4] has no axis 4");
+  EXPECT_ERROR(batch_norm(x, {}, {}, {}, {}, true), "batch_norm: an operand is undefined");
+  EXPECT_ERROR(softmax_cross_entropy(x, x, {.label_smoothing = 7}), "from 0 to 1");
+  EXPECT_ERROR(softmax_cross_entropy(x, sum(x, {1})), "must be i64");
   EXPECT_ERROR(dropout(x, 1, true), "below 1");
   EXPECT_ERROR(rescale(x, 0.1), "cannot be resized");
 }

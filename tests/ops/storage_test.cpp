@@ -22,23 +22,18 @@ TEST(StoredOperators, ComeBackFromAFileWithEveryAttribute) {
       tensors.front() = x;
       return tested.run(tensors);
     });
+    // A stored batch norm follows its network's mode, so the cases that train stand aside.
     try {
       save(folder / "network", module, first);
     } catch (const Error& error) {
-      EXPECT_THAT(error.what(),
-                  testing::ContainsRegex("cannot be part of a model|cannot overwrite"))
+      EXPECT_THAT(error.what(), testing::ContainsRegex(
+                                    "cannot be part of a model|cannot overwrite|told to train"))
           << tested.name;
       continue;
     }
     const std::unique_ptr<nn::Module> loaded = load(folder / "network");
-    bool has_modes = false;
-    for (const auto& node : dynamic_cast<const detail::Network&>(*loaded).nodes()) {
+    for (const auto& node : dynamic_cast<const detail::Network&>(*loaded).nodes())
       uncovered.erase(node.op.name());
-      has_modes |= node.op.name() == "batch_norm";
-    }
-    // A stored batch norm follows the network's mode, and not the case's.
-    loaded->set_training(has_modes && !tested.name.starts_with("chain_running"));
-    if (tested.name == "batch_norm_running_statistics") continue;
     EXPECT_EQ(mismatch(Array::of((*loaded)(first)), tested.reference(inputs), target.tolerance()),
               "")
         << tested.name;

@@ -50,6 +50,34 @@ TEST_P(Compile, CommitsAssignmentsTogether) {
   EXPECT_EQ(b.item(), 8);
 }
 
+TEST_P(Compile, KeepsAValueFromBeforeAWrite) {
+  const Tensor a = floats({1}, {1});
+  const Tensor b = floats({1}, {2});
+  const Tensor old = compile([&] {
+    const Tensor before = detach(a);
+    a.assign(reshape(b, {1}));
+    b.assign(before);
+    return before;
+  })();
+  EXPECT_THAT((std::vector{a.item(), b.item(), old.item()}), ElementsAre(2, 1, 1));
+}
+
+TEST_P(Compile, GivesEachThreadOneMaskBothWays) {
+  const Tensor x = Tensor::full({20'000}, 1, DType::f32, device());
+  const auto gap = compile([&] {
+    const Tensor y = dropout(x, 0.5, true);
+    return max_abs(y - grad(sum(y), {x}).front());
+  });
+  const auto largest_gap = [&] {
+    double largest = 0;
+    for (int i = 0; i < 40; ++i) largest = std::max(largest, gap().item());
+    return largest;
+  };
+  std::future<double> other = std::async(std::launch::async, largest_gap);
+  EXPECT_EQ(largest_gap(), 0);
+  EXPECT_EQ(other.get(), 0);
+}
+
 TEST_P(Compile, ServesManyThreads) {
   nn::Sequential network(nn::Conv2d(8, 3), relu, nn::Linear(4));
   const auto forward = compile([&](const Tensor& x) { return network(x); });
@@ -90,6 +118,14 @@ TEST(CompileErrors, ExplainThemselves) {
     return grad(sum(x), {x}).front() * loss;
   };
   EXPECT_NO_THROW(compile(reuses_a_loss)());
+  const auto outdates_a_loss = [&] {
+    const Tensor loss = sum(x);
+    x.assign(x * 2);
+    return grad(loss, {x});
+  };
+  EXPECT_ERROR(compile(outdates_a_loss)(), "before an update or an assignment overwrote it");
+  EXPECT_ERROR(compile([&](const Tensor& in) { return grad(sum(in), {x}); })(x),
+               "depends on none of the inputs");
   const Tensor other = Tensor::full({2}, 1);
   const auto needs_old_weights = [&] {
     const Tensor loss = sum(x * other);

@@ -23,7 +23,8 @@ Tensor clamp01(const Tensor& x);
 Tensor normal_cdf(const Tensor& x);
 /// The inverse of normal_cdf, of x clamped to [1/256, 255/256].
 Tensor normal_quantile(const Tensor& x);
-/// A sigmoid. Train a network that ends in one with bce_with_logits, on what enters it.
+/// A sigmoid. `convoy train` trains a network that ends in one with bce_with_logits, on what enters
+/// it; with `fit`, leave it off and choose that loss.
 Tensor logistic_output(const Tensor& x);
 
 Tensor softmax(const Tensor& x, int64_t axis = 1);

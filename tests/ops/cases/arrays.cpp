@@ -87,7 +87,7 @@ void add_indexing(Cases& cases) {
        REFERENCE(generate({3, 3}, [&](const Index& at) { return at[0] == at[1] ? x[0][at] : 0; })),
        "a * torch.eye(3)"});
   cases.push_back({"full_like",
-                   {pictures},
+                   {pictures.fixed()},
                    RUN(full_like(x[0], 1.5)),
                    REFERENCE(x[0].map([](double) { return 1.5; })),
                    "0 * a + 1.5"});

@@ -106,7 +106,7 @@ void add_splices(Cases& cases) {
        REFERENCE(reference::concat({x[0], generate({2, 2, 3, 4}, [](const Index&) { return 1; })})),
        "F.pad(a, (0, 0, 0, 0, 0, 2), value=1)"});
   cases.push_back({"zeros",
-                   {source},
+                   {source.fixed()},
                    RUN(zeros(x[0], 1)),
                    REFERENCE(Array::zeros({2, 1, 3, 4})),
                    "0 * a[:, :1]"});

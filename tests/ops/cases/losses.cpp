@@ -13,12 +13,11 @@ Array cross_entropy_reference(const Arrays& x, double smoothing, int64_t ignored
   const Array& logits = x[0];
   const int64_t classes = logits.dim(1);
   const auto weight = [&](int64_t c) { return x.size() > 2 ? x[2].values[c] : 1; };
-  const Array log_sums = reference::reduce(logits, {1}, true, [](const std::vector<double>& row) {
-    const double largest = reference::maximum(row);
-    double sum = 0;
-    for (const double logit : row) sum += std::exp(logit - largest);
-    return largest + std::log(sum);
-  });
+  const Array shifted = reference::combine(
+      logits, reference::reduce(logits, {1}, true, reference::maximum), std::minus{});
+  const Array log_sums =
+      reference::reduce(shifted.map([](double v) { return std::exp(v); }), {1}, true,
+                        [](const auto& row) { return std::log(reference::sum(row)); });
   const Array labels{log_sums.shape, x[1].values};
   double loss = 0;
   double total_weight = 0;
@@ -27,7 +26,7 @@ Array cross_entropy_reference(const Arrays& x, double smoothing, int64_t ignored
     if (label == ignored_label) return;
     const double target =
         (at[1] == label ? 1 - smoothing : 0) + smoothing / static_cast<double>(classes);
-    if (target > 0) loss += weight(at[1]) * target * (log_sums[at] - logits[at]);
+    if (target > 0) loss += weight(at[1]) * target * (log_sums[at] - shifted[at]);
     if (at[1] == label) total_weight += weight(label);
   });
   return Array::scalar(total_weight == 0 ? 0 : loss / total_weight);
@@ -57,6 +56,8 @@ void add_cross_entropy(Cases& cases) {
   cases.push_back(cross_entropy_case(
       "pixels_weighted",
       {data({2, 4, 3, 5}), integers({2, 3, 5}, 4), parameter({4}, 0.5, 2).fixed()}, 0.1, ignored));
+  cases.push_back(cross_entropy_case(
+      "huge_logits", {data({1, 2}).with({0x1p27, 0x1p27}), integers({1}, 2)}, 0.25));
   // PyTorch gives NaN here.
   cases.push_back(cross_entropy_case(
       "all_ignored", {data({2, 3}), integers({2}, 3).with({ignored, ignored})}, 0, ignored));

@@ -76,6 +76,13 @@ void add_optimizers(Cases& cases) {
             (nesterov ? "True)" : "False)")));
   }
   cases.push_back(optimizer_case(
+      "classical_momentum", optim::Momentum{0.05},
+      [](Slot& s, double g, double) {
+        s.first = 0.9 * s.first - 0.05 * g;
+        s.weight += s.first;
+      },
+      "SGD(weights, 0.05, 0.9)"));
+  cases.push_back(optimizer_case(
       "adam", optim::Adam{0.05, 0.8, 0.99, 1e-2, 0.1},
       [](Slot& s, double g, double step) { adam_step(s, g + 0.1 * s.weight, step, 0); },
       "Adam(weights, 0.05, (0.8, 0.99), 1e-2, 0.1)"));
