@@ -13,7 +13,7 @@ namespace convoy::nn {
 /// A layer from an operator and its further arguments, as in `layer(leaky_relu, 0.2)`.
 template <class... Parameters>
 Function layer(Tensor (*function)(const Tensor&, Parameters...),
-               std::decay_t<Parameters>... arguments) {
+               const std::decay_t<Parameters>&... arguments) {
   return Function([=](const Tensor& x) { return function(x, arguments...); });
 }
 

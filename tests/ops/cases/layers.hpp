@@ -16,11 +16,12 @@ enum class ActivationKind : uint8_t { none, relu, gelu };
 Case chain_case(const std::string& name, const Shape& x, MapKind map, ActivationKind activation,
                 Pair tile);
 
-Case pad_case(const std::string& name, const Shape& x, const Padding& padding, Border border);
-Case avg_pool_case(const std::string& name, const Shape& x, Pair window,
+Case pad_case(const std::string& name, const Shape& shape, const Padding& padding, Border border);
+Case avg_pool_case(const std::string& name, const Shape& shape, Pair window,
                    const PoolOptions& options);
-Case resize_case(const std::string& name, const Shape& x, Pair size, const ResizeOptions& options);
-Case response_norm_case(const std::string& name, const Shape& x,
+Case resize_case(const std::string& name, const Shape& shape, Pair size,
+                 const ResizeOptions& options);
+Case response_norm_case(const std::string& name, const Shape& shape,
                         const ResponseNormOptions& options);
 
 std::string torch_pair(Pair pair);

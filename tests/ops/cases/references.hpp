@@ -27,7 +27,7 @@ Array concat(const Arrays& parts, size_t axis = 1);
 Array pad2d(const Array& x, const Padding& padding, Border border);
 
 Array add_bias(const Array& x, const Array& bias);
-Array conv2d(const Array& x, const Array& w, const ConvOptions& options);
+Array conv2d(const Array& unpadded, const Array& w, const ConvOptions& options);
 /// Hands `function` the values that each window covers inside the picture.
 Array pool2d(const Array& x, Pair window, const PoolOptions& options,
              const std::function<double(const std::vector<double>&)>& function);
