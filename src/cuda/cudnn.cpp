@@ -120,16 +120,6 @@ std::vector<Descriptor> ranked_engines(cudnnHandle_t handle, const ConvProblem& 
   return heuristics.parts(CUDNN_ATTR_ENGINEHEUR_RESULTS, CUDNN_BACKEND_ENGINECFG_DESCRIPTOR, 64);
 }
 
-/// Whether some windows lie wholly in the padding. With cuDNN 9.19 in bfloat16, such a convolution
-/// has been seen to end in an illegal access, so it is left to the plain kernel.
-bool pads_beyond_window(const ConvProblem& problem) {
-  const auto beyond = [&](int axis) {
-    return problem.window.padding[axis] >
-           problem.window.dilation[axis] * (problem.w.dim(2 + axis) - 1);
-  };
-  return beyond(0) || beyond(1);
-}
-
 bool is_acceptable(const Descriptor& configuration, DType dtype, bool deterministic) {
   const Descriptor engine =
       configuration.parts(CUDNN_ATTR_ENGINECFG_ENGINE, CUDNN_BACKEND_ENGINE_DESCRIPTOR, 1).at(0);
@@ -193,8 +183,8 @@ void add_cudnn_kernels(KernelTable& table, Tuner& tuner) {
   const auto factory = [handle = std::make_shared<Handle>(),
                         &tuner](const KernelRequest& request) -> std::optional<Kernel> {
     const DType dtype = request.inputs[0].dtype;
+    if (dtype == DType::f64) return std::nullopt;
     const ConvProblem problem = ConvProblem::of(request.op, request.inputs, request.outputs[0]);
-    if (dtype == DType::f64 || pads_beyond_window(problem)) return std::nullopt;
     const std::vector<Descriptor> engines =
         handle->with([&](cudnnHandle_t held) { return ranked_engines(held, problem); });
     return tuner.choose(request, fmt::format("cuDNN {}", cudnnGetVersion()),
