@@ -1,6 +1,6 @@
 #include "commands.hpp"
-#include "data/idx.hpp"
-#include "data/source.hpp"
+#include "data/readers/idx.hpp"
+#include "data/readers/source.hpp"
 #include "graph/errors.hpp"
 #include "json_output.hpp"
 #include "model/model.hpp"

@@ -1,5 +1,6 @@
 file(GLOB sources CONFIGURE_DEPENDS
-     graph/*.cpp ops/*.cpp plan/*.cpp kernels/*.cpp cpu/*.cpp nn/*.cpp data/*.cpp model/*.cpp
+     graph/*.cpp ops/*.cpp plan/*.cpp kernels/*.cpp cpu/*.cpp nn/*.cpp data/*.cpp data/*/*.cpp
+     model/*.cpp
      train/*.cpp)
 list(FILTER sources EXCLUDE REGEX "cpu/onednn\\.cpp$")
 

@@ -5,8 +5,8 @@
 #include <cstring>
 #include <set>
 
-#include "data/idx.hpp"
-#include "data/picture.hpp"
+#include "data/readers/idx.hpp"
+#include "data/pictures/picture.hpp"
 #include "graph/errors.hpp"
 #include "graph/tensor_data.hpp"
 

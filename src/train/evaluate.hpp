@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "data/source.hpp"
+#include "data/readers/source.hpp"
 #include "model/classifier.hpp"
 
 namespace convoy::detail {

@@ -2,7 +2,7 @@
 #include "convoy/model.hpp"
 
 #include "convoy/ops.hpp"
-#include "data/picture.hpp"
+#include "data/pictures/picture.hpp"
 #include "graph/errors.hpp"
 #include "graph/tensor_data.hpp"
 #include "model/model.hpp"

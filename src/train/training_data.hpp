@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "data/source.hpp"
+#include "data/readers/source.hpp"
 #include "model/model.hpp"
 #include "train/recipe.hpp"
 

@@ -4,7 +4,7 @@
 #include <numeric>
 
 #include "data/preprocessing.hpp"
-#include "data/source.hpp"
+#include "data/readers/source.hpp"
 #include "graph/errors.hpp"
 #include "model/safetensors.hpp"
 #include "nn/named_networks.hpp"

@@ -1,10 +1,10 @@
-#include "data/source.hpp"
+#include "data/readers/source.hpp"
 
 #include <algorithm>
 #include <cctype>
 #include <ranges>
 
-#include "data/idx.hpp"
+#include "data/readers/idx.hpp"
 #include "graph/errors.hpp"
 
 namespace convoy::detail {

@@ -1,4 +1,4 @@
-#include "data/picture.hpp"
+#include "data/pictures/picture.hpp"
 
 #include "graph/errors.hpp"
 #include "graph/tensor_data.hpp"

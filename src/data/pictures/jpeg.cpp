@@ -6,7 +6,7 @@
 
 #include <jerror.h>
 
-#include "data/picture.hpp"
+#include "data/pictures/picture.hpp"
 #include "graph/errors.hpp"
 #include "graph/tensor_data.hpp"
 

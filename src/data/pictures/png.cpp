@@ -4,7 +4,7 @@
 #include <csetjmp>
 #include <cstring>
 
-#include "data/picture.hpp"
+#include "data/pictures/picture.hpp"
 #include "graph/errors.hpp"
 #include "graph/tensor_data.hpp"
 

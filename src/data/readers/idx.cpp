@@ -1,4 +1,4 @@
-#include "data/idx.hpp"
+#include "data/readers/idx.hpp"
 
 #include <zlib.h>
 
