@@ -1,33 +1,51 @@
 #pragma once
 
-#include <span>
+#include <optional>
+#include <string>
 #include <vector>
 
-#include "convoy/tensor.hpp"
+#include "data/picture_set.hpp"
+#include "data/tables/table_format.hpp"
+#include "data/targets.hpp"
 
 namespace convoy::detail {
 
-/// Labelled pictures of one size, in the host's memory.
-struct Samples {
-  /// u8 or u16, [N, C, H, W].
-  Tensor pictures;
-  std::vector<int64_t> labels;
+/// A file that is no sample, and why not.
+struct Skipped {
+  std::string file;
+  std::string reason;
+};
 
-  [[nodiscard]] int64_t count() const { return std::ssize(labels); }
-  /// One more than the largest label.
-  [[nodiscard]] int64_t class_count() const;
-  /// Tells this data set from others.
-  [[nodiscard]] uint32_t fingerprint() const;
+/// One part of a data set, as a reader found it.
+struct Samples {
+  /// The inputs: one of these two.
+  PictureSet pictures;
+  Table table;
+
+  /// The targets: one of these three, or none. `paired` has a picture for each of `pictures`.
+  Labels labels;
+  Numbers numbers;
+  PictureSet paired;
+  /// Whether the layout calls the paired pictures masks.
+  bool are_masks = false;
+  /// The column of `table` that holds the targets, if one does.
+  std::optional<std::string> target_column;
+
+  std::vector<Skipped> skipped;
+  Warnings warnings;
+
+  [[nodiscard]] int64_t count() const { return pictures.count() + table.count(); }
   [[nodiscard]] Samples select(const std::vector<int64_t>& indices) const;
 };
 
-struct HeldOut {
-  Samples train;
-  Samples validation;
+struct ReadOptions {
+  TargetKind targets = TargetKind::detect;
+  ColumnChoices columns = {};
+  /// The format of the model that will read a table. It says which column is the target, and
+  /// settles what the file leaves open, such as whether its first row is a header.
+  const TableFormat* format = nullptr;
+  /// Whether a sample whose picture or partner is missing is skipped, instead of an error.
+  bool skip_bad = false;
 };
-
-/// Holds out the same fraction of each class, leaving every class a sample to train on. The choice
-/// depends on the seed and the labels alone.
-HeldOut hold_out(const Samples& samples, double fraction, uint64_t seed);
 
 }  // namespace convoy::detail

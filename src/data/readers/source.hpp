@@ -1,7 +1,9 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -13,30 +15,29 @@ namespace convoy::detail {
 enum class Part : uint8_t { train, val, test };
 std::string_view to_string(Part part);
 
-/// A data set's files, found by their names. Nothing is read until it is asked for.
+/// A data set's parts, found by their names. No picture is decoded here.
 class DataSource {
  public:
-  /// A folder of IDX files, or one file of pictures with its labels beside it.
+  /// A folder, or one file. Throws if it holds no data that Convoy reads.
   explicit DataSource(const Path& path);
 
-  [[nodiscard]] const Path& path() const { return path_; }
+  [[nodiscard]] const Path& path() const;
   [[nodiscard]] std::vector<Part> parts() const;
-  [[nodiscard]] bool has(Part part) const { return parts_.contains(part); }
+  [[nodiscard]] bool has(Part part) const;
   /// `val` or, without one, `test`.
   [[nodiscard]] std::optional<Part> validation_part() const;
+  /// For people: "class folders", "IDX files".
+  [[nodiscard]] std::string layout(Part part) const;
+  /// The tables and arrays that its parts are read from; not the pictures.
   [[nodiscard]] std::vector<Path> files() const;
 
-  /// Throws if there is no such part.
-  [[nodiscard]] Samples load(Part part) const;
-
- private:
-  struct Files {
-    Path pictures;
-    Path labels;
-  };
-
-  Path path_;
-  std::map<Part, Files> parts_;
+  /// At least one sample, in an order that depends on the files' names alone. A part that has no
+  /// targets gives none, whatever the options ask for. Throws if there is no such part.
+  [[nodiscard]] Samples load(Part part, const ReadOptions& options) const;
 };
+
+/// What `predict` takes, without targets: a picture, every picture below a folder, a table, or a
+/// file of arrays. `format` is that of a model for tables, or null.
+Samples read_inputs(const Path& path, const TableFormat* format);
 
 }  // namespace convoy::detail

@@ -1,0 +1,64 @@
+// The way from a table to a network's input. A model keeps it.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "data/tables/table.hpp"
+
+namespace convoy::detail {
+
+/// What the user has said of the columns: each by its name or, failing that, its number from 1.
+struct ColumnChoices {
+  std::optional<std::string> target;
+  /// Names the rows in predictions, and is no input.
+  std::optional<std::string> id;
+  std::vector<std::string> ignore;
+  /// Columns of numbers that stand for categories.
+  std::vector<std::string> categorical;
+};
+
+/// One column of the training table.
+struct Column {
+  enum class Role : uint8_t { number, category, target, id, ignored };
+  std::string name;
+  Role role = Role::number;
+  /// A number is scaled by these two.
+  double mean = 0;
+  double deviation = 1;
+  /// A category has one input for each of these.
+  std::vector<std::string> categories;
+
+  void attributes(auto& visit) {
+    visit("name", name);
+    visit("role", role);
+    visit("mean", mean);
+    visit("deviation", deviation);
+    visit("categories", categories);
+  }
+};
+inline std::vector<std::string_view> names_of(Column::Role) {
+  return {"number", "category", "target", "id", "ignored"};
+}
+
+using Warnings = std::vector<std::string>;
+
+struct TableFormat {
+  /// All of the training table's, in its order.
+  std::vector<Column> columns;
+
+  /// From training rows. `choices.target` names the target, if the table holds it.
+  static TableFormat measure(const Table& table, const ColumnChoices& choices, Warnings& warnings);
+
+  /// Throws unless the columns describe a usable input. They may come from a damaged file.
+  void validate() const;
+  /// How many inputs the network gets.
+  [[nodiscard]] int64_t width() const;
+  /// f32[N, width] on the CPU. Columns are found by name, and the target need not be among them.
+  [[nodiscard]] Tensor encode(const Table& table, Warnings& warnings) const;
+  /// Each row's cell in the id column or, without one, "FILE:LINE".
+  [[nodiscard]] std::vector<std::string> row_names(const Table& table) const;
+};
+
+}  // namespace convoy::detail

@@ -1,0 +1,113 @@
+#include "train/evaluation.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "graph/errors.hpp"
+
+namespace convoy::detail {
+namespace {
+
+double ratio(double part, int64_t whole) {
+  return whole == 0 ? 0 : part / static_cast<double>(whole);
+}
+
+template <class Term>
+auto sum_over_classes(const Confusion& confusion, const Term& term) {
+  decltype(term(0) + 0) total = 0;
+  for (int64_t label = 0; label < confusion.size(); ++label) total += term(label);
+  return total;
+}
+
+int64_t total_of(const Confusion& confusion) {
+  return sum_over_classes(confusion, [&](int64_t label) { return confusion.labelled(label); });
+}
+
+Evaluation::Metric metric_of(const ClassScores& scores) {
+  return {"accuracy", scores.confusion.accuracy()};
+}
+Evaluation::Metric metric_of(const MaskScores& scores) {
+  return {"miou", scores.confusion.mean_iou()};
+}
+Evaluation::Metric metric_of(const NumberScores& scores) { return {"rmse", scores.rmse}; }
+Evaluation::Metric metric_of(const PictureScores& scores) { return {"psnr", scores.psnr}; }
+
+std::string summary_of(const ClassScores& scores, const std::string& samples) {
+  const Confusion& confusion = scores.confusion;
+  return fmt::format("accuracy {:.2f}% on {}; balanced {:.2f}%, largest class {:.2f}%",
+                     100 * confusion.accuracy(), samples, 100 * confusion.balanced_accuracy(),
+                     100 * confusion.baseline_accuracy());
+}
+std::string summary_of(const MaskScores& scores, const std::string& samples) {
+  return fmt::format("mIoU {:.4f} on {}; {:.2f}% of the pixels are right",
+                     scores.confusion.mean_iou(), samples, 100 * scores.confusion.accuracy());
+}
+std::string summary_of(const NumberScores& scores, const std::string& samples) {
+  return fmt::format("RMSE {:.5g} on {}; guessing the mean {:.5g}, mean absolute error {:.5g}",
+                     scores.rmse, samples, scores.baseline_rmse, scores.mae);
+}
+std::string summary_of(const PictureScores& scores, const std::string& samples) {
+  return fmt::format("PSNR {:.2f} dB on {}; {} {:.2f} dB", scores.psnr, samples, scores.baseline,
+                     scores.baseline_psnr);
+}
+
+}  // namespace
+
+Confusion::Confusion(std::vector<std::string> classes)
+    : classes_(std::move(classes)), counts_(classes_.size() * classes_.size()) {}
+
+int64_t Confusion::labelled(int64_t truth) const {
+  return sum_over_classes(*this, [&](int64_t guess) { return count(truth, guess); });
+}
+
+int64_t Confusion::predicted(int64_t guess) const {
+  return sum_over_classes(*this, [&](int64_t truth) { return count(truth, guess); });
+}
+
+double Confusion::precision(int64_t label) const {
+  return ratio(count(label, label), predicted(label));
+}
+
+double Confusion::recall(int64_t label) const {
+  return ratio(count(label, label), labelled(label));
+}
+
+double Confusion::iou(int64_t label) const {
+  return ratio(count(label, label), labelled(label) + predicted(label) - count(label, label));
+}
+
+double Confusion::accuracy() const {
+  return ratio(sum_over_classes(*this, [&](int64_t label) { return count(label, label); }),
+               total_of(*this));
+}
+
+double Confusion::balanced_accuracy() const {
+  return ratio(sum_over_classes(*this, [&](int64_t label) { return recall(label); }),
+               sum_over_classes(*this, [&](int64_t label) { return labelled(label) > 0; }));
+}
+
+double Confusion::baseline_accuracy() const {
+  int64_t largest = 0;
+  for (int64_t label = 0; label < size(); ++label) largest = std::max(largest, labelled(label));
+  return ratio(largest, total_of(*this));
+}
+
+double Confusion::mean_iou() const {
+  const auto occurs = [&](int64_t label) { return labelled(label) + predicted(label) > 0; };
+  return ratio(sum_over_classes(*this, [&](int64_t label) { return iou(label); }),
+               sum_over_classes(*this, occurs));
+}
+
+Evaluation::Metric Evaluation::metric() const {
+  return std::visit([](const auto& kind) { return metric_of(kind); }, scores);
+}
+
+std::string Evaluation::summary() const {
+  const std::string counted =
+      fmt::format("{} sample{} ({})", samples, samples == 1 ? "" : "s", split);
+  return fmt::format("{}, loss {:.4g}",
+                     std::visit([&](const auto& kind) { return summary_of(kind, counted); }, scores),
+                     loss);
+}
+
+}  // namespace convoy::detail

@@ -1,0 +1,84 @@
+// How a model did on some samples.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <variant>
+#include <vector>
+
+namespace convoy::detail {
+
+/// How often each class was taken for each other.
+class Confusion {
+ public:
+  explicit Confusion(std::vector<std::string> classes = {});
+
+  void add(int64_t truth, int64_t guess) { ++counts_[truth * size() + guess]; }
+
+  [[nodiscard]] const std::vector<std::string>& classes() const { return classes_; }
+  [[nodiscard]] int64_t size() const { return std::ssize(classes_); }
+  [[nodiscard]] int64_t count(int64_t truth, int64_t guess) const {
+    return counts_[truth * size() + guess];
+  }
+  [[nodiscard]] int64_t labelled(int64_t truth) const;
+  [[nodiscard]] int64_t predicted(int64_t guess) const;
+
+  /// Each is zero where it would divide by zero.
+  [[nodiscard]] double precision(int64_t label) const;
+  [[nodiscard]] double recall(int64_t label) const;
+  [[nodiscard]] double iou(int64_t label) const;
+
+  [[nodiscard]] double accuracy() const;
+  /// The mean recall of the classes that have samples.
+  [[nodiscard]] double balanced_accuracy() const;
+  /// What always guessing the largest class scores.
+  [[nodiscard]] double baseline_accuracy() const;
+  /// The mean over the classes that were labelled or predicted.
+  [[nodiscard]] double mean_iou() const;
+
+ private:
+  std::vector<std::string> classes_;
+  std::vector<int64_t> counts_;
+};
+
+struct ClassScores {
+  Confusion confusion;
+};
+
+/// Its confusion counts pixels.
+struct MaskScores {
+  Confusion confusion;
+};
+
+struct NumberScores {
+  double rmse = 0;
+  double mae = 0;
+  /// Of always guessing the mean of the training data.
+  double baseline_rmse = 0;
+};
+
+/// In decibels.
+struct PictureScores {
+  double psnr = 0;
+  double baseline_psnr = 0;
+  /// What scores the baseline: "bicubic", "the noisy pictures".
+  std::string baseline;
+};
+
+struct Evaluation {
+  std::string split;
+  int64_t samples = 0;
+  double loss = 0;
+  std::variant<ClassScores, MaskScores, NumberScores, PictureScores> scores;
+
+  struct Metric {
+    /// Its key in JSON: accuracy, miou, rmse or psnr.
+    std::string name;
+    double value;
+  };
+  [[nodiscard]] Metric metric() const;
+  /// One line for people.
+  [[nodiscard]] std::string summary() const;
+};
+
+}  // namespace convoy::detail
