@@ -1,3 +1,5 @@
+#include <unistd.h>
+
 #include <chrono>
 #include <cstdlib>
 #include <cstring>
@@ -34,6 +36,10 @@ class CpuBackend final : public Backend {
     if (!memory) fail("the CPU has no room for {} MiB", bytes >> 20);
     return {memory, std::free};
   }
+  std::shared_ptr<void> allocate_pinned(int64_t bytes) override { return allocate(bytes); }
+  [[nodiscard]] int64_t memory_bytes() const override {
+    return sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+  }
   void upload(void* to, const void* from, int64_t bytes) override { copy(to, from, bytes); }
   void download(void* to, const void* from, int64_t bytes) override { copy(to, from, bytes); }
   void copy(void* to, const void* from, int64_t bytes) override {
@@ -69,5 +75,7 @@ class CpuBackend final : public Backend {
 }  // namespace cpu
 
 std::unique_ptr<Backend> make_cpu_backend() { return std::make_unique<cpu::CpuBackend>(); }
+
+int host_threads() { return cpu::thread_count(); }
 
 }  // namespace convoy::detail

@@ -69,6 +69,20 @@ class CudaBackend final : public Backend {
     return {memory, [stream = stream_.get()](void* freed) { cudaFreeAsync(freed, stream); }};
   }
 
+  std::shared_ptr<void> allocate_pinned(int64_t bytes) override {
+    const DeviceScope scope(index_);
+    void* memory = nullptr;
+    check(cudaHostAlloc(&memory, bytes, cudaHostAllocDefault), "pinning host memory");
+    return {memory, cudaFreeHost};
+  }
+  [[nodiscard]] int64_t memory_bytes() const override {
+    const DeviceScope scope(index_);
+    size_t free = 0;
+    size_t total = 0;
+    check(cudaMemGetInfo(&free, &total), "reading the size of the memory");
+    return static_cast<int64_t>(total);
+  }
+
   void upload(void* to, const void* from, int64_t bytes) override {
     copy(to, from, bytes);
     // Memory that the caller has pinned is read only when the copy's turn comes.

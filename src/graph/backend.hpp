@@ -69,6 +69,10 @@ class Backend {
 
   /// Uninitialized, and aligned for any kernel.
   virtual std::shared_ptr<void> allocate(int64_t bytes) = 0;
+  /// Host memory that the device reads at its full speed.
+  virtual std::shared_ptr<void> allocate_pinned(int64_t bytes) = 0;
+  /// All that the device has, used or not.
+  [[nodiscard]] virtual int64_t memory_bytes() const = 0;
   /// The three copies are ordered with kernels, and are done with host memory when they return.
   virtual void upload(void* to, const void* from, int64_t bytes) = 0;
   virtual void download(void* to, const void* from, int64_t bytes) = 0;
@@ -96,6 +100,8 @@ Backend& backend_of(Device device);
 std::optional<std::string> why_the_gpu_is_unused();
 
 std::unique_ptr<Backend> make_cpu_backend();
+/// How many threads work on the host may use, whichever device computes.
+int host_threads();
 
 /// A plug-in exports one function of this type. Its name has the version of this interface.
 using BackendEntryPoint = Backend*(int device_index);

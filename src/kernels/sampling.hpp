@@ -1,9 +1,8 @@
 #pragma once
 
 #include <algorithm>
-#include <limits>
 
-#include "graph/philox.hpp"
+#include "graph/pixel.hpp"
 #include "kernels/call.hpp"
 #include "ops/sampling.hpp"
 
@@ -13,12 +12,8 @@ template <class Loops>
 void run_plain(const SampleOrder& op, const Call& call) {
   const auto* clock = call.input<int64_t>(0);
   auto* indices = call.output<int64_t>();
-  const int64_t batches = op.samples / op.batch;
-  Loops::for_each(call, op.batch, [=] CONVOY_DEVICE(int64_t k) {
-    Draws of_epoch = Draws::at(clock, op.stream);
-    of_epoch.step /= batches;
-    indices[k] = permuted(clock[1] % batches * op.batch + k, op.samples, of_epoch.words(0));
-  });
+  Loops::for_each(call, op.batch,
+                  [=] CONVOY_DEVICE(int64_t k) { indices[k] = op.index_at(clock, k); });
 }
 
 template <class Loops, class T>
@@ -44,27 +39,34 @@ void run_plain(const TakeRows&, const Call& call) {
 }
 
 template <class Loops, class T>
-void shift_and_flip(const ShiftAndFlip& op, const Call& call) {
-  const auto x = call.input_planes<T>(0);
-  const auto* clock = call.input<int64_t>(1);
+void take_patches(const TakePatches& op, const Call& call) {
+  const T* pixels = call.input<T>(0);
+  const auto* catalogue = call.input<int64_t>(1);
+  const auto* indices = call.input<int64_t>(2);
+  const auto* clock = call.input<int64_t>(3);
+  const int64_t pictures = call.input_types[1].dim(0);
   const auto y = call.output_planes<T>();
-  Loops::for_each(
-      call, y,
-      [=] CONVOY_DEVICE(Site at) {
-        const Words draw = Draws::at(clock, op.stream).words(at.n);
-        const int64_t column = op.flip && draw[2] % 2 == 1 ? x.w - 1 - at.j : at.j;
-        const int64_t i = at.i + below(draw[0], 2 * op.shift + 1) - op.shift;
-        const int64_t j = column + below(draw[1], 2 * op.shift + 1) - op.shift;
-        y.store(at, x(at.n, at.c, std::clamp<int64_t>(i, 0, x.h - 1),
-                      std::clamp<int64_t>(j, 0, x.w - 1)));
-      },
-      16);
+  Fault* fault = call.fault;
+  const auto copy_pixel = [=] CONVOY_DEVICE(Site at) {
+    const int64_t picture = indices[at.n / op.per_index];
+    if (picture < 0 || picture >= pictures) {
+      *fault = Fault::index_out_of_range;
+      return;
+    }
+    const int64_t* entry = catalogue + 3 * picture;
+    const Size2 corner = op.corner(clock, at.n, {entry[1], entry[2]});
+    const int64_t i = std::min(corner[0] + at.i, entry[1] - 1);
+    const int64_t j = std::min(corner[1] + at.j, entry[2] - 1);
+    const T* pixel = pixels + (entry[0] + i * entry[2] + j) * y.c;
+    for (int64_t c = 0; c < y.c; ++c) y.data[at.index * y.c + c] = pixel[c];
+  };
+  Loops::for_each(call, Extents{y.n, 1, y.h, y.w}, copy_pixel, 32);
 }
 
 template <class Loops>
-void run_plain(const ShiftAndFlip& op, const Call& call) {
+void run_plain(const TakePatches& op, const Call& call) {
   visit_width(call.input_types[0].dtype,
-              [&]<class T>(std::type_identity<T>) { shift_and_flip<Loops, T>(op, call); });
+              [&]<class T>(std::type_identity<T>) { take_patches<Loops, T>(op, call); });
 }
 
 template <class Loops, class T, class Pixel>
@@ -74,7 +76,7 @@ void normalize_pixels(const Call& call) {
   const T* mean = call.input<T>(1);
   const T* deviation = call.input<T>(2);
   const auto y = call.output_planes<T>();
-  const A white = std::numeric_limits<Pixel>::max();
+  const A white = white_of<Pixel>;
   Loops::for_each(call, y, [=] CONVOY_DEVICE(Site at) {
     y.store(at, (A(pixels[at.index]) / white - mean[at.c]) / deviation[at.c]);
   });
@@ -82,8 +84,8 @@ void normalize_pixels(const Call& call) {
 
 template <class Loops, class T>
 void run_plain(const NormalizePixels&, const Call& call) {
-  if (call.input_types[0].dtype == DType::u8) return normalize_pixels<Loops, T, uint8_t>(call);
-  normalize_pixels<Loops, T, uint16_t>(call);
+  visit_depth(call.input_types[0].dtype,
+              [&]<class Pixel>(std::type_identity<Pixel>) { normalize_pixels<Loops, T, Pixel>(call); });
 }
 
 }  // namespace convoy::detail

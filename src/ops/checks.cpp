@@ -46,6 +46,13 @@ void require_alike(std::string_view function, const Tensor& a, const Tensor& b) 
   }
 }
 
+void require_pixels(const TensorType& x) {
+  require_rank(x, 4, "input");
+  if (x.dtype != DType::u8 && x.dtype != DType::u16 && x.dtype != DType::f32) {
+    fail<ShapeError>("pictures {} must be u8, u16 or f32", x);
+  }
+}
+
 int resolve_axis(int64_t axis, const TensorType& type) {
   if (axis < -type.rank() || axis >= type.rank()) fail<ShapeError>("{} has no axis {}", type, axis);
   return static_cast<int>(axis < 0 ? axis + type.rank() : axis);

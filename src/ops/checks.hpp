@@ -30,6 +30,8 @@ void require_type(const TensorType& type, const TensorType& expected, std::strin
 TensorType per_channel_type(const TensorType& x);
 /// x is a float [N, C, H, W] with at least one row and one column.
 void require_pictures(const TensorType& x);
+/// x is [N, C, H, W] in u8, u16 or f32, as pictures are stored.
+void require_pixels(const TensorType& x);
 /// From 0 to the rank, for an axis that may count from the end.
 int resolve_axis(int64_t axis, const TensorType& type);
 

@@ -20,21 +20,21 @@ TensorType TakeRows::infer(const TensorType& x, const TensorType& indices) const
   return {x.dtype, shape};
 }
 
-TensorType ShiftAndFlip::infer(const TensorType& pictures, const TensorType& clock) const {
+TensorType TakePatches::infer(const TensorType& pixels, const TensorType& catalogue,
+                              const TensorType& indices, const TensorType& clock) const {
   require_clock(clock);
-  const auto [n, c, height, width] = dims<4>(pictures, "input");
-  if (shift < 0 || shift >= std::max(height, width)) {
-    fail<ShapeError>("a shift of {} does not suit {}x{} pictures", shift, height, width);
+  require_rank(pixels, 2, "pixels");
+  require_type(catalogue, {DType::i64, {catalogue.size() / 3, 3}}, "the catalogue", pixels);
+  require_type(indices, {DType::i64, {indices.size()}}, "the index tensor", pixels);
+  if (std::min({size[0], size[1], per_index, grain}) < 1) {
+    fail<ShapeError>("the size, the count and the grain of patches must be positive");
   }
-  return pictures;
+  return {pixels.dtype, {indices.size() * per_index, pixels.dim(1), size[0], size[1]}};
 }
 
 TensorType NormalizePixels::infer(const TensorType& pictures, const TensorType& mean,
                                   const TensorType& deviation) const {
-  require_rank(pictures, 4, "input");
-  if (pictures.dtype != DType::u8 && pictures.dtype != DType::u16) {
-    fail<ShapeError>("pictures {} must be u8 or u16", pictures);
-  }
+  require_pixels(pictures);
   const TensorType per_channel(common_dtype(mean, deviation), {pictures.dim(1)});
   require_type(mean, per_channel, "the mean", pictures);
   require_type(deviation, per_channel, "the deviation", pictures);
