@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "data/pixels.hpp"
 #include "graph/errors.hpp"
-#include "graph/tensor_data.hpp"
 
 namespace convoy::detail {
 
@@ -21,11 +21,7 @@ std::string PictureSet::name(int64_t index) const {
 
 Picture PictureSet::read(int64_t index) const {
   if (!is_array()) return read_picture(files_[index]);
-  TensorType type = type_of(array_);
-  type.shape[0] = 1;
-  void* row = static_cast<std::byte*>(address_of(array_)) + rows_[index] * type.bytes();
-  return {Tensor(std::make_shared<TensorData>(
-      TensorData{type, Device::cpu(), std::shared_ptr<void>(array_.data().memory, row)}))};
+  return {picture_at(array_, rows_[index])};
 }
 
 PictureSet PictureSet::select(const std::vector<int64_t>& indices) const {

@@ -1,46 +1,43 @@
 #pragma once
 
-#include <functional>
-#include <string_view>
-#include <vector>
+#include <optional>
 
-#include "convoy/tensor.hpp"
+#include "data/framing.hpp"
+#include "data/picture_set.hpp"
+#include "data/scaling.hpp"
 
 namespace convoy::detail {
-
-/// How a picture of another shape meets the network's.
-enum class Fit : uint8_t {
-  pad,      ///< All of it, centred on black.
-  stretch,  ///< All of it, distorted.
-  crop,     ///< Its middle, filling the frame.
-};
-inline std::vector<std::string_view> names_of(Fit) { return {"pad", "stretch", "crop"}; }
 
 /// The way from pictures to a network's input. Training, evaluation and prediction all take it.
 struct Preprocessing {
   int64_t channels = 1;
-  int64_t height = 0;
-  int64_t width = 0;
-  Fit fit = Fit::pad;
-  /// For each channel, of pixels that run from 0 to 1.
-  std::vector<double> mean;
-  std::vector<double> deviation;
+  /// Without a fit, pictures keep their own size, and this is that of the training patches.
+  Size2 size{0, 0};
+  std::optional<Fit> fit = Fit::pad;
+  Scaling scaling = {};
+  /// The level of white in arrays of floats.
+  double float_white = 1;
+  /// Whether the network sees only the L of CIELAB.
+  bool lightness = false;
 
   /// Throws if the fields do not describe a usable input.
   void validate() const;
-  [[nodiscard]] Shape input_shape(int64_t batch) const { return {batch, channels, height, width}; }
+  [[nodiscard]] Shape input_shape(int64_t batch) const {
+    return {batch, lightness ? 1 : channels, size[0], size[1]};
+  }
 
-  /// The first half, on the host: u8 or u16 pictures to the network's channels and size. Pictures
-  /// that already fit are returned as they are, and others as u16.
-  [[nodiscard]] Tensor frame(const Tensor& pictures) const;
-  /// The second half, on the device: a function from framed pictures to normalized floats.
-  [[nodiscard]] std::function<Tensor(const Tensor&)> normalizer(Device device) const;
+  /// The first half, on the host: to the network's channels and size, in the picture's own depth.
+  [[nodiscard]] Tensor frame(const Picture& picture) const;
+  /// The same for a picture of a set, with its name in any error.
+  [[nodiscard]] Tensor frame(const PictureSet& pictures, int64_t index) const;
+  /// The second half, on the device: from framed pictures to normalized floats.
+  [[nodiscard]] TensorFunction normalizer(Device device) const;
 
-  /// Sets the mean and the deviation from framed pictures.
-  void measure(const Tensor& pictures);
+  /// Pixels spread evenly over the framed pictures, as one f32 picture whose white is 1.
+  [[nodiscard]] Tensor sample_pixels(const PictureSet& pictures) const;
 };
 
-/// u8 pictures as u16 of the same brightness, and u16 pictures as they are.
-Tensor widen_pixels(const Tensor& pictures);
+/// Of an f32 picture on the host.
+Scaling measure_scaling(const Tensor& picture);
 
 }  // namespace convoy::detail

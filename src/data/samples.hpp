@@ -14,6 +14,8 @@ namespace convoy::detail {
 struct Skipped {
   std::string file;
   std::string reason;
+  /// Whether it would have been a sample, had it been sound. The reason then names the file.
+  bool is_unreadable = false;
 };
 
 /// One part of a data set, as a reader found it.

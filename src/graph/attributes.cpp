@@ -89,6 +89,10 @@ void AttributeReader::read(std::string_view key, const Attribute& value,
 
 void AttributeReader::read(std::string_view key, const Attribute& value,
                            std::vector<double>& field) {
+  if (std::holds_alternative<int64_t>(value) || std::holds_alternative<double>(value)) {
+    field.resize(1);
+    return read(key, value, field.front());
+  }
   const auto* whole = std::get_if<std::vector<int64_t>>(&value);
   field = whole ? std::vector<double>(whole->begin(), whole->end())
                 : expect<std::vector<double>>(key, value, "a list of numbers");
@@ -96,7 +100,10 @@ void AttributeReader::read(std::string_view key, const Attribute& value,
 
 void AttributeReader::read(std::string_view key, const Attribute& value,
                            std::vector<std::string>& field) {
-  field = expect<std::vector<std::string>>(key, value, "a list of texts");
+  // An empty list is parsed as one of numbers.
+  const auto* whole = std::get_if<std::vector<int64_t>>(&value);
+  field = whole && whole->empty() ? std::vector<std::string>{}
+                                  : expect<std::vector<std::string>>(key, value, "a list of texts");
 }
 
 void AttributeReader::read(std::string_view key, const Attribute& value,

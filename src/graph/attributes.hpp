@@ -86,6 +86,7 @@ class AttributeReader {
   static void read(std::string_view key, const Attribute& value, double& field);
   static void read(std::string_view key, const Attribute& value, std::string& field);
   static void read(std::string_view key, const Attribute& value, std::vector<int64_t>& field);
+  /// One number stands for a list of one.
   static void read(std::string_view key, const Attribute& value, std::vector<double>& field);
   static void read(std::string_view key, const Attribute& value, std::vector<std::string>& field);
   /// One number stands for both.

@@ -1,4 +1,3 @@
-// Each loop is over pixels, so that a pixel's channels share the cost of its draw.
 #pragma once
 
 #include <algorithm>
@@ -11,6 +10,7 @@
 
 namespace convoy::detail {
 
+/// In a loop over these, a pixel's channels share the cost of its draw.
 inline Extents pixels_of(const Extents& planes) { return {planes.n, 1, planes.h, planes.w}; }
 inline constexpr int64_t cost_of_a_draw = 32;
 
@@ -18,17 +18,18 @@ template <class Loops, class T>
 void shift_and_flip(const ShiftAndFlip& op, const Call& call) {
   const auto x = call.input_planes<T>(0);
   const auto* clock = call.input<int64_t>(1);
-  T* y = call.output<T>();
-  const auto move_pixel = [=] CONVOY_DEVICE(Site at) {
-    const Words draw = Draws::at(clock, op.stream).words(at.n);
-    const int64_t column = op.flip && draw[2] % 2 == 1 ? x.w - 1 - at.j : at.j;
-    const int64_t i = at.i + below(draw[0], 2 * op.shift + 1) - op.shift;
-    const int64_t j = column + below(draw[1], 2 * op.shift + 1) - op.shift;
-    const T* pixel = x.data + x.index(at.n, 0, std::clamp<int64_t>(i, 0, x.h - 1),
-                                      std::clamp<int64_t>(j, 0, x.w - 1));
-    for (int64_t c = 0; c < x.c; ++c) y[at.index * x.c + c] = pixel[c];
-  };
-  Loops::for_each(call, pixels_of(x), move_pixel, cost_of_a_draw);
+  const auto y = call.output_planes<T>();
+  Loops::for_each(
+      call, y,
+      [=] CONVOY_DEVICE(Site at) {
+        const Words draw = Draws::at(clock, op.stream).words(at.n);
+        const int64_t column = op.flip && draw[2] % 2 == 1 ? x.w - 1 - at.j : at.j;
+        const int64_t i = at.i + below(draw[0], 2 * op.shift + 1) - op.shift;
+        const int64_t j = column + below(draw[1], 2 * op.shift + 1) - op.shift;
+        y.store(at, x(at.n, at.c, std::clamp<int64_t>(i, 0, x.h - 1),
+                      std::clamp<int64_t>(j, 0, x.w - 1)));
+      },
+      16);
 }
 
 template <class Loops>

@@ -1,0 +1,146 @@
+#include "data/survey.hpp"
+
+#include <zlib.h>
+
+#include <algorithm>
+#include <mutex>
+
+#include "data/parallel.hpp"
+#include "data/pixels.hpp"
+#include "graph/errors.hpp"
+
+namespace convoy::detail {
+namespace {
+
+template <class T>
+uint32_t extend_checksum(uint32_t checksum, std::span<T> values) {
+  // zlib restarts on a null pointer, which an empty list may have.
+  if (values.empty()) return checksum;
+  return crc32_z(checksum, reinterpret_cast<const Bytef*>(values.data()), values.size_bytes());
+}
+
+PictureFacts facts_of(const Tensor& pixels) {
+  PictureFacts facts{size_of(pixels), static_cast<int32_t>(pixels.dim(1)), pixels.dtype()};
+  visit_depth(pixels.dtype(), [&]<class Pixel>(std::type_identity<Pixel>) {
+    const std::span<Pixel> levels = levels_of<Pixel>(pixels);
+    Pixel darkest = levels.front();
+    Pixel brightest = darkest;
+    for (const Pixel level : levels) {
+      darkest = std::min(darkest, level);
+      brightest = std::max(brightest, level);
+    }
+    facts.darkest = darkest;
+    facts.brightest = brightest;
+    facts.checksum = extend_checksum(0, levels);
+  });
+  return facts;
+}
+
+template <class T>
+std::vector<T> chosen_from(const std::vector<T>& all, const std::vector<int64_t>& indices) {
+  std::vector<T> chosen;
+  if (all.empty()) return chosen;
+  chosen.reserve(indices.size());
+  for (const int64_t index : indices) chosen.push_back(all[index]);
+  return chosen;
+}
+
+/// The first of `usual` that is at least `level`, or else the level itself.
+double next_usual(std::initializer_list<double> usual, double level) {
+  const auto* found = std::ranges::lower_bound(usual, level);
+  return found == usual.end() ? level : *found;
+}
+
+MaskCensus census_of(const Picture& mask, const std::string& name) {
+  try {
+    return MaskCensus(mask);
+  } catch (const Error& error) {
+    fail("cannot use {}: {}", name, error.what());
+  }
+}
+
+}  // namespace
+
+PictureSummary::PictureSummary(const std::vector<PictureFacts>& pictures) {
+  for (int axis = 0; axis < 2; ++axis) {
+    std::vector<int64_t> sides;
+    sides.reserve(pictures.size());
+    for (const PictureFacts& picture : pictures) sides.push_back(picture.size.at(axis));
+    std::ranges::sort(sides);
+    smallest.at(axis) = sides.front();
+    median.at(axis) = sides[sides.size() / 2];
+    largest.at(axis) = sides.back();
+  }
+  std::map<DType, double> brightest;
+  for (const PictureFacts& picture : pictures) {
+    pixels += picture.size[0] * picture.size[1];
+    channels = std::max<int64_t>(channels, picture.channels);
+    depth = deeper(depth, picture.depth);
+    has_negatives = has_negatives || picture.darkest < 0;
+    brightest[picture.depth] = std::max<double>(brightest[picture.depth], picture.brightest);
+  }
+  // Floats that should end at white often overshoot a little.
+  if (depth == DType::f32) float_white = next_usual({1, 255, 65535}, brightest[depth] / 1.5);
+  if (depth == DType::u16 && brightest.size() == 1) {
+    peak = next_usual({255, 1023, 4095, 16383, 65535}, brightest[depth]) / 65535;
+  }
+}
+
+std::string PictureSummary::description() const {
+  const std::string kind =
+      channels == 1 ? "grey" : (channels == 3 ? "colour" : fmt::format("{}-channel", channels));
+  const std::string_view bits = depth == DType::u8 ? "" : (depth == DType::u16 ? "16-bit " : "float ");
+  const std::string sizes = smallest == largest
+                                ? fmt::format("{}", fmt::join(median, "x"))
+                                : fmt::format("{} to {}", fmt::join(smallest, "x"), fmt::join(largest, "x"));
+  return fmt::format("{}{} pictures of {}", bits, kind, sizes);
+}
+
+SurveyedSamples SurveyedSamples::select(const std::vector<int64_t>& indices) const {
+  return {Samples::select(indices), chosen_from(facts, indices), chosen_from(paired_facts, indices),
+          masks};
+}
+
+uint32_t SurveyedSamples::fingerprint() const {
+  uint32_t checksum = table.empty() ? 0 : table.fingerprint();
+  for (const auto* pictures : {&facts, &paired_facts}) {
+    for (const PictureFacts& picture : *pictures) {
+      checksum = extend_checksum(checksum, std::span(&picture.checksum, 1));
+    }
+  }
+  checksum = extend_checksum(checksum, std::span(labels.indices));
+  return extend_checksum(checksum, std::span(numbers.values));
+}
+
+SurveyedSamples survey(const Samples& samples, bool skip_bad) {
+  SurveyedSamples surveyed{samples, std::vector<PictureFacts>(samples.pictures.count()),
+                           std::vector<PictureFacts>(samples.paired.count())};
+  std::mutex mutex;
+  std::map<int64_t, Skipped> unreadable;
+  for_each_in_parallel(samples.pictures.count(), [&](int64_t i) {
+    try {
+      surveyed.facts[i] = facts_of(samples.pictures.read(i).pixels);
+      if (samples.paired.empty()) return;
+      const Picture partner = samples.paired.read(i);
+      surveyed.paired_facts[i] = facts_of(partner.pixels);
+      if (!samples.are_masks) return;
+      const MaskCensus census = census_of(partner, samples.paired.name(i));
+      const std::scoped_lock lock(mutex);
+      surveyed.masks.add(census);
+    } catch (const Error& error) {
+      if (!skip_bad) fail("{}; --skip-bad leaves such files out", error.what());
+      const std::scoped_lock lock(mutex);
+      unreadable[i] = {samples.pictures.name(i), error.what(), true};
+    }
+  });
+  if (unreadable.empty()) return surveyed;
+
+  std::vector<int64_t> readable;
+  for (int64_t i = 0; i < samples.count(); ++i) {
+    if (!unreadable.contains(i)) readable.push_back(i);
+  }
+  for (const auto& [index, skipped] : unreadable) surveyed.skipped.push_back(skipped);
+  return surveyed.select(readable);
+}
+
+}  // namespace convoy::detail

@@ -1,0 +1,57 @@
+// A look at every picture of some samples, before any is used.
+#pragma once
+
+#include <vector>
+
+#include "data/masks.hpp"
+#include "data/samples.hpp"
+#include "ops/window.hpp"
+
+namespace convoy::detail {
+
+struct PictureFacts {
+  Size2 size{0, 0};
+  int32_t channels = 0;
+  DType depth = DType::u8;
+  /// Of the file's own levels.
+  float darkest = 0;
+  float brightest = 0;
+  uint32_t checksum = 0;
+};
+
+/// What pictures have in common.
+struct PictureSummary {
+  explicit PictureSummary(const std::vector<PictureFacts>& pictures);
+
+  /// For each axis by itself.
+  Size2 smallest{}, median{}, largest{};
+  int64_t pixels = 0;
+  /// The most that any has, so that nothing is lost.
+  int64_t channels = 0;
+  DType depth = DType::u8;
+  /// For arrays of floats: the usual level of white that is next above theirs.
+  double float_white = 1;
+  /// Where white is 1, the top of the range that they use: less for 10, 12 or 14 bits kept in 16.
+  double peak = 1;
+  bool has_negatives = false;
+
+  /// "grey pictures of 28x28"
+  [[nodiscard]] std::string description() const;
+};
+
+/// Samples whose pictures have all been decoded once.
+struct SurveyedSamples : Samples {
+  std::vector<PictureFacts> facts;
+  std::vector<PictureFacts> paired_facts;
+  /// Of the samples that were surveyed, whatever has been selected since.
+  MaskCensus masks;
+
+  [[nodiscard]] SurveyedSamples select(const std::vector<int64_t>& indices) const;
+  /// Depends on the contents and their order, and not on the files' names or formats.
+  [[nodiscard]] uint32_t fingerprint() const;
+};
+
+/// An unreadable picture is an error or, with `skip_bad`, moves its sample to `skipped`.
+SurveyedSamples survey(const Samples& samples, bool skip_bad);
+
+}  // namespace convoy::detail
