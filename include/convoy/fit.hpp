@@ -27,7 +27,7 @@ struct Progress {
   double loss = 0;
   /// Steps that changed nothing, because their loss or gradients were not finite.
   int64_t skipped_steps = 0;
-  /// Since the first step began.
+  /// Since the first step began, without the time spent in the callback.
   double seconds = 0;
 };
 

@@ -34,12 +34,16 @@ Tensor blank_picture(DType depth, int64_t channels, Size2 size) {
   return allocate_tensor({depth, {1, channels, size[0], size[1]}}, Device::cpu());
 }
 
+Tensor view_of(const Tensor& tensor, int64_t first, const Shape& shape) {
+  const std::shared_ptr<void> memory(tensor.data().memory,
+                                     bytes_in(tensor) + first * bytes_of(tensor.dtype()));
+  return Tensor(
+      std::make_shared<TensorData>(TensorData{{tensor.dtype(), shape}, Device::cpu(), memory}));
+}
+
 Tensor picture_at(const Tensor& pictures, int64_t index) {
-  TensorType type = type_of(pictures);
-  type.shape[0] = 1;
-  const std::shared_ptr<void> memory(pictures.data().memory,
-                                     bytes_in(pictures) + index * type.bytes());
-  return Tensor(std::make_shared<TensorData>(TensorData{type, Device::cpu(), memory}));
+  const Shape shape{1, pictures.dim(1), pictures.dim(2), pictures.dim(3)};
+  return view_of(pictures, index * shape[1] * shape[2] * shape[3], shape);
 }
 
 DType deeper(DType a, DType b) { return bytes_of(a) < bytes_of(b) ? b : a; }

@@ -26,6 +26,8 @@ std::span<Pixel> levels_of(const Tensor& pictures) {
 
 /// Uninitialized.
 Tensor blank_picture(DType depth, int64_t channels, Size2 size);
+/// The memory of `tensor` from one element on, as a tensor of another shape.
+Tensor view_of(const Tensor& tensor, int64_t first, const Shape& shape);
 /// One picture of a batch, sharing its memory.
 Tensor picture_at(const Tensor& pictures, int64_t index);
 
