@@ -169,6 +169,8 @@ TEST(ReportNumbers, AreShortAndGrouped) {
   EXPECT_EQ(abbreviated(10'000), "10k");
   EXPECT_EQ(abbreviated(999'500), "1.0M");
   EXPECT_EQ(abbreviated(9'950'000), "10M");
+  EXPECT_EQ(rounded_figure(0.123456), "0.12346");
+  EXPECT_EQ(rounded_figure(154'321.9), "154,322");
   EXPECT_EQ(count_of(1, "epoch"), "1 epoch");
   EXPECT_EQ(count_of(1'200, "step"), "1,200 steps");
 }
@@ -178,6 +180,7 @@ TEST(ReportAxis, TicksAtRoundNumbers) {
               ElementsAre("-0.1", "0.0", "0.1", "0.2", "0.3"));
   EXPECT_THAT(labels_of(Axis::linear({81, 97}, "%")),
               ElementsAre("80%", "85%", "90%", "95%", "100%"));
+  EXPECT_THAT(labels_of(Axis::linear({0, 1.4e6})), ElementsAre("0", "0.5M", "1M", "1.5M"));
   EXPECT_THAT(labels_of(Axis::logarithmic({0.001, 2})), ElementsAre("0.001", "0.01", "0.1", "1"));
   EXPECT_THAT(labels_of(Axis::counting({1, 3})), ElementsAre("1", "2", "3"));
   EXPECT_THAT(labels_of(Axis::counting({1, 1})), ElementsAre("1"));

@@ -40,6 +40,11 @@ Extent with_some_length(Extent values) {
 }
 
 std::string tick_label(double value, double step, double magnitude) {
+  // Written out, such labels would run into each other under a narrow chart.
+  if (step >= 1e3 && magnitude < 1e12 && value != 0) {
+    const int thousands = static_cast<int>(std::log10(magnitude) / 3);
+    return fmt::format("{:.8g}{}", value / std::pow(1e3, thousands), "kMGT"[thousands - 1]);
+  }
   if (magnitude >= 1e7 || magnitude < 1e-4) return fmt::format("{:.8g}", value);
   return fmt::format("{:.{}f}", value, std::max<int64_t>(0, -steps_below(std::log10(step), 1)));
 }

@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "train/report/numbers.hpp"
+
 namespace convoy::detail {
 namespace {
 
@@ -61,7 +63,7 @@ Headline headline_for(const PictureScores& scores) {
 std::string Headline::Unit::show(double value) const {
   if (std::isnan(value)) return "NaN";
   if (std::isinf(value)) return (value < 0 ? "-∞" : "∞") + suffix;
-  return decimals < 0 ? fmt::format("{:.5g}{}", scale * value, suffix)
+  return decimals < 0 ? rounded_figure(scale * value) + suffix
                       : fmt::format("{:.{}f}{}", scale * value, decimals, suffix);
 }
 

@@ -14,7 +14,7 @@ struct Headline {
     /// From the metric's value to the number that is shown.
     double scale = 1;
     std::string suffix = {};
-    /// If negative, five significant digits.
+    /// If negative, as many as the size of the value calls for.
     int decimals = -1;
 
     [[nodiscard]] std::string show(double value) const;
