@@ -44,10 +44,10 @@ Html mistake_cards(const std::vector<Mistake>& mistakes) {
   Html cards;
   for (const auto& [input, picture, truth, guess] : mistakes) {
     cards.add(
-        "<figure><div class='frame'>{}</div><figcaption><dl><dt>True</dt><dd>{}</dd>"
-        "<dt>Model</dt><dd class='guess'>{}</dd></dl>{}</figcaption></figure>\n",
+        "<figure><div class='frame'>{0}</div><figcaption><dl><dt>True</dt><dd title='{1}'>{1}</dd>"
+        "<dt>Model</dt><dd class='guess' title='{2}'>{2}</dd></dl>{3}</figcaption></figure>\n",
         picture.defined() ? embedded_picture(picture, kThumbnailSide, input) : Html(), truth, guess,
-        clipped_name(input));
+        clipped_path(input));
   }
   return Html("<div class='cards'>{}</div>", cards);
 }
@@ -84,7 +84,7 @@ Html comparison_row(const Comparison& comparison) {
               embedded_picture(picture, room, caption), caption);
   }
   return Html("<div class='comparison'><h3>{}</h3><div>{}</div></div>\n",
-              clipped_name(comparison.input), views);
+              clipped_path(comparison.input), views);
 }
 
 Html comparisons_section(const std::vector<Comparison>& comparisons) {

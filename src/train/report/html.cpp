@@ -72,4 +72,9 @@ Html clipped_name(std::string_view name) {
   return Html("<bdi class='name' title='{0}'>{0}</bdi>", name);
 }
 
+// The style sheet runs the box from right to left, which moves the ellipsis but not the text.
+Html clipped_path(std::string_view path) {
+  return Html("<span class='name path' title='{0}'><bdi dir='ltr'>{0}</bdi></span>", path);
+}
+
 }  // namespace convoy::detail

@@ -45,18 +45,22 @@ main { display: flex; flex-direction: column; gap: 16px; margin-top: 22px; }
   margin-bottom: 14px; padding: 8px 12px; border-radius: 6px; background: rgb(var(--orange) / .15);
 }
 .name { display: block; overflow: hidden; white-space: nowrap; text-overflow: ellipsis; }
+.path { direction: rtl; text-align: left; }
 .guess { color: rgb(var(--orange)); }
 .scroll { overflow-x: auto; }
 
 .headline { display: grid; grid-template-columns: repeat(4, 1fr); gap: 16px; }
 .headline > div { display: flex; flex-direction: column; justify-content: space-between; }
 .headline dt { font-size: 13px; }
-.headline dd { font-size: clamp(22px, 3vw, 32px); font-weight: 600; letter-spacing: -.02em; }
+.headline dd { font-size: clamp(19px, 2.6vw, 32px); font-weight: 600; letter-spacing: -.02em; }
 .headline .lead { border-color: rgb(var(--blue)); color: rgb(var(--blue)); }
 .facts { display: grid; grid-template-columns: fit-content(30%) 1fr; gap: 5px 24px; }
 .facts dd { grid-column: 2; white-space: pre-wrap; }
 
-.charts { display: grid; grid-template-columns: repeat(auto-fit, minmax(min(360px, 100%), 1fr)); gap: 16px 32px; }
+.charts {
+  display: grid; gap: 16px 32px;
+  grid-template-columns: repeat(auto-fit, minmax(min(360px, 100%), 1fr));
+}
 .chart figcaption { display: flex; flex-wrap: wrap; gap: 0 14px; font-size: 13px; }
 .chart b { margin-right: auto; font-weight: 600; }
 .chart i { display: inline-block; width: 16px; margin: 0 6px 4px 0; border-top: 2px solid; }
@@ -97,35 +101,50 @@ th { font-weight: 400; }
 }
 
 .matrix { margin: auto; border-spacing: 2px; --cell: clamp(38px, 200px / var(--classes), 80px); }
-.matrix td { min-width: var(--cell); height: calc(var(--cell) * .8); border-radius: 4px; text-align: center; }
-.matrix .right { background: rgb(var(--blue) / calc(var(--shade) * .55)); font-weight: 600; }
-.matrix .wrong { background: rgb(var(--orange) / calc(var(--shade) * .55)); }
+.matrix td {
+  min-width: var(--cell); height: calc(var(--cell) * .8); border-radius: 4px; text-align: center;
+}
+.matrix .right { background: rgb(var(--blue) / calc(.08 + var(--shade) / 2)); font-weight: 600; }
+.matrix .wrong { background: rgb(var(--orange) / calc(.08 + var(--shade) / 2)); }
 .matrix .none { background: var(--page); color: var(--faint); font-size: 11px; }
 .matrix [scope=row] {
   position: sticky; left: 0; padding-right: 8px; background: var(--card); text-align: right;
 }
 .matrix .name { max-inline-size: min(130px, 24vw); margin-left: auto; }
 .matrix [scope=col] { padding-bottom: 4px; vertical-align: bottom; }
-.upright .name { margin: auto; writing-mode: vertical-rl; rotate: 180deg; }
+.upright .name { margin: auto; writing-mode: vertical-rl; text-orientation: sideways; rotate: 180deg; }
 
 img { display: block; max-width: 100%; height: auto; }
 .enlarged { image-rendering: pixelated; }
-.cards { display: grid; grid-template-columns: repeat(auto-fill, 160px); gap: 20px; justify-content: space-between; font-size: 13px; }
-.abreast > :has(.cards) { flex-basis: 400px; }
-.frame { display: flex; height: 160px; background: var(--page); }
-.frame img { max-height: 100%; margin: auto; object-fit: contain; }
+.cards {
+  display: grid; grid-template-columns: repeat(auto-fill, 160px); gap: 20px;
+  justify-content: space-between; font-size: 13px;
+}
+.abreast > :has(.cards, .wrapping) { flex-basis: 400px; }
+.frame { aspect-ratio: 1; overflow: hidden; background: var(--page); }
+.frame img { width: 100%; height: 100%; object-fit: contain; }
 .cards dl { display: grid; grid-template-columns: max-content 1fr; gap: 0 8px; margin-top: 6px; }
+.cards dd {
+  display: -webkit-box; overflow: hidden; -webkit-box-orient: vertical; -webkit-line-clamp: 3;
+}
 .cards .name { color: var(--faint); font-size: 12px; }
 .comparison + .comparison { margin-top: 18px; }
 .comparison > div { display: flex; gap: 12px; margin-top: 6px; }
-.comparison figure { min-width: 0; }
-.comparison figcaption { width: 0; min-width: 100%; padding-top: 3px; color: var(--faint); font-size: 13px; }
+.comparison figure { min-width: 90px; }
+/* A caption wraps under its picture, and never widens the figure. */
+.comparison figcaption {
+  width: 0; min-width: 100%; padding-top: 3px; color: var(--faint); font-size: 13px;
+}
 
 @media (max-width: 700px) {
   body { padding-top: 20px; }
   .headline { grid-template-columns: 1fr 1fr; gap: 10px; }
   .bar { display: none; }
-  .cards { gap: 16px 8px; justify-content: space-around; }
+  table { font-size: 12px; }
+  .list tr > * { padding-left: 8px; }
+  .list .name, .matrix .name { max-inline-size: 20vw; }
+  .matrix { border-spacing: 1px; --cell: clamp(22px, 160px / var(--classes), 80px); }
+  .cards { grid-template-columns: repeat(auto-fill, minmax(130px, 1fr)); gap: 16px 10px; }
   .comparison > div { display: grid; grid-template-columns: 1fr 1fr; gap: 8px; }
 }
 @media print {
