@@ -277,10 +277,17 @@ TEST(ReportClasses, ListsTheWorstOfManyFirst) {
   EXPECT_THAT(
       rows_under(page, "Most confused pairs"),
       ElementsAre("True class Taken for Samples Of the class", "c150 c2 3 75.0%", "c7 c8 1 50.0%"));
+  EXPECT_THAT(rows_under(page, "Confusion matrix"),
+              ElementsAre("c150 1 3 0 0", "c2 0 1 0 0", "c7 0 0 1 1", "c8 0 0 0 1"));
   const Texts classes = rows_under(page, "Classes with the lowest recall");
   EXPECT_EQ(classes.at(1), "c150 4 100.0% 25.0%");
   EXPECT_EQ(classes.at(2), "c7 2 100.0% 50.0%");
   EXPECT_THAT(classes, Contains("c199 1 100.0% 100.0%"));
+}
+
+TEST(ReportClasses, ShowsNoPairsIfNoneOfManyIsConfused) {
+  EXPECT_THAT(headings_of(render_report(report_scoring(ClassScores{flawless_confusion(200)}))),
+              ElementsAre("Classes with the lowest recall"));
 }
 
 TEST(ReportCurves, RunFromCornerToCorner) {

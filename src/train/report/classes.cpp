@@ -27,6 +27,37 @@ Html iou_cell(double iou, bool is_defined) {
   return Html("<td>{:.4f}<span class='bar' style='--share:{:.0f}%'></span></td>", iou, 100 * iou);
 }
 
+struct Mixup {
+  int64_t count;
+  int64_t truth;
+  int64_t guess;
+};
+
+std::vector<Mixup> commonest_mixups(const Confusion& confusion) {
+  std::vector<Mixup> mixups;
+  for (int64_t truth = 0; truth < confusion.size(); ++truth) {
+    for (int64_t guess = 0; guess < confusion.size(); ++guess) {
+      const int64_t count = confusion.count(truth, guess);
+      if (truth != guess && count > 0) mixups.push_back({count, truth, guess});
+    }
+  }
+  std::ranges::stable_sort(mixups, std::greater(), &Mixup::count);
+  mixups.resize(std::min(mixups.size(), kShortListRows));
+  return mixups;
+}
+
+/// As many as fit a matrix, in order of appearance, which keeps a pair close to the diagonal.
+std::vector<int64_t> labels_in(const std::vector<Mixup>& mixups) {
+  std::vector<int64_t> labels;
+  for (const Mixup& mixup : mixups) {
+    if (std::ssize(labels) + 2 > kMostMatrixClasses) break;
+    for (const int64_t label : {mixup.truth, mixup.guess}) {
+      if (std::ranges::find(labels, label) == labels.end()) labels.push_back(label);
+    }
+  }
+  return labels;
+}
+
 class ClassTables {
  public:
   enum class Counted : uint8_t { samples, pixels };
@@ -36,27 +67,38 @@ class ClassTables {
 
   [[nodiscard]] Html sections() const {
     if (confusion_.size() == 0) return {};
-    const bool is_small = confusion_.size() <= kMostMatrixClasses;
-    return Html("<div class='abreast'>{}{}</div>\n", is_small ? matrix() : confused_pairs(),
-                is_small ? section("Classes", "", scores_table(all_labels())) : weakest_classes());
+    if (confusion_.size() <= kMostMatrixClasses) {
+      return abreast(matrix(all_labels()), section("Classes", "", scores_table(all_labels())));
+    }
+    const std::vector<Mixup> mixups = commonest_mixups(confusion_);
+    Html sections = matrix(labels_in(mixups));
+    sections += abreast(confused_pairs(mixups), weakest_classes());
+    return sections;
   }
 
  private:
-  [[nodiscard]] Html matrix() const {
-    const bool has_long_names = std::ranges::any_of(
-        confusion_.classes(), [](const auto& name) { return name.size() > kLongestLevelName; });
+  [[nodiscard]] Html matrix(const std::vector<int64_t>& labels) const {
+    if (labels.empty()) return {};
+    const bool has_long_names = std::ranges::any_of(labels, [&](int64_t label) {
+      return confusion_.classes()[label].size() > kLongestLevelName;
+    });
     Html head;
     Html rows;
-    for (const int64_t truth : all_labels()) {
+    for (const int64_t truth : labels) {
       head.add("<th scope='col'>{}</th>", name_of(truth));
       rows.add("<tr><th scope='row'>{}</th>", name_of(truth));
-      for (const int64_t guess : all_labels()) rows += matrix_cell(truth, guess);
+      for (const int64_t guess : labels) rows += matrix_cell(truth, guess);
       rows.add("</tr>\n");
     }
-    return section("Confusion matrix", "Rows are true classes, and columns are predictions.",
+    std::string note = "Rows are true classes, and columns are predictions.";
+    if (std::ssize(labels) < confusion_.size()) {
+      note += fmt::format(" Of {} classes, these {} are in the most confused pairs.",
+                          with_commas(confusion_.size()), labels.size());
+    }
+    return section("Confusion matrix", note,
                    Html("<div class='scroll'><table class='matrix' style='--classes:{}'>"
                         "<tr class='{}'><td></td>{}</tr>\n{}</table></div>",
-                        confusion_.size(), has_long_names ? "upright" : "level", head, rows));
+                        labels.size(), has_long_names ? "upright" : "level", head, rows));
   }
 
   // Shaded by the root of its share of the row, so that rare mistakes still show.
@@ -69,23 +111,10 @@ class ClassTables {
                 confusion_.classes()[guess], with_commas(count), 100 * share, abbreviated(count));
   }
 
-  [[nodiscard]] Html confused_pairs() const {
-    struct Cell {
-      int64_t count, truth, guess;
-    };
-    std::vector<Cell> cells;
-    for (int64_t truth = 0; truth < confusion_.size(); ++truth) {
-      for (int64_t guess = 0; guess < confusion_.size(); ++guess) {
-        const int64_t count = confusion_.count(truth, guess);
-        if (truth != guess && count > 0) cells.push_back({count, truth, guess});
-      }
-    }
-    if (cells.empty()) return {};
-    std::ranges::stable_sort(cells, std::greater(), &Cell::count);
-    cells.resize(std::min(cells.size(), kShortListRows));
-
+  [[nodiscard]] Html confused_pairs(const std::vector<Mixup>& mixups) const {
+    if (mixups.empty()) return {};
     Html rows;
-    for (const auto& [count, truth, guess] : cells) {
+    for (const auto& [count, truth, guess] : mixups) {
       rows.add("<tr><th>{}</th><th>{}</th><td>{}</td>{}</tr>\n", name_of(truth), name_of(guess),
                with_commas(count), share_cell(share_of_row(truth, guess)));
     }

@@ -6,8 +6,8 @@
 
 namespace convoy::detail {
 
-/// A few classes get their confusion matrix. Many get the most confused pairs, and the weakest
-/// classes ahead of the whole list.
+/// A few classes get their whole confusion matrix. Many get the most confused pairs with their
+/// part of the matrix, and the weakest classes ahead of the whole list.
 Html class_sections(const ClassScores& scores);
 Html class_sections(const MaskScores& scores);
 

@@ -117,8 +117,9 @@ Html scatter_section(const std::vector<std::pair<double, double>>& pairs) {
 }  // namespace
 
 Html example_sections(const Examples& examples) {
-  return Html("<div class='abreast'>{}{}</div>\n{}", scatter_section(examples.points),
-              mistakes_section(examples.mistakes), comparisons_section(examples.comparisons));
+  Html sections = abreast(scatter_section(examples.points), mistakes_section(examples.mistakes));
+  sections += comparisons_section(examples.comparisons);
+  return sections;
 }
 
 }  // namespace convoy::detail

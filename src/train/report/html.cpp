@@ -67,6 +67,11 @@ Html section(std::string_view heading, std::string_view note, const Html& body) 
   return Html("<section><h2>{}</h2>{}\n{}</section>\n", heading, explanation, body);
 }
 
+Html abreast(const Html& first, const Html& second) {
+  if (first.empty() && second.empty()) return {};
+  return Html("<div class='abreast'>{}{}</div>\n", first, second);
+}
+
 // <bdi> keeps a right-to-left name from reordering its neighbours.
 Html clipped_name(std::string_view name) {
   return Html("<bdi class='name' title='{0}'>{0}</bdi>", name);

@@ -63,6 +63,9 @@ class Html {
 /// `body` under a heading and a line of explanation, or nothing if it is empty.
 Html section(std::string_view heading, std::string_view note, const Html& body);
 
+/// Two sections side by side, if there is room. Either may be empty.
+Html abreast(const Html& first, const Html& second);
+
 /// A class's name on one line. If it has to be cut short, its tooltip holds the whole.
 Html clipped_name(std::string_view name);
 /// Likewise, but cut short at its start, because paths differ at their ends.

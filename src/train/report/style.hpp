@@ -38,7 +38,6 @@ section, .headline > div {
 }
 main { display: flex; flex-direction: column; gap: 16px; margin-top: 22px; }
 .abreast { display: flex; flex-wrap: wrap; gap: 16px; }
-.abreast:empty { display: none; }
 .abreast > * { flex: 1 1 auto; }
 .note { margin: -10px 0 14px; font-size: 13px; }
 .warning {
