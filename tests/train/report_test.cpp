@@ -11,9 +11,10 @@
 #include "train/report/html.hpp"
 #include "train/report/numbers.hpp"
 
-namespace convoy::detail {
+namespace convoy::test {
 namespace {
 
+using namespace detail;
 using testing::AllOf;
 using testing::Contains;
 using testing::Each;
@@ -363,4 +364,4 @@ TEST(ReportExamples, PlotFinitePredictionsAgainstTheTruth) {
 }
 
 }  // namespace
-}  // namespace convoy::detail
+}  // namespace convoy::test

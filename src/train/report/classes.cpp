@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
-#include <functional>
 #include <numeric>
+#include <tuple>
 
 #include "train/report/numbers.hpp"
 
@@ -41,7 +41,9 @@ std::vector<Mixup> commonest_mixups(const Confusion& confusion) {
       if (truth != guess && count > 0) mixups.push_back({count, truth, guess});
     }
   }
-  std::ranges::stable_sort(mixups, std::greater(), &Mixup::count);
+  std::ranges::sort(mixups, {}, [](const Mixup& mixup) {
+    return std::tuple(-mixup.count, mixup.truth, mixup.guess);
+  });
   mixups.resize(std::min(mixups.size(), kShortListRows));
   return mixups;
 }

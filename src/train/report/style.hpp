@@ -111,7 +111,9 @@ th { font-weight: 400; }
 }
 .matrix .name { max-inline-size: min(130px, 24vw); margin-left: auto; }
 .matrix [scope=col] { padding-bottom: 4px; vertical-align: bottom; }
-.upright .name { margin: auto; writing-mode: vertical-rl; text-orientation: sideways; rotate: 180deg; }
+.upright .name {
+  margin: auto; writing-mode: vertical-rl; text-orientation: sideways; rotate: 180deg;
+}
 
 img { display: block; max-width: 100%; height: auto; }
 .enlarged { image-rendering: pixelated; }
@@ -141,7 +143,7 @@ img { display: block; max-width: 100%; height: auto; }
   .bar { display: none; }
   table { font-size: 12px; }
   .list tr > * { padding-left: 8px; }
-  .list .name, .matrix .name { max-inline-size: 20vw; }
+  .list .name, .matrix .name { max-inline-size: 19vw; }
   .matrix { border-spacing: 1px; --cell: clamp(22px, 160px / var(--classes), 80px); }
   .cards { grid-template-columns: repeat(auto-fill, minmax(130px, 1fr)); gap: 16px 10px; }
   .comparison > div { display: grid; grid-template-columns: 1fr 1fr; gap: 8px; }
