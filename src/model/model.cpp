@@ -1,176 +1,34 @@
 #include "model/model.hpp"
 
 #include <algorithm>
-#include <cmath>
-#include <nlohmann/json.hpp>
 
 #include "graph/errors.hpp"
-#include "graph/tensor_data.hpp"
-#include "model/safetensors.hpp"
-#include "ops/registry.hpp"
 
 namespace convoy::detail {
 namespace {
 
-using Json = nlohmann::ordered_json;
-
-std::string text_of(const Json& json) {
-  return json.dump(-1, ' ', false, Json::error_handler_t::replace);
-}
-
-Json json_of(const Attributes& attributes) {
-  Json json = Json::object();
-  for (const auto& [key, attribute] : attributes) {
-    std::visit([&](const auto& value) { json[key] = value; }, attribute);
-    // JSON's numbers have no infinity and no NaN.
-    if (const auto* number = std::get_if<double>(&attribute); number && !std::isfinite(*number)) {
-      json[key] = {{"float", to_string(attribute)}};
+void validate_picture_output(const Model& model) {
+  constexpr int64_t largest_scale = 16;
+  const PictureOutput& picture = model.picture;
+  if (picture.scale < 1 || picture.scale > largest_scale) {
+    fail("the scale must be from 1 to {}, not {}", largest_scale, picture.scale);
+  }
+  if (!(picture.peak > 0) || !(picture.float_white > 0) ||
+      (!picture.noise.empty() && picture.noise.size() != 2)) {
+    fail("the description of the model's pictures is damaged");
+  }
+  if (model.task == Task::segment) {
+    model.masks.validate();
+    if (model.masks.values.size() != model.names.size()) {
+      fail("the masks have {} classes, and there are {} names for them", model.masks.values.size(),
+           model.names.size());
     }
   }
-  return json;
 }
 
-Attributes attributes_of(const Json& json) {
-  Attributes attributes;
-  for (const auto& [key, value] : json.items()) {
-    Attribute& attribute = attributes[key];
-    if (value.is_boolean()) {
-      attribute = value.get<bool>();
-    } else if (value.is_number_integer()) {
-      attribute = value.get<int64_t>();
-    } else if (value.is_number()) {
-      attribute = value.get<double>();
-    } else if (value.is_object()) {
-      attribute = std::strtod(value.at("float").get<std::string>().c_str(), nullptr);
-    } else if (value.is_string()) {
-      attribute = value.get<std::string>();
-    } else if (std::ranges::all_of(value, &Json::is_number_integer)) {
-      attribute = value.get<std::vector<int64_t>>();
-    } else {
-      attribute = value.get<std::vector<double>>();
-    }
-  }
-  return attributes;
-}
-
-Json json_of(const Network& network) {
-  Json nodes = Json::array();
-  for (const Network::Node& node : network.nodes()) {
-    nodes.push_back({{"op", node.op.name()},
-                     {"attributes", json_of(node.op.attributes())},
-                     {"inputs", node.inputs},
-                     {"outputs", node.outputs},
-                     {"layer", node.layer}});
-  }
-  return {{"nodes", nodes}, {"output", network.output()}, {"parameters", network.trainable()}};
-}
-
-Network network_of(const Json& json, const nn::NamedTensors& state) {
-  using Names = std::vector<std::string>;
-  std::vector<Network::Node> nodes;
-  for (const Json& node : json.at("nodes")) {
-    nodes.push_back(
-        {make_stored_op(node.at("op").get<std::string>(), attributes_of(node.at("attributes"))),
-         node.at("inputs").get<Names>(), node.at("outputs").get<Names>(),
-         node.at("layer").get<std::string>()});
-  }
-  return {std::move(nodes), json.at("output").get<std::string>(), state,
-          json.at("parameters").get<Names>()};
-}
-
-/// Preprocessing is stored as a list of steps, so that later kinds of step fit the same format.
-template <class Visit>
-void visit_step(std::string_view step, Preprocessing& fields, Visit& visit) {
-  if (step == "channels") {
-    visit("count", fields.channels);
-  } else if (step == "resize") {
-    visit("height", fields.height);
-    visit("width", fields.width);
-    visit("fit", fields.fit);
-  } else if (step == "normalize") {
-    visit("mean", fields.mean);
-    visit("deviation", fields.deviation);
-  } else {
-    fail("the preprocessing step '{}' is unknown to this version of Convoy", step);
-  }
-}
-
-Json json_of(Preprocessing preprocessing) {
-  Json steps = Json::array();
-  for (const std::string_view step : {"channels", "resize", "normalize"}) {
-    AttributeWriter writer;
-    visit_step(step, preprocessing, writer);
-    steps.push_back({{"step", step}, {"attributes", json_of(writer.written)}});
-  }
-  return steps;
-}
-
-Preprocessing preprocessing_of(const Json& steps) {
-  Preprocessing preprocessing;
-  for (const Json& step : steps) {
-    const Attributes attributes = attributes_of(step.at("attributes"));
-    AttributeReader reader(attributes);
-    visit_step(step.at("step").get<std::string>(), preprocessing, reader);
-    reader.finish();
-  }
-  return preprocessing;
-}
-
-constexpr std::string_view no_task = "none";
-
-const std::string& field_of(const TensorFile& file, const std::string& key) {
-  const auto found = file.metadata.find("convoy." + key);
-  if (found != file.metadata.end()) return found->second;
-  if (key == "version") fail("it holds tensors but no Convoy model; give such a file to --weights");
-  fail("it is damaged: it has no {}", key);
-}
-
-Network network_of(const TensorFile& file) {
-  if (const std::string& version = field_of(file, "version");
-      version != std::to_string(Model::format_version)) {
-    fail("it has format version {}, and this Convoy reads version {}", version,
-         Model::format_version);
-  }
-  field_of(file, "crc32");  // which reading the file has verified, if it is there
-  Network network = network_of(Json::parse(field_of(file, "network")), file.tensors);
-  network.set_training(false);
-  return network;
-}
-
-Model model_of(const TensorFile& file, Device device) {
-  auto network = std::make_shared<Network>(network_of(file));
-  const std::string& task = field_of(file, "task");
-  if (task == no_task) fail("it holds a network without a task, which only the library can load");
-  if (task != Model::task) fail("its task, '{}', is unknown to this version of Convoy", task);
-  Model model{std::move(network), preprocessing_of(Json::parse(field_of(file, "preprocessing"))),
-              Json::parse(field_of(file, "classes")).get<std::vector<std::string>>(),
-              field_of(file, "recipe")};
-  if (file.metadata.contains("convoy.hold_out")) {
-    model.hold_out =
-        read_attributes<HoldOutRecord>(attributes_of(Json::parse(field_of(file, "hold_out"))));
-  }
-  model.validate(device);
-  return model;
-}
-
-TensorFile file_of(const Network& network, std::string_view task) {
-  return {network.state(),
-          {{"format", "pt"},  // what loaders look for: the tensors are in PyTorch's layout
-           {"convoy.version", std::to_string(Model::format_version)},
-           {"convoy.task", std::string(task)},
-           {"convoy.network", text_of(json_of(network))}}};
-}
-
-/// Reads a file and interprets it, with its name in any error.
-auto interpret(const Path& path, Device device, const auto& read) {
-  const TensorFile file = read_safetensors(path, device);
-  try {
-    return read(file);
-  } catch (const Error& error) {
-    fail("cannot read {}: {}", path.string(), error.what());
-  } catch (const Json::exception&) {
-    fail("cannot read {}: its description of the model is damaged", path.string());
-  }
+std::string needed_by(const Model& model, const Shape& sample) {
+  if (model.task == Task::classify) return fmt::format("there are {} classes", model.outputs());
+  return fmt::format("the task, {}, needs {}", to_string(model.task), to_string(sample));
 }
 
 }  // namespace
@@ -181,67 +39,43 @@ std::vector<std::string> numbered_classes(int64_t count) {
   return names;
 }
 
+TensorType Model::input_type(int64_t batch) const {
+  return {DType::f32, table ? Shape{batch, table->width()} : preprocessing.input_shape(batch)};
+}
+
+int64_t Model::outputs() const {
+  if (has_classes(task) || task == Task::regress) return std::ssize(names);
+  if (task == Task::colorize) return 2;
+  return task == Task::translate ? output_scaling.channels() : preprocessing.channels;
+}
+
+Preprocessing Model::target_preprocessing() const {
+  const auto [height, width] = preprocessing.size;
+  return {.channels = task == Task::colorize ? 3 : outputs(),
+          .size = {height * picture.scale, width * picture.scale},
+          .fit = std::nullopt,
+          .float_white = picture.float_white};
+}
+
 void Model::validate(Device device) const {
-  preprocessing.validate();
+  table ? table->validate() : preprocessing.validate();
+  if (answers_by_pixel(task) == (table || preprocessing.fit) ||
+      preprocessing.lightness != (task == Task::colorize)) {
+    fail("the preprocessing does not suit the task, {}", to_string(task));
+  }
+  if (!has_classes(task)) output_scaling.validate(outputs());
+  Shape sample{outputs()};
+  if (answers_by_pixel(task)) {
+    validate_picture_output(*this);
+    for (const int64_t side : preprocessing.size) sample.push_back(side * picture.scale);
+  }
+
   const TensorType output = network->infer_output(input_type(2), device);
-  if (output != TensorType(DType::f32, {2, std::ssize(classes)})) {
-    fail<ShapeError>(
-        "the network's last layer gives {} for each picture, but there are {} classes",
-        to_string(Shape(output.shape.begin() + std::min(output.rank(), 1), output.shape.end())),
-        classes.size());
+  const Shape given(output.shape.begin() + std::min(output.rank(), 1), output.shape.end());
+  if (given != sample || output.dim(0) != 2 || output.dtype != DType::f32) {
+    fail<ShapeError>("the network's last layer gives {} for each {}, but {}", to_string(given),
+                     table ? "row" : "picture", needed_by(*this, sample));
   }
-}
-
-void save_model(const Path& path, const Model& model) {
-  TensorFile file = file_of(*model.network, Model::task);
-  file.metadata.insert({{"convoy.preprocessing", text_of(json_of(model.preprocessing))},
-                        {"convoy.classes", text_of(model.classes)},
-                        {"convoy.recipe", model.recipe}});
-  if (model.hold_out)
-    file.metadata["convoy.hold_out"] = text_of(json_of(write_attributes(*model.hold_out)));
-  write_safetensors(path, file);
-}
-
-Model load_model(const Path& path, Device device) {
-  return interpret(path, device, [&](const TensorFile& file) { return model_of(file, device); });
-}
-
-void save_network(const Path& path, const Network& network) {
-  write_safetensors(path, file_of(network, no_task));
-}
-
-Network load_network(const Path& path, Device device) {
-  return interpret(path, device, [](const TensorFile& file) { return network_of(file); });
-}
-
-std::vector<std::string> load_weights(const Path& path, const Network& network) {
-  nn::NamedTensors offered = read_safetensors(path).tensors;
-  std::vector<std::string> missing;
-  for (const auto& [name, tensor] : network.state()) {
-    const auto found = std::ranges::find(offered, name, &nn::NamedTensor::name);
-    if (found == offered.end()) {
-      missing.push_back(name);
-      continue;
-    }
-    if (found->tensor.shape() != tensor.shape()) {
-      fail<ShapeError>("{} has {} as {}, but the network's is {}", path.string(), name,
-                       type_of(found->tensor), type_of(tensor));
-    }
-    if (!std::ranges::all_of(found->tensor.to_values<double>(),
-                             [](double value) { return std::isfinite(value); })) {
-      fail("{} has values in {} that are not finite", path.string(), name);
-    }
-    tensor.assign(found->tensor.to(tensor.dtype()).to(tensor.device()));
-    offered.erase(found);
-  }
-  if (!missing.empty()) fail("{} lacks {}", path.string(), fmt::join(missing, ", "));
-
-  std::vector<std::string> unused;
-  for (const nn::NamedTensor& named : offered) {
-    // PyTorch's batch norm counts its batches, for a kind of averaging that Convoy does not use.
-    if (!named.name.ends_with("num_batches_tracked")) unused.push_back(named.name);
-  }
-  return unused;
 }
 
 }  // namespace convoy::detail

@@ -5,59 +5,64 @@
 #include <string>
 #include <vector>
 
-#include "data/files.hpp"
+#include "data/hold_out.hpp"
 #include "data/preprocessing.hpp"
+#include "model/task.hpp"
 #include "nn/network.hpp"
 
 namespace convoy::detail {
 
-/// The data that a run was given, and which of its samples were kept out of training.
-struct HoldOutRecord {
-  /// Zero when the run was scored on other data.
-  double fraction = 0;
-  int64_t seed = 0;
-  /// Samples::fingerprint of the data before the split.
-  int64_t fingerprint = 0;
+/// What a model that answers by pixel knows of the pictures that it makes.
+struct PictureOutput {
+  /// How many times the input's sides theirs are.
+  int64_t scale = 1;
+  /// The least and the most noise that a denoiser learnt from, out of 255; empty if it had pairs.
+  std::vector<double> noise = {};
+  /// As in PictureSummary, of the training targets.
+  double peak = 1;
+  double float_white = 1;
+  /// Whether the targets had more bits than the inputs.
+  bool is_deep = false;
 
-  friend bool operator==(const HoldOutRecord&, const HoldOutRecord&) = default;
   void attributes(auto& visit) {
-    visit("fraction", fraction);
-    visit("seed", seed);
-    visit("fingerprint", fingerprint);
+    visit("scale", scale);
+    visit("noise", noise);
+    visit("peak", peak);
+    visit("float_white", float_white);
+    visit("deep", is_deep);
   }
 };
 
-/// Everything that it takes to use a trained classifier. docs/formats.md describes its file.
+/// Everything that it takes to use a trained network.
 struct Model {
-  static constexpr int format_version = 1;
-  static constexpr std::string_view task = "classify";
-
+  Task task = Task::classify;
   std::shared_ptr<Network> network;
+
+  /// The way in: from a table if there is a format for one, and otherwise from pictures.
+  std::optional<TableFormat> table;
   Preprocessing preprocessing;
-  std::vector<std::string> classes;
+
+  /// Of the classes, or of the numbers that a regression gives.
+  std::vector<std::string> names;
+  /// The network gives numbers and pixels in these units.
+  Scaling output_scaling;
+  PictureOutput picture;
+  MaskFormat masks;
+
   /// TOML that repeats the run.
   std::string recipe;
   std::optional<HoldOutRecord> hold_out;
 
-  [[nodiscard]] TensorType input_type(int64_t batch) const {
-    return {DType::f32, preprocessing.input_shape(batch)};
-  }
-  /// Throws unless the network takes the preprocessing's pictures to one score for each class.
+  [[nodiscard]] TensorType input_type(int64_t batch) const;
+  /// The size of the second axis of the network's result.
+  [[nodiscard]] int64_t outputs() const;
+  /// How the pictures that a model should make are read.
+  [[nodiscard]] Preprocessing target_preprocessing() const;
+
+  /// Throws unless the parts are usable, and the network takes the input to what the task needs.
   void validate(Device device) const;
 };
 
 std::vector<std::string> numbered_classes(int64_t count);
-
-void save_model(const Path& path, const Model& model);
-/// Its network is on `device`, in evaluation mode.
-Model load_model(const Path& path, Device device);
-
-/// A network alone, with no task. `load_network` also takes the network out of any model.
-void save_network(const Path& path, const Network& network);
-Network load_network(const Path& path, Device device);
-
-/// Gives the network the values of a safetensors file, which must have each of its tensors.
-/// Returns the names in the file that it had no use for.
-std::vector<std::string> load_weights(const Path& path, const Network& network);
 
 }  // namespace convoy::detail

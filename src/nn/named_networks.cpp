@@ -53,11 +53,11 @@ Sequential alexnet(int64_t outputs) {
                     Dropout(), Linear(4096), relu, Dropout(), Linear(4096), relu, Linear(outputs));
 }
 
-/// Doubles the size of a picture, and gives it `outputs` channels.
-Sequential espcn(int64_t outputs) {
+/// Enlarges a picture, and gives it `outputs` channels.
+Sequential espcn(int64_t outputs, int64_t scale) {
   return Sequential(Conv2d(64, 5, {.padding = 2}), relu, Conv2d(32, 3, {.padding = 1}), relu,
-                    Conv2d(4 * outputs, 3, {.padding = 1}),
-                    layer(pixel_shuffle, 2, ChannelOrder::crd));
+                    Conv2d(scale * scale * outputs, 3, {.padding = 1}),
+                    layer(pixel_shuffle, scale, ChannelOrder::crd));
 }
 
 /// For pictures whose sides are multiples of 8.
@@ -95,12 +95,16 @@ UNet unet(int64_t outputs) { return UNet(outputs); }
 
 struct NamedNetwork {
   std::string_view name;
-  std::unique_ptr<Module> (*make)(int64_t outputs);
+  std::unique_ptr<Module> (*make)(int64_t outputs, int64_t scale);
 };
 
 template <auto Build>
-std::unique_ptr<Module> on_heap(int64_t outputs) {
-  return std::make_unique<decltype(Build(outputs))>(Build(outputs));
+std::unique_ptr<Module> on_heap(int64_t outputs, [[maybe_unused]] int64_t scale) {
+  if constexpr (std::invocable<decltype(Build), int64_t, int64_t>) {
+    return std::make_unique<Sequential>(Build(outputs, scale));
+  } else {
+    return std::make_unique<decltype(Build(outputs))>(Build(outputs));
+  }
 }
 
 constexpr auto networks = std::to_array<NamedNetwork>({
@@ -109,8 +113,8 @@ constexpr auto networks = std::to_array<NamedNetwork>({
     {"small", on_heap<small>},
     {"speednet", on_heap<speednet>},
     {"alexnet", on_heap<alexnet>},
-    {"resnet18", make_resnet18},
-    {"resnet50", make_resnet50},
+    {"resnet18", [](int64_t outputs, int64_t) { return make_resnet18(outputs); }},
+    {"resnet50", [](int64_t outputs, int64_t) { return make_resnet50(outputs); }},
     {"espcn", on_heap<espcn>},
     {"unet", on_heap<unet>},
 });
@@ -123,12 +127,12 @@ std::vector<std::string_view> network_names() {
   return names;
 }
 
-std::unique_ptr<nn::Module> make_named_network(std::string_view name, int64_t outputs) {
+std::unique_ptr<nn::Module> make_named_network(std::string_view name, int64_t outputs, int64_t scale) {
   const auto* found = std::ranges::find(networks, name, &NamedNetwork::name);
   if (found == networks.end()) {
     fail<UsageError>("unknown network '{}'{}", name, suggestion(name, network_names()));
   }
-  return found->make(outputs);
+  return found->make(outputs, scale);
 }
 
 }  // namespace convoy::detail

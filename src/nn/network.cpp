@@ -54,10 +54,12 @@ Network::Network(std::vector<Node> nodes, std::string output, const nn::NamedTen
   require(output_);
 }
 
-Network Network::record(nn::Module& module, const TensorType& example, Device device) {
+Network Network::record(nn::Module& module, const TensorType& example, Device device,
+ const Finish& finish) {
   const EvaluationScope evaluating(module);
   Trace trace(Trace::Purpose::store);
-  const Tensor result = module(trace.add_argument(example, device));
+  const Tensor x = trace.add_argument(example, device);
+  const Tensor result = finish ? finish(x, module(x)) : module(x);
   trace.graph().add_output(trace.value_of(result));
   const Graph graph = remove_dead_nodes(trace.graph());
 

@@ -19,6 +19,9 @@ class Network final : public nn::Module {
     std::string layer;
   };
 
+  /// Makes a network's result from a module's input and output.
+  using Finish = std::function<Tensor(const Tensor& x, const Tensor& y)>;
+
   /// The name of the network's input.
   static constexpr std::string_view input = "%input";
 
@@ -28,7 +31,8 @@ class Network final : public nn::Module {
 
   /// What the module does to an input of this type, in evaluation mode. The two share their
   /// tensors.
-  static Network record(nn::Module& module, const TensorType& example, Device device);
+  static Network record(nn::Module& module, const TensorType& example, Device device,
+                        const Finish& finish = {});
 
   [[nodiscard]] const std::vector<Node>& nodes() const { return nodes_; }
   [[nodiscard]] const std::string& output() const { return output_; }

@@ -1,0 +1,268 @@
+#include "model/model_file.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "graph/errors.hpp"
+#include "graph/tensor_data.hpp"
+#include "model/safetensors.hpp"
+#include "ops/registry.hpp"
+
+namespace convoy::detail {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+std::string text_of(const Json& json) {
+  return json.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+Json json_of(const Attributes& attributes) {
+  Json json = Json::object();
+  for (const auto& [key, attribute] : attributes) {
+    std::visit([&](const auto& value) { json[key] = value; }, attribute);
+    // JSON's numbers have no infinity and no NaN.
+    if (const auto* number = std::get_if<double>(&attribute); number && !std::isfinite(*number)) {
+      json[key] = {{"float", to_string(attribute)}};
+    }
+  }
+  return json;
+}
+
+Attributes attributes_of(const Json& json) {
+  Attributes attributes;
+  for (const auto& [key, value] : json.items()) {
+    Attribute& attribute = attributes[key];
+    if (value.is_boolean()) {
+      attribute = value.get<bool>();
+    } else if (value.is_number_integer()) {
+      attribute = value.get<int64_t>();
+    } else if (value.is_number()) {
+      attribute = value.get<double>();
+    } else if (value.is_object()) {
+      attribute = std::strtod(value.at("float").get<std::string>().c_str(), nullptr);
+    } else if (value.is_string()) {
+      attribute = value.get<std::string>();
+    } else if (std::ranges::all_of(value, &Json::is_number_integer)) {
+      attribute = value.get<std::vector<int64_t>>();
+    } else if (std::ranges::all_of(value, &Json::is_string)) {
+      attribute = value.get<std::vector<std::string>>();
+    } else {
+      attribute = value.get<std::vector<double>>();
+    }
+  }
+  return attributes;
+}
+
+Json json_of(const Network& network) {
+  Json nodes = Json::array();
+  for (const Network::Node& node : network.nodes()) {
+    nodes.push_back({{"op", node.op.name()},
+                     {"attributes", json_of(node.op.attributes())},
+                     {"inputs", node.inputs},
+                     {"outputs", node.outputs},
+                     {"layer", node.layer}});
+  }
+  return {{"nodes", nodes}, {"output", network.output()}, {"parameters", network.trainable()}};
+}
+
+Network network_of(const Json& json, const nn::NamedTensors& state) {
+  using Names = std::vector<std::string>;
+  std::vector<Network::Node> nodes;
+  for (const Json& node : json.at("nodes")) {
+    nodes.push_back(
+        {make_stored_op(node.at("op").get<std::string>(), attributes_of(node.at("attributes"))),
+         node.at("inputs").get<Names>(), node.at("outputs").get<Names>(),
+         node.at("layer").get<std::string>()});
+  }
+  return {std::move(nodes), json.at("output").get<std::string>(), state,
+          json.at("parameters").get<Names>()};
+}
+
+/// Preprocessing is stored as a list of steps, so that later kinds of step fit the same format.
+template <class Visit>
+void visit_step(std::string_view step, Preprocessing& fields, Visit& visit) {
+  if (step == "channels") {
+    visit("count", fields.channels);
+    visit("float_white", fields.float_white);
+  } else if (step == "resize" || step == "keep_size") {
+    visit("height", fields.size[0]);
+    visit("width", fields.size[1]);
+    if (step == "resize") visit("fit", fields.fit);
+    if (step == "keep_size") fields.fit.reset();
+  } else if (step == "lightness") {
+    fields.lightness = true;
+  } else if (step == "normalize") {
+    fields.scaling.attributes(visit);
+  } else {
+    fail("the preprocessing step '{}' is unknown to this version of Convoy", step);
+  }
+}
+
+Json steps_of(const Model& model) {
+  Json steps = Json::array();
+  const auto add = [&](std::string_view step, const Attributes& attributes) {
+    steps.push_back({{"step", step}, {"attributes", json_of(attributes)}});
+  };
+  if (model.table) {
+    for (const Column& column : model.table->columns) add("column", write_attributes(column));
+    return steps;
+  }
+  Preprocessing fields = model.preprocessing;
+  for (const std::string_view step :
+       {"channels", fields.fit ? "resize" : "keep_size", "lightness", "normalize"}) {
+    if (step == "lightness" && !fields.lightness) continue;
+    AttributeWriter writer;
+    visit_step(step, fields, writer);
+    add(step, writer.written);
+  }
+  return steps;
+}
+
+void read_steps(const Json& steps, Model& model) {
+  for (const Json& step : steps) {
+    const auto name = step.at("step").get<std::string>();
+    const Attributes attributes = attributes_of(step.at("attributes"));
+    if (name == "column") {
+      if (!model.table) model.table.emplace();
+      model.table->columns.push_back(read_attributes<Column>(attributes));
+      continue;
+    }
+    AttributeReader reader(attributes);
+    visit_step(name, model.preprocessing, reader);
+    reader.finish();
+  }
+}
+
+/// The fields that say what the network's result means.
+template <class Visit>
+void visit_output(Model& model, Visit& visit) {
+  if (has_classes(model.task) || model.task == Task::regress) visit("names", model.names);
+  if (!has_classes(model.task)) model.output_scaling.attributes(visit);
+  if (answers_by_pixel(model.task)) model.picture.attributes(visit);
+  if (model.task == Task::segment) model.masks.attributes(visit);
+}
+
+constexpr std::string_view no_task = "none";
+
+const std::string& field_of(const TensorFile& file, const std::string& key) {
+  const auto found = file.metadata.find("convoy." + key);
+  if (found != file.metadata.end()) return found->second;
+  if (key == "version") fail("it holds tensors but no Convoy model; give such a file to --weights");
+  fail("it is damaged: it has no {}", key);
+}
+
+Network network_of(const TensorFile& file) {
+  if (const std::string& version = field_of(file, "version");
+      version != std::to_string(model_format_version)) {
+    fail("it has format version {}, and this Convoy reads version {}", version,
+         model_format_version);
+  }
+  field_of(file, "crc32");  // which reading the file has verified, if it is there
+  Network network = network_of(Json::parse(field_of(file, "network")), file.tensors);
+  network.set_training(false);
+  return network;
+}
+
+Model model_of(const TensorFile& file, Device device) {
+  auto network = std::make_shared<Network>(network_of(file));
+  const std::string& task = field_of(file, "task");
+  if (task == no_task) fail("it holds a network without a task, which only the library can load");
+  const std::vector<std::string_view> tasks = names_of(Task{});
+  const auto known = std::ranges::find(tasks, task);
+  if (known == tasks.end()) fail("its task, '{}', is unknown to this version of Convoy", task);
+  Model model{.task = static_cast<Task>(known - tasks.begin()),
+              .network = std::move(network),
+              .recipe = field_of(file, "recipe")};
+  read_steps(Json::parse(field_of(file, "preprocessing")), model);
+  const Attributes output = attributes_of(Json::parse(field_of(file, "output")));
+  AttributeReader reader(output);
+  visit_output(model, reader);
+  reader.finish();
+  if (file.metadata.contains("convoy.hold_out")) {
+    model.hold_out =
+        read_attributes<HoldOutRecord>(attributes_of(Json::parse(field_of(file, "hold_out"))));
+  }
+  model.validate(device);
+  return model;
+}
+
+TensorFile file_of(const Network& network, std::string_view task) {
+  return {network.state(),
+          {{"format", "pt"},  // what loaders look for: the tensors are in PyTorch's layout
+           {"convoy.version", std::to_string(model_format_version)},
+           {"convoy.task", std::string(task)},
+           {"convoy.network", text_of(json_of(network))}}};
+}
+
+/// Reads a file and interprets it, with its name in any error.
+auto interpret(const Path& path, Device device, const auto& read) {
+  const TensorFile file = read_safetensors(path, device);
+  try {
+    return read(file);
+  } catch (const Error& error) {
+    fail("cannot read {}: {}", path.string(), error.what());
+  } catch (const Json::exception&) {
+    fail("cannot read {}: its description of the model is damaged", path.string());
+  }
+}
+
+}  // namespace
+
+void save_model(const Path& path, const Model& model) {
+  Model fields = model;
+  AttributeWriter output;
+  visit_output(fields, output);
+  TensorFile file = file_of(*model.network, to_string(model.task));
+  file.metadata.insert({{"convoy.preprocessing", text_of(steps_of(model))},
+                        {"convoy.output", text_of(json_of(output.written))},
+                        {"convoy.recipe", model.recipe}});
+  if (model.hold_out)
+    file.metadata["convoy.hold_out"] = text_of(json_of(write_attributes(*model.hold_out)));
+  write_safetensors(path, file);
+}
+
+Model load_model(const Path& path, Device device) {
+  return interpret(path, device, [&](const TensorFile& file) { return model_of(file, device); });
+}
+
+void save_network(const Path& path, const Network& network) {
+  write_safetensors(path, file_of(network, no_task));
+}
+
+Network load_network(const Path& path, Device device) {
+  return interpret(path, device, [](const TensorFile& file) { return network_of(file); });
+}
+
+std::vector<std::string> load_weights(const Path& path, const Network& network) {
+  nn::NamedTensors offered = read_safetensors(path).tensors;
+  std::vector<std::string> missing;
+  for (const auto& [name, tensor] : network.state()) {
+    const auto found = std::ranges::find(offered, name, &nn::NamedTensor::name);
+    if (found == offered.end()) {
+      missing.push_back(name);
+      continue;
+    }
+    if (found->tensor.shape() != tensor.shape()) {
+      fail<ShapeError>("{} has {} as {}, but the network's is {}", path.string(), name,
+                       type_of(found->tensor), type_of(tensor));
+    }
+    if (!std::ranges::all_of(found->tensor.to_values<double>(),
+                             [](double value) { return std::isfinite(value); })) {
+      fail("{} has values in {} that are not finite", path.string(), name);
+    }
+    tensor.assign(found->tensor.to(tensor.dtype()).to(tensor.device()));
+    offered.erase(found);
+  }
+  if (!missing.empty()) fail("{} lacks {}", path.string(), fmt::join(missing, ", "));
+
+  std::vector<std::string> unused;
+  for (const nn::NamedTensor& named : offered) {
+    // PyTorch's batch norm counts its batches, for a kind of averaging that Convoy does not use.
+    if (!named.name.ends_with("num_batches_tracked")) unused.push_back(named.name);
+  }
+  return unused;
+}
+
+}  // namespace convoy::detail

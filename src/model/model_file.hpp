@@ -1,0 +1,23 @@
+// Models as files. docs/formats.md describes them.
+#pragma once
+
+#include "data/files.hpp"
+#include "model/model.hpp"
+
+namespace convoy::detail {
+
+inline constexpr int model_format_version = 1;
+
+void save_model(const Path& path, const Model& model);
+/// Its network is on `device`, in evaluation mode.
+Model load_model(const Path& path, Device device);
+
+/// A network alone, with no task. `load_network` also takes the network out of any model.
+void save_network(const Path& path, const Network& network);
+Network load_network(const Path& path, Device device);
+
+/// Gives the network the values of a safetensors file, which must have each of its tensors.
+/// Returns the names in the file that it had no use for.
+std::vector<std::string> load_weights(const Path& path, const Network& network);
+
+}  // namespace convoy::detail

@@ -1,0 +1,100 @@
+#include "model/painter.hpp"
+
+#include "convoy/ops.hpp"
+#include "graph/errors.hpp"
+#include "model/picture_task.hpp"
+
+namespace convoy::detail {
+namespace {
+
+/// From framed pictures to finished ones, or to their pixels' classes.
+TensorFunction painting_of(const Model& model, Device device) {
+  model.network->set_training(false);
+  const auto forward = [network = model.network, normalize = model.preprocessing.normalizer(device)](
+                           const Tensor& pictures) { return (*network)(normalize(pictures)); };
+  if (model.task == Task::segment) {
+    return [forward](const Tensor& pictures) {
+      const Tensor classes = argmax(forward(pictures)).to(DType::u8);
+      return reshape(classes, {classes.dim(0), 1, classes.dim(1), classes.dim(2)});
+    };
+  }
+  return [forward, task = PictureTask(model, device)](const Tensor& pictures) {
+    return task.finish(pictures, forward(pictures));
+  };
+}
+
+bool is_grey_or_colour(int64_t channels) { return channels == 1 || channels == 3; }
+
+}  // namespace
+
+Painter::Painter(const Model& model, Device device, int64_t tile_side)
+    : model_(&model),
+      tiler_(painting_of(model, device), footprint_of(*model.network), model.picture.scale, device,
+             tile_side) {
+  if (model.task != Task::segment && !is_grey_or_colour(model.target_preprocessing().channels)) {
+    fail("the model gives {} channels, which no picture file holds", model.outputs());
+  }
+}
+
+void Painter::require_usable(const Picture& picture) const {
+  const int64_t present = picture.pixels.dim(1);
+  const int64_t wanted = model_->preprocessing.channels;
+  if (present != wanted && !(is_grey_or_colour(present) && is_grey_or_colour(wanted))) {
+    fail("it has {} channels, and not {}", present, wanted);
+  }
+}
+
+bool Painter::goes_by_channel(const Picture& picture) const {
+  return (model_->task == Task::upscale || model_->task == Task::denoise) &&
+         model_->preprocessing.channels == 1 && picture.pixels.dim(1) == 3;
+}
+
+Picture Painter::blank_result(const Picture& picture) const {
+  const Size2 size = Region{.size = size_of(picture.pixels)}.scaled(model_->picture.scale).size;
+  if (model_->task == Task::segment) return {blank_picture(DType::u8, 1, size)};
+
+  const int64_t own_channels = picture.pixels.dim(1);
+  int64_t channels = model_->target_preprocessing().channels;
+  const bool stays_grey = own_channels == 1 && model_->outputs() == model_->preprocessing.channels;
+  if (stays_grey || goes_by_channel(picture)) channels = own_channels;
+  const bool is_deep = model_->picture.is_deep || picture.pixels.dtype() != DType::u8;
+  Picture result{blank_picture(is_deep ? DType::u16 : DType::u8, channels, size)};
+  if (picture.alpha.defined()) {
+    result.alpha = fit_to_frame(with_depth(picture.alpha, result.pixels.dtype()), size, Fit::stretch);
+  }
+  // A profile for grey cannot describe colour, nor the other way round.
+  if (channels == own_channels) result.colour_profile = picture.colour_profile;
+  return result;
+}
+
+std::vector<Picture> Painter::paint(const std::vector<Picture>& pictures) {
+  /// Where one run of the network belongs.
+  struct Place {
+    size_t result;
+    int64_t first_channel, channels;
+  };
+  std::vector<Picture> results;
+  std::vector<Place> places;
+  Tensors inputs;
+  for (const Picture& picture : pictures) {
+    const int64_t channels = results.emplace_back(blank_result(picture)).pixels.dim(1);
+    const int64_t runs = goes_by_channel(picture) ? channels : 1;
+    for (int64_t c = 0; c < runs; ++c) {
+      places.push_back({results.size() - 1, c, channels / runs});
+      inputs.push_back(
+          model_->preprocessing.frame(runs == 1 ? picture : Picture{channel_of(picture.pixels, c)}));
+    }
+  }
+  tiler_.run(inputs, [&](const Tiler::Piece& piece) {
+    const Place& place = places[piece.picture];
+    const Tensor& pixels = results[place.result].pixels;
+    paste(pixels, with_depth(with_channels(piece.values, place.channels), pixels.dtype()),
+          piece.corner, place.first_channel);
+  });
+  if (model_->task == Task::segment) {
+    for (Picture& result : results) result = model_->masks.mask_of(result.pixels);
+  }
+  return results;
+}
+
+}  // namespace convoy::detail

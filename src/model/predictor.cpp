@@ -1,0 +1,107 @@
+#include "model/predictor.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "convoy/compile.hpp"
+#include "convoy/ops/array.hpp"
+#include "graph/errors.hpp"
+
+namespace convoy::detail {
+
+int64_t Scores::best() const { return std::ranges::max_element(logits) - logits.begin(); }
+
+double Scores::log_sum_exp() const {
+  const double largest = logits[best()];
+  double sum = 0;
+  for (const float logit : logits) sum += std::exp(logit - largest);
+  return largest + std::log(sum);
+}
+
+std::vector<double> Scores::probabilities() const {
+  std::vector<double> shares(logits.size());
+  std::ranges::transform(logits, shares.begin(),
+                         [total = log_sum_exp()](float logit) { return std::exp(logit - total); });
+  return shares;
+}
+
+std::vector<double> Scores::numbers(const Scaling& scaling) const {
+  std::vector<double> values(logits.size());
+  for (size_t k = 0; k < values.size(); ++k) {
+    values[k] = logits[k] * scaling.deviation[k] + scaling.mean[k];
+  }
+  return values;
+}
+
+int64_t pixels_in_a_batch(Device device) { return device == Device::cpu() ? 1 << 16 : 1 << 20; }
+
+Predictor::Predictor(const Model& model, Device device) : model_(&model), device_(device) {
+  model.network->set_training(false);
+  const TensorFunction normalize =
+      model.table ? std::identity{} : model.preprocessing.normalizer(device);
+  const auto forward = [network = model.network, normalize](const Tensor& inputs) {
+    return (*network)(normalize(inputs));
+  };
+  outputs_of_ = compile(forward, {.deterministic = true});
+}
+
+void Predictor::run(const Samples& samples, const Visit& visit, Warnings& warnings,
+                    const OnUnreadable& skip) const {
+  if (samples.count() == 0) return;
+  if (model_->table) return run_table(model_->table->encode(samples.table, warnings), visit);
+  run_pictures(samples.pictures, visit, skip);
+}
+
+void Predictor::run_batch(const Tensor& inputs, std::span<const int64_t> samples,
+                          const Visit& visit) const {
+  const std::vector<float> outputs = outputs_of_(inputs.to(device_)).to_values();
+  const size_t width = model_->outputs();
+  for (size_t i = 0; i < samples.size(); ++i) {
+    visit(samples[i], {std::span(outputs).subspan(i * width, width)});
+  }
+}
+
+void Predictor::run_table(const Tensor& rows, const Visit& visit) const {
+  constexpr int64_t batch = 4096;
+  for (int64_t first = 0; first < rows.dim(0); first += batch) {
+    std::vector<int64_t> samples(std::min(batch, rows.dim(0) - first));
+    std::iota(samples.begin(), samples.end(), first);
+    run_batch(slice(rows, 0, first, first + std::ssize(samples)), samples, visit);
+  }
+}
+
+void Predictor::run_pictures(const PictureSet& pictures, const Visit& visit,
+                             const OnUnreadable& skip) const {
+  const Preprocessing& preprocessing = model_->preprocessing;
+  const auto [height, width] = preprocessing.size;
+  const int64_t count = pictures.count();
+  const int64_t most = std::max<int64_t>(pixels_in_a_batch(device_) / (height * width), 1);
+  const int64_t batch = ceil_div(count, ceil_div(count, most));
+  const int64_t at_once = batch * ceil_div(host_threads(), batch);
+  const auto frame = [&](int64_t i) { return preprocessing.frame(pictures, i); };
+
+  Tensors frames;
+  std::vector<int64_t> samples;
+  const auto flush = [&] {
+    // Batches of one size share one plan, so the last is filled up with copies that nobody sees.
+    frames.resize(batch, Tensor(frames.back()));
+    run_batch(stack_pictures(std::exchange(frames, {})), std::exchange(samples, {}), visit);
+  };
+  for (int64_t first = 0; first < count; first += at_once) {
+    for (const auto& [i, framed] : read_range(first, std::min(at_once, count - first), frame, skip)) {
+      frames.push_back(framed);
+      samples.push_back(i);
+      if (std::ssize(frames) == batch) flush();
+    }
+  }
+  if (!frames.empty()) flush();
+}
+
+void require_inputs_for(const Model& model, const Samples& samples, std::string_view origin) {
+  if (model.table ? samples.pictures.empty() : samples.table.empty()) return;
+  fail("the model takes {}, and {} holds {}", model.table ? "a table" : "pictures", origin,
+       model.table ? "pictures" : "a table");
+}
+
+}  // namespace convoy::detail

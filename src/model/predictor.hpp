@@ -1,0 +1,53 @@
+#pragma once
+
+#include <functional>
+#include <span>
+#include <vector>
+
+#include "data/reading.hpp"
+#include "model/model.hpp"
+
+namespace convoy::detail {
+
+/// What a network gives for one sample, or for one pixel.
+struct Scores {
+  std::span<const float> logits;
+
+  /// The first of equal best classes.
+  [[nodiscard]] int64_t best() const;
+  [[nodiscard]] double log_sum_exp() const;
+  [[nodiscard]] std::vector<double> probabilities() const;
+  /// For a regression, in the units of its data.
+  [[nodiscard]] std::vector<double> numbers(const Scaling& scaling) const;
+};
+
+/// How many pixels make a good batch when nothing is trained.
+int64_t pixels_in_a_batch(Device device);
+
+/// Runs a classifier or a regression, in float32 on every device, so that its answers do not depend
+/// on where it runs.
+class Predictor {
+ public:
+  using Visit = std::function<void(int64_t sample, const Scores&)>;
+
+  /// The model must outlast it, and its network must be on `device`.
+  Predictor(const Model& model, Device device);
+
+  /// Visits the samples in order.
+  void run(const Samples& samples, const Visit& visit, Warnings& warnings,
+           const OnUnreadable& skip = {}) const;
+
+ private:
+  void run_batch(const Tensor& inputs, std::span<const int64_t> samples, const Visit& visit) const;
+  void run_table(const Tensor& rows, const Visit& visit) const;
+  void run_pictures(const PictureSet& pictures, const Visit& visit, const OnUnreadable& skip) const;
+
+  const Model* model_;
+  Device device_;
+  TensorFunction outputs_of_;
+};
+
+/// Throws unless the samples are of the kind, pictures or a table, that the model takes.
+void require_inputs_for(const Model& model, const Samples& samples, std::string_view origin);
+
+}  // namespace convoy::detail

@@ -1,0 +1,93 @@
+#include "model/tiler.hpp"
+
+#include <algorithm>
+
+#include "convoy/compile.hpp"
+#include "graph/errors.hpp"
+#include "model/predictor.hpp"
+
+namespace convoy::detail {
+namespace {
+
+/// A tile along one axis.
+struct Stretch {
+  Range window, core;
+};
+
+int64_t round_up(int64_t value, int64_t multiple) { return ceil_div(value, multiple) * multiple; }
+
+/// Windows of one length. The first and the last end where the picture does, so that the network
+/// pads there just as it would without tiles.
+std::vector<Stretch> cut_axis(int64_t size, const Footprint& footprint, int64_t side) {
+  const int64_t padded = round_up(size, footprint.period);
+  const int64_t margin = round_up(footprint.reach.value_or(padded), footprint.period);
+  const int64_t longest = std::max({side, 6 * margin, footprint.period});
+  if (padded <= longest) return {{{0, padded}, {0, size}}};
+
+  const int64_t inside = padded - 2 * margin;
+  const int64_t step =
+      round_up(ceil_div(inside, ceil_div(inside, longest - 2 * margin)), footprint.period);
+  const int64_t length = step + 2 * margin;
+  std::vector<Stretch> stretches;
+  for (int64_t start = 0, done = 0; done < size; start = std::min(start + step, padded - length)) {
+    const int64_t end = start + length == padded ? size : std::min(start + length - margin, size);
+    stretches.push_back({{start, start + length}, {std::exchange(done, end), end}});
+  }
+  return stretches;
+}
+
+Region region_of(const Range& rows, const Range& columns) {
+  return {{rows.begin, columns.begin}, {rows.end - rows.begin, columns.end - columns.begin}};
+}
+
+}  // namespace
+
+Tiler::Tiler(TensorFunction map, const Footprint& footprint, int64_t scale, Device device, int64_t side)
+    : map_(std::move(map)), footprint_(footprint), scale_(scale), device_(device), side_(side) {}
+
+std::vector<Tiler::Tile> Tiler::tiles_of(size_t picture, Size2 size) const {
+  std::vector<Tile> tiles;
+  for (const Stretch& rows : cut_axis(size[0], footprint_, side_)) {
+    for (const Stretch& columns : cut_axis(size[1], footprint_, side_)) {
+      tiles.push_back({picture, region_of(rows.window, columns.window), region_of(rows.core, columns.core)});
+    }
+  }
+  return tiles;
+}
+
+void Tiler::run(const Tensors& pictures, const std::function<void(const Piece&)>& take) {
+  std::vector<Tile> batch;
+  for (size_t i = 0; i < pictures.size(); ++i) {
+    for (const Tile& tile : tiles_of(i, size_of(pictures[i]))) {
+      const auto [height, width] = tile.window.size;
+      if (!batch.empty() && (batch.front().window.size != tile.window.size ||
+                             (std::ssize(batch) + 1) * height * width > pixels_in_a_batch(device_))) {
+        run_batch(pictures, std::exchange(batch, {}), take);
+      }
+      batch.push_back(tile);
+    }
+  }
+  if (!batch.empty()) run_batch(pictures, batch, take);
+}
+
+void Tiler::run_batch(const Tensors& pictures, std::span<const Tile> tiles,
+                      const std::function<void(const Piece&)>& take) {
+  const Size2 size = tiles.front().window.size;
+  if (std::exchange(compiled_size_, size) != size) {
+    compiled_ = compile(map_, {.deterministic = true});
+  }
+  Tensors windows;
+  for (const Tile& tile : tiles) windows.push_back(cut_out(pictures[tile.picture], tile.window));
+  const Tensor results = compiled_(stack_pictures(windows).to(device_)).to(Device::cpu());
+  if (size_of(results) != Region{.size = size}.scaled(scale_).size) {
+    fail<ShapeError>("the network turns a picture of {} into one of {}, so it cannot take that size",
+                     fmt::join(size, "x"), fmt::join(size_of(results), "x"));
+  }
+  for (int64_t i = 0; const Tile& tile : tiles) {
+    const Region kept{{tile.core.corner[0] - tile.window.corner[0], tile.core.corner[1] - tile.window.corner[1]},
+                      tile.core.size};
+    take({tile.picture, tile.core.scaled(scale_).corner, cut_out(picture_at(results, i++), kept.scaled(scale_))});
+  }
+}
+
+}  // namespace convoy::detail

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <functional>
+
+#include "data/pixels.hpp"
+#include "data/scaling.hpp"
+#include "model/footprint.hpp"
+
+namespace convoy::detail {
+
+/// Runs a function of pictures on pictures of any size, in bounded memory. Tiles overlap by all that
+/// the function can see, and only their middles are kept, so the result is that of one whole run.
+class Tiler {
+ public:
+  static constexpr int64_t usual_side = 512;
+
+  /// A part of a picture's result, on the host.
+  struct Piece {
+    size_t picture;
+    /// In the result's pixels.
+    Size2 corner;
+    Tensor values;
+  };
+
+  /// `map` makes each side `scale` times as long. Tiles are about `side` long, or as much longer as
+  /// the footprint needs.
+  Tiler(TensorFunction map, const Footprint& footprint, int64_t scale, Device device,
+        int64_t side = usual_side);
+
+  /// The pieces cover each result once, picture by picture. Tiles of one shape share a batch.
+  void run(const Tensors& pictures, const std::function<void(const Piece&)>& take);
+
+ private:
+  struct Tile {
+    size_t picture;
+    Region window;
+    /// The part of the window whose result is kept.
+    Region core;
+  };
+
+  [[nodiscard]] std::vector<Tile> tiles_of(size_t picture, Size2 size) const;
+  void run_batch(const Tensors& pictures, std::span<const Tile> tiles,
+                 const std::function<void(const Piece&)>& take);
+
+  TensorFunction map_;
+  Footprint footprint_;
+  int64_t scale_;
+  Device device_;
+  int64_t side_;
+  /// For one size of window at a time, since each plan holds its memory.
+  TensorFunction compiled_;
+  Size2 compiled_size_{0, 0};
+};
+
+}  // namespace convoy::detail
