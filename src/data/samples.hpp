@@ -37,6 +37,7 @@ struct Samples {
   Warnings warnings;
 
   [[nodiscard]] int64_t count() const { return pictures.count() + table.count(); }
+  [[nodiscard]] int64_t unreadable() const;
   [[nodiscard]] Samples select(const std::vector<int64_t>& indices) const;
 };
 

@@ -20,6 +20,11 @@ template <class Kind = Error, class... Args>
 /// "; did you mean 'x'?" when one of `known` is near `word`, and otherwise the list of them.
 std::string suggestion(std::string_view word, const std::vector<std::string_view>& known);
 
+/// "1 sample" or "2 samples".
+inline std::string counted(int64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
 template <class T>
 struct FormatByToString : fmt::formatter<std::string_view> {
   auto format(const T& value, fmt::format_context& context) const {

@@ -103,10 +103,9 @@ Evaluation::Metric Evaluation::metric() const {
 }
 
 std::string Evaluation::summary() const {
-  const std::string counted =
-      fmt::format("{} sample{} ({})", samples, samples == 1 ? "" : "s", split);
+  const std::string scored = fmt::format("{} ({})", counted(samples, "sample"), split);
   return fmt::format("{}, loss {:.4g}",
-                     std::visit([&](const auto& kind) { return summary_of(kind, counted); }, scores),
+                     std::visit([&](const auto& kind) { return summary_of(kind, scored); }, scores),
                      loss);
 }
 

@@ -70,6 +70,10 @@ struct Evaluation {
   int64_t samples = 0;
   double loss = 0;
   std::variant<ClassScores, MaskScores, NumberScores, PictureScores> scores;
+  /// Samples that were not scored: those that could not be read, and those of unknown classes.
+  int64_t unreadable = 0;
+  int64_t unknown = 0;
+  std::vector<std::string> warnings = {};
 
   struct Metric {
     /// Its key in JSON: accuracy, miou, rmse or psnr.

@@ -8,8 +8,6 @@
 namespace convoy::detail {
 namespace {
 
-constexpr std::string_view default_network = "small";
-
 struct BuiltInRecipe {
   std::string_view name;
   std::string_view text;
@@ -44,19 +42,6 @@ LocatedAttributes overlay(LocatedAttributes weaker, const LocatedAttributes& str
   return weaker;
 }
 
-LocatedAttributes defaults_for(const std::string& network, const LocatedAttributes& given) {
-  const auto* found = std::ranges::find(built_in_recipes, network, &BuiltInRecipe::name);
-  if (found == built_in_recipes.end()) return {};
-  LocatedAttributes defaults = parse_recipe(found->text, network + ".toml").settings;
-  // A rate tuned for one optimizer can be a hundred times too large for another.
-  const auto chosen = given.values.find("optimizer");
-  if (chosen != given.values.end() && chosen->second != defaults.values["optimizer"]) {
-    defaults.values.erase("lr");
-    defaults.values.erase("weight_decay");
-  }
-  return defaults;
-}
-
 }  // namespace
 
 std::optional<Path> Recipe::model_file() const {
@@ -64,19 +49,14 @@ std::optional<Path> Recipe::model_file() const {
   return *settings.model;
 }
 
-Recipe settle_recipe(const std::optional<Path>& file, const LocatedAttributes& flags) {
+Recipe read_recipe(const std::optional<Path>& file, const LocatedAttributes& flags) {
   RecipeFile written = file ? parse_recipe(read_file(*file), file->string()) : RecipeFile{};
   if (read_settings(written.settings).model && !written.layers.empty()) {
     written.settings.rethrow({"model", "give 'model' or 'layers', not both"});
   }
   if (read_settings(flags).model) written.layers.clear();
 
-  LocatedAttributes given = overlay(written.settings, flags);
-  if (written.layers.empty()) {
-    const std::string network = read_settings(given).model.value_or(std::string(default_network));
-    given.values["model"] = network;
-    given = overlay(defaults_for(network, given), given);
-  }
+  const LocatedAttributes given = overlay(written.settings, flags);
   Recipe recipe{read_settings(given), std::move(written.layers), given};
   if (const auto path = recipe.model_file(); path && !path->has_extension() &&
                                              !path->has_parent_path() &&
@@ -84,10 +64,25 @@ Recipe settle_recipe(const std::optional<Path>& file, const LocatedAttributes& f
     given.rethrow({"model", fmt::format("'{}' is neither a network nor a file{}", path->string(),
                                         suggestion(path->string(), network_names()))});
   }
-  recipe.settings.complete();
   // Mistakes in the layers' keys are found now, before any data is read.
   if (!recipe.layers.empty()) build_layer_list(recipe.layers, 1);
   return recipe;
+}
+
+Recipe with_defaults(const Recipe& asked, std::string_view built_in) {
+  const auto* found = std::ranges::find(built_in_recipes, built_in, &BuiltInRecipe::name);
+  if (found == built_in_recipes.end()) return asked;
+  RecipeFile defaults = parse_recipe(found->text, fmt::format("{}.toml", built_in));
+  Attributes& values = defaults.settings.values;
+  if (asked.has_network()) values.erase("model");
+  // A rate tuned for one optimizer can be a hundred times too large for another.
+  const auto chosen = asked.given.values.find("optimizer");
+  if (chosen != asked.given.values.end() && chosen->second != values["optimizer"]) {
+    values.erase("lr");
+    values.erase("weight_decay");
+  }
+  const LocatedAttributes given = overlay(defaults.settings, asked.given);
+  return {read_settings(given), asked.has_network() ? asked.layers : defaults.layers, given};
 }
 
 }  // namespace convoy::detail

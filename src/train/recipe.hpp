@@ -8,7 +8,7 @@
 
 namespace convoy::detail {
 
-/// A run's settings, checked and with every default filled in.
+/// A run's settings, checked.
 struct Recipe {
   Settings settings;
   /// The network, unless the settings name a model.
@@ -16,6 +16,7 @@ struct Recipe {
   /// Where each setting came from, for mistakes that only the data reveals.
   LocatedAttributes given;
 
+  [[nodiscard]] bool has_network() const { return settings.model || !layers.empty(); }
   /// The model to go on from, if the settings name a file and not a network.
   [[nodiscard]] std::optional<Path> model_file() const;
 
@@ -24,7 +25,11 @@ struct Recipe {
   }
 };
 
-/// Flags beat the recipe file, which beats the defaults that come with a named network.
-Recipe settle_recipe(const std::optional<Path>& file, const LocatedAttributes& flags);
+/// What the user has asked for. Flags beat the recipe file.
+Recipe read_recipe(const std::optional<Path>& file, const LocatedAttributes& flags);
+
+/// Fills the gaps from the built-in recipe of that name, if there is one. Its network counts only
+/// if the user has chosen none.
+Recipe with_defaults(const Recipe& asked, std::string_view built_in);
 
 }  // namespace convoy::detail

@@ -16,6 +16,13 @@ void require_range(std::string_view key, T value, std::type_identity_t<T> least,
   }
 }
 
+void validate_noise(const std::vector<double>& levels) {
+  for (const double level : levels) require_range("noise", level, 0, 255);
+  if (levels.empty() || levels.size() > 2 || levels.front() > levels.back() || levels.back() == 0) {
+    throw AttributeError("noise", "'noise' takes one level above 0, or the least and the most");
+  }
+}
+
 optim::Rule rule_of(const Settings& settings) {
   const double rate = settings.lr.value_or(0);
   const double decay = settings.weight_decay;
@@ -42,7 +49,14 @@ void Settings::validate() const {
   for (const int64_t side : size.value_or(std::array<int64_t, 2>{1, 1})) {
     require_range("size", side, 1, 1 << 15);
   }
-  require_range("augment.shift", shift, 0, 1 << 15);
+  if (patches_per_read) require_range("patches_per_read", *patches_per_read, 1, billion);
+  if (data_memory) require_range("data_memory", *data_memory, 0, billion);
+  if (scale) require_range("scale", *scale, 2, 8);
+  if (noise) validate_noise(*noise);
+  require_range("augment.shift", augment.shift, 0, 1 << 15);
+  require_range("augment.crop", augment.crop, 0.01, 1);
+  require_range("augment.colour", augment.colour, 0, 1);
+  require_range("augment.cutout", augment.cutout, 0, 1 << 15);
   require_range("batch", batch, 1, billion);
   require_range("momentum", momentum, 0, 0.9999);
   require_range("weight_decay", weight_decay, 0, 10);
@@ -54,6 +68,37 @@ void Settings::validate() const {
   if (classes && std::set(classes->begin(), classes->end()).size() != classes->size()) {
     throw AttributeError("classes", "two classes have the same name");
   }
+}
+
+void Settings::require_relevant(Task chosen, bool has_table, bool has_columns) const {
+  const bool by_pixel = answers_by_pixel(chosen);
+  struct Use {
+    std::string_view key;
+    bool is_given, is_used;
+    std::string_view purpose;
+  };
+  for (const Use& use : std::initializer_list<Use>{
+           {"scale", scale.has_value(), chosen == Task::upscale, "the task upscale"},
+           {"noise", noise.has_value(), chosen == Task::denoise, "the task denoise"},
+           {"classes", classes.has_value(), has_classes(chosen), "the tasks classify and segment"},
+           {"balance", balance == true, has_classes(chosen), "the tasks classify and segment"},
+           {"size", size.has_value(), !has_table, "pictures"},
+           {"augment", augment != Augmentation{}, !has_table, "pictures"},
+           {"fit", fit.has_value(), !has_table && !by_pixel, "classifying or regressing pictures"},
+           {"patches_per_read", patches_per_read.has_value(), by_pixel, "tasks that train on patches"},
+           {"target", target.has_value(), has_columns, "tables"},
+           {"id", id.has_value(), has_columns, "tables"},
+           {"categorical", categorical.has_value(), has_columns, "tables"},
+           {"ignore", ignore.has_value(), has_columns || chosen == Task::segment, "tables and masks"}}) {
+    if (use.is_given && !use.is_used) {
+      throw AttributeError(use.key, fmt::format("'{}' is only for {}", use.key, use.purpose));
+    }
+  }
+}
+
+ColumnChoices Settings::columns() const {
+  const std::vector<std::string> none;
+  return {target, id, ignore.value_or(none), categorical.value_or(none)};
 }
 
 void Settings::complete() {

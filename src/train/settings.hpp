@@ -5,13 +5,12 @@
 #include <vector>
 
 #include "convoy/fit.hpp"
-#include "data/preprocessing.hpp"
+#include "data/framing.hpp"
+#include "data/tables/table_format.hpp"
+#include "model/task.hpp"
 #include "ops/update.hpp"
 
 namespace convoy::detail {
-
-enum class Task : uint8_t { classify };
-inline std::vector<std::string_view> names_of(Task) { return {"classify"}; }
 
 enum class OptimizerName : uint8_t { sgd, adam, adamw, adagrad, rmsprop };
 inline std::vector<std::string_view> names_of(OptimizerName) {
@@ -21,9 +20,19 @@ inline std::vector<std::string_view> names_of(OptimizerName) {
 enum class PrecisionName : uint8_t { f32, bf16 };
 inline std::vector<std::string_view> names_of(PrecisionName) { return {"f32", "bf16"}; }
 
+struct Augmentation {
+  bool flip = false;
+  int64_t shift = 0;
+  double crop = 1;
+  double colour = 0;
+  int64_t cutout = 0;
+
+  friend bool operator==(const Augmentation&, const Augmentation&) = default;
+};
+
 /// Everything that a run can be told, under the keys of a recipe. docs/recipes.md explains each.
 struct Settings {
-  Task task = Task::classify;
+  std::optional<Task> task;
   std::optional<std::string> model;
   std::optional<std::string> weights;
   std::optional<std::string> freeze;
@@ -34,8 +43,18 @@ struct Settings {
   int64_t split_seed = 0;
   std::optional<std::array<int64_t, 2>> size;
   std::optional<Fit> fit;
-  bool flip = false;
-  int64_t shift = 0;
+  bool skip_bad = false;
+  std::optional<bool> balance;
+  std::optional<int64_t> patches_per_read;
+  std::optional<int64_t> data_memory;
+  Augmentation augment;
+
+  std::optional<int64_t> scale;
+  std::optional<std::vector<double>> noise;
+  std::optional<std::string> target;
+  std::optional<std::string> id;
+  std::optional<std::vector<std::string>> ignore;
+  std::optional<std::vector<std::string>> categorical;
 
   std::optional<int64_t> epochs;
   std::optional<int64_t> steps;
@@ -66,8 +85,21 @@ struct Settings {
     visit("split_seed", split_seed);
     visit("size", size);
     visit("fit", fit);
-    visit("augment.flip", flip);
-    visit("augment.shift", shift);
+    visit("skip_bad", skip_bad);
+    visit("balance", balance);
+    visit("patches_per_read", patches_per_read);
+    visit("data_memory", data_memory);
+    visit("augment.flip", augment.flip);
+    visit("augment.shift", augment.shift);
+    visit("augment.crop", augment.crop);
+    visit("augment.colour", augment.colour);
+    visit("augment.cutout", augment.cutout);
+    visit("scale", scale);
+    visit("noise", noise);
+    visit("target", target);
+    visit("id", id);
+    visit("ignore", ignore);
+    visit("categorical", categorical);
     visit("epochs", epochs);
     visit("steps", steps);
     visit("batch", batch);
@@ -89,6 +121,9 @@ struct Settings {
 
   /// Throws an AttributeError for a value that is out of range.
   void validate() const;
+  /// Throws an AttributeError for a setting that this kind of job would not use.
+  void require_relevant(Task chosen, bool has_table, bool has_columns) const;
+  [[nodiscard]] ColumnChoices columns() const;
   /// Gives the rate and the length of the run their defaults.
   void complete();
   /// Without a callback. Throws for a precision that the device lacks.

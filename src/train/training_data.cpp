@@ -1,46 +1,158 @@
 #include "train/training_data.hpp"
 
+#include <algorithm>
+
+#include "data/readers/source.hpp"
+#include "graph/errors.hpp"
+#include "train/task_data.hpp"
+
 namespace convoy::detail {
 namespace {
 
-/// Holds samples out: by default, those that the model to go on from has never seen.
-TrainingData split_samples(const Recipe& recipe, const Samples& samples) {
-  const Settings& settings = recipe.settings;
-  HoldOutRecord record{settings.val_fraction.value_or(0.1), settings.split_seed,
-                       samples.fingerprint()};
-  HoldOutRecord earlier{.fingerprint = -1};
-  if (const auto path = recipe.model_file())
-    earlier = load_model(*path, {}).hold_out.value_or(earlier);
-  const bool knows_data = earlier.fingerprint == record.fingerprint;
-  if (knows_data && earlier.fraction > 0 && !settings.val_fraction && settings.split_seed == 0)
-    record = earlier;
-  const HeldOut split = hold_out(samples, record.fraction, record.seed);
-  return {split.train, split.validation, "val", record, knows_data && record != earlier};
-}
+class DataLoader {
+ public:
+  DataLoader(const Path& path, const Recipe& asked, const std::optional<Model>& earlier)
+      : asked_(&asked), earlier_(earlier ? &*earlier : nullptr), source_(path) {
+    data_.path = path;
+    data_.files = source_.files();
+    if (earlier) data_.table = earlier->table;
+  }
+
+  TrainingData load() && {
+    const SurveyedSamples all = load_training_part();
+    data_.hold_out = {.fingerprint = all.fingerprint()};
+    data_.train = all;
+    if (settings().val_fraction || !load_validation_part()) split(all);
+    if (data_.task == Task::upscale) data_.scale = find_scale();
+    require_pairs_fit();
+    return std::move(data_);
+  }
+
+ private:
+  [[nodiscard]] const Settings& settings() const { return asked_->settings; }
+
+  [[nodiscard]] std::optional<Task> stated_task() const {
+    if (earlier_) {
+      if (settings().task.value_or(earlier_->task) == earlier_->task) return earlier_->task;
+      asked_->given.rethrow({"task", fmt::format("the model to go on from has the task {}", to_string(earlier_->task))});
+    }
+    if (settings().task) return settings().task;
+    if (settings().scale) return Task::upscale;
+    return settings().noise ? std::optional(Task::denoise) : std::nullopt;
+  }
+
+  [[nodiscard]] Demand demand_of(Task task) const {
+    const bool has_noise = settings().noise || (earlier_ && !earlier_->picture.noise.empty());
+    return {task, task == Task::denoise && has_noise};
+  }
+
+  [[nodiscard]] Samples read(const DataSource& source, Part part, TargetKind targets,
+                             const std::optional<TableFormat>& format) const {
+    return source.load(part, {targets, settings().columns(), format ? &*format : nullptr, settings().skip_bad});
+  }
+
+  SurveyedSamples take(const Samples& samples, const DataSource& source, Part part) {
+    const std::string origin = source.path().string();
+    SurveyedSamples taken = survey(demand_of(data_.task).take(samples, origin), settings().skip_bad);
+    if (taken.count() == 0) fail("no {} picture of {} can be read", to_string(part), origin);
+    std::ranges::copy(warnings_of(taken), std::back_inserter(data_.warnings));
+    data_.unreadable += taken.unreadable();
+    return taken;
+  }
+
+  SurveyedSamples load_training_part() {
+    const std::optional<Task> stated = stated_task();
+    const Samples samples = read(source_, Part::train, stated ? demand_of(*stated).targets() : TargetKind::detect, data_.table);
+    data_.layout = source_.layout(Part::train);
+    data_.task = stated ? *stated : task_for(samples, data_.path.string());
+    SurveyedSamples all = take(samples, source_, Part::train);
+    if (!stated && data_.task == Task::translate && all.paired_facts[0].size[0] >= 2 * all.facts[0].size[0]) {
+      data_.task = Task::upscale;
+    }
+    try {
+      settings().require_relevant(data_.task, !all.table.empty(), !all.table.empty() || all.target_column);
+    } catch (const AttributeError& error) {
+      asked_->given.rethrow(error);
+    }
+    return all;
+  }
+
+  /// Nothing unless the training samples are a table.
+  std::optional<TableFormat> table_format(Warnings& warnings) const {
+    if (data_.table || data_.train.table.empty()) return data_.table;
+    ColumnChoices choices = settings().columns();
+    choices.target = data_.train.target_column;
+    return TableFormat::measure(data_.train.table, choices, warnings);
+  }
+
+  /// Says whether there was one to score on.
+  bool load_validation_part() {
+    const std::optional<std::string>& val = settings().val;
+    const DataSource other = val ? DataSource(*val) : source_;
+    if (!val && !other.validation_part()) return false;
+    const Part part = other.validation_part().value_or(Part::train);
+    Warnings of_format;
+    const std::optional<TableFormat> format = table_format(of_format);
+    const Samples samples = read(other, part, demand_of(data_.task).targets(), format);
+    if (!val && !demand_of(data_.task).is_met_by(samples)) {
+      data_.warnings.push_back(fmt::format("the {} part has no targets, so it is not used", to_string(part)));
+      return false;
+    }
+    data_.table = format;
+    std::ranges::copy(of_format, std::back_inserter(data_.warnings));
+    std::ranges::copy(other.files(), std::back_inserter(data_.files));
+    data_.validation = take(samples, other, part);
+    if (!val) data_.split = to_string(part);
+    return true;
+  }
+
+  /// Holds samples out: by default, those that the model to go on from has never seen.
+  void split(const SurveyedSamples& all) {
+    HoldOutRecord& record = data_.hold_out;
+    record.fraction = settings().val_fraction.value_or(0.1);
+    record.seed = settings().split_seed;
+    if (earlier_ && earlier_->hold_out && earlier_->hold_out->fingerprint == record.fingerprint) {
+      const HoldOutRecord& before = *earlier_->hold_out;
+      if (before.fraction > 0 && !settings().val_fraction && record.seed == 0) record = before;
+      if (record != before) {
+        data_.warnings.emplace_back("the starting model has trained on samples that this run holds out");
+      }
+    }
+    HeldOut held = hold_out(all, record.fraction, record.seed);
+    data_.train = std::move(held.train);
+    data_.validation = std::move(held.validation);
+    data_.table = table_format(data_.warnings);
+  }
+
+  [[nodiscard]] int64_t find_scale() const {
+    if (earlier_) {
+      const int64_t scale = earlier_->picture.scale;
+      if (settings().scale.value_or(scale) == scale) return scale;
+      asked_->given.rethrow({"scale", fmt::format("the model to go on from has the scale {}", scale)});
+    }
+    const SurveyedSamples& train = data_.train;
+    const int64_t of_pairs = train.paired.empty() ? 2 : train.paired_facts[0].size[0] / train.facts[0].size[0];
+    return settings().scale.value_or(std::max<int64_t>(of_pairs, 2));
+  }
+
+  void require_pairs_fit() const {
+    for (const SurveyedSamples* samples : {&data_.train, &data_.validation}) {
+      for (int64_t i = 0; i < samples->paired.count(); ++i) {
+        require_paired_size(*samples, i, samples->facts[i].size, samples->paired_facts[i].size, data_.scale);
+      }
+    }
+  }
+
+  const Recipe* asked_;
+  const Model* earlier_;
+  DataSource source_;
+  TrainingData data_;
+};
 
 }  // namespace
 
-TrainingData load_training_data(const Path& path, const Recipe& recipe) {
-  const Settings& settings = recipe.settings;
-  const DataSource source(path);
-  const DataSource other = settings.val ? DataSource(*settings.val) : source;
-  const Samples train = source.load(Part::train);
-  const std::optional<Part> part = other.validation_part();
-  TrainingData data = !settings.val && (!part || settings.val_fraction)
-                          ? split_samples(recipe, train)
-                          : TrainingData{train,
-                                         other.load(part.value_or(Part::train)),
-                                         settings.val ? "val" : std::string(to_string(*part)),
-                                         {.fingerprint = train.fingerprint()}};
-  data.files = source.files();
-  for (const Path& file : other.files()) data.files.push_back(file);
-  return data;
-}
-
-Dataset to_dataset(const Samples& samples, const Preprocessing& preprocessing, Device device) {
-  return {preprocessing.frame(samples.pictures).to(device),
-          Tensor::from_values({samples.count()}, samples.labels, device),
-          preprocessing.normalizer(device)};
+TrainingData load_training_data(const Path& path, const Recipe& asked, const std::optional<Model>& earlier) {
+  return DataLoader(path, asked, earlier).load();
 }
 
 }  // namespace convoy::detail

@@ -2,7 +2,6 @@
 
 #include <string>
 
-#include "data/readers/source.hpp"
 #include "model/model.hpp"
 #include "train/recipe.hpp"
 
@@ -10,19 +9,27 @@ namespace convoy::detail {
 
 /// What a run trains on, and what it is scored on.
 struct TrainingData {
-  Samples train;
-  Samples validation;
+  Path path;
+  /// For people: "class folders".
+  std::string layout;
+  Task task = Task::classify;
+  /// How many times the input's sides those of the result are.
+  int64_t scale = 1;
+  SurveyedSamples train;
+  SurveyedSamples validation;
   /// The name of the validation samples' part.
-  std::string split;
+  std::string split = "val";
   HoldOutRecord hold_out;
-  /// Whether the model that the run goes on from has trained on some of `validation`.
-  bool is_tainted = false;
+  /// For a table: measured on `train`, unless the run goes on from a model.
+  std::optional<TableFormat> table;
+  /// The tables and arrays that were read.
   std::vector<Path> files;
+  /// Samples of both parts that `skip_bad` has left out.
+  int64_t unreadable = 0;
+  Warnings warnings;
 };
 
-TrainingData load_training_data(const Path& path, const Recipe& recipe);
-
-/// Frames the pictures and puts them on the device. The transform normalizes them.
-Dataset to_dataset(const Samples& samples, const Preprocessing& preprocessing, Device device);
+/// Finds the task too. `earlier` is the model that the run goes on from, if any.
+TrainingData load_training_data(const Path& path, const Recipe& asked, const std::optional<Model>& earlier);
 
 }  // namespace convoy::detail

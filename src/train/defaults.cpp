@@ -1,0 +1,83 @@
+#include "train/defaults.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace convoy::detail {
+namespace {
+
+/// The median size, shrunk to what a CPU trains on in minutes, or to what a chosen network expects.
+Size2 frame_for(const PictureSummary& pictures, bool has_network) {
+  const int64_t longest = std::ranges::max(pictures.median);
+  const int64_t limit = has_network ? 224 : 128;
+  const bool is_prepared = pictures.smallest == pictures.largest && has_network && longest <= 512;
+  if (longest <= limit || is_prepared) return pictures.median;
+  Size2 size = pictures.median;
+  for (int64_t& side : size) side = std::max<int64_t>((side * limit + longest / 2) / longest, 1);
+  return size;
+}
+
+/// No larger than the usual picture, and a multiple of what three poolings need.
+Size2 patch_for(const TrainingData& data, Size2 wanted) {
+  constexpr int64_t multiple = 8;
+  const Size2 usual = PictureSummary(data.train.facts).median;
+  const int64_t reduction = data.train.paired.empty() ? data.scale : 1;
+  for (int axis = 0; axis < 2; ++axis) {
+    const int64_t fitting = usual.at(axis) / reduction / multiple * multiple;
+    wanted.at(axis) = std::min(wanted.at(axis), std::max(fitting, multiple));
+  }
+  return wanted;
+}
+
+std::string built_in_for(const Recipe& asked, const TrainingData& data, std::optional<Size2> size) {
+  if (!size) return data.table ? "table" : std::string(to_string(data.task));
+  if (data.task == Task::regress) return "regress";
+  // A classifier's settings are tuned for its network.
+  if (asked.has_network()) return asked.model_file() ? "" : asked.settings.model.value_or("");
+  return std::ranges::max(*size) <= 48 && std::ranges::min(*size) >= 4 ? "small" : "classify";
+}
+
+}  // namespace
+
+Recipe choose_recipe(const Recipe& asked, const TrainingData& data, const std::optional<Model>& earlier) {
+  std::optional<Size2> size = asked.settings.size;
+  if (!size && earlier && !data.table) size = earlier->preprocessing.size;
+  const bool is_framed = !data.table && !answers_by_pixel(data.task);
+  if (!size && is_framed) size = frame_for(PictureSummary(data.train.facts), asked.has_network());
+
+  Recipe recipe = with_defaults(asked, built_in_for(asked, data, is_framed ? size : std::nullopt));
+  Settings& settings = recipe.settings;
+  settings.task = data.task;
+  if (!size && settings.size) size = patch_for(data, *settings.size);
+  settings.size = size;
+  if (data.task == Task::upscale) settings.scale = data.scale;
+  settings.complete();
+  return recipe;
+}
+
+bool is_skewed(const std::vector<int64_t>& counts, Task task) {
+  // Every picture has pixels of the rarer classes, so a segmenter bears more.
+  const int64_t ratio = task == Task::segment ? 10 : 3;
+  return std::ranges::any_of(counts, [&, largest = std::ranges::max(counts)](int64_t count) {
+    return count > 0 && largest >= ratio * count;
+  });
+}
+
+void suit_to_length(Settings& settings, const Recipe& asked, const TrainingData& data,
+                    int64_t steps_in_epoch) {
+  constexpr int64_t fewest_steps = 600;
+  int64_t steps = settings.steps.value_or(settings.epochs.value_or(0) * steps_in_epoch);
+  if (!asked.settings.steps && !asked.settings.epochs && steps < fewest_steps) {
+    settings.epochs.reset();
+    settings.steps = steps = fewest_steps;
+  }
+
+  constexpr int64_t many_passes = 15;
+  const bool has_augmentation = settings.augment != Augmentation{} ||
+      std::ranges::any_of(asked.given.values, [](const auto& entry) { return entry.first.starts_with("augment."); });
+  if (data.task != Task::classify || !settings.size || has_augmentation || steps < many_passes * steps_in_epoch) return;
+  // No flips, which would turn a b into a d.
+  settings.augment.shift = std::ranges::min(*settings.size) / 12;
+}
+
+}  // namespace convoy::detail

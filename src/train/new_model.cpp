@@ -1,0 +1,113 @@
+#include "train/new_model.hpp"
+
+#include "convoy/ops.hpp"
+#include "graph/errors.hpp"
+#include "graph/generator.hpp"
+#include "model/picture_task.hpp"
+#include "model/predictor.hpp"
+#include "nn/named_networks.hpp"
+
+namespace convoy::detail {
+namespace {
+
+Tensor lab_channels(const Tensor& rgb, int64_t begin, int64_t end) {
+  return slice(rgb_to_lab(rgb), 1, begin, end);
+}
+
+void measure_picture_output(Model& model, const TrainingData& data) {
+  const SurveyedSamples& train = data.train;
+  const PictureSummary inputs(train.facts);
+  const bool has_targets = !train.paired.empty() && data.task != Task::segment;
+  const PictureSummary targets(has_targets ? train.paired_facts : train.facts);
+  model.picture = {.scale = data.scale,
+                   .peak = targets.peak,
+                   .float_white = targets.float_white,
+                   .is_deep = inputs.depth == DType::u8 && targets.depth != DType::u8};
+  if (data.task == Task::segment) return;
+  if (targets.has_negatives) {
+    fail("{} has negative pixels; the pictures that a model makes run from 0 to white", data.path.string());
+  }
+  if (data.task == Task::upscale || data.task == Task::denoise) {
+    model.output_scaling = model.preprocessing.scaling;
+    return;
+  }
+  const Preprocessing reading{.channels = targets.channels, .fit = std::nullopt, .float_white = targets.float_white};
+  const Tensor sample = reading.sample_pixels(has_targets ? train.paired : train.pictures);
+  model.output_scaling = measure_scaling(has_targets ? sample : lab_channels(sample, 1, 3));
+}
+
+/// Everything but the network.
+Model measure_model(const Settings& settings, const TrainingData& data) {
+  const SurveyedSamples& train = data.train;
+  Model model{.task = data.task, .table = data.table};
+  if (settings.size) {
+    const auto fit = answers_by_pixel(data.task) ? std::nullopt : std::optional(settings.fit.value_or(Fit::pad));
+    if (data.task == Task::colorize && PictureSummary(train.facts).channels != 3) {
+      fail("{} has no colour pictures to learn colours from", data.path.string());
+    }
+    model.preprocessing = measure_preprocessing(train, *settings.size, fit, data.task == Task::colorize);
+  }
+  if (answers_by_pixel(data.task)) measure_picture_output(model, data);
+  if (data.task == Task::classify) model.names = train.labels.names;
+  if (data.task == Task::regress) {
+    model.names = train.numbers.names;
+    model.output_scaling = Scaling::of(train.numbers.values, model.outputs());
+  }
+  if (data.task == Task::segment) {
+    model.masks = train.masks.format(settings.columns().ignore);
+    model.names = model.masks.class_names();
+  }
+  return model;
+}
+
+void add_network(Model& model, const Recipe& recipe, Device device) {
+  const Settings& settings = recipe.settings;
+  const auto module = settings.model ? make_named_network(*settings.model, model.outputs(), model.picture.scale)
+                                     : build_layer_list(recipe.layers, model.outputs());
+  const SeedScope seeded(settings.seed);
+  const auto record = [&](const Network::Finish& finish) {
+    model.network = std::make_shared<Network>(Network::record(*module, model.input_type(2), device, finish));
+  };
+  record({});
+  const bool changes_pictures = answers_by_pixel(model.task) && model.task != Task::segment &&
+                                model.outputs() == model.input_type(1).dim(1);
+  if (!changes_pictures) return;
+  model.validate(device);
+  // The layers learn only what to change, which is small beside the picture itself.
+  record([scale = model.picture.scale](const Tensor& x, const Tensor& change) {
+    return enlarge(x, scale) + change * 0.25;
+  });
+}
+
+}  // namespace
+
+Preprocessing measure_preprocessing(const SurveyedSamples& samples, Size2 size, std::optional<Fit> fit,
+                                    bool lightness) {
+  const PictureSummary pictures(samples.facts);
+  Preprocessing preprocessing{.channels = pictures.channels, .size = size, .fit = fit,
+                              .float_white = pictures.float_white, .lightness = lightness};
+  const Tensor sample = preprocessing.sample_pixels(samples.pictures);
+  preprocessing.scaling = measure_scaling(lightness ? lab_channels(sample, 0, 1) : sample);
+  return preprocessing;
+}
+
+Model prepare_model(const Recipe& recipe, const TrainingData& data, const std::optional<Model>& earlier,
+                    Device device) {
+  const Settings& settings = recipe.settings;
+  if (earlier) require_inputs_for(*earlier, data.train, data.path.string());
+  Model model = earlier ? *earlier : measure_model(settings, data);
+  require_inputs_for(model, data.validation, "the validation data");
+  if (settings.classes) model.names = *settings.classes;
+  if (settings.size) model.preprocessing.size = *settings.size;
+  if (settings.fit) model.preprocessing.fit = settings.fit;
+  if (settings.noise) model.picture.noise = {settings.noise->front(), settings.noise->back()};
+  if (model.task == Task::classify && model.names.size() < 2) {
+    fail("{} has only one class; for a task without classes, give --task", data.path.string());
+  }
+  if (!earlier) add_network(model, recipe, device);
+  model.validate(device);
+  model.hold_out = data.hold_out;
+  return model;
+}
+
+}  // namespace convoy::detail

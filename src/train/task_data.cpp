@@ -1,0 +1,119 @@
+#include "train/task_data.hpp"
+
+#include <algorithm>
+#include <charconv>
+#include <map>
+
+#include "data/pixels.hpp"
+#include "graph/errors.hpp"
+
+namespace convoy::detail {
+namespace {
+
+std::optional<int64_t> as_place(std::string_view name) {
+  int64_t place = 0;
+  const auto [end, error] = std::from_chars(name.begin(), name.end(), place);
+  return error == std::errc{} && end == name.end() && place >= 0 ? std::optional(place) : std::nullopt;
+}
+
+bool are_all_places(const std::vector<std::string>& names) {
+  return std::ranges::all_of(names, [](const std::string& name) { return as_place(name).has_value(); });
+}
+
+std::string_view what_is_needed(Task task) {
+  switch (task) {
+    case Task::classify: return "labels: a folder for each class, or a table";
+    case Task::regress: return "numbers to predict: a table, or a table that lists pictures";
+    case Task::denoise: return "input/ and target/ folders, or a level of --noise to add";
+    case Task::translate: return "input/ and target/ folders of pictures";
+    case Task::segment: return "images/ and masks/ folders of pictures";
+    default: return "pictures";
+  }
+}
+
+}  // namespace
+
+TargetKind Demand::targets() const {
+  if (task == Task::classify) return TargetKind::labels;
+  if (task == Task::regress) return TargetKind::numbers;
+  return task == Task::colorize || adds_noise ? TargetKind::none : TargetKind::detect;
+}
+
+bool Demand::is_met_by(const Samples& samples) const {
+  switch (task) {
+    case Task::classify: return !samples.labels.empty();
+    case Task::regress: return !samples.numbers.empty();
+    case Task::translate:
+    case Task::segment: return !samples.paired.empty();
+    case Task::denoise:
+      if (!adds_noise) return !samples.paired.empty() && !samples.are_masks;
+      [[fallthrough]];
+    default: return !samples.pictures.empty();
+  }
+}
+
+Samples Demand::take(Samples samples, std::string_view origin) const {
+  if (!is_met_by(samples)) {
+    fail("{} does not suit the task {}, which needs {}", origin, to_string(task), what_is_needed(task));
+  }
+  if (task != Task::classify) samples.labels = {};
+  if (task != Task::regress) samples.numbers = {};
+  if (!answers_by_pixel(task) || targets() == TargetKind::none ||
+      (task == Task::upscale && samples.are_masks)) {
+    samples.paired = {};
+  }
+  samples.are_masks = task == Task::segment;
+  return samples;
+}
+
+Task task_for(const Samples& samples, std::string_view origin) {
+  if (!samples.labels.empty()) return Task::classify;
+  if (!samples.numbers.empty()) return Task::regress;
+  if (!samples.paired.empty()) return samples.are_masks ? Task::segment : Task::translate;
+  if (samples.pictures.empty()) fail("{} has nothing to predict: it has no targets", origin);
+  fail<UsageError>(
+      "{} holds pictures without labels or targets; give --task upscale, denoise or colorize", origin);
+}
+
+void require_paired_size(const Samples& samples, int64_t index, Size2 input, Size2 target, int64_t scale) {
+  const Size2 wanted = Region{.size = input}.scaled(scale).size;
+  if (target == wanted) return;
+  fail("{} is {}, but it must be {} to go with {}", samples.paired.name(index), fmt::join(target, "x"),
+       fmt::join(wanted, "x"), samples.pictures.name(index));
+}
+
+std::vector<int64_t> match_classes(const Labels& labels, const std::vector<std::string>& classes) {
+  std::map<std::string_view, int64_t> places;
+  for (int64_t place = 0; const std::string& name : classes) places.emplace(name, place++);
+  const bool by_place =
+      are_all_places(labels.names) && !are_all_places(classes) &&
+      std::ranges::none_of(labels.names, [&](const std::string& name) { return places.contains(name); });
+  std::vector<int64_t> matches;
+  for (const std::string& name : labels.names) {
+    const auto found = places.find(name);
+    const int64_t place = by_place ? as_place(name).value_or(-1) : (found == places.end() ? -1 : found->second);
+    matches.push_back(place < std::ssize(classes) ? place : -1);
+  }
+  return matches;
+}
+
+Warnings warnings_of(const Samples& samples) {
+  Warnings warnings = samples.warnings;
+  std::vector<std::string> unreadable;
+  for (const Skipped& skipped : samples.skipped) {
+    if (skipped.is_unreadable) unreadable.push_back(skipped.file);
+  }
+  if (!unreadable.empty()) {
+    warnings.push_back(fmt::format("skipped {} that cannot be read: {}", counted(std::ssize(unreadable), "sample"),
+                                   list_some(unreadable)));
+  }
+  return warnings;
+}
+
+std::string list_some(const std::vector<std::string>& names) {
+  constexpr size_t most = 8;
+  if (names.size() <= most) return fmt::format("{}", fmt::join(names, ", "));
+  return fmt::format("{} and {} more", fmt::join(std::span(names).first(most), ", "), names.size() - most);
+}
+
+}  // namespace convoy::detail

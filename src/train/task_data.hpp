@@ -1,0 +1,38 @@
+// What each task needs of its samples. Training and evaluation share it, so they see the same data.
+#pragma once
+
+#include <optional>
+
+#include "data/survey.hpp"
+#include "model/task.hpp"
+
+namespace convoy::detail {
+
+/// A task, and whether it makes its own inputs from clean pictures.
+struct Demand {
+  Task task;
+  bool adds_noise = false;
+
+  [[nodiscard]] TargetKind targets() const;
+  [[nodiscard]] bool is_met_by(const Samples& samples) const;
+  /// The samples without the targets that the task does not use. Throws if they lack what it does.
+  [[nodiscard]] Samples take(Samples samples, std::string_view origin) const;
+};
+
+/// The task that the targets suggest. Throws a UsageError if there are none.
+Task task_for(const Samples& samples, std::string_view origin);
+
+/// Throws unless a target's sides are `scale` times its input's.
+void require_paired_size(const Samples& samples, int64_t index, Size2 input, Size2 target, int64_t scale);
+
+/// For each of the labels' names, its place among a model's classes, or -1. Classes are matched by
+/// name. Numbered labels stand for places if the classes have real names.
+std::vector<int64_t> match_classes(const Labels& labels, const std::vector<std::string>& classes);
+
+/// The reader's warnings, and a line on the samples that were left out.
+Warnings warnings_of(const Samples& samples);
+
+/// "a, b, c and 7 more"
+std::string list_some(const std::vector<std::string>& names);
+
+}  // namespace convoy::detail
