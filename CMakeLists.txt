@@ -22,7 +22,9 @@ find_package(JPEG REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 find_package(PNG REQUIRED)
+find_package(TIFF 4.5 REQUIRED)
 find_package(tomlplusplus REQUIRED)
+find_package(WebP REQUIRED)
 find_package(ZLIB REQUIRED)
 
 # What every target that sees the library's insides needs.

@@ -1,7 +1,6 @@
 file(GLOB sources CONFIGURE_DEPENDS
      graph/*.cpp ops/*.cpp plan/*.cpp kernels/*.cpp cpu/*.cpp nn/*.cpp data/*.cpp data/*/*.cpp
-     model/*.cpp
-     train/*.cpp)
+     model/*.cpp train/*.cpp train/*/*.cpp)
 list(FILTER sources EXCLUDE REGEX "cpu/onednn\\.cpp$")
 
 add_library(convoy SHARED ${sources})
@@ -11,8 +10,8 @@ target_compile_features(convoy PUBLIC cxx_std_20)
 target_include_directories(convoy PUBLIC ${PROJECT_SOURCE_DIR}/include
                            PRIVATE ${PROJECT_BINARY_DIR}/generated)
 target_link_libraries(convoy PRIVATE convoy_internals JPEG::JPEG nlohmann_json::nlohmann_json
-                      OpenMP::OpenMP_CXX PNG::PNG tomlplusplus::tomlplusplus ZLIB::ZLIB
-                      ${CMAKE_DL_LIBS})
+                      OpenMP::OpenMP_CXX PNG::PNG TIFF::TIFF tomlplusplus::tomlplusplus WebP::WebP
+                      ZLIB::ZLIB ${CMAKE_DL_LIBS})
 # The first two let loops with comparisons and roots vectorize, and change no result.
 target_compile_options(convoy PRIVATE -fno-math-errno -fno-trapping-math
                        -Wno-psabi  # vectors cross no boundary between files

@@ -15,7 +15,7 @@ file(GLOB tests CONFIGURE_DEPENDS */*_test.cpp)
 add_executable(convoy_tests ${tests})
 target_include_directories(convoy_tests SYSTEM PRIVATE ${RAPIDCHECK_INCLUDE_DIR})
 target_link_libraries(convoy_tests PRIVATE convoy_cases GTest::gmock GTest::gtest_main
-                      ${RAPIDCHECK_LIBRARY})
+                      ${RAPIDCHECK_LIBRARY} JPEG::JPEG TIFF::TIFF WebP::WebP ZLIB::ZLIB)
 
 add_executable(convoy_peer_dump peer/dump.cpp)
 target_link_libraries(convoy_peer_dump PRIVATE convoy_cases)

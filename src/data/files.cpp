@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <atomic>
 #include <fstream>
 #include <system_error>
@@ -15,58 +16,15 @@ namespace {
 namespace fs = std::filesystem;
 
 [[noreturn]] void fail_with_errno(std::string_view action, const Path& path) {
-  fail("cannot {} {}: {}", action, path.string(), std::generic_category().message(errno));
+  fail<FileError>("cannot {} {}: {}", action, path.string(), std::generic_category().message(errno));
 }
-
-/// A new file beside its target, removed again unless it is committed.
-class PendingFile {
- public:
-  explicit PendingFile(const Path& path) : shown_(path) {
-    std::error_code error;
-    target_ = fs::weakly_canonical(path, error);  // writes through a link, not over it
-    if (error) fail("cannot write {}: {}", path.string(), error.message());
-    const fs::file_status status = fs::status(target_, error);
-    if (!path.has_filename() || (fs::exists(status) && !fs::is_regular_file(status))) {
-      fail("cannot write {}: it is {}", path.string(),
-           fs::is_directory(status) || !path.has_filename() ? "a folder" : "not a regular file");
-    }
-    if (fs::exists(status) && access(target_.c_str(), W_OK) != 0) fail_with_errno("write", path);
-    static std::atomic<int> made = 0;
-    temporary_ = target_.parent_path() / fmt::format(".convoy-{}-{}.tmp", getpid(), made++);
-    descriptor_ =
-        open(temporary_.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0666);
-    if (descriptor_ < 0) fail_with_errno("write", path);
-    if (fs::exists(status)) fs::permissions(temporary_, status.permissions(), error);
-  }
-  ~PendingFile() {
-    close(descriptor_);
-    unlink(temporary_.c_str());
-  }
-  PendingFile(const PendingFile&) = delete;
-  PendingFile& operator=(const PendingFile&) = delete;
-
-  void commit(std::string_view contents) const {
-    while (!contents.empty()) {
-      const ssize_t written = write(descriptor_, contents.data(), contents.size());
-      if (written < 0 && errno != EINTR) fail_with_errno("write", shown_);
-      if (written > 0) contents.remove_prefix(written);
-    }
-    if (fsync(descriptor_) != 0 || rename(temporary_.c_str(), target_.c_str()) != 0) {
-      fail_with_errno("write", shown_);
-    }
-  }
-
- private:
-  Path shown_, target_, temporary_;
-  int descriptor_ = -1;
-};
 
 }  // namespace
 
 void require_readable(const Path& path) {
   if (access(path.c_str(), R_OK) != 0) fail_with_errno("read", path);
   if (!fs::is_regular_file(path)) {
-    fail("cannot read {}: it is {}", path.string(),
+    fail<FileError>("cannot read {}: it is {}", path.string(),
          fs::is_directory(path) ? "a folder" : "not a regular file");
   }
 }
@@ -80,9 +38,62 @@ std::string read_file(const Path& path) {
   return contents;
 }
 
+std::string first_bytes(const Path& path, size_t count) {
+  std::error_code absent;
+  if (!fs::is_regular_file(path, absent)) return {};  // opening a pipe would wait for a writer
+  std::string bytes(count, '\0');
+  bytes.resize(std::ifstream(path, std::ios::binary).read(bytes.data(), std::ssize(bytes)).gcount());
+  return bytes;
+}
+
+PendingFile::PendingFile(const Path& path) : shown_(path) {
+  std::error_code error;
+  target_ = fs::weakly_canonical(path, error);  // writes through a link, not over it
+  if (error) fail<FileError>("cannot write {}: {}", path.string(), error.message());
+  const fs::file_status status = fs::status(target_, error);
+  if (!path.has_filename() || (fs::exists(status) && !fs::is_regular_file(status))) {
+    fail<FileError>("cannot write {}: it is {}", path.string(),
+         fs::is_directory(status) || !path.has_filename() ? "a folder" : "not a regular file");
+  }
+  if (fs::exists(status) && access(target_.c_str(), W_OK) != 0) fail_with_errno("write", path);
+  // Beside the target, because a rename is atomic only within one file system.
+  static std::atomic<int> made = 0;
+  temporary_ = target_.parent_path() / fmt::format(".convoy-{}-{}.tmp", getpid(), made++);
+  descriptor_ =
+      open(temporary_.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0666);
+  if (descriptor_ < 0) fail_with_errno("write", path);
+  if (fs::exists(status)) fs::permissions(temporary_, status.permissions(), error);
+}
+
+PendingFile::~PendingFile() {
+  close(descriptor_);
+  unlink(temporary_.c_str());
+}
+
+void PendingFile::write_at(uint64_t offset, std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t written = pwrite(descriptor_, bytes.data(), bytes.size(), offset);
+    if (written < 0 && errno == EINTR) continue;
+    if (written < 0) fail_with_errno("write", shown_);
+    bytes.remove_prefix(written);
+    offset += written;
+    size_ = std::max(size_, offset);
+  }
+}
+
+void PendingFile::commit() {
+  if (fsync(descriptor_) != 0 || rename(temporary_.c_str(), target_.c_str()) != 0) {
+    fail_with_errno("write", shown_);
+  }
+}
+
 void require_writable(const Path& path) { const PendingFile trial(path); }
 
-void write_file(const Path& path, std::string_view contents) { PendingFile(path).commit(contents); }
+void write_file(const Path& path, std::string_view contents) {
+  PendingFile file(path);
+  file.append(contents);
+  file.commit();
+}
 
 void require_distinct(const Path& output, const Path& input) {
   std::error_code absent;

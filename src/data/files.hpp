@@ -1,17 +1,48 @@
-// Whole files, with errors that name the file and the cause.
+// Reading and writing files, with errors that name the file and the cause.
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <string>
 #include <string_view>
+
+#include "convoy/error.hpp"
 
 namespace convoy::detail {
 
 using Path = std::filesystem::path;
 
+/// What the system refused. Its message already names the file.
+class FileError : public Error {
+ public:
+  using Error::Error;
+};
+
 /// Throws unless the path is a regular file that can be read.
 void require_readable(const Path& path);
 std::string read_file(const Path& path);
+/// Up to `count` bytes, to tell a format by; nothing if the path is no file that can be read.
+std::string first_bytes(const Path& path, size_t count);
+
+/// A file written piece by piece. It takes its name when it is committed: until then an earlier
+/// file stays as it was, and without a commit nothing is left behind.
+class PendingFile {
+ public:
+  explicit PendingFile(const Path& path);
+  ~PendingFile();
+  PendingFile(const PendingFile&) = delete;
+  PendingFile& operator=(const PendingFile&) = delete;
+
+  void append(std::string_view bytes) { write_at(size_, bytes); }
+  void write_at(uint64_t offset, std::string_view bytes);
+  [[nodiscard]] uint64_t size() const { return size_; }
+  void commit();
+
+ private:
+  Path shown_, target_, temporary_;
+  int descriptor_ = -1;
+  uint64_t size_ = 0;
+};
 
 /// Throws unless `write_file` could write there. It leaves nothing behind.
 void require_writable(const Path& path);
