@@ -1,27 +1,129 @@
 #include "data/pictures/picture.hpp"
 
+#include <algorithm>
+#include <cctype>
+
+#include "data/pictures/codecs.hpp"
+#include "data/pictures/orientation.hpp"
+#include "data/pictures/raster.hpp"
 #include "graph/errors.hpp"
-#include "graph/tensor_data.hpp"
 
 namespace convoy::detail {
+namespace {
 
-Tensor read_picture(const Path& path) {
-  const std::string bytes = read_file(path);
+using namespace std::string_view_literals;
+
+bool has_at(std::string_view bytes, size_t at, std::string_view signature) {
+  return at <= bytes.size() && bytes.substr(at).starts_with(signature);
+}
+
+bool begins_like_jpeg(std::string_view bytes) { return bytes.starts_with("\xff\xd8\xff"); }
+bool begins_like_png(std::string_view bytes) { return bytes.starts_with("\x89PNG"); }
+bool begins_like_webp(std::string_view bytes) {
+  return bytes.starts_with("RIFF") && has_at(bytes, 8, "WEBP");
+}
+/// Either byte order, and "+" for BigTIFF.
+bool begins_like_tiff(std::string_view bytes) {
+  return std::ranges::any_of(std::array{"II*\0"sv, "MM\0*"sv, "II+\0"sv, "MM\0+"sv},
+                             [&](auto signature) { return bytes.starts_with(signature); });
+}
+
+struct PictureFormat {
+  std::array<std::string_view, 4> suffixes;
+  bool (*begins)(std::string_view bytes);
+  StoredPicture (*decode)(std::string_view bytes);
+  void (*write)(PendingFile& file, const Picture& picture) = nullptr;
+};
+
+constexpr std::array<PictureFormat, 6> picture_formats = {{
+    {{".jpg", ".jpeg", ".jpe", ".jfif"}, begins_like_jpeg, decode_jpeg, write_jpeg},
+    {{".png"}, begins_like_png, decode_png, write_png},
+    {{".webp"}, begins_like_webp, decode_webp, write_webp},
+    {{".tif", ".tiff"}, begins_like_tiff, decode_tiff, write_tiff},
+    {{".bmp"}, begins_like_bmp, decode_bmp},
+    {{".pbm", ".pgm", ".ppm", ".pnm"}, begins_like_pnm, decode_pnm},
+}};
+
+const PictureFormat* format_by_contents(std::string_view bytes) {
+  for (const PictureFormat& format : picture_formats) {
+    if (format.begins(bytes)) return &format;
+  }
+  return nullptr;
+}
+
+const PictureFormat* format_by_suffix(const Path& path) {
+  std::string suffix = path.extension().string();
+  if (suffix.empty()) return nullptr;
+  for (char& letter : suffix) letter = std::tolower(static_cast<unsigned char>(letter));
+  for (const PictureFormat& format : picture_formats) {
+    if (std::ranges::count(format.suffixes, suffix) > 0) return &format;
+  }
+  return nullptr;
+}
+
+/// Names what is most often found under a picture's name.
+[[noreturn]] void refuse_unknown_contents(std::string_view bytes) {
+  constexpr std::string_view known = "a JPEG, PNG, WebP, TIFF, BMP or PNM picture";
+  if (bytes.empty()) fail("it is empty");
+  if (bytes.starts_with("GIF8")) fail("it is a GIF, not {}", known);
+  if (has_at(bytes, 4, "ftyp")) fail("it is HEIC, AVIF or video, not {}", known);
+  if (bytes.starts_with("<")) fail("it is HTML or XML, not {}", known);
+  if (bytes.starts_with("version https://git-lfs")) fail("it is a Git LFS pointer, not {}", known);
+  fail("it is not {}", known);
+}
+
+Picture decode_upright(std::string_view bytes) {
+  const PictureFormat* format = format_by_contents(bytes);
+  if (!format) refuse_unknown_contents(bytes);
+  auto [picture, orientation] = format->decode(bytes);
+  if (!profile_describes(picture.colour_profile, picture.pixels.dim(1))) {
+    picture.colour_profile.clear();
+  }
+  return turned_upright(std::move(picture), orientation);
+}
+
+/// Puts the file's name before a codec's errors.
+template <class Action>
+auto naming_picture_file(std::string_view verb, const Path& path, const Action& action) {
   try {
-    if (bytes.starts_with("\x89PNG")) return decode_png(bytes);
-    if (bytes.starts_with("\xff\xd8\xff")) return decode_jpeg(bytes);
-    fail("it is neither a PNG nor a JPEG picture");
+    return action();
+  } catch (const FileError&) {
+    throw;
   } catch (const Error& error) {
-    fail("cannot read {}: {}", path.string(), error.what());
+    fail("cannot {} {}: {}", verb, path.string(), error.what());
+  } catch (const std::bad_alloc&) {
+    fail("cannot {} {}: there is not enough memory", verb, path.string());
   }
 }
 
-Tensor allocate_picture(DType dtype, int64_t channels, int64_t height, int64_t width) {
-  constexpr int64_t most_pixels = int64_t{1} << 29;
-  if (height * width > most_pixels) {
-    fail("it has {}x{} pixels, and the limit is {} in all", height, width, most_pixels);
+}  // namespace
+
+bool holds_picture(const Path& path) {
+  constexpr size_t enough_to_tell = 64;
+  return format_by_contents(first_bytes(path, enough_to_tell)) != nullptr;
+}
+
+bool is_named_like_a_picture(const Path& path) { return format_by_suffix(path) != nullptr; }
+
+Picture read_picture(const Path& path) {
+  return naming_picture_file("read", path, [&] { return decode_upright(read_file(path)); });
+}
+
+bool can_write_picture(const Path& path) {
+  const PictureFormat* format = format_by_suffix(path);
+  return format != nullptr && format->write != nullptr;
+}
+
+void write_picture(const Path& path, const Picture& picture) {
+  if (!can_write_picture(path)) {
+    fail<UsageError>("cannot write {}: a picture's name must end in .png, .jpg, .webp or .tif",
+                     path.string());
   }
-  return allocate_tensor({dtype, {1, channels, height, width}}, Device::cpu());
+  naming_picture_file("write", path, [&] {
+    PendingFile file(path);
+    format_by_suffix(path)->write(file, picture);
+    file.commit();
+  });
 }
 
 }  // namespace convoy::detail

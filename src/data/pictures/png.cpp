@@ -1,88 +1,225 @@
+// libpng reports errors by longjmp, so everything with a destructor is a member of the decoder or
+// the encoder, or lives only between two calls into the library.
 #include <png.h>
+#include <zlib.h>
 
 #include <bit>
 #include <csetjmp>
-#include <cstring>
+#include <functional>
 
-#include "data/pictures/picture.hpp"
-#include "graph/errors.hpp"
-#include "graph/tensor_data.hpp"
+#include "data/pictures/binary_fields.hpp"
+#include "data/pictures/callback_failure.hpp"
+#include "data/pictures/codecs.hpp"
+#include "data/pictures/orientation.hpp"
+#include "data/pictures/output_rows.hpp"
+#include "data/pictures/raster.hpp"
 
 namespace convoy::detail {
 namespace {
 
-/// libpng reports errors by longjmp, so everything with a destructor lives out here.
+[[noreturn]] void on_png_error(png_structp png, png_const_charp message) {
+  static_cast<CallbackFailure*>(png_get_error_ptr(png))->record(message);
+  png_longjmp(png, 1);
+}
+
+void on_png_warning(png_structp, png_const_charp) {}
+
+/// Sizes are ours to limit, and a flawed profile or note is no reason to give up on the pixels.
+void relax_png_checks(png_structp png) {
+  png_set_user_limits(png, PNG_UINT_31_MAX, PNG_UINT_31_MAX);
+  png_set_benign_errors(png, 1);
+  png_set_option(png, PNG_SKIP_sRGB_CHECK_PROFILE, PNG_OPTION_ON);
+}
+
 class PngDecoder {
  public:
   explicit PngDecoder(std::string_view bytes)
       : rest_(bytes),
-        png_(png_create_read_struct(PNG_LIBPNG_VER_STRING, this, on_error,
-                                    [](png_structp, png_const_charp) {})),
+        png_(png_create_read_struct(PNG_LIBPNG_VER_STRING, &failure_, on_png_error, on_png_warning)),
         info_(png_create_info_struct(png_)) {}
   ~PngDecoder() { png_destroy_read_struct(&png_, &info_, nullptr); }
   PngDecoder(const PngDecoder&) = delete;
   PngDecoder& operator=(const PngDecoder&) = delete;
 
-  Tensor decode() {
+  StoredPicture decode() {
     if (!info_) throw std::bad_alloc();
-    if (setjmp(png_jmpbuf(png_))) fail("{}", message_);
-    png_set_read_fn(png_, this, on_read);
+    if (setjmp(png_jmpbuf(png_))) failure_.rethrow();
+    read_raster();
+    return {is_indexed() ? look_up_colours() : split_channels(), orientation()};
+  }
+
+ private:
+  void read_raster() {
+    constexpr double best_deflate_ratio = 1032;
+    const size_t file_size = rest_.size();
+    relax_png_checks(png_);
+    png_set_read_fn(png_, &rest_, on_read);
     png_read_info(png_, info_);
-    png_set_expand(png_);
-    png_set_strip_alpha(png_);
+    const int64_t height = png_get_image_height(png_, info_);
+    const int64_t width = png_get_image_width(png_, info_);
+    const int bits = png_get_bit_depth(png_, info_);
+    require_enough_bytes(file_size, height, width,
+                         best_deflate_ratio * 8 / (bits * png_get_channels(png_, info_)));
+
+    if (is_indexed()) {
+      png_set_packing(png_);
+    } else {
+      png_set_expand(png_);  // scales grey of under 8 bits, and makes alpha of a transparent colour
+    }
     if (std::endian::native == std::endian::little) png_set_swap(png_);
     const int passes = png_set_interlace_handling(png_);
     png_read_update_info(png_, info_);
 
-    const int64_t height = png_get_image_height(png_, info_);
-    picture_ =
-        allocate_picture(png_get_bit_depth(png_, info_) == 16 ? DType::u16 : DType::u8,
-                         png_get_channels(png_, info_), height, png_get_image_width(png_, info_));
-    auto* pixels = static_cast<png_bytep>(address_of(picture_));
+    raster_ = allocate_raster(bits == 16 ? DType::u16 : DType::u8, png_get_channels(png_, info_),
+                              height, width);
     for (int64_t row = 0; row < passes * height; ++row) {
-      png_read_row(png_, pixels + row % height * png_get_rowbytes(png_, info_), nullptr);
+      png_read_row(png_, row_of(raster_, row % height), nullptr);
     }
-    return picture_;
+    png_read_end(png_, info_);  // EXIF may follow the pixels
   }
 
- private:
-  static void on_error(png_structp png, png_const_charp message) {
-    static_cast<PngDecoder*>(png_get_error_ptr(png))->message_ = message;
-    png_longjmp(png, 1);
+  [[nodiscard]] bool is_indexed() const {
+    return png_get_color_type(png_, info_) == PNG_COLOR_TYPE_PALETTE;
+  }
+
+  [[nodiscard]] Picture split_channels() const {
+    Picture picture = picture_from_raster(raster_);
+    picture.colour_profile = profile();
+    return picture;
+  }
+
+  [[nodiscard]] Picture look_up_colours() const {
+    png_colorp colours = nullptr;
+    png_bytep opacities = nullptr;
+    int colour_count = 0, opacity_count = 0;
+    png_get_PLTE(png_, info_, &colours, &colour_count);
+    png_get_tRNS(png_, info_, &opacities, &opacity_count, nullptr);
+    Palette palette;
+    for (const auto [red, green, blue] : std::span(colours, colour_count)) {
+      palette.push_back({red, green, blue});
+    }
+    return picture_from_indices(raster_, std::move(palette), profile(),
+                                std::span(opacities, opacity_count));
+  }
+
+  [[nodiscard]] std::string profile() const {
+    png_charp name = nullptr;
+    png_bytep bytes = nullptr;
+    png_uint_32 size = 0;
+    int compression = 0;
+    png_get_iCCP(png_, info_, &name, &compression, &bytes, &size);
+    return std::string(as_chars(bytes, size));
+  }
+
+  [[nodiscard]] int orientation() const {
+    png_bytep bytes = nullptr;
+    png_uint_32 size = 0;
+    png_get_eXIf_1(png_, info_, &size, &bytes);
+    return exif_orientation(as_chars(bytes, size));
   }
 
   static void on_read(png_structp png, png_bytep to, size_t count) {
-    std::string_view& rest = static_cast<PngDecoder*>(png_get_io_ptr(png))->rest_;
+    auto& rest = *static_cast<std::string_view*>(png_get_io_ptr(png));
     if (rest.size() < count) png_error(png, "it is truncated");
-    std::memcpy(to, rest.data(), count);
-    rest.remove_prefix(count);
+    rest.remove_prefix(rest.copy(reinterpret_cast<char*>(to), count));
   }
 
   std::string_view rest_;
-  std::string message_;
-  Tensor picture_;
+  CallbackFailure failure_;
+  Tensor raster_;
+  png_structp png_;
+  png_infop info_;
+};
+
+class PngEncoder {
+ public:
+  PngEncoder(const Picture& picture, std::function<void(std::string_view)> append)
+      : rows_(picture, {.grey = true,
+                        .sixteen_bits = true,
+                        .alpha = true,
+                        .palette = true,
+                        .palette_opacities = true}),
+        palette_(picture.palette),
+        append_(std::move(append)),
+        png_(png_create_write_struct(PNG_LIBPNG_VER_STRING, &failure_, on_png_error, on_png_warning)),
+        info_(png_create_info_struct(png_)) {}
+  ~PngEncoder() { png_destroy_write_struct(&png_, &info_); }
+  PngEncoder(const PngEncoder&) = delete;
+  PngEncoder& operator=(const PngEncoder&) = delete;
+
+  void encode() {
+    if (!info_) throw std::bad_alloc();
+    if (setjmp(png_jmpbuf(png_))) failure_.rethrow();
+    relax_png_checks(png_);
+    png_set_write_fn(png_, this, on_write, [](png_structp) {});
+    choose_compression();
+    write_header();
+    if (std::endian::native == std::endian::little) png_set_swap(png_);
+    for (int64_t y = 0; y < rows_.height(); ++y) png_write_row(png_, rows_.row(y));
+    png_write_end(png_, nullptr);
+  }
+
+ private:
+  /// What prediction leaves of a photograph is noise, in which deflate's search for repeats takes
+  /// most of the time and finds little; the flat parts of a mask become runs.
+  void choose_compression() {
+    png_set_filter(png_, PNG_FILTER_TYPE_BASE, PNG_FILTER_PAETH);
+    png_set_compression_strategy(png_, Z_RLE);
+    png_set_compression_buffer_size(png_, size_t{1} << 16);
+  }
+
+  void write_header() {
+    const int direct_type = (rows_.is_grey() ? PNG_COLOR_TYPE_GRAY : PNG_COLOR_TYPE_RGB) |
+                            (rows_.has_alpha() ? PNG_COLOR_MASK_ALPHA : 0);
+    png_set_IHDR(png_, info_, rows_.width(), rows_.height(), rows_.bits(),
+                 rows_.is_indexed() ? PNG_COLOR_TYPE_PALETTE : direct_type, PNG_INTERLACE_NONE,
+                 PNG_COMPRESSION_TYPE_BASE, PNG_FILTER_TYPE_BASE);
+    if (rows_.is_indexed()) set_palette();
+    if (const std::string_view profile = rows_.colour_profile(); !profile.empty()) {
+      png_set_iCCP(png_, info_, "ICC profile", PNG_COMPRESSION_TYPE_BASE,
+                   reinterpret_cast<png_const_bytep>(profile.data()), profile.size());
+    }
+    png_write_info(png_, info_);
+  }
+
+  void set_palette() {
+    std::array<png_color, PNG_MAX_PALETTE_LENGTH> colours{};
+    for (size_t i = 0; i < palette_.size(); ++i) {
+      colours[i] = {palette_[i][0], palette_[i][1], palette_[i][2]};
+    }
+    png_set_PLTE(png_, info_, colours.data(), std::ssize(palette_));
+    if (const std::vector<uint8_t>& opacities = rows_.opacities(); !opacities.empty()) {
+      png_set_tRNS(png_, info_, opacities.data(), std::ssize(opacities), nullptr);
+    }
+  }
+
+  static void on_write(png_structp png, png_bytep bytes, size_t count) {
+    auto& encoder = *static_cast<PngEncoder*>(png_get_io_ptr(png));
+    if (!encoder.failure_.attempt([&] { encoder.append_(as_chars(bytes, count)); })) {
+      png_longjmp(png, 1);
+    }
+  }
+
+  OutputRows rows_;
+  const Palette& palette_;
+  std::function<void(std::string_view)> append_;
+  CallbackFailure failure_;
   png_structp png_;
   png_infop info_;
 };
 
 }  // namespace
 
-Tensor decode_png(std::string_view bytes) { return PngDecoder(bytes).decode(); }
+StoredPicture decode_png(std::string_view bytes) { return PngDecoder(bytes).decode(); }
 
-std::string encode_png(const Tensor& picture) {
-  png_image image{};
-  image.version = PNG_IMAGE_VERSION;
-  image.height = picture.dim(2);
-  image.width = picture.dim(3);
-  image.format = picture.dim(1) == 1 ? PNG_FORMAT_GRAY : PNG_FORMAT_RGB;
-  png_alloc_size_t size = PNG_IMAGE_PNG_SIZE_MAX(image);
-  std::string bytes(size, '\0');
-  if (png_image_write_to_memory(&image, bytes.data(), &size, 0, address_of(picture), 0, nullptr) ==
-      0) {
-    fail("cannot encode {} as PNG: {}", type_of(picture), image.message);
-  }
-  bytes.resize(size);
-  return bytes;
+void write_png(PendingFile& file, const Picture& picture) {
+  PngEncoder(picture, [&](std::string_view bytes) { file.append(bytes); }).encode();
+}
+
+std::string encode_png(const Picture& picture) {
+  std::string file;
+  PngEncoder(picture, [&](std::string_view bytes) { file += bytes; }).encode();
+  return file;
 }
 
 }  // namespace convoy::detail

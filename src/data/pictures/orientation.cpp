@@ -1,0 +1,91 @@
+#include "data/pictures/orientation.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+#include "data/pictures/binary_fields.hpp"
+#include "data/pictures/raster.hpp"
+
+namespace convoy::detail {
+namespace {
+
+/// How the stored pixels are read: which of their axes run backwards, and whether the two swap.
+struct Turn {
+  bool reverses_x, reverses_y, transposes;
+};
+
+/// For orientations 2 to 8.
+constexpr std::array<Turn, 7> turns = {{{true, false, false},
+                                        {true, true, false},
+                                        {false, true, false},
+                                        {false, false, true},
+                                        {false, true, true},
+                                        {true, true, true},
+                                        {true, false, true}}};
+
+/// Fills `upright` from pixels that lie `down` and `across` apart, counted from `origin`.
+template <int64_t PixelBytes>
+void gather_pixels(const uint8_t* origin, int64_t down, int64_t across, const Tensor& upright) {
+  // In bands of columns, so that the rows which a transposition reads stay in the cache.
+  constexpr int64_t band = 64;
+  const int64_t height = upright.dim(2), width = upright.dim(3);
+  uint8_t* to = row_of(upright, 0);
+  for (int64_t left = 0; left < width; left += band) {
+    const int64_t right = std::min(left + band, width);
+    for (int64_t y = 0; y < height; ++y) {
+      for (int64_t x = left; x < right; ++x) {
+        std::memcpy(to + (y * width + x) * PixelBytes,
+                    origin + (y * down + x * across) * PixelBytes, PixelBytes);
+      }
+    }
+  }
+}
+
+Tensor turned_raster(const Tensor& stored, Turn turn) {
+  int64_t height = stored.dim(2), width = stored.dim(3);
+  const int64_t pixel_bytes = stored.dim(1) * bytes_of(stored.dtype());
+  const uint8_t* origin = row_of(stored, turn.reverses_y ? height - 1 : 0) +
+                          (turn.reverses_x ? width - 1 : 0) * pixel_bytes;
+  int64_t down = turn.reverses_y ? -width : width, across = turn.reverses_x ? -1 : 1;
+  if (turn.transposes) {
+    std::swap(height, width);
+    std::swap(down, across);
+  }
+  Tensor upright = allocate_raster(stored.dtype(), stored.dim(1), height, width);
+  switch (pixel_bytes) {
+    case 1: gather_pixels<1>(origin, down, across, upright); break;
+    case 2: gather_pixels<2>(origin, down, across, upright); break;
+    case 3: gather_pixels<3>(origin, down, across, upright); break;
+    default: gather_pixels<6>(origin, down, across, upright);
+  }
+  return upright;
+}
+
+}  // namespace
+
+// The block is a small TIFF file: a byte order, and a directory of tag, type, count and value.
+int exif_orientation(std::string_view exif) {
+  constexpr uint32_t orientation_tag = 274, long_type = 4;
+  constexpr size_t entry_size = 12;
+  if (exif.starts_with(exif_prefix)) exif.remove_prefix(exif_prefix.size());
+  const BinaryFields fields(exif, exif.starts_with("MM") ? std::endian::big : std::endian::little);
+  if (!fields.holds(4, 4) || !fields.holds(fields.u32(4), 2)) return 1;
+
+  const size_t directory = fields.u32(4);
+  const size_t end = directory + 2 + fields.u16(directory) * entry_size;
+  for (size_t at = directory + 2; at < end && fields.holds(at, entry_size); at += entry_size) {
+    if (fields.u16(at) != orientation_tag) continue;
+    return fields.u16(at + 2) == long_type ? fields.u32(at + 8) : fields.u16(at + 8);
+  }
+  return 1;
+}
+
+Picture turned_upright(Picture picture, int orientation) {
+  if (orientation < 2 || orientation > 8) return picture;
+  for (Tensor* raster : {&picture.pixels, &picture.alpha, &picture.indices}) {
+    if (raster->defined()) *raster = turned_raster(*raster, turns[orientation - 2]);
+  }
+  return picture;
+}
+
+}  // namespace convoy::detail
