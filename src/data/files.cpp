@@ -16,7 +16,8 @@ namespace {
 namespace fs = std::filesystem;
 
 [[noreturn]] void fail_with_errno(std::string_view action, const Path& path) {
-  fail<FileError>("cannot {} {}: {}", action, path.string(), std::generic_category().message(errno));
+  fail<FileError>("cannot {} {}: {}", action, path.string(),
+                  std::generic_category().message(errno));
 }
 
 }  // namespace
@@ -25,7 +26,7 @@ void require_readable(const Path& path) {
   if (access(path.c_str(), R_OK) != 0) fail_with_errno("read", path);
   if (!fs::is_regular_file(path)) {
     fail<FileError>("cannot read {}: it is {}", path.string(),
-         fs::is_directory(path) ? "a folder" : "not a regular file");
+                    fs::is_directory(path) ? "a folder" : "not a regular file");
   }
 }
 
@@ -42,7 +43,8 @@ std::string first_bytes(const Path& path, size_t count) {
   std::error_code absent;
   if (!fs::is_regular_file(path, absent)) return {};  // opening a pipe would wait for a writer
   std::string bytes(count, '\0');
-  bytes.resize(std::ifstream(path, std::ios::binary).read(bytes.data(), std::ssize(bytes)).gcount());
+  bytes.resize(
+      std::ifstream(path, std::ios::binary).read(bytes.data(), std::ssize(bytes)).gcount());
   return bytes;
 }
 
@@ -52,8 +54,9 @@ PendingFile::PendingFile(const Path& path) : shown_(path) {
   if (error) fail<FileError>("cannot write {}: {}", path.string(), error.message());
   const fs::file_status status = fs::status(target_, error);
   if (!path.has_filename() || (fs::exists(status) && !fs::is_regular_file(status))) {
-    fail<FileError>("cannot write {}: it is {}", path.string(),
-         fs::is_directory(status) || !path.has_filename() ? "a folder" : "not a regular file");
+    fail<FileError>(
+        "cannot write {}: it is {}", path.string(),
+        fs::is_directory(status) || !path.has_filename() ? "a folder" : "not a regular file");
   }
   if (fs::exists(status) && access(target_.c_str(), W_OK) != 0) fail_with_errno("write", path);
   // Beside the target, because a rename is atomic only within one file system.

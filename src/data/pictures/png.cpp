@@ -35,7 +35,8 @@ class PngDecoder {
  public:
   explicit PngDecoder(std::string_view bytes)
       : rest_(bytes),
-        png_(png_create_read_struct(PNG_LIBPNG_VER_STRING, &failure_, on_png_error, on_png_warning)),
+        png_(
+            png_create_read_struct(PNG_LIBPNG_VER_STRING, &failure_, on_png_error, on_png_warning)),
         info_(png_create_info_struct(png_)) {}
   ~PngDecoder() { png_destroy_read_struct(&png_, &info_, nullptr); }
   PngDecoder(const PngDecoder&) = delete;
@@ -141,7 +142,8 @@ class PngEncoder {
                         .palette_opacities = true}),
         palette_(picture.palette),
         append_(std::move(append)),
-        png_(png_create_write_struct(PNG_LIBPNG_VER_STRING, &failure_, on_png_error, on_png_warning)),
+        png_(png_create_write_struct(PNG_LIBPNG_VER_STRING, &failure_, on_png_error,
+                                     on_png_warning)),
         info_(png_create_info_struct(png_)) {}
   ~PngEncoder() { png_destroy_write_struct(&png_, &info_); }
   PngEncoder(const PngEncoder&) = delete;

@@ -19,7 +19,8 @@ void split_alpha(const Tensor& raster, const Picture& picture) {
 }
 
 bool is_all_grey(const Palette& palette) {
-  return std::ranges::all_of(palette, [](auto rgb) { return rgb[0] == rgb[1] && rgb[1] == rgb[2]; });
+  return std::ranges::all_of(palette,
+                             [](auto rgb) { return rgb[0] == rgb[1] && rgb[1] == rgb[2]; });
 }
 
 }  // namespace
