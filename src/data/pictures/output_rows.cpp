@@ -112,7 +112,8 @@ void OutputRows::load_colours(int64_t y) {
       const int64_t channel = stored == 1 ? 0 : c;
       for (int64_t x = 0; x < count; ++x) {
         const auto sample = from[x * stored + channel];
-        wide_[x * step + c] = widened_sample(has_palette ? picture_.palette[sample][c] : sample);
+        wide_[x * step + c] =
+            has_palette ? widened_sample(picture_.palette[sample][c]) : widened_sample(sample);
       }
     }
   });
