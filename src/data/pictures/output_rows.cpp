@@ -25,7 +25,7 @@ void require_raster(const Tensor& raster) {
   const TensorType& type = type_of(raster);
   if (type.rank() != 4 || type.dim(0) != 1 || (type.dim(1) != 1 && type.dim(1) != 3) ||
       (type.dtype != DType::u8 && type.dtype != DType::u16)) {
-    fail("a picture file holds [1, 1 or 3, H, W] in u8 or u16, not {}", type);
+    fail("a picture file holds [1, 1 or 3, H, W] in u8 or u16, not {}", to_string(type));
   }
   if (raster.device() != Device::cpu() || !type.is_native()) {
     fail("the pixels must be interleaved, and on the CPU");
@@ -36,7 +36,8 @@ void require_raster(const Tensor& raster) {
 void require_plane(std::string_view name, const Tensor& plane, DType dtype, const Tensor& like) {
   const TensorType expected(dtype, {1, 1, like.dim(2), like.dim(3)});
   if (type_of(plane) != expected || plane.device() != Device::cpu()) {
-    fail("the {} must be {} on the CPU, not {}", name, expected, type_of(plane));
+    fail("the {} must be {} on the CPU, not {}", name, to_string(expected),
+         to_string(type_of(plane)));
   }
 }
 
