@@ -56,15 +56,19 @@ class JpegDecoder {
   JpegDecoder& operator=(const JpegDecoder&) = delete;
 
   StoredPicture decode(std::string_view bytes) {
-    if (setjmp(errors_.escape)) errors_.failure.rethrow();
-    read_header(bytes);
-    read_profile();
-    read_pixels();
+    read(bytes);
     return {picture_, orientation()};
   }
 
  private:
   static constexpr int exif_marker = JPEG_APP0 + 1, profile_marker = JPEG_APP0 + 2;
+
+  void read(std::string_view bytes) {
+    if (setjmp(errors_.escape)) errors_.failure.rethrow();
+    read_header(bytes);
+    read_profile();
+    read_pixels();
+  }
 
   void read_header(std::string_view bytes) {
     constexpr unsigned whole_marker = 0xffff;

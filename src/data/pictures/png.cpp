@@ -44,7 +44,6 @@ class PngDecoder {
 
   StoredPicture decode() {
     if (!info_) throw std::bad_alloc();
-    if (setjmp(png_jmpbuf(png_))) failure_.rethrow();
     read_raster();
     return {is_indexed() ? look_up_colours() : split_channels(), orientation()};
   }
@@ -52,6 +51,7 @@ class PngDecoder {
  private:
   void read_raster() {
     constexpr double best_deflate_ratio = 1032;
+    if (setjmp(png_jmpbuf(png_))) failure_.rethrow();
     const size_t file_size = rest_.size();
     relax_png_checks(png_);
     png_set_read_fn(png_, &rest_, on_read);
