@@ -1,0 +1,35 @@
+// What the text of one cell means.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace convoy::detail {
+
+/// The sign before a number's fraction. The other one may group its thousands.
+enum class DecimalMark : uint8_t { point, comma };
+
+/// Without the spaces around it, the no-break and invisible ones included.
+std::string_view trimmed(std::string_view text);
+
+/// With its ASCII letters in lower case.
+std::string lowered(std::string_view text);
+
+/// Whether it is empty, or one of the usual words for that, such as "NA".
+bool means_missing(std::string_view cell);
+
+/// Its value, if it is a number within float32's range. A currency or percent sign is dropped.
+std::optional<double> parse_number(std::string_view cell, DecimalMark mark);
+
+/// Whether it is a number with either decimal mark.
+bool spells_number(std::string_view cell);
+
+/// Whether it is a number, or one with a unit or brackets: "5 kg", "<0.1", "(12.50)".
+bool spells_quantity(std::string_view cell);
+
+/// In quotes, on one line, and short enough for a message.
+std::string excerpt(std::string_view cell);
+
+}  // namespace convoy::detail

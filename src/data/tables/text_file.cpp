@@ -1,0 +1,85 @@
+#include "data/tables/text_file.hpp"
+
+#include <iconv.h>
+#include <zlib.h>
+
+#include <array>
+#include <cerrno>
+#include <memory>
+#include <optional>
+
+#include "graph/errors.hpp"
+
+namespace convoy::detail {
+namespace {
+
+using Chunk = std::array<char, 1 << 15>;
+
+std::string read_unzipped(const Path& path) {
+  require_readable(path);
+  const std::unique_ptr<gzFile_s, int (*)(gzFile)> file(gzopen(path.c_str(), "rb"), gzclose);
+  if (!file) fail("cannot open {}", path.string());
+  std::string bytes;
+  bytes.reserve(std::filesystem::file_size(path));
+  Chunk chunk;
+  while (const size_t got = gzfread(chunk.data(), 1, chunk.size(), file.get())) {
+    bytes.append(chunk.data(), got);
+  }
+  int status = Z_OK;
+  gzerror(file.get(), &status);
+  if (status == Z_ERRNO) fail("cannot read {}", path.string());
+  if (status != Z_OK) {
+    fail("{}: its gzip data is {}", path.string(), status == Z_BUF_ERROR ? "truncated" : "damaged");
+  }
+  return bytes;
+}
+
+/// Nothing, unless all the bytes are valid in that encoding.
+std::optional<std::string> to_utf8(std::string& bytes, const char* encoding) {
+  iconv_t opened = iconv_open("UTF-8", encoding);
+  if (reinterpret_cast<intptr_t>(opened) == -1) fail("this system cannot decode {}", encoding);
+  const std::unique_ptr<void, int (*)(iconv_t)> converter(opened, iconv_close);
+  std::string text;
+  text.reserve(bytes.size());
+  char* from = bytes.data();
+  for (size_t left = bytes.size(); left > 0;) {
+    Chunk chunk;
+    char* to = chunk.data();
+    size_t room = chunk.size();
+    const bool stopped = iconv(opened, &from, &left, &to, &room) == static_cast<size_t>(-1);
+    if (stopped && errno != E2BIG) return std::nullopt;
+    text.append(chunk.data(), to);
+  }
+  return text;
+}
+
+constexpr std::string_view utf8_mark = "\xef\xbb\xbf";
+
+/// The encoding that a byte-order mark declares, or null.
+const char* declared_encoding(std::string_view bytes) {
+  if (bytes.starts_with(utf8_mark)) return "UTF-8";
+  if (bytes.starts_with("\xff\xfe")) return "UTF-16LE";
+  if (bytes.starts_with("\xfe\xff")) return "UTF-16BE";
+  return nullptr;
+}
+
+}  // namespace
+
+TextFile read_text_file(const Path& path) {
+  std::string bytes = read_unzipped(path);
+  if (bytes.starts_with("PK\3\4") || bytes.starts_with("\xd0\xcf\x11\xe0")) {
+    fail("{} is a workbook or an archive, not text; save the table as CSV", path.string());
+  }
+  const char* declared = declared_encoding(bytes);
+  std::optional<std::string> text = to_utf8(bytes, declared != nullptr ? declared : "UTF-8");
+  const bool is_assumed = !text && declared == nullptr;
+  if (is_assumed) text = to_utf8(bytes, "WINDOWS-1252");
+  if (!text || text->find('\0') != std::string::npos) {
+    fail("{} is not valid text in {}; save the table as CSV in UTF-8", path.string(),
+         declared != nullptr ? declared : "UTF-8 or Windows-1252");
+  }
+  if (text->starts_with(utf8_mark)) text->erase(0, utf8_mark.size());
+  return {std::move(*text), is_assumed};
+}
+
+}  // namespace convoy::detail
