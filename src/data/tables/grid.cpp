@@ -88,7 +88,8 @@ bool Grid::take_quoted_cell(std::string_view& rest) {
   if (separator_ != ' ') skip_padding(after);
   const int64_t line_ends = count_line_ends(inside);
   if (!is_closed || (!after.empty() && !ends_cell(after[0]))) {
-    // Quotes within one line, as in `"Big" Joe`, are part of the text. Any others have swallowed rows.
+    // Quotes within one line, as in `"Big" Joe`, are part of the text. Any others have swallowed
+    // rows.
     if ((!is_closed || line_ends > 0) && !unclosed_quote_) unclosed_quote_ = next_line_;
     return false;
   }

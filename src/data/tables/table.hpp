@@ -1,13 +1,28 @@
 #pragma once
 
 #include <memory>
+#include <optional>
+#include <set>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "convoy/tensor.hpp"
 #include "data/files.hpp"
 
 namespace convoy::detail {
+
+using Warnings = std::vector<std::string>;
+
+/// What a model knows of the table that it learnt from, which helps to find the header of another.
+struct TableHints {
+  /// Its header, or nothing if it had none.
+  std::vector<std::string> names;
+  /// Its length of row; 0 if there is no model.
+  int64_t width = 0;
+  /// Texts that its cells held.
+  std::set<std::string, std::less<>> values;
+};
 
 /// Rows of cells under named columns, as they were written. Copies are cheap.
 class Table {
@@ -23,9 +38,39 @@ class Table {
   [[nodiscard]] Table select(const std::vector<int64_t>& rows) const;
   /// A CRC-32 of its cells, whatever the file's dialect.
   [[nodiscard]] uint32_t fingerprint() const;
+
+  /// The name of its file or array.
+  [[nodiscard]] const std::string& source() const;
+  [[nodiscard]] bool is_array() const;
+  [[nodiscard]] bool has_header() const;
+  [[nodiscard]] int64_t width() const { return std::ssize(names()); }
+  /// What reading it has assumed or left out.
+  [[nodiscard]] const Warnings& warnings() const;
+
+  [[nodiscard]] std::string text(int64_t row, int64_t column) const;
+  /// The text, but with one spelling for "2", "2.0" and "2,00".
+  [[nodiscard]] std::string category(int64_t row, int64_t column) const;
+  /// Nothing for a cell that is missing or holds anything but a number.
+  [[nodiscard]] std::optional<double> number(int64_t row, int64_t column) const;
+
+  /// The row's place among all those of its source, which `select` does not change.
+  [[nodiscard]] int64_t origin(int64_t row) const { return (*rows_)[row]; }
+  /// "FILE:LINE", or "ARRAY[INDEX]".
+  [[nodiscard]] std::string place(int64_t row) const;
+  /// For a message: "FILE, line 3, column 'age'".
+  [[nodiscard]] std::string place(int64_t row, int64_t column) const;
+
+ private:
+  struct Contents;
+  explicit Table(std::shared_ptr<const Contents> contents, int64_t count);
+  [[nodiscard]] const Contents& contents() const;
+  friend Table read_table(const Path& path, const TableHints& hints);
+
+  std::shared_ptr<const Contents> contents_;
+  std::shared_ptr<const std::vector<int64_t>> rows_;
 };
 
-/// Reads CSV or TSV.
-Table read_table(const Path& path);
+/// Reads CSV or TSV. The table has at least one row.
+Table read_table(const Path& path, const TableHints& hints = {});
 
 }  // namespace convoy::detail

@@ -24,11 +24,13 @@ struct Column {
   enum class Role : uint8_t { number, category, target, id, ignored };
   std::string name;
   Role role = Role::number;
-  /// A number is scaled by these two.
+  /// A number is scaled by these two. A constant column has a deviation of 0, and always gives 0.
   double mean = 0;
   double deviation = 1;
   /// A category has one input for each of these.
   std::vector<std::string> categories;
+
+  [[nodiscard]] bool is_input() const { return role == Role::number || role == Role::category; }
 
   void attributes(auto& visit) {
     visit("name", name);
@@ -41,8 +43,6 @@ struct Column {
 inline std::vector<std::string_view> names_of(Column::Role) {
   return {"number", "category", "target", "id", "ignored"};
 }
-
-using Warnings = std::vector<std::string>;
 
 struct TableFormat {
   /// All of the training table's, in its order.
@@ -59,6 +59,11 @@ struct TableFormat {
   [[nodiscard]] Tensor encode(const Table& table, Warnings& warnings) const;
   /// Each row's cell in the id column or, without one, "FILE:LINE".
   [[nodiscard]] std::vector<std::string> row_names(const Table& table) const;
+
+  /// Whether the training table had one.
+  [[nodiscard]] bool has_header() const;
+  /// For `read_table`, when it reads another table for the same model.
+  [[nodiscard]] TableHints hints() const;
 };
 
 }  // namespace convoy::detail

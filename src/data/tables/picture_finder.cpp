@@ -1,0 +1,52 @@
+#include "data/tables/picture_finder.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "data/pictures/picture.hpp"
+#include "data/tables/cell.hpp"
+
+namespace convoy::detail {
+
+PictureFinder::PictureFinder(const Path& table) : folders_{table.parent_path()} {
+  const Path stem =
+      lowered(table.extension().string()) == ".gz" ? table.stem().stem() : table.stem();
+  // The table's own folder of pictures comes first: train/ and test/ may both have a 1.png.
+  for (const Path& name :
+       {stem, Path(stem.string() + "_images"), "images" / stem, Path("images")}) {
+    const Path folder = table.parent_path() / name;
+    std::error_code absent;
+    if (is_directory(folder, absent) && std::ranges::count(folders_, folder) == 0) {
+      folders_.push_back(folder);
+    }
+  }
+}
+
+std::optional<Path> PictureFinder::find(std::string name) const {
+  static constexpr std::array suffixes = {".jpg",  ".png", ".jpeg", ".webp", ".tif",
+                                          ".tiff", ".bmp", ".ppm",  ".pgm",  ".pnm",
+                                          ".JPG",  ".PNG", ".JPEG", ".TIF",  ".BMP"};
+  if (name.empty()) return std::nullopt;
+  std::ranges::replace(name, '\\', '/');
+  const bool has_suffix = is_named_like_a_picture(name);
+  for (const Path& folder : folders_) {
+    const Path file = folder / name;
+    std::error_code absent;
+    if (is_regular_file(file, absent) && (has_suffix || holds_picture(file))) return file;
+    if (has_suffix) continue;
+    for (const char* suffix : suffixes) {
+      if (const Path whole = file.string() + suffix; is_regular_file(whole, absent)) return whole;
+    }
+  }
+  return std::nullopt;
+}
+
+std::string PictureFinder::folders() const {
+  std::string list;
+  for (const Path& folder : folders_) {
+    list += (list.empty() ? "" : " or ") + (folder.empty() ? "this folder" : folder.string());
+  }
+  return list;
+}
+
+}  // namespace convoy::detail

@@ -1,0 +1,148 @@
+#include "data/tables/table.hpp"
+
+#include <zlib.h>
+
+#include <cmath>
+#include <limits>
+#include <numeric>
+
+#include "data/tables/decimal_marks.hpp"
+#include "data/tables/text_file.hpp"
+#include "graph/errors.hpp"
+
+namespace convoy::detail {
+
+struct Table::Contents {
+  std::string source;
+  TableLayout layout;
+  Warnings warnings;
+
+  /// A file has these two.
+  Grid grid;
+  std::vector<DecimalMark> marks;
+  /// An array has one of these two, row by row.
+  std::vector<float> floats;
+  std::vector<double> doubles;
+
+  [[nodiscard]] std::string_view cell(int64_t origin, int64_t column) const {
+    return grid.cell(layout.rows[origin], layout.first_column + column);
+  }
+  [[nodiscard]] double element(int64_t origin, int64_t column) const {
+    const size_t index = origin * layout.names.size() + column;
+    return doubles.empty() ? floats[index] : doubles[index];
+  }
+  [[nodiscard]] int64_t line(int64_t origin) const { return grid.line(layout.rows[origin]); }
+};
+
+Table::Table(std::shared_ptr<const Contents> contents, int64_t count)
+    : contents_(std::move(contents)) {
+  std::vector<int64_t> rows(count);
+  std::iota(rows.begin(), rows.end(), 0);
+  rows_ = std::make_shared<std::vector<int64_t>>(std::move(rows));
+}
+
+Table::Table(std::string source, const Tensor& numbers) {
+  if (numbers.rank() != 2 || numbers.dim(1) == 0) {
+    fail<ShapeError>("{}: a table has rows and columns, but this array's shape is [{}]", source,
+                     fmt::join(numbers.shape(), ", "));
+  }
+  const auto array = std::make_shared<Contents>(Contents{.source = std::move(source)});
+  for (int64_t i = 1; i <= numbers.dim(1); ++i) array->layout.names.push_back(std::to_string(i));
+  if (numbers.dtype() == DType::f32) {
+    array->floats = numbers.to_values<float>();
+  } else {
+    array->doubles = numbers.to_values<double>();
+  }
+  *this = Table(array, numbers.dim(0));
+}
+
+const Table::Contents& Table::contents() const {
+  static const Contents none;
+  return contents_ ? *contents_ : none;
+}
+
+int64_t Table::count() const { return rows_ ? std::ssize(*rows_) : 0; }
+const std::vector<std::string>& Table::names() const { return contents().layout.names; }
+const std::string& Table::source() const { return contents().source; }
+bool Table::is_array() const { return contents().marks.empty(); }
+bool Table::has_header() const { return contents().layout.has_header; }
+const Warnings& Table::warnings() const { return contents().warnings; }
+
+Table Table::select(const std::vector<int64_t>& rows) const {
+  if (empty()) return *this;
+  std::vector<int64_t> origins;
+  origins.reserve(rows.size());
+  for (const int64_t row : rows) origins.push_back(origin(row));
+  Table chosen = *this;
+  chosen.rows_ = std::make_shared<std::vector<int64_t>>(std::move(origins));
+  return chosen;
+}
+
+uint32_t Table::fingerprint() const {
+  uLong crc = 0;
+  std::string bytes;
+  for (int64_t row = 0; row < count(); ++row) {
+    bytes.clear();
+    for (int64_t column = 0; column < width(); ++column) {
+      if (const std::optional<double> value = number(row, column)) {
+        bytes.append(reinterpret_cast<const char*>(&*value), sizeof(double));
+      } else {
+        bytes += text(row, column) + '\0';
+      }
+    }
+    bytes += '\n';
+    crc = crc32_z(crc, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
+  }
+  return crc;
+}
+
+std::string Table::text(int64_t row, int64_t column) const {
+  if (!is_array()) return std::string(contents_->cell(origin(row), column));
+  const double value = contents_->element(origin(row), column);
+  if (std::isnan(value)) return "";
+  return contents_->doubles.empty() ? fmt::to_string(static_cast<float>(value))
+                                    : fmt::to_string(value);
+}
+
+std::string Table::category(int64_t row, int64_t column) const {
+  std::string written = text(row, column);
+  // Codes such as "007", "1E3" and "5%" keep their spelling.
+  if (is_array() || written.find_first_of(".,") == std::string::npos ||
+      written.find_first_not_of("0123456789.,+-eE") != std::string::npos) {
+    return written;
+  }
+  const std::optional<double> value = number(row, column);
+  return value ? fmt::to_string(*value) : written;
+}
+
+std::optional<double> Table::number(int64_t row, int64_t column) const {
+  if (!is_array())
+    return parse_number(contents_->cell(origin(row), column), contents_->marks[column]);
+  const double value = contents_->element(origin(row), column);
+  return std::abs(value) <= std::numeric_limits<float>::max() ? std::optional(value) : std::nullopt;
+}
+
+std::string Table::place(int64_t row) const {
+  return is_array() ? fmt::format("{}[{}]", source(), origin(row))
+                    : fmt::format("{}:{}", source(), contents_->line(origin(row)));
+}
+
+std::string Table::place(int64_t row, int64_t column) const {
+  const std::string of_row =
+      is_array() ? place(row) : fmt::format("{}, line {}", source(), contents_->line(origin(row)));
+  return fmt::format("{}, column {}", of_row, excerpt(names()[column]));
+}
+
+Table read_table(const Path& path, const TableHints& hints) {
+  const auto read = std::make_shared<Table::Contents>(Table::Contents{.source = path.string()});
+  const TextFile file = read_text_file(path);
+  if (file.is_encoding_assumed) {
+    read->warnings.push_back(read->source + " is not UTF-8, and is read as Windows-1252");
+  }
+  read->grid = Grid(file.text, detect_separator(file.text));
+  read->layout = find_layout(read->grid, read->source, hints, read->warnings);
+  read->marks = find_decimal_marks(read->grid, read->layout, read->source, read->warnings);
+  return Table(read, std::ssize(read->layout.rows));
+}
+
+}  // namespace convoy::detail
