@@ -23,10 +23,6 @@ int64_t count_filled(const Grid& grid, int64_t row) {
   return grid.length(row) - std::ranges::count(grid.cells(row), "");
 }
 
-bool has_datum(const Grid& grid, int64_t row) {
-  return std::ranges::any_of(grid.cells(row), is_datum);
-}
-
 bool is_comment(const Grid& grid, int64_t row) { return grid.cell(row, 0).starts_with('#'); }
 
 bool is_word_above_data(const Grid& grid, int64_t row, int64_t column) {
@@ -125,6 +121,13 @@ int64_t first_full_row(const Grid& grid, int64_t begin) {
   return begin;
 }
 
+/// Whether a row that is not full may yet be data: with gaps or, by mistake, of the wrong length.
+bool may_be_uneven_data(const Grid& grid, int64_t row) {
+  const int64_t data = std::ranges::count_if(grid.cells(row), is_datum);
+  if (grid.length(row) == grid.usual_length()) return data > 0;
+  return data > 1 && !is_comment(grid, row);
+}
+
 /// Whether a row that is not full may yet be a header: one with gaps, a '#', or a name too few.
 bool may_be_uneven_header(const Grid& grid, int64_t row) {
   const int64_t excess = std::abs(grid.length(row) - grid.usual_length());
@@ -153,15 +156,10 @@ Heading find_heading(const Grid& grid, const TableHints& hints) {
   Heading heading = judge_row(grid, first_full_row(grid, begin), hints);
   if (heading.is_header) return heading;
 
-  // There is no header so far, and the rows just above may be data with many empty cells.
-  const int64_t usual = grid.usual_length();
-  while (heading.top > begin && grid.length(heading.top - 1) == usual &&
-         has_datum(grid, heading.top - 1)) {
-    --heading.top;
-  }
+  while (heading.top > begin && may_be_uneven_data(grid, heading.top - 1)) --heading.top;
   if (heading.top > begin && may_be_uneven_header(grid, heading.top - 1)) {
     const Heading above = judge_row(grid, heading.top - 1, hints);
-    if (above.is_header || grid.length(above.top) == usual) return above;
+    if (above.is_header || grid.length(above.top) == grid.usual_length()) return above;
   }
   return heading;
 }
