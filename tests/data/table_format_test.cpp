@@ -60,11 +60,11 @@ TEST_F(TableFormatting, MatchesByOrderWithoutAHeader) {
 }
 
 TEST_F(TableFormatting, FillsMissingCellsWithOneWarningAColumn) {
-  const std::string text = "a,b\n1,x\n,\n5,x\nn/a,x\n";
+  const std::string text = "a,b\n1,x\nNA,\n5,x\nn/a,x\n";
   EXPECT_THAT(encode(measure(text), text), ElementsAre(-1, 0, 1, 0, 1, 0, 1, 0, 1, 0, 0, 1));
   EXPECT_THAT(
       warnings,
-      ElementsAre(EndsWith("line 3, column 'a': an empty cell is filled with the training mean, 3 "
+      ElementsAre(EndsWith("line 3, column 'a': 'NA' is filled with the training mean, 3 "
                            "(2 such cells in all)"),
                   EndsWith("line 3, column 'b': an empty cell counts as a category of its own")));
 }
@@ -72,6 +72,7 @@ TEST_F(TableFormatting, FillsMissingCellsWithOneWarningAColumn) {
 TEST_F(TableFormatting, NamesABadCell) {
   EXPECT_ERROR(measure("a,b\n1,2\n3,#DIV/0!\n5,6\n"),
                "line 3, column 'b': '#DIV/0!' is not a number");
+  EXPECT_ERROR(measure("inf,0.5\n1,2\n3,4\n"), "line 1, column '1': 'inf' is not a number");
   EXPECT_ERROR(measure("a,b\n1.5,1\n2.5,1\n\"3,5\",1\n"), "'3,5' is not a number");
   EXPECT_ERROR(measure(lines("a,b", 20, [](int i) { return fmt::format("1,{} kg", i); })),
                "'0 kg' is not a number");

@@ -52,8 +52,18 @@ TEST_F(TableSamples, NumbersAreLabelsIfFewOrIfToldSo) {
               ElementsAre("0.5", "1.5"));
   EXPECT_THAT(read(halves, {.columns = {.categorical = {"y"}}}).labels.names,
               ElementsAre("0.5", "1.5"));
-  EXPECT_THAT(read(lines("x,note", 30, [](int i) { return fmt::format("1,n{}", i); })).warnings,
-              just("30 different labels in 30 rows"));
+}
+
+TEST_F(TableSamples, OddLabelsAreReported) {
+  const auto warnings_for = [&](const auto& label_of) {
+    return read(lines("x,y", 30, [&](int i) { return fmt::format("1,n{}", label_of(i)); }))
+        .warnings;
+  };
+  EXPECT_THAT(warnings_for([](int i) { return i % 3; }), IsEmpty());
+  EXPECT_THAT(warnings_for([](int i) { return i; }), just("30 different labels in 30 rows"));
+  EXPECT_THAT(warnings_for([](int) { return 0; }), just("one label in 30 rows"));
+  EXPECT_THAT(warnings_for([](int i) { return i == 5 ? 11 : i % 2; }),
+              just("line 7, column 'y': no other row has the label 'n11'"));
 }
 
 TEST_F(TableSamples, ABadTargetStopsOrIsSkipped) {

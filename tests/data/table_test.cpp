@@ -63,6 +63,7 @@ TEST_F(TableReading, ReportsWhatItAssumes) {
   EXPECT_THAT(table_of("a,b\n\x80,1\n").warnings(), just("read as Windows-1252"));
   EXPECT_THAT(table_of("Title\n\na,b\n1,2\n").warnings(), just("above line 3 is left out"));
   EXPECT_THAT(table_of("a,b\nx,1\ny,2\nSum,3\n").warnings(), just("line 4: this row is left out"));
+  EXPECT_THAT(table_of("1,2,\n3,4,\n").warnings(), just("column 2 counts as the last"));
   EXPECT_THAT(table_of("a,2020\n1,2\n3,4\n").warnings(), just("taken for the header"));
   EXPECT_THAT(table_of("x,p\ny,p\nx,q\n").warnings(), just("taken for data"));
 }
@@ -119,7 +120,7 @@ TEST_F(TableReading, NamesTheCauseOfARefusal) {
                "line 1: the row has 2 cells, but the others have 3");
   EXPECT_ERROR(table_of("a,b\n1,\"x\n2,\"y\"\n"), "line 2: a quote opens a cell");
   EXPECT_ERROR(table_of("PK\3\4"), "is a workbook");
-  EXPECT_ERROR(table_of("a\0,\0b\0"sv), "is not valid text");
+  EXPECT_ERROR(table_of("a\0,\0b\0"sv), "line 1: it has a zero byte");
 }
 
 TEST_F(TableReading, SelectedRowsKeepTheirLines) {

@@ -95,10 +95,9 @@ int64_t find_column(const Table& table, const std::string& name) {
                        : suggestion(name, {table.names().begin(), table.names().end()}));
 }
 
-std::vector<std::optional<Column::Role>> chosen_roles(const Table& table,
-                                                      const ColumnChoices& choices) {
+ChosenRoles chosen_roles(const Table& table, const ColumnChoices& choices) {
   using enum Column::Role;
-  std::vector<std::optional<Column::Role>> roles(table.width());
+  ChosenRoles roles(table.width());
   const auto choose = [&](const std::string& name, Column::Role role) {
     std::optional<Column::Role>& earlier = roles[find_column(table, name)];
     if (role == target && earlier && earlier != category) {

@@ -12,9 +12,9 @@ std::string name_key(std::string_view name);
 /// from 1. Throws a UsageError if there is none.
 int64_t find_column(const Table& table, const std::string& name);
 
-/// For each column, the role that the choices give it, if any.
-std::vector<std::optional<Column::Role>> chosen_roles(const Table& table,
-                                                      const ColumnChoices& choices);
+/// For each column, the role that the user has given it, if any.
+using ChosenRoles = std::vector<std::optional<Column::Role>>;
+ChosenRoles chosen_roles(const Table& table, const ColumnChoices& choices);
 
 /// For each of the format's columns, its place in the table: by name if both have a header, and
 /// otherwise by order. Throws if an input is missing.

@@ -1,6 +1,7 @@
 #include "data/tables/header.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <unordered_set>
 
 #include "data/pictures/picture.hpp"
@@ -23,7 +24,10 @@ int64_t count_filled(const Grid& grid, int64_t row) {
   return grid.length(row) - std::ranges::count(grid.cells(row), "");
 }
 
-bool is_comment(const Grid& grid, int64_t row) { return grid.cell(row, 0).starts_with('#'); }
+/// Such as "# exported in May", or "Year:" before a value.
+bool is_comment(const Grid& grid, int64_t row) {
+  return grid.cell(row, 0).starts_with('#') || grid.cell(row, 0).ends_with(':');
+}
 
 bool is_word_above_data(const Grid& grid, int64_t row, int64_t column) {
   if (!is_word(grid.cell(row, column))) return false;
@@ -61,6 +65,20 @@ bool numbers_the_columns(const Grid& grid, int64_t row) {
   return next >= 3;
 }
 
+/// Numbers that name columns are whole, as years are, or many and in order, as wavelengths are.
+bool could_be_names(const std::vector<std::string_view>& cells) {
+  std::vector<double> numbers;
+  for (const std::string_view cell : cells) {
+    std::optional<double> value = parse_number(cell, DecimalMark::point);
+    if (!value) value = parse_number(cell, DecimalMark::comma);
+    if (value) numbers.push_back(*value);
+  }
+  const bool are_in_order =
+      std::ranges::is_sorted(numbers) || std::ranges::is_sorted(numbers, std::greater{});
+  return (numbers.size() >= 5 && are_in_order) ||
+         std::ranges::all_of(numbers, [](double value) { return value == std::round(value); });
+}
+
 /// Whether a row is the header, by how it differs from those below it.
 Heading judge_row(const Grid& grid, int64_t row, const TableHints& hints) {
   const auto count_columns = [&](const auto& test) {
@@ -77,8 +95,9 @@ Heading judge_row(const Grid& grid, int64_t row, const TableHints& hints) {
   if (words_above_data > data) return {row, true};
   if (data > 0) {
     // A model's own header has been looked for, so with a model this is data, if perhaps bad data.
-    const bool is_header = !has_model && (words_above_data > 0 || numbers_the_columns(grid, row) ||
-                                          count_columns(is_word_above_labels) > 0);
+    const bool is_header = !has_model && could_be_names(cells) &&
+                           (words_above_data > 0 || numbers_the_columns(grid, row) ||
+                            count_columns(is_word_above_labels) > 0);
     return {row, is_header, is_header};
   }
   const auto is_known = [&](std::string_view cell) { return hints.values.contains(cell); };

@@ -105,6 +105,10 @@ TableLayout find_layout(const Grid& grid, const std::string& file, const TableHi
   int64_t end = layout.has_header ? grid.length(heading.top) : grid.usual_length();
   const int64_t least = layout.has_header ? 1 : std::max<int64_t>(1, hints.width);
   while (end > least && is_margin(end - 1)) --end;
+  if (!layout.has_header && end < grid.usual_length()) {
+    warnings.push_back(
+        fmt::format("{}: the rows end in empty cells, so column {} counts as the last", file, end));
+  }
   while (layout.has_header && is_margin(layout.first_column)) ++layout.first_column;
   require_width(grid, layout.rows, end, file,
                 layout.has_header ? fmt::format("the header on line {} has", grid.line(heading.top))

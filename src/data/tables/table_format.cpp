@@ -110,7 +110,7 @@ void validate_column(const Column& column) {
 TableFormat TableFormat::measure(const Table& table, const ColumnChoices& choices,
                                  Warnings& warnings) {
   if (table.empty()) fail("{} has no rows to learn from", table.source());
-  const std::vector<std::optional<Column::Role>> chosen = chosen_roles(table, choices);
+  const ChosenRoles chosen = chosen_roles(table, choices);
   const bool has_one_input =
       std::ranges::count(chosen, std::optional<Column::Role>()) == 1 && choices.categorical.empty();
   RoleFinder finder(table, choices.id.has_value(), warnings);

@@ -1,21 +1,45 @@
 #include "data/tables/target_column.hpp"
 
+#include <algorithm>
+
 #include "data/tables/cell.hpp"
+#include "data/tables/column_names.hpp"
 #include "data/tables/column_survey.hpp"
 #include "graph/errors.hpp"
 
 namespace convoy::detail {
 namespace {
 
-Labels read_labels(const Table& table, int64_t column, Warnings& warnings) {
+/// Warns of labels that suggest the wrong column, or a slip of the pen.
+void report_odd_labels(const Table& table, int64_t column, Warnings& warnings) {
   const CategoryCounts counts = count_categories(table, column);
   report_near_twins(table, column, counts, warnings);
-  if (counts.size() > 20 && 2 * std::ssize(counts) > table.count()) {
+  const int64_t distinct = std::ssize(counts);
+  if (table.count() >= 20 && (distinct == 1 || 2 * distinct > table.count())) {
     warnings.push_back(fmt::format(
-        "{}, column {}: the target has {} different labels in {} rows; if another column is meant, "
-        "name it with --target",
-        table.source(), excerpt(table.names()[column]), counts.size(), table.count()));
+        "{}, column {}: the target has {} in {} rows; if another column is meant, name it with "
+        "--target",
+        table.source(), excerpt(table.names()[column]),
+        distinct == 1 ? "one label" : fmt::format("{} different labels", distinct), table.count()));
   }
+  if (10 * distinct > table.count()) return;
+  for (int64_t row = 0; row < table.count(); ++row) {
+    const std::string label = table.category(row, column);
+    if (counts.at(label) > 1) continue;
+    warnings.push_back(fmt::format("{}: no other row has the label {}; is it misspelt?",
+                                   table.place(row, column), excerpt(label)));
+    return;
+  }
+}
+
+TargetKind kind_of_target(const Table& table, int64_t column, const ReadOptions& options) {
+  const auto is_this = [&](const std::string& name) { return find_column(table, name) == column; };
+  const bool is_categorical = options.targets == TargetKind::detect && options.format == nullptr &&
+                              std::ranges::any_of(options.columns.categorical, is_this);
+  return is_categorical ? TargetKind::labels : options.targets;
+}
+
+Labels read_labels(const Table& table, int64_t column) {
   std::vector<std::string> texts(table.count());
   for (int64_t row = 0; row < table.count(); ++row) texts[row] = table.category(row, column);
   return Labels::from_texts(texts);
@@ -23,11 +47,16 @@ Labels read_labels(const Table& table, int64_t column, Warnings& warnings) {
 
 }  // namespace
 
-TargetColumn::TargetColumn(Table table, int64_t column, TargetKind kind)
+TargetColumn::TargetColumn(Table table, int64_t column, const ReadOptions& options)
     : table_(std::move(table)),
       column_(column),
-      kind_(kind),
-      is_text_(kind != TargetKind::numbers && kind_of_column(table_, column) == ColumnKind::text) {}
+      kind_(kind_of_target(table_, column, options)),
+      is_text_(kind_ != TargetKind::numbers && kind_of_column(table_, column) == ColumnKind::text) {
+}
+
+RowCheck TargetColumn::check() const {
+  return {column_, [this](int64_t row) { return fault(row); }};
+}
 
 std::optional<std::string> TargetColumn::fault(int64_t row) const {
   if (table_.number(row, column_)) return std::nullopt;
@@ -49,7 +78,8 @@ void TargetColumn::read(const std::vector<int64_t>& rows, Samples& samples) cons
       return;
     }
   }
-  samples.labels = read_labels(kept, column_, samples.warnings);
+  report_odd_labels(kept, column_, samples.warnings);
+  samples.labels = read_labels(kept, column_);
 }
 
 }  // namespace convoy::detail

@@ -1,21 +1,23 @@
 #pragma once
 
-#include "data/samples.hpp"
+#include "data/tables/row_checks.hpp"
 
 namespace convoy::detail {
 
 /// The column of a table that holds labels or numbers to learn.
 class TargetColumn {
  public:
-  /// `kind` is not `none`.
-  TargetColumn(Table table, int64_t column, TargetKind kind);
+  /// The options must want targets.
+  TargetColumn(Table table, int64_t column, const ReadOptions& options);
 
-  /// Why the row has no usable target, if it has none.
-  [[nodiscard]] std::optional<std::string> fault(int64_t row) const;
-  /// Sets the labels or the numbers of `samples` from these rows, of which none has a fault.
+  /// That a row has a usable target. The check refers to this object.
+  [[nodiscard]] RowCheck check() const;
+  /// Sets the labels or the numbers of `samples` from these rows, which have passed the check.
   void read(const std::vector<int64_t>& rows, Samples& samples) const;
 
  private:
+  [[nodiscard]] std::optional<std::string> fault(int64_t row) const;
+
   Table table_;
   int64_t column_;
   TargetKind kind_;

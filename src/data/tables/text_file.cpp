@@ -3,6 +3,7 @@
 #include <iconv.h>
 #include <zlib.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <memory>
@@ -74,9 +75,13 @@ TextFile read_text_file(const Path& path) {
   std::optional<std::string> text = to_utf8(bytes, declared != nullptr ? declared : "UTF-8");
   const bool is_assumed = !text && declared == nullptr;
   if (is_assumed) text = to_utf8(bytes, "WINDOWS-1252");
-  if (!text || text->find('\0') != std::string::npos) {
+  if (!text) {
     fail("{} is not valid text in {}; save the table as CSV in UTF-8", path.string(),
          declared != nullptr ? declared : "UTF-8 or Windows-1252");
+  }
+  if (const size_t zero = text->find('\0'); zero != std::string::npos) {
+    fail("{}, line {}: it has a zero byte, as no text does; save the table as CSV in UTF-8",
+         path.string(), 1 + std::count(text->data(), text->data() + zero, '\n'));
   }
   if (text->starts_with(utf8_mark)) text->erase(0, utf8_mark.size());
   return {std::move(*text), is_assumed};
