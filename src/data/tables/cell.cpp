@@ -44,10 +44,10 @@ size_t move_digits(std::string_view& text, std::string& to) {
 /// A number as C writes it.
 std::optional<double> parse_plain(std::string_view text) {
   double value = 0;
-  const char* end = text.data() + text.size();
-  const auto [stop, error] = std::from_chars(text.data(), end, value);
+  const auto [stop, error] = std::from_chars(text.data(), text.data() + text.size(), value);
   const bool fits = std::abs(value) <= std::numeric_limits<float>::max();
-  return error == std::errc() && stop == end && fits ? std::optional(value) : std::nullopt;
+  return error == std::errc() && stop == text.data() + text.size() && fits ? std::optional(value)
+                                                                           : std::nullopt;
 }
 
 /// A number without a sign, whose thousands may be grouped.

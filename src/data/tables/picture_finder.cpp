@@ -30,12 +30,12 @@ std::optional<Path> PictureFinder::find(std::string name) const {
   std::ranges::replace(name, '\\', '/');
   const bool has_suffix = is_named_like_a_picture(name);
   for (const Path& folder : folders_) {
-    const Path file = folder / name;
+    Path file = folder / name;
     std::error_code absent;
     if (is_regular_file(file, absent) && (has_suffix || holds_picture(file))) return file;
     if (has_suffix) continue;
     for (const char* suffix : suffixes) {
-      if (const Path whole = file.string() + suffix; is_regular_file(whole, absent)) return whole;
+      if (Path whole = file.string() + suffix; is_regular_file(whole, absent)) return whole;
     }
   }
   return std::nullopt;

@@ -43,8 +43,9 @@ void measure_categories(const Table& table, int64_t index, Column& column, Warni
   report_near_twins(table, index, counts, warnings);
   for (const auto& [category, count] : counts) column.categories.push_back(category);
   if (counts.size() > most_categories) {
-    std::ranges::stable_sort(column.categories, std::greater{},
-                             [&](const std::string& category) { return counts.at(category); });
+    std::ranges::sort(column.categories, {}, [&](const std::string& category) {
+      return std::pair(-counts.at(category), std::string_view(category));
+    });
     column.categories.resize(most_categories);
     warnings.push_back(
         about_column(table, index,
