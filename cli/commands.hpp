@@ -2,6 +2,8 @@
 // to standard error.
 #pragma once
 
+#include <fmt/format.h>
+
 #include <chrono>
 #include <optional>
 #include <string>
@@ -18,6 +20,11 @@ struct CommonFlags {
   std::string device = "auto";
   bool json = false;
   bool quiet = false;
+
+  /// One line on standard error, such as a warning.
+  void say(std::string_view topic, std::string_view line) const {
+    if (!quiet) fmt::print(stderr, "{:<8} {}\n", topic, line);
+  }
 };
 
 /// Starts the device, so that its absence is not blamed on a file.
@@ -31,6 +38,8 @@ struct TrainFlags {
   Path data;
   Path output;
   std::optional<Path> recipe;
+  std::optional<Path> report;
+  std::optional<Path> log;
   detail::LocatedAttributes settings;
 };
 void train(const TrainFlags& flags, const CommonFlags& common);
@@ -39,6 +48,7 @@ struct EvalFlags {
   Path model;
   Path data;
   std::optional<std::string> split;
+  bool skip_bad = false;
 };
 void eval(const EvalFlags& flags, const CommonFlags& common);
 
@@ -47,6 +57,8 @@ struct PredictFlags {
   std::vector<Path> inputs;
   std::optional<Path> output;
   int64_t top = 1;
+  std::optional<int64_t> tile;
+  bool skip_bad = false;
 };
 void predict(const PredictFlags& flags, const CommonFlags& common);
 
@@ -55,6 +67,7 @@ struct InfoFlags {
   bool recipe = false;
 };
 void info(const InfoFlags& flags, const CommonFlags& common);
+void describe_data(const Path& path, const CommonFlags& common);
 
 struct BenchFlags {
   std::string workload;

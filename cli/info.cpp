@@ -1,9 +1,7 @@
 #include "commands.hpp"
-#include "data/readers/idx.hpp"
-#include "data/readers/source.hpp"
 #include "graph/errors.hpp"
 #include "json_output.hpp"
-#include "model/model.hpp"
+#include "model/model_file.hpp"
 
 namespace convoy::cli {
 
@@ -11,80 +9,83 @@ using namespace detail;
 
 namespace {
 
-Shape without_batch(const Shape& shape) {
-  return {shape.begin() + (shape.empty() ? 0 : 1), shape.end()};
+Shape without_batch(const Shape& shape) { return {shape.begin() + (shape.empty() ? 0 : 1), shape.end()}; }
+
+template <class Enum>
+std::string_view name_of(Enum value) {
+  return names_of(value).at(static_cast<size_t>(value));
+}
+
+/// Everything but the layers.
+Json facts_of(const Model& model) {
+  Json facts{{"task", to_string(model.task)},
+             {"format_version", model_format_version},
+             {"input", without_batch(model.input_type(1).shape)}};
+  if (model.table) {
+    for (const Column& column : model.table->columns) facts["columns"][column.name] = name_of(column.role);
+  } else {
+    const Preprocessing& input = model.preprocessing;
+    facts["fit"] = input.fit ? name_of(*input.fit) : "any size";
+    facts["mean"] = input.scaling.mean;
+    facts["deviation"] = input.scaling.deviation;
+  }
+  if (!model.names.empty()) facts[has_classes(model.task) ? "classes" : "targets"] = model.names;
+  if (model.picture.scale > 1) facts["scale"] = model.picture.scale;
+  if (!model.picture.noise.empty()) facts["noise"] = model.picture.noise;
+  int64_t parameters = 0;
+  for (const nn::NamedTensor& named : model.network->parameters()) parameters += named.tensor.size();
+  facts["parameters"] = parameters;
+  return facts;
+}
+
+std::string for_people(const Json& fact) {
+  if (fact.is_string()) return fact.get<std::string>();
+  if (fact.is_number_float()) return fmt::format("{:.4g}", fact.get<double>());
+  if (!fact.is_structured()) return fact.dump();
+  std::vector<std::string> parts;
+  for (const auto& [key, value] : fact.items()) {
+    parts.push_back(fact.is_object() ? fmt::format("{} ({})", key, for_people(value)) : for_people(value));
+  }
+  return fmt::format("{}", fmt::join(parts, ", "));
 }
 
 void describe_model(const Model& model, bool as_json) {
-  int64_t parameters = 0;
-  for (const nn::NamedTensor& named : model.network->parameters())
-    parameters += named.tensor.size();
-  const Preprocessing& input = model.preprocessing;
-  const Shape input_shape = without_batch(input.input_shape(1));
-  const std::string_view fit = names_of(input.fit).at(static_cast<size_t>(input.fit));
+  Json facts = facts_of(model);
   const Types results = model.network->infer(model.input_type(1), Device::cpu());
   const std::vector<Network::Node>& nodes = model.network->nodes();
-
   if (as_json) {
-    Json layers = Json::array();
     for (size_t i = 0; i < nodes.size(); ++i) {
-      layers.push_back({{"layer", nodes[i].layer},
-                        {"op", nodes[i].op.name()},
-                        {"shape", without_batch(results[i].shape)}});
+      facts["nodes"].push_back(
+          {{"layer", nodes[i].layer}, {"op", nodes[i].op.name()}, {"shape", without_batch(results[i].shape)}});
     }
-    return fmt::print("{}", json_line({{"task", Model::task},
-                                       {"format_version", Model::format_version},
-                                       {"input", input_shape},
-                                       {"fit", fit},
-                                       {"mean", input.mean},
-                                       {"deviation", input.deviation},
-                                       {"classes", model.classes},
-                                       {"parameters", parameters},
-                                       {"nodes", layers}}));
+    return fmt::print("{}", json_line(facts));
   }
-  fmt::print("task        {}\n", Model::task);
-  fmt::print("input       {}, fitted by {}; mean {:.4f}, deviation {:.4f}\n",
-             to_string(input_shape), fit, fmt::join(input.mean, " "),
-             fmt::join(input.deviation, " "));
-  fmt::print("classes     {}\n", fmt::join(model.classes, ", "));
-  fmt::print("parameters  {}\n\n{:<24}{:<20}result\n", parameters, "layer", "operator");
+  facts.erase("format_version");
+  for (const auto& [key, fact] : facts.items()) fmt::print("{:<11} {}\n", key, for_people(fact));
+  fmt::print("\n{:<24}{:<20}result\n", "layer", "operator");
   for (size_t i = 0; i < nodes.size(); ++i) {
-    fmt::print("{:<23} {:<19} {}\n", nodes[i].layer, nodes[i].op.name(),
-               to_string(without_batch(results[i].shape)));
+    fmt::print("{:<23} {:<19} {}\n", nodes[i].layer, nodes[i].op.name(), to_string(without_batch(results[i].shape)));
   }
 }
 
-void describe_data(const DataSource& data, bool as_json) {
-  for (const Part part : data.parts()) {
-    const Samples samples = data.load(part);
-    std::vector<int64_t> counts(samples.class_count());
-    for (const int64_t label : samples.labels) ++counts[label];
-    const Shape shape = without_batch(samples.pictures.shape());
-    if (as_json) {
-      fmt::print("{}", json_line({{"split", to_string(part)},
-                                  {"samples", samples.count()},
-                                  {"shape", shape},
-                                  {"class_counts", counts}}));
-    } else {
-      fmt::print("{:<6}{} pictures of {} in {} classes: {}\n", to_string(part), samples.count(),
-                 to_string(shape), counts.size(), fmt::join(counts, " "));
-    }
-  }
+/// A model may have any name, so whatever is not plainly data is opened as one.
+bool is_data(const Path& path) {
+  if (std::error_code ignored; std::filesystem::is_directory(path, ignored)) return true;
+  constexpr size_t length_bytes = 8;
+  if (path.extension() == ".safetensors" || first_bytes(path, length_bytes + 2).ends_with("{\"")) return false;
+  return std::filesystem::exists(path);
 }
 
 }  // namespace
 
 void info(const InfoFlags& flags, const CommonFlags& common) {
-  std::error_code ignored;
-  if (std::filesystem::is_directory(flags.path, ignored) || holds_idx_pictures(flags.path)) {
-    if (flags.recipe)
-      fail<UsageError>("--recipe needs a model, and {} is data", flags.path.string());
-    return describe_data(DataSource(flags.path), common.json);
+  if (is_data(flags.path)) {
+    if (flags.recipe) fail<UsageError>("--recipe needs a model, and {} is data", flags.path.string());
+    return describe_data(flags.path, common);
   }
   const Model model = load_model(flags.path, Device::cpu());
   if (!flags.recipe) return describe_model(model, common.json);
-  if (model.recipe.empty())
-    fail("{} was saved by a program, and has no recipe", flags.path.string());
+  if (model.recipe.empty()) fail("{} was saved by a program, and has no recipe", flags.path.string());
   fmt::print("{}", common.json ? json_line({{"recipe", model.recipe}}) : model.recipe);
 }
 

@@ -64,6 +64,13 @@ class SettingFlags {
   void real(const std::string& flag, const std::string& help) {
     add(flag, "X", help, parse_number<double>);
   }
+  void texts(const std::string& flag, const std::string& kind, const std::string& help) {
+    command_
+        ->add_option_function<std::vector<std::string>>(
+            flag, [=, settings = settings_](const std::vector<std::string>& texts) { store(*settings, flag, texts); }, help)
+        ->type_name(kind)
+        ->group(group_);
+  }
   void toggle(const std::string& flag, const std::string& help) {
     command_
         ->add_flag_callback(
@@ -91,27 +98,46 @@ std::vector<int64_t> parse_size(std::string_view text, std::string_view flag) {
           parse_number<int64_t>(text.substr(cross + 1), flag)};
 }
 
+std::vector<double> parse_levels(std::string_view text, std::string_view flag) {
+  const size_t colon = text.find(':');
+  return {parse_number<double>(text.substr(0, colon), flag), parse_number<double>(text.substr(colon + 1), flag)};
+}
+
+void add_path(CLI::App& command, const std::string& flag, const std::string& kind, const std::string& help, std::optional<Path>& path) {
+  add_flag_with_value(command, flag, kind, help, [&path](const std::string& text) { path = text; });
+}
+
+constexpr const char* skip_help = "Leave out and count the samples that cannot be read";
 constexpr const char* precision_help = "f32 or bf16; by default bf16 on a GPU";
 
 void describe_train(CLI::App& command, TrainFlags& flags) {
-  command.add_option("DATA", flags.data, "A folder of IDX files")->required();
+  command.add_option("DATA", flags.data, "A folder of pictures, a table, or arrays")->required();
   command.add_option("-o,--output", flags.output, "The model file to write")
       ->type_name("MODEL")
       ->required();
-  add_flag_with_value(command, "--recipe", "FILE", "Settings and layers in TOML; flags beat it",
-                      [&](const std::string& path) { flags.recipe = path; });
+  add_path(command, "--recipe", "FILE", "Settings and layers in TOML; flags beat it", flags.recipe);
+  add_path(command, "--report", "FILE", "Write an HTML page of the run, and a log beside it", flags.report);
+  add_path(command, "--log", "FILE", "Write a line of JSON for each epoch", flags.log);
   SettingFlags add(command, flags.settings);
-  add.text("--task", "TASK", "classify");
+  add.text("--task", "TASK", "classify, regress, upscale, denoise, colorize, translate or segment");
   add.group("Network");
-  add.text("--model", "NAME|FILE", "A named network (by default small), or a model to go on from");
+  add.text("--model", "NAME|FILE", "A named network, or a model to go on from");
   add.text("--weights", "FILE", "A safetensors file of starting values");
   add.text("--freeze", "LAYER", "The last layer to hold still");
   add.group("Data");
   add.text("--val", "DATA", "Other data to score on");
   add.real("--val-fraction", "Hold out this much of the training data to score on");
   add.whole("--split-seed", "Chooses what is held out");
-  add.add("--size", "HxW", "The size that pictures are brought to", parse_size);
+  add.add("--size", "HxW", "The size that pictures are brought to, or of their patches", parse_size);
   add.text("--fit", "HOW", "pad, stretch or crop");
+  add.toggle("--skip-bad", skip_help);
+  add.group("By task");
+  add.whole("--scale", "How many times to enlarge");
+  add.add("--noise", "X[:Y]", "The noise to learn to remove, out of 255, or a range of it", parse_levels);
+  add.text("--target", "COLUMN", "The column to predict; by default the last");
+  add.texts("--ignore", "COLUMN", "Columns that are no inputs, or mask values that do not count");
+  add.texts("--categorical", "COLUMN", "Columns whose numbers stand for categories");
+  add.text("--id", "COLUMN", "The column that names the rows");
   add.group("Run");
   add.whole("--epochs", "Passes over the data");
   add.whole("--steps", "Batches to train on, instead of --epochs");
@@ -129,15 +155,15 @@ void describe_eval(CLI::App& command, EvalFlags& flags) {
   add_flag_with_value(command, "--split", "PART", "What to score; by default, held-out data",
                       [&](const std::string& split) { flags.split = split; })
       ->check(CLI::IsMember({"train", "val", "test", "all"}));
+  command.add_flag("--skip-bad", flags.skip_bad, skip_help);
 }
 
 void describe_predict(CLI::App& command, PredictFlags& flags) {
   command.add_option("MODEL", flags.model, "A model file")->required();
-  command.add_option("INPUT", flags.inputs, "PNG, JPEG or IDX files, or folders of pictures")
-      ->required();
-  add_flag_with_value(command, "-o,--output", "PATH",
-                      "Write CSV, or JSON with --json, to this file",
-                      [&](const std::string& path) { flags.output = path; });
+  command.add_option("INPUT", flags.inputs, "Pictures, folders of them, tables or arrays")->required();
+  add_path(command, "-o,--output", "PATH", "A file for CSV or JSON; for pictures, a file or a folder", flags.output);
+  add_count(command, "--tile", "Work on large pictures in tiles of about this side", [&](int side) { flags.tile = side; });
+  command.add_flag("--skip-bad", flags.skip_bad, skip_help);
   add_count(command, "--top", "Show this many of the likeliest classes",
             [&](int top) { flags.top = top; });
 }
@@ -182,7 +208,7 @@ ExitStatus run(int argc, char** argv) {
   app.require_subcommand(0, 1);
   add_command(app, "train", "Train a model", describe_train, train);
   add_command(app, "eval", "Score a model on labelled data", describe_eval, eval);
-  add_command(app, "predict", "Label pictures", describe_predict, predict);
+  add_command(app, "predict", "Run a model on new inputs", describe_predict, predict);
   add_command(app, "info", "Describe a model or data", describe_info, info);
   add_command(app, "bench", "Time a step of a standard workload", describe_bench, bench);
   try {

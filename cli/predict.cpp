@@ -1,11 +1,10 @@
-#include "model/predict.hpp"
-
-#include <algorithm>
-#include <numeric>
-
+#include "answer_format.hpp"
 #include "commands.hpp"
 #include "graph/errors.hpp"
 #include "json_output.hpp"
+#include "model/model_file.hpp"
+#include "model/predict_files.hpp"
+#include "model/tiler.hpp"
 
 namespace convoy::cli {
 
@@ -14,89 +13,76 @@ using namespace detail;
 namespace {
 
 struct Prediction {
-  const std::string& input;
-  const std::vector<std::string>& classes;
-  std::vector<double> probabilities;
-  /// The classes to show, likeliest first.
-  std::vector<size_t> top;
+  const PredictFlags& flags;
+  const CommonFlags& common;
+  Device device;
+  Model model;
+  std::vector<Input> inputs;
+  OnUnreadable skip;
 };
 
-std::vector<size_t> likeliest(const Scores& scores, size_t count) {
-  std::vector<size_t> order(scores.logits.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, std::greater{}, [&](size_t i) { return scores.logits[i]; });
-  order.resize(count);
-  return order;
+void protect_inputs(const Prediction& job, const std::vector<Path>& outputs) {
+  require_inputs_kept(outputs, job.inputs);
+  for (const Path& output : outputs) require_distinct(output, job.flags.model);
 }
 
-std::string as_text(const Prediction& prediction) {
-  std::string line = prediction.input;
-  for (const size_t i : prediction.top) {
-    line += fmt::format("\t{}\t{:.1f}%", prediction.classes[i], 100 * prediction.probabilities[i]);
-  }
-  return line + "\n";
-}
-
-std::string as_json(const Prediction& prediction) {
-  const auto entry = [&](size_t i) {
-    return Json{{"label", prediction.classes[i]}, {"score", prediction.probabilities[i]}};
+void write_pictures(const Prediction& job) {
+  const std::vector<Path> places = place_pictures(job.inputs, job.flags.output.value_or("predictions"));
+  protect_inputs(job, places);
+  const auto show = [&](const std::string& input, const Path& output) {
+    fmt::print("{}", job.common.json ? json_line({{"input", input}, {"output", output.string()}})
+                                     : fmt::format("{}\t{}\n", input, output.string()));
   };
-  Json json{{"input", prediction.input}};
-  json.update(entry(prediction.top.front()));
-  json["probabilities"] = prediction.probabilities;
-  if (prediction.top.size() > 1) {
-    for (const size_t i : prediction.top) json["top"].push_back(entry(i));
+  paint_files(job.model, job.device, job.inputs, places, {job.flags.tile.value_or(Tiler::usual_side), job.skip, show});
+}
+
+void write_answers(const Prediction& job) {
+  using Style = AnswerFormat::Style;
+  const Model& model = job.model;
+  std::optional<PendingFile> file;
+  if (job.flags.output) {
+    protect_inputs(job, {*job.flags.output});
+    file.emplace(*job.flags.output);
   }
-  return json_line(json);
-}
+  const Style plain = file || model.table ? Style::csv : Style::text;
+  const AnswerFormat format(model, job.common.json ? Style::json : plain, job.flags.top);
+  std::string header = format.header();
+  const auto emit = [&](const std::string& line) {
+    const std::string text = std::exchange(header, "") + line;
+    file ? file->append(text) : fmt::print("{}", text);
+  };
 
-/// Quoted, and with an apostrophe before whatever a spreadsheet would run as a formula.
-std::string csv_cell(const std::string& text) {
-  std::string cell = text.find_first_of("=+-@\t\r") == 0 ? "\"'" : "\"";
-  for (const char letter : text) cell.append(letter == '"' ? 2 : 1, letter);
-  return cell + '"';
-}
-
-std::string csv_header(size_t top) {
-  std::string header = "input,label,score";
-  for (size_t rank = 2; rank <= top; ++rank) header += fmt::format(",label{0},score{0}", rank);
-  return header + "\n";
-}
-
-std::string as_csv(const Prediction& prediction) {
-  std::string line = csv_cell(prediction.input);
-  for (const size_t i : prediction.top) {
-    line += fmt::format(",{},{:.6f}", csv_cell(prediction.classes[i]), prediction.probabilities[i]);
+  const Predictor predictor(model, job.device);
+  Warnings warnings;
+  for (const Samples& samples : join_inputs(job.inputs)) {
+    const auto rows = model.table ? model.table->row_names(samples.table) : std::vector<std::string>{};
+    const auto answer = [&](int64_t i, const Scores& scores) {
+      emit(format.line(model.table ? rows[i] : samples.pictures.name(i), scores));
+    };
+    predictor.run(samples, answer, warnings, job.skip);
   }
-  return line + "\n";
+  for (const std::string& warning : warnings) job.common.say("warning", warning);
+  if (file) file->commit();
 }
 
 }  // namespace
 
 void predict(const PredictFlags& flags, const CommonFlags& common) {
-  const std::vector<Path> files = list_inputs(flags.inputs);
-  if (flags.output) {
-    require_writable(*flags.output);
-    require_distinct(*flags.output, flags.model);
-    for (const Path& file : files) require_distinct(*flags.output, file);
-  }
   const Device device = choose_device(common);
-  const Model model = load_model(flags.model, device);
-  const size_t top = std::min<size_t>(flags.top, model.classes.size());
-  const bool writes_csv = flags.output && !common.json;
-  const auto format = common.json ? as_json : (writes_csv ? as_csv : as_text);
-
-  std::string contents = writes_csv ? csv_header(top) : "";
-  predict_files(model, device, files, [&](const std::string& input, const Scores& scores) {
-    const std::string line =
-        format({input, model.classes, scores.probabilities(), likeliest(scores, top)});
-    if (flags.output) {
-      contents += line;
-    } else {
-      fmt::print("{}", line);
-    }
-  });
-  if (flags.output) write_file(*flags.output, contents);
+  Prediction job{flags, common, device, load_model(flags.model, device)};
+  job.inputs = read_inputs_for(job.model, flags.inputs);
+  for (const auto& [path, samples] : job.inputs) {
+    for (const std::string& warning : samples.warnings) common.say("warning", warning);
+  }
+  int64_t skipped = 0;
+  if (flags.skip_bad) {
+    job.skip = [&](const std::string& reason) {
+      ++skipped;
+      common.say("warning", reason);
+    };
+  }
+  answers_by_pixel(job.model.task) ? write_pictures(job) : write_answers(job);
+  if (skipped > 0) common.say("skipped", counted(skipped, "picture"));
 }
 
 }  // namespace convoy::cli

@@ -24,10 +24,11 @@ struct LabelledPictures {
   Dataset train;
   Dataset validation;
   PictureFormat format;
-  int64_t classes = 0;
+  /// The targets are places in this list.
+  std::vector<std::string> classes;
 };
 
-/// Reads and splits whatever `convoy train` does, in the same way.
+/// Reads, splits and sizes labelled pictures as `convoy train` does, and holds them all on the device.
 LabelledPictures read_pictures(const std::filesystem::path& path, Device device = {});
 
 /// Saves a classifier that the command line can run. Its layers may be your own. Without names,

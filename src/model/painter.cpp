@@ -36,11 +36,11 @@ Painter::Painter(const Model& model, Device device, int64_t tile_side)
   }
 }
 
-void Painter::require_usable(const Picture& picture) const {
+void Painter::require_usable(const Picture& picture, std::string_view name) const {
   const int64_t present = picture.pixels.dim(1);
   const int64_t wanted = model_->preprocessing.channels;
   if (present != wanted && !(is_grey_or_colour(present) && is_grey_or_colour(wanted))) {
-    fail("it has {} channels, and not {}", present, wanted);
+    fail("cannot use {}: it has {} channels, and not {}", name, present, wanted);
   }
 }
 

@@ -14,8 +14,8 @@ class Painter {
   /// The model must outlast it, and its network must be on `device`.
   Painter(const Model& model, Device device, int64_t tile_side = Tiler::usual_side);
 
-  /// Throws, with the cause, for a picture that the model cannot take. Threads may call it.
-  void require_usable(const Picture& picture) const;
+  /// Throws for a picture that the model cannot take. Threads may call it.
+  void require_usable(const Picture& picture, std::string_view name) const;
   std::vector<Picture> paint(const std::vector<Picture>& pictures);
 
  private:

@@ -8,8 +8,8 @@ namespace convoy::detail {
 
 struct Feeding {
   std::unique_ptr<Feed> feed;
-  int64_t batch;
-  bool is_streamed;
+  int64_t batch = 0;
+  bool is_streamed = false;
 };
 
 /// The model and the data must outlast the feed. Settles `patches_per_read`.

@@ -5,38 +5,44 @@
 #include "data/pictures/picture.hpp"
 #include "graph/errors.hpp"
 #include "graph/tensor_data.hpp"
-#include "model/model.hpp"
-#include "train/training_data.hpp"
+#include "model/model_file.hpp"
+#include "train/defaults.hpp"
+#include "train/feeding.hpp"
+#include "train/new_model.hpp"
 
 namespace convoy {
 
 using namespace detail;
 
 LabelledPictures read_pictures(const std::filesystem::path& path, Device device) {
-  const TrainingData data = load_training_data(path, {});
-  const Tensor& pictures = data.train.pictures;
-  Preprocessing input{pictures.dim(1), pictures.dim(2), pictures.dim(3)};
-  input.measure(pictures);
-  return {to_dataset(data.train, input, device),
-          to_dataset(data.validation, input, device),
-          {input.channels, input.height, input.width, input.mean, input.deviation},
-          std::max(data.train.class_count(), data.validation.class_count())};
+  const Recipe asked{.settings = {.task = Task::classify}};
+  const TrainingData data = load_training_data(path, asked, {});
+  const std::optional<Size2> size = choose_recipe(asked, data, {}).settings.size;
+  if (!size) fail("{} holds a table, and no pictures", path.string());
+  const Preprocessing input = measure_preprocessing(data.train, *size, Fit::pad);
+  const std::vector<std::string>& classes = data.train.labels.names;
+  const auto dataset_of = [&](const SurveyedSamples& samples) {
+    return Dataset{column_of(samples.pictures, samples.facts, input).read_all(samples.count()).to(device),
+                   labels_among(samples.labels, classes, path.string()).to(device), input.normalizer(device)};
+  };
+  return {dataset_of(data.train),
+          dataset_of(data.validation),
+          {input.channels, input.size[0], input.size[1], input.scaling.mean, input.scaling.deviation},
+          classes};
 }
 
 void save(const std::filesystem::path& path, nn::Module& module, const PictureFormat& format,
           const std::vector<std::string>& classes) {
   const nn::NamedTensors state = module.state();
   const Device device = state.empty() ? Device::cpu() : state.front().tensor.device();
-  Model model{
-      nullptr,
-      {format.channels, format.height, format.width, Fit::pad, format.mean, format.deviation},
-      classes};
+  Model model{.preprocessing = {format.channels, {format.height, format.width}, Fit::pad, {format.mean, format.deviation}},
+              .names = classes};
   model.preprocessing.validate();
   model.network = std::make_shared<Network>(Network::record(module, model.input_type(2), device));
   model.network->expose_logits();
   if (const TensorType scores = model.network->infer_output(model.input_type(2), device);
       classes.empty() && scores.rank() == 2) {
-    model.classes = numbered_classes(scores.dim(1));
+    model.names = numbered_classes(scores.dim(1));
   }
   model.validate(device);
   save_model(path, model);
@@ -57,7 +63,7 @@ void write_png(const std::filesystem::path& path, const Tensor& picture) {
   if (summary(picture).has_nan) fail("write_png: the picture has values that are not numbers");
   const Tensor levels = clamp01(picture.to(DType::f32)) * 255 + 0.5;
   const Tensor pixels = reshape(levels, {1, picture.dim(0), picture.dim(1), picture.dim(2)});
-  write_file(path, encode_png(pixels.to(DType::u8).to(Device::cpu())));
+  write_file(path, encode_png({pixels.to(DType::u8).to(Device::cpu())}));
 }
 
 }  // namespace convoy

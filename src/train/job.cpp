@@ -4,154 +4,184 @@
 #include <cmath>
 #include <future>
 
-#include "convoy/ops.hpp"
 #include "graph/backend.hpp"
 #include "graph/errors.hpp"
-#include "graph/generator.hpp"
-#include "graph/trace.hpp"
-#include "nn/named_networks.hpp"
-#include "ops/sampling.hpp"
-#include "train/training_data.hpp"
+#include "model/model_file.hpp"
+#include "train/announcement.hpp"
+#include "train/defaults.hpp"
+#include "train/new_model.hpp"
+#include "train/objective.hpp"
+#include "train/run_log.hpp"
+#include "train/scoring/evaluate.hpp"
+#include "train/task_data.hpp"
 
 namespace convoy::detail {
 namespace {
 
-/// A model to go on from, or a new one. Either way the training pictures come out framed for it.
-Model prepare_model(const Recipe& recipe, Samples& train, Device device) {
-  const Settings& settings = recipe.settings;
-  const bool continues = recipe.model_file().has_value();
-  Model model;
-  if (continues) {
-    model = load_model(*recipe.model_file(), device);
-    if (settings.classes) model.classes = *settings.classes;
-  } else {
-    model.classes = settings.classes.value_or(numbered_classes(train.class_count()));
-    model.preprocessing = {train.pictures.dim(1), train.pictures.dim(2), train.pictures.dim(3)};
+void check_outputs(const TrainingJob& job) {
+  const std::vector<Path> outputs = job.outputs();
+  for (auto output = outputs.begin(); output != outputs.end(); ++output) {
+    require_writable(*output);
+    if (job.recipe.settings.weights) require_distinct(*output, *job.recipe.settings.weights);
+    if (const auto model = job.recipe.model_file()) require_distinct(*output, *model);
+    if (std::any_of(outputs.begin(), output, [&](const Path& other) {
+          return std::filesystem::weakly_canonical(std::filesystem::absolute(other)) ==
+                 std::filesystem::weakly_canonical(std::filesystem::absolute(*output));
+        })) {
+      fail<UsageError>("the model, the report and the log need different names, and two are {}", output->string());
+    }
   }
-  Preprocessing& preprocessing = model.preprocessing;
-  if (settings.size)
-    std::tie(preprocessing.height, preprocessing.width) = std::tuple_cat(*settings.size);
-  if (settings.fit) preprocessing.fit = *settings.fit;
-  if (settings.shift >= std::max(preprocessing.height, preprocessing.width)) {
-    recipe.given.rethrow(
-        {"augment.shift", fmt::format("a shift of {} moves a {}x{} picture out of its frame",
-                                      settings.shift, preprocessing.height, preprocessing.width)});
-  }
-  train.pictures = preprocessing.frame(train.pictures);
-
-  if (!continues) {
-    preprocessing.measure(train.pictures);
-    const auto outputs = std::ssize(model.classes);
-    const auto module = settings.model ? make_named_network(*settings.model, outputs)
-                                       : build_layer_list(recipe.layers, outputs);
-    const SeedScope seeded(settings.seed);
-    model.network =
-        std::make_shared<Network>(Network::record(*module, model.input_type(2), device));
-  }
-  model.validate(device);
-  model.recipe = recipe.to_toml();
-  return model;
 }
 
-Dataset augmented(Dataset data, const Settings& settings) {
-  if (settings.shift == 0 && !settings.flip) return data;
-  data.transform = [normalize = data.transform, shift = settings.shift,
-                    flip = settings.flip](const Tensor& pictures) {
-    Trace& trace = *Trace::current();
-    return normalize(apply_op(ShiftAndFlip{shift, flip, trace.next_stream()}, pictures,
-                              trace.clock(pictures.device())));
-  };
-  return data;
+void require_data_kept(const Path& output, const TrainingData& data) {
+  if (std::error_code ignored; !std::filesystem::exists(output, ignored)) return;
+  for (const Path& file : data.files) require_distinct(output, file);
+  for (const PictureSet* set : {&data.train.pictures, &data.train.paired, &data.validation.pictures, &data.validation.paired}) {
+    for (int64_t i = 0; !set->is_array() && i < set->count(); ++i) require_distinct(output, set->name(i));
+  }
 }
 
-/// It takes logits, so the network loses a final activation.
-Loss classification_loss(const Model& model, const Settings& settings, Device device) {
-  const double smoothing = settings.label_smoothing;
-  if (model.network->expose_logits() == Network::Output::logits) {
-    return [=](const Tensor& logits, const Tensor& labels) {
-      return softmax_cross_entropy(logits, labels, {.label_smoothing = smoothing});
+void require_shift_fits(const Recipe& recipe, const TrainingData& data) {
+  const int64_t shift = recipe.settings.augment.shift;
+  const std::optional<Size2>& size = recipe.settings.size;
+  if (size && shift >= std::ranges::max(*size)) {
+    recipe.given.rethrow({"augment.shift", fmt::format("a shift of {} moves a {} picture out of its frame", shift, fmt::join(*size, "x"))});
+  }
+  if (shift > 0 && data.scale > 1 && !data.train.paired.empty()) {
+    recipe.given.rethrow({"augment.shift", "pairs of different sizes cannot be shifted"});
+  }
+}
+
+/// One run, from its data to its files.
+class Run {
+ public:
+  Run(const TrainingJob& job, TrainingData data, const std::optional<Model>& earlier, Device device)
+      : job_(&job),
+        device_(device),
+        data_(std::move(data)),
+        recipe_(choose_recipe(job.recipe, data_, earlier)),
+        model_(prepare_model(recipe_, data_, earlier, device)),
+        warnings_(data_.warnings) {
+    Settings& settings = recipe_.settings;
+    require_shift_fits(recipe_, data_);
+    if (has_classes(model_.task) && !settings.balance) settings.balance = is_skewed(class_counts(), model_.task);
+    feeding_ = make_feeding(model_, data_, settings, device, warnings_);
+    suit_to_length(settings, job.recipe, data_, feeding_.feed->sampler().steps_in_epoch());
+    model_.recipe = recipe_.to_toml();
+
+    if (settings.weights) unused_weights_ = load_weights(*settings.weights, *model_.network);
+    objective_ = make_objective(model_, data_, settings, device);
+    if (settings.freeze) model_.network->freeze_through(*settings.freeze);
+    check_validation_data();
+  }
+
+  TrainingResult train() {
+    FitOptions options = recipe_.settings.fit_options(device_);
+    std::optional<RunLog> log;
+    if (job_->log) log.emplace(*job_->log, [&] { return validate(nullptr); });
+    options.callback = [&](const Progress& progress) {
+      job_->on_progress(progress);
+      if (log) log->add(progress);
+      return true;
     };
-  }
-  const auto classes = std::ssize(model.classes);
-  const Tensor targets =
-      eye(classes, DType::f32, device) * (1 - smoothing) + smoothing / static_cast<double>(classes);
-  return [=](const Tensor& logits, const Tensor& labels) {
-    return bce_with_logits(logits, apply_op(TakeRows{}, targets, labels));
-  };
-}
+    announce();
+    const Progress progress = run_steps(*model_.network, *feeding_.feed, objective_, options);
+    feeding_.feed.reset();
+    if (progress.skipped_steps > 0) {
+      warn(fmt::format("{} steps were skipped, as they were not finite", progress.skipped_steps));
+    }
 
-void announce(const TrainingJob& job, const TrainingData& data, const Model& model, Device device,
-              const FitOptions& options) {
-  const Settings& settings = job.recipe.settings;
-  const Preprocessing& input = model.preprocessing;
-  job.say(fmt::format("data     {} {} pictures of {}x{} in {} classes; {} {} to score on",
-                      data.train.count(), input.channels == 1 ? "grey" : "colour", input.height,
-                      input.width, model.classes.size(), data.validation.count(),
-                      data.hold_out.fraction > 0 ? "held out" : data.split + " pictures"));
-  int64_t weights = 0;
-  for (const nn::NamedTensor& parameter : model.network->parameters())
-    weights += parameter.tensor.size();
-  job.say(fmt::format("network  {}, with {} parameters to train",
-                      settings.model.value_or("from the recipe"), weights));
-  job.say(fmt::format(
-      "run      {} in batches of {}; {} at rate {}{}{}",
-      settings.steps ? fmt::format("{} steps", options.steps)
-                     : fmt::format("{} epoch{}", options.epochs, options.epochs == 1 ? "" : "s"),
-      std::min(options.batch, data.train.count()),
-      names_of(settings.optimizer).at(static_cast<size_t>(settings.optimizer)),
-      settings.lr.value_or(0), settings.flip ? "; flips" : "",
-      settings.shift > 0 ? "; shifts" : ""));
-  job.say(fmt::format("device   {} ({}), in {}", device, backend_of(device).description(),
-                      options.compile.bfloat16 ? "bf16" : "f32"));
-  if (const auto reason = job.device == "auto" ? why_the_gpu_is_unused() : std::nullopt) {
-    job.say("warning  " + *reason);
+    Report report{.title = job_->output.filename().string(), .recipe = model_.recipe};
+    report.evaluation = validate(job_->report ? &report.examples : nullptr);
+    report.evaluation.unreadable = data_.unreadable;
+    if (!std::isfinite(report.evaluation.loss)) {
+      fail("training diverged: the model's scores are not finite; try a lower learning rate");
+    }
+    for (const std::string& warning : report.evaluation.warnings) warn(warning);
+    save_model(job_->output, model_);
+    if (log) write_records(*log, progress, report);
+    return {device_, model_.task, progress, report.evaluation};
   }
-  if (data.is_tainted)
-    job.say("warning  the starting model has trained on samples that this run holds out");
-}
+
+ private:
+  [[nodiscard]] std::vector<int64_t> class_counts() const {
+    return model_.task == Task::segment ? data_.train.masks.count_pixels(model_.masks) : data_.train.labels.counts();
+  }
+
+  /// So that what would stop the evaluation stops the run before it starts.
+  void check_validation_data() {
+    const Samples& samples = data_.validation;
+    if (model_.table) (void)model_.table->encode(samples.table, warnings_);
+    if (model_.task == Task::classify) keep_known_classes(samples, model_.names, warnings_);
+    if (!samples.pictures.empty()) (void)model_.preprocessing.frame(samples.pictures, 0);
+  }
+
+  Evaluation validate(Examples* examples) const {
+    return evaluate(model_, device_, {data_.validation}, data_.split, examples);
+  }
+
+  void say(const std::string& topic, const std::string& line) {
+    if (std::ranges::count(facts_, std::pair(topic, line)) > 0) return;
+    facts_.emplace_back(topic, line);
+    job_->say(topic, line);
+  }
+  void warn(const std::string& line) { say("warning", line); }
+
+  void announce() {
+    for (const auto& [topic, line] : describe_run(data_, model_, recipe_.settings, feeding_)) say(topic, line);
+    if (!unused_weights_.empty()) say("unused", fmt::format("{}", fmt::join(unused_weights_, ", ")));
+    if (const auto reason = job_->device == "auto" ? why_the_gpu_is_unused() : std::nullopt) warn(*reason);
+    if (const auto shrinking = warn_of_shrinking(data_, model_)) warn(*shrinking);
+    for (const std::string& warning : warnings_) warn(warning);
+  }
+
+  void write_records(RunLog& log, const Progress& progress, Report& report) {
+    log.finish(progress, report.evaluation);
+    if (!log.is_written()) warn("the log could not be written in full");
+    if (!job_->report) return;
+    report.facts = facts_;
+    report.facts.emplace_back("time", fmt::format("{:.1f} s of training", progress.seconds));
+    report.epochs = log.epochs();
+    write_file(*job_->report, render_report(report));
+  }
+
+  const TrainingJob* job_;
+  Device device_;
+  TrainingData data_;
+  Recipe recipe_;
+  Model model_;
+  /// Held back until the run is known to start, so that a refusal is one line.
+  Warnings warnings_;
+  std::vector<std::string> unused_weights_;
+  Feeding feeding_;
+  Objective objective_;
+  Facts facts_;
+};
 
 }  // namespace
 
+std::vector<Path> TrainingJob::outputs() const {
+  std::vector<Path> paths{output};
+  if (report) paths.push_back(*report);
+  if (log) paths.push_back(*log);
+  return paths;
+}
+
 TrainingResult run_training(const TrainingJob& job) {
-  const Settings& settings = job.recipe.settings;
-  require_writable(job.output);
-  if (settings.weights) require_distinct(job.output, *settings.weights);
-  if (job.recipe.model_file()) require_distinct(job.output, *job.recipe.model_file());
-  std::future<TrainingData> loading =
-      std::async(std::launch::async, [&] { return load_training_data(job.data, job.recipe); });
+  check_outputs(job);
+  const std::optional<Path> model_file = job.recipe.model_file();
+  const auto load_earlier = [&](Device device) {
+    return model_file ? std::optional(load_model(*model_file, device)) : std::nullopt;
+  };
+  std::future<TrainingData> loading = std::async(std::launch::async, [&] {
+    return load_training_data(job.data, job.recipe, load_earlier(Device::cpu()));
+  });
   const Device device = Device::parse(job.device);
   backend_of(device);
-  FitOptions options = settings.fit_options(device);
-  options.callback = job.on_progress;
+  uses_bfloat16(job.recipe.settings.precision, device);
   TrainingData data = loading.get();
-  for (const Path& file : data.files) require_distinct(job.output, file);
-
-  Model model = prepare_model(job.recipe, data.train, device);
-  model.hold_out = data.hold_out;
-  require_known_labels(data.train, model, job.data.string());
-  require_known_labels(data.validation, model, "the validation data");
-  if (model.classes.size() < 2) fail("{} has only one class", job.data.string());
-  if (settings.weights) {
-    const std::vector<std::string> unused = load_weights(*settings.weights, *model.network);
-    if (!unused.empty()) job.say(fmt::format("unused   {}", fmt::join(unused, ", ")));
-  }
-  const Loss loss = classification_loss(model, settings, device);
-  if (settings.freeze) model.network->freeze_through(*settings.freeze);
-  announce(job, data, model, device, options);
-
-  const Progress progress =
-      fit(*model.network, augmented(to_dataset(data.train, model.preprocessing, device), settings),
-          loss, options);
-  if (progress.skipped_steps > 0) {
-    job.say(fmt::format("warning  {} steps were skipped, as they were not finite",
-                        progress.skipped_steps));
-  }
-  const Evaluation evaluation = evaluate(model, device, {data.validation}, data.split);
-  if (!std::isfinite(evaluation.loss)) {
-    fail("training diverged: the model's scores are not finite; try a lower learning rate");
-  }
-  save_model(job.output, model);
-  return {device, progress, evaluation};
+  for (const Path& output : job.outputs()) require_data_kept(output, data);
+  return Run(job, std::move(data), load_earlier(device), device).train();
 }
 
 }  // namespace convoy::detail

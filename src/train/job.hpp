@@ -3,7 +3,7 @@
 #include <functional>
 #include <string>
 
-#include "train/evaluate.hpp"
+#include "train/evaluation.hpp"
 #include "train/recipe.hpp"
 
 namespace convoy::detail {
@@ -12,16 +12,23 @@ namespace convoy::detail {
 struct TrainingJob {
   Path data;
   Path output;
+  /// What the user has asked for.
   Recipe recipe;
   /// As Device::parse reads it. The device starts while the data is being read.
   std::string device = "auto";
+  /// An HTML page, and a line of JSON for each epoch. A report needs a log.
+  std::optional<Path> report = {};
+  std::optional<Path> log = {};
   /// Told, a line at a time, what was found and what was picked.
-  std::function<void(const std::string&)> say = [](const std::string&) {};
-  std::function<bool(const Progress&)> on_progress = {};
+  std::function<void(std::string_view topic, std::string_view line)> say = [](auto, auto) {};
+  std::function<void(const Progress&)> on_progress = [](const Progress&) {};
+
+  [[nodiscard]] std::vector<Path> outputs() const;
 };
 
 struct TrainingResult {
   Device device;
+  Task task;
   Progress progress;
   Evaluation evaluation;
 };

@@ -69,6 +69,10 @@ Recipe read_recipe(const std::optional<Path>& file, const LocatedAttributes& fla
   return recipe;
 }
 
+Settings settings_of(const std::string& toml) {
+  return read_settings(parse_recipe(toml, "the model's recipe").settings);
+}
+
 Recipe with_defaults(const Recipe& asked, std::string_view built_in) {
   const auto* found = std::ranges::find(built_in_recipes, built_in, &BuiltInRecipe::name);
   if (found == built_in_recipes.end()) return asked;

@@ -28,6 +28,9 @@ struct Recipe {
 /// What the user has asked for. Flags beat the recipe file.
 Recipe read_recipe(const std::optional<Path>& file, const LocatedAttributes& flags);
 
+/// Of the recipe that a model keeps.
+Settings settings_of(const std::string& toml);
+
 /// Fills the gaps from the built-in recipe of that name, if there is one. Its network counts only
 /// if the user has chosen none.
 Recipe with_defaults(const Recipe& asked, std::string_view built_in);

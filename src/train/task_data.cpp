@@ -97,6 +97,29 @@ std::vector<int64_t> match_classes(const Labels& labels, const std::vector<std::
   return matches;
 }
 
+KnownSamples keep_known_classes(const Samples& samples, const std::vector<std::string>& classes, Warnings& warnings) {
+  const std::vector<int64_t> matches = match_classes(samples.labels, classes);
+  std::vector<int64_t> kept;
+  std::vector<int64_t> places;
+  for (int64_t i = 0; i < samples.count(); ++i) {
+    if (const int64_t place = matches[samples.labels.indices[i]]; place >= 0) {
+      kept.push_back(i);
+      places.push_back(place);
+    }
+  }
+  std::vector<std::string> unknown;
+  for (size_t label = 0; label < matches.size(); ++label) {
+    if (matches[label] < 0) unknown.push_back(samples.labels.names[label]);
+  }
+  if (kept.empty()) {
+    fail("none of the labels to score on ({}) is one of the model's classes ({})", list_some(unknown), list_some(classes));
+  }
+  if (const int64_t left_out = samples.count() - std::ssize(kept); left_out > 0) {
+    warnings.push_back(fmt::format("classes unknown to training are not scored: {} ({})", list_some(unknown), counted(left_out, "sample")));
+  }
+  return {samples.select(kept), places};
+}
+
 Warnings warnings_of(const Samples& samples) {
   Warnings warnings = samples.warnings;
   std::vector<std::string> unreadable;

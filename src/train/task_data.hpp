@@ -29,6 +29,14 @@ void require_paired_size(const Samples& samples, int64_t index, Size2 input, Siz
 /// name. Numbered labels stand for places if the classes have real names.
 std::vector<int64_t> match_classes(const Labels& labels, const std::vector<std::string>& classes);
 
+struct KnownSamples {
+  Samples samples;
+  /// Of each one's class.
+  std::vector<int64_t> places;
+};
+/// Leaves out, with a warning, the samples whose class is not among `classes`. Throws if all are.
+KnownSamples keep_known_classes(const Samples& samples, const std::vector<std::string>& classes, Warnings& warnings);
+
 /// The reader's warnings, and a line on the samples that were left out.
 Warnings warnings_of(const Samples& samples);
 

@@ -1,110 +1,102 @@
-#include "train/evaluate.hpp"
+#include "train/scoring/evaluate.hpp"
 
 #include <algorithm>
 
 #include "graph/errors.hpp"
+#include "model/predictor.hpp"
+#include "train/recipe.hpp"
+#include "train/scoring/scorer.hpp"
+#include "train/task_data.hpp"
 
 namespace convoy::detail {
 namespace {
-
-double ratio(int64_t part, int64_t whole) {
-  return whole == 0 ? 0 : static_cast<double>(part) / static_cast<double>(whole);
-}
 
 struct Selection {
   std::vector<Samples> sets;
   std::string split;
 };
 
-/// How the model's run used this very data, if it did.
-std::optional<Selection> select_as_recorded(const Model& model, const DataSource& data,
-                                            const std::optional<std::string>& split) {
-  if (!model.hold_out || !data.has(Part::train) || split == "all" || split == "test") return {};
-  const bool has_held_out = model.hold_out->fraction > 0;
-  if (!has_held_out && (split || data.validation_part())) return {};
-  const Samples samples = data.load(Part::train);
-  if (samples.fingerprint() != model.hold_out->fingerprint) return {};
-  if (!has_held_out) return Selection{{samples}, "train"};
-  const HeldOut held = hold_out(samples, model.hold_out->fraction, model.hold_out->seed);
-  return split == "train" ? Selection{{held.train}, "train"} : Selection{{held.validation}, "val"};
-}
+/// Finds the samples to score, read as the model's own run read them.
+class Selector {
+ public:
+  Selector(const Model& model, const DataSource& data, const EvalOptions& options)
+      : model_(&model), data_(&data), options_(&options), demand_{model.task, !model.picture.noise.empty()} {}
 
-Selection select_samples(const Model& model, const DataSource& data,
-                         std::optional<std::string> split) {
-  if (std::optional<Selection> recorded = select_as_recorded(model, data, split)) return *recorded;
-  if (!split) split = data.validation_part() ? to_string(*data.validation_part()) : "all";
-  Selection selection{{}, *split};
-  std::vector<std::string_view> present;
-  for (const Part part : data.parts()) {
-    if (split == "all" || split == to_string(part)) selection.sets.push_back(data.load(part));
-    present.push_back(to_string(part));
+  [[nodiscard]] Selection select() const {
+    if (std::optional<Selection> recorded = select_as_recorded()) return *recorded;
+    const std::optional<Part> validation = data_->validation_part();
+    Selection selection{{}, options_->split.value_or(std::string(validation ? to_string(*validation) : "all"))};
+    std::vector<std::string_view> present;
+    for (const Part part : data_->parts()) {
+      present.push_back(to_string(part));
+      if (selection.split != "all" && selection.split != to_string(part)) continue;
+      const Samples samples = load(part);
+      selection.sets.push_back(options_->skip_bad ? survey(samples, true) : samples);
+    }
+    if (selection.sets.empty()) {
+      fail("{} has no {} part; it has {}", data_->path().string(), selection.split, fmt::join(present, " and "));
+    }
+    return selection;
   }
-  if (selection.sets.empty()) {
-    fail("{} has no {} part; it has {}", data.path().string(), *split, fmt::join(present, " and "));
+
+ private:
+  [[nodiscard]] Samples load(Part part) const {
+    const std::string origin = data_->path().string();
+    // A model for a table has its columns in its format; one for a list of pictures, in its recipe.
+    const ColumnChoices columns = model_->table ? ColumnChoices{} : settings_of(model_->recipe).columns();
+    Samples samples = data_->load(part, {demand_.targets(), columns, model_->table ? &*model_->table : nullptr, options_->skip_bad});
+    require_inputs_for(*model_, samples, origin);
+    return demand_.take(std::move(samples), origin);
   }
-  return selection;
+
+  /// How the model's run used this very data, if it did.
+  [[nodiscard]] std::optional<Selection> select_as_recorded() const {
+    const std::optional<std::string>& split = options_->split;
+    const std::optional<HoldOutRecord>& record = model_->hold_out;
+    if (!record || !data_->has(Part::train) || split == "all" || split == "test") return {};
+    if (record->fraction == 0 && (split || data_->validation_part())) return {};
+    const SurveyedSamples samples = survey(load(Part::train), options_->skip_bad);
+    if (samples.fingerprint() != record->fingerprint) return {};
+    if (record->fraction == 0) return Selection{{samples}, "train"};
+    const HeldOut held = hold_out(samples, record->fraction, record->seed);
+    return split == "train" ? Selection{{held.train}, "train"} : Selection{{held.validation}, "val"};
+  }
+
+  const Model* model_;
+  const DataSource* data_;
+  const EvalOptions* options_;
+  Demand demand_;
+};
+
+std::unique_ptr<Scorer> make_scorer(const Model& model, Device device, Examples* examples) {
+  if (model.task == Task::classify) return make_class_scorer(model, device, examples);
+  if (model.task == Task::regress) return make_number_scorer(model, device, examples);
+  if (model.task == Task::segment) return make_mask_scorer(model, device, examples);
+  return make_picture_scorer(model, device, examples);
 }
 
 }  // namespace
 
-Scoreboard::Scoreboard(std::vector<std::string> classes)
-    : classes_(std::move(classes)), counts_(classes_.size()) {}
-
-void Scoreboard::add(const Scores& scores, int64_t label) {
-  const int64_t guess = scores.best();
-  ++counts_.at(label).labelled;
-  ++counts_.at(guess).predicted;
-  if (guess == label) ++counts_[label].right;
-  loss_sum_ += scores.log_sum_exp() - scores.logits[label];
-}
-
-Evaluation Scoreboard::result(std::string split) const {
-  Evaluation result{std::move(split)};
-  int64_t right = 0;
-  int64_t largest = 0;
-  int64_t present = 0;
-  for (size_t i = 0; i < counts_.size(); ++i) {
-    const Counts& counts = counts_[i];
-    result.classes.push_back({classes_[i], counts.labelled, ratio(counts.right, counts.predicted),
-                              ratio(counts.right, counts.labelled)});
-    result.samples += counts.labelled;
-    result.balanced_accuracy += result.classes.back().recall;
-    right += counts.right;
-    largest = std::max(largest, counts.labelled);
-    present += counts.labelled > 0 ? 1 : 0;
-  }
-  result.loss = loss_sum_ / static_cast<double>(result.samples);
-  result.accuracy = ratio(right, result.samples);
-  result.balanced_accuracy /= static_cast<double>(present);
-  result.baseline_accuracy = ratio(largest, result.samples);
+Evaluation evaluate(const Model& model, Device device, const std::vector<Samples>& sets, std::string split,
+                    Examples* examples) {
+  const std::unique_ptr<Scorer> scorer = make_scorer(model, device, examples);
+  for (const Samples& samples : sets) scorer->add(samples);
+  Evaluation result = scorer->finish();
+  result.split = std::move(split);
   return result;
 }
 
-void require_known_labels(const Samples& samples, const Model& model, std::string_view origin) {
-  if (samples.class_count() > std::ssize(model.classes)) {
-    fail("{} has the label {}, but the model has only the {} classes from 0 to {}", origin,
-         samples.class_count() - 1, model.classes.size(), model.classes.size() - 1);
+Evaluation evaluate(const Model& model, Device device, const DataSource& data, const EvalOptions& options) {
+  const Selection selection = Selector(model, data, options).select();
+  if (std::ranges::any_of(selection.sets, [](const Samples& samples) { return samples.count() == 0; })) {
+    fail("no picture of {} can be read", data.path().string());
   }
-}
-
-Evaluation evaluate(const Model& model, Device device, const std::vector<Samples>& sets,
-                    std::string split) {
-  const Classifier classifier(model, device);
-  Scoreboard board(model.classes);
-  for (const Samples& samples : sets) {
-    classifier.classify(samples.pictures, [&](int64_t i, const Scores& scores) {
-      board.add(scores, samples.labels[i]);
-    });
+  Evaluation result = evaluate(model, device, selection.sets, selection.split);
+  for (const Samples& samples : selection.sets) {
+    result.unreadable += samples.unreadable();
+    std::ranges::copy(warnings_of(samples), std::back_inserter(result.warnings));
   }
-  return board.result(std::move(split));
-}
-
-Evaluation evaluate(const Model& model, Device device, const DataSource& data,
-                    const std::optional<std::string>& split) {
-  const Selection selection = select_samples(model, data, split);
-  for (const Samples& samples : selection.sets)
-    require_known_labels(samples, model, data.path().string());
-  return evaluate(model, device, selection.sets, selection.split);
+  return result;
 }
 
 }  // namespace convoy::detail

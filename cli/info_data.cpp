@@ -1,0 +1,102 @@
+// `convoy info DATA`: what training would find, with every picture decoded.
+#include <algorithm>
+
+#include "commands.hpp"
+#include "data/readers/source.hpp"
+#include "data/survey.hpp"
+#include "graph/errors.hpp"
+#include "json_output.hpp"
+
+namespace convoy::cli {
+
+using namespace detail;
+
+namespace {
+
+/// One part's description, built for programs and for people at once.
+struct Description {
+  Json json;
+  std::string text;
+
+  void add_line(std::string_view topic, std::string_view line) { text += fmt::format("  {:<11} {}\n", topic, line); }
+};
+
+void add_pictures(const std::vector<PictureFacts>& facts, const std::string& key, Description& part) {
+  if (facts.empty()) return;
+  const PictureSummary pictures(facts);
+  part.json[key] = {{"channels", pictures.channels}, {"depth", to_string(pictures.depth)},
+                    {"smallest", pictures.smallest}, {"median", pictures.median}, {"largest", pictures.largest}};
+  const std::string usual = fmt::format(", with a median of {}", fmt::join(pictures.median, "x"));
+  part.add_line(key, pictures.description() + (pictures.smallest == pictures.largest ? "" : usual));
+}
+
+void add_columns(const Samples& samples, Description& part, Warnings& warnings) {
+  if (samples.table.empty()) return;
+  const TableFormat format = TableFormat::measure(samples.table, {.target = samples.target_column}, warnings);
+  (void)format.encode(samples.table, warnings);
+  for (const Column& column : format.columns) {
+    const std::string_view role = names_of(column.role).at(static_cast<size_t>(column.role));
+    part.json["columns"].push_back({{"name", column.name}, {"role", role}});
+    part.add_line(role, column.role == Column::Role::category
+                            ? fmt::format("{}, with {} values", column.name, column.categories.size())
+                            : column.name);
+  }
+}
+
+void add_classes(const std::vector<std::string>& names, const std::vector<int64_t>& counts,
+                 std::string_view unit, Description& part) {
+  for (size_t i = 0; i < names.size(); ++i) {
+    part.json["classes"].push_back({{"name", names[i]}, {"count", counts[i]}});
+    part.add_line("class", fmt::format("{}: {}", names[i], counted(counts[i], unit)));
+  }
+}
+
+void add_targets(const SurveyedSamples& samples, Description& part) {
+  add_classes(samples.labels.names, samples.labels.counts(), "sample", part);
+  if (!samples.numbers.empty()) {
+    const auto [least, most] = std::ranges::minmax(samples.numbers.values);
+    part.json["numbers"] = {{"names", samples.numbers.names}, {"least", least}, {"most", most}};
+    part.add_line("numbers", fmt::format("{}, from {:.6g} to {:.6g}", fmt::join(samples.numbers.names, ", "), least, most));
+  }
+  if (!samples.are_masks || samples.count() == 0) return;
+  const MaskFormat masks = samples.masks.format({});
+  add_classes(masks.class_names(), samples.masks.count_pixels(masks), "pixel", part);
+}
+
+Description describe_part(const DataSource& data, Part which) {
+  const SurveyedSamples samples = survey(data.load(which, {.skip_bad = true}), true);
+  Description part{{{"split", to_string(which)}, {"layout", data.layout(which)}, {"samples", samples.count()}},
+                   fmt::format("{}: {} ({})\n", to_string(which), counted(samples.count(), "sample"), data.layout(which))};
+  add_pictures(samples.facts, "pictures", part);
+  add_pictures(samples.paired_facts, samples.are_masks ? "masks" : "targets", part);
+  Warnings warnings = samples.warnings;
+  try {
+    add_columns(samples, part, warnings);
+    add_targets(samples, part);
+  } catch (const Error& error) {
+    // What would stop a run is one more thing to report here.
+    warnings.emplace_back(error.what());
+  }
+
+  part.json["unreadable"] = part.json["skipped"] = Json::array();
+  for (const auto& [file, reason, is_unreadable] : samples.skipped) {
+    const std::string topic = is_unreadable ? "unreadable" : "skipped";
+    part.json[topic].push_back({{"file", file}, {"reason", reason}});
+    part.add_line(topic, reason.find(file) == std::string::npos ? fmt::format("{}: {}", file, reason) : reason);
+  }
+  part.json["warnings"] = warnings;
+  for (const std::string& warning : warnings) part.add_line("warning", warning);
+  return part;
+}
+
+}  // namespace
+
+void describe_data(const Path& path, const CommonFlags& common) {
+  const DataSource data(path);
+  for (const Part part : data.parts()) {
+    const Description description = describe_part(data, part);
+    fmt::print("{}", common.json ? json_line(description.json) : description.text);
+  }
+}
+
+}  // namespace convoy::cli

@@ -1,0 +1,145 @@
+#include "model/predict_files.hpp"
+
+#include <sys/stat.h>
+
+#include <map>
+
+#include "data/readers/source.hpp"
+#include "graph/errors.hpp"
+#include "model/painter.hpp"
+#include "model/predictor.hpp"
+
+namespace convoy::detail {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool has_picture_files(const Samples& samples) { return !samples.pictures.empty() && !samples.pictures.is_array(); }
+
+/// The same for every name and link of one file.
+std::optional<std::pair<dev_t, ino_t>> identity_of(const Path& path) {
+  struct stat status {};
+  if (stat(path.c_str(), &status) != 0) return {};
+  return std::pair(status.st_dev, status.st_ino);
+}
+
+/// The name of a picture's result within the output folder, without its suffix.
+Path mirrored_name(const Input& input, int64_t index, bool is_alone) {
+  const PictureSet& pictures = input.samples.pictures;
+  const Path named = (fs::absolute(input.path) / "").lexically_normal().parent_path();
+  if (pictures.is_array()) return named.stem() / std::to_string(index);
+  const bool is_folder = fs::is_directory(input.path);
+  const Path file = fs::absolute(pictures.name(index)).lexically_normal();
+  Path name = file.lexically_relative(is_folder ? named : named.parent_path());
+  // A table may list pictures from anywhere.
+  if (name.empty() || *name.begin() == "..") name = file.filename();
+  if (is_named_like_a_picture(name)) name.replace_extension();
+  return is_folder && !is_alone ? named.filename() / name : name;
+}
+
+void write_results(const std::vector<Picture>& results, const std::vector<Path>& files) {
+  for (const Path& file : files) {
+    std::error_code error;
+    if (file.has_parent_path()) fs::create_directories(file.parent_path(), error);
+    if (error) fail("cannot make the folder {}: {}", file.parent_path().string(), error.message());
+  }
+  for_each_in_parallel(std::ssize(files), [&](int64_t i) { write_picture(files[i], results[i]); });
+}
+
+}  // namespace
+
+std::vector<Input> read_inputs_for(const Model& model, const std::vector<Path>& paths) {
+  std::vector<Input> inputs;
+  for (const Path& path : paths) {
+    inputs.push_back({path, read_inputs(path, model.table ? &*model.table : nullptr)});
+    require_inputs_for(model, inputs.back().samples, path.string());
+  }
+  return inputs;
+}
+
+std::vector<Samples> join_inputs(const std::vector<Input>& inputs) {
+  std::vector<Samples> joined;
+  std::vector<std::string> files;
+  const auto flush = [&] {
+    if (!files.empty()) joined.push_back({.pictures = PictureSet(std::exchange(files, {}))});
+  };
+  for (const auto& [path, samples] : inputs) {
+    if (has_picture_files(samples)) {
+      for (int64_t i = 0; i < samples.count(); ++i) files.push_back(samples.pictures.name(i));
+    } else {
+      flush();
+      joined.push_back(samples);
+    }
+  }
+  flush();
+  return joined;
+}
+
+void require_inputs_kept(const std::vector<Path>& outputs, const std::vector<Input>& inputs) {
+  std::map<std::pair<dev_t, ino_t>, Path> existing;
+  for (const Path& output : outputs) {
+    if (const auto identity = identity_of(output)) existing.emplace(*identity, output);
+  }
+  if (existing.empty()) return;
+  const auto check = [&](const Path& input) {
+    const auto identity = identity_of(input);
+    if (identity && existing.contains(*identity)) require_distinct(existing[*identity], input);
+  };
+  for (const auto& [path, samples] : inputs) {
+    check(path);
+    for (int64_t i = 0; has_picture_files(samples) && i < samples.count(); ++i) check(samples.pictures.name(i));
+  }
+}
+
+std::vector<Path> place_pictures(const std::vector<Input>& inputs, const Path& output) {
+  if (is_named_like_a_picture(output) && !fs::is_directory(output)) {
+    if (inputs.size() > 1 || inputs.front().samples.count() > 1) {
+      fail<UsageError>("{} is one picture, and there are several inputs; give a folder", output.string());
+    }
+    if (!can_write_picture(output)) {
+      fail<UsageError>("cannot write {}: Convoy writes PNG, JPEG, WebP and TIFF", output.string());
+    }
+    return {output};
+  }
+  if (fs::exists(output) && !fs::is_directory(output)) fail("cannot write into {}: it is not a folder", output.string());
+
+  std::vector<Path> places;
+  std::map<Path, std::string> sources;
+  for (const Input& input : inputs) {
+    for (int64_t i = 0; i < input.samples.count(); ++i) {
+      const Path& place = places.emplace_back(output / mirrored_name(input, i, inputs.size() == 1).concat(".png"));
+      const std::string source = input.samples.pictures.name(i);
+      if (const auto [first, is_new] = sources.emplace(place, source); !is_new) {
+        fail<UsageError>("{} and {} would both be written to {}", first->second, source, place.string());
+      }
+    }
+  }
+  return places;
+}
+
+void paint_files(const Model& model, Device device, const std::vector<Input>& inputs,
+                 const std::vector<Path>& places, const PaintOptions& options) {
+  Painter painter(model, device, options.tile_side);
+  std::span<const Path> remaining = places;
+  for (const Samples& samples : join_inputs(inputs)) {
+    const PictureSet& pictures = samples.pictures;
+    const auto read = [&](int64_t i) {
+      Picture picture = pictures.read(i);
+      painter.require_usable(picture, pictures.name(i));
+      return picture;
+    };
+    read_in_groups(pictures.count(), pixels_in_a_batch(device), read, options.skip, [&](const auto& group) {
+      std::vector<Picture> read_pictures;
+      std::vector<Path> files;
+      for (const auto& [index, picture] : group) {
+        read_pictures.push_back(picture);
+        files.push_back(remaining[index]);
+      }
+      write_results(painter.paint(read_pictures), files);
+      for (const auto& [index, picture] : group) options.on_written(pictures.name(index), remaining[index]);
+    });
+    remaining = remaining.subspan(pictures.count());
+  }
+}
+
+}  // namespace convoy::detail

@@ -1,0 +1,41 @@
+// What `predict` is given, and where pictures made from it go.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "data/reading.hpp"
+#include "model/model.hpp"
+
+namespace convoy::detail {
+
+/// Samples to predict, and the file or folder that the user named for them.
+struct Input {
+  Path path;
+  Samples samples;
+};
+
+/// Throws for an input of a kind that the model does not take.
+std::vector<Input> read_inputs_for(const Model& model, const std::vector<Path>& paths);
+
+/// The inputs' samples, with neighbouring picture files joined so that they share batches.
+std::vector<Samples> join_inputs(const std::vector<Input>& inputs);
+
+/// Throws if writing one of the outputs would replace one of the inputs' files.
+void require_inputs_kept(const std::vector<Path>& outputs, const std::vector<Input>& inputs);
+
+/// A file for each picture of the inputs, in turn. `output` is the file for a single picture, or else
+/// a folder that mirrors the inputs' subfolders. Throws if two pictures would share a file.
+std::vector<Path> place_pictures(const std::vector<Input>& inputs, const Path& output);
+
+struct PaintOptions {
+  int64_t tile_side;
+  OnUnreadable skip;
+  std::function<void(const std::string& input, const Path& output)> on_written;
+};
+
+/// Runs a model that answers by pixel, and writes its pictures to the places given.
+void paint_files(const Model& model, Device device, const std::vector<Input>& inputs,
+                 const std::vector<Path>& places, const PaintOptions& options);
+
+}  // namespace convoy::detail

@@ -1,0 +1,20 @@
+// What a run says of itself before its first step.
+#pragma once
+
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "train/feeding.hpp"
+
+namespace convoy::detail {
+
+/// Topics such as "data", each with a line.
+using Facts = std::vector<std::pair<std::string, std::string>>;
+
+Facts describe_run(const TrainingData& data, const Model& model, const Settings& settings, const Feeding& feeding);
+
+/// A warning if the frame loses most of the pictures' detail.
+std::optional<std::string> warn_of_shrinking(const TrainingData& data, const Model& model);
+
+}  // namespace convoy::detail

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <fstream>
+#include <functional>
+#include <optional>
+
+#include "convoy/fit.hpp"
+#include "data/files.hpp"
+#include "train/report/report.hpp"
+
+namespace convoy::detail {
+
+/// Records each epoch, and writes it at once as a line of JSON, so that a run can be watched.
+class RunLog {
+ public:
+  /// `validate` scores the network as it is at that moment.
+  RunLog(const Path& path, std::function<Evaluation()> validate);
+
+  /// Takes every report of progress.
+  void add(const Progress& progress);
+  /// The last epoch is recorded here, since the finished model may be an average.
+  void finish(const Progress& progress, const Evaluation& evaluation);
+
+  [[nodiscard]] const std::vector<EpochRecord>& epochs() const { return epochs_; }
+  /// A failure to write does not stop the run, since that would cost the model.
+  [[nodiscard]] bool is_written() const { return file_.good(); }
+
+ private:
+  void record(const Progress& progress, const std::optional<Evaluation>& evaluation);
+
+  std::ofstream file_;
+  std::function<Evaluation()> validate_;
+  std::vector<EpochRecord> epochs_;
+};
+
+}  // namespace convoy::detail

@@ -1,0 +1,153 @@
+// PSNR over all channels, of results clamped to the range of the pixels, with no border removed.
+#include <algorithm>
+#include <cmath>
+
+#include "convoy/ops.hpp"
+#include "graph/generator.hpp"
+#include "model/picture_task.hpp"
+#include "model/predictor.hpp"
+#include "train/scoring/gallery.hpp"
+#include "train/scoring/scorer.hpp"
+#include "train/task_data.hpp"
+
+namespace convoy::detail {
+namespace {
+
+struct Lesson {
+  /// The truth.
+  Tensor pixels;
+  /// Undefined if it is made from the truth.
+  Tensor input;
+};
+
+/// Sums of squared errors.
+struct Errors {
+  double model = 0, baseline = 0, values = 0;
+
+  void add(const Errors& other) {
+    model += other.model;
+    baseline += other.baseline;
+    values += other.values;
+  }
+};
+
+/// Gives, channel after channel: the result, the baseline, and the network's own output.
+TensorFunction views_of(const Model& model, Device device) {
+  model.network->set_training(false);
+  return [network = model.network, normalize = model.preprocessing.normalizer(device),
+          task = PictureTask(model, device), peak = model.picture.peak](const Tensor& pictures) {
+    const Tensor output = (*network)(normalize(pictures));
+    return concat({clamp(task.finish(pictures, output), 0, peak), clamp(task.baseline(pictures), 0, peak), output});
+  };
+}
+
+double squared_distance(const Tensor& a, const Tensor& b) { return sum_squares(a - b).item(); }
+
+class PictureScorer final : public Scorer {
+ public:
+  PictureScorer(const Model& model, Device device, Examples* examples)
+      : model_(&model),
+        device_(device),
+        examples_(examples),
+        on_host_(model, Device::cpu()),
+        tiler_(views_of(model, device), footprint_of(*model.network), model.picture.scale, device) {}
+
+  void add(const Samples& samples) override {
+    const auto read = [&](int64_t i) { return read_lesson(samples, i); };
+    read_in_groups(samples.count(), pixels_in_a_batch(device_), read, {},
+                   [&](const auto& group) { add_group(samples, group); });
+  }
+
+  Evaluation finish() override {
+    const auto samples = static_cast<double>(result_.samples);
+    result_.loss /= outputs_;
+    // Some colour pictures are nearly grey, and their near-infinite baselines would swamp a mean.
+    const PictureScores mean{sums_.psnr / samples, sums_.baseline_psnr / samples};
+    PictureScores scores = model_->task == Task::colorize ? scores_of(pooled_) : mean;
+    scores.baseline = on_host_.baseline_name();
+    result_.scores = scores;
+    return result_;
+  }
+
+ private:
+  [[nodiscard]] Lesson read_lesson(const Samples& samples, int64_t i) const {
+    const int64_t scale = model_->picture.scale;
+    const Tensor picture = model_->preprocessing.frame(samples.pictures, i);
+    if (samples.paired.empty()) {
+      Size2 size = size_of(picture);
+      for (int64_t& side : size) side = std::max(side / scale * scale, scale);
+      return {cut_out(picture, {.size = size}), {}};
+    }
+    const Tensor truth = model_->target_preprocessing().frame(samples.paired, i);
+    require_paired_size(samples, i, size_of(picture), size_of(truth), scale);
+    return {truth, picture};
+  }
+
+  [[nodiscard]] PictureScores scores_of(const Errors& errors) const {
+    const auto psnr = [&](double squares) {
+      constexpr double least_error = 1e-10;  // so that a perfect picture scores 100, and not infinity
+      const double error = squares / errors.values / std::pow(model_->picture.peak, 2);
+      return -10 * std::log10(error < least_error ? least_error : error);
+    };
+    return {psnr(errors.model), psnr(errors.baseline)};
+  }
+
+  void add_group(const Samples& samples, const std::vector<Numbered<Lesson>>& group) {
+    Tensors inputs;
+    for (const auto& [index, lesson] : group) {
+      const SeedScope same_noise_each_time(index);
+      inputs.push_back(lesson.input.defined() ? lesson.input : on_host_.degrade(lesson.pixels));
+    }
+    std::vector<Errors> errors(group.size());
+    tiler_.run(inputs, [&](const Tiler::Piece& piece) {
+      errors[piece.picture].add(score_piece(samples, group[piece.picture], inputs[piece.picture], piece));
+    });
+    for (const Errors& of_picture : errors) {
+      const PictureScores scores = scores_of(of_picture);
+      sums_.psnr += scores.psnr;
+      sums_.baseline_psnr += scores.baseline_psnr;
+      pooled_.add(of_picture);
+      ++result_.samples;
+    }
+  }
+
+  Errors score_piece(const Samples& samples, const Numbered<Lesson>& lesson, const Tensor& input,
+                     const Tiler::Piece& piece) {
+    const Region region{piece.corner, size_of(piece.values)};
+    const Tensor truth = with_depth(cut_out(lesson.value.pixels, region), DType::f32);
+    const int64_t channels = truth.dim(1);
+    const Tensor result = slice(piece.values, 1, 0, channels);
+    const Tensor baseline = slice(piece.values, 1, channels, 2 * channels);
+    const Tensor output = slice(piece.values, 1, 2 * channels);
+    result_.loss += squared_distance(output, on_host_.target_for(truth));
+    outputs_ += static_cast<double>(output.size());
+
+    const auto part = part_to_show(piece, size_of(lesson.value.pixels), lesson.index, samples.count());
+    if (examples_ && part) {
+      const auto view = [&](const Tensor& picture) { return for_display(cut_out(picture, *part), model_->picture.peak); };
+      const Tensor before = model_->task == Task::translate ? cut_out(input, region) : baseline;
+      examples_->comparisons.push_back(
+          {samples.pictures.name(lesson.index),
+           {{model_->task == Task::upscale ? "bicubic" : "input", view(before)}, {"model", view(result)}, {"truth", view(truth)}}});
+    }
+    return {squared_distance(result, truth), squared_distance(baseline, truth), static_cast<double>(truth.size())};
+  }
+
+  const Model* model_;
+  Device device_;
+  Examples* examples_;
+  PictureTask on_host_;
+  Tiler tiler_;
+  Errors pooled_;
+  PictureScores sums_;
+  double outputs_ = 0;
+  Evaluation result_;
+};
+
+}  // namespace
+
+std::unique_ptr<Scorer> make_picture_scorer(const Model& model, Device device, Examples* examples) {
+  return std::make_unique<PictureScorer>(model, device, examples);
+}
+
+}  // namespace convoy::detail

@@ -1,0 +1,30 @@
+// Scorers count every sample once, and keep examples for a report if they are given somewhere to.
+#pragma once
+
+#include <memory>
+
+#include "model/model.hpp"
+#include "train/report/report.hpp"
+
+namespace convoy::detail {
+
+class Scorer {
+ public:
+  Scorer() = default;
+  virtual ~Scorer() = default;
+  Scorer(const Scorer&) = delete;
+  Scorer& operator=(const Scorer&) = delete;
+
+  /// The samples have the targets that the task needs.
+  virtual void add(const Samples& samples) = 0;
+  /// Without its split's name.
+  virtual Evaluation finish() = 0;
+};
+
+/// The model and the examples, which may be null, must outlast the scorer.
+std::unique_ptr<Scorer> make_class_scorer(const Model& model, Device device, Examples* examples);
+std::unique_ptr<Scorer> make_number_scorer(const Model& model, Device device, Examples* examples);
+std::unique_ptr<Scorer> make_mask_scorer(const Model& model, Device device, Examples* examples);
+std::unique_ptr<Scorer> make_picture_scorer(const Model& model, Device device, Examples* examples);
+
+}  // namespace convoy::detail
