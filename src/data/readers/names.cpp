@@ -1,0 +1,79 @@
+#include "data/readers/names.hpp"
+
+#include <algorithm>
+#include <array>
+
+namespace convoy::detail {
+namespace {
+
+// Not <cctype>: what a name means must not depend on the locale.
+bool is_capital(char letter) { return letter >= 'A' && letter <= 'Z'; }
+bool is_small(char letter) { return letter >= 'a' && letter <= 'z'; }
+char to_small(char letter) {
+  return is_capital(letter) ? static_cast<char>(letter - 'A' + 'a') : letter;
+}
+
+std::optional<Part> part_called(std::string_view word) {
+  if (word == "train" || word == "training") return Part::train;
+  if (word == "val" || word == "valid" || word == "validation") return Part::val;
+  if (word == "test" || word == "testing" || word == "t10k") return Part::test;
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::string_view to_string(Part part) {
+  constexpr std::array names{"train", "val", "test"};
+  return names.at(static_cast<size_t>(part));
+}
+
+Words words_of(std::string_view name) {
+  Words words(1);
+  char previous = 0;
+  for (const char letter : name) {
+    const bool separates = std::string_view("-_. ").find(letter) != std::string_view::npos;
+    if (separates || (is_small(previous) && is_capital(letter))) words.emplace_back();
+    if (!separates) words.back() += to_small(letter);
+    previous = letter;
+  }
+  std::erase(words, "");
+  return words;
+}
+
+bool has_any(const Words& words, std::initializer_list<std::string_view> wanted) {
+  return std::ranges::find_first_of(words, wanted) != words.end();
+}
+
+std::optional<Part> part_named_in(const Words& words) {
+  std::optional<Part> last;
+  for (const std::string& word : words) {
+    if (const auto part = part_called(word)) last = part;
+  }
+  return last;
+}
+
+Words without_parts(Words words) {
+  std::erase_if(words, [](const std::string& word) { return part_called(word).has_value(); });
+  return words;
+}
+
+std::string lower_case(std::string text) {
+  std::ranges::transform(text, text.begin(), to_small);
+  return text;
+}
+
+bool has_suffix(const Path& path, std::string_view suffix) {
+  return lower_case(path.extension()) == suffix;
+}
+
+bool is_hidden(std::string_view name) {
+  constexpr std::array<std::string_view, 9> litter{
+      "__macosx",   "__pycache__", "thumbs.db",
+      "desktop.ini", "$recycle.bin", "system volume information",
+      "lost+found", "@eadir",      "icon\r"};
+  return name.starts_with('.') || std::ranges::any_of(litter, [&](std::string_view known) {
+           return std::ranges::equal(name, known, {}, to_small);
+         });
+}
+
+}  // namespace convoy::detail

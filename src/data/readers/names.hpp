@@ -1,0 +1,33 @@
+// What the names of files, folders and arrays say.
+#pragma once
+
+#include <initializer_list>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "data/files.hpp"
+
+namespace convoy::detail {
+
+enum class Part : uint8_t { train, val, test };
+std::string_view to_string(Part part);
+
+using Words = std::vector<std::string>;
+
+/// In lower case: "X_train", "x-train" and "xTrain" all give x, train.
+Words words_of(std::string_view name);
+bool has_any(const Words& words, std::initializer_list<std::string_view> wanted);
+/// The part that the words name. If they name several, the last counts.
+std::optional<Part> part_named_in(const Words& words);
+/// The words that name no part.
+Words without_parts(Words words);
+
+std::string lower_case(std::string text);
+/// In either case. `suffix` is in lower case, with its dot.
+bool has_suffix(const Path& path, std::string_view suffix);
+/// Whether it is something that systems and archivers leave beside people's files.
+bool is_hidden(std::string_view name);
+
+}  // namespace convoy::detail
