@@ -3,6 +3,7 @@
 #include <zlib.h>
 
 #include <algorithm>
+#include <map>
 
 #include "graph/errors.hpp"
 #include "graph/tensor_data.hpp"
@@ -84,6 +85,72 @@ class IdxFile {
   std::unique_ptr<gzFile_s, int (*)(gzFile)> file_{nullptr, gzclose};
 };
 
+std::vector<int64_t> read_idx_labels(const Path& path) {
+  IdxFile file(path);
+  std::vector<uint8_t> labels(file.read_shape(1, 1, "labels").front());
+  file.read_body(labels.data(), std::ssize(labels));
+  return {labels.begin(), labels.end()};
+}
+
+struct IdxPair {
+  Path pictures;
+  Path labels;
+};
+
+/// The words of a name, without what differs between the forms of one file:
+/// "Train-images.idx3-ubyte.gz" gives train, images, idx, ubyte. None if it is no IDX file's.
+Words idx_words_of(const Path& path) {
+  Words words = words_of(path.filename().native());
+  for (std::string& word : words) {
+    if (word.size() == 4 && word.starts_with("idx")) word.pop_back();
+  }
+  std::erase(words, "gz");
+  const bool is_idx = has_any(words, {"idx"}) && (words.back() == "idx" || words.back() == "ubyte");
+  return is_idx ? words : Words();
+}
+
+/// Pairs the files whose names differ only in "images" and "labels". Where a file is there both
+/// packed and unpacked, the unpacked one comes first and is taken.
+std::map<Words, IdxPair> pair_idx_files(const std::vector<Path>& paths) {
+  std::map<Words, IdxPair> pairs;
+  for (const Path& path : paths) {
+    Words words = idx_words_of(path);
+    const bool is_pictures = std::erase(words, "images") > 0;
+    if (!is_pictures && std::erase(words, "labels") == 0) continue;
+    Path& slot = is_pictures ? pairs[words].pictures : pairs[words].labels;
+    if (slot.empty()) {
+      slot = path;
+    } else if (path.string() != slot.string() + ".gz") {
+      fail("{} and {} claim to be the same data; keep one of them", slot.string(), path.string());
+    }
+  }
+  return pairs;
+}
+
+Samples read_idx_pair(const IdxPair& files, const ReadOptions& options) {
+  Samples samples{.pictures = PictureSet(files.pictures, read_idx_pictures(files.pictures))};
+  const std::vector<int64_t> labels = read_idx_labels(files.labels);
+  if (samples.count() != std::ssize(labels)) {
+    fail("{} has {} pictures, but {} has {} labels", files.pictures.string(), samples.count(),
+         files.labels.string(), labels.size());
+  }
+  set_targets(samples, Labels::from_numbers(labels), options.targets, files.labels);
+  return samples;
+}
+
+PartReader idx_reader(const Words& words, const IdxPair& files) {
+  if (files.labels.empty()) {
+    fail("{} has no labels: the file with 'labels' in place of 'images' is missing",
+         files.pictures.string());
+  }
+  if (files.pictures.empty()) {
+    fail("{} has no pictures: the file with 'images' in place of 'labels' is missing",
+         files.labels.string());
+  }
+  return {part_named_in(words), "IDX files", {files.pictures, files.labels},
+          std::bind_front(read_idx_pair, files)};
+}
+
 }  // namespace
 
 bool holds_idx_pictures(const Path& path) {
@@ -106,11 +173,23 @@ Tensor read_idx_pictures(const Path& path) {
   return pictures;
 }
 
-std::vector<int64_t> read_idx_labels(const Path& path) {
-  IdxFile file(path);
-  std::vector<uint8_t> labels(file.read_shape(1, 1, "labels").front());
-  file.read_body(labels.data(), std::ssize(labels));
-  return {labels.begin(), labels.end()};
+PartReaders find_idx_files(const Folder& folder) {
+  PartReaders readers;
+  for (const auto& [words, files] : pair_idx_files(folder.other_files())) {
+    readers.push_back(idx_reader(words, files));
+  }
+  return readers;
+}
+
+PartReaders find_idx_files_of(const Path& pictures) {
+  if (!has_any(idx_words_of(pictures), {"images"})) return {};
+  std::vector<Path> paths = Folder(pictures.parent_path()).other_files();
+  std::erase_if(paths, [](const Path& path) { return has_any(idx_words_of(path), {"images"}); });
+  paths.push_back(pictures);
+  for (const auto& [words, files] : pair_idx_files(paths)) {
+    if (!files.pictures.empty()) return {idx_reader(words, files)};
+  }
+  return {};
 }
 
 }  // namespace convoy::detail
