@@ -60,7 +60,8 @@ using NamedArrays = std::vector<NamedArray>;
 /// `other_words`, if any do: `x_train` before `x_train_mean`.
 NamedArrays arrays_in_role(NamedArrays arrays, ArrayRole role, std::optional<Part> part,
                            const Words& other_words) {
-  std::erase_if(arrays, [&](const auto& array) { return array.role != role || array.part != part; });
+  std::erase_if(arrays,
+                [&](const auto& array) { return array.role != role || array.part != part; });
   if (std::ranges::count(arrays, other_words, &NamedArray::other_words) > 0) {
     std::erase_if(arrays, [&](const auto& array) { return array.other_words != other_words; });
   }
@@ -149,7 +150,8 @@ PartReader find_npy_files_of(const Path& inputs) {
   NamedArrays beside;
   if (named.role == ArrayRole::inputs) {
     beside = npy_files_among(Folder(inputs.parent_path()).other_files());
-    std::erase_if(beside, [&](const auto& array) { return array.other_words != named.other_words; });
+    std::erase_if(beside,
+                  [&](const auto& array) { return array.other_words != named.other_words; });
   }
   return array_reader(named, beside);
 }

@@ -218,7 +218,8 @@ void add_number_targets(Samples& samples, const NpyArray& targets, TargetKind ki
 }  // namespace
 
 Samples samples_of(NpyArray inputs) {
-  if (inputs.rank() > 2) return {.pictures = pictures_of(with_channels_last(std::move(inputs)), false)};
+  if (inputs.rank() > 2)
+    return {.pictures = pictures_of(with_channels_last(std::move(inputs)), false)};
   const Shape shape{inputs.count(), inputs.sample_size()};
   return {.table = Table(inputs.source(),
                          Tensor::from_values(shape, all_numbers(inputs), Device::cpu()))};

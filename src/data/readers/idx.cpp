@@ -147,7 +147,9 @@ PartReader idx_reader(const Words& words, const IdxPair& files) {
     fail("{} has no pictures: the file with 'images' in place of 'labels' is missing",
          files.labels.string());
   }
-  return {part_named_in(words), "IDX files", {files.pictures, files.labels},
+  return {part_named_in(words),
+          "IDX files",
+          {files.pictures, files.labels},
           std::bind_front(read_idx_pair, files)};
 }
 

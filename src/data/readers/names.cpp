@@ -68,9 +68,9 @@ bool has_suffix(const Path& path, std::string_view suffix) {
 
 bool is_hidden(std::string_view name) {
   constexpr std::array<std::string_view, 9> litter{
-      "__macosx",   "__pycache__", "thumbs.db",
+      "__macosx",    "__pycache__",  "thumbs.db",
       "desktop.ini", "$recycle.bin", "system volume information",
-      "lost+found", "@eadir",      "icon\r"};
+      "lost+found",  "@eadir",       "icon\r"};
   return name.starts_with('.') || std::ranges::any_of(litter, [&](std::string_view known) {
            return std::ranges::equal(name, known, {}, to_small);
          });

@@ -25,7 +25,8 @@ struct Float16 {
     const int fraction = bits & 1023;
     const double sign = bits >> 15 == 0 ? 1 : -1;
     if (exponent == 31) return fraction == 0 ? sign * INFINITY : NAN;
-    return sign * std::ldexp(exponent == 0 ? fraction : 1024 + fraction, std::max(exponent, 1) - 25);
+    return sign *
+           std::ldexp(exponent == 0 ? fraction : 1024 + fraction, std::max(exponent, 1) - 25);
   }
 };
 
@@ -77,7 +78,8 @@ NpyArray::NpyArray(const Path& path) : source_(path) {
 NpyArray::NpyArray(const Path& archive, const ZipMember& member)
     : source_(fmt::format("{}:{}", archive.string(), Path(member.name).stem().string())) {
   ZipReader reader(archive, member);
-  read(static_cast<int64_t>(member.bytes), [&](void* to, int64_t bytes) { reader.read(to, bytes); });
+  read(static_cast<int64_t>(member.bytes),
+       [&](void* to, int64_t bytes) { reader.read(to, bytes); });
 }
 
 void NpyArray::read(int64_t file_bytes, const ReadBytes& read_bytes) {
@@ -206,12 +208,13 @@ void NpyArray::read_sample(int64_t index, std::span<double> numbers) const {
   static constexpr std::array<Gather, 4> naturals{
       &NpyArray::gather<uint8_t>, &NpyArray::gather<uint16_t>, &NpyArray::gather<uint32_t>,
       &NpyArray::gather<uint64_t>};
-  static constexpr std::array<Gather, 4> reals{
-      &NpyArray::gather<Float16>, &NpyArray::gather<float>, &NpyArray::gather<double>,
-      &NpyArray::gather<long double>};
+  static constexpr std::array<Gather, 4> reals{&NpyArray::gather<Float16>, &NpyArray::gather<float>,
+                                               &NpyArray::gather<double>,
+                                               &NpyArray::gather<long double>};
   const int width = std::countr_zero(static_cast<uint64_t>(element_bytes_));
-  const Gather chosen = kind_ == Kind::real ? reals.at(width - 1)
-                                            : (kind_ == Kind::integer ? integers : naturals).at(width);
+  const Gather chosen = kind_ == Kind::real
+                            ? reals.at(width - 1)
+                            : (kind_ == Kind::integer ? integers : naturals).at(width);
   (this->*chosen)(index, numbers);
 }
 
@@ -231,7 +234,8 @@ std::string NpyArray::text(int64_t index) const {
 }
 
 std::shared_ptr<void> NpyArray::memory_as(DType dtype) const {
-  if (kind_ != (is_float(dtype) ? Kind::real : Kind::natural) || element_bytes_ != bytes_of(dtype)) {
+  if (kind_ != (is_float(dtype) ? Kind::real : Kind::natural) ||
+      element_bytes_ != bytes_of(dtype)) {
     return nullptr;
   }
   const Dims wanted = row_major_strides(shape_);

@@ -128,7 +128,9 @@ PartReaders find_paired_folders(const Folder& folder) {
     if (targets != target_parts.end()) {
       readers.push_back(pair_reader(part, {inputs, targets->path, pair->are_masks}));
     } else if (part == Part::test) {  // often published without its answers
-      readers.push_back({part, std::string(plain_pictures_layout), {inputs},
+      readers.push_back({part,
+                         std::string(plain_pictures_layout),
+                         {inputs},
                          [path = inputs](const ReadOptions& options) {
                            return read_plain_pictures(list_pictures(Folder(path)), options);
                          }});

@@ -1,19 +1,15 @@
 #pragma once
 
-#include <functional>
 #include <map>
 #include <optional>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "data/files.hpp"
+#include "data/readers/part_reader.hpp"
 #include "data/samples.hpp"
 
 namespace convoy::detail {
-
-enum class Part : uint8_t { train, val, test };
-std::string_view to_string(Part part);
 
 /// A data set's parts, found by their names. No picture is decoded here.
 class DataSource {
@@ -21,9 +17,9 @@ class DataSource {
   /// A folder, or one file. Throws if it holds no data that Convoy reads.
   explicit DataSource(const Path& path);
 
-  [[nodiscard]] const Path& path() const;
+  [[nodiscard]] const Path& path() const { return path_; }
   [[nodiscard]] std::vector<Part> parts() const;
-  [[nodiscard]] bool has(Part part) const;
+  [[nodiscard]] bool has(Part part) const { return readers_.contains(part); }
   /// `val` or, without one, `test`.
   [[nodiscard]] std::optional<Part> validation_part() const;
   /// For people: "class folders", "IDX files".
@@ -34,6 +30,12 @@ class DataSource {
   /// At least one sample, in an order that depends on the files' names alone. A part that has no
   /// targets gives none, whatever the options ask for. Throws if there is no such part.
   [[nodiscard]] Samples load(Part part, const ReadOptions& options) const;
+
+ private:
+  [[nodiscard]] const PartReader& reader_of(Part part) const;
+
+  Path path_;
+  std::map<Part, PartReader> readers_;
 };
 
 /// What `predict` takes, without targets: a picture, every picture below a folder, a table, or a
