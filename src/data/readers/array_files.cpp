@@ -28,7 +28,7 @@ struct NamedArray {
         member(std::move(in_archive)),
         name((member ? Path(member->name) : file).stem()) {
     // np.savez(file, x, y) gives these two names.
-    const Words words = words_of(name == "arr_0" ? "x" : (name == "arr_1" ? "y" : name));
+    const NameWords words = words_of(name == "arr_0" ? "x" : (name == "arr_1" ? "y" : name));
     part = part_named_in(words);
     are_masks = has_any(words, {"masks", "mask"});
     for (const std::string& word : without_parts(words)) {
@@ -51,7 +51,7 @@ struct NamedArray {
   std::optional<Part> part;
   ArrayRole role = ArrayRole::unknown;
   bool are_masks = false;
-  Words other_words;
+  NameWords other_words;
 };
 
 using NamedArrays = std::vector<NamedArray>;
@@ -59,7 +59,7 @@ using NamedArrays = std::vector<NamedArray>;
 /// The part's arrays in this role. Where several are, those whose names say nothing more than
 /// `other_words`, if any do: `x_train` before `x_train_mean`.
 NamedArrays arrays_in_role(NamedArrays arrays, ArrayRole role, std::optional<Part> part,
-                           const Words& other_words) {
+                           const NameWords& other_words) {
   std::erase_if(arrays,
                 [&](const auto& array) { return array.role != role || array.part != part; });
   if (std::ranges::count(arrays, other_words, &NamedArray::other_words) > 0) {

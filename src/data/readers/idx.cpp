@@ -99,22 +99,22 @@ struct IdxPair {
 
 /// The words of a name, without what differs between the forms of one file:
 /// "Train-images.idx3-ubyte.gz" gives train, images, idx, ubyte. None if it is no IDX file's.
-Words idx_words_of(const Path& path) {
-  Words words = words_of(path.filename().native());
+NameWords idx_words_of(const Path& path) {
+  NameWords words = words_of(path.filename().native());
   for (std::string& word : words) {
     if (word.size() == 4 && word.starts_with("idx")) word.pop_back();
   }
   std::erase(words, "gz");
   const bool is_idx = has_any(words, {"idx"}) && (words.back() == "idx" || words.back() == "ubyte");
-  return is_idx ? words : Words();
+  return is_idx ? words : NameWords();
 }
 
 /// Pairs the files whose names differ only in "images" and "labels". Where a file is there both
 /// packed and unpacked, the unpacked one comes first and is taken.
-std::map<Words, IdxPair> pair_idx_files(const std::vector<Path>& paths) {
-  std::map<Words, IdxPair> pairs;
+std::map<NameWords, IdxPair> pair_idx_files(const std::vector<Path>& paths) {
+  std::map<NameWords, IdxPair> pairs;
   for (const Path& path : paths) {
-    Words words = idx_words_of(path);
+    NameWords words = idx_words_of(path);
     const bool is_pictures = std::erase(words, "images") > 0;
     if (!is_pictures && std::erase(words, "labels") == 0) continue;
     Path& slot = is_pictures ? pairs[words].pictures : pairs[words].labels;
@@ -138,7 +138,7 @@ Samples read_idx_pair(const IdxPair& files, const ReadOptions& options) {
   return samples;
 }
 
-PartReader idx_reader(const Words& words, const IdxPair& files) {
+PartReader idx_reader(const NameWords& words, const IdxPair& files) {
   if (files.labels.empty()) {
     fail("{} has no labels: the file with 'labels' in place of 'images' is missing",
          files.pictures.string());

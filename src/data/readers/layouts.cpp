@@ -184,7 +184,7 @@ PartReaders find_in_folder(const Folder& folder, const Surroundings& surrounding
 PartReaders find_in_file(const Path& path) {
   require_readable(path);
   // Only a bare name counts here: whoever names `blood_test.csv` means to train on it.
-  const Words words = words_of(path.stem().native());
+  const NameWords words = words_of(path.stem().native());
   const std::optional<Part> part = words.size() == 1 ? part_named_in(words) : std::nullopt;
   if (is_named_like_a_table(path)) return {table_reader(path, part)};
   if (is_named_npz(path)) return one_for_each_part(npz_readers(path, part));

@@ -27,8 +27,8 @@ std::string_view to_string(Part part) {
   return names.at(static_cast<size_t>(part));
 }
 
-Words words_of(std::string_view name) {
-  Words words(1);
+NameWords words_of(std::string_view name) {
+  NameWords words(1);
   char previous = 0;
   for (const char letter : name) {
     const bool separates = std::string_view("-_. ").find(letter) != std::string_view::npos;
@@ -40,11 +40,11 @@ Words words_of(std::string_view name) {
   return words;
 }
 
-bool has_any(const Words& words, std::initializer_list<std::string_view> wanted) {
+bool has_any(const NameWords& words, std::initializer_list<std::string_view> wanted) {
   return std::ranges::find_first_of(words, wanted) != words.end();
 }
 
-std::optional<Part> part_named_in(const Words& words) {
+std::optional<Part> part_named_in(const NameWords& words) {
   std::optional<Part> last;
   for (const std::string& word : words) {
     if (const auto part = part_called(word)) last = part;
@@ -52,7 +52,7 @@ std::optional<Part> part_named_in(const Words& words) {
   return last;
 }
 
-Words without_parts(Words words) {
+NameWords without_parts(NameWords words) {
   std::erase_if(words, [](const std::string& word) { return part_called(word).has_value(); });
   return words;
 }

@@ -14,15 +14,15 @@ namespace convoy::detail {
 enum class Part : uint8_t { train, val, test };
 std::string_view to_string(Part part);
 
-using Words = std::vector<std::string>;
+using NameWords = std::vector<std::string>;
 
 /// In lower case: "X_train", "x-train" and "xTrain" all give x, train.
-Words words_of(std::string_view name);
-bool has_any(const Words& words, std::initializer_list<std::string_view> wanted);
+NameWords words_of(std::string_view name);
+bool has_any(const NameWords& words, std::initializer_list<std::string_view> wanted);
 /// The part that the words name. If they name several, the last counts.
-std::optional<Part> part_named_in(const Words& words);
+std::optional<Part> part_named_in(const NameWords& words);
 /// The words that name no part.
-Words without_parts(Words words);
+NameWords without_parts(NameWords words);
 
 std::string lower_case(std::string text);
 /// In either case. `suffix` is in lower case, with its dot.

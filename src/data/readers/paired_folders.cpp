@@ -106,7 +106,7 @@ std::optional<FolderPair> find_folder_pair(const Folder& folder) {
   const auto inputs = std::ranges::find_if(subfolders, is_named_for_pictures);
   if (inputs == subfolders.end()) return std::nullopt;
   for (const Path& path : subfolders) {
-    const Words name{lower_case(path.filename())};
+    const NameWords name{lower_case(path.filename())};
     if (has_any(name, {"masks", "mask"})) return FolderPair{*inputs, path, true};
     if (has_any(name, {"target", "targets"})) return FolderPair{*inputs, path, false};
   }

@@ -20,9 +20,9 @@ bool looks_like_a_class(const Path& candidate, const std::vector<Path>& siblings
 std::vector<PartFolder> find_part_folders(const Folder& folder) {
   const std::vector<Path> subfolders = folder.subfolders();
   // The names of parts differ in nothing else. Bare names sort first.
-  std::map<Words, std::vector<PartFolder>> families;
+  std::map<NameWords, std::vector<PartFolder>> families;
   for (const Path& path : subfolders) {
-    const Words words = words_of(path.filename().native());
+    const NameWords words = words_of(path.filename().native());
     if (const auto part = part_named_in(words)) {
       families[without_parts(words)].push_back({*part, path});
     }

@@ -51,7 +51,7 @@ Samples read_class_folders(const Path& folder, const PictureListing& listing,
 }  // namespace
 
 bool is_named_for_pictures(const Path& folder) {
-  const Words name{lower_case(folder.filename())};
+  const NameWords name{lower_case(folder.filename())};
   return has_any(name, {"images", "image", "imgs", "img", "input", "inputs"});
 }
 

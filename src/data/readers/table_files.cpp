@@ -31,7 +31,7 @@ PartReader table_reader(const Path& path, std::optional<Part> part) {
 TableFiles::TableFiles(const Folder& folder) {
   const bool could_list = folder.has(Folder::Kind::picture) || folder.has(Folder::Kind::folder);
   for (const Path& path : folder.other_files()) {
-    const Words words = words_of(path.stem().native());
+    const NameWords words = words_of(path.stem().native());
     // Competitions ship a sample submission, which lists the test pictures with made-up labels.
     if (!is_named_like_a_table(path) || has_any(words, {"submission"})) continue;
     PartReader reader = table_reader(path, part_named_in(words));
@@ -57,11 +57,8 @@ std::optional<PartReader> TableFiles::list_of(const Path& folder) const {
     if (pictures_below(folder, list.pictures).empty()) continue;
     PartReader reader = list.reader;
     reader.read = [folder, read_all = reader.read](const ReadOptions& options) {
-      Samples all = read_all(options);
-      Samples chosen = all.select(pictures_below(folder, all.pictures));
-      chosen.skipped = std::move(all.skipped);
-      chosen.warnings = std::move(all.warnings);
-      return chosen;
+      const Samples all = read_all(options);
+      return all.select(pictures_below(folder, all.pictures));
     };
     return reader;
   }
