@@ -119,6 +119,9 @@ TEST_F(DataLayout, PartsAreFoundByName) {
   EXPECT_THAT(label_of_each(source("two").load(Part::train, {})), ElementsAre("a", "b"));
   EXPECT_ERROR(source("two").load(Part::val, {}), "two has no val part");
 
+  link("two/val", "gone");
+  EXPECT_THAT(source("two").load(Part::train, {}).warnings, ElementsAre(HasSubstr("broken link")));
+
   make({"one/val/a.jpg"});
   EXPECT_ERROR(source("one"), "look like the val part");
 }

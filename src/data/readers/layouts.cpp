@@ -169,9 +169,11 @@ void note_what_is_unread(const Folder& folder, PartReaders& readers) {
     if (std::ranges::any_of(sources, [&](const Path& used) { return is_within(used, path); })) {
       continue;
     }
-    const bool is_broken = entry.kind == Folder::Kind::broken_link;
-    readers[0].passed_over.push_back(
-        {path, is_broken ? "it is a broken link" : "no part of the data is read from it"});
+    if (entry.kind == Folder::Kind::broken_link) {
+      // It may have been a whole part.
+      readers[0].warnings.push_back(path.string() + " is left out: it is a broken link");
+    }
+    readers[0].passed_over.push_back({path, "no part of the data is read from it"});
   }
 }
 

@@ -20,6 +20,7 @@ struct PartReader {
   std::function<Samples(const ReadOptions&)> read;
   /// What lies beside its sources, and is read by no part.
   std::vector<Skipped> passed_over = {};
+  Warnings warnings = {};
 };
 
 using PartReaders = std::vector<PartReader>;

@@ -79,6 +79,7 @@ Samples DataSource::load(Part part, const ReadOptions& options) const {
     fail("{} gives no samples{}", reader.sources[0].string(), example);
   }
   std::ranges::copy(reader.passed_over, std::back_inserter(samples.skipped));
+  std::ranges::copy(reader.warnings, std::back_inserter(samples.warnings));
   return samples;
 }
 
