@@ -214,7 +214,7 @@ TEST_F(DataLayout, TablesNameTheirParts) {
 
 TEST_F(DataLayout, ATableBesidePicturesIsTheDataIfItListsThem) {
   make({"images/1.jpg", "images/2.jpg"});
-  put("weather.csv", "day,rain\n1,0.5\n2,0.7\n");
+  put("weather.csv", "day,rain\nMon,0.5\nTue,0.7\n");
   EXPECT_THAT(train().skipped, ElementsAre(is_skipped("weather.csv", "no part")));
   put("labels.csv", "file,kind\nimages/2.jpg,dog\nimages/1.jpg,cat\n");
   EXPECT_THAT(label_of_each(train()), ElementsAre("dog", "cat"));

@@ -36,7 +36,9 @@ PartReaders one_for_each_part(PartReaders readers) {
     std::erase_if(readers, [](const PartReader& reader) { return !reader.part; });
   }
   const auto part_of = [](const PartReader& reader) { return reader.part.value_or(Part::train); };
-  std::ranges::stable_sort(readers, {}, part_of);
+  std::ranges::sort(readers, {}, [&](const PartReader& reader) {
+    return std::pair(part_of(reader), reader.sources[0]);
+  });
   if (const auto twin = std::ranges::adjacent_find(readers, {}, part_of); twin != readers.end()) {
     fail("both {} and {} look like the {} part; name one of them instead of their folder",
          twin[0].sources[0].string(), twin[1].sources[0].string(), to_string(part_of(*twin)));

@@ -55,7 +55,7 @@ class ZipRecords {
     const uint64_t tail_bytes = std::min(size_, zip64_locator_bytes + end_bytes + longest_comment);
     const std::string tail = read(size_ - tail_bytes, tail_bytes);
     const size_t end = tail.rfind(end_signature);
-    if (end == std::string::npos) {
+    if (end == std::string::npos || tail.size() - end < end_bytes) {
       const bool began = read(0, std::min<uint64_t>(size_, 4)) == local_signature;
       fail("cannot read {}: it is {}", path_.string(), began ? "truncated" : "not a zip archive");
     }
