@@ -45,7 +45,9 @@ std::string AnswerFormat::of_classes(const std::string& input, const Scores& sco
   const std::vector<double> probabilities = scores.probabilities();
   const std::vector<size_t> top = likeliest(scores, top_);
   if (style_ == Style::json) {
-    const auto entry = [&](size_t i) { return Json{{"label", classes[i]}, {"score", probabilities[i]}}; };
+    const auto entry = [&](size_t i) {
+      return Json{{"label", classes[i]}, {"score", probabilities[i]}};
+    };
     Json json{{"input", input}};
     json.update(entry(top.front()));
     json["probabilities"] = probabilities;
@@ -63,7 +65,8 @@ std::string AnswerFormat::of_classes(const std::string& input, const Scores& sco
 std::string AnswerFormat::of_numbers(const std::string& input, const Scores& scores) const {
   const std::vector<double> values = scores.numbers(model_->output_scaling);
   if (style_ == Style::json) {
-    return json_line({{"input", input}, {"value", values.size() == 1 ? Json(values.front()) : Json(values)}});
+    return json_line(
+        {{"input", input}, {"value", values.size() == 1 ? Json(values.front()) : Json(values)}});
   }
   return style_ == Style::csv ? fmt::format("{},{:.10g}\n", csv_cell(input), fmt::join(values, ","))
                               : fmt::format("{}\t{:.7g}\n", input, fmt::join(values, "\t"));

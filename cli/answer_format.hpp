@@ -19,8 +19,10 @@ class AnswerFormat {
   [[nodiscard]] std::string line(const std::string& input, const detail::Scores& scores) const;
 
  private:
-  [[nodiscard]] std::string of_classes(const std::string& input, const detail::Scores& scores) const;
-  [[nodiscard]] std::string of_numbers(const std::string& input, const detail::Scores& scores) const;
+  [[nodiscard]] std::string of_classes(const std::string& input,
+                                       const detail::Scores& scores) const;
+  [[nodiscard]] std::string of_numbers(const std::string& input,
+                                       const detail::Scores& scores) const;
 
   const detail::Model* model_;
   Style style_;

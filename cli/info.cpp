@@ -9,7 +9,9 @@ using namespace detail;
 
 namespace {
 
-Shape without_batch(const Shape& shape) { return {shape.begin() + (shape.empty() ? 0 : 1), shape.end()}; }
+Shape without_batch(const Shape& shape) {
+  return {shape.begin() + (shape.empty() ? 0 : 1), shape.end()};
+}
 
 template <class Enum>
 std::string_view name_of(Enum value) {
@@ -22,7 +24,8 @@ Json facts_of(const Model& model) {
              {"format_version", model_format_version},
              {"input", without_batch(model.input_type(1).shape)}};
   if (model.table) {
-    for (const Column& column : model.table->columns) facts["columns"][column.name] = name_of(column.role);
+    for (const Column& column : model.table->columns)
+      facts["columns"][column.name] = name_of(column.role);
   } else {
     const Preprocessing& input = model.preprocessing;
     facts["fit"] = input.fit ? name_of(*input.fit) : "any size";
@@ -33,7 +36,8 @@ Json facts_of(const Model& model) {
   if (model.picture.scale > 1) facts["scale"] = model.picture.scale;
   if (!model.picture.noise.empty()) facts["noise"] = model.picture.noise;
   int64_t parameters = 0;
-  for (const nn::NamedTensor& named : model.network->parameters()) parameters += named.tensor.size();
+  for (const nn::NamedTensor& named : model.network->parameters())
+    parameters += named.tensor.size();
   facts["parameters"] = parameters;
   return facts;
 }
@@ -44,7 +48,8 @@ std::string for_people(const Json& fact) {
   if (!fact.is_structured()) return fact.dump();
   std::vector<std::string> parts;
   for (const auto& [key, value] : fact.items()) {
-    parts.push_back(fact.is_object() ? fmt::format("{} ({})", key, for_people(value)) : for_people(value));
+    parts.push_back(fact.is_object() ? fmt::format("{} ({})", key, for_people(value))
+                                     : for_people(value));
   }
   return fmt::format("{}", fmt::join(parts, ", "));
 }
@@ -55,8 +60,9 @@ void describe_model(const Model& model, bool as_json) {
   const std::vector<Network::Node>& nodes = model.network->nodes();
   if (as_json) {
     for (size_t i = 0; i < nodes.size(); ++i) {
-      facts["nodes"].push_back(
-          {{"layer", nodes[i].layer}, {"op", nodes[i].op.name()}, {"shape", without_batch(results[i].shape)}});
+      facts["nodes"].push_back({{"layer", nodes[i].layer},
+                                {"op", nodes[i].op.name()},
+                                {"shape", without_batch(results[i].shape)}});
     }
     return fmt::print("{}", json_line(facts));
   }
@@ -64,7 +70,8 @@ void describe_model(const Model& model, bool as_json) {
   for (const auto& [key, fact] : facts.items()) fmt::print("{:<11} {}\n", key, for_people(fact));
   fmt::print("\n{:<24}{:<20}result\n", "layer", "operator");
   for (size_t i = 0; i < nodes.size(); ++i) {
-    fmt::print("{:<23} {:<19} {}\n", nodes[i].layer, nodes[i].op.name(), to_string(without_batch(results[i].shape)));
+    fmt::print("{:<23} {:<19} {}\n", nodes[i].layer, nodes[i].op.name(),
+               to_string(without_batch(results[i].shape)));
   }
 }
 
@@ -72,7 +79,8 @@ void describe_model(const Model& model, bool as_json) {
 bool is_data(const Path& path) {
   if (std::error_code ignored; std::filesystem::is_directory(path, ignored)) return true;
   constexpr size_t length_bytes = 8;
-  if (path.extension() == ".safetensors" || first_bytes(path, length_bytes + 2).ends_with("{\"")) return false;
+  if (path.extension() == ".safetensors" || first_bytes(path, length_bytes + 2).ends_with("{\""))
+    return false;
   return std::filesystem::exists(path);
 }
 
@@ -80,12 +88,14 @@ bool is_data(const Path& path) {
 
 void info(const InfoFlags& flags, const CommonFlags& common) {
   if (is_data(flags.path)) {
-    if (flags.recipe) fail<UsageError>("--recipe needs a model, and {} is data", flags.path.string());
+    if (flags.recipe)
+      fail<UsageError>("--recipe needs a model, and {} is data", flags.path.string());
     return describe_data(flags.path, common);
   }
   const Model model = load_model(flags.path, Device::cpu());
   if (!flags.recipe) return describe_model(model, common.json);
-  if (model.recipe.empty()) fail("{} was saved by a program, and has no recipe", flags.path.string());
+  if (model.recipe.empty())
+    fail("{} was saved by a program, and has no recipe", flags.path.string());
   fmt::print("{}", common.json ? json_line({{"recipe", model.recipe}}) : model.recipe);
 }
 

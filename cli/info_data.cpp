@@ -18,28 +18,36 @@ struct Description {
   Json json;
   std::string text;
 
-  void add_line(std::string_view topic, std::string_view line) { text += fmt::format("  {:<11} {}\n", topic, line); }
+  void add_line(std::string_view topic, std::string_view line) {
+    text += fmt::format("  {:<11} {}\n", topic, line);
+  }
 };
 
-void add_pictures(const std::vector<PictureFacts>& facts, const std::string& key, Description& part) {
+void add_pictures(const std::vector<PictureFacts>& facts, const std::string& key,
+                  Description& part) {
   if (facts.empty()) return;
   const PictureSummary pictures(facts);
-  part.json[key] = {{"channels", pictures.channels}, {"depth", to_string(pictures.depth)},
-                    {"smallest", pictures.smallest}, {"median", pictures.median}, {"largest", pictures.largest}};
+  part.json[key] = {{"channels", pictures.channels},
+                    {"depth", to_string(pictures.depth)},
+                    {"smallest", pictures.smallest},
+                    {"median", pictures.median},
+                    {"largest", pictures.largest}};
   const std::string usual = fmt::format(", with a median of {}", fmt::join(pictures.median, "x"));
   part.add_line(key, pictures.description() + (pictures.smallest == pictures.largest ? "" : usual));
 }
 
 void add_columns(const Samples& samples, Description& part, Warnings& warnings) {
   if (samples.table.empty()) return;
-  const TableFormat format = TableFormat::measure(samples.table, {.target = samples.target_column}, warnings);
+  const TableFormat format =
+      TableFormat::measure(samples.table, {.target = samples.target_column}, warnings);
   (void)format.encode(samples.table, warnings);
   for (const Column& column : format.columns) {
     const std::string_view role = names_of(column.role).at(static_cast<size_t>(column.role));
     part.json["columns"].push_back({{"name", column.name}, {"role", role}});
-    part.add_line(role, column.role == Column::Role::category
-                            ? fmt::format("{}, with {} values", column.name, column.categories.size())
-                            : column.name);
+    part.add_line(role,
+                  column.role == Column::Role::category
+                      ? fmt::format("{}, with {} values", column.name, column.categories.size())
+                      : column.name);
   }
 }
 
@@ -56,7 +64,8 @@ void add_targets(const SurveyedSamples& samples, Description& part) {
   if (!samples.numbers.empty()) {
     const auto [least, most] = std::ranges::minmax(samples.numbers.values);
     part.json["numbers"] = {{"names", samples.numbers.names}, {"least", least}, {"most", most}};
-    part.add_line("numbers", fmt::format("{}, from {:.6g} to {:.6g}", fmt::join(samples.numbers.names, ", "), least, most));
+    part.add_line("numbers", fmt::format("{}, from {:.6g} to {:.6g}",
+                                         fmt::join(samples.numbers.names, ", "), least, most));
   }
   if (!samples.are_masks || samples.count() == 0) return;
   const MaskFormat masks = samples.masks.format({});
@@ -65,8 +74,10 @@ void add_targets(const SurveyedSamples& samples, Description& part) {
 
 Description describe_part(const DataSource& data, Part which) {
   const SurveyedSamples samples = survey(data.load(which, {.skip_bad = true}), true);
-  Description part{{{"split", to_string(which)}, {"layout", data.layout(which)}, {"samples", samples.count()}},
-                   fmt::format("{}: {} ({})\n", to_string(which), counted(samples.count(), "sample"), data.layout(which))};
+  Description part{
+      {{"split", to_string(which)}, {"layout", data.layout(which)}, {"samples", samples.count()}},
+      fmt::format("{}: {} ({})\n", to_string(which), counted(samples.count(), "sample"),
+                  data.layout(which))};
   add_pictures(samples.facts, "pictures", part);
   add_pictures(samples.paired_facts, samples.are_masks ? "masks" : "targets", part);
   Warnings warnings = samples.warnings;
@@ -82,7 +93,9 @@ Description describe_part(const DataSource& data, Part which) {
   for (const auto& [file, reason, is_unreadable] : samples.skipped) {
     const std::string topic = is_unreadable ? "unreadable" : "skipped";
     part.json[topic].push_back({{"file", file}, {"reason", reason}});
-    part.add_line(topic, reason.find(file) == std::string::npos ? fmt::format("{}: {}", file, reason) : reason);
+    part.add_line(topic, reason.find(file) == std::string::npos
+                             ? fmt::format("{}: {}", file, reason)
+                             : reason);
   }
   part.json["warnings"] = warnings;
   for (const std::string& warning : warnings) part.add_line("warning", warning);

@@ -67,7 +67,11 @@ class SettingFlags {
   void texts(const std::string& flag, const std::string& kind, const std::string& help) {
     command_
         ->add_option_function<std::vector<std::string>>(
-            flag, [=, settings = settings_](const std::vector<std::string>& texts) { store(*settings, flag, texts); }, help)
+            flag,
+            [=, settings = settings_](const std::vector<std::string>& texts) {
+              store(*settings, flag, texts);
+            },
+            help)
         ->type_name(kind)
         ->group(group_);
   }
@@ -100,10 +104,12 @@ std::vector<int64_t> parse_size(std::string_view text, std::string_view flag) {
 
 std::vector<double> parse_levels(std::string_view text, std::string_view flag) {
   const size_t colon = text.find(':');
-  return {parse_number<double>(text.substr(0, colon), flag), parse_number<double>(text.substr(colon + 1), flag)};
+  return {parse_number<double>(text.substr(0, colon), flag),
+          parse_number<double>(text.substr(colon + 1), flag)};
 }
 
-void add_path(CLI::App& command, const std::string& flag, const std::string& kind, const std::string& help, std::optional<Path>& path) {
+void add_path(CLI::App& command, const std::string& flag, const std::string& kind,
+              const std::string& help, std::optional<Path>& path) {
   add_flag_with_value(command, flag, kind, help, [&path](const std::string& text) { path = text; });
 }
 
@@ -116,7 +122,8 @@ void describe_train(CLI::App& command, TrainFlags& flags) {
       ->type_name("MODEL")
       ->required();
   add_path(command, "--recipe", "FILE", "Settings and layers in TOML; flags beat it", flags.recipe);
-  add_path(command, "--report", "FILE", "Write an HTML page of the run, and a log beside it", flags.report);
+  add_path(command, "--report", "FILE", "Write an HTML page of the run, and a log beside it",
+           flags.report);
   add_path(command, "--log", "FILE", "Write a line of JSON for each epoch", flags.log);
   SettingFlags add(command, flags.settings);
   add.text("--task", "TASK", "classify, regress, upscale, denoise, colorize, translate or segment");
@@ -128,12 +135,14 @@ void describe_train(CLI::App& command, TrainFlags& flags) {
   add.text("--val", "DATA", "Other data to score on");
   add.real("--val-fraction", "Hold out this much of the training data to score on");
   add.whole("--split-seed", "Chooses what is held out");
-  add.add("--size", "HxW", "The size that pictures are brought to, or of their patches", parse_size);
+  add.add("--size", "HxW", "The size that pictures are brought to, or of their patches",
+          parse_size);
   add.text("--fit", "HOW", "pad, stretch or crop");
   add.toggle("--skip-bad", skip_help);
   add.group("By task");
   add.whole("--scale", "How many times to enlarge");
-  add.add("--noise", "X[:Y]", "The noise to learn to remove, out of 255, or a range of it", parse_levels);
+  add.add("--noise", "X[:Y]", "The noise to learn to remove, out of 255, or a range of it",
+          parse_levels);
   add.text("--target", "COLUMN", "The column to predict; by default the last");
   add.texts("--ignore", "COLUMN", "Columns that are no inputs, or mask values that do not count");
   add.texts("--categorical", "COLUMN", "Columns whose numbers stand for categories");
@@ -160,9 +169,12 @@ void describe_eval(CLI::App& command, EvalFlags& flags) {
 
 void describe_predict(CLI::App& command, PredictFlags& flags) {
   command.add_option("MODEL", flags.model, "A model file")->required();
-  command.add_option("INPUT", flags.inputs, "Pictures, folders of them, tables or arrays")->required();
-  add_path(command, "-o,--output", "PATH", "A file for CSV or JSON; for pictures, a file or a folder", flags.output);
-  add_count(command, "--tile", "Work on large pictures in tiles of about this side", [&](int side) { flags.tile = side; });
+  command.add_option("INPUT", flags.inputs, "Pictures, folders of them, tables or arrays")
+      ->required();
+  add_path(command, "-o,--output", "PATH",
+           "A file for CSV or JSON; for pictures, a file or a folder", flags.output);
+  add_count(command, "--tile", "Work on large pictures in tiles of about this side",
+            [&](int side) { flags.tile = side; });
   command.add_flag("--skip-bad", flags.skip_bad, skip_help);
   add_count(command, "--top", "Show this many of the likeliest classes",
             [&](int top) { flags.top = top; });

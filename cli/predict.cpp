@@ -27,13 +27,15 @@ void protect_inputs(const Prediction& job, const std::vector<Path>& outputs) {
 }
 
 void write_pictures(const Prediction& job) {
-  const std::vector<Path> places = place_pictures(job.inputs, job.flags.output.value_or("predictions"));
+  const std::vector<Path> places =
+      place_pictures(job.inputs, job.flags.output.value_or("predictions"));
   protect_inputs(job, places);
   const auto show = [&](const std::string& input, const Path& output) {
     fmt::print("{}", job.common.json ? json_line({{"input", input}, {"output", output.string()}})
                                      : fmt::format("{}\t{}\n", input, output.string()));
   };
-  paint_files(job.model, job.device, job.inputs, places, {job.flags.tile.value_or(Tiler::usual_side), job.skip, show});
+  paint_files(job.model, job.device, job.inputs, places,
+              {job.flags.tile.value_or(Tiler::usual_side), job.skip, show});
 }
 
 void write_answers(const Prediction& job) {
@@ -55,7 +57,8 @@ void write_answers(const Prediction& job) {
   const Predictor predictor(model, job.device);
   Warnings warnings;
   for (const Samples& samples : join_inputs(job.inputs)) {
-    const auto rows = model.table ? model.table->row_names(samples.table) : std::vector<std::string>{};
+    const auto rows =
+        model.table ? model.table->row_names(samples.table) : std::vector<std::string>{};
     const auto answer = [&](int64_t i, const Scores& scores) {
       emit(format.line(model.table ? rows[i] : samples.pictures.name(i), scores));
     };

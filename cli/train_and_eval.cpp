@@ -48,8 +48,9 @@ Json json_of(const PictureScores& scores) {
 }
 
 Json json_of(Task task, const Evaluation& result) {
-  Json json{{"task", to_string(task)},       {"split", result.split},     {"samples", result.samples},
-            {"skipped", result.unreadable}, {"unknown", result.unknown}, {"loss", result.loss}};
+  Json json{{"task", to_string(task)},   {"split", result.split},
+            {"samples", result.samples}, {"skipped", result.unreadable},
+            {"unknown", result.unknown}, {"loss", result.loss}};
   json.update(std::visit([](const auto& scores) { return json_of(scores); }, result.scores));
   return json;
 }
@@ -57,8 +58,9 @@ Json json_of(Task task, const Evaluation& result) {
 void print_classes(const Confusion& confusion, bool with_iou) {
   fmt::print("\n     count  precision   recall{}  class\n", with_iou ? "     IoU" : "");
   for (int64_t label = 0; label < confusion.size(); ++label) {
-    fmt::print("{:10} {:9.1f}% {:7.1f}%{}  {}\n", confusion.labelled(label), 100 * confusion.precision(label),
-               100 * confusion.recall(label), with_iou ? fmt::format("{:8.4f}", confusion.iou(label)) : "",
+    fmt::print("{:10} {:9.1f}% {:7.1f}%{}  {}\n", confusion.labelled(label),
+               100 * confusion.precision(label), 100 * confusion.recall(label),
+               with_iou ? fmt::format("{:8.4f}", confusion.iou(label)) : "",
                confusion.classes()[label]);
   }
 }
@@ -66,7 +68,8 @@ void print_classes(const Confusion& confusion, bool with_iou) {
 }  // namespace
 
 void train(const TrainFlags& flags, const CommonFlags& common) {
-  TrainingJob job{flags.data, flags.output, read_recipe(flags.recipe, flags.settings), common.device, flags.report, flags.log};
+  TrainingJob job{flags.data,    flags.output, read_recipe(flags.recipe, flags.settings),
+                  common.device, flags.report, flags.log};
   if (job.report && !job.log) job.log = Path(*job.report).replace_extension(".jsonl");
   for (const Path& output : job.outputs()) {
     if (flags.recipe) require_distinct(output, *flags.recipe);
@@ -92,8 +95,10 @@ void eval(const EvalFlags& flags, const CommonFlags& common) {
   for (const std::string& warning : result.warnings) common.say("warning", warning);
   if (common.json) return fmt::print("{}", json_line(json_of(model.task, result)));
   fmt::print("{}\n", result.summary());
-  if (const auto* scores = std::get_if<ClassScores>(&result.scores)) print_classes(scores->confusion, false);
-  if (const auto* scores = std::get_if<MaskScores>(&result.scores)) print_classes(scores->confusion, true);
+  if (const auto* scores = std::get_if<ClassScores>(&result.scores))
+    print_classes(scores->confusion, false);
+  if (const auto* scores = std::get_if<MaskScores>(&result.scores))
+    print_classes(scores->confusion, true);
 }
 
 }  // namespace convoy::cli

@@ -14,7 +14,7 @@ int main(int argc, char** argv) {
 
   nn::Sequential network(nn::Conv2d(16, 3), nn::BatchNorm(), relu, nn::MaxPool2d(2),  //
                          nn::Conv2d(32, 3), nn::BatchNorm(), relu, nn::MaxPool2d(2),  //
-                         nn::Dropout(0.1), nn::Linear(data.classes));
+                         nn::Dropout(0.1), nn::Linear(std::ssize(data.classes)));
   const auto loss = [](const Tensor& logits, const Tensor& labels) {
     return softmax_cross_entropy(logits, labels);
   };

@@ -45,7 +45,7 @@ int main(int argc, char** argv) {
   }
   const LabelledPictures data = read_pictures(argv[1], Device::best());
   nn::Sequential network(nn::Conv2d(16, 4, {.stride = 2}), nn::layer(leaky_relu, 0.1),
-                         Excitation(16), nn::Linear(data.classes));
+                         Excitation(16), nn::Linear(std::ssize(data.classes)));
   fit(network, data.train, modest_loss, {.epochs = 3, .batch = 32, .callback = report});
 
   std::cout << "accuracy " << accuracy(predict(network, data.validation), data.validation.targets)

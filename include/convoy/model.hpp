@@ -28,7 +28,8 @@ struct LabelledPictures {
   std::vector<std::string> classes;
 };
 
-/// Reads, splits and sizes labelled pictures as `convoy train` does, and holds them all on the device.
+/// Reads, splits and sizes labelled pictures as `convoy train` does, and holds them all on the
+/// device.
 LabelledPictures read_pictures(const std::filesystem::path& path, Device device = {});
 
 /// Saves a classifier that the command line can run. Its layers may be your own. Without names,

@@ -233,8 +233,10 @@ MaskFormat MaskCensus::format(const std::vector<std::string>& ignore) const {
     (unmatched.erase(format.name_of(value)) > 0 ? format.ignored : format.values).push_back(value);
   }
   if (format.values.size() > MaskFormat::unknown_class) {
-    fail("the masks have more than {} values, so they do not name classes; for pictures as "
-         "targets, use --task translate", MaskFormat::unknown_class);
+    fail(
+        "the masks have more than {} values, so they do not name classes; for pictures as "
+        "targets, use --task translate",
+        MaskFormat::unknown_class);
   }
   if (!unmatched.empty()) {
     fail<UsageError>("no mask has the value {} to ignore; they have {}", *unmatched.begin(),

@@ -53,9 +53,10 @@ Tensor with_depth(const Tensor& picture, DType depth) {
   Tensor result = allocate_tensor(type_of(picture).with_dtype(depth), Device::cpu());
   visit_depth(picture.dtype(), [&]<class From>(std::type_identity<From>) {
     visit_depth(depth, [&]<class To>(std::type_identity<To>) {
-      std::ranges::transform(levels_of<From>(picture), levels_of<To>(result).begin(), [](From level) {
-        return to_pixel<To>(static_cast<float>(level) / white_of<From> * white_of<To>);
-      });
+      std::ranges::transform(
+          levels_of<From>(picture), levels_of<To>(result).begin(), [](From level) {
+            return to_pixel<To>(static_cast<float>(level) / white_of<From> * white_of<To>);
+          });
     });
   });
   return result;
@@ -73,16 +74,18 @@ Tensor with_channels(const Tensor& picture, int64_t channels) {
 }
 
 Tensor channel_of(const Tensor& picture, int64_t channel) {
-  return map_pixels(picture, 1, [=](const auto* pixel, int64_t, int64_t) { return pixel[channel]; });
+  return map_pixels(picture, 1,
+                    [=](const auto* pixel, int64_t, int64_t) { return pixel[channel]; });
 }
 
 Tensor laid_on_white(const Tensor& picture, const Tensor& alpha) {
   if (!alpha.defined()) return picture;
   const void* opacities = address_of(alpha);
-  return map_pixels(picture, picture.dim(1), [=]<class Pixel>(const Pixel* pixel, int64_t i, int64_t c) {
-    const float opacity = static_cast<const Pixel*>(opacities)[i] / white_of<Pixel>;
-    return opacity * pixel[c] + (1 - opacity) * white_of<Pixel>;
-  });
+  return map_pixels(
+      picture, picture.dim(1), [=]<class Pixel>(const Pixel* pixel, int64_t i, int64_t c) {
+        const float opacity = static_cast<const Pixel*>(opacities)[i] / white_of<Pixel>;
+        return opacity * pixel[c] + (1 - opacity) * white_of<Pixel>;
+      });
 }
 
 Tensor with_unit_white(const Tensor& picture, double white) {

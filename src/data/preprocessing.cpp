@@ -77,7 +77,8 @@ Scaling measure_scaling(const Tensor& picture) {
   Scaling scaling = Scaling::of(std::vector<double>(levels.begin(), levels.end()), picture.dim(1));
   // Less than this is rounding, which must not be blown up into a signal.
   constexpr double least_deviation = 1e-6;
-  std::ranges::replace_if(scaling.deviation, [](double value) { return value < least_deviation; }, 1);
+  std::ranges::replace_if(
+      scaling.deviation, [](double value) { return value < least_deviation; }, 1);
   return scaling;
 }
 

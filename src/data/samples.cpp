@@ -4,7 +4,9 @@
 
 namespace convoy::detail {
 
-int64_t Samples::unreadable() const { return std::ranges::count_if(skipped, &Skipped::is_unreadable); }
+int64_t Samples::unreadable() const {
+  return std::ranges::count_if(skipped, &Skipped::is_unreadable);
+}
 
 Samples Samples::select(const std::vector<int64_t>& indices) const {
   Samples chosen{.pictures = pictures.select(indices),

@@ -89,10 +89,11 @@ PictureSummary::PictureSummary(const std::vector<PictureFacts>& pictures) {
 std::string PictureSummary::description() const {
   const std::string kind =
       channels == 1 ? "grey" : (channels == 3 ? "colour" : fmt::format("{}-channel", channels));
-  const std::string_view bits = depth == DType::u8 ? "" : (depth == DType::u16 ? "16-bit " : "float ");
-  const std::string sizes = smallest == largest
-                                ? fmt::format("{}", fmt::join(median, "x"))
-                                : fmt::format("{} to {}", fmt::join(smallest, "x"), fmt::join(largest, "x"));
+  const std::string_view bits =
+      depth == DType::u8 ? "" : (depth == DType::u16 ? "16-bit " : "float ");
+  const std::string sizes = smallest == largest ? fmt::format("{}", fmt::join(median, "x"))
+                                                : fmt::format("{} to {}", fmt::join(smallest, "x"),
+                                                              fmt::join(largest, "x"));
   return fmt::format("{}{} pictures of {}", bits, kind, sizes);
 }
 

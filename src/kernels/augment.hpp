@@ -81,8 +81,9 @@ void resized_crop(const ResizedCrop& op, const Call& call) {
 
 template <class Loops>
 void run_plain(const ResizedCrop& op, const Call& call) {
-  visit_depth(call.input_types[0].dtype,
-              [&]<class Pixel>(std::type_identity<Pixel>) { resized_crop<Loops, Pixel>(op, call); });
+  visit_depth(call.input_types[0].dtype, [&]<class Pixel>(std::type_identity<Pixel>) {
+    resized_crop<Loops, Pixel>(op, call);
+  });
 }
 
 template <class Loops, class Pixel>
@@ -99,7 +100,8 @@ void jitter_colours(const JitterColours& op, const Call& call) {
     for (int64_t c = 0; c < x.c; ++c) {
       const float grey = x.c == 3 ? luma(pixel[0], pixel[1], pixel[2]) : pixel[c];
       const float saturated = grey + factor(0) * (pixel[c] - grey);
-      y[at.index * x.c + c] = to_pixel<Pixel>(factor(2) * (pivot + factor(1) * (saturated - pivot)));
+      y[at.index * x.c + c] =
+          to_pixel<Pixel>(factor(2) * (pivot + factor(1) * (saturated - pivot)));
     }
   };
   Loops::for_each(call, pixels_of(x), jitter_pixel, cost_of_a_draw);

@@ -84,8 +84,9 @@ void normalize_pixels(const Call& call) {
 
 template <class Loops, class T>
 void run_plain(const NormalizePixels&, const Call& call) {
-  visit_depth(call.input_types[0].dtype,
-              [&]<class Pixel>(std::type_identity<Pixel>) { normalize_pixels<Loops, T, Pixel>(call); });
+  visit_depth(call.input_types[0].dtype, [&]<class Pixel>(std::type_identity<Pixel>) {
+    normalize_pixels<Loops, T, Pixel>(call);
+  });
 }
 
 }  // namespace convoy::detail

@@ -36,11 +36,10 @@ bool is_among(const Op& op, OpList<Definitions...>) {
 }
 
 bool keeps_to_one_pixel(const Op& op) {
-  using Always =
-      Join<ForEachUnaryFormula<Unary>,
-           OpList<Add, Subtract, Multiply, Divide, Prelu, BiasAdd, BatchNorm, ResponseNorm, Convert,
-                  Detach, FullLike, TileChannels, FoldChannels, Maxout, ColourMap<RgbToLab>,
-                  ColourMap<LabToRgb>>>;
+  using Always = Join<ForEachUnaryFormula<Unary>,
+                      OpList<Add, Subtract, Multiply, Divide, Prelu, BiasAdd, BatchNorm,
+                             ResponseNorm, Convert, Detach, FullLike, TileChannels, FoldChannels,
+                             Maxout, ColourMap<RgbToLab>, ColourMap<LabToRgb>>>;
   if (const auto* dropout = op.as<Dropout>()) return !dropout->always;
   if (const auto* joining = op.as<Concat>()) return joining->axis == 1;
   if (const auto* slicing = op.as<Slice>()) return slicing->axis == 1;
@@ -85,7 +84,8 @@ std::optional<Effect> effect_of(const Op& op, int64_t window, int axis) {
     return Effect{factor, factor};
   }
   if (const auto* pad = op.as<Pad>(); pad && pad->border != Border::circular) {
-    return Effect{static_cast<double>(std::abs(pad->before.at(axis)) + std::abs(pad->after.at(axis)))};
+    return Effect{
+        static_cast<double>(std::abs(pad->before.at(axis)) + std::abs(pad->after.at(axis)))};
   }
   return {};
 }

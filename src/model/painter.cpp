@@ -10,7 +10,8 @@ namespace {
 /// From framed pictures to finished ones, or to their pixels' classes.
 TensorFunction painting_of(const Model& model, Device device) {
   model.network->set_training(false);
-  const auto forward = [network = model.network, normalize = model.preprocessing.normalizer(device)](
+  const auto forward = [network = model.network,
+                        normalize = model.preprocessing.normalizer(device)](
                            const Tensor& pictures) { return (*network)(normalize(pictures)); };
   if (model.task == Task::segment) {
     return [forward](const Tensor& pictures) {
@@ -60,7 +61,8 @@ Picture Painter::blank_result(const Picture& picture) const {
   const bool is_deep = model_->picture.is_deep || picture.pixels.dtype() != DType::u8;
   Picture result{blank_picture(is_deep ? DType::u16 : DType::u8, channels, size)};
   if (picture.alpha.defined()) {
-    result.alpha = fit_to_frame(with_depth(picture.alpha, result.pixels.dtype()), size, Fit::stretch);
+    result.alpha =
+        fit_to_frame(with_depth(picture.alpha, result.pixels.dtype()), size, Fit::stretch);
   }
   // A profile for grey cannot describe colour, nor the other way round.
   if (channels == own_channels) result.colour_profile = picture.colour_profile;
@@ -81,8 +83,8 @@ std::vector<Picture> Painter::paint(const std::vector<Picture>& pictures) {
     const int64_t runs = goes_by_channel(picture) ? channels : 1;
     for (int64_t c = 0; c < runs; ++c) {
       places.push_back({results.size() - 1, c, channels / runs});
-      inputs.push_back(
-          model_->preprocessing.frame(runs == 1 ? picture : Picture{channel_of(picture.pixels, c)}));
+      inputs.push_back(model_->preprocessing.frame(
+          runs == 1 ? picture : Picture{channel_of(picture.pixels, c)}));
     }
   }
   tiler_.run(inputs, [&](const Tiler::Piece& piece) {

@@ -14,11 +14,13 @@ namespace {
 
 namespace fs = std::filesystem;
 
-bool has_picture_files(const Samples& samples) { return !samples.pictures.empty() && !samples.pictures.is_array(); }
+bool has_picture_files(const Samples& samples) {
+  return !samples.pictures.empty() && !samples.pictures.is_array();
+}
 
 /// The same for every name and link of one file.
 std::optional<std::pair<dev_t, ino_t>> identity_of(const Path& path) {
-  struct stat status {};
+  struct stat status{};
   if (stat(path.c_str(), &status) != 0) return {};
   return std::pair(status.st_dev, status.st_ino);
 }
@@ -87,30 +89,35 @@ void require_inputs_kept(const std::vector<Path>& outputs, const std::vector<Inp
   };
   for (const auto& [path, samples] : inputs) {
     check(path);
-    for (int64_t i = 0; has_picture_files(samples) && i < samples.count(); ++i) check(samples.pictures.name(i));
+    for (int64_t i = 0; has_picture_files(samples) && i < samples.count(); ++i)
+      check(samples.pictures.name(i));
   }
 }
 
 std::vector<Path> place_pictures(const std::vector<Input>& inputs, const Path& output) {
   if (is_named_like_a_picture(output) && !fs::is_directory(output)) {
     if (inputs.size() > 1 || inputs.front().samples.count() > 1) {
-      fail<UsageError>("{} is one picture, and there are several inputs; give a folder", output.string());
+      fail<UsageError>("{} is one picture, and there are several inputs; give a folder",
+                       output.string());
     }
     if (!can_write_picture(output)) {
       fail<UsageError>("cannot write {}: Convoy writes PNG, JPEG, WebP and TIFF", output.string());
     }
     return {output};
   }
-  if (fs::exists(output) && !fs::is_directory(output)) fail("cannot write into {}: it is not a folder", output.string());
+  if (fs::exists(output) && !fs::is_directory(output))
+    fail("cannot write into {}: it is not a folder", output.string());
 
   std::vector<Path> places;
   std::map<Path, std::string> sources;
   for (const Input& input : inputs) {
     for (int64_t i = 0; i < input.samples.count(); ++i) {
-      const Path& place = places.emplace_back(output / mirrored_name(input, i, inputs.size() == 1).concat(".png"));
+      const Path& place =
+          places.emplace_back(output / mirrored_name(input, i, inputs.size() == 1).concat(".png"));
       const std::string source = input.samples.pictures.name(i);
       if (const auto [first, is_new] = sources.emplace(place, source); !is_new) {
-        fail<UsageError>("{} and {} would both be written to {}", first->second, source, place.string());
+        fail<UsageError>("{} and {} would both be written to {}", first->second, source,
+                         place.string());
       }
     }
   }
@@ -128,16 +135,18 @@ void paint_files(const Model& model, Device device, const std::vector<Input>& in
       painter.require_usable(picture, pictures.name(i));
       return picture;
     };
-    read_in_groups(pictures.count(), pixels_in_a_batch(device), read, options.skip, [&](const auto& group) {
-      std::vector<Picture> read_pictures;
-      std::vector<Path> files;
-      for (const auto& [index, picture] : group) {
-        read_pictures.push_back(picture);
-        files.push_back(remaining[index]);
-      }
-      write_results(painter.paint(read_pictures), files);
-      for (const auto& [index, picture] : group) options.on_written(pictures.name(index), remaining[index]);
-    });
+    read_in_groups(pictures.count(), pixels_in_a_batch(device), read, options.skip,
+                   [&](const auto& group) {
+                     std::vector<Picture> read_pictures;
+                     std::vector<Path> files;
+                     for (const auto& [index, picture] : group) {
+                       read_pictures.push_back(picture);
+                       files.push_back(remaining[index]);
+                     }
+                     write_results(painter.paint(read_pictures), files);
+                     for (const auto& [index, picture] : group)
+                       options.on_written(pictures.name(index), remaining[index]);
+                   });
     remaining = remaining.subspan(pictures.count());
   }
 }

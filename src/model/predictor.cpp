@@ -89,7 +89,8 @@ void Predictor::run_pictures(const PictureSet& pictures, const Visit& visit,
     run_batch(stack_pictures(std::exchange(frames, {})), std::exchange(samples, {}), visit);
   };
   for (int64_t first = 0; first < count; first += at_once) {
-    for (const auto& [i, framed] : read_range(first, std::min(at_once, count - first), frame, skip)) {
+    for (const auto& [i, framed] :
+         read_range(first, std::min(at_once, count - first), frame, skip)) {
       frames.push_back(framed);
       samples.push_back(i);
       if (std::ssize(frames) == batch) flush();

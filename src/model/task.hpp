@@ -10,10 +10,14 @@ enum class Task : uint8_t { classify, regress, upscale, denoise, colorize, trans
 inline std::vector<std::string_view> names_of(Task) {
   return {"classify", "regress", "upscale", "denoise", "colorize", "translate", "segment"};
 }
-inline std::string_view to_string(Task task) { return names_of(task).at(static_cast<size_t>(task)); }
+inline std::string_view to_string(Task task) {
+  return names_of(task).at(static_cast<size_t>(task));
+}
 
 /// Whether it has an answer for each pixel, and so takes pictures of any size.
-constexpr bool answers_by_pixel(Task task) { return task != Task::classify && task != Task::regress; }
+constexpr bool answers_by_pixel(Task task) {
+  return task != Task::classify && task != Task::regress;
+}
 constexpr bool has_classes(Task task) { return task == Task::classify || task == Task::segment; }
 
 }  // namespace convoy::detail

@@ -42,14 +42,16 @@ Region region_of(const Range& rows, const Range& columns) {
 
 }  // namespace
 
-Tiler::Tiler(TensorFunction map, const Footprint& footprint, int64_t scale, Device device, int64_t side)
+Tiler::Tiler(TensorFunction map, const Footprint& footprint, int64_t scale, Device device,
+             int64_t side)
     : map_(std::move(map)), footprint_(footprint), scale_(scale), device_(device), side_(side) {}
 
 std::vector<Tiler::Tile> Tiler::tiles_of(size_t picture, Size2 size) const {
   std::vector<Tile> tiles;
   for (const Stretch& rows : cut_axis(size[0], footprint_, side_)) {
     for (const Stretch& columns : cut_axis(size[1], footprint_, side_)) {
-      tiles.push_back({picture, region_of(rows.window, columns.window), region_of(rows.core, columns.core)});
+      tiles.push_back(
+          {picture, region_of(rows.window, columns.window), region_of(rows.core, columns.core)});
     }
   }
   return tiles;
@@ -60,8 +62,9 @@ void Tiler::run(const Tensors& pictures, const std::function<void(const Piece&)>
   for (size_t i = 0; i < pictures.size(); ++i) {
     for (const Tile& tile : tiles_of(i, size_of(pictures[i]))) {
       const auto [height, width] = tile.window.size;
-      if (!batch.empty() && (batch.front().window.size != tile.window.size ||
-                             (std::ssize(batch) + 1) * height * width > pixels_in_a_batch(device_))) {
+      if (!batch.empty() &&
+          (batch.front().window.size != tile.window.size ||
+           (std::ssize(batch) + 1) * height * width > pixels_in_a_batch(device_))) {
         run_batch(pictures, std::exchange(batch, {}), take);
       }
       batch.push_back(tile);
@@ -80,13 +83,16 @@ void Tiler::run_batch(const Tensors& pictures, std::span<const Tile> tiles,
   for (const Tile& tile : tiles) windows.push_back(cut_out(pictures[tile.picture], tile.window));
   const Tensor results = compiled_(stack_pictures(windows).to(device_)).to(Device::cpu());
   if (size_of(results) != Region{.size = size}.scaled(scale_).size) {
-    fail<ShapeError>("the network turns a picture of {} into one of {}, so it cannot take that size",
-                     fmt::join(size, "x"), fmt::join(size_of(results), "x"));
+    fail<ShapeError>(
+        "the network turns a picture of {} into one of {}, so it cannot take that size",
+        fmt::join(size, "x"), fmt::join(size_of(results), "x"));
   }
   for (int64_t i = 0; const Tile& tile : tiles) {
-    const Region kept{{tile.core.corner[0] - tile.window.corner[0], tile.core.corner[1] - tile.window.corner[1]},
-                      tile.core.size};
-    take({tile.picture, tile.core.scaled(scale_).corner, cut_out(picture_at(results, i++), kept.scaled(scale_))});
+    const Region kept{
+        {tile.core.corner[0] - tile.window.corner[0], tile.core.corner[1] - tile.window.corner[1]},
+        tile.core.size};
+    take({tile.picture, tile.core.scaled(scale_).corner,
+          cut_out(picture_at(results, i++), kept.scaled(scale_))});
   }
 }
 

@@ -8,8 +8,9 @@
 
 namespace convoy::detail {
 
-/// Runs a function of pictures on pictures of any size, in bounded memory. Tiles overlap by all that
-/// the function can see, and only their middles are kept, so the result is that of one whole run.
+/// Runs a function of pictures on pictures of any size, in bounded memory. Tiles overlap by all
+/// that the function can see, and only their middles are kept, so the result is that of one whole
+/// run.
 class Tiler {
  public:
   static constexpr int64_t usual_side = 512;

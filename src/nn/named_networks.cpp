@@ -127,7 +127,8 @@ std::vector<std::string_view> network_names() {
   return names;
 }
 
-std::unique_ptr<nn::Module> make_named_network(std::string_view name, int64_t outputs, int64_t scale) {
+std::unique_ptr<nn::Module> make_named_network(std::string_view name, int64_t outputs,
+                                               int64_t scale) {
   const auto* found = std::ranges::find(networks, name, &NamedNetwork::name);
   if (found == networks.end()) {
     fail<UsageError>("unknown network '{}'{}", name, suggestion(name, network_names()));

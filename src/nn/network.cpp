@@ -55,7 +55,7 @@ Network::Network(std::vector<Node> nodes, std::string output, const nn::NamedTen
 }
 
 Network Network::record(nn::Module& module, const TensorType& example, Device device,
- const Finish& finish) {
+                        const Finish& finish) {
   const EvaluationScope evaluating(module);
   Trace trace(Trace::Purpose::store);
   const Tensor x = trace.add_argument(example, device);

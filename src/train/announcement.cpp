@@ -10,19 +10,20 @@ namespace {
 
 std::string describe_data(const TrainingData& data, const Model& model) {
   const SurveyedSamples& train = data.train;
-  const std::string samples = model.table
-      ? fmt::format("rows of {}", counted(model.table->width(), "input"))
-      : PictureSummary(train.facts).description();
-  return fmt::format("{} {}{} ({}); {} {} to score on", train.count(), samples,
-                     has_classes(model.task) ? fmt::format(" in {} classes", model.names.size()) : "",
-                     data.layout, data.validation.count(),
-                     data.hold_out.fraction > 0 ? "held out" : "of " + data.split);
+  const std::string samples =
+      model.table ? fmt::format("rows of {}", counted(model.table->width(), "input"))
+                  : PictureSummary(train.facts).description();
+  return fmt::format(
+      "{} {}{} ({}); {} {} to score on", train.count(), samples,
+      has_classes(model.task) ? fmt::format(" in {} classes", model.names.size()) : "", data.layout,
+      data.validation.count(), data.hold_out.fraction > 0 ? "held out" : "of " + data.split);
 }
 
 std::string describe_task(const TrainingData& data, const Model& model) {
   std::string line(to_string(model.task));
   const PictureOutput& picture = model.picture;
-  if (data.train.target_column) line += fmt::format(" by the column '{}'", *data.train.target_column);
+  if (data.train.target_column)
+    line += fmt::format(" by the column '{}'", *data.train.target_column);
   if (picture.scale > 1) line += fmt::format(" by {}", picture.scale);
   if (!picture.noise.empty()) {
     line += fmt::format(", of noise {}", picture.noise[0]);
@@ -35,13 +36,19 @@ std::string describe_task(const TrainingData& data, const Model& model) {
 }
 
 std::string describe_steps(const Settings& settings, const Feeding& feeding) {
-  std::string line = fmt::format("{} in batches of {}; {} at rate {}",
-      settings.steps ? counted(*settings.steps, "step") : counted(settings.epochs.value_or(0), "epoch"),
-      feeding.batch, names_of(settings.optimizer).at(static_cast<size_t>(settings.optimizer)), settings.lr.value_or(0));
+  std::string line = fmt::format(
+      "{} in batches of {}; {} at rate {}",
+      settings.steps ? counted(*settings.steps, "step")
+                     : counted(settings.epochs.value_or(0), "epoch"),
+      feeding.batch, names_of(settings.optimizer).at(static_cast<size_t>(settings.optimizer)),
+      settings.lr.value_or(0));
   const Augmentation& augment = settings.augment;
-  for (const auto& [is_used, name] : {std::pair{augment.crop < 1, "crops"}, {augment.flip, "flips"},
-                                      {augment.shift > 0, "shifts"}, {augment.colour > 0, "colour jitter"},
-                                      {augment.cutout > 0, "cutout"}, {settings.balance == true, "classes balanced"},
+  for (const auto& [is_used, name] : {std::pair{augment.crop < 1, "crops"},
+                                      {augment.flip, "flips"},
+                                      {augment.shift > 0, "shifts"},
+                                      {augment.colour > 0, "colour jitter"},
+                                      {augment.cutout > 0, "cutout"},
+                                      {settings.balance == true, "classes balanced"},
                                       {feeding.is_streamed, "data streamed"}}) {
     if (is_used) line += fmt::format("; {}", name);
   }
@@ -50,13 +57,16 @@ std::string describe_steps(const Settings& settings, const Feeding& feeding) {
 
 }  // namespace
 
-Facts describe_run(const TrainingData& data, const Model& model, const Settings& settings, const Feeding& feeding) {
+Facts describe_run(const TrainingData& data, const Model& model, const Settings& settings,
+                   const Feeding& feeding) {
   int64_t weights = 0;
-  for (const nn::NamedTensor& parameter : model.network->parameters()) weights += parameter.tensor.size();
+  for (const nn::NamedTensor& parameter : model.network->parameters())
+    weights += parameter.tensor.size();
   const Device device = feeding.feed->device();
   return {{"data", describe_data(data, model)},
           {"task", describe_task(data, model)},
-          {"network", fmt::format("{}, with {} parameters to train", settings.model.value_or("from the recipe"), weights)},
+          {"network", fmt::format("{}, with {} parameters to train",
+                                  settings.model.value_or("from the recipe"), weights)},
           {"run", describe_steps(settings, feeding)},
           {"device", fmt::format("{} ({}), in {}", device, backend_of(device).description(),
                                  uses_bfloat16(settings.precision, device) ? "bf16" : "f32")}};
@@ -69,8 +79,9 @@ std::optional<std::string> warn_of_shrinking(const TrainingData& data, const Mod
   const Size2 frame = model.preprocessing.size;
   const int64_t factor = std::max(usual[0] / frame[0], usual[1] / frame[1]);
   if (factor < much) return {};
-  return fmt::format("pictures of about {} shrink {} times, to {}; if small details matter, give a larger --size",
-                     fmt::join(usual, "x"), factor, fmt::join(frame, "x"));
+  return fmt::format(
+      "pictures of about {} shrink {} times, to {}; if small details matter, give a larger --size",
+      fmt::join(usual, "x"), factor, fmt::join(frame, "x"));
 }
 
 }  // namespace convoy::detail

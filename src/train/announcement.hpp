@@ -12,7 +12,8 @@ namespace convoy::detail {
 /// Topics such as "data", each with a line.
 using Facts = std::vector<std::pair<std::string, std::string>>;
 
-Facts describe_run(const TrainingData& data, const Model& model, const Settings& settings, const Feeding& feeding);
+Facts describe_run(const TrainingData& data, const Model& model, const Settings& settings,
+                   const Feeding& feeding);
 
 /// A warning if the frame loses most of the pictures' detail.
 std::optional<std::string> warn_of_shrinking(const TrainingData& data, const Model& model);

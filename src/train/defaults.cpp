@@ -39,7 +39,8 @@ std::string built_in_for(const Recipe& asked, const TrainingData& data, std::opt
 
 }  // namespace
 
-Recipe choose_recipe(const Recipe& asked, const TrainingData& data, const std::optional<Model>& earlier) {
+Recipe choose_recipe(const Recipe& asked, const TrainingData& data,
+                     const std::optional<Model>& earlier) {
   std::optional<Size2> size = asked.settings.size;
   if (!size && earlier && !data.table) size = earlier->preprocessing.size;
   const bool is_framed = !data.table && !answers_by_pixel(data.task);
@@ -74,8 +75,12 @@ void suit_to_length(Settings& settings, const Recipe& asked, const TrainingData&
 
   constexpr int64_t many_passes = 15;
   const bool has_augmentation = settings.augment != Augmentation{} ||
-      std::ranges::any_of(asked.given.values, [](const auto& entry) { return entry.first.starts_with("augment."); });
-  if (data.task != Task::classify || !settings.size || has_augmentation || steps < many_passes * steps_in_epoch) return;
+                                std::ranges::any_of(asked.given.values, [](const auto& entry) {
+                                  return entry.first.starts_with("augment.");
+                                });
+  if (data.task != Task::classify || !settings.size || has_augmentation ||
+      steps < many_passes * steps_in_epoch)
+    return;
   // No flips, which would turn a b into a d.
   settings.augment.shift = std::ranges::min(*settings.size) / 12;
 }

@@ -7,7 +7,8 @@
 namespace convoy::detail {
 
 /// Adds the built-in recipe that suits the data, and chooses the size.
-Recipe choose_recipe(const Recipe& asked, const TrainingData& data, const std::optional<Model>& earlier);
+Recipe choose_recipe(const Recipe& asked, const TrainingData& data,
+                     const std::optional<Model>& earlier);
 
 /// Whether the classes differ enough in their counts to be balanced. They count samples or pixels.
 bool is_skewed(const std::vector<int64_t>& counts, Task task);

@@ -18,21 +18,25 @@ int64_t room_for_data(const Settings& settings, Device device) {
   if (settings.data_memory) return *settings.data_memory * mebibyte;
   if (device == Device::cpu()) return modest_bytes;
   // The pictures pass through the host on their way.
-  return std::min(backend_of(device).memory_bytes() / 3, backend_of(Device::cpu()).memory_bytes() / 4);
+  return std::min(backend_of(device).memory_bytes() / 3,
+                  backend_of(Device::cpu()).memory_bytes() / 4);
 }
 
 Tensor row_targets(const Model& model, const TrainingData& data) {
   const Samples& train = data.train;
-  if (model.task == Task::classify) return labels_among(train.labels, model.names, data.path.string());
+  if (model.task == Task::classify)
+    return labels_among(train.labels, model.names, data.path.string());
   const int64_t width = model.outputs();
   if (std::ssize(train.numbers.names) != width) {
-    fail("the model gives {}, and {} has {}", counted(width, "number"), data.path.string(), train.numbers.names.size());
+    fail("the model gives {}, and {} has {}", counted(width, "number"), data.path.string(),
+         train.numbers.names.size());
   }
   std::vector<float> scaled;
   scaled.reserve(train.numbers.values.size());
   for (const double value : train.numbers.values) {
     const size_t k = scaled.size() % width;
-    scaled.push_back(static_cast<float>((value - model.output_scaling.mean[k]) / model.output_scaling.deviation[k]));
+    scaled.push_back(static_cast<float>((value - model.output_scaling.mean[k]) /
+                                        model.output_scaling.deviation[k]));
   }
   return Tensor::from_values({train.count(), width}, scaled);
 }
@@ -60,7 +64,8 @@ Sampler patch_sampler(const PictureSource& source, int64_t reads) {
   constexpr int64_t long_epoch = 1 << 16;
   const int64_t fewest = ceil_div(reads, source.samples);
   const int64_t most = std::max(long_epoch / source.samples, fewest);
-  const int64_t pixels_in_a_read = source.inputs.size[0] * source.inputs.size[1] * source.patches_per_read;
+  const int64_t pixels_in_a_read =
+      source.inputs.size[0] * source.inputs.size[1] * source.patches_per_read;
   std::vector<int64_t> repeats;
   for (const auto& [height, width] : source.inputs.sizes) {
     repeats.push_back(std::clamp(height * width / pixels_in_a_read, fewest, most));
@@ -77,8 +82,9 @@ Sampler row_sampler(const Samples& train, const Settings& settings) {
 
 PictureColumn column_of(const PictureSet& pictures, const std::vector<PictureFacts>& facts,
                         const Preprocessing& preprocessing) {
-  PictureColumn column{[&pictures, preprocessing](int64_t i) { return preprocessing.frame(pictures, i); },
-                       PictureSummary(facts).depth, preprocessing.channels, preprocessing.size};
+  PictureColumn column{
+      [&pictures, preprocessing](int64_t i) { return preprocessing.frame(pictures, i); },
+      PictureSummary(facts).depth, preprocessing.channels, preprocessing.size};
   if (!preprocessing.fit) {
     for (const PictureFacts& picture : facts) column.sizes.push_back(picture.size);
   } else if (const Tensor array = pictures.whole_array();
@@ -89,42 +95,48 @@ PictureColumn column_of(const PictureSet& pictures, const std::vector<PictureFac
   return column;
 }
 
-Tensor labels_among(const Labels& labels, const std::vector<std::string>& classes, std::string_view origin) {
+Tensor labels_among(const Labels& labels, const std::vector<std::string>& classes,
+                    std::string_view origin) {
   const std::vector<int64_t> places = match_classes(labels, classes);
   std::vector<int64_t> matched;
   matched.reserve(labels.indices.size());
   for (const int64_t label : labels.indices) {
     if (places[label] < 0) {
-      fail("{} has the label '{}', but the classes are {}", origin, labels.names[label], list_some(classes));
+      fail("{} has the label '{}', but the classes are {}", origin, labels.names[label],
+           list_some(classes));
     }
     matched.push_back(places[label]);
   }
   return Tensor::from_values({std::ssize(matched)}, matched);
 }
 
-Feeding make_feeding(const Model& model, const TrainingData& data, Settings& settings, Device device,
-                     Warnings& warnings) {
+Feeding make_feeding(const Model& model, const TrainingData& data, Settings& settings,
+                     Device device, Warnings& warnings) {
   const SurveyedSamples& train = data.train;
   if (model.table) {
     const Sampler sampler = row_sampler(train, settings);
-    const Batch all{model.table->encode(train.table, warnings).to(device), row_targets(model, data).to(device)};
+    const Batch all{model.table->encode(train.table, warnings).to(device),
+                    row_targets(model, data).to(device)};
     return {make_row_feed(all, sampler), sampler.reads(), false};
   }
 
   const bool cuts_patches = answers_by_pixel(model.task);
   PictureSource source =
-      cuts_patches ? patch_source(model, train)
-                   : PictureSource{.samples = train.count(),
-                                   .inputs = column_of(train.pictures, train.facts, model.preprocessing),
-                                   .targets = row_targets(model, data)};
+      cuts_patches
+          ? patch_source(model, train)
+          : PictureSource{.samples = train.count(),
+                          .inputs = column_of(train.pictures, train.facts, model.preprocessing),
+                          .targets = row_targets(model, data)};
   if (cuts_patches) {
     // Decoding a picture for one patch would starve the step. The size of the data decides, and not
     // the device, so that every machine trains on the same batches.
-    const int64_t wanted = settings.patches_per_read.value_or(source.bytes() > modest_bytes ? 8 : 1);
+    const int64_t wanted =
+        settings.patches_per_read.value_or(source.bytes() > modest_bytes ? 8 : 1);
     settings.patches_per_read = source.patches_per_read = std::gcd(wanted, settings.batch);
   }
-  const Sampler sampler = cuts_patches ? patch_sampler(source, settings.batch / source.patches_per_read)
-                                       : row_sampler(train, settings);
+  const Sampler sampler = cuts_patches
+                              ? patch_sampler(source, settings.batch / source.patches_per_read)
+                              : row_sampler(train, settings);
   const int64_t batch = sampler.reads() * source.patches_per_read;
   const bool is_there = source.inputs.array.defined() && device == Device::cpu();
   if (is_there || source.bytes() <= room_for_data(settings, device)) {

@@ -22,20 +22,25 @@ LabelledPictures read_pictures(const std::filesystem::path& path, Device device)
   const Preprocessing input = measure_preprocessing(data.train, *size, Fit::pad);
   const std::vector<std::string>& classes = data.train.labels.names;
   const auto dataset_of = [&](const SurveyedSamples& samples) {
-    return Dataset{column_of(samples.pictures, samples.facts, input).read_all(samples.count()).to(device),
-                   labels_among(samples.labels, classes, path.string()).to(device), input.normalizer(device)};
+    return Dataset{
+        column_of(samples.pictures, samples.facts, input).read_all(samples.count()).to(device),
+        labels_among(samples.labels, classes, path.string()).to(device), input.normalizer(device)};
   };
-  return {dataset_of(data.train),
-          dataset_of(data.validation),
-          {input.channels, input.size[0], input.size[1], input.scaling.mean, input.scaling.deviation},
-          classes};
+  return {
+      dataset_of(data.train),
+      dataset_of(data.validation),
+      {input.channels, input.size[0], input.size[1], input.scaling.mean, input.scaling.deviation},
+      classes};
 }
 
 void save(const std::filesystem::path& path, nn::Module& module, const PictureFormat& format,
           const std::vector<std::string>& classes) {
   const nn::NamedTensors state = module.state();
   const Device device = state.empty() ? Device::cpu() : state.front().tensor.device();
-  Model model{.preprocessing = {format.channels, {format.height, format.width}, Fit::pad, {format.mean, format.deviation}},
+  Model model{.preprocessing = {format.channels,
+                                {format.height, format.width},
+                                Fit::pad,
+                                {format.mean, format.deviation}},
               .names = classes};
   model.preprocessing.validate();
   model.network = std::make_shared<Network>(Network::record(module, model.input_type(2), device));

@@ -38,7 +38,8 @@ Progress fit(nn::Module& module, const Dataset& data, const Loss& loss, const Fi
   check_arguments(data, options);
   const auto feed = make_row_feed({data.inputs, data.targets}, {data.inputs.dim(0), options.batch});
   const auto objective = [&](const Batch& batch) {
-    return loss(module(data.transform ? data.transform(batch.inputs) : batch.inputs), batch.targets);
+    return loss(module(data.transform ? data.transform(batch.inputs) : batch.inputs),
+                batch.targets);
   };
   return run_steps(module, *feed, objective, options);
 }

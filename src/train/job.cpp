@@ -28,7 +28,8 @@ void check_outputs(const TrainingJob& job) {
           return std::filesystem::weakly_canonical(std::filesystem::absolute(other)) ==
                  std::filesystem::weakly_canonical(std::filesystem::absolute(*output));
         })) {
-      fail<UsageError>("the model, the report and the log need different names, and two are {}", output->string());
+      fail<UsageError>("the model, the report and the log need different names, and two are {}",
+                       output->string());
     }
   }
 }
@@ -36,8 +37,10 @@ void check_outputs(const TrainingJob& job) {
 void require_data_kept(const Path& output, const TrainingData& data) {
   if (std::error_code ignored; !std::filesystem::exists(output, ignored)) return;
   for (const Path& file : data.files) require_distinct(output, file);
-  for (const PictureSet* set : {&data.train.pictures, &data.train.paired, &data.validation.pictures, &data.validation.paired}) {
-    for (int64_t i = 0; !set->is_array() && i < set->count(); ++i) require_distinct(output, set->name(i));
+  for (const PictureSet* set : {&data.train.pictures, &data.train.paired, &data.validation.pictures,
+                                &data.validation.paired}) {
+    for (int64_t i = 0; !set->is_array() && i < set->count(); ++i)
+      require_distinct(output, set->name(i));
   }
 }
 
@@ -45,7 +48,9 @@ void require_shift_fits(const Recipe& recipe, const TrainingData& data) {
   const int64_t shift = recipe.settings.augment.shift;
   const std::optional<Size2>& size = recipe.settings.size;
   if (size && shift >= std::ranges::max(*size)) {
-    recipe.given.rethrow({"augment.shift", fmt::format("a shift of {} moves a {} picture out of its frame", shift, fmt::join(*size, "x"))});
+    recipe.given.rethrow(
+        {"augment.shift", fmt::format("a shift of {} moves a {} picture out of its frame", shift,
+                                      fmt::join(*size, "x"))});
   }
   if (shift > 0 && data.scale > 1 && !data.train.paired.empty()) {
     recipe.given.rethrow({"augment.shift", "pairs of different sizes cannot be shifted"});
@@ -64,7 +69,8 @@ class Run {
         warnings_(data_.warnings) {
     Settings& settings = recipe_.settings;
     require_shift_fits(recipe_, data_);
-    if (has_classes(model_.task) && !settings.balance) settings.balance = is_skewed(class_counts(), model_.task);
+    if (has_classes(model_.task) && !settings.balance)
+      settings.balance = is_skewed(class_counts(), model_.task);
     feeding_ = make_feeding(model_, data_, settings, device, warnings_);
     suit_to_length(settings, job.recipe, data_, feeding_.feed->sampler().steps_in_epoch());
     model_.recipe = recipe_.to_toml();
@@ -105,7 +111,8 @@ class Run {
 
  private:
   [[nodiscard]] std::vector<int64_t> class_counts() const {
-    return model_.task == Task::segment ? data_.train.masks.count_pixels(model_.masks) : data_.train.labels.counts();
+    return model_.task == Task::segment ? data_.train.masks.count_pixels(model_.masks)
+                                        : data_.train.labels.counts();
   }
 
   /// So that what would stop the evaluation stops the run before it starts.
@@ -128,9 +135,12 @@ class Run {
   void warn(const std::string& line) { say("warning", line); }
 
   void announce() {
-    for (const auto& [topic, line] : describe_run(data_, model_, recipe_.settings, feeding_)) say(topic, line);
-    if (!unused_weights_.empty()) say("unused", fmt::format("{}", fmt::join(unused_weights_, ", ")));
-    if (const auto reason = job_->device == "auto" ? why_the_gpu_is_unused() : std::nullopt) warn(*reason);
+    for (const auto& [topic, line] : describe_run(data_, model_, recipe_.settings, feeding_))
+      say(topic, line);
+    if (!unused_weights_.empty())
+      say("unused", fmt::format("{}", fmt::join(unused_weights_, ", ")));
+    if (const auto reason = job_->device == "auto" ? why_the_gpu_is_unused() : std::nullopt)
+      warn(*reason);
     if (const auto shrinking = warn_of_shrinking(data_, model_)) warn(*shrinking);
     for (const std::string& warning : warnings_) warn(warning);
   }

@@ -69,8 +69,7 @@ Progress run_steps(nn::Module& module, Feed& feed, const Objective& objective,
     const auto in_epoch = [&](TallyStep::Entry entry) {
       return totals[entry] - at_epoch_start[entry];
     };
-    progress.seconds =
-        std::chrono::duration<double>(Clock::now() - start).count();
+    progress.seconds = std::chrono::duration<double>(Clock::now() - start).count();
     progress.loss = in_epoch(TallyStep::loss_sum) / in_epoch(TallyStep::finite_steps);
     progress.skipped_steps = progress.step - std::llround(totals[TallyStep::finite_steps]);
     progress.ends_epoch = progress.step == epoch_end;

@@ -25,13 +25,15 @@ void measure_picture_output(Model& model, const TrainingData& data) {
                    .is_deep = inputs.depth == DType::u8 && targets.depth != DType::u8};
   if (data.task == Task::segment) return;
   if (targets.has_negatives) {
-    fail("{} has negative pixels; the pictures that a model makes run from 0 to white", data.path.string());
+    fail("{} has negative pixels; the pictures that a model makes run from 0 to white",
+         data.path.string());
   }
   if (data.task == Task::upscale || data.task == Task::denoise) {
     model.output_scaling = model.preprocessing.scaling;
     return;
   }
-  const Preprocessing reading{.channels = targets.channels, .fit = std::nullopt, .float_white = targets.float_white};
+  const Preprocessing reading{
+      .channels = targets.channels, .fit = std::nullopt, .float_white = targets.float_white};
   const Tensor sample = reading.sample_pixels(has_targets ? train.paired : train.pictures);
   model.output_scaling = measure_scaling(has_targets ? sample : lab_channels(sample, 1, 3));
 }
@@ -41,11 +43,13 @@ Model measure_model(const Settings& settings, const TrainingData& data) {
   const SurveyedSamples& train = data.train;
   Model model{.task = data.task, .table = data.table};
   if (settings.size) {
-    const auto fit = answers_by_pixel(data.task) ? std::nullopt : std::optional(settings.fit.value_or(Fit::pad));
+    const auto fit =
+        answers_by_pixel(data.task) ? std::nullopt : std::optional(settings.fit.value_or(Fit::pad));
     if (data.task == Task::colorize && PictureSummary(train.facts).channels != 3) {
       fail("{} has no colour pictures to learn colours from", data.path.string());
     }
-    model.preprocessing = measure_preprocessing(train, *settings.size, fit, data.task == Task::colorize);
+    model.preprocessing =
+        measure_preprocessing(train, *settings.size, fit, data.task == Task::colorize);
   }
   if (answers_by_pixel(data.task)) measure_picture_output(model, data);
   if (data.task == Task::classify) model.names = train.labels.names;
@@ -62,11 +66,13 @@ Model measure_model(const Settings& settings, const TrainingData& data) {
 
 void add_network(Model& model, const Recipe& recipe, Device device) {
   const Settings& settings = recipe.settings;
-  const auto module = settings.model ? make_named_network(*settings.model, model.outputs(), model.picture.scale)
-                                     : build_layer_list(recipe.layers, model.outputs());
+  const auto module =
+      settings.model ? make_named_network(*settings.model, model.outputs(), model.picture.scale)
+                     : build_layer_list(recipe.layers, model.outputs());
   const SeedScope seeded(settings.seed);
   const auto record = [&](const Network::Finish& finish) {
-    model.network = std::make_shared<Network>(Network::record(*module, model.input_type(2), device, finish));
+    model.network =
+        std::make_shared<Network>(Network::record(*module, model.input_type(2), device, finish));
   };
   record({});
   const bool changes_pictures = answers_by_pixel(model.task) && model.task != Task::segment &&
@@ -81,18 +87,21 @@ void add_network(Model& model, const Recipe& recipe, Device device) {
 
 }  // namespace
 
-Preprocessing measure_preprocessing(const SurveyedSamples& samples, Size2 size, std::optional<Fit> fit,
-                                    bool lightness) {
+Preprocessing measure_preprocessing(const SurveyedSamples& samples, Size2 size,
+                                    std::optional<Fit> fit, bool lightness) {
   const PictureSummary pictures(samples.facts);
-  Preprocessing preprocessing{.channels = pictures.channels, .size = size, .fit = fit,
-                              .float_white = pictures.float_white, .lightness = lightness};
+  Preprocessing preprocessing{.channels = pictures.channels,
+                              .size = size,
+                              .fit = fit,
+                              .float_white = pictures.float_white,
+                              .lightness = lightness};
   const Tensor sample = preprocessing.sample_pixels(samples.pictures);
   preprocessing.scaling = measure_scaling(lightness ? lab_channels(sample, 0, 1) : sample);
   return preprocessing;
 }
 
-Model prepare_model(const Recipe& recipe, const TrainingData& data, const std::optional<Model>& earlier,
-                    Device device) {
+Model prepare_model(const Recipe& recipe, const TrainingData& data,
+                    const std::optional<Model>& earlier, Device device) {
   const Settings& settings = recipe.settings;
   if (earlier) require_inputs_for(*earlier, data.train, data.path.string());
   Model model = earlier ? *earlier : measure_model(settings, data);

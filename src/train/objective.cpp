@@ -27,7 +27,8 @@ Batch augmented(Batch batch, const Augmentation& augment, const Model& model) {
   };
   if (augment.crop < 1) {
     const int64_t stream = next_stream();
-    change(ResizedCrop{augment.crop, false, stream}, ResizedCrop{augment.crop, model.task == Task::segment, stream});
+    change(ResizedCrop{augment.crop, false, stream},
+           ResizedCrop{augment.crop, model.task == Task::segment, stream});
   }
   if (augment.shift > 0 || augment.flip) {
     const ShiftAndFlip move{augment.shift, augment.flip, next_stream()};
@@ -63,16 +64,19 @@ Tensor weights_of_classes(const std::vector<int64_t>& pixels, Device device) {
   std::vector<float> weights;
   weights.reserve(pixels.size());
   for (const int64_t count : pixels) {
-    weights.push_back(static_cast<float>(count > 0 ? std::sqrt(largest / static_cast<double>(count)) : 1));
+    weights.push_back(
+        static_cast<float>(count > 0 ? std::sqrt(largest / static_cast<double>(count)) : 1));
   }
   return Tensor::from_values({std::ssize(weights)}, weights, device);
 }
 
-Loss segmentation_loss(const Model& model, const TrainingData& data, const Settings& settings, Device device) {
+Loss segmentation_loss(const Model& model, const TrainingData& data, const Settings& settings,
+                       Device device) {
   model.network->expose_logits();
   const std::vector<int64_t> pixels = data.train.masks.count_pixels(model.masks);
-  const CrossEntropyOptions options{settings.label_smoothing, MaskFormat::ignored_class,
-                                    settings.balance == true ? weights_of_classes(pixels, device) : Tensor()};
+  const CrossEntropyOptions options{
+      settings.label_smoothing, MaskFormat::ignored_class,
+      settings.balance == true ? weights_of_classes(pixels, device) : Tensor()};
   return [options](const Tensor& logits, const Tensor& masks) {
     const Tensor labels = reshape(masks.to(DType::i64), {masks.dim(0), masks.dim(2), masks.dim(3)});
     return softmax_cross_entropy(logits, labels, options);
@@ -81,22 +85,26 @@ Loss segmentation_loss(const Model& model, const TrainingData& data, const Setti
 
 }  // namespace
 
-Objective make_objective(const Model& model, const TrainingData& data, const Settings& settings, Device device) {
-  const TensorFunction normalize = model.table ? std::identity{} : model.preprocessing.normalizer(device);
+Objective make_objective(const Model& model, const TrainingData& data, const Settings& settings,
+                         Device device) {
+  const TensorFunction normalize =
+      model.table ? std::identity{} : model.preprocessing.normalizer(device);
   const auto answer = [&model, normalize, side = settings.augment.cutout](const Tensor& inputs) {
     const Tensor x = normalize(inputs);
     return (*model.network)(side > 0 ? at_random(Cutout{side, next_stream()}, x) : x);
   };
 
   if (!has_classes(model.task) && model.task != Task::regress) {
-    return [&model, answer, augment = settings.augment, task = PictureTask(model, device)](const Batch& given) {
+    return [&model, answer, augment = settings.augment,
+            task = PictureTask(model, device)](const Batch& given) {
       const auto [pictures, paired] = augmented(given, augment, model);
       return mean_squared_error(answer(paired.defined() ? pictures : task.degrade(pictures)),
                                 task.target_for(paired.defined() ? paired : pictures));
     };
   }
   Loss loss = mean_squared_error;
-  if (model.task == Task::classify) loss = classification_loss(model, settings.label_smoothing, device);
+  if (model.task == Task::classify)
+    loss = classification_loss(model, settings.label_smoothing, device);
   if (model.task == Task::segment) loss = segmentation_loss(model, data, settings, device);
   return [&model, answer, loss, augment = settings.augment](const Batch& given) {
     const Batch batch = augmented(given, augment, model);

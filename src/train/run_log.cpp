@@ -19,12 +19,17 @@ void RunLog::add(const Progress& progress) {
   record(progress, validates ? std::optional(validate_()) : std::nullopt);
 }
 
-void RunLog::finish(const Progress& progress, const Evaluation& evaluation) { record(progress, evaluation); }
+void RunLog::finish(const Progress& progress, const Evaluation& evaluation) {
+  record(progress, evaluation);
+}
 
 void RunLog::record(const Progress& progress, const std::optional<Evaluation>& evaluation) {
-  EpochRecord& epoch = epochs_.emplace_back(EpochRecord{progress.epoch, progress.step, progress.seconds, progress.loss});
-  nlohmann::ordered_json line{
-      {"epoch", epoch.epoch}, {"step", epoch.step}, {"train_s", epoch.seconds}, {"train_loss", epoch.loss}};
+  EpochRecord& epoch = epochs_.emplace_back(
+      EpochRecord{progress.epoch, progress.step, progress.seconds, progress.loss});
+  nlohmann::ordered_json line{{"epoch", epoch.epoch},
+                              {"step", epoch.step},
+                              {"train_s", epoch.seconds},
+                              {"train_loss", epoch.loss}};
   if (evaluation) {
     const auto [name, value] = evaluation->metric();
     epoch.validation_loss = evaluation->loss;

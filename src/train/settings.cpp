@@ -85,11 +85,13 @@ void Settings::require_relevant(Task chosen, bool has_table, bool has_columns) c
            {"size", size.has_value(), !has_table, "pictures"},
            {"augment", augment != Augmentation{}, !has_table, "pictures"},
            {"fit", fit.has_value(), !has_table && !by_pixel, "classifying or regressing pictures"},
-           {"patches_per_read", patches_per_read.has_value(), by_pixel, "tasks that train on patches"},
+           {"patches_per_read", patches_per_read.has_value(), by_pixel,
+            "tasks that train on patches"},
            {"target", target.has_value(), has_columns, "tables"},
            {"id", id.has_value(), has_columns, "tables"},
            {"categorical", categorical.has_value(), has_columns, "tables"},
-           {"ignore", ignore.has_value(), has_columns || chosen == Task::segment, "tables and masks"}}) {
+           {"ignore", ignore.has_value(), has_columns || chosen == Task::segment,
+            "tables and masks"}}) {
     if (use.is_given && !use.is_used) {
       throw AttributeError(use.key, fmt::format("'{}' is only for {}", use.key, use.purpose));
     }

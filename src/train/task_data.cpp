@@ -13,11 +13,13 @@ namespace {
 std::optional<int64_t> as_place(std::string_view name) {
   int64_t place = 0;
   const auto [end, error] = std::from_chars(name.begin(), name.end(), place);
-  return error == std::errc{} && end == name.end() && place >= 0 ? std::optional(place) : std::nullopt;
+  return error == std::errc{} && end == name.end() && place >= 0 ? std::optional(place)
+                                                                 : std::nullopt;
 }
 
 bool are_all_places(const std::vector<std::string>& names) {
-  return std::ranges::all_of(names, [](const std::string& name) { return as_place(name).has_value(); });
+  return std::ranges::all_of(names,
+                             [](const std::string& name) { return as_place(name).has_value(); });
 }
 
 std::string_view what_is_needed(Task task) {
@@ -54,7 +56,8 @@ bool Demand::is_met_by(const Samples& samples) const {
 
 Samples Demand::take(Samples samples, std::string_view origin) const {
   if (!is_met_by(samples)) {
-    fail("{} does not suit the task {}, which needs {}", origin, to_string(task), what_is_needed(task));
+    fail("{} does not suit the task {}, which needs {}", origin, to_string(task),
+         what_is_needed(task));
   }
   if (task != Task::classify) samples.labels = {};
   if (task != Task::regress) samples.numbers = {};
@@ -72,32 +75,37 @@ Task task_for(const Samples& samples, std::string_view origin) {
   if (!samples.paired.empty()) return samples.are_masks ? Task::segment : Task::translate;
   if (samples.pictures.empty()) fail("{} has nothing to predict: it has no targets", origin);
   fail<UsageError>(
-      "{} holds pictures without labels or targets; give --task upscale, denoise or colorize", origin);
+      "{} holds pictures without labels or targets; give --task upscale, denoise or colorize",
+      origin);
 }
 
-void require_paired_size(const Samples& samples, int64_t index, Size2 input, Size2 target, int64_t scale) {
+void require_paired_size(const Samples& samples, int64_t index, Size2 input, Size2 target,
+                         int64_t scale) {
   const Size2 wanted = Region{.size = input}.scaled(scale).size;
   if (target == wanted) return;
-  fail("{} is {}, but it must be {} to go with {}", samples.paired.name(index), fmt::join(target, "x"),
-       fmt::join(wanted, "x"), samples.pictures.name(index));
+  fail("{} is {}, but it must be {} to go with {}", samples.paired.name(index),
+       fmt::join(target, "x"), fmt::join(wanted, "x"), samples.pictures.name(index));
 }
 
 std::vector<int64_t> match_classes(const Labels& labels, const std::vector<std::string>& classes) {
   std::map<std::string_view, int64_t> places;
   for (int64_t place = 0; const std::string& name : classes) places.emplace(name, place++);
-  const bool by_place =
-      are_all_places(labels.names) && !are_all_places(classes) &&
-      std::ranges::none_of(labels.names, [&](const std::string& name) { return places.contains(name); });
+  const bool by_place = are_all_places(labels.names) && !are_all_places(classes) &&
+                        std::ranges::none_of(labels.names, [&](const std::string& name) {
+                          return places.contains(name);
+                        });
   std::vector<int64_t> matches;
   for (const std::string& name : labels.names) {
     const auto found = places.find(name);
-    const int64_t place = by_place ? as_place(name).value_or(-1) : (found == places.end() ? -1 : found->second);
+    const int64_t place =
+        by_place ? as_place(name).value_or(-1) : (found == places.end() ? -1 : found->second);
     matches.push_back(place < std::ssize(classes) ? place : -1);
   }
   return matches;
 }
 
-KnownSamples keep_known_classes(const Samples& samples, const std::vector<std::string>& classes, Warnings& warnings) {
+KnownSamples keep_known_classes(const Samples& samples, const std::vector<std::string>& classes,
+                                Warnings& warnings) {
   const std::vector<int64_t> matches = match_classes(samples.labels, classes);
   std::vector<int64_t> kept;
   std::vector<int64_t> places;
@@ -112,10 +120,12 @@ KnownSamples keep_known_classes(const Samples& samples, const std::vector<std::s
     if (matches[label] < 0) unknown.push_back(samples.labels.names[label]);
   }
   if (kept.empty()) {
-    fail("none of the labels to score on ({}) is one of the model's classes ({})", list_some(unknown), list_some(classes));
+    fail("none of the labels to score on ({}) is one of the model's classes ({})",
+         list_some(unknown), list_some(classes));
   }
   if (const int64_t left_out = samples.count() - std::ssize(kept); left_out > 0) {
-    warnings.push_back(fmt::format("classes unknown to training are not scored: {} ({})", list_some(unknown), counted(left_out, "sample")));
+    warnings.push_back(fmt::format("classes unknown to training are not scored: {} ({})",
+                                   list_some(unknown), counted(left_out, "sample")));
   }
   return {samples.select(kept), places};
 }
@@ -127,7 +137,8 @@ Warnings warnings_of(const Samples& samples) {
     if (skipped.is_unreadable) unreadable.push_back(skipped.file);
   }
   if (!unreadable.empty()) {
-    warnings.push_back(fmt::format("skipped {} that cannot be read: {}", counted(std::ssize(unreadable), "sample"),
+    warnings.push_back(fmt::format("skipped {} that cannot be read: {}",
+                                   counted(std::ssize(unreadable), "sample"),
                                    list_some(unreadable)));
   }
   return warnings;
@@ -136,7 +147,8 @@ Warnings warnings_of(const Samples& samples) {
 std::string list_some(const std::vector<std::string>& names) {
   constexpr size_t most = 8;
   if (names.size() <= most) return fmt::format("{}", fmt::join(names, ", "));
-  return fmt::format("{} and {} more", fmt::join(std::span(names).first(most), ", "), names.size() - most);
+  return fmt::format("{} and {} more", fmt::join(std::span(names).first(most), ", "),
+                     names.size() - most);
 }
 
 }  // namespace convoy::detail

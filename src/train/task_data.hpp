@@ -23,7 +23,8 @@ struct Demand {
 Task task_for(const Samples& samples, std::string_view origin);
 
 /// Throws unless a target's sides are `scale` times its input's.
-void require_paired_size(const Samples& samples, int64_t index, Size2 input, Size2 target, int64_t scale);
+void require_paired_size(const Samples& samples, int64_t index, Size2 input, Size2 target,
+                         int64_t scale);
 
 /// For each of the labels' names, its place among a model's classes, or -1. Classes are matched by
 /// name. Numbered labels stand for places if the classes have real names.
@@ -35,7 +36,8 @@ struct KnownSamples {
   std::vector<int64_t> places;
 };
 /// Leaves out, with a warning, the samples whose class is not among `classes`. Throws if all are.
-KnownSamples keep_known_classes(const Samples& samples, const std::vector<std::string>& classes, Warnings& warnings);
+KnownSamples keep_known_classes(const Samples& samples, const std::vector<std::string>& classes,
+                                Warnings& warnings);
 
 /// The reader's warnings, and a line on the samples that were left out.
 Warnings warnings_of(const Samples& samples);

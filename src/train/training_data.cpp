@@ -34,7 +34,8 @@ class DataLoader {
   [[nodiscard]] std::optional<Task> stated_task() const {
     if (earlier_) {
       if (settings().task.value_or(earlier_->task) == earlier_->task) return earlier_->task;
-      asked_->given.rethrow({"task", fmt::format("the model to go on from has the task {}", to_string(earlier_->task))});
+      asked_->given.rethrow({"task", fmt::format("the model to go on from has the task {}",
+                                                 to_string(earlier_->task))});
     }
     if (settings().task) return settings().task;
     if (settings().scale) return Task::upscale;
@@ -48,12 +49,14 @@ class DataLoader {
 
   [[nodiscard]] Samples read(const DataSource& source, Part part, TargetKind targets,
                              const std::optional<TableFormat>& format) const {
-    return source.load(part, {targets, settings().columns(), format ? &*format : nullptr, settings().skip_bad});
+    return source.load(
+        part, {targets, settings().columns(), format ? &*format : nullptr, settings().skip_bad});
   }
 
   SurveyedSamples take(const Samples& samples, const DataSource& source, Part part) {
     const std::string origin = source.path().string();
-    SurveyedSamples taken = survey(demand_of(data_.task).take(samples, origin), settings().skip_bad);
+    SurveyedSamples taken =
+        survey(demand_of(data_.task).take(samples, origin), settings().skip_bad);
     if (taken.count() == 0) fail("no {} picture of {} can be read", to_string(part), origin);
     std::ranges::copy(warnings_of(taken), std::back_inserter(data_.warnings));
     data_.unreadable += taken.unreadable();
@@ -62,15 +65,19 @@ class DataLoader {
 
   SurveyedSamples load_training_part() {
     const std::optional<Task> stated = stated_task();
-    const Samples samples = read(source_, Part::train, stated ? demand_of(*stated).targets() : TargetKind::detect, data_.table);
+    const Samples samples =
+        read(source_, Part::train, stated ? demand_of(*stated).targets() : TargetKind::detect,
+             data_.table);
     data_.layout = source_.layout(Part::train);
     data_.task = stated ? *stated : task_for(samples, data_.path.string());
     SurveyedSamples all = take(samples, source_, Part::train);
-    if (!stated && data_.task == Task::translate && all.paired_facts[0].size[0] >= 2 * all.facts[0].size[0]) {
+    if (!stated && data_.task == Task::translate &&
+        all.paired_facts[0].size[0] >= 2 * all.facts[0].size[0]) {
       data_.task = Task::upscale;
     }
     try {
-      settings().require_relevant(data_.task, !all.table.empty(), !all.table.empty() || all.target_column);
+      settings().require_relevant(data_.task, !all.table.empty(),
+                                  !all.table.empty() || all.target_column);
     } catch (const AttributeError& error) {
       asked_->given.rethrow(error);
     }
@@ -95,7 +102,8 @@ class DataLoader {
     const std::optional<TableFormat> format = table_format(of_format);
     const Samples samples = read(other, part, demand_of(data_.task).targets(), format);
     if (!val && !demand_of(data_.task).is_met_by(samples)) {
-      data_.warnings.push_back(fmt::format("the {} part has no targets, so it is not used", to_string(part)));
+      data_.warnings.push_back(
+          fmt::format("the {} part has no targets, so it is not used", to_string(part)));
       return false;
     }
     data_.table = format;
@@ -115,7 +123,8 @@ class DataLoader {
       const HoldOutRecord& before = *earlier_->hold_out;
       if (before.fraction > 0 && !settings().val_fraction && record.seed == 0) record = before;
       if (record != before) {
-        data_.warnings.emplace_back("the starting model has trained on samples that this run holds out");
+        data_.warnings.emplace_back(
+            "the starting model has trained on samples that this run holds out");
       }
     }
     HeldOut held = hold_out(all, record.fraction, record.seed);
@@ -128,17 +137,20 @@ class DataLoader {
     if (earlier_) {
       const int64_t scale = earlier_->picture.scale;
       if (settings().scale.value_or(scale) == scale) return scale;
-      asked_->given.rethrow({"scale", fmt::format("the model to go on from has the scale {}", scale)});
+      asked_->given.rethrow(
+          {"scale", fmt::format("the model to go on from has the scale {}", scale)});
     }
     const SurveyedSamples& train = data_.train;
-    const int64_t of_pairs = train.paired.empty() ? 2 : train.paired_facts[0].size[0] / train.facts[0].size[0];
+    const int64_t of_pairs =
+        train.paired.empty() ? 2 : train.paired_facts[0].size[0] / train.facts[0].size[0];
     return settings().scale.value_or(std::max<int64_t>(of_pairs, 2));
   }
 
   void require_pairs_fit() const {
     for (const SurveyedSamples* samples : {&data_.train, &data_.validation}) {
       for (int64_t i = 0; i < samples->paired.count(); ++i) {
-        require_paired_size(*samples, i, samples->facts[i].size, samples->paired_facts[i].size, data_.scale);
+        require_paired_size(*samples, i, samples->facts[i].size, samples->paired_facts[i].size,
+                            data_.scale);
       }
     }
   }
@@ -151,7 +163,8 @@ class DataLoader {
 
 }  // namespace
 
-TrainingData load_training_data(const Path& path, const Recipe& asked, const std::optional<Model>& earlier) {
+TrainingData load_training_data(const Path& path, const Recipe& asked,
+                                const std::optional<Model>& earlier) {
   return DataLoader(path, asked, earlier).load();
 }
 

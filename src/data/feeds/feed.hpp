@@ -72,7 +72,8 @@ struct PictureSource {
 /// Takes rows of two tensors on one device.
 std::unique_ptr<Feed> make_row_feed(const Batch& all, Sampler sampler);
 /// Decodes every picture now, and keeps it on the device.
-std::unique_ptr<Feed> make_resident_feed(const PictureSource& source, Sampler sampler, Device device);
+std::unique_ptr<Feed> make_resident_feed(const PictureSource& source, Sampler sampler,
+                                         Device device);
 /// Decodes each batch on the host's threads, a few steps before it is needed.
 std::unique_ptr<Feed> make_streamed_feed(PictureSource source, Sampler sampler, Device device);
 

@@ -5,7 +5,10 @@
 namespace convoy::detail {
 
 Prefetcher::Prefetcher(int64_t first_step, int64_t parts, Work work)
-    : parts_(parts), work_(std::move(work)), next_step_(first_step), next_part_(first_step * parts) {
+    : parts_(parts),
+      work_(std::move(work)),
+      next_step_(first_step),
+      next_part_(first_step * parts) {
   for (int i = 0; i < host_threads(); ++i) {
     threads_.emplace_back([this](const std::stop_token& stop) { work_until_stopped(stop); });
   }

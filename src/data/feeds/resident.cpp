@@ -14,7 +14,8 @@ class RowFeed final : public Feed {
 
   Batch trace_batch() override {
     const Tensor indices = trace_indices();
-    return {apply_op(TakeRows{}, all_.inputs, indices), apply_op(TakeRows{}, all_.targets, indices)};
+    return {apply_op(TakeRows{}, all_.inputs, indices),
+            apply_op(TakeRows{}, all_.targets, indices)};
   }
 
  private:
@@ -38,8 +39,8 @@ PixelPool pool_of(const PictureColumn& column, Device device) {
   const int64_t count = std::ssize(column.sizes);
   for_each_in_parallel(count, [&](int64_t i) {
     const auto [height, width] = column.sizes[i];
-    const Tensor place = view_of(pixels, catalogue[3 * i] * column.channels,
-                                 {1, column.channels, height, width});
+    const Tensor place =
+        view_of(pixels, catalogue[3 * i] * column.channels, {1, column.channels, height, width});
     cut_into(place, with_depth(column.read(i), column.depth), {0, 0});
   });
   return {pixels.to(device), Tensor::from_values({count, 3}, catalogue, device)};
@@ -60,7 +61,8 @@ class PatchFeed final : public Feed {
       return apply_op(source_.cutter(column, stream), pool.pixels, pool.catalogue, indices,
                       trace.clock(device()));
     };
-    return {cut(source_.inputs, inputs_), source_.paired ? cut(*source_.paired, paired_) : Tensor()};
+    return {cut(source_.inputs, inputs_),
+            source_.paired ? cut(*source_.paired, paired_) : Tensor()};
   }
 
  private:
@@ -74,12 +76,14 @@ std::unique_ptr<Feed> make_row_feed(const Batch& all, Sampler sampler) {
   return std::make_unique<RowFeed>(all, std::move(sampler));
 }
 
-std::unique_ptr<Feed> make_resident_feed(const PictureSource& source, Sampler sampler, Device device) {
+std::unique_ptr<Feed> make_resident_feed(const PictureSource& source, Sampler sampler,
+                                         Device device) {
   if (!source.inputs.sizes.empty()) {
     return std::make_unique<PatchFeed>(source, std::move(sampler), device);
   }
-  return make_row_feed({source.inputs.read_all(source.samples).to(device), source.targets.to(device)},
-                       std::move(sampler));
+  return make_row_feed(
+      {source.inputs.read_all(source.samples).to(device), source.targets.to(device)},
+      std::move(sampler));
 }
 
 }  // namespace convoy::detail

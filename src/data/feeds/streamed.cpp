@@ -51,7 +51,8 @@ class StreamedFeed final : public Feed {
     }
     prefetcher_->take([&](int64_t slot) {
       for (const Conduit& conduit : conduits_) {
-        backend_of(device()).upload(address_of(conduit.on_device), address_of(conduit.slots.at(slot)),
+        backend_of(device()).upload(address_of(conduit.on_device),
+                                    address_of(conduit.slots.at(slot)),
                                     type_of(conduit.on_device).bytes());
       }
     });

@@ -20,12 +20,16 @@ struct Selection {
 class Selector {
  public:
   Selector(const Model& model, const DataSource& data, const EvalOptions& options)
-      : model_(&model), data_(&data), options_(&options), demand_{model.task, !model.picture.noise.empty()} {}
+      : model_(&model),
+        data_(&data),
+        options_(&options),
+        demand_{model.task, !model.picture.noise.empty()} {}
 
   [[nodiscard]] Selection select() const {
     if (std::optional<Selection> recorded = select_as_recorded()) return *recorded;
     const std::optional<Part> validation = data_->validation_part();
-    Selection selection{{}, options_->split.value_or(std::string(validation ? to_string(*validation) : "all"))};
+    Selection selection{
+        {}, options_->split.value_or(std::string(validation ? to_string(*validation) : "all"))};
     std::vector<std::string_view> present;
     for (const Part part : data_->parts()) {
       present.push_back(to_string(part));
@@ -34,7 +38,8 @@ class Selector {
       selection.sets.push_back(options_->skip_bad ? survey(samples, true) : samples);
     }
     if (selection.sets.empty()) {
-      fail("{} has no {} part; it has {}", data_->path().string(), selection.split, fmt::join(present, " and "));
+      fail("{} has no {} part; it has {}", data_->path().string(), selection.split,
+           fmt::join(present, " and "));
     }
     return selection;
   }
@@ -43,8 +48,11 @@ class Selector {
   [[nodiscard]] Samples load(Part part) const {
     const std::string origin = data_->path().string();
     // A model for a table has its columns in its format; one for a list of pictures, in its recipe.
-    const ColumnChoices columns = model_->table ? ColumnChoices{} : settings_of(model_->recipe).columns();
-    Samples samples = data_->load(part, {demand_.targets(), columns, model_->table ? &*model_->table : nullptr, options_->skip_bad});
+    const ColumnChoices columns =
+        model_->table ? ColumnChoices{} : settings_of(model_->recipe).columns();
+    Samples samples =
+        data_->load(part, {demand_.targets(), columns, model_->table ? &*model_->table : nullptr,
+                           options_->skip_bad});
     require_inputs_for(*model_, samples, origin);
     return demand_.take(std::move(samples), origin);
   }
@@ -59,7 +67,8 @@ class Selector {
     if (samples.fingerprint() != record->fingerprint) return {};
     if (record->fraction == 0) return Selection{{samples}, "train"};
     const HeldOut held = hold_out(samples, record->fraction, record->seed);
-    return split == "train" ? Selection{{held.train}, "train"} : Selection{{held.validation}, "val"};
+    return split == "train" ? Selection{{held.train}, "train"}
+                            : Selection{{held.validation}, "val"};
   }
 
   const Model* model_;
@@ -77,8 +86,8 @@ std::unique_ptr<Scorer> make_scorer(const Model& model, Device device, Examples*
 
 }  // namespace
 
-Evaluation evaluate(const Model& model, Device device, const std::vector<Samples>& sets, std::string split,
-                    Examples* examples) {
+Evaluation evaluate(const Model& model, Device device, const std::vector<Samples>& sets,
+                    std::string split, Examples* examples) {
   const std::unique_ptr<Scorer> scorer = make_scorer(model, device, examples);
   for (const Samples& samples : sets) scorer->add(samples);
   Evaluation result = scorer->finish();
@@ -86,9 +95,11 @@ Evaluation evaluate(const Model& model, Device device, const std::vector<Samples
   return result;
 }
 
-Evaluation evaluate(const Model& model, Device device, const DataSource& data, const EvalOptions& options) {
+Evaluation evaluate(const Model& model, Device device, const DataSource& data,
+                    const EvalOptions& options) {
   const Selection selection = Selector(model, data, options).select();
-  if (std::ranges::any_of(selection.sets, [](const Samples& samples) { return samples.count() == 0; })) {
+  if (std::ranges::any_of(selection.sets,
+                          [](const Samples& samples) { return samples.count() == 0; })) {
     fail("no picture of {} can be read", data.path().string());
   }
   Evaluation result = evaluate(model, device, selection.sets, selection.split);

@@ -10,8 +10,8 @@
 namespace convoy::detail {
 
 /// The samples have the targets that the task needs.
-Evaluation evaluate(const Model& model, Device device, const std::vector<Samples>& sets, std::string split,
-                    Examples* examples = nullptr);
+Evaluation evaluate(const Model& model, Device device, const std::vector<Samples>& sets,
+                    std::string split, Examples* examples = nullptr);
 
 struct EvalOptions {
   /// A part's name or "all". By default it is what the model did not train on.
@@ -19,6 +19,7 @@ struct EvalOptions {
   bool skip_bad = false;
 };
 
-Evaluation evaluate(const Model& model, Device device, const DataSource& data, const EvalOptions& options);
+Evaluation evaluate(const Model& model, Device device, const DataSource& data,
+                    const EvalOptions& options);
 
 }  // namespace convoy::detail

@@ -11,7 +11,8 @@ Tensor thumbnail_of(Tensor picture) {
   constexpr int64_t longest_side = 128;
   const auto [height, width] = size_of(picture);
   const int64_t factor = ceil_div(std::max(height, width), longest_side);
-  picture = fit_to_frame(picture, {ceil_div(height, factor), ceil_div(width, factor)}, Fit::stretch);
+  picture =
+      fit_to_frame(picture, {ceil_div(height, factor), ceil_div(width, factor)}, Fit::stretch);
   if (picture.dtype() == DType::u8) return for_display(picture, 1);
   // Deeper pictures seldom fill their range.
   const Tensor levels = with_depth(picture, DType::f32);
@@ -40,15 +41,21 @@ std::vector<Mistake> WorstMistakes::list() const {
   return mistakes;
 }
 
-Mistake mistake_of(const Model& model, const Samples& samples, int64_t index, std::string truth, std::string guess) {
+Mistake mistake_of(const Model& model, const Samples& samples, int64_t index, std::string truth,
+                   std::string guess) {
   if (model.table) {
-    return {model.table->row_names(samples.table.select({index})).front(), {}, std::move(truth), std::move(guess)};
+    return {model.table->row_names(samples.table.select({index})).front(),
+            {},
+            std::move(truth),
+            std::move(guess)};
   }
-  return {samples.pictures.name(index), thumbnail_of(model.preprocessing.frame(samples.pictures, index)),
-          std::move(truth), std::move(guess)};
+  return {samples.pictures.name(index),
+          thumbnail_of(model.preprocessing.frame(samples.pictures, index)), std::move(truth),
+          std::move(guess)};
 }
 
-std::optional<Region> part_to_show(const Tiler::Piece& piece, Size2 whole, int64_t sample, int64_t samples) {
+std::optional<Region> part_to_show(const Tiler::Piece& piece, Size2 whole, int64_t sample,
+                                   int64_t samples) {
   constexpr int64_t most_samples = 8;
   constexpr int64_t longest_side = 320;
   if (sample % ceil_div(samples, most_samples) != 0) return {};

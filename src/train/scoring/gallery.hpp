@@ -26,9 +26,11 @@ class WorstMistakes {
 };
 
 /// A sample's name and, if it is a picture, a small copy of what the network saw.
-Mistake mistake_of(const Model& model, const Samples& samples, int64_t index, std::string truth, std::string guess);
+Mistake mistake_of(const Model& model, const Samples& samples, int64_t index, std::string truth,
+                   std::string guess);
 
 /// The part of a piece to show, if any: a few samples spread over the set show their middles.
-std::optional<Region> part_to_show(const Tiler::Piece& piece, Size2 whole, int64_t sample, int64_t samples);
+std::optional<Region> part_to_show(const Tiler::Piece& piece, Size2 whole, int64_t sample,
+                                   int64_t samples);
 
 }  // namespace convoy::detail

@@ -51,16 +51,20 @@ class MaskScorer final : public Scorer {
     read_in_groups(samples.count(), pixels_in_a_batch(device_), read, {}, [&](const auto& group) {
       Tensors pictures;
       for (const auto& [index, sample] : group) pictures.push_back(sample.pixels);
-      tiler_.run(pictures, [&](const Tiler::Piece& piece) { add_piece(samples, group[piece.picture], piece); });
+      tiler_.run(pictures, [&](const Tiler::Piece& piece) {
+        add_piece(samples, group[piece.picture], piece);
+      });
     });
     result_.samples += samples.count();
   }
 
   Evaluation finish() override {
-    if (pixels_ == 0) fail("no pixel of the masks has one of the model's classes, {}", list_some(model_->names));
+    if (pixels_ == 0)
+      fail("no pixel of the masks has one of the model's classes, {}", list_some(model_->names));
     if (unknown_pixels_ > 0) {
-      result_.warnings.push_back(fmt::format("{} had values unknown to training, and did not count; the first is in {}",
-                                             counted(unknown_pixels_, "mask pixel"), first_unknown_));
+      result_.warnings.push_back(
+          fmt::format("{} had values unknown to training, and did not count; the first is in {}",
+                      counted(unknown_pixels_, "mask pixel"), first_unknown_));
     }
     result_.loss /= static_cast<double>(pixels_);
     result_.scores = MaskScores{confusion_};
@@ -68,7 +72,8 @@ class MaskScorer final : public Scorer {
   }
 
  private:
-  void add_piece(const Samples& samples, const Numbered<MaskedPicture>& sample, const Tiler::Piece& piece) {
+  void add_piece(const Samples& samples, const Numbered<MaskedPicture>& sample,
+                 const Tiler::Piece& piece) {
     const Region region{piece.corner, size_of(piece.values)};
     const Tensor truths = cut_out(sample.value.classes, region);
     const Tensor guesses = blank_picture(DType::u8, 1, region.size);
@@ -78,18 +83,21 @@ class MaskScorer final : public Scorer {
       const Scores scores{logits.first(model_->names.size())};
       logits = logits.subspan(scores.logits.size());
       const int64_t best = *guess++ = scores.best();
-      if (truth == MaskFormat::unknown_class && unknown_pixels_++ == 0) first_unknown_ = samples.paired.name(sample.index);
+      if (truth == MaskFormat::unknown_class && unknown_pixels_++ == 0)
+        first_unknown_ = samples.paired.name(sample.index);
       if (truth >= MaskFormat::unknown_class) continue;
       confusion_.add(truth, best);
       result_.loss += scores.log_sum_exp() - scores.logits[truth];
       ++pixels_;
     }
 
-    const auto part = part_to_show(piece, size_of(sample.value.pixels), sample.index, samples.count());
+    const auto part =
+        part_to_show(piece, size_of(sample.value.pixels), sample.index, samples.count());
     if (!examples_ || !part) return;
     examples_->comparisons.push_back(
         {samples.pictures.name(sample.index),
-         {{"input", for_display(cut_out(cut_out(sample.value.pixels, region), *part), model_->picture.peak)},
+         {{"input",
+           for_display(cut_out(cut_out(sample.value.pixels, region), *part), model_->picture.peak)},
           {"model", in_false_colours(cut_out(guesses, *part))},
           {"truth", in_false_colours(cut_out(truths, *part))}}});
   }

@@ -37,7 +37,8 @@ TensorFunction views_of(const Model& model, Device device) {
   return [network = model.network, normalize = model.preprocessing.normalizer(device),
           task = PictureTask(model, device), peak = model.picture.peak](const Tensor& pictures) {
     const Tensor output = (*network)(normalize(pictures));
-    return concat({clamp(task.finish(pictures, output), 0, peak), clamp(task.baseline(pictures), 0, peak), output});
+    return concat({clamp(task.finish(pictures, output), 0, peak),
+                   clamp(task.baseline(pictures), 0, peak), output});
   };
 }
 
@@ -50,7 +51,8 @@ class PictureScorer final : public Scorer {
         device_(device),
         examples_(examples),
         on_host_(model, Device::cpu()),
-        tiler_(views_of(model, device), footprint_of(*model.network), model.picture.scale, device) {}
+        tiler_(views_of(model, device), footprint_of(*model.network), model.picture.scale, device) {
+  }
 
   void add(const Samples& samples) override {
     const auto read = [&](int64_t i) { return read_lesson(samples, i); };
@@ -85,7 +87,8 @@ class PictureScorer final : public Scorer {
 
   [[nodiscard]] PictureScores scores_of(const Errors& errors) const {
     const auto psnr = [&](double squares) {
-      constexpr double least_error = 1e-10;  // so that a perfect picture scores 100, and not infinity
+      constexpr double least_error =
+          1e-10;  // so that a perfect picture scores 100, and not infinity
       const double error = squares / errors.values / std::pow(model_->picture.peak, 2);
       return -10 * std::log10(error < least_error ? least_error : error);
     };
@@ -100,7 +103,8 @@ class PictureScorer final : public Scorer {
     }
     std::vector<Errors> errors(group.size());
     tiler_.run(inputs, [&](const Tiler::Piece& piece) {
-      errors[piece.picture].add(score_piece(samples, group[piece.picture], inputs[piece.picture], piece));
+      errors[piece.picture].add(
+          score_piece(samples, group[piece.picture], inputs[piece.picture], piece));
     });
     for (const Errors& of_picture : errors) {
       const PictureScores scores = scores_of(of_picture);
@@ -122,15 +126,21 @@ class PictureScorer final : public Scorer {
     result_.loss += squared_distance(output, on_host_.target_for(truth));
     outputs_ += static_cast<double>(output.size());
 
-    const auto part = part_to_show(piece, size_of(lesson.value.pixels), lesson.index, samples.count());
+    const auto part =
+        part_to_show(piece, size_of(lesson.value.pixels), lesson.index, samples.count());
     if (examples_ && part) {
-      const auto view = [&](const Tensor& picture) { return for_display(cut_out(picture, *part), model_->picture.peak); };
+      const auto view = [&](const Tensor& picture) {
+        return for_display(cut_out(picture, *part), model_->picture.peak);
+      };
       const Tensor before = model_->task == Task::translate ? cut_out(input, region) : baseline;
       examples_->comparisons.push_back(
           {samples.pictures.name(lesson.index),
-           {{model_->task == Task::upscale ? "bicubic" : "input", view(before)}, {"model", view(result)}, {"truth", view(truth)}}});
+           {{model_->task == Task::upscale ? "bicubic" : "input", view(before)},
+            {"model", view(result)},
+            {"truth", view(truth)}}});
     }
-    return {squared_distance(result, truth), squared_distance(baseline, truth), static_cast<double>(truth.size())};
+    return {squared_distance(result, truth), squared_distance(baseline, truth),
+            static_cast<double>(truth.size())};
   }
 
   const Model* model_;

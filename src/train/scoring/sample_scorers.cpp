@@ -27,8 +27,9 @@ class ClassScorer final : public Scorer {
       ++result_.samples;
       if (!examples_ || guess == truth) return;
       mistakes_.offer(loss, [&] {
-        return mistake_of(*model_, known.samples, i, model_->names[truth],
-                          fmt::format("{} ({:.0f}%)", model_->names[guess], 100 * scores.probabilities()[guess]));
+        return mistake_of(
+            *model_, known.samples, i, model_->names[truth],
+            fmt::format("{} ({:.0f}%)", model_->names[guess], 100 * scores.probabilities()[guess]));
       });
     };
     predictor_.run(known.samples, count, result_.warnings);
@@ -58,15 +59,18 @@ class NumberScorer final : public Scorer {
   void add(const Samples& samples) override {
     const size_t width = model_->names.size();
     if (samples.numbers.names.size() != width) {
-      fail("the model gives {}, and the data has {}", counted(model_->outputs(), "number"), samples.numbers.names.size());
+      fail("the model gives {}, and the data has {}", counted(model_->outputs(), "number"),
+           samples.numbers.names.size());
     }
     const auto count = [&](int64_t i, const Scores& scores) {
-      const std::span<const double> truth = std::span(samples.numbers.values).subspan(i * width, width);
+      const std::span<const double> truth =
+          std::span(samples.numbers.values).subspan(i * width, width);
       const std::vector<double> guess = scores.numbers(model_->output_scaling);
       const double loss = add_errors(truth, guess);
       if (!examples_) return;
       constexpr int64_t most_points = 2000;
-      if (i % ceil_div(samples.count(), most_points) == 0) examples_->points.emplace_back(truth[0], guess[0]);
+      if (i % ceil_div(samples.count(), most_points) == 0)
+        examples_->points.emplace_back(truth[0], guess[0]);
       mistakes_.offer(loss, [&] {
         return mistake_of(*model_, samples, i, fmt::format("{:.6g}", fmt::join(truth, ", ")),
                           fmt::format("{:.6g}", fmt::join(guess, ", ")));
@@ -79,7 +83,8 @@ class NumberScorer final : public Scorer {
     if (examples_) examples_->mistakes = mistakes_.list();
     const auto values = static_cast<double>(result_.samples * model_->outputs());
     result_.loss /= values;
-    result_.scores = NumberScores{std::sqrt(squares_ / values), distances_ / values, std::sqrt(baseline_squares_ / values)};
+    result_.scores = NumberScores{std::sqrt(squares_ / values), distances_ / values,
+                                  std::sqrt(baseline_squares_ / values)};
     return result_;
   }
 
