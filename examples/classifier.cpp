@@ -22,5 +22,5 @@ int main(int argc, char** argv) {
 
   const Tensor logits = predict(network, data.validation);
   std::cout << "accuracy " << accuracy(logits, data.validation.targets) << '\n';
-  save(argv[2], network, data.format);
+  save(argv[2], network, data.format, data.classes);
 }

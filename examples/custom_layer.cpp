@@ -50,5 +50,5 @@ int main(int argc, char** argv) {
 
   std::cout << "accuracy " << accuracy(predict(network, data.validation), data.validation.targets)
             << '\n';
-  save(argv[2], network, data.format);
+  save(argv[2], network, data.format, data.classes);
 }

@@ -14,7 +14,7 @@ namespace convoy::detail {
 struct Skipped {
   std::string file;
   std::string reason;
-  /// Whether it would have been a sample, had it been sound. The reason then names the file.
+  /// Whether it would have been a sample, had it been sound.
   bool is_unreadable = false;
 };
 

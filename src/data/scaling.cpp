@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "convoy/ops/array.hpp"
+#include "convoy/ops.hpp"
 #include "graph/errors.hpp"
 #include "graph/trace.hpp"
 #include "ops/sampling.hpp"

@@ -5,7 +5,7 @@
 #include <numeric>
 
 #include "convoy/compile.hpp"
-#include "convoy/ops/array.hpp"
+#include "convoy/ops.hpp"
 #include "graph/errors.hpp"
 
 namespace convoy::detail {

@@ -4,6 +4,7 @@
 #include <charconv>
 #include <map>
 
+#include "data/encoding.hpp"
 #include "data/pixels.hpp"
 #include "graph/errors.hpp"
 
@@ -60,6 +61,7 @@ Samples Demand::take(Samples samples, std::string_view origin) const {
          what_is_needed(task));
   }
   if (task != Task::classify) samples.labels = {};
+  for (std::string& name : samples.labels.names) name = name_in_utf8(name);
   if (task != Task::regress) samples.numbers = {};
   if (!answers_by_pixel(task) || targets() == TargetKind::none ||
       (task == Task::upscale && samples.are_masks)) {

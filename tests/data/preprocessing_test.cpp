@@ -1,6 +1,8 @@
 #include "data/preprocessing.hpp"
 
-#include "data/samples.hpp"
+#include <numeric>
+
+#include "data/hold_out.hpp"
 #include "support/testing.hpp"
 
 namespace convoy::detail {
@@ -13,63 +15,92 @@ Tensor pixels(const Shape& shape, const std::vector<uint8_t>& values) {
   return Tensor::from_values(shape, values);
 }
 
-/// Framed, and back on a scale of 255.
-std::vector<int> framed(const Preprocessing& preprocessing, const Tensor& picture) {
-  std::vector<int> values;
-  for (const uint16_t value : widen_pixels(preprocessing.frame(picture)).to_values<uint16_t>()) {
-    values.push_back((value + 128) / 257);
-  }
-  return values;
+std::vector<int32_t> framed(const Preprocessing& preprocessing, const Tensor& picture, const Tensor& alpha = {}) {
+  return preprocessing.frame({picture, alpha}).to_values<int32_t>();
 }
 
 TEST(Frame, PadsStretchesOrCrops) {
   const Tensor wide = pixels({1, 1, 1, 3}, {30, 60, 90});
-  EXPECT_THAT(framed({1, 3, 3, Fit::pad}, wide), ElementsAre(0, 0, 0, 30, 60, 90, 0, 0, 0));
-  EXPECT_THAT(framed({1, 2, 3, Fit::stretch}, wide), ElementsAre(30, 60, 90, 30, 60, 90));
-  EXPECT_THAT(framed({1, 1, 1, Fit::crop}, wide), ElementsAre(60));
+  EXPECT_THAT(framed({1, {3, 3}, Fit::pad}, wide), ElementsAre(0, 0, 0, 30, 60, 90, 0, 0, 0));
+  EXPECT_THAT(framed({1, {2, 3}, Fit::stretch}, wide), ElementsAre(30, 60, 90, 30, 60, 90));
+  EXPECT_THAT(framed({1, {1, 1}, Fit::crop}, wide), ElementsAre(60));
 }
 
 TEST(Frame, ShrinksWithoutAliasing) {
   std::vector<uint8_t> stripes(64);
   for (size_t i = 0; i < stripes.size(); i += 4) stripes[i] = 200;
-  const std::vector<int> shrunk = framed({1, 1, 4, Fit::stretch}, pixels({1, 1, 1, 64}, stripes));
+  const std::vector<int32_t> shrunk = framed({1, {1, 4}, Fit::stretch}, pixels({1, 1, 1, 64}, stripes));
   EXPECT_EQ(shrunk[1], 50);
   EXPECT_EQ(shrunk[2], 50);
 }
 
 TEST(Frame, TurnsColourIntoGreyAndBack) {
-  EXPECT_THAT(framed({1, 1, 1}, pixels({1, 3, 1, 1}, {255, 0, 0})), ElementsAre(76));
-  EXPECT_THAT(framed({3, 1, 1}, pixels({1, 1, 1, 1}, {9})), ElementsAre(9, 9, 9));
+  EXPECT_THAT(framed({1, {1, 1}}, pixels({1, 3, 1, 1}, {255, 0, 0})), ElementsAre(76));
+  EXPECT_THAT(framed({3, {1, 1}}, pixels({1, 1, 1, 1}, {9})), ElementsAre(9, 9, 9));
+}
+
+TEST(Frame, KeepsSixteenBits) {
+  const Tensor deep = Tensor::from_values<uint16_t>({1, 1, 2, 2}, {1000, 1002, 1004, 1006});
+  EXPECT_THAT(framed({1, {1, 1}}, deep), ElementsAre(1003));
+}
+
+TEST(Frame, LaysTransparentPixelsOnWhiteUnlessThePictureKeepsItsSize) {
+  const Tensor black = pixels({1, 1, 1, 3}, {0, 0, 0});
+  const Tensor alpha = pixels({1, 1, 1, 3}, {0, 51, 255});
+  EXPECT_THAT(framed({1, {1, 3}}, black, alpha), ElementsAre(255, 204, 0));
+  EXPECT_THAT(framed({1, {8, 8}, std::nullopt}, black, alpha), ElementsAre(0, 0, 0));
+}
+
+TEST(Depth, WideningAndNarrowingLoseNothing) {
+  std::vector<uint8_t> levels(256);
+  std::iota(levels.begin(), levels.end(), 0);
+  const Tensor ramp = pixels({1, 1, 1, 256}, levels);
+  const std::vector<uint16_t> wide = with_depth(ramp, DType::u16).to_values<uint16_t>();
+  for (const uint8_t level : levels) EXPECT_EQ(wide[level], level * 257);
+  EXPECT_EQ(with_depth(with_depth(ramp, DType::f32), DType::u8).to_values<uint8_t>(), levels);
 }
 
 TEST(Normalization, ComesFromEachChannelOfTheData) {
   const Tensor pictures = pixels({1, 3, 1, 2}, {0, 255, 51, 51, 0, 102});
-  Preprocessing preprocessing{3, 1, 2};
-  preprocessing.measure(pictures);
-  EXPECT_THAT(preprocessing.mean, ElementsAre(0.5, DoubleNear(0.2, 1e-12), DoubleNear(0.2, 1e-12)));
+  Preprocessing preprocessing{3, {1, 2}};
+  preprocessing.scaling = measure_scaling(preprocessing.sample_pixels({"array", pictures}));
+  EXPECT_THAT(preprocessing.scaling.mean, testing::Pointwise(DoubleNear(1e-7), {0.5, 0.2, 0.2}));
   EXPECT_THAT(preprocessing.normalizer({})(pictures).to_values<double>(),
               testing::Pointwise(DoubleNear(1e-6), {-1, 1, 0, 0, -1, 1}));
 }
 
+TEST(PictureSummary, FindsTheRangeThatPicturesUse) {
+  const auto of = [](DType depth, float brightest) { return PictureSummary({{{4, 4}, 1, depth, 0, brightest}}); };
+  EXPECT_EQ(of(DType::u8, 20).peak, 1);
+  EXPECT_EQ(of(DType::u16, 4000).peak, 4095.0 / 65535);
+  EXPECT_EQ(of(DType::u16, 20000).peak, 1);
+  EXPECT_EQ(of(DType::f32, 1.1F).float_white, 1);
+  EXPECT_EQ(of(DType::f32, 200.5).float_white, 255);
+}
+
 TEST(HoldOut, IsStratifiedDisjointAndFixedByItsSeed) {
-  Samples samples;
   std::vector<uint8_t> numbers;
+  std::vector<int64_t> labels;
   for (uint8_t i = 0; i < 101; ++i) {
     numbers.push_back(i);
-    samples.labels.push_back(i == 100 ? 2 : (i % 5 == 0 ? 1 : 0));
+    labels.push_back(i == 100 ? 2 : (i % 5 == 0 ? 1 : 0));
   }
-  samples.pictures = pixels({101, 1, 1, 1}, numbers);
+  const SurveyedSamples samples = survey(
+      {.pictures = {"array", pixels({101, 1, 1, 1}, numbers)}, .labels = Labels::from_numbers(labels)}, false);
+  const auto numbers_of = [](const SurveyedSamples& part) {
+    std::vector<uint8_t> found;
+    for (int64_t i = 0; i < part.count(); ++i) found.push_back(part.pictures.read(i).pixels.item());
+    return found;
+  };
   const HeldOut split = hold_out(samples, 0.1, 4);
-  EXPECT_EQ(std::ranges::count(split.validation.labels, 0), 8);
-  EXPECT_EQ(std::ranges::count(split.validation.labels, 1), 2);
-  EXPECT_EQ(std::ranges::count(split.train.labels, 2), 1);
+  EXPECT_THAT(split.validation.labels.counts(), ElementsAre(8, 2, 0));
 
-  const auto held = split.validation.pictures.to_values<uint8_t>();
-  std::vector<uint8_t> all = split.train.pictures.to_values<uint8_t>();
+  const auto held = numbers_of(split.validation);
+  std::vector<uint8_t> all = numbers_of(split.train);
   all.insert(all.end(), held.begin(), held.end());
   EXPECT_THAT(all, testing::UnorderedElementsAreArray(numbers));
-  EXPECT_EQ(hold_out(samples, 0.1, 4).validation.pictures.to_values<uint8_t>(), held);
-  EXPECT_NE(hold_out(samples, 0.1, 5).validation.pictures.to_values<uint8_t>(), held);
+  EXPECT_EQ(numbers_of(hold_out(samples, 0.1, 4).validation), held);
+  EXPECT_NE(numbers_of(hold_out(samples, 0.1, 5).validation), held);
 }
 
 }  // namespace

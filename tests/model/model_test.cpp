@@ -1,7 +1,6 @@
-#include "model/model.hpp"
-
 #include <fstream>
 
+#include "model/model_file.hpp"
 #include "model/safetensors.hpp"
 #include "support/testing.hpp"
 
@@ -15,11 +14,10 @@ Model tiny_model() {
   nn::Sequential module(
       nn::Conv2d(2, 2, {.stride = {1, 2}}), nn::BatchNorm({.epsilon = 1.0 / 3}),
       [&](const Tensor& x) { return gelu(x * constant + 0.1); }, nn::Linear(2));
-  Model model{nullptr,
-              {1, 3, 4, Fit::crop, {0.1}, {1.0 / 3}},
-              {"naïve \"one\"", "two"},
-              "seed = 1\n",
-              {{0.25, 3, 99}}};
+  Model model{.preprocessing = {1, {3, 4}, Fit::crop, {{0.1}, {1.0 / 3}}},
+              .names = {"naïve \"one\"", "two"},
+              .recipe = "seed = 1\n",
+              .hold_out = {{0.25, 3, 99}}};
   model.network = std::make_shared<Network>(Network::record(module, model.input_type(2), {}));
   return model;
 }

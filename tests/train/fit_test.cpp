@@ -3,7 +3,6 @@
 
 #include "nn/named_networks.hpp"
 #include "support/testing.hpp"
-#include "train/evaluate.hpp"
 
 namespace convoy::test {
 namespace {
@@ -87,23 +86,6 @@ TEST_P(Fit, StopsWhenAskedAndWhenItDiverges) {
 }
 
 RUN_ON_EACH_DEVICE(Fit);
-
-TEST(Scoreboard, CountsByClass) {
-  detail::Scoreboard board({"a", "b", "absent"});
-  const std::vector<float> says_a{std::log(2.0F), 0, 0};
-  const std::vector<float> says_b{0, std::log(2.0F), 0};
-  for (const int64_t label : {0, 0, 1}) board.add({says_a}, label);
-  for (const int64_t label : {0, 1}) board.add({says_b}, label);
-  const detail::Evaluation result = board.result("val");
-  EXPECT_EQ(result.samples, 5);
-  EXPECT_DOUBLE_EQ(result.accuracy, 0.6);
-  EXPECT_DOUBLE_EQ(result.balanced_accuracy, (2.0 / 3 + 0.5) / 2);
-  EXPECT_DOUBLE_EQ(result.baseline_accuracy, 0.6);
-  EXPECT_NEAR(result.loss, (3 * std::log(2) + 2 * std::log(4)) / 5, 1e-6);
-  EXPECT_THAT(result.classes, ElementsAre(testing::FieldsAre("a", 3, 2.0 / 3, 2.0 / 3),
-                                          testing::FieldsAre("b", 2, 0.5, 0.5),
-                                          testing::FieldsAre("absent", 0, 0, 0)));
-}
 
 }  // namespace
 }  // namespace convoy::test

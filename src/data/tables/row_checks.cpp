@@ -15,7 +15,7 @@ std::vector<int64_t> sound_rows(const Table& table, const std::vector<RowCheck>&
       const std::optional<std::string> fault = check.fault(row);
       if (!fault) return true;
       if (first_fault.empty()) first_fault = table.place(row, check.column) + ": " + *fault;
-      skipped.push_back({table.place(row), *fault});
+      skipped.push_back({table.place(row), *fault, true});
       return false;
     };
     if (std::ranges::all_of(checks, passes)) rows.push_back(row);

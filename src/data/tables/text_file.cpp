@@ -1,20 +1,17 @@
 #include "data/tables/text_file.hpp"
 
-#include <iconv.h>
 #include <zlib.h>
 
 #include <algorithm>
 #include <array>
-#include <cerrno>
 #include <memory>
 #include <optional>
 
+#include "data/encoding.hpp"
 #include "graph/errors.hpp"
 
 namespace convoy::detail {
 namespace {
-
-using Chunk = std::array<char, 1 << 15>;
 
 std::string read_unzipped(const Path& path) {
   require_readable(path);
@@ -22,7 +19,7 @@ std::string read_unzipped(const Path& path) {
   if (!file) fail("cannot open {}", path.string());
   std::string bytes;
   bytes.reserve(std::filesystem::file_size(path));
-  Chunk chunk;
+  std::array<char, 1 << 15> chunk;
   while (const size_t got = gzfread(chunk.data(), 1, chunk.size(), file.get())) {
     bytes.append(chunk.data(), got);
   }
@@ -33,25 +30,6 @@ std::string read_unzipped(const Path& path) {
     fail("{}: its gzip data is {}", path.string(), status == Z_BUF_ERROR ? "truncated" : "damaged");
   }
   return bytes;
-}
-
-/// Nothing, unless all the bytes are valid in that encoding.
-std::optional<std::string> to_utf8(std::string& bytes, const char* encoding) {
-  iconv_t opened = iconv_open("UTF-8", encoding);
-  if (reinterpret_cast<intptr_t>(opened) == -1) fail("this system cannot decode {}", encoding);
-  const std::unique_ptr<void, int (*)(iconv_t)> converter(opened, iconv_close);
-  std::string text;
-  text.reserve(bytes.size());
-  char* from = bytes.data();
-  for (size_t left = bytes.size(); left > 0;) {
-    Chunk chunk;
-    char* to = chunk.data();
-    size_t room = chunk.size();
-    const bool stopped = iconv(opened, &from, &left, &to, &room) == static_cast<size_t>(-1);
-    if (stopped && errno != E2BIG) return std::nullopt;
-    text.append(chunk.data(), to);
-  }
-  return text;
 }
 
 constexpr std::string_view utf8_mark = "\xef\xbb\xbf";

@@ -48,6 +48,8 @@ inline Input parameter(Shape shape, double low = -1, double high = 1) {
 inline Input integers(Shape shape, double below, DType dtype = DType::i64) {
   return {std::move(shape), 0, below, Input::Kind::integer, false, dtype};
 }
+/// With the seed 7.
+inline Input clock_at(double step) { return integers({2}, 0).with({7, step}); }
 
 struct Case {
   std::string name;

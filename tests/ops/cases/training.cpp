@@ -1,4 +1,4 @@
-// The operators around a training step: optimizers, the schedule, sampling and the counters.
+// The operators around a training step: optimizers, the schedule, randomness and the counters.
 #include <algorithm>
 #include <cmath>
 #include <numbers>
@@ -8,7 +8,6 @@
 #include "ops/cases/case.hpp"
 #include "ops/cases/references.hpp"
 #include "ops/random.hpp"
-#include "ops/sampling.hpp"
 #include "ops/state.hpp"
 #include "ops/update.hpp"
 
@@ -118,8 +117,6 @@ void add_optimizers(Cases& cases) {
        "torch.lerp(a, b, 0.25)"});
 }
 
-Input clock_at(double step) { return integers({2}, 0).with({7, step}); }
-
 void add_counters(Cases& cases) {
   const auto add_rate = [&](const std::string& name, double step, Decay decay, double expected) {
     cases.push_back(
@@ -156,51 +153,6 @@ void add_counters(Cases& cases) {
                      return tally;
                    },
                    [](const Arrays&) { return Array{{4}, {3, 2, 1, 2}}; }});
-}
-
-void add_sampling(Cases& cases) {
-  cases.push_back({"sample_order",
-                   {clock_at(14)},
-                   [](const Tensors& x) { return apply_op(SampleOrder{100, 30, 5}, x[0]); },
-                   [](const Arrays&) {
-                     // Step 14 is the third batch of the fifth epoch.
-                     const Words key = Draws{7, 4, 5}.words(0);
-                     return generate({30},
-                                     [&](const Index& k) { return permuted(60 + k[0], 100, key); });
-                   }});
-  cases.push_back({"take_rows",
-                   {data({5, 3, 2, 4}).fixed(), integers({7}, 5)},
-                   [](const Tensors& x) { return apply_op(TakeRows{}, x[0], x[1]); },
-                   [](const Arrays& x) {
-                     return generate4({7, 3, 2, 4},
-                                      [&](int64_t n, int64_t c, int64_t i, int64_t j) {
-                                        return x[0][{std::llround(x[1].values[n]), c, i, j}];
-                                      });
-                   },
-                   "a[b]"});
-  cases.push_back(
-      {"shift_and_flip",
-       {integers({9, 3, 5, 6}, 256, DType::u8), clock_at(3)},
-       [](const Tensors& x) { return apply_op(ShiftAndFlip{2, true, 1}, x[0], x[1]); },
-       [](const Arrays& x) {
-         return generate4(x[0].shape, [&](int64_t n, int64_t c, int64_t i, int64_t j) {
-           const Words draw = Draws{7, 3, 1}.words(n);
-           const int64_t row = i + below(draw[0], 5) - 2;
-           const int64_t column = (draw[2] % 2 == 1 ? 5 - j : j) + below(draw[1], 5) - 2;
-           return x[0][{n, c, std::clamp<int64_t>(row, 0, 4), std::clamp<int64_t>(column, 0, 5)}];
-         });
-       }});
-  for (const auto& [dtype, white] : {std::pair{DType::u8, 255.0}, {DType::u16, 65535.0}}) {
-    cases.push_back({"normalize_" + std::string(to_string(dtype)),
-                     {integers({2, 3, 4, 5}, white + 1, dtype), parameter({3}, 0, 1).fixed(),
-                      parameter({3}, 0.2, 1).fixed()},
-                     [](const Tensors& x) { return apply_all(NormalizePixels{}, x).front(); },
-                     [white = white](const Arrays& x) {
-                       return generate(x[0].shape, [&](const Index& at) {
-                         return (x[0][at] / white - x[1].values[at[1]]) / x[2].values[at[1]];
-                       });
-                     }});
-  }
 }
 
 /// The operators that read a clock are given one, so that every way of running them draws alike.
@@ -251,7 +203,6 @@ void add_random(Cases& cases) {
 const CaseFamily random_operators(add_random);
 const CaseFamily optimizers(add_optimizers);
 const CaseFamily counters(add_counters);
-const CaseFamily sampling(add_sampling);
 
 }  // namespace
 }  // namespace convoy::test
