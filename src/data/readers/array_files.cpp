@@ -127,16 +127,16 @@ NamedArrays npy_files_among(const std::vector<Path>& files) {
 
 PartReaders find_npz_parts(const Path& archive) {
   NamedArrays arrays;
-  std::vector<std::string> names;
+  std::string names;
   for (const ZipMember& member : list_zip(archive)) {
     if (is_named_npy(member.name) && !is_hidden(Path(member.name).filename().native())) {
-      names.push_back(arrays.emplace_back(archive, member).name);
+      names += (names.empty() ? "" : ", ") + arrays.emplace_back(archive, member).name;
     }
   }
   PartReaders readers = array_readers(std::move(arrays));
   if (readers.empty()) {
     fail("{} has no inputs among its arrays [{}]; name them x and y, or x_train, y_train and so on",
-         archive.string(), fmt::join(names, ", "));
+         archive.string(), names);
   }
   return readers;
 }
