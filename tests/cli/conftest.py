@@ -58,7 +58,7 @@ def data(tmp_path_factory):
 def model(convoy, data, tmp_path_factory):
     folder = tmp_path_factory.mktemp("model")
     (folder / "recipe.toml").write_text(
-        'classes = ["top", "=middle", "bottom"]\nbatch = 20\nlr = 0.02'
+        'classes = ["top", "=middle", "bottom"]\nbatch = 20\nlr = 0.02\nepochs = 3'
     )
     path = folder / "model.safetensors"
     convoy.text("train", data, "-o", path, "--recipe", folder / "recipe.toml", "--device", "cpu")

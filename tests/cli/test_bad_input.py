@@ -58,12 +58,6 @@ def test_missing_data(refusal, tmp_path):
     assert f"{IMAGES} has no labels" in refusal(tmp_path / "data")
 
 
-def test_a_validation_label_unknown_to_training(refusal, tmp_path):
-    write_part(tmp_path / "data", "train", 2)
-    write_part(tmp_path / "data", "val", 3)
-    assert "validation data has the label 2" in refusal(tmp_path / "data")
-
-
 @pytest.mark.parametrize(
     ("recipe", "expected", "status"),
     [
@@ -133,6 +127,12 @@ def test_a_network_that_does_not_suit_the_data(refusal, data, tmp_path):
         (["--size", "9x"], "--size takes a whole number"),
         (["--device", "gpu"], "unknown device 'gpu'"),
         (["--device", "cpu", "--precision", "bf16"], "does not compute in bf16"),
+        (["--task", "clasify"], "did you mean 'classify'?"),
+        (["--task", "classify", "--scale", "2"], "--scale: 'scale' is only for the task upscale"),
+        (["--task", "upscale", "--fit", "crop"], "--fit: 'fit' is only for"),
+        (["--target", "price"], "--target: 'target' is only for tables"),
+        (["--scale", "1"], "'scale' must be from 2"),
+        (["--noise", "50:5"], "the least and the most"),
         (["--threads", "0"], "--threads must be at least 1"),
     ],
 )

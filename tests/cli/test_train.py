@@ -10,6 +10,7 @@ from safetensors.numpy import load_file, save_file
 
 QUICK = ("--steps", 4, "--batch", 16, "--device", "cpu")
 RECIPES = sorted((Path(__file__).parents[2] / "recipes").glob("*.toml"))
+OF_OTHER_TASKS = {"regress", "upscale", "denoise", "colorize", "translate", "segment"}
 
 
 def same_weights(a, b):
@@ -35,7 +36,8 @@ def test_the_bare_command_says_what_it_picked(convoy, data, tmp_path):
     assert done.returncode == 0
     assert "300 grey pictures of 12x12 in 3 classes" in done.stderr
     assert "network  small" in done.stderr
-    assert "epoch 3/3" in done.stderr
+    assert "600 steps in batches of 128" in done.stderr
+    assert "epoch 300/300" in done.stderr
     assert done.stdout.startswith("accuracy")
     assert os.listdir(tmp_path) == ["m"]
     assert convoy.run("train", data, "-o", tmp_path / "m", "--quiet", *QUICK).stderr == ""
@@ -66,8 +68,10 @@ def test_the_stored_recipe_repeats_the_run(convoy, data, device, tmp_path):
     assert not same_weights(first, second)
 
 
-@pytest.mark.parametrize("recipe", RECIPES, ids=lambda path: path.stem)
-def test_every_shipped_recipe_trains(convoy, data, recipe, tmp_path):
+@pytest.mark.parametrize(
+    "recipe", [path for path in RECIPES if path.stem not in OF_OTHER_TASKS], ids=lambda path: path.stem
+)
+def test_every_shipped_classifier_trains(convoy, data, recipe, tmp_path):
     result = convoy.result(
         "train", data, "-o", tmp_path / "m", "--recipe", recipe, "--size", 28, *QUICK
     )
@@ -143,7 +147,8 @@ def test_divergence_leaves_the_earlier_model(convoy, data, tmp_path):
 
 
 def test_info_describes_data_and_models(convoy, data, model):
-    assert [(row["split"], row["class_counts"]) for row in convoy.rows("info", data)] == [
+    parts = convoy.rows("info", data)
+    assert [(part["split"], [row["count"] for row in part["classes"]]) for part in parts] == [
         ("train", [100, 100, 100]),
         ("test", [34, 34, 33]),
     ]
@@ -208,7 +213,7 @@ def test_odd_values_survive_the_model_file(convoy, data, tmp_path):
 def test_each_optimizer_learns_within_its_limits(convoy, data, optimizer, tmp_path):
     recipe = tmp_path / "r.toml"
     recipe.write_text(
-        'layers = [{type = "linear"}]\nbatch = 20\nlr = 0.02\n'
+        'layers = [{type = "linear"}]\nbatch = 20\nlr = 0.02\nepochs = 5\n'
         "weight_clip = 0.0625\nmax_gradient_norm = 5\naverage_decay = 0.9"
     )
     result = convoy.result(

@@ -7,8 +7,6 @@
 namespace convoy::test {
 namespace {
 
-using testing::ElementsAre;
-
 Tensor plain_cross_entropy(const Tensor& logits, const Tensor& labels) {
   return softmax_cross_entropy(logits, labels);
 }

@@ -1,5 +1,7 @@
 #include "train/report/headline.hpp"
 
+#include <fmt/format.h>
+
 #include <cmath>
 
 #include "train/report/numbers.hpp"
@@ -55,7 +57,7 @@ Headline headline_for(const PictureScores& scores) {
           .metric = scores.psnr,
           .baseline_name = scores.baseline,
           .baseline = scores.baseline_psnr,
-          .others = {{"Gain", (gain > 0 ? "+" : "") + decibels.show(gain)}}};
+          .others = {{"Gain", fmt::format("{:+.2f} dB", gain)}}};
 }
 
 }  // namespace

@@ -1,0 +1,157 @@
+"""Classifying and regressing pictures, from folders and lists as people have them."""
+
+import json
+import os
+
+import numpy as np
+import pytest
+from idx_files import pictures_and_labels
+from picture_files import CLASSES, save, write_classes
+from PIL import Image
+from safetensors.numpy import load_file
+
+QUICK = ("--steps", 30, "--batch", 16, "--lr", 0.02, "--device", "cpu")
+ORIENTATION = 0x0112
+STORED_AS = {
+    1: None,
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_90,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_270,
+}
+
+
+def weights(path):
+    return {name: values.tolist() for name, values in load_file(path).items()}
+
+
+def test_untidy_folders_train_the_same_model_as_tidy_ones(convoy, tmp_path):
+    tidy, untidy = write_classes(tmp_path / "tidy", 48), tmp_path / "un tidy é"
+    formats = ["PNG", "TIFF", "PNG", "BMP", "PNG", "PPM", "PNG"]
+    for i, (pixels, label) in enumerate(zip(*pictures_and_labels(48), strict=True)):
+        picture, kind, exif = Image.fromarray(pixels), formats[i % 7], Image.Exif()
+        if kind == "PNG" and i % 8:
+            exif[ORIENTATION] = i % 8 + 1
+            picture = picture.transpose(STORED_AS[i % 8 + 1])
+        save(picture, untidy / CLASSES[label] / "inner" / f"IMG_{i}.JPG", format=kind, exif=exif)
+    for junk in (".DS_Store", "top/._a.jpg", "__MACOSX/top/a.jpg", "top/Thumbs.db", "top/a.txt"):
+        (untidy / junk).parent.mkdir(parents=True, exist_ok=True)
+        (untidy / junk).write_text("junk")
+    save(pixels, untidy / ".ipynb_checkpoints/a.png")
+    for folder in (tidy, untidy):
+        convoy.text("train", folder, "-o", folder.with_suffix(".m"), *QUICK)
+    assert weights(tidy.with_suffix(".m")) == weights(untidy.with_suffix(".m"))
+
+
+def test_streaming_and_threads_change_no_batch(convoy, device, tmp_path):
+    folder = write_classes(tmp_path / "data", 48)
+    augment = "augment = {flip = true, shift = 1, crop = 0.5, colour = 0.2, cutout = 3}\n"
+    for name, memory in (("held", 100), ("streamed", 0)):
+        (tmp_path / "r.toml").write_text(f"{augment}data_memory = {memory}")
+        flags = ("--recipe", tmp_path / "r.toml", "--steps", 9, "--batch", 8, "--deterministic")
+        done = convoy.run("train", folder, "-o", tmp_path / name, *flags, "--device", device)
+        assert ("data streamed" in done.stderr) == (name == "streamed")
+    assert weights(tmp_path / "held") == weights(tmp_path / "streamed")
+
+
+def test_classes_are_matched_by_name(convoy, tmp_path):
+    write_classes(tmp_path / "data/train", 90)
+    write_classes(tmp_path / "data/val", 30, ["top", "new", None])
+    done = convoy.run("train", tmp_path / "data", "-o", tmp_path / "m", *QUICK, "--json")
+    result = json.loads(done.stdout)
+    assert (result["samples"], result["unknown"], result["accuracy"]) == (10, 10, 1)
+    assert done.stderr.count("unknown to training are not scored: new (10 samples)") == 1
+    write_classes(tmp_path / "other", 3, ["x", "y", "z"])
+    assert "none of the labels" in convoy.refusal("eval", tmp_path / "m", tmp_path / "other")
+
+
+def test_a_class_name_that_is_not_utf8_still_matches(convoy, tmp_path):
+    folder = write_classes(tmp_path / "data", 60, [os.fsdecode(b"caf\xe9"), "b", "c"])
+    convoy.text("train", folder, "-o", tmp_path / "m", *QUICK)
+    result = convoy.result("eval", tmp_path / "m", folder)
+    assert (result["unknown"], result["classes"][2]["name"]) == (0, "café")
+
+
+def test_a_truncated_picture_stops_everything_unless_it_is_skipped(convoy, tmp_path):
+    folder, path = write_classes(tmp_path / "data", 30), tmp_path / "m"
+    bad = folder / "top/3.png"
+    bad.write_bytes(bad.read_bytes()[:100])
+    assert str(bad) in convoy.refusal("train", folder, "-o", path, *QUICK)
+    trained = convoy.result("train", folder, "-o", path, "--skip-bad", *QUICK)
+    assert trained["skipped"] == 1
+    assert str(bad) in convoy.refusal("eval", path, folder)
+    scored = convoy.result("eval", path, folder, "--skip-bad", "--device", "cpu")
+    assert scored == {key: trained[key] for key in scored}
+    assert str(bad) in convoy.refusal("predict", path, folder, "-o", tmp_path / "out.csv")
+    assert not (tmp_path / "out.csv").exists()
+    assert len(convoy.rows("predict", path, folder, "--skip-bad")) == 29
+
+    (folder / "top/notes.txt").write_text("no picture")
+    found = convoy.result("info", folder)
+    assert [row["file"] for row in found["unreadable"]] == [str(bad)]
+    assert [row["file"] for row in found["skipped"]] == [str(folder / "top/notes.txt")]
+    assert [row["count"] for row in found["classes"]] == [10, 10, 9]
+
+
+def test_differences_below_eight_bits_are_learnt(convoy, tmp_path):
+    for i, (pixels, label) in enumerate(zip(*pictures_and_labels(90), strict=True)):
+        save(np.uint16(2000) + pixels // 4, tmp_path / "data" / CLASSES[label] / f"{i}.tif")
+    assert convoy.result("train", tmp_path / "data", "-o", tmp_path / "m", *QUICK)["accuracy"] == 1
+
+
+def test_skewed_classes_are_balanced(convoy, tmp_path):
+    blank = np.zeros((200, 4, 4), np.uint8)
+    np.savez(tmp_path / "d.npz", x=blank, y=np.arange(200) % 10 == 0)
+    recipe, path = tmp_path / "r.toml", tmp_path / "m"
+    for setting, share in (("", 0.5), ("balance = false", 0.9)):
+        recipe.write_text(f'layers = [{{type = "linear"}}]\nlr = 0.05\n{setting}')
+        result = convoy.result("train", tmp_path / "d.npz", "-o", path, "--recipe", recipe)
+        assert result["baseline_accuracy"] == 0.9
+        row = convoy.rows("predict", path, tmp_path / "d.npz")[0]
+        assert row["probabilities"][0] == pytest.approx(share, abs=0.03)
+
+
+def test_large_pictures_keep_their_frame_with_a_warning(convoy, tmp_path):
+    for i in range(4):
+        save(np.full((300, 600), 50 * i, np.uint8), tmp_path / f"data/{i % 2}/{i}.png")
+    done = convoy.run("train", tmp_path / "data", "-o", tmp_path / "m", "--steps", 1)
+    assert "shrink 4 times, to 64x128" in done.stderr
+
+
+def test_a_list_of_pictures_with_numbers_is_regressed(convoy, device, tmp_path):
+    rows = ["file,height,photographer"]
+    for i in range(120):
+        pixels = np.zeros((12, 12), np.uint8)
+        pixels[: i % 12] = 200
+        rows.append(f"{save(pixels, tmp_path / f'images/{i}.png').name},{i % 12 + 0.5},x")
+    (tmp_path / "list.csv").write_text("\n".join(rows))
+    data, path = tmp_path / "list.csv", tmp_path / "m"
+    flags = ("--target", "height", "--steps", 100, "--device", device)
+    trained = convoy.result("train", data, "-o", path, *flags)
+    assert trained["task"] == "regress"
+    assert trained["rmse"] < trained["baseline_rmse"] / 5
+    assert convoy.result("eval", path, data, "--device", device)["rmse"] == trained["rmse"]
+    value = convoy.result("predict", path, tmp_path / "images/7.png")["value"]
+    assert value == pytest.approx(7.5, abs=1)
+
+
+def test_the_report_and_the_log_tell_of_the_run(convoy, tmp_path):
+    folder = write_classes(tmp_path / "data", 60, ["<script>", "b", "c"])
+    page = tmp_path / "run.html"
+    flags = ("--epochs", 3, "--batch", 9, "--device", "cpu")
+    result = convoy.result("train", folder, "-o", tmp_path / "m", "--report", page, *flags)
+    assert "&lt;script&gt;" in page.read_text()
+    assert "<script" not in page.read_text()
+    epochs = [json.loads(line) for line in (tmp_path / "run.jsonl").read_text().splitlines()]
+    assert [(row["epoch"], row["step"]) for row in epochs] == [(1, 6), (2, 12), (3, 18)]
+    assert epochs[-1]["accuracy"] == result["accuracy"]
+    assert epochs[0]["loss"] != epochs[1]["loss"]
+
+    convoy.text("train", folder, "-o", tmp_path / "unwatched", *flags)
+    assert (tmp_path / "m").read_bytes() == (tmp_path / "unwatched").read_bytes()
+    for report, cause in ((tmp_path / "n", "different names"), (folder / "b/1.png", "an input")):
+        refused = convoy.refusal("train", folder, "-o", tmp_path / "n", "--report", report, status=2)
+        assert cause in refused
