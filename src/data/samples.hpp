@@ -30,7 +30,7 @@ struct Samples {
   PictureSet paired;
   /// Whether the layout calls the paired pictures masks.
   bool are_masks = false;
-  /// The column of `table` that holds the targets, if one does.
+  /// The column that holds the targets, in a table or a list of pictures.
   std::optional<std::string> target_column;
 
   std::vector<Skipped> skipped;
@@ -39,6 +39,12 @@ struct Samples {
   [[nodiscard]] int64_t count() const { return pictures.count() + table.count(); }
   [[nodiscard]] int64_t unreadable() const;
   [[nodiscard]] Samples select(const std::vector<int64_t>& indices) const;
+};
+
+/// The data is sound, but lacks the targets that were asked for.
+class MissingTargets : public Error {
+ public:
+  using Error::Error;
 };
 
 struct ReadOptions {

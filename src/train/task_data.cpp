@@ -57,7 +57,7 @@ bool Demand::is_met_by(const Samples& samples) const {
 
 Samples Demand::take(Samples samples, std::string_view origin) const {
   if (!is_met_by(samples)) {
-    fail("{} does not suit the task {}, which needs {}", origin, to_string(task),
+    fail<MissingTargets>("{} does not suit the task {}, which needs {}", origin, to_string(task),
          what_is_needed(task));
   }
   if (task != Task::classify) samples.labels = {};

@@ -14,9 +14,9 @@ struct Demand {
   bool adds_noise = false;
 
   [[nodiscard]] TargetKind targets() const;
-  [[nodiscard]] bool is_met_by(const Samples& samples) const;
   /// The samples without the targets that the task does not use. Throws if they lack what it does.
   [[nodiscard]] Samples take(Samples samples, std::string_view origin) const;
+  [[nodiscard]] bool is_met_by(const Samples& samples) const;
 };
 
 /// The task that the targets suggest. Throws a UsageError if there are none.

@@ -100,8 +100,10 @@ class DataLoader {
     const Part part = other.validation_part().value_or(Part::train);
     Warnings of_format;
     const std::optional<TableFormat> format = table_format(of_format);
-    const Samples samples = read(other, part, demand_of(data_.task).targets(), format);
-    if (!val && !demand_of(data_.task).is_met_by(samples)) {
+    try {
+      data_.validation = take(read(other, part, demand_of(data_.task).targets(), format), other, part);
+    } catch (const MissingTargets&) {
+      if (val) throw;
       data_.warnings.push_back(
           fmt::format("the {} part has no targets, so it is not used", to_string(part)));
       return false;
@@ -109,7 +111,6 @@ class DataLoader {
     data_.table = format;
     std::ranges::copy(of_format, std::back_inserter(data_.warnings));
     std::ranges::copy(other.files(), std::back_inserter(data_.files));
-    data_.validation = take(samples, other, part);
     if (!val) data_.split = to_string(part);
     return true;
   }

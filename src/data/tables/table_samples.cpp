@@ -29,7 +29,7 @@ std::optional<int64_t> find_model_target(const Table& table, const ReadOptions& 
   if (place || options.targets == TargetKind::none) return place;
   const auto target = std::ranges::find(format.columns, Column::Role::target, &Column::role);
   if (target != format.columns.end()) {
-    fail("{} has no column {}, which holds the targets", table.source(), excerpt(target->name));
+    fail<MissingTargets>("{} has no column {}, which holds the targets", table.source(), excerpt(target->name));
   }
   if (table.width() > std::ssize(format.columns)) return table.width() - 1;
   return std::nullopt;
@@ -41,7 +41,7 @@ void read_inputs(const Table& table, std::optional<int64_t> target, const ReadOp
   if (target) samples.target_column = table.names()[*target];
   if (options.targets == TargetKind::none) return;
   if (!target || table.width() == 1) {
-    fail("{} needs a column of targets beside its inputs, but has {} in all", table.source(),
+    fail<MissingTargets>("{} needs a column of targets beside its inputs, but has {} in all", table.source(),
          table.width() == 1 ? "one column" : fmt::format("{} columns", table.width()));
   }
   const TargetColumn targets(table, *target, options);
@@ -90,9 +90,12 @@ Samples read_table_samples(const Path& path, const ReadOptions& options) {
       options.targets == TargetKind::none ? std::nullopt : find_target(table, options, roles);
   if (!target &&
       (options.targets == TargetKind::labels || options.targets == TargetKind::numbers)) {
-    fail("{} lists pictures, but has no column of targets for them", table.source());
+    fail<MissingTargets>("{} lists pictures, but has no column of targets for them", table.source());
   }
-  if (target) report_unused(table, roles, *target, samples.warnings);
+  if (target) {
+ samples.target_column = table.names()[*target];
+ report_unused(table, roles, *target, samples.warnings);
+}
   read_picture_list(table, *pictures, target, options, samples);
   return samples;
 }
