@@ -50,7 +50,7 @@ void ProgressBar::show(const Progress& progress) {
   }
   // A log gets each epoch, unless there are very many, and a sign of life within long ones.
   const bool is_due =
-      progress.ends_epoch && (progress.step - last_line_step_) * 50 >= progress.steps;
+      progress.ends_epoch && (progress.step - last_line_step_) * 20 >= progress.steps;
   if (is_done || is_due || progress.seconds - last_line_seconds_ >= 30) {
     fmt::print(stderr, "{:3}%  {}\n", percent, text);
     last_line_seconds_ = progress.seconds;
