@@ -69,7 +69,7 @@ void add_targets(const SurveyedSamples& samples, Description& part) {
   }
   if (!samples.are_masks || samples.count() == 0) return;
   const MaskFormat masks = samples.masks.format({});
-  add_classes(masks.class_names(), samples.masks.count_pixels(masks), "pixel", part);
+  add_classes(masks.class_names(), samples.masks.tally(masks).pixels, "pixel", part);
 }
 
 Description describe_part(const DataSource& data, Part which) {
@@ -81,6 +81,7 @@ Description describe_part(const DataSource& data, Part which) {
   add_pictures(samples.facts, "pictures", part);
   add_pictures(samples.paired_facts, samples.are_masks ? "masks" : "targets", part);
   Warnings warnings = samples.warnings;
+  std::ranges::copy(samples.masks.doubts(), std::back_inserter(warnings));
   try {
     add_columns(samples, part, warnings);
     add_targets(samples, part);

@@ -96,6 +96,7 @@ class SettingFlags {
   std::string group_ = "Options";
 };
 
+/// In this and the next, one number stands for both: npos + 1 is 0.
 std::vector<int64_t> parse_size(std::string_view text, std::string_view flag) {
   const size_t cross = text.find('x');
   return {parse_number<int64_t>(text.substr(0, cross), flag),

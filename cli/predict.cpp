@@ -26,9 +26,33 @@ void protect_inputs(const Prediction& job, const std::vector<Path>& outputs) {
   for (const Path& output : outputs) require_distinct(output, job.flags.model);
 }
 
+constexpr std::string_view default_folder = "predictions";
+
+/// A file that lies among the inputs, such as their labels, is replaced only if it holds
+/// predictions.
+void protect_neighbours(const Prediction& job, const Path& output) {
+  const std::string start = first_bytes(output, 16);
+  for (const std::string_view ours : {"input,label,", "input,value", "{\"input\":"}) {
+    if (start.starts_with(ours)) return;
+  }
+  for (const auto& [path, samples] : job.inputs) {
+    for (const Skipped& neighbour : samples.skipped) require_distinct(output, neighbour.file);
+  }
+}
+
+void check_flags(const PredictFlags& flags, Task task) {
+  if (flags.top > 1 && task != Task::classify)
+    fail<UsageError>("--top is only for the task classify");
+  if (flags.tile && !answers_by_pixel(task))
+    fail<UsageError>("--tile is only for models that make pictures");
+  if (task == Task::segment && flags.output && writes_with_loss(*flags.output)) {
+    fail<UsageError>("JPEG would blur the mask's classes; write {} as PNG", flags.output->string());
+  }
+}
+
 void write_pictures(const Prediction& job) {
   const std::vector<Path> places =
-      place_pictures(job.inputs, job.flags.output.value_or("predictions"));
+      place_pictures(job.inputs, job.flags.output.value_or(default_folder));
   protect_inputs(job, places);
   const auto show = [&](const std::string& input, const Path& output) {
     fmt::print("{}", job.common.json ? json_line({{"input", input}, {"output", output.string()}})
@@ -44,10 +68,13 @@ void write_answers(const Prediction& job) {
   std::optional<PendingFile> file;
   if (job.flags.output) {
     protect_inputs(job, {*job.flags.output});
+    protect_neighbours(job, *job.flags.output);
     file.emplace(*job.flags.output);
   }
   const Style plain = file || model.table ? Style::csv : Style::text;
-  const AnswerFormat format(model, job.common.json ? Style::json : plain, job.flags.top);
+  const Path suffix = job.flags.output.value_or("").extension();
+  const bool is_json = job.common.json || suffix == ".json" || suffix == ".jsonl";
+  const AnswerFormat format(model, is_json ? Style::json : plain, job.flags.top);
   std::string header = format.header();
   const auto emit = [&](const std::string& line) {
     const std::string text = std::exchange(header, "") + line;
@@ -73,16 +100,25 @@ void write_answers(const Prediction& job) {
 void predict(const PredictFlags& flags, const CommonFlags& common) {
   const Device device = choose_device(common);
   Prediction job{flags, common, device, load_model(flags.model, device)};
-  job.inputs = read_inputs_for(job.model, flags.inputs);
+  check_flags(flags, job.model.task);
+  job.inputs = read_inputs_for(job.model, flags.inputs, flags.skip_bad);
+  if (!flags.output && answers_by_pixel(job.model.task))
+    leave_out_folder(job.inputs, default_folder);
+  int64_t skipped = 0;
+  const auto skip = [&](const std::string& reason) {
+    ++skipped;
+    common.say("warning", reason);
+  };
+  if (flags.skip_bad) job.skip = skip;
   for (const auto& [path, samples] : job.inputs) {
     for (const std::string& warning : samples.warnings) common.say("warning", warning);
+    for (const auto& [file, reason, is_unreadable] : samples.skipped) {
+      if (is_unreadable) skip(fmt::format("cannot use {}: {}", file, reason));
+    }
   }
-  int64_t skipped = 0;
-  if (flags.skip_bad) {
-    job.skip = [&](const std::string& reason) {
-      ++skipped;
-      common.say("warning", reason);
-    };
+  if (const auto range =
+          job.model.preprocessing.warn_of_range(job.inputs.front().samples.pictures)) {
+    common.say("warning", *range);
   }
   answers_by_pixel(job.model.task) ? write_pictures(job) : write_answers(job);
   if (skipped > 0) common.say("skipped", counted(skipped, "picture"));

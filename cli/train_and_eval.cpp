@@ -70,7 +70,7 @@ void print_classes(const Confusion& confusion, bool with_iou) {
 void train(const TrainFlags& flags, const CommonFlags& common) {
   TrainingJob job{flags.data,    flags.output, read_recipe(flags.recipe, flags.settings),
                   common.device, flags.report, flags.log};
-  if (job.report && !job.log) job.log = Path(*job.report).replace_extension(".jsonl");
+  if (job.report && !job.log) job.log = Path(*job.report).replace_extension(".log.jsonl");
   for (const Path& output : job.outputs()) {
     if (flags.recipe) require_distinct(output, *flags.recipe);
   }
@@ -88,9 +88,9 @@ void train(const TrainFlags& flags, const CommonFlags& common) {
 }
 
 void eval(const EvalFlags& flags, const CommonFlags& common) {
-  const DataSource data(flags.data);
   const Device device = choose_device(common);
   const Model model = load_model(flags.model, device);
+  const DataSource data(flags.data);
   const Evaluation result = evaluate(model, device, data, {flags.split, flags.skip_bad});
   for (const std::string& warning : result.warnings) common.say("warning", warning);
   if (common.json) return fmt::print("{}", json_line(json_of(model.task, result)));

@@ -80,7 +80,7 @@ class CudaBackend final : public Backend {
     size_t free = 0;
     size_t total = 0;
     check(cudaMemGetInfo(&free, &total), "reading the size of the memory");
-    return static_cast<int64_t>(total);
+    return static_cast<int64_t>(free);
   }
 
   void upload(void* to, const void* from, int64_t bytes) override {

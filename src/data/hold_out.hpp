@@ -11,14 +11,27 @@ struct HoldOutRecord {
   int64_t seed = 0;
   /// Of the data before the split.
   int64_t fingerprint = 0;
+  /// From `marks_of` the training samples.
+  std::vector<int64_t> marks = {};
 
-  friend bool operator==(const HoldOutRecord&, const HoldOutRecord&) = default;
+  [[nodiscard]] bool splits_like(const HoldOutRecord& other) const {
+    return fraction == other.fraction && seed == other.seed && fingerprint == other.fingerprint;
+  }
+  /// Whether the run has trained on many of these samples, however the data has changed since.
+  [[nodiscard]] bool has_seen(const SurveyedSamples& samples,
+                              const std::optional<TableFormat>& format) const;
+
   void attributes(auto& visit) {
     visit("fraction", fraction);
     visit("seed", seed);
     visit("fingerprint", fingerprint);
+    visit("marks", marks);
   }
 };
+
+/// The checksums of a few samples, chosen by their contents alone. A table needs its format.
+std::vector<int64_t> marks_of(const SurveyedSamples& samples,
+                              const std::optional<TableFormat>& format);
 
 struct HeldOut {
   SurveyedSamples train;

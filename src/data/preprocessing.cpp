@@ -5,6 +5,7 @@
 
 #include "convoy/ops.hpp"
 #include "data/parallel.hpp"
+#include "data/survey.hpp"
 #include "graph/errors.hpp"
 #include "graph/philox.hpp"
 
@@ -45,6 +46,29 @@ TensorFunction Preprocessing::normalizer(Device device) const {
           normalize = scaling.normalizer(device)](const Tensor& pictures) {
     return normalize(slice(rgb_to_lab(to_floats(pictures)), 1, 0, 1));
   };
+}
+
+std::optional<std::string> Preprocessing::warn_of_range(const PictureSet& pictures) const {
+  constexpr int64_t most_pictures = 4;
+  const int64_t count = std::min(pictures.count(), most_pictures);
+  double top = 0;
+  for (int64_t k = 0; k < count; ++k) {
+    try {
+      const Tensor pixels = pictures.read(k * pictures.count() / count).pixels;
+      const PictureSummary one({PictureFacts::of(pixels)});
+      top = std::max(top,
+                     one.depth == DType::f32 ? one.peak * one.float_white / float_white : one.peak);
+    } catch (const Error&) {
+      return {};  // whoever uses that picture reports it
+    }
+  }
+  constexpr double far = 8;
+  if (count == 0 || (top < far * peak && peak < far * top)) return {};
+  return fmt::format(
+      "pictures such as {} use {:.3g}% of the range to white, and the training pictures used "
+      "{:.3g}%; "
+      "the model needs the same number of bits",
+      pictures.name(0), 100 * top, 100 * peak);
 }
 
 Tensor Preprocessing::sample_pixels(const PictureSet& pictures) const {

@@ -19,6 +19,8 @@ struct Preprocessing {
   double float_white = 1;
   /// Whether the network sees only the L of CIELAB.
   bool lightness = false;
+  /// As in PictureSummary, of the training pictures. It changes no input.
+  double peak = 1;
 
   /// Throws if the fields do not describe a usable input.
   void validate() const;
@@ -32,6 +34,9 @@ struct Preprocessing {
   [[nodiscard]] Tensor frame(const PictureSet& pictures, int64_t index) const;
   /// The second half, on the device: from framed pictures to normalized floats.
   [[nodiscard]] TensorFunction normalizer(Device device) const;
+
+  /// A warning if a few of the pictures show that they use quite another range than training did.
+  [[nodiscard]] std::optional<std::string> warn_of_range(const PictureSet& pictures) const;
 
   /// Pixels spread evenly over the framed pictures, as one f32 picture whose white is 1.
   [[nodiscard]] Tensor sample_pixels(const PictureSet& pictures) const;

@@ -19,23 +19,6 @@ uint32_t extend_checksum(uint32_t checksum, std::span<T> values) {
   return crc32_z(checksum, reinterpret_cast<const Bytef*>(values.data()), values.size_bytes());
 }
 
-PictureFacts facts_of(const Tensor& pixels) {
-  PictureFacts facts{size_of(pixels), static_cast<int32_t>(pixels.dim(1)), pixels.dtype()};
-  visit_depth(pixels.dtype(), [&]<class Pixel>(std::type_identity<Pixel>) {
-    const std::span<Pixel> levels = levels_of<Pixel>(pixels);
-    Pixel darkest = levels.front();
-    Pixel brightest = darkest;
-    for (const Pixel level : levels) {
-      darkest = std::min(darkest, level);
-      brightest = std::max(brightest, level);
-    }
-    facts.darkest = darkest;
-    facts.brightest = brightest;
-    facts.checksum = extend_checksum(0, levels);
-  });
-  return facts;
-}
-
 template <class T>
 std::vector<T> chosen_from(const std::vector<T>& all, const std::vector<int64_t>& indices) {
   std::vector<T> chosen;
@@ -51,6 +34,14 @@ double next_usual(std::initializer_list<double> usual, double level) {
   return found == usual.end() ? level : *found;
 }
 
+/// A mask has its picture's size, and a target may be a whole number of times larger.
+void require_matching_size(const SurveyedSamples& samples, int64_t i) {
+  const Size2 input = samples.facts[i].size;
+  const Size2 partner = samples.paired_facts[i].size;
+  const int64_t scale = samples.are_masks ? 1 : std::max<int64_t>(partner[0] / input[0], 1);
+  require_paired_size(samples, i, input, partner, scale);
+}
+
 MaskCensus census_of(const Picture& mask, const std::string& name) {
   try {
     return MaskCensus(mask);
@@ -60,6 +51,23 @@ MaskCensus census_of(const Picture& mask, const std::string& name) {
 }
 
 }  // namespace
+
+PictureFacts PictureFacts::of(const Tensor& pixels) {
+  PictureFacts facts{size_of(pixels), static_cast<int32_t>(pixels.dim(1)), pixels.dtype()};
+  visit_depth(pixels.dtype(), [&]<class Pixel>(std::type_identity<Pixel>) {
+    const std::span<Pixel> levels = levels_of<Pixel>(pixels);
+    Pixel darkest = levels.front();
+    Pixel brightest = darkest;
+    for (const Pixel level : levels) {
+      darkest = std::min(darkest, level);
+      brightest = std::max(brightest, level);
+    }
+    facts.darkest = darkest;
+    facts.brightest = brightest;
+    facts.checksum = extend_checksum(0, levels);
+  });
+  return facts;
+}
 
 PictureSummary::PictureSummary(const std::vector<PictureFacts>& pictures) {
   for (int axis = 0; axis < 2; ++axis) {
@@ -79,8 +87,11 @@ PictureSummary::PictureSummary(const std::vector<PictureFacts>& pictures) {
     has_negatives = has_negatives || picture.darkest < 0;
     brightest[picture.depth] = std::max<double>(brightest[picture.depth], picture.brightest);
   }
-  // Floats that should end at white often overshoot a little.
-  if (depth == DType::f32) float_white = next_usual({1, 255, 65535}, brightest[depth] / 1.5);
+  if (const double top = brightest[depth]; depth == DType::f32 && top > 0) {
+    // Floats that should end at white often overshoot a little.
+    float_white = next_usual({1, 255, 65535}, top / 1.5);
+    if (top < float_white / 2) peak = top / float_white;
+  }
   if (depth == DType::u16 && brightest.size() == 1) {
     peak = next_usual({255, 1023, 4095, 16383, 65535}, brightest[depth]) / 65535;
   }
@@ -113,6 +124,14 @@ uint32_t SurveyedSamples::fingerprint() const {
   return extend_checksum(checksum, std::span(numbers.values));
 }
 
+void require_paired_size(const Samples& samples, int64_t index, Size2 input, Size2 target,
+                         int64_t scale) {
+  const Size2 wanted = Region{.size = input}.scaled(scale).size;
+  if (target == wanted) return;
+  fail("{} is {}, but it must be {} to go with {}", samples.paired.name(index),
+       fmt::join(target, "x"), fmt::join(wanted, "x"), samples.pictures.name(index));
+}
+
 SurveyedSamples survey(const Samples& samples, bool skip_bad) {
   SurveyedSamples surveyed{samples, std::vector<PictureFacts>(samples.pictures.count()),
                            std::vector<PictureFacts>(samples.paired.count())};
@@ -120,10 +139,11 @@ SurveyedSamples survey(const Samples& samples, bool skip_bad) {
   std::map<int64_t, Skipped> unreadable;
   for_each_in_parallel(samples.pictures.count(), [&](int64_t i) {
     try {
-      surveyed.facts[i] = facts_of(samples.pictures.read(i).pixels);
+      surveyed.facts[i] = PictureFacts::of(samples.pictures.read(i).pixels);
       if (samples.paired.empty()) return;
       const Picture partner = samples.paired.read(i);
-      surveyed.paired_facts[i] = facts_of(partner.pixels);
+      surveyed.paired_facts[i] = PictureFacts::of(partner.pixels);
+      require_matching_size(surveyed, i);
       if (!samples.are_masks) return;
       const MaskCensus census = census_of(partner, samples.paired.name(i));
       const std::scoped_lock lock(mutex);

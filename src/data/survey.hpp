@@ -3,13 +3,15 @@
 
 #include <vector>
 
-#include "data/masks.hpp"
+#include "data/masks/census.hpp"
 #include "data/samples.hpp"
 #include "ops/window.hpp"
 
 namespace convoy::detail {
 
 struct PictureFacts {
+  static PictureFacts of(const Tensor& pixels);
+
   Size2 size{0, 0};
   int32_t channels = 0;
   DType depth = DType::u8;
@@ -31,7 +33,7 @@ struct PictureSummary {
   DType depth = DType::u8;
   /// For arrays of floats: the usual level of white that is next above theirs.
   double float_white = 1;
-  /// Where white is 1, the top of the range that they use: less for 10, 12 or 14 bits kept in 16.
+  /// Where white is 1, the top of the range that they use: less for 12 bits kept in 16, say.
   double peak = 1;
   bool has_negatives = false;
 
@@ -50,6 +52,10 @@ struct SurveyedSamples : Samples {
   /// Depends on the contents and their order, and not on the files' names or formats.
   [[nodiscard]] uint32_t fingerprint() const;
 };
+
+/// Throws unless a target's sides are `scale` times its input's.
+void require_paired_size(const Samples& samples, int64_t index, Size2 input, Size2 target,
+                         int64_t scale);
 
 /// An unreadable picture is an error or, with `skip_bad`, moves its sample to `skipped`.
 SurveyedSamples survey(const Samples& samples, bool skip_bad);

@@ -71,7 +71,7 @@ class Backend {
   virtual std::shared_ptr<void> allocate(int64_t bytes) = 0;
   /// Host memory that the device reads at its full speed.
   virtual std::shared_ptr<void> allocate_pinned(int64_t bytes) = 0;
-  /// All that the device has, used or not.
+  /// A GPU's free memory, or all of the host's.
   [[nodiscard]] virtual int64_t memory_bytes() const = 0;
   /// The three copies are ordered with kernels, and are done with host memory when they return.
   virtual void upload(void* to, const void* from, int64_t bytes) = 0;

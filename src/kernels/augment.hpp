@@ -115,7 +115,7 @@ void run_plain(const JitterColours& op, const Call& call) {
 }
 
 template <class Loops, class T>
-void cut_out(const Cutout& op, const Call& call) {
+void zero_squares(const Cutout& op, const Call& call) {
   const auto x = call.input_planes<T>(0);
   const auto* clock = call.input<int64_t>(1);
   T* y = call.output<T>();
@@ -132,7 +132,7 @@ void cut_out(const Cutout& op, const Call& call) {
 template <class Loops>
 void run_plain(const Cutout& op, const Call& call) {
   visit_width(call.input_types[0].dtype,
-              [&]<class T>(std::type_identity<T>) { cut_out<Loops, T>(op, call); });
+              [&]<class T>(std::type_identity<T>) { zero_squares<Loops, T>(op, call); });
 }
 
 }  // namespace convoy::detail

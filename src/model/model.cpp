@@ -59,7 +59,8 @@ Preprocessing Model::target_preprocessing() const {
 
 void Model::validate(Device device) const {
   table ? table->validate() : preprocessing.validate();
-  if (answers_by_pixel(task) == (table || preprocessing.fit) ||
+  const bool takes_any_size = !table && !preprocessing.fit;
+  if (takes_any_size != answers_by_pixel(task) ||
       preprocessing.lightness != (task == Task::colorize)) {
     fail("the preprocessing does not suit the task, {}", to_string(task));
   }

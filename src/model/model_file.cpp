@@ -86,6 +86,7 @@ void visit_step(std::string_view step, Preprocessing& fields, Visit& visit) {
   if (step == "channels") {
     visit("count", fields.channels);
     visit("float_white", fields.float_white);
+    visit("peak", fields.peak);
   } else if (step == "resize" || step == "keep_size") {
     visit("height", fields.size[0]);
     visit("width", fields.size[1]);

@@ -46,8 +46,8 @@ void Painter::require_usable(const Picture& picture, std::string_view name) cons
 }
 
 bool Painter::goes_by_channel(const Picture& picture) const {
-  return (model_->task == Task::upscale || model_->task == Task::denoise) &&
-         model_->preprocessing.channels == 1 && picture.pixels.dim(1) == 3;
+  return restores_pictures(model_->task) && model_->preprocessing.channels == 1 &&
+         picture.pixels.dim(1) == 3;
 }
 
 Picture Painter::blank_result(const Picture& picture) const {

@@ -50,13 +50,38 @@ void write_results(const std::vector<Picture>& results, const std::vector<Path>&
 
 }  // namespace
 
-std::vector<Input> read_inputs_for(const Model& model, const std::vector<Path>& paths) {
+std::vector<Input> read_inputs_for(const Model& model, const std::vector<Path>& paths,
+                                   bool skip_bad) {
   std::vector<Input> inputs;
   for (const Path& path : paths) {
-    inputs.push_back({path, read_inputs(path, model.table ? &*model.table : nullptr)});
-    require_inputs_for(model, inputs.back().samples, path.string());
+    inputs.push_back({path, read_inputs(path, model.table ? &*model.table : nullptr, skip_bad)});
+    const Samples& samples = inputs.back().samples;
+    require_inputs_for(model, samples, path.string());
+    if (!samples.pictures.is_array()) continue;
+    // [H, W, 3] reads as many pictures that are three pixels wide.
+    const Tensor first = samples.pictures.read(0).pixels;
+    if (first.dim(1) == 1 && first.dim(3) == 3 && model.preprocessing.size[1] != 3) {
+      fail(
+          "{} seems to be one colour picture; an array needs a first axis that counts its pictures",
+          path.string());
+    }
   }
   return inputs;
+}
+
+void leave_out_folder(std::vector<Input>& inputs, const Path& folder) {
+  const std::string prefix = (fs::absolute(folder) / "").lexically_normal();
+  const auto is_inside = [&](const Path& path) {
+    return fs::absolute(path).lexically_normal().native().starts_with(prefix);
+  };
+  for (auto& [path, samples] : inputs) {
+    if (!has_picture_files(samples) || is_inside(path / "")) continue;
+    std::vector<int64_t> kept;
+    for (int64_t i = 0; i < samples.count(); ++i) {
+      if (!is_inside(samples.pictures.name(i))) kept.push_back(i);
+    }
+    samples = samples.select(kept);
+  }
 }
 
 std::vector<Samples> join_inputs(const std::vector<Input>& inputs) {
@@ -95,7 +120,11 @@ void require_inputs_kept(const std::vector<Path>& outputs, const std::vector<Inp
 }
 
 std::vector<Path> place_pictures(const std::vector<Input>& inputs, const Path& output) {
-  if (is_named_like_a_picture(output) && !fs::is_directory(output)) {
+  const bool is_one_file = inputs.size() == 1 && !fs::is_directory(inputs.front().path) &&
+                           inputs.front().samples.count() == 1;
+  const bool names_a_file =
+      is_named_like_a_picture(output) || (is_one_file && output.has_extension());
+  if (names_a_file && !fs::is_directory(output)) {
     if (inputs.size() > 1 || inputs.front().samples.count() > 1) {
       fail<UsageError>("{} is one picture, and there are several inputs; give a folder",
                        output.string());

@@ -16,7 +16,11 @@ struct Input {
 };
 
 /// Throws for an input of a kind that the model does not take.
-std::vector<Input> read_inputs_for(const Model& model, const std::vector<Path>& paths);
+std::vector<Input> read_inputs_for(const Model& model, const std::vector<Path>& paths,
+                                   bool skip_bad);
+
+/// Leaves out the pictures that an input folder holds in this subfolder.
+void leave_out_folder(std::vector<Input>& inputs, const Path& folder);
 
 /// The inputs' samples, with neighbouring picture files joined so that they share batches.
 std::vector<Samples> join_inputs(const std::vector<Input>& inputs);

@@ -18,6 +18,10 @@ inline std::string_view to_string(Task task) {
 constexpr bool answers_by_pixel(Task task) {
   return task != Task::classify && task != Task::regress;
 }
+/// Whether its result is a better copy of its input.
+constexpr bool restores_pictures(Task task) {
+  return task == Task::upscale || task == Task::denoise;
+}
 constexpr bool has_classes(Task task) { return task == Task::classify || task == Task::segment; }
 
 }  // namespace convoy::detail

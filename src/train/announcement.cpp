@@ -29,6 +29,8 @@ std::string describe_task(const TrainingData& data, const Model& model) {
     line += fmt::format(", of noise {}", picture.noise[0]);
     if (picture.noise[1] > picture.noise[0]) line += fmt::format(" to {}", picture.noise[1]);
   }
+  if (picture.peak < 1 && model.task != Task::segment)
+    line += fmt::format(", up to {:.3g}% of white", 100 * picture.peak);
   if (model.masks.is_two_tone) line += ", with the masks' soft edges rounded to black or white";
   if (model.table) return line;
   return line + fmt::format(", on {} of {}", model.preprocessing.fit ? "frames" : "patches",

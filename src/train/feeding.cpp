@@ -27,10 +27,7 @@ Tensor row_targets(const Model& model, const TrainingData& data) {
   if (model.task == Task::classify)
     return labels_among(train.labels, model.names, data.path.string());
   const int64_t width = model.outputs();
-  if (std::ssize(train.numbers.names) != width) {
-    fail("the model gives {}, and {} has {}", counted(width, "number"), data.path.string(),
-         train.numbers.names.size());
-  }
+  require_numbers(train, width, data.path.string());
   std::vector<float> scaled;
   scaled.reserve(train.numbers.values.size());
   for (const double value : train.numbers.values) {

@@ -19,7 +19,7 @@ LabelledPictures read_pictures(const std::filesystem::path& path, Device device)
   const TrainingData data = load_training_data(path, asked, {});
   const std::optional<Size2> size = choose_recipe(asked, data, {}).settings.size;
   if (!size) fail("{} holds a table, and no pictures", path.string());
-  const Preprocessing input = measure_preprocessing(data.train, *size, Fit::pad);
+  const Preprocessing input = measure_preprocessing(data.train, Task::classify, *size);
   const std::vector<std::string>& classes = data.train.labels.names;
   const auto dataset_of = [&](const SurveyedSamples& samples) {
     return Dataset{

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <future>
 
+#include "data/tables/table_samples.hpp"
 #include "graph/backend.hpp"
 #include "graph/errors.hpp"
 #include "model/model_file.hpp"
@@ -19,6 +20,9 @@ namespace convoy::detail {
 namespace {
 
 void check_outputs(const TrainingJob& job) {
+  if (is_named_like_a_table(job.output) || is_named_like_a_picture(job.output)) {
+    fail<UsageError>("{} is named like data, and -o names the model to write", job.output.string());
+  }
   const std::vector<Path> outputs = job.outputs();
   for (auto output = outputs.begin(); output != outputs.end(); ++output) {
     require_writable(*output);
@@ -98,7 +102,7 @@ class Run {
     }
 
     Report report{.title = job_->output.filename().string(), .recipe = model_.recipe};
-    report.evaluation = validate(job_->report ? &report.examples : nullptr);
+    report.evaluation = validate_or_save(job_->report ? &report.examples : nullptr);
     report.evaluation.unreadable = data_.unreadable;
     if (!std::isfinite(report.evaluation.loss)) {
       fail("training diverged: the model's scores are not finite; try a lower learning rate");
@@ -111,7 +115,7 @@ class Run {
 
  private:
   [[nodiscard]] std::vector<int64_t> class_counts() const {
-    return model_.task == Task::segment ? data_.train.masks.count_pixels(model_.masks)
+    return model_.task == Task::segment ? data_.train.masks.tally(model_.masks).pixels
                                         : data_.train.labels.counts();
   }
 
@@ -120,7 +124,37 @@ class Run {
     const Samples& samples = data_.validation;
     if (model_.table) (void)model_.table->encode(samples.table, warnings_);
     if (model_.task == Task::classify) keep_known_classes(samples, model_.names, warnings_);
+    if (model_.task == Task::regress)
+      require_numbers(samples, model_.outputs(), "the validation data");
+    if (model_.task == Task::segment) check_masks();
     if (!samples.pictures.empty()) (void)model_.preprocessing.frame(samples.pictures, 0);
+    if (const auto range = model_.preprocessing.warn_of_range(samples.pictures))
+      warnings_.push_back(*range);
+  }
+
+  void check_masks() {
+    const std::string classes = list_some(model_.masks.class_names());
+    if (data_.train.masks.tally(model_.masks).unknown > 0) {
+      fail("the masks have values besides those of the model's classes, {}", classes);
+    }
+    const MaskCensus::Tally scored = data_.validation.masks.tally(model_.masks);
+    if (std::ranges::max(scored.pixels) == 0)
+      fail("no validation mask has one of the training masks' values, {}", classes);
+    if (scored.unknown > 0) {
+      warnings_.push_back(
+          fmt::format("the validation masks have values besides the training masks', {}", classes));
+    }
+    std::ranges::copy(data_.train.masks.doubts(), std::back_inserter(warnings_));
+  }
+
+  /// A file may go bad during a run, and that must not cost the model.
+  Evaluation validate_or_save(Examples* examples) const {
+    try {
+      return validate(examples);
+    } catch (const Error& error) {
+      save_model(job_->output, model_);
+      fail("the model is written, but cannot be scored: {}", error.what());
+    }
   }
 
   Evaluation validate(Examples* examples) const {
@@ -179,6 +213,8 @@ std::vector<Path> TrainingJob::outputs() const {
 
 TrainingResult run_training(const TrainingJob& job) {
   check_outputs(job);
+  // What needs no started device is checked before the data is read, which may take long.
+  if (job.device != "auto") uses_bfloat16(job.recipe.settings.precision, Device::parse(job.device));
   const std::optional<Path> model_file = job.recipe.model_file();
   const auto load_earlier = [&](Device device) {
     return model_file ? std::optional(load_model(*model_file, device)) : std::nullopt;

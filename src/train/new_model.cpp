@@ -28,12 +28,18 @@ void measure_picture_output(Model& model, const TrainingData& data) {
     fail("{} has negative pixels; the pictures that a model makes run from 0 to white",
          data.path.string());
   }
-  if (data.task == Task::upscale || data.task == Task::denoise) {
+  const bool restores = restores_pictures(data.task);
+  if (restores && targets.channels > inputs.channels) {
+    fail("the targets of {} have more channels than the inputs, which only --task translate learns",
+         data.path.string());
+  }
+  if (restores && !has_targets) {
     model.output_scaling = model.preprocessing.scaling;
     return;
   }
-  const Preprocessing reading{
-      .channels = targets.channels, .fit = std::nullopt, .float_white = targets.float_white};
+  const Preprocessing reading{.channels = restores ? inputs.channels : targets.channels,
+                              .fit = std::nullopt,
+                              .float_white = targets.float_white};
   const Tensor sample = reading.sample_pixels(has_targets ? train.paired : train.pictures);
   model.output_scaling = measure_scaling(has_targets ? sample : lab_channels(sample, 1, 3));
 }
@@ -43,13 +49,7 @@ Model measure_model(const Settings& settings, const TrainingData& data) {
   const SurveyedSamples& train = data.train;
   Model model{.task = data.task, .table = data.table};
   if (settings.size) {
-    const auto fit =
-        answers_by_pixel(data.task) ? std::nullopt : std::optional(settings.fit.value_or(Fit::pad));
-    if (data.task == Task::colorize && PictureSummary(train.facts).channels != 3) {
-      fail("{} has no colour pictures to learn colours from", data.path.string());
-    }
-    model.preprocessing =
-        measure_preprocessing(train, *settings.size, fit, data.task == Task::colorize);
+    model.preprocessing = measure_preprocessing(train, data.task, *settings.size, settings.fit);
   }
   if (answers_by_pixel(data.task)) measure_picture_output(model, data);
   if (data.task == Task::classify) model.names = train.labels.names;
@@ -74,11 +74,16 @@ void add_network(Model& model, const Recipe& recipe, Device device) {
     model.network =
         std::make_shared<Network>(Network::record(*module, model.input_type(2), device, finish));
   };
-  record({});
+  try {
+    record({});
+  } catch (const ShapeError& error) {
+    if (settings.model != "unet" || !answers_by_pixel(model.task)) throw;
+    fail<ShapeError>("the sides of --size must be multiples of 8 for unet: {}", error.what());
+  }
   const bool changes_pictures = answers_by_pixel(model.task) && model.task != Task::segment &&
                                 model.outputs() == model.input_type(1).dim(1);
   if (!changes_pictures) return;
-  model.validate(device);
+  model.validate(device);  // before a sum can broadcast a result of the wrong shape
   // The layers learn only what to change, which is small beside the picture itself.
   record([scale = model.picture.scale](const Tensor& x, const Tensor& change) {
     return enlarge(x, scale) + change * 0.25;
@@ -87,14 +92,26 @@ void add_network(Model& model, const Recipe& recipe, Device device) {
 
 }  // namespace
 
-Preprocessing measure_preprocessing(const SurveyedSamples& samples, Size2 size,
-                                    std::optional<Fit> fit, bool lightness) {
+Preprocessing measure_preprocessing(const SurveyedSamples& samples, Task task, Size2 size,
+                                    std::optional<Fit> fit) {
   const PictureSummary pictures(samples.facts);
-  Preprocessing preprocessing{.channels = pictures.channels,
-                              .size = size,
-                              .fit = fit,
-                              .float_white = pictures.float_white,
-                              .lightness = lightness};
+  const bool lightness = task == Task::colorize;
+  if (lightness && pictures.channels != 3)
+    fail("there are no colour pictures to learn colours from");
+  Preprocessing preprocessing{
+      .channels = pictures.channels,
+      .size = size,
+      .fit = answers_by_pixel(task) ? std::nullopt : std::optional(fit.value_or(Fit::pad)),
+      .float_white = pictures.float_white,
+      .lightness = lightness,
+      .peak = pictures.peak};
+  if (restores_pictures(task) && !samples.paired.empty() && pictures.depth == DType::f32) {
+    // Noise carries floats beyond white, so the clean ones say where that is.
+    if (const PictureSummary clean(samples.paired_facts); clean.depth == DType::f32) {
+      preprocessing.float_white = clean.float_white;
+      preprocessing.peak = clean.peak;
+    }
+  }
   const Tensor sample = preprocessing.sample_pixels(samples.pictures);
   preprocessing.scaling = measure_scaling(lightness ? lab_channels(sample, 0, 1) : sample);
   return preprocessing;
@@ -112,6 +129,10 @@ Model prepare_model(const Recipe& recipe, const TrainingData& data,
   if (settings.noise) model.picture.noise = {settings.noise->front(), settings.noise->back()};
   if (model.task == Task::classify && model.names.size() < 2) {
     fail("{} has only one class; for a task without classes, give --task", data.path.string());
+  }
+  if (earlier && settings.ignore && model.task == Task::segment &&
+      data.train.masks.format(*settings.ignore).ignored != model.masks.ignored) {
+    recipe.given.rethrow({"ignore", "the model to go on from ignores other values"});
   }
   if (!earlier) add_network(model, recipe, device);
   model.validate(device);

@@ -9,8 +9,8 @@ namespace convoy::detail {
 Model prepare_model(const Recipe& recipe, const TrainingData& data,
                     const std::optional<Model>& earlier, Device device);
 
-/// For pictures brought to `size` by `fit` or, without one, cut into patches of that size.
-Preprocessing measure_preprocessing(const SurveyedSamples& samples, Size2 size,
-                                    std::optional<Fit> fit, bool lightness = false);
+/// `size` is that of the frame or, for a task that answers by pixel, of the patches.
+Preprocessing measure_preprocessing(const SurveyedSamples& samples, Task task, Size2 size,
+                                    std::optional<Fit> fit = {});
 
 }  // namespace convoy::detail

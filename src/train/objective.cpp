@@ -38,8 +38,7 @@ Batch augmented(Batch batch, const Augmentation& augment, const Model& model) {
     const std::vector<double>& means = model.preprocessing.scaling.mean;
     const double pivot = std::reduce(means.begin(), means.end()) / std::ssize(means);
     const JitterColours jitter{augment.colour, pivot, next_stream()};
-    const bool keeps_colours = model.task == Task::upscale || model.task == Task::denoise;
-    change(jitter, keeps_colours ? std::optional<Op>(jitter) : std::nullopt);
+    change(jitter, restores_pictures(model.task) ? std::optional<Op>(jitter) : std::nullopt);
   }
   return batch;
 }
@@ -73,7 +72,7 @@ Tensor weights_of_classes(const std::vector<int64_t>& pixels, Device device) {
 Loss segmentation_loss(const Model& model, const TrainingData& data, const Settings& settings,
                        Device device) {
   model.network->expose_logits();
-  const std::vector<int64_t> pixels = data.train.masks.count_pixels(model.masks);
+  const std::vector<int64_t> pixels = data.train.masks.tally(model.masks).pixels;
   const CrossEntropyOptions options{
       settings.label_smoothing, MaskFormat::ignored_class,
       settings.balance == true ? weights_of_classes(pixels, device) : Tensor()};

@@ -16,7 +16,13 @@ void RunLog::add(const Progress& progress) {
   // Small data sets have hundreds of epochs, each shorter than a validation.
   constexpr int64_t most_validations = 20;
   const bool validates = progress.epoch % ceil_div(progress.epochs, most_validations) == 0;
-  record(progress, validates ? std::optional(validate_()) : std::nullopt);
+  std::optional<Evaluation> evaluation;
+  try {
+    if (validates) evaluation = validate_();
+  } catch (const Error&) {
+    evaluation.reset();  // the run goes on, and its last evaluation gives the cause
+  }
+  record(progress, evaluation);
 }
 
 void RunLog::finish(const Progress& progress, const Evaluation& evaluation) {

@@ -5,7 +5,7 @@
 #include <map>
 
 #include "data/encoding.hpp"
-#include "data/pixels.hpp"
+#include "data/tables/table_samples.hpp"
 #include "graph/errors.hpp"
 
 namespace convoy::detail {
@@ -16,11 +16,6 @@ std::optional<int64_t> as_place(std::string_view name) {
   const auto [end, error] = std::from_chars(name.begin(), name.end(), place);
   return error == std::errc{} && end == name.end() && place >= 0 ? std::optional(place)
                                                                  : std::nullopt;
-}
-
-bool are_all_places(const std::vector<std::string>& names) {
-  return std::ranges::all_of(names,
-                             [](const std::string& name) { return as_place(name).has_value(); });
 }
 
 std::string_view what_is_needed(Task task) {
@@ -39,7 +34,7 @@ std::string_view what_is_needed(Task task) {
 TargetKind Demand::targets() const {
   if (task == Task::classify) return TargetKind::labels;
   if (task == Task::regress) return TargetKind::numbers;
-  return task == Task::colorize || adds_noise ? TargetKind::none : TargetKind::detect;
+  return TargetKind::detect;
 }
 
 bool Demand::is_met_by(const Samples& samples) const {
@@ -58,15 +53,16 @@ bool Demand::is_met_by(const Samples& samples) const {
 Samples Demand::take(Samples samples, std::string_view origin) const {
   if (!is_met_by(samples)) {
     fail<MissingTargets>("{} does not suit the task {}, which needs {}", origin, to_string(task),
-         what_is_needed(task));
+                         what_is_needed(task));
   }
   if (task != Task::classify) samples.labels = {};
   for (std::string& name : samples.labels.names) name = name_in_utf8(name);
   if (task != Task::regress) samples.numbers = {};
-  if (!answers_by_pixel(task) || targets() == TargetKind::none ||
-      (task == Task::upscale && samples.are_masks)) {
+  const bool has_clean_targets = !samples.paired.empty() && !samples.are_masks;
+  const bool makes_inputs = task == Task::colorize || adds_noise;
+  if (makes_inputs && has_clean_targets) samples.pictures = samples.paired;
+  if (makes_inputs || !answers_by_pixel(task) || (task == Task::upscale && samples.are_masks))
     samples.paired = {};
-  }
   samples.are_masks = task == Task::segment;
   return samples;
 }
@@ -76,17 +72,22 @@ Task task_for(const Samples& samples, std::string_view origin) {
   if (!samples.numbers.empty()) return Task::regress;
   if (!samples.paired.empty()) return samples.are_masks ? Task::segment : Task::translate;
   if (samples.pictures.empty()) fail("{} has nothing to predict: it has no targets", origin);
+  for (const Skipped& skipped : samples.skipped) {
+    if (!is_named_like_a_table(skipped.file)) continue;
+    fail<UsageError>(
+        "{} holds pictures without labels, and {} does not list them; give that file as DATA to "
+        "learn why, "
+        "or give --task upscale, denoise or colorize",
+        origin, skipped.file);
+  }
   fail<UsageError>(
       "{} holds pictures without labels or targets; give --task upscale, denoise or colorize",
       origin);
 }
 
-void require_paired_size(const Samples& samples, int64_t index, Size2 input, Size2 target,
-                         int64_t scale) {
-  const Size2 wanted = Region{.size = input}.scaled(scale).size;
-  if (target == wanted) return;
-  fail("{} is {}, but it must be {} to go with {}", samples.paired.name(index),
-       fmt::join(target, "x"), fmt::join(wanted, "x"), samples.pictures.name(index));
+bool are_all_places(const std::vector<std::string>& names) {
+  return std::ranges::all_of(names,
+                             [](const std::string& name) { return as_place(name).has_value(); });
 }
 
 std::vector<int64_t> match_classes(const Labels& labels, const std::vector<std::string>& classes) {
@@ -129,7 +130,21 @@ KnownSamples keep_known_classes(const Samples& samples, const std::vector<std::s
     warnings.push_back(fmt::format("classes unknown to training are not scored: {} ({})",
                                    list_some(unknown), counted(left_out, "sample")));
   }
+  const int64_t first = samples.labels.indices[kept.front()];
+  if (const std::string& name = samples.labels.names[first]; name != classes[matches[first]] &&
+                                                             !samples.pictures.empty() &&
+                                                             !samples.pictures.is_array()) {
+    warnings.push_back(
+        fmt::format("numbered labels are taken for places among the classes, so '{}' is '{}'", name,
+                    classes[matches[first]]));
+  }
   return {samples.select(kept), places};
+}
+
+void require_numbers(const Samples& samples, int64_t count, std::string_view origin) {
+  if (std::ssize(samples.numbers.names) == count) return;
+  fail("the model gives {}, and {} has {}", counted(count, "number"), origin,
+       samples.numbers.names.size());
 }
 
 Warnings warnings_of(const Samples& samples) {
@@ -142,6 +157,11 @@ Warnings warnings_of(const Samples& samples) {
     warnings.push_back(fmt::format("skipped {} that cannot be read: {}",
                                    counted(std::ssize(unreadable), "sample"),
                                    list_some(unreadable)));
+  }
+  if (const int64_t others = std::ssize(samples.skipped) - std::ssize(unreadable); others > 0) {
+    const auto first = std::ranges::find(samples.skipped, false, &Skipped::is_unreadable);
+    warnings.push_back(fmt::format("left out {} that `convoy info` lists, such as {}: {}",
+                                   counted(others, "file"), first->file, first->reason));
   }
   return warnings;
 }

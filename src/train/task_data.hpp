@@ -22,9 +22,8 @@ struct Demand {
 /// The task that the targets suggest. Throws a UsageError if there are none.
 Task task_for(const Samples& samples, std::string_view origin);
 
-/// Throws unless a target's sides are `scale` times its input's.
-void require_paired_size(const Samples& samples, int64_t index, Size2 input, Size2 target,
-                         int64_t scale);
+/// Whether each is a whole number from 0 up.
+bool are_all_places(const std::vector<std::string>& names);
 
 /// For each of the labels' names, its place among a model's classes, or -1. Classes are matched by
 /// name. Numbered labels stand for places if the classes have real names.
@@ -39,7 +38,10 @@ struct KnownSamples {
 KnownSamples keep_known_classes(const Samples& samples, const std::vector<std::string>& classes,
                                 Warnings& warnings);
 
-/// The reader's warnings, and a line on the samples that were left out.
+/// Throws unless the samples have as many numbers each as a model gives.
+void require_numbers(const Samples& samples, int64_t count, std::string_view origin);
+
+/// The reader's warnings, and lines on the files that were left out.
 Warnings warnings_of(const Samples& samples);
 
 /// "a, b, c and 7 more"

@@ -1,6 +1,7 @@
 #include "train/training_data.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "data/readers/source.hpp"
 #include "graph/errors.hpp"
@@ -8,6 +9,16 @@
 
 namespace convoy::detail {
 namespace {
+
+/// Whether there are two class folders whose files have the same stems.
+bool look_like_pairs(const Samples& samples) {
+  const PictureSet& pictures = samples.pictures;
+  if (samples.labels.names.size() != 2 || pictures.empty() || pictures.is_array()) return false;
+  std::array<std::set<Path>, 2> stems;
+  for (int64_t i = 0; i < pictures.count(); ++i)
+    stems.at(samples.labels.indices[i]).insert(Path(pictures.name(i)).stem());
+  return stems[0] == stems[1];
+}
 
 class DataLoader {
  public:
@@ -25,6 +36,7 @@ class DataLoader {
     if (settings().val_fraction || !load_validation_part()) split(all);
     if (data_.task == Task::upscale) data_.scale = find_scale();
     require_pairs_fit();
+    data_.hold_out.marks = marks_of(data_.train, data_.table);
     return std::move(data_);
   }
 
@@ -75,6 +87,20 @@ class DataLoader {
         all.paired_facts[0].size[0] >= 2 * all.facts[0].size[0]) {
       data_.task = Task::upscale;
     }
+    if (!stated && look_like_pairs(all)) {
+      data_.warnings.push_back(fmt::format(
+          "the folders {} hold pictures of the same names; if those are pairs, and not classes, "
+          "name the folders input/ and target/, or images/ and masks/",
+          list_some(all.labels.names)));
+    }
+    constexpr size_t many_classes = 10;
+    if (!stated && all.target_column && all.labels.names.size() > many_classes &&
+        are_all_places(all.labels.names)) {
+      data_.warnings.push_back(
+          fmt::format("the whole numbers of '{}' are taken for classes; if they are amounts, give "
+                      "--task regress",
+                      *all.target_column));
+    }
     try {
       settings().require_relevant(data_.task, !all.table.empty(),
                                   !all.table.empty() || all.target_column);
@@ -101,7 +127,8 @@ class DataLoader {
     Warnings of_format;
     const std::optional<TableFormat> format = table_format(of_format);
     try {
-      data_.validation = take(read(other, part, demand_of(data_.task).targets(), format), other, part);
+      data_.validation =
+          take(read(other, part, demand_of(data_.task).targets(), format), other, part);
     } catch (const MissingTargets&) {
       if (val) throw;
       data_.warnings.push_back(
@@ -120,10 +147,12 @@ class DataLoader {
     HoldOutRecord& record = data_.hold_out;
     record.fraction = settings().val_fraction.value_or(0.1);
     record.seed = settings().split_seed;
-    if (earlier_ && earlier_->hold_out && earlier_->hold_out->fingerprint == record.fingerprint) {
+    if (earlier_ && earlier_->hold_out) {
       const HoldOutRecord& before = *earlier_->hold_out;
-      if (before.fraction > 0 && !settings().val_fraction && record.seed == 0) record = before;
-      if (record != before) {
+      const bool is_same_data = before.fingerprint == record.fingerprint;
+      if (is_same_data && before.fraction > 0 && !settings().val_fraction && record.seed == 0)
+        record = before;
+      if (!record.splits_like(before) && before.has_seen(all, earlier_->table)) {
         data_.warnings.emplace_back(
             "the starting model has trained on samples that this run holds out");
       }

@@ -6,7 +6,7 @@ import os
 import numpy as np
 import pytest
 from idx_files import pictures_and_labels
-from picture_files import CLASSES, save, write_classes
+from picture_files import CLASSES, blocks, save, write_classes
 from PIL import Image
 from safetensors.numpy import load_file
 
@@ -145,7 +145,7 @@ def test_the_report_and_the_log_tell_of_the_run(convoy, tmp_path):
     result = convoy.result("train", folder, "-o", tmp_path / "m", "--report", page, *flags)
     assert "&lt;script&gt;" in page.read_text()
     assert "<script" not in page.read_text()
-    epochs = [json.loads(line) for line in (tmp_path / "run.jsonl").read_text().splitlines()]
+    epochs = [json.loads(line) for line in (tmp_path / "run.log.jsonl").read_text().splitlines()]
     assert [(row["epoch"], row["step"]) for row in epochs] == [(1, 6), (2, 12), (3, 18)]
     assert epochs[-1]["accuracy"] == result["accuracy"]
     assert epochs[0]["loss"] != epochs[1]["loss"]
@@ -153,5 +153,45 @@ def test_the_report_and_the_log_tell_of_the_run(convoy, tmp_path):
     convoy.text("train", folder, "-o", tmp_path / "unwatched", *flags)
     assert (tmp_path / "m").read_bytes() == (tmp_path / "unwatched").read_bytes()
     for report, cause in ((tmp_path / "n", "different names"), (folder / "b/1.png", "an input")):
-        refused = convoy.refusal("train", folder, "-o", tmp_path / "n", "--report", report, status=2)
+        refused = convoy.refusal(
+            "train", folder, "-o", tmp_path / "n", "--report", report, status=2
+        )
         assert cause in refused
+
+
+def test_changed_data_is_not_passed_off_as_unseen(convoy, tmp_path):
+    folder, path = write_classes(tmp_path / "data", 60), tmp_path / "m"
+    convoy.text("train", folder, "-o", path, *QUICK)
+    (folder / "top/0.png").rename(folder / "top/99.png")
+    assert "includes those that the model trained on" in convoy.run("eval", path, folder).stderr
+    again = convoy.run("train", folder, "-o", tmp_path / "n", "--model", path, *QUICK)
+    assert "has trained on samples" in again.stderr
+    assert convoy.run("eval", path, write_classes(tmp_path / "fresh", 30)).stderr == ""
+
+
+def test_what_may_be_a_misunderstanding_gets_a_warning(convoy, tmp_path):
+    for i in range(4):
+        save(blocks(i), tmp_path / f"data/noisy/{i}.png")
+        save(blocks(i), tmp_path / f"data/clean/{i}.png")
+        save(blocks(i)[..., 0] * np.uint16(16), tmp_path / f"val/{i % 2}/{i}.png")
+    save(blocks(0), tmp_path / "data/clean/moving.gif")
+    flags = ("-o", tmp_path / "m", "--val", tmp_path / "val", "--steps", 1)
+    said = convoy.run("train", tmp_path / "data", *flags).stderr
+    for warning in ("if those are pairs", "left out 1 file", "'0' is 'clean'", "number of bits"):
+        assert warning in said
+    assert "number of bits" in convoy.run("predict", tmp_path / "m", tmp_path / "val").stderr
+
+
+def test_predictions_replace_only_predictions_among_the_inputs(convoy, model, tmp_path):
+    save(blocks(0), tmp_path / "a.png")
+    (tmp_path / "labels.csv").write_text("file,label\na.png,top\nlost.png,top\n")
+    refused = convoy.refusal("predict", model, tmp_path, "-o", tmp_path / "labels.csv", status=2)
+    assert "would replace an input" in refused
+    for _ in range(2):
+        convoy.text("predict", model, tmp_path, "-o", tmp_path / "out.json")
+    assert json.loads((tmp_path / "out.json").read_text())["input"] == str(tmp_path / "a.png")
+    listed = convoy.run("predict", model, tmp_path / "labels.csv", "--skip-bad")
+    assert len(listed.stdout.splitlines()) == 1
+    assert "skipped  1 picture" in listed.stderr
+    np.save(tmp_path / "one.npy", blocks(0))
+    assert "one colour picture" in convoy.refusal("predict", model, tmp_path / "one.npy")

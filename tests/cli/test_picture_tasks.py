@@ -88,7 +88,9 @@ def test_masks_come_back_in_their_own_form(convoy, as_mask, mode, device, tmp_pa
     write_blocks(data / "images")
     write_blocks(data / "masks", change=as_mask)
     recipe.write_text("augment = {shift = 3, crop = 0.6}")
-    result = convoy.result("train", data, "-o", path, "--recipe", recipe, *QUICK, "--device", device)
+    result = convoy.result(
+        "train", data, "-o", path, "--recipe", recipe, *QUICK, "--device", device
+    )
     assert result["miou"] > 0.85
     convoy.text("predict", path, data / "images/3.png", "-o", tmp_path / "3.png")
     with Image.open(tmp_path / "3.png") as written:
@@ -101,7 +103,9 @@ def test_streamed_patches_are_the_resident_ones(convoy, photos, device, tmp_path
     for memory in (0, 100):
         (tmp_path / "r.toml").write_text(f"patches_per_read = 4\ndata_memory = {memory}")
         flags = ("--recipe", tmp_path / "r.toml", "--steps", 5, "--deterministic")
-        convoy.text("train", photos, "-o", tmp_path / str(memory), "--scale", 2, *flags, "--device", device)
+        convoy.text(
+            "train", photos, "-o", tmp_path / str(memory), "--scale", 2, *flags, "--device", device
+        )
     streamed, resident = load_file(tmp_path / "0"), load_file(tmp_path / "100")
     assert all((streamed[name] == resident[name]).all() for name in resident)
 
@@ -116,7 +120,13 @@ def test_twelve_bits_in_sixteen_are_denoised_on_their_own_scale(convoy, tmp_path
     assert written.mean() == pytest.approx(load(data / "0.png").mean(), rel=0.03)
     assert len(np.unique(written)) > 256
 
-    convoy.text("predict", tmp_path / "m", save(blocks(0) // 16, tmp_path / "c.png"), "-o", tmp_path / "d.png")
+    convoy.text(
+        "predict",
+        tmp_path / "m",
+        save(blocks(0) // 16, tmp_path / "c.png"),
+        "-o",
+        tmp_path / "d.png",
+    )
     assert np.abs(load(tmp_path / "d.png") - blocks(0) // 16).mean() < 1
 
 
@@ -145,7 +155,9 @@ def test_results_are_upright_and_keep_depth_alpha_and_profile(convoy, upscaler, 
         "v1.2.png": ("RGB", (3, 3), None),
     }
     assert (load(tmp_path / "out/a/b/clear.png")[..., 3] == 77).all()
-    assert np.abs(load(tmp_path / "out/deep.png") / 257 - load(tmp_path / "out/grey.png")).max() < 0.51
+    assert (
+        np.abs(load(tmp_path / "out/deep.png") / 257 - load(tmp_path / "out/grey.png")).max() < 0.51
+    )
 
 
 def test_grey_pictures_are_colorized(convoy, photos, tmp_path):
@@ -186,7 +198,9 @@ def test_data_that_does_not_suit_the_task_is_refused(convoy, photos, tmp_path):
     assert "give --task" in refusal(photos, status=2)
     assert "--noise" in refusal(photos, "--task", "denoise")
     assert "masks/" in refusal(photos, "--task", "segment")
-    assert "the task, upscale, needs [3, 32, 32]" in refusal(photos, "--scale", 2, "--model", "unet")
+    assert "the task, upscale, needs [3, 32, 32]" in refusal(
+        photos, "--scale", 2, "--model", "unet"
+    )
     grey = write_blocks(tmp_path / "grey", change=lambda pixels: pixels[..., 0])
     assert "no colour pictures" in refusal(grey, "--task", "colorize")
 
@@ -196,4 +210,44 @@ def test_the_stored_recipe_repeats_a_run_that_can_go_on(convoy, photos, upscaler
     flags = ("-o", tmp_path / "m", "--device", "cpu")
     first = convoy.result("train", photos, "--recipe", tmp_path / "r.toml", *flags)
     assert (tmp_path / "m").read_bytes() == upscaler.read_bytes()
-    assert convoy.result("train", photos, "--model", upscaler, "--steps", 30, *flags)["psnr"] > first["psnr"]
+    assert (
+        convoy.result("train", photos, "--model", upscaler, "--steps", 30, *flags)["psnr"]
+        > first["psnr"]
+    )
+
+
+def test_noisy_floats_take_their_white_from_the_clean_ones(convoy, tmp_path):
+    clean = np.stack([blocks(i) for i in range(10)]) / 226
+    noisy = clean + np.random.default_rng(0).normal(0, 0.2, clean.shape)
+    np.savez(tmp_path / "d.npz", x=noisy, y=clean)
+    flags = ("-o", tmp_path / "m", "--task", "denoise", *QUICK)
+    result = convoy.result("train", tmp_path / "d.npz", *flags)
+    assert result["baseline_psnr"] == pytest.approx(20 * np.log10(1 / 0.2), abs=1)
+    assert result["psnr"] > result["baseline_psnr"] + 3
+
+
+def test_a_task_that_makes_its_inputs_learns_from_the_targets_of_pairs(convoy, photos, tmp_path):
+    write_blocks(tmp_path / "input", change=lambda pixels: pixels[..., 0])
+    write_blocks(tmp_path / "target")
+    flags = ("-o", tmp_path / "m", "--task", "colorize", "--steps", 2, "--device", "cpu")
+    of_pairs = convoy.result("train", tmp_path, *flags)
+    assert of_pairs["psnr"] == convoy.result("train", photos, *flags)["psnr"]
+
+
+def test_masks_that_cannot_be_used_are_found_before_training(convoy, tmp_path):
+    data, flags = tmp_path / "data", ("-o", tmp_path / "m", "--steps", 1)
+    for part, low in (("train", 0), ("val", 7)):
+        write_blocks(data / part / "images")
+        write_blocks(data / part / "labels", change=lambda pixels, low=low: is_light(pixels) + low)
+    assert "no validation mask has" in convoy.refusal("train", data, *flags)
+    save(is_light(blocks(0)), data / "train/labels/5.png")
+    assert "5.png is 32x32, but it must be 37x35" in convoy.text("info", data)
+    assert convoy.result("train", data / "train", *flags, "--skip-bad")["skipped"] == 1
+    arguments = ("predict", tmp_path / "m", data / "val/images/0.png", "-o", tmp_path / "0.jpg")
+    assert "JPEG would blur" in convoy.refusal(*arguments, status=2)
+
+
+def test_the_default_folder_is_no_input(convoy, upscaler, tmp_path, monkeypatch):
+    monkeypatch.chdir(save(blocks(0), tmp_path / "a.jpg").parent)
+    for _ in range(2):
+        assert convoy.result("predict", upscaler, ".")["output"] == "predictions/a.png"

@@ -45,7 +45,9 @@ def test_a_spreadsheets_dialect_gives_the_same_model(convoy, houses, tmp_path):
 def test_prediction_finds_columns_by_name(convoy, houses, device, tmp_path):
     data, model, _ = houses
     shuffled = write(tmp_path / "new.csv", [["town", "id", "area"], [TOWNS[4], "=1+1", AREAS[4]]])
-    (row,) = csv.DictReader(io.StringIO(convoy.text("predict", model, shuffled, "--device", device)))
+    (row,) = csv.DictReader(
+        io.StringIO(convoy.text("predict", model, shuffled, "--device", device))
+    )
     assert row["input"] == "'=1+1"
     assert float(row["value"]) == pytest.approx(convoy.rows("predict", model, data)[4]["value"])
     assert float(row["value"]) == pytest.approx(PRICES[4], abs=10000)

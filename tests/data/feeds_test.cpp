@@ -19,15 +19,17 @@ using testing::Each;
 
 /// Each level tells its sample and its place, on the grid of a picture `grain` times smaller.
 Tensor labelled_picture(int64_t sample, Size2 size, int64_t grain) {
-  return generate({1, 1, size[0], size[1]}, [&](const Index& at) {
-           return sample * 1024 + at[2] / grain * 32 + at[3] / grain;
-         }).to_tensor(DType::u16);
+  return generate(
+             {1, 1, size[0], size[1]},
+             [&](const Index& at) { return sample * 1024 + at[2] / grain * 32 + at[3] / grain; })
+      .to_tensor(DType::u16);
 }
 
 PictureSource frame_source() {
-  return {.samples = 11,
-          .inputs = {[](int64_t i) { return labelled_picture(i, {3, 4}, 1); }, DType::u16, 1, {3, 4}},
-          .targets = Tensor::from_values<int64_t>({11}, {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10})};
+  return {
+      .samples = 11,
+      .inputs = {[](int64_t i) { return labelled_picture(i, {3, 4}, 1); }, DType::u16, 1, {3, 4}},
+      .targets = Tensor::from_values<int64_t>({11}, {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10})};
 }
 
 /// The first picture is smaller than a patch.
@@ -35,8 +37,12 @@ PictureSource patch_pairs() {
   const auto column = [](int64_t grain) {
     std::vector<Size2> sizes;
     for (int64_t i = 0; i < 7; ++i) sizes.push_back({(2 + 3 * i) * grain, (20 - i) * grain});
-    return PictureColumn{[=](int64_t i) { return labelled_picture(i, sizes[i], grain); }, DType::u16, 1,
-                         {4 * grain, 5 * grain}, sizes, grain};
+    return PictureColumn{[=](int64_t i) { return labelled_picture(i, sizes[i], grain); },
+                         DType::u16,
+                         1,
+                         {4 * grain, 5 * grain},
+                         sizes,
+                         grain};
   };
   return {.samples = 7, .inputs = column(1), .paired = column(2), .patches_per_read = 2};
 }
@@ -79,7 +85,8 @@ TEST_P(Feeds, StreamingGivesTheResidentBatchesOnAnyNumberOfThreads) {
     for (const int threads : {1, 5}) {
       const ThreadCount count(threads);
       const Tensors streamed = batches_of(make_streamed_feed(source, sampler, device()));
-      for (size_t i = 0; i < resident.size(); ++i) EXPECT_TRUE(equal(streamed[i], resident[i])) << i;
+      for (size_t i = 0; i < resident.size(); ++i)
+        EXPECT_TRUE(equal(streamed[i], resident[i])) << i;
     }
   }
 }
@@ -137,7 +144,8 @@ TEST(ForEachInParallel, ReportsTheFirstFailure) {
   const auto work = [](int64_t i) {
     if (i >= 40) fail("item {}.", i);
   };
-  for (int round = 0; round < 20; ++round) EXPECT_ERROR(for_each_in_parallel(100, work), "item 40.");
+  for (int round = 0; round < 20; ++round)
+    EXPECT_ERROR(for_each_in_parallel(100, work), "item 40.");
 }
 
 }  // namespace

@@ -1,5 +1,4 @@
-#include "data/masks.hpp"
-
+#include "data/masks/census.hpp"
 #include "support/testing.hpp"
 
 namespace convoy::detail {
@@ -21,7 +20,8 @@ Picture palette_mask(const Palette& palette, const std::vector<uint8_t>& indices
           .indices = grey_mask(indices).pixels};
 }
 
-MaskFormat format_of(const std::vector<Picture>& masks, const std::vector<std::string>& ignore = {}) {
+MaskFormat format_of(const std::vector<Picture>& masks,
+                     const std::vector<std::string>& ignore = {}) {
   MaskCensus census;
   for (const Picture& mask : masks) census.add(MaskCensus(mask));
   return census.format(ignore);
@@ -66,20 +66,47 @@ TEST(Masks, IgnoredAndUnknownValuesAreNoClasses) {
   const MaskFormat format = format_of({grey_mask({0, 1, 255})}, {"255"});
   EXPECT_THAT(classes_in(grey_mask({1, 255, 7}), format),
               ElementsAre(1, MaskFormat::ignored_class, MaskFormat::unknown_class));
-  EXPECT_THAT(MaskCensus(grey_mask({1, 1, 255})).count_pixels(format), ElementsAre(0, 2));
-  EXPECT_ERROR(MaskCensus(grey_mask({7})).count_pixels(format), "besides those of the model");
+  EXPECT_THAT(MaskCensus(grey_mask({1, 1, 255, 7})).tally(format),
+              testing::FieldsAre(ElementsAre(0, 2), 1));
   EXPECT_ERROR(format_of({grey_mask({0, 1})}, {"255"}), "no mask has the value 255");
 }
 
-TEST(Masks, SoftEdgesAreRoundedButNumberedClassesAreNot) {
-  std::vector<uint8_t> soft(1000, 0);
-  std::vector<uint8_t> numbered(1000, 255);
-  for (int i = 0; i < 50; ++i) {
-    soft[i] = 5 * i;
-    numbered[i] = i;
+/// Upright stripes, each with a level and a width.
+Picture striped_mask(const std::vector<std::pair<int, int>>& stripes, bool is_lossy = false) {
+  std::vector<uint8_t> levels;
+  for (int row = 0; row < 4; ++row) {
+    for (const auto& [level, width] : stripes) levels.insert(levels.end(), width, level);
   }
-  EXPECT_THAT(classes_in(grey_mask({127, 128}), format_of({grey_mask(soft)})), ElementsAre(0, 1));
-  EXPECT_EQ(format_of({grey_mask(numbered)}).values.size(), 51);
+  return {.pixels = Tensor::from_values({1, 1, 4, std::ssize(levels) / 4}, levels),
+          .is_lossy = is_lossy};
+}
+
+TEST(Masks, SoftEdgesAreRounded) {
+  const Picture smoothed = striped_mask({{0, 9}, {64, 1}, {128, 1}, {191, 1}, {255, 9}});
+  const Picture compressed = striped_mask({{1, 9}, {3, 9}, {254, 9}}, true);
+  for (const Picture& mask : {smoothed, compressed}) {
+    EXPECT_THAT(classes_in(grey_mask({127, 128}), format_of({mask})), ElementsAre(0, 1));
+  }
+  EXPECT_EQ(classes_in(compressed, format_of({grey_mask({0, 255})})).back(), 1);
+}
+
+TEST(Masks, ClassesBetweenBlackAndWhiteAreNotRounded) {
+  std::vector<std::pair<int, int>> numbered{{0, 2000}, {255, 9}};
+  for (int level = 1; level < 80; ++level) numbered.emplace_back(level, 3);
+  EXPECT_EQ(format_of({striped_mask(numbered)}).values.size(), 81);
+  EXPECT_EQ(format_of({striped_mask({{0, 9}, {128, 1}, {255, 9}})}).values.size(), 3);
+  EXPECT_ERROR(format_of({striped_mask({{0, 90}, {1, 9}, {128, 9}, {255, 9}}, true)}), "with loss");
+}
+
+TEST(Masks, BlendedClassesAndMixedConventionsAreDoubted) {
+  const Picture blended = striped_mask({{0, 9}, {30, 1}, {60, 1}, {90, 1}, {120, 9}});
+  EXPECT_THAT(MaskCensus(blended).doubts(),
+              ElementsAre(testing::HasSubstr("3 of the masks' values")));
+  MaskCensus mixed(striped_mask({{0, 9}, {1, 9}}));
+  mixed.add(MaskCensus(striped_mask({{0, 9}, {255, 9}})));
+  EXPECT_THAT(mixed.doubts(), ElementsAre(testing::HasSubstr("1 where others have 255")));
+  mixed.add(MaskCensus(striped_mask({{1, 9}, {255, 9}})));
+  EXPECT_THAT(mixed.doubts(), ElementsAre());
 }
 
 TEST(Masks, WhatCannotBeAMaskIsRefused) {

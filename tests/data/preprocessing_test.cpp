@@ -15,7 +15,8 @@ Tensor pixels(const Shape& shape, const std::vector<uint8_t>& values) {
   return Tensor::from_values(shape, values);
 }
 
-std::vector<int32_t> framed(const Preprocessing& preprocessing, const Tensor& picture, const Tensor& alpha = {}) {
+std::vector<int32_t> framed(const Preprocessing& preprocessing, const Tensor& picture,
+                            const Tensor& alpha = {}) {
   return preprocessing.frame({picture, alpha}).to_values<int32_t>();
 }
 
@@ -29,7 +30,8 @@ TEST(Frame, PadsStretchesOrCrops) {
 TEST(Frame, ShrinksWithoutAliasing) {
   std::vector<uint8_t> stripes(64);
   for (size_t i = 0; i < stripes.size(); i += 4) stripes[i] = 200;
-  const std::vector<int32_t> shrunk = framed({1, {1, 4}, Fit::stretch}, pixels({1, 1, 1, 64}, stripes));
+  const std::vector<int32_t> shrunk =
+      framed({1, {1, 4}, Fit::stretch}, pixels({1, 1, 1, 64}, stripes));
   EXPECT_EQ(shrunk[1], 50);
   EXPECT_EQ(shrunk[2], 50);
 }
@@ -70,12 +72,15 @@ TEST(Normalization, ComesFromEachChannelOfTheData) {
 }
 
 TEST(PictureSummary, FindsTheRangeThatPicturesUse) {
-  const auto of = [](DType depth, float brightest) { return PictureSummary({{{4, 4}, 1, depth, 0, brightest}}); };
+  const auto of = [](DType depth, float brightest) {
+    return PictureSummary({{{4, 4}, 1, depth, 0, brightest}});
+  };
   EXPECT_EQ(of(DType::u8, 20).peak, 1);
   EXPECT_EQ(of(DType::u16, 4000).peak, 4095.0 / 65535);
   EXPECT_EQ(of(DType::u16, 20000).peak, 1);
   EXPECT_EQ(of(DType::f32, 1.1F).float_white, 1);
   EXPECT_EQ(of(DType::f32, 200.5).float_white, 255);
+  EXPECT_EQ(of(DType::f32, 2).peak * of(DType::f32, 2).float_white, 2);
 }
 
 TEST(HoldOut, IsStratifiedDisjointAndFixedByItsSeed) {
@@ -85,8 +90,9 @@ TEST(HoldOut, IsStratifiedDisjointAndFixedByItsSeed) {
     numbers.push_back(i);
     labels.push_back(i == 100 ? 2 : (i % 5 == 0 ? 1 : 0));
   }
-  const SurveyedSamples samples = survey(
-      {.pictures = {"array", pixels({101, 1, 1, 1}, numbers)}, .labels = Labels::from_numbers(labels)}, false);
+  const SurveyedSamples samples = survey({.pictures = {"array", pixels({101, 1, 1, 1}, numbers)},
+                                          .labels = Labels::from_numbers(labels)},
+                                         false);
   const auto numbers_of = [](const SurveyedSamples& part) {
     std::vector<uint8_t> found;
     for (int64_t i = 0; i < part.count(); ++i) found.push_back(part.pictures.read(i).pixels.item());

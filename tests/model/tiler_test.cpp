@@ -55,17 +55,20 @@ TEST_P(Tiles, LeaveNoSeamInAnUpscaler) {
   expect_no_seam(record(*make_named_network("espcn", 2, 3), on_bicubic), {67, 45}, 3);
 }
 
-TEST_P(Tiles, LeaveNoSeamInAUNet) { expect_no_seam(record(*make_named_network("unet", 2)), {13, 901}); }
+TEST_P(Tiles, LeaveNoSeamInAUNet) {
+  expect_no_seam(record(*make_named_network("unet", 2)), {13, 901});
+}
 
 TEST_P(Tiles, LeaveNoSeamWhateverTheLayers) {
-  for (const char* layers : {
-           R"({type="conv2d", kernel=3, dilation=3, padding=3}, {type="softmax"})",
-           R"({type="conv2d", kernel=[5, 1], padding=[2, 0], weight_dropout=0.5})",
-           R"({type="conv2d", kernel=4, padding=[0, 3, 3, 0], border="reflect"})",
-           R"({type="conv2d", kernel=3, stride=3}, {type="conv_transpose2d", kernel=5, stride=3, padding=1})",
-           R"({type="avg_pool2d", kernel=3, stride=2, padding=1}, {type="rescale", factor=2, mode="bicubic"})",
-           R"({type="rescale", factor=0.25, mode="bicubic", antialias=true}, {type="rescale", factor=4})",
-           R"({type="pixel_unshuffle", factor=2}, {type="conv2d", kernel=3, padding=1, channels=8},
+  for (
+      const char* layers :
+      {R"({type="conv2d", kernel=3, dilation=3, padding=3}, {type="softmax"})",
+       R"({type="conv2d", kernel=[5, 1], padding=[2, 0], weight_dropout=0.5})",
+       R"({type="conv2d", kernel=4, padding=[0, 3, 3, 0], border="reflect"})",
+       R"({type="conv2d", kernel=3, stride=3}, {type="conv_transpose2d", kernel=5, stride=3, padding=1})",
+       R"({type="avg_pool2d", kernel=3, stride=2, padding=1}, {type="rescale", factor=2, mode="bicubic"})",
+       R"({type="rescale", factor=0.25, mode="bicubic", antialias=true}, {type="rescale", factor=4})",
+       R"({type="pixel_unshuffle", factor=2}, {type="conv2d", kernel=3, padding=1, channels=8},
               {type="pixel_shuffle", factor=2}, {type="add", with="input"})"}) {
     SCOPED_TRACE(layers);
     expect_no_seam(of_layers(layers), {251, 37});

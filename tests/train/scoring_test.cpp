@@ -13,7 +13,10 @@ using testing::HasSubstr;
 Model model_of(Task task, int64_t channels, const TensorFunction& forward, Device device) {
   const Scaling none{std::vector(channels, 0.0), std::vector(channels, 1.0)};
   Model model{.task = task,
-              .preprocessing = {channels, {1, 1}, answers_by_pixel(task) ? std::nullopt : std::optional(Fit::pad), none},
+              .preprocessing = {channels,
+                                {1, 1},
+                                answers_by_pixel(task) ? std::nullopt : std::optional(Fit::pad),
+                                none},
               .output_scaling = none};
   nn::Function module(forward);
   model.network = std::make_shared<Network>(Network::record(module, model.input_type(2), device));
@@ -30,9 +33,9 @@ TEST_P(Scoring, CountsByClassAndLeavesOutUnknownOnes) {
   Model model = model_of(Task::classify, 3, flatten, device());
   model.names = {"a", "b", "absent"};
   const float sure = std::log(2.0F);
-  const Samples samples{
-      .pictures = array_of({6, 3, 1, 1}, {sure, 0, 0, sure, 0, 0, sure, 0, 0, 0, sure, 0, 0, sure, 0, 0, 0, 9}),
-      .labels = Labels::from_texts({"a", "a", "b", "a", "b", "new"})};
+  const Samples samples{.pictures = array_of({6, 3, 1, 1}, {sure, 0, 0, sure, 0, 0, sure, 0, 0, 0,
+                                                            sure, 0, 0, sure, 0, 0, 0, 9}),
+                        .labels = Labels::from_texts({"a", "a", "b", "a", "b", "new"})};
   Examples examples;
   const Evaluation result = evaluate(model, device(), {samples}, "val", &examples);
   const Confusion& confusion = std::get<ClassScores>(result.scores).confusion;
@@ -54,7 +57,8 @@ TEST_P(Scoring, GivesARegressionsErrorsInTheUnitsOfItsData) {
   Model model = model_of(Task::regress, 1, flatten, device());
   model.names = {"price"};
   model.output_scaling = {{100}, {10}};
-  const Samples samples{.pictures = array_of({2, 1, 1, 1}, {1, -1}), .numbers = {{"price"}, {107, 94}}};
+  const Samples samples{.pictures = array_of({2, 1, 1, 1}, {1, -1}),
+                        .numbers = {{"price"}, {107, 94}}};
   const auto scores = std::get<NumberScores>(evaluate(model, device(), {samples}, "val").scores);
   EXPECT_DOUBLE_EQ(scores.rmse, std::sqrt((9 + 16) / 2.0));
   EXPECT_DOUBLE_EQ(scores.mae, 3.5);
@@ -71,21 +75,24 @@ TEST_P(Scoring, AveragesThePsnrOfClampedPictures) {
 }
 
 TEST_P(Scoring, PoolsThePixelsOfAllMasks) {
-  Model model = model_of(Task::segment, 1, [](const Tensor& x) { return concat({-x, x}); }, device());
+  Model model =
+      model_of(Task::segment, 1, [](const Tensor& x) { return concat({-x, x}); }, device());
   model.masks = {.values = {0, 255}, .ignored = {9}};
   model.names = model.masks.class_names();
-  const Samples samples{
-      .pictures = array_of({2, 1, 1, 4}, {1, 1, 1, -1, -1, -1, 1, 1}),
-      .paired = {"masks", Tensor::from_values<uint8_t>({2, 1, 1, 4}, {255, 255, 0, 0, 0, 0, 9, 7})}};
+  const Samples samples{.pictures = array_of({2, 1, 1, 4}, {1, 1, 1, -1, -1, -1, 1, 1}),
+                        .paired = {"masks", Tensor::from_values<uint8_t>(
+                                                {2, 1, 1, 4}, {255, 255, 0, 0, 0, 0, 9, 7})}};
   const Evaluation result = evaluate(model, device(), {samples}, "val");
   EXPECT_DOUBLE_EQ(result.metric().value, (3.0 / 4 + 2.0 / 3) / 2);
-  EXPECT_THAT(result.warnings, ElementsAre(testing::AllOf(HasSubstr("1 mask pixel"), HasSubstr("masks[1]"))));
+  EXPECT_THAT(result.warnings,
+              ElementsAre(testing::AllOf(HasSubstr("1 mask pixel"), HasSubstr("masks[1]"))));
 }
 
 RUN_ON_EACH_DEVICE(Scoring);
 
 TEST(MatchClasses, GoesByNameAndOnlyThenByPlace) {
-  const auto match = [](const std::vector<std::string>& labels, const std::vector<std::string>& classes) {
+  const auto match = [](const std::vector<std::string>& labels,
+                        const std::vector<std::string>& classes) {
     return match_classes(Labels::from_texts(labels), classes);
   };
   EXPECT_THAT(match({"bird", "dog"}, {"dog", "cat"}), ElementsAre(-1, 0));

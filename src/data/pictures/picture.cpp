@@ -114,6 +114,10 @@ bool can_write_picture(const Path& path) {
   return format != nullptr && format->write != nullptr;
 }
 
+bool writes_with_loss(const Path& path) {
+  return can_write_picture(path) && format_by_suffix(path)->write == write_jpeg;
+}
+
 void write_picture(const Path& path, const Picture& picture) {
   if (!can_write_picture(path)) {
     fail<UsageError>("cannot write {}: a picture's name must end in .png, .jpg, .webp or .tif",

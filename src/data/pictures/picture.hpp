@@ -42,6 +42,7 @@ Picture read_picture(const Path& path);
 void write_picture(const Path& path, const Picture& picture);
 /// Whether `write_picture` knows the suffix.
 bool can_write_picture(const Path& path);
+bool writes_with_loss(const Path& path);
 std::string encode_png(const Picture& picture);
 
 }  // namespace convoy::detail

@@ -103,13 +103,26 @@ PartReader pair_reader(std::optional<Part> part, const FolderPair& folders) {
 
 std::optional<FolderPair> find_folder_pair(const Folder& folder) {
   const std::vector<Path> subfolders = folder.subfolders();
-  const auto inputs = std::ranges::find_if(subfolders, is_named_for_pictures);
-  if (inputs == subfolders.end()) return std::nullopt;
-  for (const Path& path : subfolders) {
-    const NameWords name{lower_case(path.filename())};
-    if (has_any(name, {"masks", "mask"})) return FolderPair{*inputs, path, true};
-    if (has_any(name, {"target", "targets"})) return FolderPair{*inputs, path, false};
+  const auto find = [&](std::initializer_list<std::string_view> names) {
+    return std::ranges::find_if(subfolders, [&](const Path& path) {
+      return has_any({lower_case(path.filename())}, names);
+    });
+  };
+  const auto none = subfolders.end();
+  if (const auto inputs = std::ranges::find_if(subfolders, is_named_for_pictures); inputs != none) {
+    if (const auto masks = find({"masks", "mask"}); masks != none) return {{*inputs, *masks, true}};
+    if (const auto targets = find({"target", "targets"}); targets != none)
+      return {{*inputs, *targets, false}};
+    // These may as well hold text, such as boxes.
+    if (const auto masks = find({"labels", "annotations"});
+        masks != none && !list_pictures(Folder(*masks)).files.empty()) {
+      return {{*inputs, *masks, true}};
+    }
   }
+  // Not "noisy" and "clean", which may be classes.
+  const auto small = find({"lr"});
+  const auto large = find({"hr"});
+  if (small != none && large != none) return {{*small, *large, false}};
   return std::nullopt;
 }
 

@@ -88,8 +88,8 @@ const PartReader& DataSource::reader_of(Part part) const {
   return readers_.at(part);
 }
 
-Samples read_inputs(const Path& path, const TableFormat* format) {
-  const ReadOptions options{.targets = TargetKind::none, .format = format};
+Samples read_inputs(const Path& path, const TableFormat* format, bool skip_bad) {
+  const ReadOptions options{.targets = TargetKind::none, .format = format, .skip_bad = skip_bad};
   if (std::error_code ignored; std::filesystem::is_directory(path, ignored)) {
     Samples samples = read_plain_pictures(list_pictures(Folder(path)), options);
     if (samples.count() == 0) fail("{} holds no pictures", path.string());

@@ -40,6 +40,6 @@ class DataSource {
 
 /// What `predict` takes, without targets: a picture, every picture below a folder, a table, or a
 /// file of arrays. `format` is that of a model for tables, or null.
-Samples read_inputs(const Path& path, const TableFormat* format);
+Samples read_inputs(const Path& path, const TableFormat* format, bool skip_bad = false);
 
 }  // namespace convoy::detail

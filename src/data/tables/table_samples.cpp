@@ -4,6 +4,7 @@
 
 #include "data/tables/cell.hpp"
 #include "data/tables/column_names.hpp"
+#include "data/tables/column_survey.hpp"
 #include "data/tables/picture_list.hpp"
 #include "data/tables/target_column.hpp"
 #include "graph/errors.hpp"
@@ -29,7 +30,8 @@ std::optional<int64_t> find_model_target(const Table& table, const ReadOptions& 
   if (place || options.targets == TargetKind::none) return place;
   const auto target = std::ranges::find(format.columns, Column::Role::target, &Column::role);
   if (target != format.columns.end()) {
-    fail<MissingTargets>("{} has no column {}, which holds the targets", table.source(), excerpt(target->name));
+    fail<MissingTargets>("{} has no column {}, which holds the targets", table.source(),
+                         excerpt(target->name));
   }
   if (table.width() > std::ssize(format.columns)) return table.width() - 1;
   return std::nullopt;
@@ -41,8 +43,16 @@ void read_inputs(const Table& table, std::optional<int64_t> target, const ReadOp
   if (target) samples.target_column = table.names()[*target];
   if (options.targets == TargetKind::none) return;
   if (!target || table.width() == 1) {
-    fail<MissingTargets>("{} needs a column of targets beside its inputs, but has {} in all", table.source(),
-         table.width() == 1 ? "one column" : fmt::format("{} columns", table.width()));
+    fail<MissingTargets>(
+        "{} needs a column of targets beside its inputs, but has {} in all", table.source(),
+        table.width() == 1 ? "one column" : fmt::format("{} columns", table.width()));
+  }
+  if (options.format == nullptr && !options.columns.target &&
+      is_named_like_an_identifier(table, *target)) {
+    samples.warnings.push_back(
+        fmt::format("{}: the target is the last column, {}, which looks like an identifier; "
+                    "--target names another",
+                    table.source(), excerpt(table.names()[*target])));
   }
   const TargetColumn targets(table, *target, options);
   const std::vector<int64_t> rows =
@@ -90,12 +100,13 @@ Samples read_table_samples(const Path& path, const ReadOptions& options) {
       options.targets == TargetKind::none ? std::nullopt : find_target(table, options, roles);
   if (!target &&
       (options.targets == TargetKind::labels || options.targets == TargetKind::numbers)) {
-    fail<MissingTargets>("{} lists pictures, but has no column of targets for them", table.source());
+    fail<MissingTargets>("{} lists pictures, but has no column of targets for them",
+                         table.source());
   }
   if (target) {
- samples.target_column = table.names()[*target];
- report_unused(table, roles, *target, samples.warnings);
-}
+    samples.target_column = table.names()[*target];
+    report_unused(table, roles, *target, samples.warnings);
+  }
   read_picture_list(table, *pictures, target, options, samples);
   return samples;
 }

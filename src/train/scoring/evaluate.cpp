@@ -14,6 +14,7 @@ namespace {
 struct Selection {
   std::vector<Samples> sets;
   std::string split;
+  Warnings warnings = {};
 };
 
 /// Finds the samples to score, read as the model's own run read them.
@@ -26,7 +27,21 @@ class Selector {
         demand_{model.task, !model.picture.noise.empty()} {}
 
   [[nodiscard]] Selection select() const {
-    if (std::optional<Selection> recorded = select_as_recorded()) return *recorded;
+    if (!model_->hold_out || !may_be_the_runs_data(*model_->hold_out)) return select_by_name();
+    const HoldOutRecord& record = *model_->hold_out;
+    const SurveyedSamples samples = survey(load(Part::train), options_->skip_bad);
+    if (samples.fingerprint() == record.fingerprint) return select_as_recorded(record, samples);
+    Selection selection = select_by_name();
+    if (selection.split == "all" && record.has_seen(samples, model_->table)) {
+      selection.warnings.emplace_back(
+          "the data has changed since training, so the samples that were held out cannot be found; "
+          "this score includes those that the model trained on");
+    }
+    return selection;
+  }
+
+ private:
+  [[nodiscard]] Selection select_by_name() const {
     const std::optional<Part> validation = data_->validation_part();
     Selection selection{
         {}, options_->split.value_or(std::string(validation ? to_string(*validation) : "all"))};
@@ -44,7 +59,6 @@ class Selector {
     return selection;
   }
 
- private:
   [[nodiscard]] Samples load(Part part) const {
     const std::string origin = data_->path().string();
     // A model for a table has its columns in its format; one for a list of pictures, in its recipe.
@@ -57,18 +71,19 @@ class Selector {
     return demand_.take(std::move(samples), origin);
   }
 
-  /// How the model's run used this very data, if it did.
-  [[nodiscard]] std::optional<Selection> select_as_recorded() const {
+  /// Whether it matters if the training part is the one that the model's run was given.
+  [[nodiscard]] bool may_be_the_runs_data(const HoldOutRecord& record) const {
     const std::optional<std::string>& split = options_->split;
-    const std::optional<HoldOutRecord>& record = model_->hold_out;
-    if (!record || !data_->has(Part::train) || split == "all" || split == "test") return {};
-    if (record->fraction == 0 && (split || data_->validation_part())) return {};
-    const SurveyedSamples samples = survey(load(Part::train), options_->skip_bad);
-    if (samples.fingerprint() != record->fingerprint) return {};
-    if (record->fraction == 0) return Selection{{samples}, "train"};
-    const HeldOut held = hold_out(samples, record->fraction, record->seed);
-    return split == "train" ? Selection{{held.train}, "train"}
-                            : Selection{{held.validation}, "val"};
+    if (!data_->has(Part::train) || split == "all" || split == "test") return false;
+    return record.fraction > 0 || (!split && !data_->validation_part());
+  }
+
+  [[nodiscard]] Selection select_as_recorded(const HoldOutRecord& record,
+                                             const SurveyedSamples& samples) const {
+    if (record.fraction == 0) return {{samples}, "train"};
+    const HeldOut held = hold_out(samples, record.fraction, record.seed);
+    return options_->split == "train" ? Selection{{held.train}, "train"}
+                                      : Selection{{held.validation}, "val"};
   }
 
   const Model* model_;
@@ -103,7 +118,10 @@ Evaluation evaluate(const Model& model, Device device, const DataSource& data,
     fail("no picture of {} can be read", data.path().string());
   }
   Evaluation result = evaluate(model, device, selection.sets, selection.split);
+  std::ranges::copy(selection.warnings, std::back_inserter(result.warnings));
   for (const Samples& samples : selection.sets) {
+    if (const auto range = model.preprocessing.warn_of_range(samples.pictures))
+      result.warnings.push_back(*range);
     result.unreadable += samples.unreadable();
     std::ranges::copy(warnings_of(samples), std::back_inserter(result.warnings));
   }

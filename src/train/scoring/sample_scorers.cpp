@@ -58,10 +58,7 @@ class NumberScorer final : public Scorer {
 
   void add(const Samples& samples) override {
     const size_t width = model_->names.size();
-    if (samples.numbers.names.size() != width) {
-      fail("the model gives {}, and the data has {}", counted(model_->outputs(), "number"),
-           samples.numbers.names.size());
-    }
+    require_numbers(samples, model_->outputs(), "the data");
     const auto count = [&](int64_t i, const Scores& scores) {
       const std::span<const double> truth =
           std::span(samples.numbers.values).subspan(i * width, width);

@@ -58,7 +58,9 @@ void add_sampling(Cases& cases) {
   }
 }
 
-double uniform_draw(int64_t sample, int k) { return unit_interval(Draws{7, 3, 1}.words(sample)[k]); }
+double uniform_draw(int64_t sample, int k) {
+  return unit_interval(Draws{7, 3, 1}.words(sample)[k]);
+}
 
 /// The place in the picture that a pixel of a resized crop shows.
 double crop_source(int64_t sample, int axis, int64_t place, int64_t extent) {
@@ -75,53 +77,61 @@ void add_patches(Cases& cases) {
   const Input catalogue = integers({2, 3}, 0).with({0, 8, 6, 48, 2, 9});
   cases.push_back(
       {"take_patches",
-       {integers({66, 2}, 60000, DType::u16), catalogue, integers({5}, 0).with({1, 0, 0, 1, 0}), clock_at(3)},
+       {integers({66, 2}, 60000, DType::u16), catalogue, integers({5}, 0).with({1, 0, 0, 1, 0}),
+        clock_at(3)},
        RUN(apply_all(TakePatches{{4, 2}, 3, 2, 1}, x).front()),
        REFERENCE(generate4({15, 2, 4, 2}, [&](int64_t n, int64_t c, int64_t i, int64_t j) {
          const Words draw = Draws{7, 3, 1}.words(n);
-         if (x[2].values[n / 3] == 1) return x[0][{48 + std::min<int64_t>(i, 1) * 9 + 2 * below(draw[1], 4) + j, c}];
+         if (x[2].values[n / 3] == 1)
+           return x[0][{48 + std::min<int64_t>(i, 1) * 9 + 2 * below(draw[1], 4) + j, c}];
          return x[0][{(2 * below(draw[0], 3) + i) * 6 + 2 * below(draw[1], 3) + j, c}];
        }))});
 }
 
 void add_augmentation(Cases& cases) {
   const Input pictures = integers({9, 3, 5, 6}, 256, DType::u8);
-  cases.push_back(
-      {"resized_crop_nearest", {pictures, clock_at(3)},
-       RUN(apply_op(ResizedCrop{0.3, true, 1}, x[0], x[1])),
-       REFERENCE(generate4(x[0].shape, [&](int64_t n, int64_t c, int64_t i, int64_t j) {
-         return x[0][{n, c, std::llround(crop_source(n, 0, i, 5)), std::llround(crop_source(n, 1, j, 6))}];
-       }))});
-  cases.push_back(
-      {"cutout", {data({9, 3, 5, 6}).fixed(), clock_at(3)},
-       RUN(apply_op(Cutout{3, 1}, x[0], x[1])),
-       REFERENCE(generate4(x[0].shape, [&](int64_t n, int64_t c, int64_t i, int64_t j) {
-         const Words draw = Draws{7, 3, 1}.words(n);
-         const bool is_near = std::abs(i - below(draw[0], 5)) <= 1 && std::abs(j - below(draw[1], 6)) <= 1;
-         return is_near ? 0 : x[0][{n, c, i, j}];
-       }))});
-  cases.push_back(
-      {"jitter_colours", {pictures, clock_at(3)},
-       RUN(apply_op(JitterColours{0.5, 0.4, 1}, x[0], x[1])),
-       REFERENCE(generate4(x[0].shape, [&](int64_t n, int64_t c, int64_t i, int64_t j) {
-         const auto level = [&](int64_t channel) { return x[0][{n, channel, i, j}]; };
-         const double grey = 0.299 * level(0) + 0.587 * level(1) + 0.114 * level(2);
-         const double saturated = std::lerp(grey, level(c), 0.5 + uniform_draw(n, 0));
-         const double contrasted = std::lerp(102, saturated, 0.5 + uniform_draw(n, 1));
-         return std::round(std::clamp(contrasted * (0.5 + uniform_draw(n, 2)), 0.0, 255.0));
-       }))});
-  cases.push_back(
-      {"resized_crop", {pictures, clock_at(3)},
-       RUN(apply_op(ResizedCrop{0.3, false, 1}, x[0], x[1])),
-       REFERENCE(generate4(x[0].shape, [&](int64_t n, int64_t c, int64_t i, int64_t j) {
-         const auto tent = [](double offset) { return std::max(1 - std::abs(offset), 0.0); };
-         double level = 0;
-         for (int64_t k = 0; k < 30; ++k) {
-           const int64_t row = k / 6;
-           level += tent(crop_source(n, 0, i, 5) - row) * tent(crop_source(n, 1, j, 6) - k % 6) * x[0][{n, c, row, k % 6}];
-         }
-         return std::round(level);
-       }))});
+  cases.push_back({"resized_crop_nearest",
+                   {pictures, clock_at(3)},
+                   RUN(apply_op(ResizedCrop{0.3, true, 1}, x[0], x[1])),
+                   REFERENCE(generate4(x[0].shape, [&](int64_t n, int64_t c, int64_t i, int64_t j) {
+                     return x[0][{n, c, std::llround(crop_source(n, 0, i, 5)),
+                                  std::llround(crop_source(n, 1, j, 6))}];
+                   }))});
+  cases.push_back({"cutout",
+                   {data({9, 3, 5, 6}).fixed(), clock_at(3)},
+                   RUN(apply_op(Cutout{3, 1}, x[0], x[1])),
+                   REFERENCE(generate4(x[0].shape, [&](int64_t n, int64_t c, int64_t i, int64_t j) {
+                     const Words draw = Draws{7, 3, 1}.words(n);
+                     const bool is_near = std::abs(i - below(draw[0], 5)) <= 1 &&
+                                          std::abs(j - below(draw[1], 6)) <= 1;
+                     return is_near ? 0 : x[0][{n, c, i, j}];
+                   }))});
+  cases.push_back({"jitter_colours",
+                   {pictures, clock_at(3)},
+                   RUN(apply_op(JitterColours{0.5, 0.4, 1}, x[0], x[1])),
+                   REFERENCE(generate4(x[0].shape, [&](int64_t n, int64_t c, int64_t i, int64_t j) {
+                     const auto level = [&](int64_t channel) { return x[0][{n, channel, i, j}]; };
+                     const double grey = 0.299 * level(0) + 0.587 * level(1) + 0.114 * level(2);
+                     const double saturated = std::lerp(grey, level(c), 0.5 + uniform_draw(n, 0));
+                     const double contrasted = std::lerp(102, saturated, 0.5 + uniform_draw(n, 1));
+                     return std::round(
+                         std::clamp(contrasted * (0.5 + uniform_draw(n, 2)), 0.0, 255.0));
+                   }))});
+  cases.push_back({"resized_crop",
+                   {pictures, clock_at(3)},
+                   RUN(apply_op(ResizedCrop{0.3, false, 1}, x[0], x[1])),
+                   REFERENCE(generate4(x[0].shape, [&](int64_t n, int64_t c, int64_t i, int64_t j) {
+                     const auto tent = [](double offset) {
+                       return std::max(1 - std::abs(offset), 0.0);
+                     };
+                     double level = 0;
+                     for (int64_t k = 0; k < 30; ++k) {
+                       const int64_t row = k / 6;
+                       level += tent(crop_source(n, 0, i, 5) - row) *
+                                tent(crop_source(n, 1, j, 6) - k % 6) * x[0][{n, c, row, k % 6}];
+                     }
+                     return std::round(level);
+                   }))});
 }
 
 const CaseFamily sampling(add_sampling);

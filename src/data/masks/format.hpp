@@ -1,9 +1,6 @@
 // Masks: pictures whose pixels stand for classes.
 #pragma once
 
-#include <array>
-#include <map>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -54,37 +51,5 @@ struct MaskFormat {
 inline std::vector<std::string_view> names_of(MaskFormat::Form) {
   return {"grey", "grey16", "palette", "colour"};
 }
-
-/// The values that some masks hold.
-class MaskCensus {
- public:
-  MaskCensus() = default;
-  /// Throws, with the cause, for a picture that cannot be a mask.
-  explicit MaskCensus(const Picture& mask);
-
-  /// The order does not matter.
-  void add(const MaskCensus& other);
-
-  /// `ignore` names values as `MaskFormat::name_of` does. Throws if the masks have no classes.
-  [[nodiscard]] MaskFormat format(const std::vector<std::string>& ignore) const;
-  /// For each class, its pixels. Throws for a value that the format lacks.
-  [[nodiscard]] std::vector<int64_t> count_pixels(const MaskFormat& format) const;
-
- private:
-  using Counts = std::map<int64_t, int64_t>;
-
-  [[nodiscard]] MaskFormat::Form form() const;
-  [[nodiscard]] Counts counts_as(const MaskFormat& format) const;
-  [[nodiscard]] std::optional<MaskFormat> two_tones() const;
-
-  /// By 0xRRGGBB or, for grey of 16 bits, by level. They stop growing far beyond any class count.
-  Counts colours_, deep_levels_;
-  Counts indices_;
-  std::array<int64_t, 256> brightness_{};
-  std::vector<int64_t> palette_;
-  bool shares_a_palette_ = true;
-  bool has_colour_ = false;
-  bool is_lossy_ = false;
-};
 
 }  // namespace convoy::detail
