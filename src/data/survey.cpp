@@ -38,8 +38,10 @@ double next_usual(std::initializer_list<double> usual, double level) {
 void require_matching_size(const SurveyedSamples& samples, int64_t i) {
   const Size2 input = samples.facts[i].size;
   const Size2 partner = samples.paired_facts[i].size;
-  const int64_t scale = samples.are_masks ? 1 : std::max<int64_t>(partner[0] / input[0], 1);
-  require_paired_size(samples, i, input, partner, scale);
+  if (samples.are_masks) return require_paired_size(samples, i, input, partner, 1);
+  if (partner == Region{.size = input}.scaled(partner[0] / input[0]).size) return;
+  fail("{} is {}, which is neither the {} of {} nor a multiple of that", samples.paired.name(i),
+       fmt::join(partner, "x"), fmt::join(input, "x"), samples.pictures.name(i));
 }
 
 MaskCensus census_of(const Picture& mask, const std::string& name) {

@@ -69,10 +69,9 @@ def test_pairs_of_two_sizes_are_upscaled(convoy, tmp_path):
     result = convoy.result("train", tmp_path, "-o", tmp_path / "m", *QUICK)
     assert result["psnr"] > result["baseline_psnr"] + 1
     assert convoy.result("info", tmp_path / "m")["scale"] == 3
-    save(blocks(0), tmp_path / "target/4.png")
-    assert "4.png is 32x32, but it must be 108x108" in convoy.refusal(
-        "train", tmp_path, "-o", tmp_path / "m"
-    )
+    for side, cause in ((32, "neither the 36x36"), (72, "it must be 108x108")):
+        save(blocks(0, side, side), tmp_path / "target/4.png")
+        assert cause in convoy.refusal("train", tmp_path, "-o", tmp_path / "m")
 
 
 @pytest.mark.parametrize(

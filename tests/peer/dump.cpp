@@ -1,10 +1,8 @@
 // Writes Convoy's results, with all that it takes to repeat them, for tests/peer to compare.
 //
 //   convoy_peer_dump FOLDER DEVICE FASHION_MNIST
-#include <numeric>
-
-#include "data/preprocessing.hpp"
 #include "data/readers/source.hpp"
+#include "data/scaling.hpp"
 #include "graph/errors.hpp"
 #include "model/safetensors.hpp"
 #include "nn/named_networks.hpp"
@@ -61,7 +59,7 @@ void dump_networks(const Path& folder, Device device) {
 void dump_training(const Path& path, Device device, const Samples& samples, DType dtype,
                    int64_t steps) {
   constexpr int64_t batch = 64;
-  const auto normalize = Preprocessing{1, 28, 28, Fit::pad, {0.286}, {0.353}}.normalizer(device);
+  const auto normalize = Scaling{{0.286}, {0.353}}.normalizer(device);
   const auto network = make_named_network("small", 10);
   optim::Optimizer optimizer(*network, optim::Sgd{.rate = 0.01, .momentum = 0.9});
   const auto step = compile([&](const Tensor& x, const Tensor& labels) {
@@ -69,6 +67,8 @@ void dump_training(const Path& path, Device device, const Samples& samples, DTyp
     optimizer.minimize(loss);
     return loss;
   });
+  const Tensor pictures = samples.pictures.whole_array().to(device);
+  const Tensor all_labels = Tensor::from_values({samples.count()}, samples.labels.indices, device);
   TensorFile file;
   const auto add_state = [&](const std::string& when) {
     for (const auto& [name, tensor] : network->state())
@@ -76,11 +76,8 @@ void dump_training(const Path& path, Device device, const Samples& samples, DTyp
   };
 
   for (int64_t i = 0; i < steps; ++i) {
-    std::vector<int64_t> indices(batch);
-    std::iota(indices.begin(), indices.end(), i * batch);
-    const Samples chosen = samples.select(indices);
-    const Tensor x = normalize(chosen.pictures.to(device)).to(dtype);
-    const Tensor labels = Tensor::from_values({batch}, chosen.labels, device);
+    const Tensor x = normalize(slice(pictures, 0, i * batch, (i + 1) * batch)).to(dtype);
+    const Tensor labels = slice(all_labels, 0, i * batch, (i + 1) * batch);
     if (i == 0) {
       network->set_training(false);
       (*network)(x);  // makes the weights
@@ -103,7 +100,7 @@ int main(int argc, char** argv) try {
   if (argc != 4) detail::fail("usage: convoy_peer_dump FOLDER DEVICE FASHION_MNIST");
   const detail::Path folder = argv[1];
   const Device device = Device::parse(argv[2]);
-  const detail::Samples samples = detail::DataSource(argv[3]).load(detail::Part::test);
+  const detail::Samples samples = detail::DataSource(argv[3]).load(detail::Part::test, {});
   test::dump_cases(folder / "cases.safetensors", device);
   test::dump_networks(folder, device);
   test::dump_training(folder / "small_f64.safetensors", device, samples, DType::f64, 20);
