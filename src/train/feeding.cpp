@@ -64,6 +64,7 @@ Sampler patch_sampler(const PictureSource& source, int64_t reads) {
   const int64_t pixels_in_a_read =
       source.inputs.size[0] * source.inputs.size[1] * source.patches_per_read;
   std::vector<int64_t> repeats;
+  repeats.reserve(source.samples);
   for (const auto& [height, width] : source.inputs.sizes) {
     repeats.push_back(std::clamp(height * width / pixels_in_a_read, fewest, most));
   }

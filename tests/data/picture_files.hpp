@@ -20,7 +20,7 @@
 namespace convoy::test {
 
 /// Each number in `size` bytes, lowest first.
-inline std::string little_endian(int size, const std::vector<int64_t>& numbers) {
+inline std::string low_byte_first(int size, const std::vector<int64_t>& numbers) {
   std::string bytes;
   for (const int64_t number : numbers) {
     for (int i = 0; i < size; ++i) bytes += static_cast<char>(number >> 8 * i);
@@ -29,11 +29,13 @@ inline std::string little_endian(int size, const std::vector<int64_t>& numbers) 
 }
 
 inline std::string big_endian(int size, const std::vector<int64_t>& numbers) {
-  const std::string reversed = little_endian(size, {numbers.rbegin(), numbers.rend()});
+  const std::string reversed = low_byte_first(size, {numbers.rbegin(), numbers.rend()});
   return {reversed.rbegin(), reversed.rend()};
 }
 
-inline std::string octets(const std::vector<int64_t>& numbers) { return little_endian(1, numbers); }
+inline std::string octets(const std::vector<int64_t>& numbers) {
+  return low_byte_first(1, numbers);
+}
 
 inline const uint8_t* unsigned_data(const std::string& bytes) {
   return reinterpret_cast<const uint8_t*>(bytes.data());
@@ -181,8 +183,8 @@ struct TiffRecipe {
 inline std::string bmp_file(int height, int width, int bits, int coding, const std::string& tables,
                             const std::string& pixels) {
   const int64_t start = 54 + std::ssize(tables), colours = bits <= 8 ? std::ssize(tables) / 4 : 0;
-  return "BM" + little_endian(4, {start + std::ssize(pixels), 0, start, 40, width, height}) +
-         little_endian(2, {1, bits}) + little_endian(4, {coding, 0, 0, 0, colours, 0}) + tables +
+  return "BM" + low_byte_first(4, {start + std::ssize(pixels), 0, start, 40, width, height}) +
+         low_byte_first(2, {1, bits}) + low_byte_first(4, {coding, 0, 0, 0, colours, 0}) + tables +
          pixels;
 }
 

@@ -282,7 +282,7 @@ TEST_F(TiffReader, JoinsTilesAndPlanes) {
     const int plane = index / 4, top = index / 2 % 2 * tile, left = index % 2 * tile;
     std::string& block = tiff.blocks.emplace_back();
     for (int i = 0; i < tile * tile; ++i) {
-      block += little_endian(2, {sample(plane, top + i / tile, left + i % tile)});
+      block += low_byte_first(2, {sample(plane, top + i / tile, left + i % tile)});
     }
   }
   std::vector<int> expected(size * size * 3);
@@ -365,13 +365,13 @@ TEST_F(BmpReader, ReadsPaddedRowsInEitherOrder) {
 }
 
 TEST_F(BmpReader, FollowsBitMasks) {
-  const std::string masks = little_endian(4, {0x0f00, 0x00f0, 0x000f, 0xf000});
-  expect_same_picture(decoded(bmp_file(1, 1, 16, 6, masks, little_endian(4, {0x8f10}))),
+  const std::string masks = low_byte_first(4, {0x0f00, 0x00f0, 0x000f, 0xf000});
+  expect_same_picture(decoded(bmp_file(1, 1, 16, 6, masks, low_byte_first(4, {0x8f10}))),
                       {raster(3, 1, 1, {255, 17, 0}), raster(1, 1, 1, {136})});
 }
 
 TEST_F(BmpReader, ExpandsRuns) {
-  const std::string palette = little_endian(4, {0x000000, 0xc80a14, 0x1e28fa});
+  const std::string palette = low_byte_first(4, {0x000000, 0xc80a14, 0x1e28fa});
   const std::string run = octets({3, 0x12}), end_of_row = octets({0, 0}),
                     jump = octets({0, 2, 1, 0}), literal = octets({0, 3, 0x21, 0x10}),
                     end = octets({0, 1});

@@ -12,12 +12,13 @@ using testing::HasSubstr;
 
 Model model_of(Task task, int64_t channels, const TensorFunction& forward, Device device) {
   const Scaling none{std::vector(channels, 0.0), std::vector(channels, 1.0)};
-  Model model{.task = task,
-              .preprocessing = {channels,
-                                {1, 1},
-                                answers_by_pixel(task) ? std::nullopt : std::optional(Fit::pad),
-                                none},
-              .output_scaling = none};
+  Model model{
+      .task = task,
+      .preprocessing = {channels,
+                        {1, 1},
+                        answers_by_pixel(task) ? std::nullopt : std::optional(detail::Fit::pad),
+                        none},
+      .output_scaling = none};
   nn::Function module(forward);
   model.network = std::make_shared<Network>(Network::record(module, model.input_type(2), device));
   return model;

@@ -37,7 +37,7 @@ Sampler Sampler::balanced(const Labels& labels, int64_t reads) {
 Tensor Sampler::trace_indices(Device device) {
   Trace& trace = *Trace::current();
   order_.stream = trace.next_stream();
-  const Tensor places = apply_op(order_, trace.clock(device));
+  Tensor places = apply_op(order_, trace.clock(device));
   if (entries_.empty()) return places;
   return apply_op(TakeRows{}, Tensor::from_values({order_.samples}, entries_, device), places);
 }

@@ -22,6 +22,7 @@ std::string MaskFormat::name_of(int64_t value) const {
 
 std::vector<std::string> MaskFormat::class_names() const {
   std::vector<std::string> names;
+  names.reserve(values.size());
   for (const int64_t value : values) names.push_back(name_of(value));
   return names;
 }
