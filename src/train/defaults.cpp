@@ -74,15 +74,17 @@ void suit_to_length(Settings& settings, const Recipe& asked, const TrainingData&
   }
 
   constexpr int64_t many_passes = 15;
-  const bool has_augmentation = settings.augment != Augmentation{} ||
-                                std::ranges::any_of(asked.given.values, [](const auto& entry) {
-                                  return entry.first.starts_with("augment.");
-                                });
-  if (data.task != Task::classify || !settings.size || has_augmentation ||
-      steps < many_passes * steps_in_epoch)
-    return;
+  if (data.task != Task::classify || !settings.size || steps < many_passes * steps_in_epoch) return;
+  const auto is_given = [&](std::string_view prefix) {
+    return std::ranges::any_of(asked.given.values,
+                               [&](const auto& entry) { return entry.first.starts_with(prefix); });
+  };
   // No flips, which would turn a b into a d.
-  settings.augment.shift = std::ranges::min(*settings.size) / 12;
+  if (!is_given("augment.") && settings.augment == Augmentation{}) {
+    settings.augment.shift = std::ranges::min(*settings.size) / 12;
+  }
+  // Pictures learnt by heart would make it sure of its mistakes too.
+  if (!is_given("label_smoothing") && !asked.has_network()) settings.label_smoothing = 0.1;
 }
 
 }  // namespace convoy::detail

@@ -13,7 +13,7 @@ Recipe choose_recipe(const Recipe& asked, const TrainingData& data,
 /// Whether the classes differ enough in their counts to be balanced. They count samples or pixels.
 bool is_skewed(const std::vector<int64_t>& counts, Task task);
 
-/// Lengthens a run that is too short to learn, and augments pictures that it would see too often.
+/// Lengthens a run that is too short to learn, and guards one that sees its pictures very often.
 void suit_to_length(Settings& settings, const Recipe& asked, const TrainingData& data,
                     int64_t steps_in_epoch);
 
