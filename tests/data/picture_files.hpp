@@ -28,7 +28,7 @@ inline std::string low_byte_first(int size, const std::vector<int64_t>& numbers)
   return bytes;
 }
 
-inline std::string big_endian(int size, const std::vector<int64_t>& numbers) {
+inline std::string high_byte_first(int size, const std::vector<int64_t>& numbers) {
   const std::string reversed = low_byte_first(size, {numbers.rbegin(), numbers.rend()});
   return {reversed.rbegin(), reversed.rend()};
 }
@@ -42,7 +42,7 @@ inline const uint8_t* unsigned_data(const std::string& bytes) {
 }
 
 inline std::string exif_block(int orientation, bool is_big_endian = false) {
-  const auto pack = is_big_endian ? big_endian : little_endian;
+  const auto pack = is_big_endian ? high_byte_first : low_byte_first;
   const auto entry = [&](int tag, int value) {
     return pack(2, {tag, 3}) + pack(4, {1}) + pack(2, {value, 0});
   };
@@ -53,9 +53,9 @@ inline std::string exif_block(int orientation, bool is_big_endian = false) {
 /// A valid ICC profile without tags. `space` is "GRAY", "RGB " or "CMYK".
 inline std::string icc_profile(const std::string& space) {
   constexpr int size = 400;
-  std::string profile = big_endian(4, {size, 0, 0x02000000}) + "mntr" + space + "XYZ ";
+  std::string profile = high_byte_first(4, {size, 0, 0x02000000}) + "mntr" + space + "XYZ ";
   profile += std::string(12, '\0') + "acsp" + std::string(28, '\0');
-  profile += big_endian(4, {0xf6d6, 0x10000, 0xd32d});  // D50
+  profile += high_byte_first(4, {0xf6d6, 0x10000, 0xd32d});  // D50
   profile.resize(132);
   // libpng refuses a profile that compresses to almost nothing.
   while (profile.size() < size) profile += static_cast<char>(profile.size());
@@ -65,7 +65,7 @@ inline std::string icc_profile(const std::string& space) {
 inline std::string png_chunk(const std::string& name, const std::string& contents) {
   const std::string body = name + contents;
   const auto checksum = static_cast<int64_t>(crc32(0, unsigned_data(body), body.size()));
-  return big_endian(4, {std::ssize(contents)}) + body + big_endian(4, {checksum});
+  return high_byte_first(4, {std::ssize(contents)}) + body + high_byte_first(4, {checksum});
 }
 
 struct PngFile {
@@ -82,7 +82,7 @@ struct PngFile {
     std::string packed(size, '\0');
     compress(reinterpret_cast<Bytef*>(packed.data()), &size, unsigned_data(plain), plain.size());
     const std::string header =
-        big_endian(4, {width, height}) + octets({bits, colour_type, 0, 0, is_interlaced});
+        high_byte_first(4, {width, height}) + octets({bits, colour_type, 0, 0, is_interlaced});
     return "\x89PNG\r\n\x1a\n" + png_chunk("IHDR", header) + chunks_before +
            png_chunk("IDAT", packed.substr(0, size)) + chunks_after + png_chunk("IEND", "");
   }
@@ -121,7 +121,7 @@ inline std::string cmyk_jpeg(const std::string& pixel, J_COLOR_SPACE space, bool
 
 inline std::string jpeg_with_exif(std::string jpeg, const std::string& exif) {
   const std::string contents = "Exif" + octets({0, 0}) + exif;
-  return jpeg.insert(2, big_endian(2, {0xffe1, std::ssize(contents) + 2}) + contents);
+  return jpeg.insert(2, high_byte_first(2, {0xffe1, std::ssize(contents) + 2}) + contents);
 }
 
 inline std::string lossy_webp(const std::string& rgba, int height, int width) {

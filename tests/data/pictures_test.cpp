@@ -148,7 +148,7 @@ TEST_F(PictureFiles, WithAbsurdSizesAreRefused) {
   EXPECT_ERROR(decoded(PngFile{20000, 20000, 8, 2, {"a"}}.bytes()), "cannot hold 20000x20000");
   EXPECT_ERROR(decoded({50000, 50000, 8, 1, PHOTOMETRIC_MINISBLACK, {"a"}}), "the limit is");
   std::string jpeg = encoded(".jpg", {speckled(1, 8, 8)});
-  jpeg.replace(jpeg.find("\xff\xc0") + 5, 4, big_endian(2, {20000, 20000}));
+  jpeg.replace(jpeg.find("\xff\xc0") + 5, 4, high_byte_first(2, {20000, 20000}));
   EXPECT_ERROR(decoded(jpeg), "cannot hold 20000x20000");
 }
 
@@ -170,7 +170,7 @@ TEST_F(PictureOrientation, TurnsPixelsAlphaAndIndices) {
       {0, 3, 1, 4, 2, 5}, {3, 0, 4, 1, 5, 2}, {5, 2, 4, 1, 3, 0}, {2, 5, 1, 4, 0, 3}};
   // Each index is also its own grey and its own alpha.
   const std::string tables =
-      png_chunk("PLTE", big_endian(3, {0, 0x10101, 0x20202, 0x30303, 0x40404, 0x50505})) +
+      png_chunk("PLTE", high_byte_first(3, {0, 0x10101, 0x20202, 0x30303, 0x40404, 0x50505})) +
       png_chunk("tRNS", octets({0, 1, 2, 3, 4, 5}));
   for (int orientation = 1; orientation <= 8; ++orientation) {
     const std::string exif = png_chunk("eXIf", exif_block(orientation, orientation % 2 == 0));
@@ -214,15 +214,15 @@ TEST_F(PictureOrientation, IsIgnoredWhenDamaged) {
 using PngReader = PictureFiles;
 
 TEST_F(PngReader, ScalesFewBitsAndAppliesNoGamma) {
-  const std::string gamma = png_chunk("gAMA", big_endian(4, {35000}));
+  const std::string gamma = png_chunk("gAMA", high_byte_first(4, {35000}));
   const Picture picture = decoded(PngFile{1, 4, 2, 0, {octets({0b00'01'10'11})}, gamma}.bytes());
   EXPECT_THAT(samples_of(picture.pixels), ElementsAre(0, 85, 170, 255));
 }
 
 TEST_F(PngReader, KeepsSixteenBitsAndMakesAlphaOfATransparentColour) {
-  const std::string transparent = png_chunk("tRNS", big_endian(2, {4095}));
+  const std::string transparent = png_chunk("tRNS", high_byte_first(2, {4095}));
   const Picture picture =
-      decoded(PngFile{1, 2, 16, 0, {big_endian(2, {258, 4095})}, transparent}.bytes());
+      decoded(PngFile{1, 2, 16, 0, {high_byte_first(2, {258, 4095})}, transparent}.bytes());
   EXPECT_THAT(samples_of(picture.pixels), ElementsAre(258, 4095));
   EXPECT_THAT(samples_of(picture.alpha), ElementsAre(65535, 0));
 }
@@ -260,7 +260,7 @@ TEST_F(JpegReader, TurnsInksIntoRgbAndDropsTheirProfile) {
 using WebpReader = PictureFiles;
 
 TEST_F(WebpReader, TellsLossyFromLossless) {
-  const Picture picture = decoded(lossy_webp(big_endian(4, {0xc8641480, 0xc8641480}), 1, 2));
+  const Picture picture = decoded(lossy_webp(high_byte_first(4, {0xc8641480, 0xc8641480}), 1, 2));
   EXPECT_THAT(samples_of(picture.pixels), is_filled_with({200, 100, 20}, 2, 3));
   EXPECT_THAT(samples_of(picture.alpha), ElementsAre(128, 128));
   EXPECT_TRUE(picture.is_lossy);
@@ -297,7 +297,7 @@ TEST_F(TiffReader, ScalesPackedSamples) {
                                12,
                                1,
                                PHOTOMETRIC_MINISBLACK,
-                               {big_endian(2, {0x0010, 0x8000}), big_endian(2, {0xfff0})},
+                               {high_byte_first(2, {0x0010, 0x8000}), high_byte_first(2, {0xfff0})},
                                {{TIFFTAG_ROWSPERSTRIP, 2}}};
   EXPECT_THAT(samples_of(decoded(twelve_bits).pixels), ElementsAre(16, 32776, 65535));
   const TiffRecipe fax{1,
@@ -397,7 +397,7 @@ TEST_F(PnmReader, ReadsTextAndBinary) {
   EXPECT_THAT(samples("P2\r\n# a note\r\n# another\r\n3 1\r\n4\r\n0 1 4"), ElementsAre(0, 64, 255));
   EXPECT_THAT(samples("P3 1 1 255 1 2 3"), ElementsAre(1, 2, 3));
   EXPECT_THAT(samples("P4 1 2\n" + octets({0x80, 0})), ElementsAre(0, 255));
-  EXPECT_THAT(samples("P5 2 1 4095\n" + big_endian(2, {1, 4095})), ElementsAre(16, 65535));
+  EXPECT_THAT(samples("P5 2 1 4095\n" + high_byte_first(2, {1, 4095})), ElementsAre(16, 65535));
   EXPECT_THAT(samples("P6 1 1 255\n\n# "), ElementsAre('\n', '#', ' '));
 }
 
