@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-BUILD = Path(os.environ.get("CONVOY_BUILD", Path(__file__).parent.parent / "build"))
+BUILD = Path(os.environ.get("CONVOY_BUILD", Path(__file__).parent.parent / "build")).resolve()
 
 
 @functools.cache
