@@ -35,8 +35,8 @@ PictureSource frame_source() {
 /// The first picture is smaller than a patch.
 PictureSource patch_pairs() {
   const auto column = [](int64_t grain) {
-    std::vector<Size2> sizes;
-    for (int64_t i = 0; i < 7; ++i) sizes.push_back({(2 + 3 * i) * grain, (20 - i) * grain});
+    std::vector<Size2> sizes(7);
+    for (int64_t i = 0; i < 7; ++i) sizes[i] = {(2 + 3 * i) * grain, (20 - i) * grain};
     return PictureColumn{[=](int64_t i) { return labelled_picture(i, sizes[i], grain); },
                          DType::u16,
                          1,

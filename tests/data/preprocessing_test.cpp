@@ -94,8 +94,8 @@ TEST(HoldOut, IsStratifiedDisjointAndFixedByItsSeed) {
                                           .labels = Labels::from_numbers(labels)},
                                          false);
   const auto numbers_of = [](const SurveyedSamples& part) {
-    std::vector<uint8_t> found;
-    for (int64_t i = 0; i < part.count(); ++i) found.push_back(part.pictures.read(i).pixels.item());
+    std::vector<uint8_t> found(part.count());
+    for (int64_t i = 0; i < part.count(); ++i) found[i] = part.pictures.read(i).pixels.item();
     return found;
   };
   const HeldOut split = hold_out(samples, 0.1, 4);
