@@ -3,16 +3,14 @@
 #include "convoy/ops.hpp"
 #include "graph/errors.hpp"
 #include "model/picture_task.hpp"
+#include "model/predictor.hpp"
 
 namespace convoy::detail {
 namespace {
 
 /// From framed pictures to finished ones, or to their pixels' classes.
 TensorFunction painting_of(const Model& model, Device device) {
-  model.network->set_training(false);
-  const auto forward = [network = model.network,
-                        normalize = model.preprocessing.normalizer(device)](
-                           const Tensor& pictures) { return (*network)(normalize(pictures)); };
+  const TensorFunction forward = inference_of(model, device);
   if (model.task == Task::segment) {
     return [forward](const Tensor& pictures) {
       const Tensor classes = argmax(forward(pictures)).to(DType::u8);

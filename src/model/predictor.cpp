@@ -36,15 +36,19 @@ std::vector<double> Scores::numbers(const Scaling& scaling) const {
 
 int64_t pixels_in_a_batch(Device device) { return device == Device::cpu() ? 1 << 16 : 1 << 20; }
 
-Predictor::Predictor(const Model& model, Device device) : model_(&model), device_(device) {
+TensorFunction inference_of(const Model& model, Device device) {
   model.network->set_training(false);
   const TensorFunction normalize =
       model.table ? std::identity{} : model.preprocessing.normalizer(device);
-  const auto forward = [network = model.network, normalize](const Tensor& inputs) {
+  return [network = model.network, normalize](const Tensor& inputs) {
     return (*network)(normalize(inputs));
   };
-  outputs_of_ = compile(forward, {.deterministic = true});
 }
+
+Predictor::Predictor(const Model& model, Device device)
+    : model_(&model),
+      device_(device),
+      outputs_of_(compile(inference_of(model, device), {.deterministic = true})) {}
 
 void Predictor::run(const Samples& samples, const Visit& visit, Warnings& warnings,
                     const OnUnreadable& skip) const {

@@ -24,6 +24,10 @@ struct Scores {
 /// How many pixels make a good batch when nothing is trained.
 int64_t pixels_in_a_batch(Device device);
 
+/// From framed pictures or encoded rows to the network's output. It puts the network, which must be
+/// on `device`, in evaluation mode.
+TensorFunction inference_of(const Model& model, Device device);
+
 /// Runs a classifier or a regression, in float32 on every device, so that its answers do not depend
 /// on where it runs.
 class Predictor {

@@ -26,19 +26,13 @@ Tensor in_false_colours(const Tensor& classes) {
   return picture;
 }
 
-TensorFunction logits_of(const Model& model, Device device) {
-  model.network->set_training(false);
-  return [network = model.network, normalize = model.preprocessing.normalizer(device)](
-             const Tensor& pictures) { return (*network)(normalize(pictures)); };
-}
-
 class MaskScorer final : public Scorer {
  public:
   MaskScorer(const Model& model, Device device, Examples* examples)
       : model_(&model),
         device_(device),
         examples_(examples),
-        tiler_(logits_of(model, device), footprint_of(*model.network), 1, device),
+        tiler_(inference_of(model, device), footprint_of(*model.network), 1, device),
         confusion_(model.names) {}
 
   void add(const Samples& samples) override {

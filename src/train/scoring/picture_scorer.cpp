@@ -33,10 +33,9 @@ struct Errors {
 
 /// Gives, channel after channel: the result, the baseline, and the network's own output.
 TensorFunction views_of(const Model& model, Device device) {
-  model.network->set_training(false);
-  return [network = model.network, normalize = model.preprocessing.normalizer(device),
-          task = PictureTask(model, device), peak = model.picture.peak](const Tensor& pictures) {
-    const Tensor output = (*network)(normalize(pictures));
+  return [forward = inference_of(model, device), task = PictureTask(model, device),
+          peak = model.picture.peak](const Tensor& pictures) {
+    const Tensor output = forward(pictures);
     return concat({clamp(task.finish(pictures, output), 0, peak),
                    clamp(task.baseline(pictures), 0, peak), output});
   };
