@@ -13,11 +13,6 @@ Shape without_batch(const Shape& shape) {
   return {shape.begin() + (shape.empty() ? 0 : 1), shape.end()};
 }
 
-template <class Enum>
-std::string_view name_of(Enum value) {
-  return names_of(value).at(static_cast<size_t>(value));
-}
-
 /// Everything but the layers.
 Json facts_of(const Model& model) {
   Json facts{{"task", to_string(model.task)},

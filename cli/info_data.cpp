@@ -42,7 +42,7 @@ void add_columns(const Samples& samples, Description& part, Warnings& warnings) 
       TableFormat::measure(samples.table, {.target = samples.target_column}, warnings);
   (void)format.encode(samples.table, warnings);
   for (const Column& column : format.columns) {
-    const std::string_view role = names_of(column.role).at(static_cast<size_t>(column.role));
+    const std::string_view role = name_of(column.role);
     part.json["columns"].push_back({{"name", column.name}, {"role", role}});
     part.add_line(role,
                   column.role == Column::Role::category

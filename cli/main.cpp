@@ -151,12 +151,13 @@ void describe_train(CLI::App& command, TrainFlags& flags) {
   add.group("Run");
   add.whole("--epochs", "Passes over the data");
   add.whole("--steps", "Batches to train on, instead of --epochs");
-  add.whole("--batch", "Samples in a batch");
+  add.whole("--batch", "Samples in a batch, over all ranks");
   add.real("--lr", "The peak learning rate");
   add.text("--optimizer", "NAME", "sgd, adam, adamw, adagrad or rmsprop");
   add.whole("--seed", "Fixes the initial weights, the order and the augmentation");
   add.text("--precision", "TYPE", precision_help);
   add.toggle("--deterministic", "Have a GPU give the same bits on every run");
+  add.toggle("--local-batch-norm", "Under mpirun, have batch norm see each rank's samples alone");
 }
 
 void describe_eval(CLI::App& command, EvalFlags& flags) {

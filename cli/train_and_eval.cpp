@@ -1,6 +1,7 @@
 // The two commands that end in an evaluation.
 #include "commands.hpp"
 #include "graph/errors.hpp"
+#include "graph/ranks.hpp"
 #include "json_output.hpp"
 #include "model/model_file.hpp"
 #include "progress_bar.hpp"
@@ -65,11 +66,11 @@ void print_classes(const Confusion& confusion, bool with_iou) {
   }
 }
 
-}  // namespace
-
-void train(const TrainFlags& flags, const CommonFlags& common) {
+void train_as_rank(const TrainFlags& flags, CommonFlags common, const Communicator& ranks) {
+  if (ranks.rank() > 0) common.quiet = true;
   TrainingJob job{flags.data,    flags.output, read_recipe(flags.recipe, flags.settings),
-                  common.device, flags.report, flags.log};
+                  common.device, flags.report, flags.log,
+                  ranks};
   if (job.report && !job.log) job.log = Path(*job.report).replace_extension(".log.jsonl");
   for (const Path& output : job.outputs()) {
     if (flags.recipe) require_distinct(output, *flags.recipe);
@@ -78,6 +79,7 @@ void train(const TrainFlags& flags, const CommonFlags& common) {
   job.say = std::bind_front(&CommonFlags::say, common);
   if (!common.quiet) job.on_progress = std::bind_front(&ProgressBar::show, &bar);
   const TrainingResult result = run_training(job);
+  if (ranks.rank() > 0) return;
   for (const Path& output : job.outputs()) common.say("wrote", output.string());
   if (!common.json) return fmt::print("{}\n", result.evaluation.summary());
   Json json{{"device", to_string(result.device)},
@@ -85,6 +87,13 @@ void train(const TrainFlags& flags, const CommonFlags& common) {
             {"train_s", result.progress.seconds}};
   json.update(json_of(result.task, result.evaluation));
   fmt::print("{}", json_line(json));
+}
+
+}  // namespace
+
+void train(const TrainFlags& flags, const CommonFlags& common) {
+  const Communicator ranks = Communicator::world();
+  abort_on_failure(ranks, [&] { train_as_rank(flags, common, ranks); });
 }
 
 void eval(const EvalFlags& flags, const CommonFlags& common) {

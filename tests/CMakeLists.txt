@@ -12,6 +12,7 @@ target_include_directories(convoy_cases PUBLIC .)
 target_link_libraries(convoy_cases PUBLIC convoy convoy_internals)
 
 file(GLOB tests CONFIGURE_DEPENDS */*_test.cpp)
+list(FILTER tests EXCLUDE REGEX "/comm/[^/]*$")
 add_executable(convoy_tests ${tests})
 target_include_directories(convoy_tests SYSTEM PRIVATE ${RAPIDCHECK_INCLUDE_DIR})
 target_link_libraries(convoy_tests PRIVATE convoy_cases GTest::gmock GTest::gtest_main
@@ -24,3 +25,7 @@ target_link_libraries(convoy_peer_dump PRIVATE convoy_cases)
 add_test(NAME cpu COMMAND convoy_tests --gtest_brief=1 --gtest_filter=-*cuda*)
 add_test(NAME gpu COMMAND convoy_tests --gtest_brief=1 --gtest_filter=*cuda*)
 set_tests_properties(gpu PROPERTIES SKIP_REGULAR_EXPRESSION "skipped for want of a GPU")
+
+if(TARGET convoy_mpi)
+  add_subdirectory(comm)
+endif()

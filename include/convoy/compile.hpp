@@ -5,6 +5,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "convoy/communicator.hpp"
 #include "convoy/tensor.hpp"
 
 namespace convoy {
@@ -15,6 +16,11 @@ struct CompileOptions {
   bool bfloat16 = false;
   /// Makes CUDA give the same bits on every run, as the CPU always does.
   bool deterministic = false;
+  /// The ranks that share each batch, along its first axis. Batch norm, losses, `sum`, `mean` and
+  /// the gradients of weights are then those of the whole batch.
+  Communicator ranks = {};
+  /// Has batch norm look at this rank's samples alone.
+  bool local_batch_norm = false;
 };
 
 namespace detail {

@@ -1,6 +1,7 @@
 // All of Convoy's C++ API.
 #pragma once
 
+#include "convoy/communicator.hpp"
 #include "convoy/compile.hpp"
 #include "convoy/error.hpp"
 #include "convoy/fit.hpp"

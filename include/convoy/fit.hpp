@@ -35,7 +35,7 @@ struct FitOptions {
   int64_t epochs = 1;
   /// If positive, this is the length of the run instead.
   int64_t steps = 0;
-  /// A smaller data set is one batch.
+  /// Of all ranks together. A smaller data set is one batch.
   int64_t batch = 128;
   /// Its rate is the schedule's peak.
   optim::Rule optimizer = optim::Adam{};
@@ -56,6 +56,10 @@ using Loss = std::function<Tensor(const Tensor& output, const Tensor& targets)>;
 
 /// Trains a module on full batches, reshuffled for each epoch, and leaves it in evaluation mode.
 /// Throws if the loss or the gradients stop being finite.
+///
+/// With `options.compile.ranks`, every rank passes the same data and options, and takes a share of
+/// each batch. All start from rank 0's weights. A failure then ends the whole job, and is not
+/// thrown.
 Progress fit(nn::Module& module, const Dataset& data, const Loss& loss,
              const FitOptions& options = {});
 

@@ -76,6 +76,4 @@ class CpuBackend final : public Backend {
 
 std::unique_ptr<Backend> make_cpu_backend() { return std::make_unique<cpu::CpuBackend>(); }
 
-int host_threads() { return cpu::thread_count(); }
-
 }  // namespace convoy::detail

@@ -3,8 +3,10 @@
 #include <omp.h>
 
 #include <atomic>
+#include <cstdlib>
 
 #include "convoy/device.hpp"
+#include "graph/backend.hpp"
 #include "graph/errors.hpp"
 
 namespace convoy {
@@ -51,6 +53,12 @@ bool has_avx2() {
 #endif
 
 }  // namespace detail::cpu
+
+int detail::host_threads() { return cpu::thread_count(); }
+
+void detail::suggest_host_threads(int count) {
+  if (cpu::chosen_threads == 0 && !std::getenv("OMP_NUM_THREADS")) cpu::chosen_threads = count;
+}
 
 void set_threads(int count) {
   constexpr int most = 1024;

@@ -8,7 +8,7 @@ set_target_properties(convoy_cuda PROPERTIES
                       CUDA_VISIBILITY_PRESET hidden)
 target_include_directories(convoy_cuda SYSTEM PRIVATE ${CUDNN_INCLUDE_DIR})
 target_link_libraries(convoy_cuda PRIVATE convoy convoy_internals CUDA::cudart_static
-                      CUDA::cublasLt ${CUDNN_LIBRARY})
+                      CUDA::cublasLt ${CUDNN_LIBRARY} ${CMAKE_DL_LIBS})
 set(nvcc_options --extended-lambda --expt-relaxed-constexpr
     $<$<BOOL:${CONVOY_WERROR}>:-Werror=all-warnings>)
 target_compile_options(convoy_cuda PRIVATE "$<$<COMPILE_LANGUAGE:CUDA>:${nvcc_options}>")

@@ -1,14 +1,19 @@
 #include "cuda/runtime.hpp"
 
+#include <dlfcn.h>
+
 #include "graph/errors.hpp"
 
 namespace convoy::detail::cuda {
 namespace {
 
-Owned<cudaEvent_t, cudaEventDestroy> make_event() {
-  cudaEvent_t event = nullptr;
-  check(cudaEventCreate(&event), "making an event");
-  return Owned<cudaEvent_t, cudaEventDestroy>(event);
+/// The runtime cannot say: it takes device 0 for current on a thread that has chosen none.
+bool has_current_context() {
+  using GetCurrent = int(void**);
+  static auto* const get_current =
+      reinterpret_cast<GetCurrent*>(dlsym(dlopen("libcuda.so.1", RTLD_LAZY), "cuCtxGetCurrent"));
+  void* context = nullptr;
+  return get_current && get_current(&context) == 0 && context;
 }
 
 }  // namespace
@@ -19,13 +24,21 @@ void check(cudaError_t status, const char* doing) {
   fail("CUDA failed while {}: {}", doing, cudaGetErrorString(status));
 }
 
-DeviceScope::DeviceScope(int device) : device_(device) {
-  check(cudaGetDevice(&outer_), "asking for the device");
-  if (outer_ != device_) check(cudaSetDevice(device_), "choosing the device");
+DeviceScope::DeviceScope(int device) : device_(device), outer_(device) {
+  // Going back to a device that nobody chose would open it, and cost its memory for each rank.
+  const bool has_chosen = has_current_context();
+  if (has_chosen) check(cudaGetDevice(&outer_), "asking for the device");
+  if (!has_chosen || outer_ != device_) check(cudaSetDevice(device_), "choosing the device");
 }
 
 DeviceScope::~DeviceScope() {
   if (outer_ != device_) cudaSetDevice(outer_);
+}
+
+OwnedEvent make_event(unsigned flags) {
+  cudaEvent_t event = nullptr;
+  check(cudaEventCreateWithFlags(&event, flags), "making an event");
+  return OwnedEvent(event);
 }
 
 OwnedStream make_stream() {

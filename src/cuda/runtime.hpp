@@ -33,11 +33,14 @@ class DeviceScope {
 
  private:
   int device_;
-  int outer_ = 0;
+  int outer_;
 };
 
 using OwnedStream = Owned<cudaStream_t, cudaStreamDestroy>;
 OwnedStream make_stream();
+
+using OwnedEvent = Owned<cudaEvent_t, cudaEventDestroy>;
+OwnedEvent make_event(unsigned flags = cudaEventDefault);
 
 /// Work captured as a CUDA graph. Capture has a stream of its own, so that other threads can go
 /// on using the device's.

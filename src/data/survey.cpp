@@ -1,23 +1,16 @@
 #include "data/survey.hpp"
 
-#include <zlib.h>
-
 #include <algorithm>
 #include <mutex>
 
+#include "data/checksum.hpp"
 #include "data/parallel.hpp"
 #include "data/pixels.hpp"
+#include "data/survey_sharing.hpp"
 #include "graph/errors.hpp"
 
 namespace convoy::detail {
 namespace {
-
-template <class T>
-uint32_t extend_checksum(uint32_t checksum, std::span<T> values) {
-  // zlib restarts on a null pointer, which an empty list may have.
-  if (values.empty()) return checksum;
-  return crc32_z(checksum, reinterpret_cast<const Bytef*>(values.data()), values.size_bytes());
-}
 
 template <class T>
 std::vector<T> chosen_from(const std::vector<T>& all, const std::vector<int64_t>& indices) {
@@ -122,8 +115,8 @@ uint32_t SurveyedSamples::fingerprint() const {
       checksum = extend_checksum(checksum, std::span(&picture.checksum, 1));
     }
   }
-  checksum = extend_checksum(checksum, std::span(labels.indices));
-  return extend_checksum(checksum, std::span(numbers.values));
+  checksum = extend_checksum(checksum, labels.indices);
+  return extend_checksum(checksum, numbers.values);
 }
 
 void require_paired_size(const Samples& samples, int64_t index, Size2 input, Size2 target,
@@ -134,12 +127,17 @@ void require_paired_size(const Samples& samples, int64_t index, Size2 input, Siz
        fmt::join(target, "x"), fmt::join(wanted, "x"), samples.pictures.name(index));
 }
 
-SurveyedSamples survey(const Samples& samples, bool skip_bad) {
+SurveyedSamples survey(const Samples& samples, bool skip_bad, const Communicator& ranks) {
+  const bool is_shared =
+      ranks.size() > 1 && !samples.pictures.empty() && !samples.pictures.is_array();
+  if (is_shared) require_same_files(samples, ranks);
+  const Share own = Share::of(samples.pictures.count(), is_shared ? ranks : Communicator());
   SurveyedSamples surveyed{samples, std::vector<PictureFacts>(samples.pictures.count()),
                            std::vector<PictureFacts>(samples.paired.count())};
   std::mutex mutex;
-  std::map<int64_t, Skipped> unreadable;
-  for_each_in_parallel(samples.pictures.count(), [&](int64_t i) {
+  Unreadable unreadable;
+  for_each_in_parallel(own.count, [&](int64_t k) {
+    const int64_t i = own.first + k;
     try {
       surveyed.facts[i] = PictureFacts::of(samples.pictures.read(i).pixels);
       if (samples.paired.empty()) return;
@@ -153,16 +151,18 @@ SurveyedSamples survey(const Samples& samples, bool skip_bad) {
     } catch (const Error& error) {
       if (!skip_bad) fail("{}; --skip-bad leaves such files out", error.what());
       const std::scoped_lock lock(mutex);
-      unreadable[i] = {samples.pictures.name(i), error.what(), true};
+      unreadable[i] = error.what();
     }
   });
+  if (is_shared) pool_surveys(surveyed, unreadable, own, ranks);
   if (unreadable.empty()) return surveyed;
 
   std::vector<int64_t> readable;
   for (int64_t i = 0; i < samples.count(); ++i) {
     if (!unreadable.contains(i)) readable.push_back(i);
   }
-  for (const auto& [index, skipped] : unreadable) surveyed.skipped.push_back(skipped);
+  for (const auto& [index, reason] : unreadable)
+    surveyed.skipped.push_back({samples.pictures.name(index), reason, true});
   return surveyed.select(readable);
 }
 

@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "convoy/communicator.hpp"
 #include "data/masks/census.hpp"
 #include "data/samples.hpp"
 #include "ops/window.hpp"
@@ -58,6 +59,7 @@ void require_paired_size(const Samples& samples, int64_t index, Size2 input, Siz
                          int64_t scale);
 
 /// An unreadable picture is an error or, with `skip_bad`, moves its sample to `skipped`.
-SurveyedSamples survey(const Samples& samples, bool skip_bad);
+/// Ranks decode a share of the files each, and all learn of the whole.
+SurveyedSamples survey(const Samples& samples, bool skip_bad, const Communicator& ranks = {});
 
 }  // namespace convoy::detail

@@ -22,6 +22,11 @@ using Attribute = std::variant<bool, int64_t, double, std::string, std::vector<i
                                std::vector<double>, std::vector<std::string>>;
 using Attributes = std::map<std::string, Attribute, std::less<>>;
 
+template <class Enum>
+std::string_view name_of(Enum value) {
+  return names_of(value).at(static_cast<size_t>(value));
+}
+
 /// As TOML would write it.
 std::string to_string(const Attribute& attribute);
 /// "{groups=1, stride=[2, 2]}", or nothing when there are none.
@@ -40,7 +45,7 @@ class AttributeWriter {
   template <class T>
   void operator()(std::string_view key, const T& field) {
     if constexpr (std::is_enum_v<T>) {
-      (*this)(key, std::string(names_of(field).at(static_cast<size_t>(field))));
+      (*this)(key, std::string(name_of(field)));
     } else {
       written.emplace(key, field);
     }

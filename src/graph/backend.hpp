@@ -10,7 +10,7 @@
 namespace convoy::detail {
 
 /// Bad data that only a running kernel can see. It becomes an Error when the host next looks.
-enum class Fault : uint8_t { none, label_out_of_range, index_out_of_range };
+enum class Fault : uint8_t { none, label_out_of_range, index_out_of_range, lone_value };
 
 /// Throws for a fault that a kernel has reported, and clears it.
 void raise_fault(Fault& fault);
@@ -102,6 +102,8 @@ std::optional<std::string> why_the_gpu_is_unused();
 std::unique_ptr<Backend> make_cpu_backend();
 /// How many threads work on the host may use, whichever device computes.
 int host_threads();
+/// Changes that number, unless the user has chosen one.
+void suggest_host_threads(int count);
 
 /// A plug-in exports one function of this type. Its name has the version of this interface.
 using BackendEntryPoint = Backend*(int device_index);

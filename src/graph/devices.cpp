@@ -2,34 +2,24 @@
 #include <dlfcn.h>
 
 #include <charconv>
-#include <filesystem>
 #include <map>
 #include <mutex>
 
 #include "graph/backend.hpp"
 #include "graph/errors.hpp"
+#include "graph/plugins.hpp"
 
 namespace convoy {
 namespace detail {
 namespace {
 
-std::filesystem::path beside_library(std::string_view file) {
-  Dl_info library{};
-  dladdr(reinterpret_cast<void*>(&beside_library), &library);
-  return std::filesystem::path(library.dli_fname).replace_filename(file);
-}
-
 bool has_nvidia_driver() { return dlopen("libcuda.so.1", RTLD_LAZY) != nullptr; }
 
 std::unique_ptr<Backend> load_cuda_backend(int index) {
-  const std::filesystem::path path = beside_library("libconvoy_cuda.so");
-  if (!std::filesystem::exists(path)) fail("this build of Convoy has no CUDA support");
+  require_plugin("CUDA");
   // Asking for the driver first spares machines without one the loading of NVIDIA's libraries.
   if (!has_nvidia_driver()) fail("there is no GPU: no NVIDIA driver is installed");
-  void* plugin = dlopen(path.c_str(), RTLD_LAZY);
-  if (!plugin) fail("{}", dlerror());
-  auto* make = reinterpret_cast<BackendEntryPoint*>(dlsym(plugin, backend_entry_point));
-  if (!make) fail("{} belongs to another version of Convoy", path.string());
+  auto* make = reinterpret_cast<BackendEntryPoint*>(load_plugin("CUDA", backend_entry_point));
   return std::unique_ptr<Backend>(make(index));
 }
 

@@ -13,6 +13,8 @@
 //                  are parameters or statistics, and are never narrowed.
 //   overwrites     (operand count) to the operand whose memory each result takes over
 //   expand         (training, operands) to results, for an operator that stands for others
+//   across_ranks   (operands) to the result for a batch that ranks share, where an operator looks
+//                  along the batch's axis; undefined where it does not
 #pragma once
 
 #include <limits>
@@ -42,6 +44,8 @@ class Backward {
   [[nodiscard]] virtual Tensor output(int index) const = 0;
   /// The gradient that has reached the node's first result; only that one is differentiable.
   [[nodiscard]] virtual Tensor dy() const = 0;
+  /// Whether ranks may have different values of it.
+  [[nodiscard]] virtual bool dy_differs_by_rank() const = 0;
   [[nodiscard]] virtual bool wants(const Tensor& input) const = 0;
   virtual void add(const Tensor& input, const Tensor& gradient) = 0;
 };
@@ -91,6 +95,9 @@ class Op {
   [[nodiscard]] Tensors expand(bool training, const Tensors& operands) const {
     return self_->expand(training, operands);
   }
+  [[nodiscard]] Tensor across_ranks(const Tensors& operands) const {
+    return self_->across_ranks(operands);
+  }
 
   /// The definition, or null if this is another operator. Names decide, since type identity is
   /// unreliable between a library and its plug-ins.
@@ -117,6 +124,7 @@ class Op {
     virtual void gradient(Backward& back) const = 0;
     [[nodiscard]] virtual std::vector<int> overwrites(int operands) const = 0;
     [[nodiscard]] virtual Tensors expand(bool training, const Tensors& operands) const = 0;
+    [[nodiscard]] virtual Tensor across_ranks(const Tensors& operands) const = 0;
     Traits traits;
   };
 
@@ -178,6 +186,14 @@ class Op {
                                  [[maybe_unused]] const Tensors& operands) const override {
       if constexpr (requires { &D::expand; }) {
         return {definition.expand(training, operands)};
+      } else {
+        return {};
+      }
+    }
+
+    [[nodiscard]] Tensor across_ranks([[maybe_unused]] const Tensors& operands) const override {
+      if constexpr (requires { &D::across_ranks; }) {
+        return definition.across_ranks(operands);
       } else {
         return {};
       }

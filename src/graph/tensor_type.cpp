@@ -4,11 +4,12 @@
 #include <functional>
 #include <numeric>
 
+#include "graph/attributes.hpp"
 #include "graph/errors.hpp"
 
 namespace convoy {
 
-std::string_view to_string(DType dtype) { return names_of(dtype).at(static_cast<size_t>(dtype)); }
+std::string_view to_string(DType dtype) { return detail::name_of(dtype); }
 
 namespace detail {
 

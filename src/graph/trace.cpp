@@ -1,5 +1,6 @@
 #include "graph/trace.hpp"
 
+#include <algorithm>
 #include <atomic>
 #include <utility>
 
@@ -39,8 +40,11 @@ void check_operands(const Op& op, const Tensors& operands) {
 
 }  // namespace
 
-Trace::Trace(Purpose purpose)
-    : purpose_(purpose), id_(++traces_started), outer_(std::exchange(innermost_trace, this)) {}
+Trace::Trace(Purpose purpose, Sharing sharing)
+    : purpose_(purpose),
+      sharing_(std::move(sharing)),
+      id_(++traces_started),
+      outer_(std::exchange(innermost_trace, this)) {}
 
 Trace::~Trace() { innermost_trace = outer_; }
 
@@ -56,7 +60,22 @@ void Trace::use_device(const TensorType& type, Device device) {
 
 Tensor Trace::add_argument(const TensorType& type, Device device) {
   use_device(type, device);
-  return tensor_of(graph_.add_input(type));
+  Tensor argument = tensor_of(graph_.add_input(type));
+  set_split(argument, type.rank() > 0);
+  return argument;
+}
+
+void Trace::set_split(const Tensor& tensor, bool split) {
+  if (split && ranks().size() > 1) {
+    split_.insert(value_of(tensor));
+  } else {
+    split_.erase(value_of(tensor));
+  }
+}
+
+int64_t Trace::first_draw(int64_t count) const {
+  if (!share_) return int64_t{ranks().rank()} << 40;
+  return share_->first * count / std::max<int64_t>(share_->count, 1);
 }
 
 Trace::Capture& Trace::capture(const Tensor& tensor) {
@@ -99,6 +118,8 @@ Tensors Trace::add(const Op& op, const Tensors& operands) {
     }
   }
   const ValueIds outputs = graph_.add(op, inputs, LayerScope::current());
+  if (std::ranges::any_of(inputs, [&](ValueId input) { return is_split(input); }))
+    split_.insert(outputs.begin(), outputs.end());
   for (size_t i = 0; i < overwritten.size(); ++i) {
     Capture& entry = capture(operands[overwritten[i]]);
     entry.stored = outputs[i];
@@ -155,7 +176,12 @@ Tensors apply_all(const Op& op, const Tensors& operands, bool training) {
     check_operands(op, operands);
     return op.expand(training, operands);
   }
-  return trace ? trace->add(op, operands) : run_at_once(op, operands);
+  if (!trace) return run_at_once(op, operands);
+  if (trace->ranks().size() > 1 && trace->pools()) {
+    check_operands(op, operands);
+    if (Tensor whole = op.across_ranks(operands); whole.defined()) return {std::move(whole)};
+  }
+  return trace->add(op, operands);
 }
 
 }  // namespace convoy::detail

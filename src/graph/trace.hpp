@@ -4,12 +4,20 @@
 #include <optional>
 #include <string>
 #include <unordered_map>
+#include <unordered_set>
 #include <utility>
 #include <vector>
 
+#include "graph/ranks.hpp"
 #include "graph/tensor_data.hpp"
 
 namespace convoy::detail {
+
+/// How a traced function's batch is spread over processes.
+struct Sharing {
+  Communicator ranks = {};
+  bool local_batch_norm = false;
+};
 
 /// While a Trace lives, operators called on its thread add nodes to its graph instead of running.
 /// A tensor with memory that they use is captured: it becomes one more input of the graph.
@@ -33,7 +41,7 @@ class Trace {
     void move_on(ValueId next) { earlier.push_back(std::exchange(current, next)); }
   };
 
-  explicit Trace(Purpose purpose = Purpose::run);
+  explicit Trace(Purpose purpose = Purpose::run, Sharing sharing = {});
   ~Trace();
   Trace(const Trace&) = delete;
   Trace& operator=(const Trace&) = delete;
@@ -61,6 +69,25 @@ class Trace {
   [[nodiscard]] const Tensor& used_clock() const { return clock_; }
   int64_t next_stream() { return streams_++; }
 
+  [[nodiscard]] const Communicator& ranks() const { return sharing_.ranks; }
+  [[nodiscard]] bool has_local_batch_norm() const { return sharing_.local_batch_norm; }
+  /// A split value is this rank's own part of a batch, and any other is the same on all ranks.
+  /// Arguments with an axis are split, and so is what is computed from them. With one rank, none
+  /// is.
+  [[nodiscard]] bool is_split(ValueId value) const { return split_.contains(value); }
+  bool is_split(const Tensor& tensor) { return is_split(value_of(tensor)); }
+  void set_split(const Tensor& tensor, bool split);
+  /// Whether operators on split values answer for the whole batch. Gradients turn that off, since
+  /// their terms are summed later, and all at once.
+  [[nodiscard]] bool pools() const { return pools_; }
+  void set_pooling(bool pools) { pools_ = pools; }
+
+  /// Says which of the batch's samples are this rank's.
+  void set_share(Share share) { share_ = share; }
+  /// Where this rank's `count` random draws begin, among those that one process would make for the
+  /// whole batch. If the share is unknown, that is only somewhere that no other rank draws from.
+  [[nodiscard]] int64_t first_draw(int64_t count) const;
+
   [[nodiscard]] Purpose purpose() const { return purpose_; }
   [[nodiscard]] Device device() const { return device_.value_or(Device::cpu()); }
   [[nodiscard]] Graph& graph() { return graph_; }
@@ -71,6 +98,7 @@ class Trace {
   void use_device(const TensorType& type, Device device);
 
   Purpose purpose_;
+  Sharing sharing_;
   uint64_t id_;
   Trace* outer_;
   Graph graph_;
@@ -79,6 +107,9 @@ class Trace {
   std::unordered_map<const TensorData*, size_t> capture_index_;
   Tensor clock_;
   int64_t streams_ = 0;
+  std::unordered_set<ValueId> split_;
+  bool pools_ = true;
+  std::optional<Share> share_;
 };
 
 /// Names the layer that operators belong to, while it lives.

@@ -22,7 +22,7 @@ void shift_and_flip(const ShiftAndFlip& op, const Call& call) {
   Loops::for_each(
       call, y,
       [=] CONVOY_DEVICE(Site at) {
-        const Words draw = Draws::at(clock, op.stream).words(at.n);
+        const Words draw = Draws::at(clock, op.stream).words(op.first + at.n);
         const int64_t column = op.flip && draw[2] % 2 == 1 ? x.w - 1 - at.j : at.j;
         const int64_t i = at.i + below(draw[0], 2 * op.shift + 1) - op.shift;
         const int64_t j = column + below(draw[1], 2 * op.shift + 1) - op.shift;
@@ -59,7 +59,7 @@ void resized_crop(const ResizedCrop& op, const Call& call) {
   const auto* clock = call.input<int64_t>(1);
   auto* y = call.output<Pixel>();
   const auto blend_pixel = [=] CONVOY_DEVICE(Site at) {
-    const Words draw = Draws::at(clock, op.stream).words(at.n);
+    const Words draw = Draws::at(clock, op.stream).words(op.first + at.n);
     const double area = op.least_area + (1 - op.least_area) * unit_interval(draw[0]);
     const double stretch = 1 + std::fabs(2.0 * unit_interval(draw[1]) - 1) / 3;
     const double shape = draw[1] >> 31 == 1 ? stretch : 1 / stretch;
@@ -94,7 +94,7 @@ void jitter_colours(const JitterColours& op, const Call& call) {
   const auto strength = static_cast<float>(op.strength);
   const auto pivot = static_cast<float>(op.pivot * white_of<Pixel>);
   const auto jitter_pixel = [=] CONVOY_DEVICE(Site at) {
-    const Words draw = Draws::at(clock, op.stream).words(at.n);
+    const Words draw = Draws::at(clock, op.stream).words(op.first + at.n);
     const auto factor = [&](int k) { return 1 + strength * (2 * unit_interval(draw[k]) - 1); };
     const Pixel* pixel = x.data + at.index * x.c;
     for (int64_t c = 0; c < x.c; ++c) {
@@ -120,7 +120,7 @@ void zero_squares(const Cutout& op, const Call& call) {
   const auto* clock = call.input<int64_t>(1);
   T* y = call.output<T>();
   const auto copy_pixel = [=] CONVOY_DEVICE(Site at) {
-    const Words draw = Draws::at(clock, op.stream).words(at.n);
+    const Words draw = Draws::at(clock, op.stream).words(op.first + at.n);
     const int64_t i = at.i - below(draw[0], x.h) + op.side / 2;
     const int64_t j = at.j - below(draw[1], x.w) + op.side / 2;
     const bool is_cut = i >= 0 && i < op.side && j >= 0 && j < op.side;

@@ -25,6 +25,19 @@ void run_plain(const ChannelMoments&, const Call& call) {
       [=] CONVOY_DEVICE(int64_t output, Moments part) { moments[output] = part; });
 }
 
+template <class Loops>
+void run_plain(const RankMoments& op, const Call& call) {
+  const auto* parts = call.input<Moments>(0);
+  auto* of_ranks = call.output<Moments>();
+  const int64_t channels = call.input_types[0].dim(1);
+  Moments* own = of_ranks + op.rank * channels;
+  Loops::for_each(call, op.ranks * channels, [=] CONVOY_DEVICE(int64_t i) { of_ranks[i] = {}; });
+  Loops::template reduce<Moments>(
+      call, channels, call.input_types[0].dim(0),
+      [=] CONVOY_DEVICE(int64_t c, int64_t part) { return parts[part * channels + c]; },
+      [=] CONVOY_DEVICE(int64_t c, Moments merged) { own[c] = merged; });
+}
+
 template <class Loops, class T>
 void merge_moments(const MergeMoments& op, const Call& call) {
   const auto* moments = call.input<Moments>(0);
@@ -33,11 +46,13 @@ void merge_moments(const MergeMoments& op, const Call& call) {
   auto* statistics = call.output<Statistics<T>>(0);
   T* next_mean = call.output<T>(1);
   T* next_variance = call.output<T>(2);
+  Fault* fault = call.fault;
   const int64_t channels = call.input_types[0].dim(1);
   Loops::template reduce<Moments>(
       call, channels, call.input_types[0].dim(0),
       [=] CONVOY_DEVICE(int64_t c, int64_t part) { return moments[part * channels + c]; },
       [=] CONVOY_DEVICE(int64_t c, Moments all) {
+        if (all.count < 2) *fault = Fault::lone_value;
         statistics[c] = {T(all.mean), T(1 / std::sqrt(all.squares / all.count + op.epsilon)),
                          T(1 / all.count)};
         next_mean[c] = T(mean[c] + op.momentum * (all.mean - mean[c]));

@@ -45,6 +45,7 @@ void run_plain(const CrossEntropy& op, const Call& call) {
   const int64_t ignored_label = op.ignored_label;
   const auto on_label = A(1 - op.smoothing);
   const auto on_each = A(op.smoothing / static_cast<double>(classes));
+  const bool divides = op.divides;
 
   Loops::template reduce<LogitSums<A>>(
       call, row_count, classes,
@@ -82,8 +83,8 @@ void run_plain(const CrossEntropy& op, const Call& call) {
       },
       [=] CONVOY_DEVICE(int64_t, WeightedLoss sums) {
         // A batch with every label ignored teaches nothing, and is no failure.
-        *total_weight = A(sums.weight == 0 ? 1 : sums.weight);
-        *loss = A(sums.loss / *total_weight);
+        *total_weight = A(divides && sums.weight == 0 ? 1 : sums.weight);
+        *loss = A(divides ? sums.loss / *total_weight : sums.loss);
       });
 }
 

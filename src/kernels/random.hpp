@@ -18,9 +18,10 @@ void fill_at_random(const RandomFill& op, const Call& call) {
   const auto* clock = call.input<int64_t>(0);
   T* y = call.output<T>();
   const int64_t stream = op.stream;
+  const int64_t first = op.first;
   const auto limit = static_cast<uint64_t>(op.limit);
   Loops::for_each(call, walk_numbered(call), [=] CONVOY_DEVICE(int64_t i, Walk<1>::Offsets number) {
-    const Words words = Draws::at(clock, stream).words(number[0]);
+    const Words words = Draws::at(clock, stream).words(first + number[0]);
     y[i] = std::is_integral_v<T> ? convert<T>((uint64_t{words[0]} << 32 | words[1]) % limit)
                                  : convert<T>(standard_normal<Real>(words));
   });
@@ -42,7 +43,8 @@ void run_plain(const RandomMask& op, const Call& call) {
   const auto gain = Compute<T>(1 / (1 - op.probability));
   const auto threshold = static_cast<uint64_t>(op.probability * 0x1p32);
   Loops::for_each(call, walk_numbered(call), [=] CONVOY_DEVICE(int64_t i, Walk<1>::Offsets number) {
-    y[i] = T(x[i] * (Draws::at(clock, op.stream).words(number[0])[0] < threshold ? 0 : gain));
+    const Words words = Draws::at(clock, op.stream).words(op.first + number[0]);
+    y[i] = T(x[i] * (words[0] < threshold ? 0 : gain));
   });
 }
 

@@ -1,12 +1,11 @@
 #include "model/safetensors.hpp"
 
-#include <zlib.h>
-
 #include <algorithm>
 #include <bit>
 #include <cstring>
 #include <nlohmann/json.hpp>
 
+#include "data/checksum.hpp"
 #include "graph/errors.hpp"
 #include "graph/tensor_data.hpp"
 
@@ -33,8 +32,7 @@ size_t checksum_position(std::string_view bytes) {
 }
 
 std::string checksum_of(std::string_view bytes) {
-  return fmt::format("{:08x}",
-                     crc32_z(0, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size()));
+  return fmt::format("{:08x}", extend_checksum(0, bytes));
 }
 
 void verify_checksum(std::string& bytes, const std::string& stated) {

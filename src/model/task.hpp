@@ -4,15 +4,15 @@
 #include <string_view>
 #include <vector>
 
+#include "graph/attributes.hpp"
+
 namespace convoy::detail {
 
 enum class Task : uint8_t { classify, regress, upscale, denoise, colorize, translate, segment };
 inline std::vector<std::string_view> names_of(Task) {
   return {"classify", "regress", "upscale", "denoise", "colorize", "translate", "segment"};
 }
-inline std::string_view to_string(Task task) {
-  return names_of(task).at(static_cast<size_t>(task));
-}
+inline std::string_view to_string(Task task) { return name_of(task); }
 
 /// Whether it has an answer for each pixel, and so takes pictures of any size.
 constexpr bool answers_by_pixel(Task task) {

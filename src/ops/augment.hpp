@@ -1,5 +1,6 @@
 // Random changes to a batch of pictures. Each takes the pictures and a clock. Draws are keyed by
-// the sample, so one operator moves a picture and its mask alike.
+// the sample, so one operator moves a picture and its mask alike. `first` is the number of the
+// first sample in the batch of all ranks.
 #pragma once
 
 #include "graph/op.hpp"
@@ -13,11 +14,13 @@ struct ShiftAndFlip {
   int64_t shift = 0;
   bool flip = false;
   int64_t stream = 0;
+  int64_t first = 0;
 
   void attributes(auto& visit) {
     visit("shift", shift);
     visit("flip", flip);
     visit("stream", stream);
+    visit("first", first);
   }
   [[nodiscard]] TensorType infer(const TensorType& pictures, const TensorType& clock) const;
 };
@@ -32,11 +35,13 @@ struct ResizedCrop {
   /// For masks, whose values cannot be blended.
   bool nearest = false;
   int64_t stream = 0;
+  int64_t first = 0;
 
   void attributes(auto& visit) {
     visit("least_area", least_area);
     visit("nearest", nearest);
     visit("stream", stream);
+    visit("first", first);
   }
   [[nodiscard]] TensorType infer(const TensorType& pictures, const TensorType& clock) const;
 };
@@ -49,11 +54,13 @@ struct JitterColours {
   /// The level that a change of contrast leaves alone, where white is 1.
   double pivot = 0.5;
   int64_t stream = 0;
+  int64_t first = 0;
 
   void attributes(auto& visit) {
     visit("strength", strength);
     visit("pivot", pivot);
     visit("stream", stream);
+    visit("first", first);
   }
   [[nodiscard]] TensorType infer(const TensorType& pictures, const TensorType& clock) const;
 };
@@ -63,10 +70,12 @@ struct Cutout {
   static constexpr std::string_view name = "cutout";
   int64_t side = 0;
   int64_t stream = 0;
+  int64_t first = 0;
 
   void attributes(auto& visit) {
     visit("side", side);
     visit("stream", stream);
+    visit("first", first);
   }
   [[nodiscard]] TensorType infer(const TensorType& pictures, const TensorType& clock) const;
 };

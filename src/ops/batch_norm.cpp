@@ -3,6 +3,7 @@
 #include "convoy/ops.hpp"
 #include "graph/trace.hpp"
 #include "ops/checks.hpp"
+#include "ops/collective.hpp"
 #include "ops/linear.hpp"
 
 namespace convoy {
@@ -26,21 +27,26 @@ Tensor BatchNorm::expand(bool training, const Tensors& operands) const {
   const Tensor& x = operands[0];
   const Tensor& running_mean = operands[3];
   const Tensor& running_var = operands[4];
-  Tensor statistics;
-  if (training) {
-    if (pixels_of(type_of(x)) < 2) {
-      fail<ShapeError>("{}: training needs more than one value for each channel, and has {}",
-                       label_of(name, LayerScope::current()), type_of(x));
-    }
-    const Tensors merged = apply_all(MergeMoments{epsilon, momentum},
-                                     {apply_op(ChannelMoments{}, x), running_mean, running_var});
-    statistics = merged[0];
-    running_mean.assign(merged[1]);
-    running_var.assign(merged[2]);
-  } else {
-    statistics = apply_op(FixedStatistics{epsilon}, running_mean, running_var);
+  if (!training) {
+    const Tensor statistics = apply_op(FixedStatistics{epsilon}, running_mean, running_var);
+    return apply_op(BatchNormApply{}, x, statistics, operands[1], operands[2]);
   }
-  return apply_op(BatchNormApply{}, x, statistics, operands[1], operands[2]);
+  Trace* trace = Trace::current();
+  const bool synchronized = trace && trace->is_split(x) && !trace->has_local_batch_norm();
+  if (!synchronized && pixels_of(type_of(x)) < 2) {
+    fail<ShapeError>("{}: training needs more than one value for each channel, and has {}",
+                     label_of(name, LayerScope::current()), type_of(x));
+  }
+  Tensor moments = apply_op(ChannelMoments{}, x);
+  if (synchronized) {
+    const RankMoments own{trace->ranks().rank(), trace->ranks().size()};
+    moments = sum_over_ranks({apply_op(own, moments)}).front();
+  }
+  const Tensors merged =
+      apply_all(MergeMoments{epsilon, momentum}, {moments, running_mean, running_var});
+  running_mean.assign(merged[1]);
+  running_var.assign(merged[2]);
+  return apply_op(BatchNormApply{synchronized}, x, merged[0], operands[1], operands[2]);
 }
 
 TensorType ChannelMoments::infer(const TensorType& x) const {
@@ -71,9 +77,11 @@ void BatchNormApply::gradient(Backward& back) const {
   const Tensors sums = apply_all(BatchNormSums{}, {x, back.dy(), statistics});
   if (back.wants(bias)) back.add(bias, sums[0]);
   if (back.wants(weight)) back.add(weight, sums[1]);
-  if (back.wants(x)) {
-    back.add(x, apply_op(BatchNormInputGrad{}, x, back.dy(), statistics, weight, sums[0], sums[1]));
-  }
+  if (!back.wants(x)) return;
+  // The weight and the bias got this rank's terms alone: their gradients are summed with all
+  // others.
+  const Tensors all = synchronized ? sum_over_ranks(sums) : sums;
+  back.add(x, apply_op(BatchNormInputGrad{}, x, back.dy(), statistics, weight, all[0], all[1]));
 }
 
 Types BatchNormSums::infer(TypeSpan operands) const {

@@ -28,6 +28,22 @@ struct ChannelMoments {
   [[nodiscard]] TensorType infer(const TensorType& x) const;
 };
 
+/// Merges this rank's moments into its own part of f64[ranks, C, 3]. The others are zero, so that a
+/// sum over the ranks gives each the moments of all.
+struct RankMoments {
+  static constexpr std::string_view name = "rank_moments";
+  int64_t rank = 0;
+  int64_t ranks = 1;
+
+  void attributes(auto& visit) {
+    visit("rank", rank);
+    visit("ranks", ranks);
+  }
+  [[nodiscard]] TensorType infer(const TensorType& moments) const {
+    return {DType::f64, {ranks, moments.dim(1), 3}};
+  }
+};
+
 /// Gives the batch's Statistics, [C, 3], and the next running mean and variance.
 struct MergeMoments {
   static constexpr std::string_view name = "merge_moments";
@@ -59,6 +75,10 @@ struct FixedStatistics {
 struct BatchNormApply {
   static constexpr std::string_view name = "batch_norm_apply";
   static constexpr size_t data_operands = 1;
+  /// Whether the statistics are those of all ranks' samples.
+  bool synchronized = false;
+
+  void attributes(auto& visit) { visit("synchronized", synchronized); }
   [[nodiscard]] TensorType infer(TypeSpan operands) const { return operands[0]; }
   void gradient(Backward& back) const;
 };
@@ -79,8 +99,8 @@ struct BatchNormInputGrad {
   [[nodiscard]] TensorType infer(TypeSpan operands) const { return operands[0]; }
 };
 
-using BatchNormOps = OpList<ChannelMoments, MergeMoments, FixedStatistics, BatchNormApply,
-                            BatchNormSums, BatchNormInputGrad>;
+using BatchNormOps = OpList<ChannelMoments, RankMoments, MergeMoments, FixedStatistics,
+                            BatchNormApply, BatchNormSums, BatchNormInputGrad>;
 
 /// The pixels of x [N, C] or [N, C, H, W]. In memory each is a row of C values.
 inline int64_t pixels_of(const TensorType& x) {

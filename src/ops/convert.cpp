@@ -41,6 +41,10 @@ void Reshape::gradient(Backward& back, const Tensor& x, const Tensor& dy) const 
   back.add(x, reshape_exactly(dy, x.shape()));
 }
 
+void Alias::gradient(Backward& back, const Tensor& x, const Tensor& dy) const {
+  back.add(x, apply_op(Alias{x.shape()}, dy));
+}
+
 Tensor reshape_exactly(const Tensor& x, const Shape& shape) {
   return x.shape() == shape ? x : apply_op(Reshape{shape, true}, x);
 }

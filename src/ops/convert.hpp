@@ -51,6 +51,7 @@ struct Alias {
 
   void attributes(auto& visit) { visit("shape", shape); }
   [[nodiscard]] TensorType infer(const TensorType& x) const { return {x.dtype, shape}; }
+  void gradient(Backward& back, const Tensor& x, const Tensor& dy) const;
 };
 
 using ConvertOps = OpList<Convert, NarrowAll, Reshape>;

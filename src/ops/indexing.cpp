@@ -1,7 +1,9 @@
 #include "ops/indexing.hpp"
 
 #include "convoy/ops.hpp"
+#include "graph/trace.hpp"
 #include "ops/checks.hpp"
+#include "ops/collective.hpp"
 #include "ops/reduce.hpp"
 
 namespace convoy {
@@ -18,6 +20,12 @@ TensorType Permute::infer(const TensorType& x) const {
     fail<ShapeError>("{} does not name each axis of {} once", to_string(order), x);
   }
   return {x.dtype, shape};
+}
+
+Tensor Permute::across_ranks(const Tensors& operands) const {
+  const bool moves_batch = !order.empty() && resolve_axis(order[0], type_of(operands[0])) != 0;
+  if (moves_batch && Trace::current()->is_split(operands[0])) refuse_to_mix_samples(name);
+  return {};
 }
 
 void Permute::gradient(Backward& back, const Tensor& x, const Tensor& dy) const {

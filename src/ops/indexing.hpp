@@ -11,6 +11,7 @@ struct Permute {
 
   void attributes(auto& visit) { visit("order", order); }
   [[nodiscard]] TensorType infer(const TensorType& x) const;
+  [[nodiscard]] Tensor across_ranks(const Tensors& operands) const;
   void gradient(Backward& back, const Tensor& x, const Tensor& dy) const;
 };
 

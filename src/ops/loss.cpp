@@ -3,7 +3,9 @@
 #include "convoy/ops.hpp"
 #include "graph/trace.hpp"
 #include "ops/checks.hpp"
+#include "ops/collective.hpp"
 #include "ops/linear.hpp"
+#include "ops/reduce.hpp"
 
 namespace convoy {
 namespace detail {
@@ -20,10 +22,18 @@ Types CrossEntropy::infer(TypeSpan operands) const {
   return {scalar, {per_class.dtype, {operands[1].size(), 5}}, scalar};
 }
 
+Tensor CrossEntropy::across_ranks(const Tensors& operands) const {
+  Trace& trace = *Trace::current();
+  if (!trace.is_split(operands[0])) return {};
+  const Tensors own = trace.add(CrossEntropy{{smoothing, ignored_label}, false}, operands);
+  return mean_over_ranks(own[0], own[2]);
+}
+
 void CrossEntropy::gradient(Backward& back) const {
   Tensors operands = back.inputs();
   if (operands.size() == 3 && back.wants(operands[2])) no_gradient("a loss's class weight");
-  operands.insert(operands.begin() + 2, {back.output(1), back.output(2), back.dy()});
+  const Tensor divisor = divides ? back.output(2) : full_like(back.output(2), 1);
+  operands.insert(operands.begin() + 2, {back.output(1), divisor, back.dy()});
   back.add(operands[0], apply_all(CrossEntropyGrad{*this}, operands).front());
 }
 
@@ -39,11 +49,6 @@ std::pair<Tensor, Tensor> loss_operands(std::string_view loss, const Tensor& y,
   require_alike(loss, y, targets);
   if (!is_float(y.dtype())) refuse(loss, "{} must hold floating-point numbers", type_of(y));
   return {widened(y), widened(targets)};
-}
-
-/// An empty batch has a loss of 0.
-Tensor sum_over(const Tensor& terms, int64_t count) {
-  return sum(terms) / static_cast<double>(std::max<int64_t>(count, 1));
 }
 
 Tensor per_sample(const Tensor& terms) {

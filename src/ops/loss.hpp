@@ -32,6 +32,14 @@ struct SmoothedLabels {
 /// Gives the mean loss, each row's RowLoss, and the weight that the mean divides by.
 struct CrossEntropy : SmoothedLabels {
   static constexpr std::string_view name = "softmax_cross_entropy";
+  /// Otherwise the first result is the sum, and the caller divides.
+  bool divides = true;
+
+  void attributes(auto& visit) {
+    SmoothedLabels::attributes(visit);
+    visit("divides", divides);
+  }
+  [[nodiscard]] Tensor across_ranks(const Tensors& operands) const;
   [[nodiscard]] Types infer(TypeSpan operands) const;
   void gradient(Backward& back) const;
 };

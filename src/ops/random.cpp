@@ -23,6 +23,16 @@ Tensor draw(Definition op, Device device, Tensors operands = {}) {
       .front();
 }
 
+/// Where ranks share a batch, what has an axis is drawn for this rank's samples.
+Tensor random_fill(RandomFill op, Device device) {
+  Trace* trace = Trace::current();
+  if (!trace || op.shape.empty()) return draw(op, device);
+  op.first = trace->first_draw(TensorType(op.dtype, op.shape).size());
+  Tensor drawn = draw(op, device);
+  trace->set_split(drawn, true);
+  return drawn;
+}
+
 }  // namespace
 
 TensorType RandomFill::infer(const TensorType& clock) const {
@@ -52,7 +62,10 @@ TensorType Dropout::infer(const TensorType& x) const {
 
 Tensor Dropout::expand(bool training, const Tensors& operands) const {
   if (!training && !always) return operands[0];
-  return draw(RandomMask{probability}, operands[0].device(), operands);
+  const Tensor& x = operands[0];
+  Trace* trace = Trace::current();
+  const int64_t first = trace && trace->is_split(x) ? trace->first_draw(x.size()) : 0;
+  return draw(RandomMask{.probability = probability, .first = first}, x.device(), operands);
 }
 
 TensorType RandomCrop::infer(const TensorType& x) const {
@@ -97,7 +110,7 @@ Tensor NoiseChannels::expand(bool training, const Tensors& operands) const {
 using namespace detail;
 
 Tensor randn(const Shape& shape, DType dtype, Device device) {
-  return draw(RandomFill{dtype, shape}, device);
+  return random_fill({dtype, shape}, device);
 }
 
 Tensor dropout(const Tensor& x, double probability, bool training) {
@@ -127,7 +140,7 @@ Batch sample_batch(const Tensor& inputs, const Tensor& targets, int64_t count) {
     refuse("sample_batch", "{} and {} must have the same rows, and at least one", type_of(inputs),
            type_of(targets));
   }
-  const Tensor rows = draw(RandomFill{DType::i64, {count}, inputs.dim(0)}, inputs.device());
+  const Tensor rows = random_fill({DType::i64, {count}, inputs.dim(0)}, inputs.device());
   return {apply_op(TakeRows{}, inputs, rows), apply_op(TakeRows{}, targets, rows)};
 }
 

@@ -1,5 +1,6 @@
 // Random operators. Those that a network stores expand into those that read the trace's clock.
 // An element's draw is keyed by its row-major index, so it does not depend on the layout.
+// `first` is the index of the first element in the batch of all ranks.
 #pragma once
 
 #include "convoy/ops/random.hpp"
@@ -15,12 +16,14 @@ struct RandomFill {
   Shape shape;
   int64_t limit = 0;
   int64_t stream = 0;
+  int64_t first = 0;
 
   void attributes(auto& visit) {
     visit("dtype", dtype);
     visit("shape", shape);
     visit("limit", limit);
     visit("stream", stream);
+    visit("first", first);
   }
   [[nodiscard]] TensorType infer(const TensorType& clock) const;
 };
@@ -30,10 +33,12 @@ struct RandomMask {
   static constexpr std::string_view name = "random_mask";
   double probability = 0;
   int64_t stream = 0;
+  int64_t first = 0;
 
   void attributes(auto& visit) {
     visit("probability", probability);
     visit("stream", stream);
+    visit("first", first);
   }
   [[nodiscard]] TensorType infer(const TensorType& x, const TensorType& /*clock*/) const {
     return x;

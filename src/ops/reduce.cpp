@@ -4,6 +4,7 @@
 #include "graph/trace.hpp"
 #include "ops/binary.hpp"
 #include "ops/checks.hpp"
+#include "ops/collective.hpp"
 #include "ops/convert.hpp"
 
 namespace convoy {
@@ -13,6 +14,10 @@ namespace {
 Tensor spread(const Reduction& reduction, const Tensor& x, const Tensor& dy) {
   const Tensor kept = reshape_exactly(dy, reduction.kept_shape(type_of(x)));
   return apply_op(Broadcast{x.shape()}, kept.to(x.dtype()));
+}
+
+Tensor own_sum(const Reduction& reduction, const Tensor& x) {
+  return Trace::current()->add(Sum{reduction}, {x}).front();
 }
 
 }  // namespace
@@ -45,6 +50,32 @@ TensorType Reduction::infer(const TensorType& x) const {
   return {compute_type(x.dtype), shape};
 }
 
+bool Reduction::crosses_ranks(const Tensor& x) const {
+  Trace* trace = Trace::current();
+  return trace && trace->is_split(x) && reduced_axes(type_of(x))[0];
+}
+
+Tensor Sum::across_ranks(const Tensors& operands) const {
+  if (!crosses_ranks(operands[0])) return {};
+  return sum_over_ranks({own_sum(*this, operands[0])}).front();
+}
+
+Tensor Mean::across_ranks(const Tensors& operands) const {
+  if (!crosses_ranks(operands[0])) return {};
+  const Tensor total = own_sum(*this, operands[0]);
+  return mean_over_ranks(total, operands[0].size() / std::max<int64_t>(total.size(), 1));
+}
+
+Tensor Max::across_ranks(const Tensors& operands) const {
+  if (crosses_ranks(operands[0])) refuse_to_mix_samples(name);
+  return {};
+}
+
+Tensor ArgMax::across_ranks(const Tensors& operands) const {
+  if (crosses_ranks(operands[0])) refuse_to_mix_samples(name);
+  return {};
+}
+
 void Sum::gradient(Backward& back, const Tensor& x, const Tensor& dy) const {
   back.add(x, spread(*this, x, dy));
 }
@@ -75,6 +106,11 @@ Tensor sum_to(const Tensor& gradient, const Shape& shape) {
     if (axis < added || shape[axis - added] != gradient.dim(axis)) axes.push_back(axis);
   }
   return axes.empty() ? gradient : reshape_exactly(sum(gradient, axes), shape);
+}
+
+Tensor sum_over(const Tensor& terms, int64_t count) {
+  if (Reduction{}.crosses_ranks(terms)) return mean_over_ranks(own_sum({}, terms), count);
+  return sum(terms) / static_cast<double>(std::max<int64_t>(count, 1));
 }
 
 Sum channel_sum_of(int rank) { return {{rank == 2 ? Axes{0} : Axes{0, 2, 3}}}; }

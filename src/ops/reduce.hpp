@@ -22,26 +22,32 @@ struct Reduction {
   /// The shape of x, with 1 on each reduced axis.
   [[nodiscard]] Shape kept_shape(const TensorType& x) const;
   [[nodiscard]] TensorType infer(const TensorType& x) const;
+  /// Whether it runs along a batch of which other ranks have parts.
+  [[nodiscard]] bool crosses_ranks(const Tensor& x) const;
 };
 
 struct Sum : Reduction {
   static constexpr std::string_view name = "sum";
+  [[nodiscard]] Tensor across_ranks(const Tensors& operands) const;
   void gradient(Backward& back, const Tensor& x, const Tensor& dy) const;
 };
 
 struct Mean : Reduction {
   static constexpr std::string_view name = "mean";
+  [[nodiscard]] Tensor across_ranks(const Tensors& operands) const;
   void gradient(Backward& back, const Tensor& x, const Tensor& dy) const;
 };
 
 struct Max : Reduction {
   static constexpr std::string_view name = "amax";
+  [[nodiscard]] Tensor across_ranks(const Tensors& operands) const;
   void gradient(Backward& back, const Tensor& x, const Tensor& dy) const;
 };
 
 /// Over one axis.
 struct ArgMax : Reduction {
   static constexpr std::string_view name = "argmax";
+  [[nodiscard]] Tensor across_ranks(const Tensors& operands) const;
   [[nodiscard]] TensorType infer(const TensorType& x) const;
 };
 
@@ -57,6 +63,9 @@ using ReduceOps = OpList<Sum, Mean, Max, ArgMax, Broadcast>;
 
 /// Sums over the axes along which `shape` was broadcast to the gradient's.
 Tensor sum_to(const Tensor& gradient, const Shape& shape);
+
+/// The sum of all the terms divided by `count`, or zero if that is. Ranks add up both.
+Tensor sum_over(const Tensor& terms, int64_t count);
 
 /// The sum over every axis but the channels'.
 Sum channel_sum_of(int rank);

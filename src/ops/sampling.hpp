@@ -50,12 +50,15 @@ struct TakePatches {
   /// same stream, patches of the same places.
   int64_t grain = 1;
   int64_t stream = 0;
+  /// The number of the first patch in the batch of all ranks.
+  int64_t first = 0;
 
   void attributes(auto& visit) {
     visit("size", size);
     visit("per_index", per_index);
     visit("grain", grain);
     visit("stream", stream);
+    visit("first", first);
   }
   [[nodiscard]] TensorType infer(const TensorType& pixels, const TensorType& catalogue,
                                  const TensorType& indices, const TensorType& clock) const;
@@ -63,7 +66,7 @@ struct TakePatches {
   /// Of the batch's patch `n`, in a picture of this size.
   [[nodiscard]] CONVOY_HOST_DEVICE Size2 corner(const int64_t* clock, int64_t n,
                                                 Size2 picture) const {
-    const Words draw = Draws::at(clock, stream).words(n);
+    const Words draw = Draws::at(clock, stream).words(first + n);
     Size2 found{};
     for (int axis = 0; axis < 2; ++axis) {
       const int64_t slack = picture[axis] - size[axis];

@@ -50,9 +50,8 @@ std::string signature_of(const Tensors& tensors) {
 /// Each program holds an arena, so few are kept.
 class ProgramCache : public RecentCache<Program> {
  public:
-  explicit ProgramCache(const CompileOptions& options)
-      : RecentCache(8), options{options.bfloat16, {.deterministic = options.deterministic}} {}
-  PlanOptions options;
+  explicit ProgramCache(CompileOptions options) : RecentCache(8), options(std::move(options)) {}
+  CompileOptions options;
 };
 
 std::shared_ptr<ProgramCache> make_program_cache(const CompileOptions& options) {
@@ -66,7 +65,8 @@ Tensors run_cached(ProgramCache& cache, const Body& body, const Tensors& argumen
     if (!type_of(argument).is_native()) argument = argument.clone();
   }
   const auto make = [&] {
-    return std::make_shared<Program>(trace_function(body, native), cache.options);
+    return std::make_shared<Program>(trace_function(body, native, cache.options),
+                                     plan_options(cache.options, false));
   };
   return cache.find_or_make(signature_of(native), make)->run(native);
 }

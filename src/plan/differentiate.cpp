@@ -1,23 +1,71 @@
 // Reverse-mode differentiation, which adds ordinary nodes to the graph being traced.
 #include <algorithm>
+#include <map>
 #include <ranges>
+#include <set>
 
 #include "convoy/compile.hpp"
 #include "convoy/ops.hpp"
 #include "graph/errors.hpp"
 #include "graph/trace.hpp"
+#include "ops/collective.hpp"
 
 namespace convoy {
 namespace detail {
 namespace {
 
+/// Sums over the ranks the gradients of values that all have alike, each as soon as it is whole.
+/// The order follows the forward graph, which is the same on every rank.
+class GradientPool {
+ public:
+  GradientPool(const Trace& trace, const std::vector<Node>& nodes, const ValueIds& sources) {
+    if (trace.ranks().size() == 1) return;
+    std::set<ValueId> unread;
+    for (const ValueId source : sources) {
+      if (!trace.is_split(source)) unread.insert(source);
+    }
+    for (const Node& node : nodes) {
+      for (const ValueId input : node.inputs) {
+        if (unread.erase(input) > 0) first_read_[&node].push_back(input);
+      }
+    }
+    first_read_[nullptr].assign(unread.begin(), unread.end());
+  }
+
+  /// Called when the backward pass has left a node.
+  void take_whole(const Node* node, const Tensors& gradients) {
+    for (const ValueId source : first_read_[node]) {
+      if (!gradients[source].defined()) continue;
+      buckets_.add(gradients[source]);
+      taken_.push_back(source);
+    }
+  }
+
+  void finish(Tensors& gradients) {
+    take_whole(nullptr, gradients);
+    const Tensors sums = buckets_.finish();
+    for (size_t i = 0; i < sums.size(); ++i)
+      gradients[taken_[i]] = sums[i].to(gradients[taken_[i]].dtype());
+  }
+
+ private:
+  std::map<const Node*, ValueIds> first_read_;
+  Buckets buckets_;
+  ValueIds taken_;
+};
+
+/// With several ranks, each differentiates its equal part of the loss. A split value then has its
+/// whole gradient, and any other has one term of it.
 class Differentiator final : public Backward {
  public:
   Differentiator(Trace& trace, const ValueIds& sources)
       : trace_(trace),
         nodes_(trace.graph().nodes()),
         wanted_(trace.graph().value_count()),
-        gradients_(wanted_.size()) {
+        differs_by_rank_(wanted_.size()),
+        gradients_(wanted_.size()),
+        pool_(trace, nodes_, sources) {
+    trace_.set_pooling(false);
     for (const ValueId source : sources) wanted_[source] = true;
     for (const Node& node : nodes_) {
       if (!has_wanted_input(node) || !node.op.overwrites(node.inputs.size()).empty()) continue;
@@ -25,19 +73,20 @@ class Differentiator final : public Backward {
     }
   }
 
+  ~Differentiator() override { trace_.set_pooling(true); }
+  Differentiator(const Differentiator&) = delete;
+  Differentiator& operator=(const Differentiator&) = delete;
+
   /// Gradients go no further back than the `barriers`.
   void propagate_from(ValueId loss, const ValueIds& barriers) {
     const TensorType& type = trace_.graph().type(loss);
-    gradients_[loss] = Tensor::full(type.shape, 1, type.dtype, trace_.device());
+    gradients_[loss] =
+        Tensor::full(type.shape, 1.0 / trace_.ranks().size(), type.dtype, trace_.device());
     for (const Node& node : std::views::reverse(nodes_)) {
-      node_ = &node;
-      if (!dy().defined() || !wanted_[node.outputs[0]] || !has_wanted_input(node)) continue;
-      if (std::ranges::count(barriers, node.outputs[0]) > 0) continue;
-      inputs_.clear();
-      for (const ValueId input : node.inputs) inputs_.push_back(trace_.tensor_of(input));
-      const LayerScope scope(node.layer);
-      node.op.gradient(*this);
+      if (std::ranges::count(barriers, node.outputs[0]) == 0) propagate_through(node);
+      pool_.take_whole(&node, gradients_);
     }
+    pool_.finish(gradients_);
   }
 
   /// Undefined when the loss does not depend on the value.
@@ -48,6 +97,9 @@ class Differentiator final : public Backward {
     return trace_.tensor_of(node_->outputs.at(index));
   }
   [[nodiscard]] Tensor dy() const override { return gradients_[node_->outputs[0]]; }
+  [[nodiscard]] bool dy_differs_by_rank() const override {
+    return differs_by_rank_[node_->outputs[0]] || trace_.is_split(node_->outputs[0]);
+  }
   [[nodiscard]] bool wants(const Tensor& input) const override {
     return wanted_[input.data().value];
   }
@@ -55,9 +107,19 @@ class Differentiator final : public Backward {
     Tensor& total = gradients_[input.data().value];
     const Tensor term = gradient.to(input.dtype());
     total = total.defined() ? total + term : term;
+    if (dy_differs_by_rank()) differs_by_rank_[input.data().value] = true;
   }
 
  private:
+  void propagate_through(const Node& node) {
+    node_ = &node;
+    if (!dy().defined() || !wanted_[node.outputs[0]] || !has_wanted_input(node)) return;
+    inputs_.clear();
+    for (const ValueId input : node.inputs) inputs_.push_back(trace_.tensor_of(input));
+    const LayerScope scope(node.layer);
+    node.op.gradient(*this);
+  }
+
   [[nodiscard]] bool has_wanted_input(const Node& node) const {
     return std::ranges::any_of(node.inputs, [&](ValueId input) { return wanted_[input]; });
   }
@@ -67,7 +129,9 @@ class Differentiator final : public Backward {
   std::vector<Node> nodes_;
   /// The values that depend on a source.
   std::vector<bool> wanted_;
+  std::vector<bool> differs_by_rank_;
   Tensors gradients_;
+  GradientPool pool_;
   const Node* node_ = nullptr;
   Tensors inputs_;
 };
@@ -86,6 +150,9 @@ Tensors grad(const Tensor& loss, const Tensors& inputs) {
   }
   if (loss.size() != 1 || !is_float(loss.dtype())) {
     fail<ShapeError>("grad: the loss must be one floating-point number, not {}", type_of(loss));
+  }
+  if (trace->is_split(loss)) {
+    fail("grad: the loss differs between the ranks; reduce the batch with a loss, sum or mean");
   }
   ValueIds sources;
   ValueIds rewritten;
@@ -125,6 +192,7 @@ Tensors grad(const Tensor& loss, const Tensors& inputs) {
     gradients.push_back(found.defined() ? found
                                         : Tensor::full(inputs[i].shape(), 0, inputs[i].dtype(),
                                                        inputs[i].device()));
+    if (trace->is_split(sources[i])) trace->set_split(gradients.back(), true);
   }
   return gradients;
 }

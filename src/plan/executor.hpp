@@ -29,6 +29,7 @@ class Executor {
   Backend* backend_;
   std::shared_ptr<void> arena_;
   std::vector<std::vector<void*>> addresses_;
+  /// Last, so that a recording goes before the plan, and the communicator that it uses.
   std::function<void()> replay_;
 };
 

@@ -4,7 +4,10 @@
 #include <map>
 
 #include "graph/errors.hpp"
+#include "graph/ranks.hpp"
 #include "graph/tensor_data.hpp"
+#include "graph/transport.hpp"
+#include "ops/collective.hpp"
 #include "ops/convert.hpp"
 #include "plan/memory.hpp"
 #include "plan/passes.hpp"
@@ -24,10 +27,28 @@ Graph run_passes(const Graph& traced, const Fusions& fusions, const PlanOptions&
   return separate_outputs(graph);
 }
 
+/// Adds the exchange to a kernel that packs or unpacks a bucket.
+Kernel with_exchange(Kernel kernel, const KernelRequest& request, Summer& summer) {
+  if (const auto* start = request.op.as<StartSum>()) {
+    kernel.run = [&summer, pack = std::move(kernel.run), bucket = request.outputs[0],
+                  overlaps = start->overlaps](const Launch& launch) {
+      pack(launch);
+      summer.start(launch.outputs[0], bucket.size(), bucket.dtype, overlaps, launch.stream);
+    };
+  } else {
+    kernel.run = [&summer, unpack = std::move(kernel.run)](const Launch& launch) {
+      summer.finish(launch.inputs[0], launch.stream);
+      unpack(launch);
+    };
+  }
+  return kernel;
+}
+
 }  // namespace
 
 Plan::Plan(const Graph& graph, Device device, const PlanOptions& options)
     : device_(device),
+      ranks_(options.ranks),
       graph_(run_passes(graph, options.kernels.plain ? Fusions{} : backend_of(device).fusions(),
                         options)) {
   require_no_stale_reads(graph_);
@@ -45,7 +66,10 @@ void Plan::choose_kernels(const KernelOptions& options) {
         request.outputs, [](const TensorType& type) { return type.size() == 0; });
     if (node.op.as<Alias>() || writes_nothing) continue;
     try {
-      steps_.push_back({index, backend.make_kernel(request), {}});
+      Kernel kernel = backend.make_kernel(request);
+      if (ranks_.size() > 1 && (node.op.as<StartSum>() || node.op.as<FinishSum>()))
+        kernel = with_exchange(std::move(kernel), request, summer_of(ranks_, device_));
+      steps_.push_back({index, std::move(kernel), {}});
     } catch (const Error& error) {
       fail("{}: {}", node.label(), error.what());
     }

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "convoy/communicator.hpp"
 #include "graph/backend.hpp"
 #include "graph/graph.hpp"
 
@@ -12,6 +13,8 @@ struct PlanOptions {
   bool bfloat16 = false;
   /// With `kernels.plain`, nothing is fused either.
   KernelOptions kernels = {};
+  /// Whom its sums are exchanged with.
+  Communicator ranks = {};
 };
 
 /// A graph with every decision made: its passes run, its kernels chosen and its memory laid out.
@@ -52,6 +55,7 @@ class Plan {
   void place_values();
 
   Device device_;
+  Communicator ranks_;
   Graph graph_;
   std::vector<Step> steps_;
   int64_t arena_bytes_ = 0;

@@ -14,8 +14,9 @@ void copy_elements(const Tensor& to, const Tensor& from) {
 
 }  // namespace
 
-TracedFunction trace_function(const Body& body, const Tensors& arguments) {
-  Trace trace;
+TracedFunction trace_function(const Body& body, const Tensors& arguments,
+                              const CompileOptions& options) {
+  Trace trace(Trace::Purpose::run, {options.ranks, options.local_batch_norm});
   Tensors symbols;
   for (const Tensor& argument : arguments) {
     symbols.push_back(trace.add_argument(type_of(argument), argument.device()));
@@ -28,6 +29,10 @@ TracedFunction trace_function(const Body& body, const Tensors& arguments) {
   Tensors captured;
   for (const Trace::Capture& capture : trace.captures()) captured.push_back(capture.tensor);
   return {std::move(trace.graph()), std::move(captured), trace.device()};
+}
+
+PlanOptions plan_options(const CompileOptions& options, bool tune) {
+  return {options.bfloat16, {.deterministic = options.deterministic, .tune = tune}, options.ranks};
 }
 
 Program::Program(const TracedFunction& function, const PlanOptions& options)

@@ -18,7 +18,10 @@ struct TracedFunction {
 };
 
 /// Traces `body` for arguments like these. Deferred writes and the clock's advance come last.
-TracedFunction trace_function(const Body& body, const Tensors& arguments);
+TracedFunction trace_function(const Body& body, const Tensors& arguments,
+                              const CompileOptions& options = {});
+
+PlanOptions plan_options(const CompileOptions& options, bool tune);
 
 /// A traced function with its plan, made to be run many times and from many threads.
 class Program {

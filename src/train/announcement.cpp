@@ -38,12 +38,11 @@ std::string describe_task(const TrainingData& data, const Model& model) {
 }
 
 std::string describe_steps(const Settings& settings, const Feeding& feeding) {
-  std::string line = fmt::format(
-      "{} in batches of {}; {} at rate {}",
-      settings.steps ? counted(*settings.steps, "step")
-                     : counted(settings.epochs.value_or(0), "epoch"),
-      feeding.batch, names_of(settings.optimizer).at(static_cast<size_t>(settings.optimizer)),
-      settings.lr.value_or(0));
+  std::string line =
+      fmt::format("{} in batches of {}; {} at rate {}",
+                  settings.steps ? counted(*settings.steps, "step")
+                                 : counted(settings.epochs.value_or(0), "epoch"),
+                  feeding.batch, name_of(settings.optimizer), settings.lr.value_or(0));
   const Augmentation& augment = settings.augment;
   for (const auto& [is_used, name] : {std::pair{augment.crop < 1, "crops"},
                                       {augment.flip, "flips"},
@@ -72,6 +71,17 @@ Facts describe_run(const TrainingData& data, const Model& model, const Settings&
           {"run", describe_steps(settings, feeding)},
           {"device", fmt::format("{} ({}), in {}", device, backend_of(device).description(),
                                  uses_bfloat16(settings.precision, device) ? "bf16" : "f32")}};
+}
+
+std::string describe_ranks(const Communicator& ranks, const Settings& settings,
+                           const Feeding& feeding) {
+  const Sampler& sampler = feeding.feed->sampler();
+  const int64_t in_a_read = feeding.batch / sampler.reads();
+  const int64_t least = sampler.reads() / ranks.size() * in_a_read;
+  const int64_t most = ceil_div(sampler.reads(), ranks.size()) * in_a_read;
+  return fmt::format("{}, with {}{} of each batch apiece; batch norm is {}", ranks.size(),
+                     least < most ? fmt::format("{} or ", least) : "", counted(most, "sample"),
+                     settings.local_batch_norm ? "local" : "synchronized");
 }
 
 std::optional<std::string> warn_of_shrinking(const TrainingData& data, const Model& model) {

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "graph/errors.hpp"
+#include "graph/ranks.hpp"
 
 namespace convoy::detail {
 namespace {
@@ -55,6 +56,12 @@ std::string summary_of(const PictureScores& scores, const std::string& samples) 
 
 Confusion::Confusion(std::vector<std::string> classes)
     : classes_(std::move(classes)), counts_(classes_.size() * classes_.size()) {}
+
+void Confusion::pool(const Communicator& ranks) {
+  std::vector<double> counts(counts_.begin(), counts_.end());
+  pool_values(ranks, counts);
+  counts_.assign(counts.begin(), counts.end());
+}
 
 int64_t Confusion::labelled(int64_t truth) const {
   return sum_over_classes(*this, [&](int64_t guess) { return count(truth, guess); });

@@ -6,6 +6,8 @@
 #include <variant>
 #include <vector>
 
+#include "convoy/communicator.hpp"
+
 namespace convoy::detail {
 
 /// How often each class was taken for each other.
@@ -14,6 +16,8 @@ class Confusion {
   explicit Confusion(std::vector<std::string> classes = {});
 
   void add(int64_t truth, int64_t guess) { ++counts_[truth * size() + guess]; }
+  /// Adds the counts of the other ranks.
+  void pool(const Communicator& ranks);
 
   [[nodiscard]] const std::vector<std::string>& classes() const { return classes_; }
   [[nodiscard]] int64_t size() const { return std::ssize(classes_); }

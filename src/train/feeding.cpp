@@ -14,12 +14,12 @@ constexpr int64_t mebibyte = 1 << 20;
 /// What every device holds. More than this may be streamed.
 constexpr int64_t modest_bytes = 512 * mebibyte;
 
-int64_t room_for_data(const Settings& settings, Device device) {
+int64_t room_for_data(const Settings& settings, Device device, const Communicator& ranks) {
   if (settings.data_memory) return *settings.data_memory * mebibyte;
   if (device == Device::cpu()) return modest_bytes;
   // The pictures pass through the host on their way.
   return std::min(backend_of(device).memory_bytes() / 3,
-                  backend_of(Device::cpu()).memory_bytes() / 4);
+                  backend_of(Device::cpu()).memory_bytes() / 4 / std::ssize(neighbours_of(ranks)));
 }
 
 Tensor row_targets(const Model& model, const TrainingData& data) {
@@ -109,10 +109,11 @@ Tensor labels_among(const Labels& labels, const std::vector<std::string>& classe
 }
 
 Feeding make_feeding(const Model& model, const TrainingData& data, Settings& settings,
-                     Device device, Warnings& warnings) {
+                     Device device, const Communicator& ranks, Warnings& warnings) {
   const SurveyedSamples& train = data.train;
   if (model.table) {
-    const Sampler sampler = row_sampler(train, settings);
+    Sampler sampler = row_sampler(train, settings);
+    sampler.share_between(ranks);
     const Batch all{model.table->encode(train.table, warnings).to(device),
                     row_targets(model, data).to(device)};
     return {make_row_feed(all, sampler), sampler.reads(), false};
@@ -132,12 +133,12 @@ Feeding make_feeding(const Model& model, const TrainingData& data, Settings& set
         settings.patches_per_read.value_or(source.bytes() > modest_bytes ? 8 : 1);
     settings.patches_per_read = source.patches_per_read = std::gcd(wanted, settings.batch);
   }
-  const Sampler sampler = cuts_patches
-                              ? patch_sampler(source, settings.batch / source.patches_per_read)
-                              : row_sampler(train, settings);
+  Sampler sampler = cuts_patches ? patch_sampler(source, settings.batch / source.patches_per_read)
+                                 : row_sampler(train, settings);
+  sampler.share_between(ranks);
   const int64_t batch = sampler.reads() * source.patches_per_read;
   const bool is_there = source.inputs.array.defined() && device == Device::cpu();
-  if (is_there || source.bytes() <= room_for_data(settings, device)) {
+  if (is_there || source.bytes() <= room_for_data(settings, device, ranks)) {
     return {make_resident_feed(source, sampler, device), batch, false};
   }
   return {make_streamed_feed(std::move(source), sampler, device), batch, true};

@@ -14,7 +14,7 @@ struct Feeding {
 
 /// The model and the data must outlast the feed. Settles `patches_per_read`.
 Feeding make_feeding(const Model& model, const TrainingData& data, Settings& settings,
-                     Device device, Warnings& warnings);
+                     Device device, const Communicator& ranks, Warnings& warnings);
 
 /// The samples' pictures as the preprocessing frames them. Both must outlast the column.
 PictureColumn column_of(const PictureSet& pictures, const std::vector<PictureFacts>& facts,

@@ -16,7 +16,7 @@ using namespace detail;
 
 LabelledPictures read_pictures(const std::filesystem::path& path, Device device) {
   const Recipe asked{.settings = {.task = Task::classify}};
-  const TrainingData data = load_training_data(path, asked, {});
+  const TrainingData data = load_training_data(path, asked, {}, {});
   const std::optional<Size2> size = choose_recipe(asked, data, {}).settings.size;
   if (!size) fail("{} holds a table, and no pictures", path.string());
   const Preprocessing input = measure_preprocessing(data.train, Task::classify, *size);

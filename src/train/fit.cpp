@@ -6,6 +6,7 @@
 #include "convoy/ops.hpp"
 #include "graph/errors.hpp"
 #include "graph/tensor_data.hpp"
+#include "train/agreement.hpp"
 #include "train/loop.hpp"
 
 namespace convoy {
@@ -35,13 +36,18 @@ void check_arguments(const Dataset& data, const FitOptions& options) {
 }  // namespace
 
 Progress fit(nn::Module& module, const Dataset& data, const Loss& loss, const FitOptions& options) {
-  check_arguments(data, options);
-  const auto feed = make_row_feed({data.inputs, data.targets}, {data.inputs.dim(0), options.batch});
   const auto objective = [&](const Batch& batch) {
     return loss(module(data.transform ? data.transform(batch.inputs) : batch.inputs),
                 batch.targets);
   };
-  return run_steps(module, *feed, objective, options);
+  return abort_on_failure(options.compile.ranks, [&] {
+    check_arguments(data, options);
+    require_same_arguments(data, options);
+    Sampler sampler(data.inputs.dim(0), options.batch);
+    sampler.share_between(options.compile.ranks);
+    return run_steps(module, *make_row_feed({data.inputs, data.targets}, sampler), objective,
+                     options);
+  });
 }
 
 Tensor predict(nn::Module& module, const Dataset& data, int64_t batch) {

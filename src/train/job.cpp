@@ -7,7 +7,10 @@
 #include "data/tables/table_samples.hpp"
 #include "graph/backend.hpp"
 #include "graph/errors.hpp"
+#include "graph/launcher.hpp"
+#include "graph/ranks.hpp"
 #include "model/model_file.hpp"
+#include "train/agreement.hpp"
 #include "train/announcement.hpp"
 #include "train/defaults.hpp"
 #include "train/new_model.hpp"
@@ -75,7 +78,7 @@ class Run {
     require_shift_fits(recipe_, data_);
     if (has_classes(model_.task) && !settings.balance)
       settings.balance = is_skewed(class_counts(), model_.task);
-    feeding_ = make_feeding(model_, data_, settings, device, warnings_);
+    feeding_ = make_feeding(model_, data_, settings, device, job.ranks, warnings_);
     suit_to_length(settings, job.recipe, data_, feeding_.feed->sampler().steps_in_epoch());
     model_.recipe = recipe_.to_toml();
 
@@ -86,9 +89,9 @@ class Run {
   }
 
   TrainingResult train() {
-    FitOptions options = recipe_.settings.fit_options(device_);
+    FitOptions options = recipe_.settings.fit_options(device_, job_->ranks);
     std::optional<RunLog> log;
-    if (job_->log) log.emplace(*job_->log, [&] { return validate(nullptr); });
+    if (job_->log) log.emplace(leads() ? job_->log : std::nullopt, [&] { return validate(); });
     options.callback = [&](const Progress& progress) {
       job_->on_progress(progress);
       if (log) log->add(progress);
@@ -102,18 +105,21 @@ class Run {
     }
 
     Report report{.title = job_->output.filename().string(), .recipe = model_.recipe};
-    report.evaluation = validate_or_save(job_->report ? &report.examples : nullptr);
+    report.evaluation = validate_or_save(report.examples);
     report.evaluation.unreadable = data_.unreadable;
     if (!std::isfinite(report.evaluation.loss)) {
       fail("training diverged: the model's scores are not finite; try a lower learning rate");
     }
     for (const std::string& warning : report.evaluation.warnings) warn(warning);
-    save_model(job_->output, model_);
-    if (log) write_records(*log, progress, report);
+    if (leads()) save_model(job_->output, model_);
+    if (leads() && log) write_records(*log, progress, report);
     return {device_, model_.task, progress, report.evaluation};
   }
 
  private:
+  [[nodiscard]] bool leads() const { return job_->ranks.rank() == 0; }
+  [[nodiscard]] bool is_alone() const { return job_->ranks.size() == 1; }
+
   [[nodiscard]] std::vector<int64_t> class_counts() const {
     return model_.task == Task::segment ? data_.train.masks.tally(model_.masks).pixels
                                         : data_.train.labels.counts();
@@ -148,17 +154,22 @@ class Run {
   }
 
   /// A file may go bad during a run, and that must not cost the model.
-  Evaluation validate_or_save(Examples* examples) const {
+  Evaluation validate_or_save(Examples& examples) const {
     try {
-      return validate(examples);
+      return job_->report && is_alone() ? validate_alone(examples) : validate();
     } catch (const Error& error) {
-      save_model(job_->output, model_);
+      fail_together(job_->ranks, [&] {
+        if (leads()) save_model(job_->output, model_);
+      });
       fail("the model is written, but cannot be scored: {}", error.what());
     }
   }
 
-  Evaluation validate(Examples* examples) const {
-    return evaluate(model_, device_, {data_.validation}, data_.split, examples);
+  [[nodiscard]] Evaluation validate() const {
+    return evaluate_together(model_, device_, data_.validation, data_.split, job_->ranks);
+  }
+  Evaluation validate_alone(Examples& examples) const {
+    return evaluate(model_, device_, {data_.validation}, data_.split, &examples);
   }
 
   void say(const std::string& topic, const std::string& line) {
@@ -173,8 +184,10 @@ class Run {
       say(topic, line);
     if (!unused_weights_.empty())
       say("unused", fmt::format("{}", fmt::join(unused_weights_, ", ")));
-    if (const auto reason = job_->device == "auto" ? why_the_gpu_is_unused() : std::nullopt)
-      warn(*reason);
+    if (!is_alone()) say("ranks", describe_ranks(job_->ranks, recipe_.settings, feeding_));
+    if (const auto binding = warn_of_binding(job_->ranks)) warn(*binding);
+    const bool fell_back = job_->device == "auto" && device_ == Device::cpu();
+    if (const auto reason = fell_back ? why_the_gpu_is_unused() : std::nullopt) warn(*reason);
     if (const auto shrinking = warn_of_shrinking(data_, model_)) warn(*shrinking);
     for (const std::string& warning : warnings_) warn(warning);
   }
@@ -183,6 +196,7 @@ class Run {
     log.finish(progress, report.evaluation);
     if (!log.is_written()) warn("the log could not be written in full");
     if (!job_->report) return;
+    if (!is_alone()) validate_alone(report.examples);
     report.facts = facts_;
     report.facts.emplace_back("time", fmt::format("{:.1f} s of training", progress.seconds));
     report.epochs = log.epochs();
@@ -202,6 +216,13 @@ class Run {
   Facts facts_;
 };
 
+/// "auto" and "cuda" mean each rank's own GPU.
+Device device_of(const TrainingJob& job) {
+  if (job.device != "auto" && job.device != "cuda") return Device::parse(job.device);
+  const Device own = job.ranks.device();
+  return own == Device::cpu() ? Device::parse(job.device) : own;
+}
+
 }  // namespace
 
 std::vector<Path> TrainingJob::outputs() const {
@@ -212,7 +233,8 @@ std::vector<Path> TrainingJob::outputs() const {
 }
 
 TrainingResult run_training(const TrainingJob& job) {
-  check_outputs(job);
+  if (job.ranks.rank() == 0) check_outputs(job);
+  require_same_request(job);
   // What needs no started device is checked before the data is read, which may take long.
   if (job.device != "auto") uses_bfloat16(job.recipe.settings.precision, Device::parse(job.device));
   const std::optional<Path> model_file = job.recipe.model_file();
@@ -220,12 +242,13 @@ TrainingResult run_training(const TrainingJob& job) {
     return model_file ? std::optional(load_model(*model_file, device)) : std::nullopt;
   };
   std::future<TrainingData> loading = std::async(std::launch::async, [&] {
-    return load_training_data(job.data, job.recipe, load_earlier(Device::cpu()));
+    return load_training_data(job.data, job.recipe, load_earlier(Device::cpu()), job.ranks);
   });
-  const Device device = Device::parse(job.device);
+  const Device device = device_of(job);
   backend_of(device);
   uses_bfloat16(job.recipe.settings.precision, device);
   TrainingData data = loading.get();
+  require_same_data(data, job.ranks);
   for (const Path& output : job.outputs()) require_data_kept(output, data);
   return Run(job, std::move(data), load_earlier(device), device).train();
 }

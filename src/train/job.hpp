@@ -19,6 +19,8 @@ struct TrainingJob {
   /// An HTML page, and a line of JSON for each epoch. A report needs a log.
   std::optional<Path> report = {};
   std::optional<Path> log = {};
+  /// Each runs the same job, and rank 0 writes its files.
+  Communicator ranks = {};
   /// Told, a line at a time, what was found and what was picked.
   std::function<void(std::string_view topic, std::string_view line)> say = [](auto, auto) {};
   std::function<void(const Progress&)> on_progress = [](const Progress&) {};

@@ -10,6 +10,7 @@
 #include "ops/state.hpp"
 #include "ops/update.hpp"
 #include "plan/program.hpp"
+#include "train/agreement.hpp"
 
 namespace convoy::detail {
 namespace {
@@ -35,7 +36,16 @@ TracedFunction trace_step(nn::Module& module, Feed& feed, const Objective& objec
     if (options.average_decay > 0) average.update();
     return Tensors{};
   };
-  return trace_function(step, {});
+  return trace_function(step, {}, options.compile);
+}
+
+/// How many steps to take before the host next looks; none ends the run. Every rank must stop at
+/// the same step, so the least of their wishes holds.
+int64_t next_burst(const Progress& progress, bool goes_on, const Communicator& ranks) {
+  const double steps_in_second = static_cast<double>(progress.step) / progress.seconds;
+  const int64_t wanted =
+      goes_on ? std::clamp<int64_t>(std::llround(steps_in_second / 10), 1, 4 * progress.step) : 0;
+  return std::ranges::min(gather_values(ranks, "progress", wanted));
 }
 
 }  // namespace
@@ -48,16 +58,20 @@ Progress run_steps(nn::Module& module, Feed& feed, const Objective& objective,
   const Tensor tally = Tensor::full({TallyStep::entries}, 0, DType::f64, feed.device());
   optim::MovingAverage average(module, options.average_decay);
   module.set_training(true);
-  Program step(
-      trace_step(module, feed, objective, options, progress.steps, tally, average),
-      {options.compile.bfloat16, {.deterministic = options.compile.deterministic, .tune = true}});
+  const TracedFunction traced =
+      trace_step(module, feed, objective, options, progress.steps, tally, average);
   module.set_training(false);
+  const Communicator& ranks = options.compile.ranks;
+  require_same_step(traced.graph, feed.device(), ranks);
+  Program step(traced, plan_options(options.compile, true));
+  const std::function<void()> align_state = make_state_aligner(module, ranks);
+  align_state();
 
   std::vector<double> at_epoch_start(TallyStep::entries);
   Clock::time_point start = Clock::now();
   // The host waits for the device only between bursts of steps, which last about a tenth of a
   // second.
-  for (int64_t burst = 1; progress.step < progress.steps;) {
+  for (int64_t burst = 1; burst > 0 && progress.step < progress.steps;) {
     progress.epoch = progress.step / steps_in_epoch + 1;
     const int64_t epoch_end = std::min(progress.epoch * steps_in_epoch, progress.steps);
     for (const int64_t end = std::min(progress.step + burst, epoch_end); progress.step < end;
@@ -83,12 +97,13 @@ Progress run_steps(nn::Module& module, Feed& feed, const Objective& objective,
           progress.step, failures);
     }
     const Clock::time_point paused = Clock::now();
-    if (options.callback && !options.callback(progress)) break;
+    if (progress.ends_epoch && options.compile.local_batch_norm) align_state();
+    const bool goes_on = !options.callback || options.callback(progress);
+    burst = next_burst(progress, goes_on, ranks);
     start += Clock::now() - paused;
-    const double steps_in_second = static_cast<double>(progress.step) / progress.seconds;
-    burst = std::clamp<int64_t>(std::llround(steps_in_second / 10), 1, 4 * progress.step);
   }
   if (options.average_decay > 0) average.apply();
+  align_state();
   return progress;
 }
 

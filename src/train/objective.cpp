@@ -14,14 +14,18 @@ namespace {
 
 int64_t next_stream() { return Trace::current()->next_stream(); }
 
-Tensor at_random(const Op& op, const Tensor& pictures) {
-  return apply_op(op, pictures, Trace::current()->clock(pictures.device()));
+template <class Change>
+Tensor at_random(Change change, const Tensor& pictures) {
+  change.first = Trace::current()->first_draw(pictures.dim(0));
+  return apply_op(change, pictures, Trace::current()->clock(pictures.device()));
 }
 
 /// All but the cutout, which follows normalization so that it leaves the mean colour.
 Batch augmented(Batch batch, const Augmentation& augment, const Model& model) {
   const bool has_pairs = answers_by_pixel(model.task) && batch.targets.defined();
-  const auto change = [&](const Op& of_inputs, const std::optional<Op>& of_targets) {
+  const auto change = [&]<class Change>(
+                          const Change& of_inputs,
+                          const std::type_identity_t<std::optional<Change>>& of_targets) {
     batch.inputs = at_random(of_inputs, batch.inputs);
     if (has_pairs && of_targets) batch.targets = at_random(*of_targets, batch.targets);
   };
@@ -38,7 +42,7 @@ Batch augmented(Batch batch, const Augmentation& augment, const Model& model) {
     const std::vector<double>& means = model.preprocessing.scaling.mean;
     const double pivot = std::reduce(means.begin(), means.end()) / std::ssize(means);
     const JitterColours jitter{augment.colour, pivot, next_stream()};
-    change(jitter, restores_pictures(model.task) ? std::optional<Op>(jitter) : std::nullopt);
+    change(jitter, restores_pictures(model.task) ? std::optional(jitter) : std::nullopt);
   }
   return batch;
 }

@@ -6,9 +6,11 @@
 
 namespace convoy::detail {
 
-RunLog::RunLog(const Path& path, std::function<Evaluation()> validate)
-    : file_(path), validate_(std::move(validate)) {
-  if (!file_) fail("cannot write {}", path.string());
+RunLog::RunLog(const std::optional<Path>& path, std::function<Evaluation()> validate)
+    : validate_(std::move(validate)) {
+  if (!path) return;
+  file_.open(*path);
+  if (!file_) fail("cannot write {}", path->string());
 }
 
 void RunLog::add(const Progress& progress) {

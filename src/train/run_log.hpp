@@ -13,8 +13,9 @@ namespace convoy::detail {
 /// Records each epoch, and writes it at once as a line of JSON, so that a run can be watched.
 class RunLog {
  public:
-  /// `validate` scores the network as it is at that moment.
-  RunLog(const Path& path, std::function<Evaluation()> validate);
+  /// `validate` scores the network as it is at that moment. Ranks that only help with that give no
+  /// path.
+  RunLog(const std::optional<Path>& path, std::function<Evaluation()> validate);
 
   /// Takes every report of progress.
   void add(const Progress& progress);

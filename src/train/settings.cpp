@@ -108,7 +108,7 @@ void Settings::complete() {
   if (!lr) lr = optimizer == OptimizerName::sgd ? 0.05 : 0.002;
 }
 
-FitOptions Settings::fit_options(Device device) const {
+FitOptions Settings::fit_options(Device device, const Communicator& ranks) const {
   return {.epochs = epochs.value_or(1),
           .steps = steps.value_or(0),
           .batch = batch,
@@ -118,7 +118,7 @@ FitOptions Settings::fit_options(Device device) const {
           .warmup = warmup,
           .decay = decay,
           .seed = static_cast<uint64_t>(seed),
-          .compile = {uses_bfloat16(precision, device), deterministic}};
+          .compile = {uses_bfloat16(precision, device), deterministic, ranks, local_batch_norm}};
 }
 
 bool uses_bfloat16(std::optional<PrecisionName> precision, Device device) {

@@ -73,6 +73,7 @@ struct Settings {
   int64_t seed = 0;
   std::optional<PrecisionName> precision;
   bool deterministic = false;
+  bool local_batch_norm = false;
 
   void attributes(auto& visit) {
     visit("task", task);
@@ -117,6 +118,7 @@ struct Settings {
     visit("seed", seed);
     visit("precision", precision);
     visit("deterministic", deterministic);
+    visit("local_batch_norm", local_batch_norm);
   }
 
   /// Throws an AttributeError for a value that is out of range.
@@ -127,7 +129,7 @@ struct Settings {
   /// Gives the rate and the length of the run their defaults.
   void complete();
   /// Without a callback. Throws for a precision that the device lacks.
-  [[nodiscard]] FitOptions fit_options(Device device) const;
+  [[nodiscard]] FitOptions fit_options(Device device, const Communicator& ranks) const;
 };
 
 /// By default, GPUs train in bfloat16.

@@ -22,8 +22,12 @@ bool look_like_pairs(const Samples& samples) {
 
 class DataLoader {
  public:
-  DataLoader(const Path& path, const Recipe& asked, const std::optional<Model>& earlier)
-      : asked_(&asked), earlier_(earlier ? &*earlier : nullptr), source_(path) {
+  DataLoader(const Path& path, const Recipe& asked, const std::optional<Model>& earlier,
+             Communicator ranks)
+      : asked_(&asked),
+        earlier_(earlier ? &*earlier : nullptr),
+        ranks_(std::move(ranks)),
+        source_(path) {
     data_.path = path;
     data_.files = source_.files();
     if (earlier) data_.table = earlier->table;
@@ -68,7 +72,7 @@ class DataLoader {
   SurveyedSamples take(const Samples& samples, const DataSource& source, Part part) {
     const std::string origin = source.path().string();
     SurveyedSamples taken =
-        survey(demand_of(data_.task).take(samples, origin), settings().skip_bad);
+        survey(demand_of(data_.task).take(samples, origin), settings().skip_bad, ranks_);
     if (taken.count() == 0) fail("no {} picture of {} can be read", to_string(part), origin);
     std::ranges::copy(warnings_of(taken), std::back_inserter(data_.warnings));
     data_.unreadable += taken.unreadable();
@@ -187,6 +191,7 @@ class DataLoader {
 
   const Recipe* asked_;
   const Model* earlier_;
+  Communicator ranks_;
   DataSource source_;
   TrainingData data_;
 };
@@ -194,8 +199,8 @@ class DataLoader {
 }  // namespace
 
 TrainingData load_training_data(const Path& path, const Recipe& asked,
-                                const std::optional<Model>& earlier) {
-  return DataLoader(path, asked, earlier).load();
+                                const std::optional<Model>& earlier, const Communicator& ranks) {
+  return DataLoader(path, asked, earlier, ranks).load();
 }
 
 }  // namespace convoy::detail

@@ -31,6 +31,6 @@ struct TrainingData {
 
 /// Finds the task too. `earlier` is the model that the run goes on from, if any.
 TrainingData load_training_data(const Path& path, const Recipe& asked,
-                                const std::optional<Model>& earlier);
+                                const std::optional<Model>& earlier, const Communicator& ranks);
 
 }  // namespace convoy::detail

@@ -64,8 +64,8 @@ struct PictureSource {
   int64_t patches_per_read = 1;
 
   [[nodiscard]] int64_t bytes() const;
-  [[nodiscard]] TakePatches cutter(const PictureColumn& column, int64_t stream) const {
-    return {column.size, patches_per_read, column.grain, stream};
+  [[nodiscard]] TakePatches cutter(const PictureColumn& column, int64_t stream, Share reads) const {
+    return {column.size, patches_per_read, column.grain, stream, reads.first * patches_per_read};
   }
 };
 

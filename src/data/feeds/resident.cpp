@@ -58,8 +58,8 @@ class PatchFeed final : public Feed {
     const Tensor indices = trace_indices();
     const int64_t stream = trace.next_stream();
     const auto cut = [&](const PictureColumn& column, const PixelPool& pool) {
-      return apply_op(source_.cutter(column, stream), pool.pixels, pool.catalogue, indices,
-                      trace.clock(device()));
+      return apply_op(source_.cutter(column, stream, sampler().own()), pool.pixels, pool.catalogue,
+                      indices, trace.clock(device()));
     };
     return {cut(source_.inputs, inputs_),
             source_.paired ? cut(*source_.paired, paired_) : Tensor()};

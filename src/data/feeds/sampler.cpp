@@ -2,12 +2,15 @@
 
 #include <algorithm>
 
+#include "convoy/ops.hpp"
 #include "graph/trace.hpp"
 
 namespace convoy::detail {
 
 Sampler::Sampler(int64_t samples, int64_t reads)
-    : order_{samples, std::min(reads, samples)}, steps_in_epoch_(samples / order_.batch) {}
+    : order_{samples, std::min(reads, samples)},
+      steps_in_epoch_(samples / order_.batch),
+      own_{0, order_.batch} {}
 
 Sampler Sampler::repeating(const std::vector<int64_t>& repeats, int64_t reads) {
   std::vector<int64_t> entries;
@@ -38,12 +41,15 @@ Tensor Sampler::trace_indices(Device device) {
   Trace& trace = *Trace::current();
   order_.stream = trace.next_stream();
   Tensor places = apply_op(order_, trace.clock(device));
+  if (own_.count < reads()) places = slice(places, 0, own_.first, own_.first + own_.count);
+  trace.set_split(places, true);
+  trace.set_share(own_);
   if (entries_.empty()) return places;
   return apply_op(TakeRows{}, Tensor::from_values({order_.samples}, entries_, device), places);
 }
 
 int64_t Sampler::index_at(const int64_t* clock, int64_t read) const {
-  const int64_t place = order_.index_at(clock, read);
+  const int64_t place = order_.index_at(clock, own_.first + read);
   return entries_.empty() ? place : entries_[place];
 }
 

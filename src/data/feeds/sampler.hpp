@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "data/targets.hpp"
+#include "graph/ranks.hpp"
 #include "ops/sampling.hpp"
 
 namespace convoy::detail {
@@ -17,11 +18,15 @@ class Sampler {
   /// Reads sample i `repeats[i]` times in an epoch.
   static Sampler repeating(const std::vector<int64_t>& repeats, int64_t reads);
 
-  /// In each step. A smaller data set is read whole.
+  /// Leaves this rank only its part of each step's reads.
+  void share_between(const Communicator& ranks) { own_ = Share::of(reads(), ranks); }
+  [[nodiscard]] Share own() const { return own_; }
+
+  /// In each step, by all ranks together. A smaller data set is read whole.
   [[nodiscard]] int64_t reads() const { return order_.batch; }
   [[nodiscard]] int64_t steps_in_epoch() const { return steps_in_epoch_; }
 
-  /// Inside the step's trace: i64[reads].
+  /// Inside the step's trace: the i64 indices of this rank's reads.
   Tensor trace_indices(Device device);
   /// One of those, once they have been traced. `clock` holds the seed and the step.
   [[nodiscard]] int64_t index_at(const int64_t* clock, int64_t read) const;
@@ -29,6 +34,7 @@ class Sampler {
  private:
   SampleOrder order_;
   int64_t steps_in_epoch_;
+  Share own_;
   /// What the order permutes, unless that is the samples themselves.
   std::vector<int64_t> entries_;
 };

@@ -28,7 +28,7 @@ class StreamedFeed final : public Feed {
  public:
   StreamedFeed(PictureSource source, Sampler sampler, Device device)
       : Feed(std::move(sampler), device), source_(std::move(source)) {
-    const int64_t batch = this->sampler().reads() * source_.patches_per_read;
+    const int64_t batch = this->sampler().own().count * source_.patches_per_read;
     conduits_.emplace_back(source_.inputs, batch, device);
     if (source_.paired) conduits_.emplace_back(*source_.paired, batch, device);
     if (source_.targets.defined()) source_.targets = source_.targets.to(device);
@@ -37,6 +37,7 @@ class StreamedFeed final : public Feed {
   Batch trace_batch() override {
     const Tensor indices = trace_indices();
     if (!source_.inputs.sizes.empty()) patch_stream_ = Trace::current()->next_stream();
+    for (const Conduit& conduit : conduits_) Trace::current()->set_split(conduit.on_device, true);
     Batch batch{conduits_.front().on_device, {}};
     if (source_.paired) batch.targets = conduits_.back().on_device;
     if (source_.targets.defined()) batch.targets = apply_op(TakeRows{}, source_.targets, indices);
@@ -44,8 +45,9 @@ class StreamedFeed final : public Feed {
   }
 
   void prepare(uint64_t seed, int64_t step) override {
+    if (sampler().own().count == 0) return;
     if (!prefetcher_) {
-      prefetcher_.emplace(step, sampler().reads(), [this, seed](int64_t coming, int64_t read) {
+      prefetcher_.emplace(step, sampler().own().count, [this, seed](int64_t coming, int64_t read) {
         decode({static_cast<int64_t>(seed), coming}, read);
       });
     }
@@ -63,7 +65,7 @@ class StreamedFeed final : public Feed {
     const int64_t sample = sampler().index_at(clock.data(), read);
     for (const Conduit& conduit : conduits_) {
       const Tensor picture = with_depth(conduit.column->read(sample), conduit.column->depth);
-      const TakePatches cutter = source_.cutter(*conduit.column, patch_stream_);
+      const TakePatches cutter = source_.cutter(*conduit.column, patch_stream_, sampler().own());
       const Tensor& batch = conduit.slots.at(clock[1] % Prefetcher::slots);
       for (int64_t n = read * cutter.per_index; n < (read + 1) * cutter.per_index; ++n) {
         cut_into(picture_at(batch, n), picture, cutter.corner(clock.data(), n, size_of(picture)));

@@ -1,5 +1,6 @@
 #include "data/masks/census.hpp"
 
+#include <nlohmann/json.hpp>
 #include <numeric>
 #include <set>
 
@@ -70,6 +71,18 @@ void MaskCensus::add(const MaskCensus& other) {
   has_colour_ = has_colour_ || other.has_colour_;
   is_lossy_ = is_lossy_ || other.is_lossy_;
   has_one_beside_white_ = has_one_beside_white_ || other.has_one_beside_white_;
+}
+
+std::vector<uint8_t> MaskCensus::to_bytes() const {
+  return nlohmann::json::to_cbor(fields_of(*this));
+}
+
+MaskCensus MaskCensus::from_bytes(const std::vector<uint8_t>& bytes) {
+  const nlohmann::json values = nlohmann::json::from_cbor(bytes);
+  MaskCensus census;
+  size_t next = 0;
+  std::apply([&](auto&... fields) { (values.at(next++).get_to(fields), ...); }, fields_of(census));
+  return census;
 }
 
 Form MaskCensus::form() const {

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <map>
+#include <tuple>
 
 #include "data/masks/format.hpp"
 
@@ -16,6 +17,9 @@ class MaskCensus {
 
   /// The order does not matter.
   void add(const MaskCensus& other);
+  /// For other ranks.
+  [[nodiscard]] std::vector<uint8_t> to_bytes() const;
+  static MaskCensus from_bytes(const std::vector<uint8_t>& bytes);
 
   /// `ignore` names values as `MaskFormat::name_of` does. Throws if the masks have no classes.
   [[nodiscard]] MaskFormat format(const std::vector<std::string>& ignore) const;
@@ -33,6 +37,12 @@ class MaskCensus {
  private:
   using Counts = std::map<int64_t, int64_t>;
   using Histogram = std::array<int64_t, 256>;
+
+  static auto fields_of(auto& self) {
+    return std::tie(self.colours_, self.deep_levels_, self.indices_, self.all_, self.flat_,
+                    self.palette_, self.shares_a_palette_, self.has_colour_, self.is_lossy_,
+                    self.has_one_beside_white_);
+  }
 
   void count_flat_pixels(const Tensor& pixels);
   [[nodiscard]] MaskFormat::Form form() const;

@@ -1,12 +1,12 @@
 #include "data/pictures/picture.hpp"
 
 #include <algorithm>
-#include <cctype>
 
 #include "data/pictures/codecs.hpp"
 #include "data/pictures/orientation.hpp"
 #include "data/pictures/raster.hpp"
 #include "graph/errors.hpp"
+#include "graph/text.hpp"
 
 namespace convoy::detail {
 namespace {
@@ -52,9 +52,8 @@ const PictureFormat* format_by_contents(std::string_view bytes) {
 }
 
 const PictureFormat* format_by_suffix(const Path& path) {
-  std::string suffix = path.extension().string();
+  const std::string suffix = lower_case(path.extension().string());
   if (suffix.empty()) return nullptr;
-  for (char& letter : suffix) letter = std::tolower(static_cast<unsigned char>(letter));
   for (const PictureFormat& format : picture_formats) {
     if (std::ranges::count(format.suffixes, suffix) > 0) return &format;
   }

@@ -5,6 +5,7 @@
 
 #include "graph/errors.hpp"
 #include "graph/tensor_data.hpp"
+#include "graph/text.hpp"
 
 namespace convoy::detail {
 namespace {
@@ -108,7 +109,7 @@ PartReaders find_cifar_files(const std::vector<Path>& files) {
   PartReaders readers;
   std::vector<Path> batches;
   for (const Path& path : files) {
-    const std::string name = lower_case(path.filename());
+    const std::string name = lower_case(path.filename().string());
     if (name.starts_with("data_batch_") && name.ends_with(".bin")) batches.push_back(path);
     if (name == "test_batch.bin") readers.push_back(cifar_reader(Part::test, {path}, false));
     if (name == "train.bin") readers.push_back(cifar_reader(Part::train, {path}, true));

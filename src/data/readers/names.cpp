@@ -3,15 +3,14 @@
 #include <algorithm>
 #include <array>
 
+#include "graph/text.hpp"
+
 namespace convoy::detail {
 namespace {
 
 // Not <cctype>: what a name means must not depend on the locale.
 bool is_capital(char letter) { return letter >= 'A' && letter <= 'Z'; }
 bool is_small(char letter) { return letter >= 'a' && letter <= 'z'; }
-char to_small(char letter) {
-  return is_capital(letter) ? static_cast<char>(letter - 'A' + 'a') : letter;
-}
 
 std::optional<Part> part_called(std::string_view word) {
   if (word == "train" || word == "training") return Part::train;
@@ -33,7 +32,7 @@ NameWords words_of(std::string_view name) {
   for (const char letter : name) {
     const bool separates = std::string_view("-_. ").find(letter) != std::string_view::npos;
     if (separates || (is_small(previous) && is_capital(letter))) words.emplace_back();
-    if (!separates) words.back() += to_small(letter);
+    if (!separates) words.back() += lower_letter(letter);
     previous = letter;
   }
   std::erase(words, "");
@@ -57,13 +56,8 @@ NameWords without_parts(NameWords words) {
   return words;
 }
 
-std::string lower_case(std::string text) {
-  std::ranges::transform(text, text.begin(), to_small);
-  return text;
-}
-
 bool has_suffix(const Path& path, std::string_view suffix) {
-  return lower_case(path.extension()) == suffix;
+  return lower_case(path.extension().string()) == suffix;
 }
 
 bool is_hidden(std::string_view name) {
@@ -72,7 +66,7 @@ bool is_hidden(std::string_view name) {
       "desktop.ini", "$recycle.bin", "system volume information",
       "lost+found",  "@eadir",       "icon\r"};
   return name.starts_with('.') || std::ranges::any_of(litter, [&](std::string_view known) {
-           return std::ranges::equal(name, known, {}, to_small);
+           return std::ranges::equal(name, known, {}, lower_letter);
          });
 }
 

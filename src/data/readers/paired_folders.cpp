@@ -6,6 +6,7 @@
 #include "data/readers/part_folders.hpp"
 #include "data/readers/picture_folders.hpp"
 #include "graph/errors.hpp"
+#include "graph/text.hpp"
 
 namespace convoy::detail {
 namespace {
@@ -105,7 +106,7 @@ std::optional<FolderPair> find_folder_pair(const Folder& folder) {
   const std::vector<Path> subfolders = folder.subfolders();
   const auto find = [&](std::initializer_list<std::string_view> names) {
     return std::ranges::find_if(subfolders, [&](const Path& path) {
-      return has_any({lower_case(path.filename())}, names);
+      return has_any({lower_case(path.filename().string())}, names);
     });
   };
   const auto none = subfolders.end();

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "graph/errors.hpp"
+#include "graph/text.hpp"
 
 namespace convoy::detail {
 namespace {
@@ -51,7 +52,7 @@ Samples read_class_folders(const Path& folder, const PictureListing& listing,
 }  // namespace
 
 bool is_named_for_pictures(const Path& folder) {
-  const NameWords name{lower_case(folder.filename())};
+  const NameWords name{lower_case(folder.filename().string())};
   return has_any(name, {"images", "image", "imgs", "img", "input", "inputs"});
 }
 

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <limits>
 #include <span>
+#include "graph/text.hpp"
 
 namespace convoy::detail {
 namespace {
@@ -82,18 +83,10 @@ std::string_view trimmed(std::string_view text) {
   return text;
 }
 
-std::string lowered(std::string_view text) {
-  std::string result(text);
-  for (char& letter : result) {
-    if (letter >= 'A' && letter <= 'Z') letter += 'a' - 'A';
-  }
-  return result;
-}
-
 bool means_missing(std::string_view cell) {
   static constexpr std::array words = {""sv,     "na"sv,   "n/a"sv, "#n/a"sv, "<na>"sv, "nan"sv,
                                        "null"sv, "none"sv, "?"sv,   "-"sv,    "."sv,    "\\n"sv};
-  return cell.size() <= 4 && std::ranges::find(words, lowered(cell)) != words.end();
+  return cell.size() <= 4 && std::ranges::find(words, lower_case(cell)) != words.end();
 }
 
 std::optional<double> parse_number(std::string_view cell, DecimalMark mark) {

@@ -14,9 +14,6 @@ enum class DecimalMark : uint8_t { point, comma };
 /// Without the spaces around it, the no-break and invisible ones included.
 std::string_view trimmed(std::string_view text);
 
-/// With its ASCII letters in lower case.
-std::string lowered(std::string_view text);
-
 /// Whether it is empty, or one of the usual words for that, such as "NA".
 bool means_missing(std::string_view cell);
 

@@ -6,6 +6,7 @@
 
 #include "data/tables/cell.hpp"
 #include "graph/errors.hpp"
+#include "graph/text.hpp"
 
 namespace convoy::detail {
 namespace {
@@ -76,7 +77,7 @@ Places locate_by_order(const TableFormat& format, const Table& table) {
 }  // namespace
 
 std::string name_key(std::string_view name) {
-  std::string key = lowered(name);
+  std::string key = lower_case(name);
   std::erase_if(key, [](char letter) {
     return std::string_view(" \t\n_-.#()[]").find(letter) != std::string_view::npos;
   });

@@ -8,6 +8,7 @@
 #include "data/tables/cell.hpp"
 #include "data/tables/column_names.hpp"
 #include "graph/errors.hpp"
+#include "graph/text.hpp"
 
 namespace convoy::detail {
 namespace {
@@ -82,7 +83,7 @@ void report_near_twins(const Table& table, int64_t column, const CategoryCounts&
                        Warnings& warnings) {
   std::map<std::string, std::string_view> spellings;
   for (const auto& [category, count] : counts) {
-    const auto [earlier, is_new] = spellings.try_emplace(lowered(category), category);
+    const auto [earlier, is_new] = spellings.try_emplace(lower_case(category), category);
     if (is_new) continue;
     warnings.push_back(fmt::format(
         "{}, column {}: {} and {} differ only in case, and are kept apart", table.source(),
@@ -98,7 +99,7 @@ bool is_named_like_an_identifier(const Table& table, int64_t column) {
   const std::string& name = table.names()[column];
   if (column == 0 && name == "1") return true;  // pandas and R leave their index without a name
   if (std::ranges::find(keys, name_key(name)) != keys.end()) return true;
-  const std::string lower = lowered(name);
+  const std::string lower = lower_case(name);
   if (lower.starts_with("id_")) return true;
   if (name.size() < 3 || !lower.ends_with("id")) return false;
   // The letters must be a word of their own, which they are not in "acid" or "PAID".

@@ -7,6 +7,7 @@
 #include "data/tables/cell.hpp"
 #include "data/tables/header.hpp"
 #include "graph/errors.hpp"
+#include "graph/text.hpp"
 
 namespace convoy::detail {
 namespace {
@@ -31,7 +32,7 @@ bool ends_with_totals(const Grid& grid) {
                                                             "sum"};
   const int64_t last = grid.count() - 1;
   const std::string_view first_cell = grid.cell(last, 0);
-  if (std::ranges::find(words, lowered(first_cell)) == words.end()) return false;
+  if (std::ranges::find(words, lower_case(first_cell)) == words.end()) return false;
   for (int64_t row = 0; row < last; ++row) {
     if (grid.cell(row, 0) == first_cell) return false;  // a category like any other
   }

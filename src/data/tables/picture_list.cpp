@@ -8,6 +8,7 @@
 #include "data/tables/picture_finder.hpp"
 #include "data/tables/target_column.hpp"
 #include "graph/errors.hpp"
+#include "graph/text.hpp"
 
 namespace convoy::detail {
 namespace {
@@ -29,7 +30,7 @@ bool has_picture_suffixes(const Table& table, int64_t column) {
 /// Not every column may, because small numbers in any would match pictures named 1.png and 2.png.
 bool may_hold_stems(const Table& table, int64_t column) {
   static constexpr std::array words = {"file", "path", "image", "img", "picture", "photo"};
-  const std::string name = lowered(table.names()[column]);
+  const std::string name = lower_case(table.names()[column]);
   const auto mentions = [&](const char* word) { return name.find(word) != std::string::npos; };
   return (column == 0 && (table.width() <= 2 || !table.number(0, 0))) ||
          is_named_like_an_identifier(table, column) || std::ranges::any_of(words, mentions);
@@ -81,7 +82,7 @@ void read_picture_list(const Table& table, int64_t column, std::optional<int64_t
   std::vector<RowCheck> checks = {picture_check(table, column, files)};
   if (target && has_picture_suffixes(table, *target)) {
     checks.push_back(picture_check(table, *target, partners));
-    samples.are_masks = lowered(table.names()[*target]).find("mask") != std::string::npos;
+    samples.are_masks = lower_case(table.names()[*target]).find("mask") != std::string::npos;
   } else if (target) {
     checks.push_back(targets.emplace(table, *target, options).check());
   }

@@ -1,11 +1,10 @@
 #include "data/tables/table.hpp"
 
-#include <zlib.h>
-
 #include <cmath>
 #include <limits>
 #include <numeric>
 
+#include "data/checksum.hpp"
 #include "data/tables/decimal_marks.hpp"
 #include "data/tables/text_file.hpp"
 #include "graph/errors.hpp"
@@ -91,7 +90,7 @@ uint32_t Table::fingerprint() const {
       }
     }
     bytes += '\n';
-    crc = crc32_z(crc, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
+    crc = extend_checksum(crc, bytes);
   }
   return crc;
 }

@@ -6,6 +6,7 @@
 #include "data/tables/cell.hpp"
 #include "data/tables/column_names.hpp"
 #include "graph/errors.hpp"
+#include "graph/text.hpp"
 
 namespace convoy::detail {
 namespace {
@@ -72,14 +73,14 @@ void encode_categories(const Table& table, int64_t place, const Column& column, 
   std::unordered_map<std::string, size_t> slots;
   for (size_t i = 0; i < column.categories.size(); ++i) slots.try_emplace(column.categories[i], i);
   for (size_t i = 0; i < column.categories.size(); ++i) {
-    slots.try_emplace(lowered(column.categories[i]), i);
+    slots.try_emplace(lower_case(column.categories[i]), i);
   }
   FaultyCells empty;
   FaultyCells unknown;
   for (int64_t row = 0; row < table.count(); ++row) {
     const std::string category = table.category(row, place);
     auto slot = slots.find(category);
-    if (slot == slots.end()) slot = slots.find(lowered(category));
+    if (slot == slots.end()) slot = slots.find(lower_case(category));
     if (slot == slots.end()) {
       unknown.add(row);
       continue;

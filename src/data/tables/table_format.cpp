@@ -9,6 +9,7 @@
 #include "data/tables/column_names.hpp"
 #include "data/tables/column_survey.hpp"
 #include "data/targets.hpp"
+#include "graph/attributes.hpp"
 #include "graph/errors.hpp"
 
 namespace convoy::detail {
@@ -139,7 +140,7 @@ void TableFormat::validate() const {
   }
   for (const Column::Role role : {Column::Role::target, Column::Role::id}) {
     if (std::ranges::count(columns, role, &Column::role) > 1) {
-      fail("the table format has more than one {} column", names_of(role)[static_cast<int>(role)]);
+      fail("the table format has more than one {} column", name_of(role));
     }
   }
   if (width() == 0) fail("the table format has no input column");

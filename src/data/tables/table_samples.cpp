@@ -8,6 +8,7 @@
 #include "data/tables/picture_list.hpp"
 #include "data/tables/target_column.hpp"
 #include "graph/errors.hpp"
+#include "graph/text.hpp"
 
 namespace convoy::detail {
 namespace {
@@ -76,7 +77,7 @@ void report_unused(const Table& table, const ChosenRoles& roles, int64_t target,
 }  // namespace
 
 bool is_named_like_a_table(const Path& path) {
-  const Path name = lowered(path.filename().string());
+  const Path name = lower_case(path.filename().string());
   const Path suffix = (name.extension() == ".gz" ? name.stem() : name).extension();
   return suffix == ".csv" || suffix == ".tsv" || suffix == ".tab";
 }

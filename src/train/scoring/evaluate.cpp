@@ -104,7 +104,19 @@ std::unique_ptr<Scorer> make_scorer(const Model& model, Device device, Examples*
 Evaluation evaluate(const Model& model, Device device, const std::vector<Samples>& sets,
                     std::string split, Examples* examples) {
   const std::unique_ptr<Scorer> scorer = make_scorer(model, device, examples);
-  for (const Samples& samples : sets) scorer->add(samples);
+  for (const Samples& samples : sets) scorer->add(samples, {});
+  Evaluation result = scorer->finish();
+  result.split = std::move(split);
+  return result;
+}
+
+Evaluation evaluate_together(const Model& model, Device device, const Samples& samples,
+                             std::string split, const Communicator& ranks) {
+  // A table is quick to score whole, and its warnings count all of its rows.
+  if (model.table) return evaluate(model, device, {samples}, std::move(split));
+  const std::unique_ptr<Scorer> scorer = make_scorer(model, device, nullptr);
+  fail_together(ranks, [&] { scorer->add(samples, ranks); });
+  scorer->pool(ranks);
   Evaluation result = scorer->finish();
   result.split = std::move(split);
   return result;

@@ -12,6 +12,9 @@ namespace convoy::detail {
 /// The samples have the targets that the task needs.
 Evaluation evaluate(const Model& model, Device device, const std::vector<Samples>& sets,
                     std::string split, Examples* examples = nullptr);
+/// Each rank scores a share, and all get the result of the whole, or the same error.
+Evaluation evaluate_together(const Model& model, Device device, const Samples& samples,
+                             std::string split, const Communicator& ranks);
 
 struct EvalOptions {
   /// A part's name or "all". By default it is what the model did not train on.

@@ -35,7 +35,8 @@ class MaskScorer final : public Scorer {
         tiler_(inference_of(model, device), footprint_of(*model.network), 1, device),
         confusion_(model.names) {}
 
-  void add(const Samples& samples) override {
+  void add(const Samples& all, const Communicator& ranks) override {
+    const Samples samples = all.select(Share::of(all.count(), ranks).indices());
     const auto read = [&](int64_t i) {
       MaskedPicture sample{model_->preprocessing.frame(samples.pictures, i),
                            model_->masks.classes_of(samples.paired.read(i))};
@@ -50,6 +51,15 @@ class MaskScorer final : public Scorer {
       });
     });
     result_.samples += samples.count();
+  }
+
+  void pool(const Communicator& ranks) override {
+    confusion_.pool(ranks);
+    pool_numbers(ranks, pixels_, unknown_pixels_, result_.loss, result_.samples);
+    for (const std::string& name :
+         gather(ranks, "unknown masks", std::exchange(first_unknown_, {}))) {
+      if (first_unknown_.empty()) first_unknown_ = name;
+    }
   }
 
   Evaluation finish() override {

@@ -53,10 +53,17 @@ class PictureScorer final : public Scorer {
         tiler_(views_of(model, device), footprint_of(*model.network), model.picture.scale, device) {
   }
 
-  void add(const Samples& samples) override {
+  void add(const Samples& all, const Communicator& ranks) override {
+    const Share share = Share::of(all.count(), ranks);
+    const Samples samples = all.select(share.indices());
     const auto read = [&](int64_t i) { return read_lesson(samples, i); };
     read_in_groups(samples.count(), pixels_in_a_batch(device_), read, {},
-                   [&](const auto& group) { add_group(samples, group); });
+                   [&](const auto& group) { add_group(samples, share.first, group); });
+  }
+
+  void pool(const Communicator& ranks) override {
+    pool_numbers(ranks, pooled_.model, pooled_.baseline, pooled_.values, sums_.psnr,
+                 sums_.baseline_psnr, outputs_, result_.loss, result_.samples);
   }
 
   Evaluation finish() override {
@@ -94,10 +101,11 @@ class PictureScorer final : public Scorer {
     return {psnr(errors.model), psnr(errors.baseline)};
   }
 
-  void add_group(const Samples& samples, const std::vector<Numbered<Lesson>>& group) {
+  void add_group(const Samples& samples, int64_t first,
+                 const std::vector<Numbered<Lesson>>& group) {
     Tensors inputs;
     for (const auto& [index, lesson] : group) {
-      const SeedScope same_noise_each_time(index);
+      const SeedScope same_noise_each_time(first + index);
       inputs.push_back(lesson.input.defined() ? lesson.input : on_host_.degrade(lesson.pixels));
     }
     std::vector<Errors> errors(group.size());

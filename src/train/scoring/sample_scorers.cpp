@@ -15,11 +15,13 @@ class ClassScorer final : public Scorer {
   ClassScorer(const Model& model, Device device, Examples* examples)
       : model_(&model), examples_(examples), predictor_(model, device), confusion_(model.names) {}
 
-  void add(const Samples& all) override {
+  void add(const Samples& all, const Communicator& ranks) override {
     const KnownSamples known = keep_known_classes(all, model_->names, result_.warnings);
     result_.unknown += all.count() - known.samples.count();
+    const Share share = Share::of(known.samples.count(), ranks);
+    const Samples own = known.samples.select(share.indices());
     const auto count = [&](int64_t i, const Scores& scores) {
-      const int64_t truth = known.places[i];
+      const int64_t truth = known.places[share.first + i];
       const int64_t guess = scores.best();
       const double loss = scores.log_sum_exp() - scores.logits[truth];
       confusion_.add(truth, guess);
@@ -28,11 +30,16 @@ class ClassScorer final : public Scorer {
       if (!examples_ || guess == truth) return;
       mistakes_.offer(loss, [&] {
         return mistake_of(
-            *model_, known.samples, i, model_->names[truth],
+            *model_, own, i, model_->names[truth],
             fmt::format("{} ({:.0f}%)", model_->names[guess], 100 * scores.probabilities()[guess]));
       });
     };
-    predictor_.run(known.samples, count, result_.warnings);
+    predictor_.run(own, count, result_.warnings);
+  }
+
+  void pool(const Communicator& ranks) override {
+    confusion_.pool(ranks);
+    pool_numbers(ranks, result_.loss, result_.samples);
   }
 
   Evaluation finish() override {
@@ -56,9 +63,10 @@ class NumberScorer final : public Scorer {
   NumberScorer(const Model& model, Device device, Examples* examples)
       : model_(&model), examples_(examples), predictor_(model, device) {}
 
-  void add(const Samples& samples) override {
+  void add(const Samples& all, const Communicator& ranks) override {
     const size_t width = model_->names.size();
-    require_numbers(samples, model_->outputs(), "the data");
+    require_numbers(all, model_->outputs(), "the data");
+    const Samples samples = all.select(Share::of(all.count(), ranks).indices());
     const auto count = [&](int64_t i, const Scores& scores) {
       const std::span<const double> truth =
           std::span(samples.numbers.values).subspan(i * width, width);
@@ -74,6 +82,10 @@ class NumberScorer final : public Scorer {
       });
     };
     predictor_.run(samples, count, result_.warnings);
+  }
+
+  void pool(const Communicator& ranks) override {
+    pool_numbers(ranks, squares_, distances_, baseline_squares_, result_.loss, result_.samples);
   }
 
   Evaluation finish() override {

@@ -3,6 +3,7 @@
 
 #include <memory>
 
+#include "graph/ranks.hpp"
 #include "model/model.hpp"
 #include "train/report/report.hpp"
 
@@ -15,8 +16,10 @@ class Scorer {
   Scorer(const Scorer&) = delete;
   Scorer& operator=(const Scorer&) = delete;
 
-  /// The samples have the targets that the task needs.
-  virtual void add(const Samples& samples) = 0;
+  /// Scores this rank's share of the samples, which have the targets that the task needs.
+  virtual void add(const Samples& samples, const Communicator& ranks) = 0;
+  /// Adds what the other ranks have counted. Examples stay where they are.
+  virtual void pool(const Communicator& ranks) = 0;
   /// Without its split's name.
   virtual Evaluation finish() = 0;
 };

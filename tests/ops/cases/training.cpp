@@ -5,8 +5,10 @@
 
 #include "graph/generator.hpp"
 #include "graph/trace.hpp"
+#include "ops/batch_norm.hpp"
 #include "ops/cases/case.hpp"
 #include "ops/cases/references.hpp"
+#include "ops/collective.hpp"
 #include "ops/random.hpp"
 #include "ops/state.hpp"
 #include "ops/update.hpp"
@@ -200,6 +202,38 @@ void add_random(Cases& cases) {
                    "F.pad(a, (0, 0, 0, 0, 0, 2))"});
 }
 
+/// With one rank, a sum is its one term.
+void add_collectives(Cases& cases) {
+  const auto traced = [](const std::function<Tensor()>& body) {
+    return run_traced([&] { return Tensors{body()}; }).front();
+  };
+  cases.push_back({"sum_over_ranks",
+                   {data({2, 3, 2, 2}), parameter({5}).fixed()},
+                   RUN(traced([&] { return sum_over_ranks(x).front(); })),
+                   REFERENCE(x[0])});
+  cases.push_back({"sum_over_ranks_of_many",
+                   {parameter({3}).fixed(), data({1500}).fixed()},
+                   RUN(traced([&] {
+                     Tensors many(70, x[0]);
+                     many.push_back(x[1]);
+                     return sum_over_ranks(many).back();
+                   })),
+                   REFERENCE(x[1])});
+  cases.push_back({"rank_moments",
+                   {data({9000, 2}).fixed()},
+                   RUN(apply_op(RankMoments{1, 3}, apply_op(ChannelMoments{}, x[0])) / 9000),
+                   [](const Arrays& x) {
+                     const Array mean = reference::reduce(x[0], {0}, false, reference::mean);
+                     const Array variance =
+                         reference::reduce(x[0], {0}, false, reference::variance);
+                     return generate({3, 2, 3}, [&](const Index& at) {
+                       const std::array own{1.0, mean[{at[1]}] / 9000, variance[{at[1]}]};
+                       return at[0] == 1 ? own.at(at[2]) : 0;
+                     });
+                   }});
+}
+
+const CaseFamily collectives(add_collectives);
 const CaseFamily random_operators(add_random);
 const CaseFamily optimizers(add_optimizers);
 const CaseFamily counters(add_counters);

@@ -1,0 +1,22 @@
+# Two plug-ins. The library loads each, from its own folder, only in a job of several ranks.
+function(convoy_add_comm_plugin name)
+  add_library(convoy_${name} MODULE ${name}.cpp ${ARGN})
+  set_target_properties(convoy_${name} PROPERTIES CXX_VISIBILITY_PRESET hidden)
+  target_link_libraries(convoy_${name} PRIVATE convoy convoy_internals)
+  target_link_options(convoy_${name} PRIVATE LINKER:--no-undefined)
+endfunction()
+
+convoy_add_comm_plugin(mpi)
+target_link_libraries(convoy_mpi PRIVATE MPI::MPI_CXX)
+
+if(CONVOY_BUILDS_CUDA)
+  find_path(NCCL_INCLUDE_DIR nccl.h HINTS ${CUDAToolkit_INCLUDE_DIRS})
+  find_library(NCCL_LIBRARY nccl HINTS ${CUDAToolkit_LIBRARY_DIR})
+  if(NCCL_INCLUDE_DIR AND NCCL_LIBRARY)
+    convoy_add_comm_plugin(nccl ../cuda/runtime.cpp)
+    target_include_directories(convoy_nccl SYSTEM PRIVATE ${NCCL_INCLUDE_DIR})
+    target_link_libraries(convoy_nccl PRIVATE CUDA::cudart_static ${NCCL_LIBRARY} ${CMAKE_DL_LIBS})
+  else()
+    message(WARNING "Training on several GPUs needs NCCL (https://developer.nvidia.com/nccl).")
+  endif()
+endif()

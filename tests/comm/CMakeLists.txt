@@ -1,0 +1,17 @@
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_executable(convoy_rank_tests ${sources} ../support/array.cpp)
+target_include_directories(convoy_rank_tests PRIVATE ..)
+target_link_libraries(convoy_rank_tests PRIVATE convoy convoy_internals GTest::gmock MPI::MPI_CXX)
+
+function(convoy_add_rank_test name ranks filter)
+  add_test(NAME ${name} COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} ${ranks}
+           $<TARGET_FILE:convoy_rank_tests> --gtest_brief=1 --gtest_filter=${filter})
+  # Open MPI would refuse root, and more ranks than cores.
+  set(environment OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
+      OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe)
+  set_tests_properties(${name} PROPERTIES TIMEOUT 900 ENVIRONMENT "${environment}"
+                       SKIP_REGULAR_EXPRESSION "skipped for want of a GPU")
+endfunction()
+
+convoy_add_rank_test(cpu_ranks 4 -*cuda*)
+convoy_add_rank_test(gpu_ranks 3 *cuda*)
