@@ -114,7 +114,7 @@ class Comparison:
         self.mpirun, self.folder = mpirun, folder
         (folder / "recipe.toml").write_text(recipe)
         self.flags = (data, "--recipe", folder / "recipe.toml", "--device", device)
-        convoy.text("train", *self.flags, "-o", folder / "start", "--lr", 1e-30)
+        convoy.text("train", *self.flags, "-o", folder / "start", "--lr", 1e-12)
         self.result = convoy.result("train", *self.flags, *self.outputs("alone"))
 
     def outputs(self, name):
@@ -183,7 +183,7 @@ def test_every_feed_and_scorer_is_shared(convoy, mpirun, sets, data, recipe, sco
 def test_rank_0_alone_prints_and_writes(mpirun, sets, tmp_path):
     shutil.copytree(sets / "classes", tmp_path / "data")
     (tmp_path / "data/train/top/99.png").write_text("not a picture")
-    flags = (tmp_path / "data", "--steps", 4, "--skip-bad", "--device", "cpu")
+    flags = (tmp_path / "data", "--steps", 4, "--lr", 1e-9, "--skip-bad", "--device", "cpu")
     status, printed, said = mpirun.run(
         *[(*flags, "-o", tmp_path / f"{r}.m", "--report", tmp_path / f"{r}.html") for r in range(2)]
     )
