@@ -1,6 +1,6 @@
 file(GLOB sources CONFIGURE_DEPENDS
      graph/*.cpp ops/*.cpp plan/*.cpp kernels/*.cpp cpu/*.cpp nn/*.cpp data/*.cpp data/*/*.cpp
-     model/*.cpp train/*.cpp train/*/*.cpp)
+     model/*.cpp model/*/*.cpp train/*.cpp train/*/*.cpp)
 list(FILTER sources EXCLUDE REGEX "cpu/onednn\\.cpp$")
 
 add_library(convoy SHARED ${sources})
@@ -16,6 +16,9 @@ target_link_libraries(convoy PRIVATE convoy_internals JPEG::JPEG nlohmann_json::
 target_compile_options(convoy PRIVATE -fno-math-errno -fno-trapping-math
                        -Wno-psabi  # vectors cross no boundary between files
                        -fno-semantic-interposition -fvisibility-inlines-hidden)
+
+find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)
+target_include_directories(convoy SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
 
 if(CONVOY_ONEDNN)
   # Not find_package: Debian's configuration file asks for OpenCL's headers.

@@ -147,46 +147,23 @@ void visit_output(Model& model, Visit& visit) {
 
 constexpr std::string_view no_task = "none";
 
-const std::string& field_of(const TensorFile& file, const std::string& key) {
-  const auto found = file.metadata.find("convoy." + key);
-  if (found != file.metadata.end()) return found->second;
+const std::string& field_of(const Metadata& metadata, const std::string& key) {
+  const auto found = metadata.find("convoy." + key);
+  if (found != metadata.end()) return found->second;
   if (key == "version") fail("it holds tensors but no Convoy model; give such a file to --weights");
   fail("it is damaged: it has no {}", key);
 }
 
 Network network_of(const TensorFile& file) {
-  if (const std::string& version = field_of(file, "version");
+  if (const std::string& version = field_of(file.metadata, "version");
       version != std::to_string(model_format_version)) {
     fail("it has format version {}, and this Convoy reads version {}", version,
          model_format_version);
   }
-  field_of(file, "crc32");  // which reading the file has verified, if it is there
-  Network network = network_of(Json::parse(field_of(file, "network")), file.tensors);
+  field_of(file.metadata, "crc32");  // which reading the file has verified, if it is there
+  Network network = network_of(Json::parse(field_of(file.metadata, "network")), file.tensors);
   network.set_training(false);
   return network;
-}
-
-Model model_of(const TensorFile& file, Device device) {
-  auto network = std::make_shared<Network>(network_of(file));
-  const std::string& task = field_of(file, "task");
-  if (task == no_task) fail("it holds a network without a task, which only the library can load");
-  const std::vector<std::string_view> tasks = names_of(Task{});
-  const auto known = std::ranges::find(tasks, task);
-  if (known == tasks.end()) fail("its task, '{}', is unknown to this version of Convoy", task);
-  Model model{.task = static_cast<Task>(known - tasks.begin()),
-              .network = std::move(network),
-              .recipe = field_of(file, "recipe")};
-  read_steps(Json::parse(field_of(file, "preprocessing")), model);
-  const Attributes output = attributes_of(Json::parse(field_of(file, "output")));
-  AttributeReader reader(output);
-  visit_output(model, reader);
-  reader.finish();
-  if (file.metadata.contains("convoy.hold_out")) {
-    model.hold_out =
-        read_attributes<HoldOutRecord>(attributes_of(Json::parse(field_of(file, "hold_out"))));
-  }
-  model.validate(device);
-  return model;
 }
 
 TensorFile file_of(const Network& network, std::string_view task) {
@@ -211,21 +188,52 @@ auto interpret(const Path& path, Device device, const auto& read) {
 
 }  // namespace
 
-void save_model(const Path& path, const Model& model) {
+Metadata describe_model(const Model& model) {
   Model fields = model;
   AttributeWriter output;
   visit_output(fields, output);
-  TensorFile file = file_of(*model.network, to_string(model.task));
-  file.metadata.insert({{"convoy.preprocessing", text_of(steps_of(model))},
-                        {"convoy.output", text_of(json_of(output.written))},
-                        {"convoy.recipe", model.recipe}});
+  Metadata metadata{{"convoy.version", std::to_string(model_format_version)},
+                    {"convoy.task", std::string(to_string(model.task))},
+                    {"convoy.preprocessing", text_of(steps_of(model))},
+                    {"convoy.output", text_of(json_of(output.written))},
+                    {"convoy.recipe", model.recipe}};
   if (model.hold_out)
-    file.metadata["convoy.hold_out"] = text_of(json_of(write_attributes(*model.hold_out)));
+    metadata["convoy.hold_out"] = text_of(json_of(write_attributes(*model.hold_out)));
+  return metadata;
+}
+
+Model model_described_by(const Metadata& metadata, Network network, Device device) {
+  const std::string& task = field_of(metadata, "task");
+  if (task == no_task) fail("it holds a network without a task, which only the library can load");
+  const std::vector<std::string_view> tasks = names_of(Task{});
+  const auto known = std::ranges::find(tasks, task);
+  if (known == tasks.end()) fail("its task, '{}', is unknown to this version of Convoy", task);
+  Model model{.task = static_cast<Task>(known - tasks.begin()),
+              .network = std::make_shared<Network>(std::move(network)),
+              .recipe = field_of(metadata, "recipe")};
+  read_steps(Json::parse(field_of(metadata, "preprocessing")), model);
+  const Attributes output = attributes_of(Json::parse(field_of(metadata, "output")));
+  AttributeReader reader(output);
+  visit_output(model, reader);
+  reader.finish();
+  if (metadata.contains("convoy.hold_out")) {
+    model.hold_out =
+        read_attributes<HoldOutRecord>(attributes_of(Json::parse(field_of(metadata, "hold_out"))));
+  }
+  model.validate(device);
+  return model;
+}
+
+void save_model(const Path& path, const Model& model) {
+  TensorFile file = file_of(*model.network, to_string(model.task));
+  file.metadata.merge(describe_model(model));
   write_safetensors(path, file);
 }
 
 Model load_model(const Path& path, Device device) {
-  return interpret(path, device, [&](const TensorFile& file) { return model_of(file, device); });
+  return interpret(path, device, [&](const TensorFile& file) {
+    return model_described_by(file.metadata, network_of(file), device);
+  });
 }
 
 void save_network(const Path& path, const Network& network) {

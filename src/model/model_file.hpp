@@ -8,6 +8,11 @@ namespace convoy::detail {
 
 inline constexpr int model_format_version = 1;
 
+using Metadata = std::map<std::string, std::string>;
+/// Everything but the network, as model files and exported ones keep it.
+Metadata describe_model(const Model& model);
+Model model_described_by(const Metadata& metadata, Network network, Device device);
+
 void save_model(const Path& path, const Model& model);
 /// Its network is on `device`, in evaluation mode.
 Model load_model(const Path& path, Device device);
