@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "data/files.hpp"
+#include "model/open_model.hpp"
 #include "nn/layer_list.hpp"
 
 namespace convoy::cli {
@@ -34,6 +34,14 @@ inline Device choose_device(const CommonFlags& common) {
   return device;
 }
 
+/// A model file of any kind, and the flags that say what the file does not.
+struct ModelFlags {
+  Path path;
+  detail::LocatedAttributes overrides;
+
+  [[nodiscard]] detail::Model open(Device device, const CommonFlags& common) const;
+};
+
 struct TrainFlags {
   Path data;
   Path output;
@@ -45,7 +53,7 @@ struct TrainFlags {
 void train(const TrainFlags& flags, const CommonFlags& common);
 
 struct EvalFlags {
-  Path model;
+  ModelFlags model;
   Path data;
   std::optional<std::string> split;
   bool skip_bad = false;
@@ -53,7 +61,7 @@ struct EvalFlags {
 void eval(const EvalFlags& flags, const CommonFlags& common);
 
 struct PredictFlags {
-  Path model;
+  ModelFlags model;
   std::vector<Path> inputs;
   std::optional<Path> output;
   int64_t top = 1;
@@ -63,7 +71,8 @@ struct PredictFlags {
 void predict(const PredictFlags& flags, const CommonFlags& common);
 
 struct InfoFlags {
-  Path path;
+  /// Its path may be that of data instead.
+  ModelFlags model;
   bool recipe = false;
 };
 void info(const InfoFlags& flags, const CommonFlags& common);

@@ -24,6 +24,8 @@ Json facts_of(const Model& model) {
   } else {
     const Preprocessing& input = model.preprocessing;
     facts["fit"] = input.fit ? name_of(*input.fit) : "any size";
+    if (input.fit) facts["filter"] = name_of(input.filter);
+    if (input.fit == Fit::crop) facts["crop_fraction"] = input.crop_fraction;
     facts["mean"] = input.scaling.mean;
     facts["deviation"] = input.scaling.deviation;
   }
@@ -62,7 +64,7 @@ void describe_model(const Model& model, bool as_json) {
     return fmt::print("{}", json_line(facts));
   }
   facts.erase("format_version");
-  for (const auto& [key, fact] : facts.items()) fmt::print("{:<11} {}\n", key, for_people(fact));
+  for (const auto& [key, fact] : facts.items()) fmt::print("{:<13} {}\n", key, for_people(fact));
   fmt::print("\n{:<24}{:<20}result\n", "layer", "operator");
   for (size_t i = 0; i < nodes.size(); ++i) {
     fmt::print("{:<23} {:<19} {}\n", nodes[i].layer, nodes[i].op.name(),
@@ -70,27 +72,19 @@ void describe_model(const Model& model, bool as_json) {
   }
 }
 
-/// A model may have any name, so whatever is not plainly data is opened as one.
-bool is_data(const Path& path) {
-  if (std::error_code ignored; std::filesystem::is_directory(path, ignored)) return true;
-  constexpr size_t length_bytes = 8;
-  if (path.extension() == ".safetensors" || first_bytes(path, length_bytes + 2).ends_with("{\""))
-    return false;
-  return std::filesystem::exists(path);
-}
-
 }  // namespace
 
 void info(const InfoFlags& flags, const CommonFlags& common) {
-  if (is_data(flags.path)) {
-    if (flags.recipe)
-      fail<UsageError>("--recipe needs a model, and {} is data", flags.path.string());
-    return describe_data(flags.path, common);
+  const Path& path = flags.model.path;
+  if (std::filesystem::is_directory(path) ||
+      (std::filesystem::exists(path) && !looks_like_a_model(path))) {
+    if (flags.recipe) fail<UsageError>("--recipe needs a model, and {} is data", path.string());
+    return describe_data(path, common);
   }
-  const Model model = load_model(flags.path, Device::cpu());
+  const Model model = flags.model.open(Device::cpu(), common);
   if (!flags.recipe) return describe_model(model, common.json);
   if (model.recipe.empty())
-    fail("{} was saved by a program, and has no recipe", flags.path.string());
+    fail("{} was not made by convoy train, and has no recipe", path.string());
   fmt::print("{}", common.json ? json_line({{"recipe", model.recipe}}) : model.recipe);
 }
 

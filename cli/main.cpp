@@ -2,8 +2,11 @@
 #include <CLI/CLI.hpp>
 #include <charconv>
 #include <cstdio>
+#include <ranges>
+#include <sstream>
 
 #include "commands.hpp"
+#include "data/tables/text_file.hpp"
 #include "graph/errors.hpp"
 
 namespace convoy::cli {
@@ -109,6 +112,23 @@ std::vector<double> parse_levels(std::string_view text, std::string_view flag) {
           parse_number<double>(text.substr(colon + 1), flag)};
 }
 
+std::vector<double> parse_list(std::string_view text, std::string_view flag) {
+  std::vector<double> values;
+  for (const auto part : std::views::split(text, ','))
+    values.push_back(parse_number<double>({part.begin(), part.end()}, flag));
+  return values;
+}
+
+std::vector<std::string> read_names(const std::string& file, std::string_view) {
+  std::istringstream lines(detail::read_text_file(file).text);
+  std::vector<std::string> names;
+  for (std::string line; std::getline(lines, line);) {
+    if (line.ends_with('\r')) line.pop_back();
+    if (!line.empty()) names.push_back(line);
+  }
+  return names;
+}
+
 void add_path(CLI::App& command, const std::string& flag, const std::string& kind,
               const std::string& help, std::optional<Path>& path) {
   add_flag_with_value(command, flag, kind, help, [&path](const std::string& text) { path = text; });
@@ -116,6 +136,31 @@ void add_path(CLI::App& command, const std::string& flag, const std::string& kin
 
 constexpr const char* skip_help = "Leave out and count the samples that cannot be read";
 constexpr const char* precision_help = "f32 or bf16; by default bf16 on a GPU";
+
+constexpr const char* task_help =
+    "classify, regress, upscale, denoise, colorize, translate or segment";
+
+void describe_preprocessing(SettingFlags& add) {
+  add.add("--size", "HxW", "The size that pictures are brought to, or of their patches",
+          parse_size);
+  add.text("--fit", "HOW", "pad, stretch or crop");
+  add.real("--crop-fraction", "Crop only this much of the shorter side, such as 0.875");
+  add.text("--filter", "NAME", "bilinear or bicubic, to resize with");
+  add.add("--mean", "X[,X,X]", "What is taken from pixels of 0 to 1", parse_list);
+  add.add("--deviation", "X[,X,X]", "What they are then divided by", parse_list);
+  add.add("--classes", "FILE", "The classes' names, one on each line", read_names);
+}
+
+void describe_model(CLI::App& command, const std::string& name, const std::string& help,
+                    ModelFlags& flags) {
+  command.add_option(name, flags.path, help)->required();
+  SettingFlags add(command, flags.overrides);
+  add.group("Where the model's file does not say");
+  add.text("--task", "TASK", task_help);
+  describe_preprocessing(add);
+}
+
+constexpr const char* model_help = "A model, an ONNX file, or a ResNet's weights";
 
 void describe_train(CLI::App& command, TrainFlags& flags) {
   command.add_option("DATA", flags.data, "A folder of pictures, a table, or arrays")->required();
@@ -127,18 +172,17 @@ void describe_train(CLI::App& command, TrainFlags& flags) {
            flags.report);
   add_path(command, "--log", "FILE", "Write a line of JSON for each epoch", flags.log);
   SettingFlags add(command, flags.settings);
-  add.text("--task", "TASK", "classify, regress, upscale, denoise, colorize, translate or segment");
+  add.text("--task", "TASK", task_help);
   add.group("Network");
-  add.text("--model", "NAME|FILE", "A named network, or a model to go on from");
-  add.text("--weights", "FILE", "A safetensors file of starting values");
+  add.text("--model", "NAME|FILE", "A named network, or a model or ONNX file to go on from");
+  add.text("--weights", "FILE",
+           "A safetensors file of starting values, such as a pretrained ResNet");
   add.text("--freeze", "LAYER", "The last layer to hold still");
   add.group("Data");
   add.text("--val", "DATA", "Other data to score on");
   add.real("--val-fraction", "Hold out this much of the training data to score on");
   add.whole("--split-seed", "Chooses what is held out");
-  add.add("--size", "HxW", "The size that pictures are brought to, or of their patches",
-          parse_size);
-  add.text("--fit", "HOW", "pad, stretch or crop");
+  describe_preprocessing(add);
   add.toggle("--skip-bad", skip_help);
   add.group("By task");
   add.whole("--scale", "How many times to enlarge");
@@ -161,7 +205,7 @@ void describe_train(CLI::App& command, TrainFlags& flags) {
 }
 
 void describe_eval(CLI::App& command, EvalFlags& flags) {
-  command.add_option("MODEL", flags.model, "A model file")->required();
+  describe_model(command, "MODEL", model_help, flags.model);
   command.add_option("DATA", flags.data, "Labelled data")->required();
   add_flag_with_value(command, "--split", "PART", "What to score; by default, held-out data",
                       [&](const std::string& split) { flags.split = split; })
@@ -170,7 +214,7 @@ void describe_eval(CLI::App& command, EvalFlags& flags) {
 }
 
 void describe_predict(CLI::App& command, PredictFlags& flags) {
-  command.add_option("MODEL", flags.model, "A model file")->required();
+  describe_model(command, "MODEL", model_help, flags.model);
   command.add_option("INPUT", flags.inputs, "Pictures, folders of them, tables or arrays")
       ->required();
   add_path(command, "-o,--output", "PATH",
@@ -183,7 +227,7 @@ void describe_predict(CLI::App& command, PredictFlags& flags) {
 }
 
 void describe_info(CLI::App& command, InfoFlags& flags) {
-  command.add_option("PATH", flags.path, "A model file, or data")->required();
+  describe_model(command, "PATH", "A model of any kind, or data", flags.model);
   command.add_flag("--recipe", flags.recipe, "Print the recipe that repeats the model's run");
 }
 

@@ -2,7 +2,6 @@
 #include "commands.hpp"
 #include "graph/errors.hpp"
 #include "json_output.hpp"
-#include "model/model_file.hpp"
 #include "model/predict_files.hpp"
 #include "model/tiler.hpp"
 
@@ -23,7 +22,7 @@ struct Prediction {
 
 void protect_inputs(const Prediction& job, const std::vector<Path>& outputs) {
   require_inputs_kept(outputs, job.inputs);
-  for (const Path& output : outputs) require_distinct(output, job.flags.model);
+  for (const Path& output : outputs) require_distinct(output, job.flags.model.path);
 }
 
 constexpr std::string_view default_folder = "predictions";
@@ -99,7 +98,7 @@ void write_answers(const Prediction& job) {
 
 void predict(const PredictFlags& flags, const CommonFlags& common) {
   const Device device = choose_device(common);
-  Prediction job{flags, common, device, load_model(flags.model, device)};
+  Prediction job{flags, common, device, flags.model.open(device, common)};
   check_flags(flags, job.model.task);
   job.inputs = read_inputs_for(job.model, flags.inputs, flags.skip_bad);
   if (!flags.output && answers_by_pixel(job.model.task))

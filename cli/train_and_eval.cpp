@@ -3,7 +3,6 @@
 #include "graph/errors.hpp"
 #include "graph/ranks.hpp"
 #include "json_output.hpp"
-#include "model/model_file.hpp"
 #include "progress_bar.hpp"
 #include "train/job.hpp"
 #include "train/scoring/evaluate.hpp"
@@ -98,7 +97,7 @@ void train(const TrainFlags& flags, const CommonFlags& common) {
 
 void eval(const EvalFlags& flags, const CommonFlags& common) {
   const Device device = choose_device(common);
-  const Model model = load_model(flags.model, device);
+  const Model model = flags.model.open(device, common);
   const DataSource data(flags.data);
   const Evaluation result = evaluate(model, device, data, {flags.split, flags.skip_bad});
   for (const std::string& warning : result.warnings) common.say("warning", warning);

@@ -77,6 +77,7 @@ struct Forward {
   Strips strips;
   Coefficients coefficients;
   const float* x;
+  const float* residual;
   float* y;
   uint8_t* slots;
 
@@ -85,7 +86,8 @@ struct Forward {
     const auto map = coefficients.map<L>(c);
     for (int64_t pixel = 0; pixel < strips.run_length(strip); ++pixel) {
       const int64_t at = (strip * Strips::run + pixel) * strips.x.c + c;
-      L::store(y + at, Activation{}.value(map(L::load(x + at))));
+      const auto mapped = map(L::load(x + at));
+      L::store(y + at, Activation{}.value(residual ? mapped + L::load(residual + at) : mapped));
     }
   }
 
@@ -117,12 +119,15 @@ struct Forward {
 
 void run_forward(const ChainForward& chain, const Call& call) {
   const Strips strips(chain);
-  const Coefficients coefficients(ChainParameters::from(chain, call, 1), strips.x.c,
-                                  call.workspace);
+  const Coefficients coefficients(ChainParameters::from(chain, call, chain.first_parameter()),
+                                  strips.x.c, call.workspace);
   const int64_t count = strips.count(strips.y);
   visit_activation(chain, [&]<class Activation>(Activation) {
     vectorized_for(count, strips.x.size() / count, [&](int64_t begin, int64_t end) {
-      const Forward<Activation> kernel{strips, coefficients, call.input<float>(0),
+      const Forward<Activation> kernel{strips,
+                                       coefficients,
+                                       call.input<float>(0),
+                                       chain.adds_residual ? call.input<float>(1) : nullptr,
                                        call.output<float>(),
                                        chain.keeps_slots ? call.output<uint8_t>(1) : nullptr};
       for (int64_t strip = begin; strip < end; ++strip) {

@@ -8,10 +8,10 @@ namespace {
 
 constexpr int in_flight = 4;
 
-template <class T, int Width, class Activation>
+template <class T, int Width, class Activation, bool AddsResidual>
 __global__ void __launch_bounds__(block_threads)
-    map_kernel(const T* __restrict__ x, ChainParameters parameters, uint32_t pixels, int channels,
-               T* __restrict__ y) {
+    map_kernel(const T* __restrict__ x, const T* __restrict__ residual, ChainParameters parameters,
+               uint32_t pixels, int channels, T* __restrict__ y) {
   ChannelMap<float> maps[Width];
   share_channel_values(maps, channels, [&](int c) { return parameters.map(c); });
   const int c = block_channel<Width>() + lane_channel<Width>();
@@ -20,17 +20,23 @@ __global__ void __launch_bounds__(block_threads)
   for (uint32_t first = blockIdx.x * blockDim.y + threadIdx.y; first < pixels;
        first += in_flight * step) {
     Pack<T, Width> packs[in_flight];
+    [[maybe_unused]] Pack<T, Width> residuals[in_flight];
 #pragma unroll
     for (int i = 0; i < in_flight; ++i) {
-      packs[i] =
-          Pack<T, Width>::load(x + int64_t{min(first + i * step, pixels - 1)} * channels + c);
+      const int64_t at = int64_t{min(first + i * step, pixels - 1)} * channels + c;
+      packs[i] = Pack<T, Width>::load(x + at);
+      if constexpr (AddsResidual) residuals[i] = Pack<T, Width>::load(residual + at);
     }
 #pragma unroll
     for (int i = 0; i < in_flight; ++i) {
       if (first + i * step >= pixels) break;
       float values[Width];
 #pragma unroll
-      for (int k = 0; k < Width; ++k) values[k] = Activation{}.value(maps[k](packs[i].values[k]));
+      for (int k = 0; k < Width; ++k) {
+        float mapped = maps[k](packs[i].values[k]);
+        if constexpr (AddsResidual) mapped += residuals[i].values[k];
+        values[k] = Activation{}.value(mapped);
+      }
       store_rounded(y + int64_t{first + i * step} * channels + c, values);
     }
   }
@@ -100,11 +106,14 @@ void run_forward(const ChainForward& chain, const Call& call) {
   const Extents y{x.n, x.c, x.h / chain.tile[0], x.w / chain.tile[1]};
   const auto pixels = static_cast<uint32_t>(y.n * y.h * y.w);
   const auto channels = static_cast<int>(x.c);
-  const ChainParameters parameters = ChainParameters::from(chain, call, 1);
+  const ChainParameters parameters = ChainParameters::from(chain, call, chain.first_parameter());
   const ChannelTiles tiles(pixels, channels, Width, chain.pools() ? 1 : in_flight);
   if (!chain.pools()) {
-    return launch_kernel(map_kernel<T, Width, Activation>, tiles.grid, tiles.block, call,
-                         call.input<T>(0), parameters, pixels, channels, call.output<T>());
+    const bool adds = chain.adds_residual;
+    return launch_kernel(
+        adds ? map_kernel<T, Width, Activation, true> : map_kernel<T, Width, Activation, false>,
+        tiles.grid, tiles.block, call, call.input<T>(0), adds ? call.input<T>(1) : nullptr,
+        parameters, pixels, channels, call.output<T>());
   }
   const PoolShape shape{pixels,
                         channels,

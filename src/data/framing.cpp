@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "ops/cubic.hpp"
+
 namespace convoy::detail {
 namespace {
 
@@ -12,13 +14,39 @@ struct Taps {
   std::vector<float> weights;
 };
 
-/// The source is centred on the target at `scale` target pixels for each of its own. Target pixels
-/// beyond it get no taps.
-std::vector<Taps> taps_along(int64_t source, int64_t target, double scale) {
-  const int64_t covered = std::max<int64_t>(std::llround(static_cast<double>(source) * scale), 1);
-  const int64_t margin = (target - covered) / 2;
+/// Where the resized picture lies along one axis of the frame. A crop has a negative margin.
+struct Placement {
+  int64_t covered, margin;
+};
+
+/// A crop rounds as torchvision does, since pretrained networks are compared on its very pixels.
+std::array<Placement, 2> place_in_frame(Size2 size, Size2 frame, Fit fit, double crop_fraction) {
+  Size2 room = frame;
+  for (int64_t& side : room) side = static_cast<int64_t>(static_cast<double>(side) / crop_fraction);
+  const bool is_taller = size[0] * room[1] > size[1] * room[0];
+  const int exact = is_taller == (fit == Fit::pad) ? 0 : 1;
+  std::array<Placement, 2> places{};
+  for (int axis = 0; axis < 2; ++axis) {
+    const double length = static_cast<double>(size.at(axis) * room.at(exact)) / size.at(exact);
+    int64_t covered = frame.at(axis);
+    if (fit == Fit::pad) covered = std::max<int64_t>(std::llround(length), 1);
+    if (fit == Fit::crop) covered = static_cast<int64_t>(length);
+    const int64_t spare = frame.at(axis) - covered;
+    places.at(axis) = {covered, fit == Fit::crop ? std::llrint(spare / 2.0) : spare / 2};
+  }
+  return places;
+}
+
+double filter_weight(FrameFilter filter, double distance) {
+  return filter == FrameFilter::bicubic ? keys_cubic(distance, -0.5) : 1 - distance;
+}
+
+/// Target pixels beyond the picture get no taps.
+std::vector<Taps> taps_along(int64_t source, int64_t target, Placement place, FrameFilter filter) {
+  const auto [covered, margin] = place;
   const double step = static_cast<double>(source) / static_cast<double>(covered);
-  const double radius = std::max(step, 1.0);
+  const double widening = std::max(step, 1.0);
+  const double radius = filter == FrameFilter::bicubic ? 2 * widening : widening;
   std::vector<Taps> all(target);
   for (int64_t i = std::max<int64_t>(margin, 0); i < std::min(margin + covered, target); ++i) {
     const double centre = (static_cast<double>(i - margin) + 0.5) * step - 0.5;
@@ -27,7 +55,8 @@ std::vector<Taps> taps_along(int64_t source, int64_t target, double scale) {
     const int64_t last = std::min<int64_t>(std::llround(std::floor(centre + radius)), source - 1);
     float total = 0;
     for (int64_t k = taps.first; k <= last; ++k) {
-      total += taps.weights.emplace_back(1 - std::abs(static_cast<double>(k) - centre) / radius);
+      total += taps.weights.emplace_back(
+          filter_weight(filter, std::abs(static_cast<double>(k) - centre) / widening));
     }
     for (float& weight : taps.weights) weight /= total;
   }
@@ -58,19 +87,16 @@ void mix_pixels(const Pixel* source, int64_t width, int64_t channels, const std:
 
 }  // namespace
 
-Tensor fit_to_frame(const Tensor& picture, Size2 frame, Fit fit) {
+Tensor fit_to_frame(const Tensor& picture, Size2 frame, Fit fit, FrameFilter filter,
+                    double crop_fraction) {
   const Size2 size = size_of(picture);
-  if (size == frame) return picture;
-  double down = static_cast<double>(frame[0]) / static_cast<double>(size[0]);
-  double across = static_cast<double>(frame[1]) / static_cast<double>(size[1]);
-  if (fit == Fit::pad) down = across = std::min(down, across);
-  if (fit == Fit::crop) down = across = std::max(down, across);
-
+  if (size == frame && crop_fraction == 1) return picture;
+  const std::array<Placement, 2> places = place_in_frame(size, frame, fit, crop_fraction);
   Tensor framed = blank_picture(picture.dtype(), picture.dim(1), frame);
   visit_depth(picture.dtype(), [&]<class Pixel>(std::type_identity<Pixel>) {
     mix_pixels(levels_of<Pixel>(picture).data(), size[1], picture.dim(1),
-               taps_along(size[0], frame[0], down), taps_along(size[1], frame[1], across),
-               levels_of<Pixel>(framed).data());
+               taps_along(size[0], frame[0], places[0], filter),
+               taps_along(size[1], frame[1], places[1], filter), levels_of<Pixel>(framed).data());
   });
   return framed;
 }

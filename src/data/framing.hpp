@@ -15,8 +15,13 @@ enum class Fit : uint8_t {
 };
 inline std::vector<std::string_view> names_of(Fit) { return {"pad", "stretch", "crop"}; }
 
-/// Brings a picture on the host to a size, in its own type. A triangle filter does it, widened when
-/// shrinking so that nothing aliases.
-Tensor fit_to_frame(const Tensor& picture, Size2 frame, Fit fit);
+/// Pillow's two. Each is widened when shrinking, so that nothing aliases.
+enum class FrameFilter : uint8_t { bilinear, bicubic };
+inline std::vector<std::string_view> names_of(FrameFilter) { return {"bilinear", "bicubic"}; }
+
+/// Brings a picture on the host to a size, in its own type. A crop takes `crop_fraction` of the
+/// largest part that would fill the frame.
+Tensor fit_to_frame(const Tensor& picture, Size2 frame, Fit fit,
+                    FrameFilter filter = FrameFilter::bilinear, double crop_fraction = 1);
 
 }  // namespace convoy::detail

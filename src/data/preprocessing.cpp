@@ -20,6 +20,8 @@ void Preprocessing::validate() const {
     fail<UsageError>("a picture's sides must be from 1 to {}, not {}x{}", longest_side, size[0],
                      size[1]);
   }
+  if (!(crop_fraction >= 0.1 && crop_fraction <= 1) || (crop_fraction < 1 && fit != Fit::crop))
+    fail<UsageError>("a crop's fraction is from 0.1 to 1, and only for the fit crop");
   if (!(float_white > 0)) fail("white cannot be {}", float_white);
   scaling.validate(input_shape(1)[1]);
 }
@@ -28,7 +30,8 @@ Tensor Preprocessing::frame(const Picture& picture) const {
   const Tensor pixels = with_unit_white(picture.pixels, float_white);
   if (!fit) return with_channels(pixels, channels);
   // Transparent pixels often hide the very colour of the drawing on them.
-  return fit_to_frame(with_channels(laid_on_white(pixels, picture.alpha), channels), size, *fit);
+  return fit_to_frame(with_channels(laid_on_white(pixels, picture.alpha), channels), size, *fit,
+                      filter, crop_fraction);
 }
 
 Tensor Preprocessing::frame(const PictureSet& pictures, int64_t index) const {

@@ -21,6 +21,8 @@ struct Preprocessing {
   bool lightness = false;
   /// As in PictureSummary, of the training pictures. It changes no input.
   double peak = 1;
+  FrameFilter filter = FrameFilter::bilinear;
+  double crop_fraction = 1;
 
   /// Throws if the fields do not describe a usable input.
   void validate() const;

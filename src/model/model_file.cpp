@@ -90,8 +90,10 @@ void visit_step(std::string_view step, Preprocessing& fields, Visit& visit) {
   } else if (step == "resize" || step == "keep_size") {
     visit("height", fields.size[0]);
     visit("width", fields.size[1]);
-    if (step == "resize") visit("fit", fields.fit);
-    if (step == "keep_size") fields.fit.reset();
+    if (step == "keep_size") return fields.fit.reset();
+    visit("fit", fields.fit);
+    visit("filter", fields.filter);
+    visit("crop_fraction", fields.crop_fraction);
   } else if (step == "lightness") {
     fields.lightness = true;
   } else if (step == "normalize") {
@@ -150,16 +152,19 @@ constexpr std::string_view no_task = "none";
 const std::string& field_of(const Metadata& metadata, const std::string& key) {
   const auto found = metadata.find("convoy." + key);
   if (found != metadata.end()) return found->second;
-  if (key == "version") fail("it holds tensors but no Convoy model; give such a file to --weights");
+  if (key == "version")
+    fail("it holds tensors but no Convoy model, nor a ResNet; give such a file to --weights");
   fail("it is damaged: it has no {}", key);
 }
 
+void require_known_version(const Metadata& metadata) {
+  const std::string& version = field_of(metadata, "version");
+  if (version == std::to_string(model_format_version)) return;
+  fail("it has format version {}, and this Convoy reads version {}", version, model_format_version);
+}
+
 Network network_of(const TensorFile& file) {
-  if (const std::string& version = field_of(file.metadata, "version");
-      version != std::to_string(model_format_version)) {
-    fail("it has format version {}, and this Convoy reads version {}", version,
-         model_format_version);
-  }
+  require_known_version(file.metadata);
   field_of(file.metadata, "crc32");  // which reading the file has verified, if it is there
   Network network = network_of(Json::parse(field_of(file.metadata, "network")), file.tensors);
   network.set_training(false);
@@ -202,14 +207,14 @@ Metadata describe_model(const Model& model) {
   return metadata;
 }
 
-Model model_described_by(const Metadata& metadata, Network network, Device device) {
+Model model_described_by(const Metadata& metadata) try {
+  require_known_version(metadata);
   const std::string& task = field_of(metadata, "task");
   if (task == no_task) fail("it holds a network without a task, which only the library can load");
   const std::vector<std::string_view> tasks = names_of(Task{});
   const auto known = std::ranges::find(tasks, task);
   if (known == tasks.end()) fail("its task, '{}', is unknown to this version of Convoy", task);
   Model model{.task = static_cast<Task>(known - tasks.begin()),
-              .network = std::make_shared<Network>(std::move(network)),
               .recipe = field_of(metadata, "recipe")};
   read_steps(Json::parse(field_of(metadata, "preprocessing")), model);
   const Attributes output = attributes_of(Json::parse(field_of(metadata, "output")));
@@ -220,8 +225,9 @@ Model model_described_by(const Metadata& metadata, Network network, Device devic
     model.hold_out =
         read_attributes<HoldOutRecord>(attributes_of(Json::parse(field_of(metadata, "hold_out"))));
   }
-  model.validate(device);
   return model;
+} catch (const Json::exception&) {
+  fail("its description of the model is damaged");
 }
 
 void save_model(const Path& path, const Model& model) {
@@ -232,7 +238,11 @@ void save_model(const Path& path, const Model& model) {
 
 Model load_model(const Path& path, Device device) {
   return interpret(path, device, [&](const TensorFile& file) {
-    return model_described_by(file.metadata, network_of(file), device);
+    auto network = std::make_shared<Network>(network_of(file));
+    Model model = model_described_by(file.metadata);
+    model.network = std::move(network);
+    model.validate(device);
+    return model;
   });
 }
 
@@ -242,36 +252,6 @@ void save_network(const Path& path, const Network& network) {
 
 Network load_network(const Path& path, Device device) {
   return interpret(path, device, [](const TensorFile& file) { return network_of(file); });
-}
-
-std::vector<std::string> load_weights(const Path& path, const Network& network) {
-  nn::NamedTensors offered = read_safetensors(path).tensors;
-  std::vector<std::string> missing;
-  for (const auto& [name, tensor] : network.state()) {
-    const auto found = std::ranges::find(offered, name, &nn::NamedTensor::name);
-    if (found == offered.end()) {
-      missing.push_back(name);
-      continue;
-    }
-    if (found->tensor.shape() != tensor.shape()) {
-      fail<ShapeError>("{} has {} as {}, but the network's is {}", path.string(), name,
-                       type_of(found->tensor), type_of(tensor));
-    }
-    if (!std::ranges::all_of(found->tensor.to_values<double>(),
-                             [](double value) { return std::isfinite(value); })) {
-      fail("{} has values in {} that are not finite", path.string(), name);
-    }
-    tensor.assign(found->tensor.to(tensor.dtype()).to(tensor.device()));
-    offered.erase(found);
-  }
-  if (!missing.empty()) fail("{} lacks {}", path.string(), fmt::join(missing, ", "));
-
-  std::vector<std::string> unused;
-  for (const nn::NamedTensor& named : offered) {
-    // PyTorch's batch norm counts its batches, for a kind of averaging that Convoy does not use.
-    if (!named.name.ends_with("num_batches_tracked")) unused.push_back(named.name);
-  }
-  return unused;
 }
 
 }  // namespace convoy::detail

@@ -11,7 +11,7 @@ inline constexpr int model_format_version = 1;
 using Metadata = std::map<std::string, std::string>;
 /// Everything but the network, as model files and exported ones keep it.
 Metadata describe_model(const Model& model);
-Model model_described_by(const Metadata& metadata, Network network, Device device);
+Model model_described_by(const Metadata& metadata);
 
 void save_model(const Path& path, const Model& model);
 /// Its network is on `device`, in evaluation mode.
@@ -20,9 +20,5 @@ Model load_model(const Path& path, Device device);
 /// A network alone, with no task. `load_network` also takes the network out of any model.
 void save_network(const Path& path, const Network& network);
 Network load_network(const Path& path, Device device);
-
-/// Gives the network the values of a safetensors file, which must have each of its tensors.
-/// Returns the names in the file that it had no use for.
-std::vector<std::string> load_weights(const Path& path, const Network& network);
 
 }  // namespace convoy::detail

@@ -4,9 +4,9 @@
 #include <cmath>
 #include <numeric>
 
-#include "convoy/compile.hpp"
 #include "convoy/ops.hpp"
 #include "graph/errors.hpp"
+#include "plan/constants.hpp"
 
 namespace convoy::detail {
 
@@ -48,7 +48,7 @@ TensorFunction inference_of(const Model& model, Device device) {
 Predictor::Predictor(const Model& model, Device device)
     : model_(&model),
       device_(device),
-      outputs_of_(compile(inference_of(model, device), {.deterministic = true})) {}
+      outputs_of_(compile_inference(inference_of(model, device))) {}
 
 void Predictor::run(const Samples& samples, const Visit& visit, Warnings& warnings,
                     const OnUnreadable& skip) const {

@@ -34,7 +34,7 @@ class Predictor {
  public:
   using Visit = std::function<void(int64_t sample, const Scores&)>;
 
-  /// The model must outlast it, and its network must be on `device`.
+  /// The model must outlast it, and its network must be on `device` and keep its weights.
   Predictor(const Model& model, Device device);
 
   /// Visits the samples in order.

@@ -59,18 +59,27 @@ Tensor read_tensor(const std::string& name, const Json& entry, std::string_view 
   return from_row_major_bytes(aligned.data(), type, device);
 }
 
-TensorFile parse(std::string bytes, Device device) {
-  uint64_t length = 0;
+uint64_t header_length(std::string_view bytes) {
   if (bytes.size() <= length_bytes || bytes[length_bytes] != '{')
     fail("it is not a safetensors file");
+  uint64_t length = 0;
   std::memcpy(&length, bytes.data(), length_bytes);
+  return length;
+}
+
+Json parse_header(std::string_view bytes) {
+  const uint64_t length = header_length(bytes);
   if (length > bytes.size() - length_bytes) fail("it is truncated inside its header");
   const auto shallow = [](int depth, Json::parse_event_t, const Json&) {
     if (depth > 4) fail("its header is nested too deeply");
     return true;
   };
-  const Json header = Json::parse(bytes.substr(length_bytes, length), shallow);
+  return Json::parse(bytes.substr(length_bytes, length), shallow);
+}
 
+TensorFile parse(std::string bytes, Device device) {
+  const Json header = parse_header(bytes);
+  const uint64_t length = header_length(bytes);
   TensorFile file;
   std::vector<std::pair<uint64_t, std::string>> order;
   uint64_t data_bytes = 0;
@@ -134,6 +143,19 @@ TensorFile read_safetensors(const Path& path, Device device) {
   } catch (const Json::exception&) {
     fail("cannot read {}: its header is damaged", path.string());
   }
+}
+
+std::vector<std::string> safetensors_keys(const Path& path) try {
+  const uint64_t length = header_length(first_bytes(path, length_bytes + 1));
+  const Json header =
+      parse_header(first_bytes(path, std::min<uint64_t>(length_bytes + length, file_size(path))));
+  std::vector<std::string> keys;
+  for (const Json& object : {header, header.value("__metadata__", Json::object())}) {
+    for (const auto& [key, value] : object.items()) keys.push_back(key);
+  }
+  return keys;
+} catch (const std::exception&) {
+  return {};  // whoever reads the file reports the cause
 }
 
 }  // namespace convoy::detail

@@ -21,4 +21,7 @@ void write_safetensors(const Path& path, const TensorFile& file);
 /// Verifies the checksum if the file has one.
 TensorFile read_safetensors(const Path& path, Device device = {});
 
+/// The names of the tensors and of the metadata, from the header alone. None if that is not sound.
+std::vector<std::string> safetensors_keys(const Path& path);
+
 }  // namespace convoy::detail

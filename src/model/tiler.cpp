@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "convoy/compile.hpp"
 #include "graph/errors.hpp"
 #include "model/predictor.hpp"
+#include "plan/constants.hpp"
 
 namespace convoy::detail {
 namespace {
@@ -77,7 +77,7 @@ void Tiler::run_batch(const Tensors& pictures, std::span<const Tile> tiles,
                       const std::function<void(const Piece&)>& take) {
   const Size2 size = tiles.front().window.size;
   if (std::exchange(compiled_size_, size) != size) {
-    compiled_ = compile(map_, {.deterministic = true});
+    compiled_ = compile_inference(map_);
   }
   Tensors windows;
   for (const Tile& tile : tiles) windows.push_back(cut_out(pictures[tile.picture], tile.window));

@@ -86,12 +86,17 @@ class ResNet : public Module {
 
 }  // namespace
 
+std::unique_ptr<nn::Module> make_resnet(const std::array<int, 4>& depths, bool has_bottlenecks,
+                                        int64_t outputs) {
+  return std::make_unique<ResNet>(depths, has_bottlenecks, outputs);
+}
+
 std::unique_ptr<nn::Module> make_resnet18(int64_t outputs) {
-  return std::make_unique<ResNet>(std::array{2, 2, 2, 2}, false, outputs);
+  return make_resnet({2, 2, 2, 2}, false, outputs);
 }
 
 std::unique_ptr<nn::Module> make_resnet50(int64_t outputs) {
-  return std::make_unique<ResNet>(std::array{3, 4, 6, 3}, true, outputs);
+  return make_resnet({3, 4, 6, 3}, true, outputs);
 }
 
 }  // namespace convoy::detail

@@ -41,15 +41,20 @@ inline std::vector<std::string_view> names_of(Chain::Activation) {
   return {"none", "relu", "gelu"};
 }
 
-/// Operands: x, then the map's parameters. Gives y and, if asked, the pooling's slots.
+/// Operands: x, the residual if it adds one, then the map's parameters. Gives y and, if asked, the
+/// pooling's slots.
 struct ChainForward : Chain {
   static constexpr std::string_view name = "chain";
   bool keeps_slots = false;
+  /// Whether a tensor like x is added between the map and the activation. It never pools then.
+  bool adds_residual = false;
 
   void attributes(auto& visit) {
     Chain::attributes(visit);
     visit("keeps_slots", keeps_slots);
+    visit("adds_residual", adds_residual);
   }
+  [[nodiscard]] size_t first_parameter() const { return adds_residual ? 2 : 1; }
   [[nodiscard]] Types infer(TypeSpan operands) const;
 };
 

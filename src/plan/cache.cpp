@@ -4,6 +4,7 @@
 
 #include "graph/errors.hpp"
 #include "graph/trace.hpp"
+#include "plan/constants.hpp"
 #include "plan/program.hpp"
 
 namespace convoy::detail {
@@ -52,6 +53,7 @@ class ProgramCache : public RecentCache<Program> {
  public:
   explicit ProgramCache(CompileOptions options) : RecentCache(8), options(std::move(options)) {}
   CompileOptions options;
+  bool folds_constants = false;
 };
 
 std::shared_ptr<ProgramCache> make_program_cache(const CompileOptions& options) {
@@ -65,10 +67,21 @@ Tensors run_cached(ProgramCache& cache, const Body& body, const Tensors& argumen
     if (!type_of(argument).is_native()) argument = argument.clone();
   }
   const auto make = [&] {
-    return std::make_shared<Program>(trace_function(body, native, cache.options),
+    const TracedFunction traced = trace_function(body, native, cache.options);
+    return std::make_shared<Program>(cache.folds_constants ? fold_constants(traced) : traced,
                                      plan_options(cache.options, false));
   };
   return cache.find_or_make(signature_of(native), make)->run(native);
+}
+
+std::function<Tensor(const Tensor&)> compile_inference(
+    std::function<Tensor(const Tensor&)> function) {
+  const auto cache = make_program_cache({.deterministic = true});
+  cache->folds_constants = true;
+  const Body body = [function = std::move(function)](const Tensors& x) {
+    return Tensors{function(x[0])};
+  };
+  return [cache, body](const Tensor& x) { return run_cached(*cache, body, {x}).front(); };
 }
 
 Tensors run_traced(const std::function<Tensors()>& body) {

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "ops/batch_norm.hpp"
+#include "ops/binary.hpp"
 #include "ops/chain.hpp"
 #include "ops/linear.hpp"
 #include "ops/pooling.hpp"
@@ -166,6 +167,12 @@ Graph fuse_backward_chains(const Graph& graph) { return BackwardFusion(graph).ru
 
 Graph fuse_forward_chains(const Graph& graph) {
   const std::vector<int> uses = graph.use_counts();
+  const auto sole_source = [&](ValueId value) {
+    return uses[value] == 1 ? graph.producer(value) : nullptr;
+  };
+  const auto adds_alike = [&](const Node* node) {
+    return node && node->op.as<Add>() && graph.type(node->inputs[0]) == graph.type(node->inputs[1]);
+  };
   Rewriter rewriter(graph);
   return rewriter.run([&](const Node& last) -> std::optional<ValueIds> {
     ChainForward chain;
@@ -173,7 +180,7 @@ Graph fuse_forward_chains(const Graph& graph) {
     const Node* node = &last;
     const auto absorb = [&] {
       operands = node->inputs;
-      node = uses[operands[0]] == 1 ? graph.producer(operands[0]) : nullptr;
+      node = sole_source(operands[0]);
     };
     if (const auto* pooling = last.op.as<MaxPool>(); is_tiling(pooling)) {
       chain.tile = pooling->size;
@@ -182,10 +189,21 @@ Graph fuse_forward_chains(const Graph& graph) {
     }
     chain.activation = activation_of<Unary>(node);
     if (chain.activation != Activation::none) absorb();
+    ValueId residual = 0;
+    chain.adds_residual = !chain.pools() && adds_alike(node);
+    if (chain.adds_residual) {
+      const size_t mapped = map_of(sole_source(node->inputs[0])) == Chain::Map::none ? 1 : 0;
+      residual = node->inputs[1 - mapped];
+      operands = {node->inputs[mapped]};
+      node = sole_source(operands[0]);
+    }
     chain.map = map_of(node);
     if (chain.map != Chain::Map::none) absorb();
-    if (operands.empty() || !suits_chain(graph.type(operands[0]))) return std::nullopt;
+    const bool is_bare =
+        chain.map == Chain::Map::none && chain.activation == Activation::none && !chain.pools();
+    if (is_bare || !suits_chain(graph.type(operands[0]))) return std::nullopt;
     chain.shape = graph.type(operands[0]).shape;
+    if (chain.adds_residual) operands.insert(operands.begin() + 1, residual);
     return rewriter.emit(chain, rewriter.translate(operands));
   });
 }

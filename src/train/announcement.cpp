@@ -64,13 +64,15 @@ Facts describe_run(const TrainingData& data, const Model& model, const Settings&
   for (const nn::NamedTensor& parameter : model.network->parameters())
     weights += parameter.tensor.size();
   const Device device = feeding.feed->device();
-  return {{"data", describe_data(data, model)},
-          {"task", describe_task(data, model)},
-          {"network", fmt::format("{}, with {} parameters to train",
-                                  settings.model.value_or("from the recipe"), weights)},
-          {"run", describe_steps(settings, feeding)},
-          {"device", fmt::format("{} ({}), in {}", device, backend_of(device).description(),
-                                 uses_bfloat16(settings.precision, device) ? "bf16" : "f32")}};
+  return {
+      {"data", describe_data(data, model)},
+      {"task", describe_task(data, model)},
+      {"network",
+       fmt::format("{}, with {} parameters to train",
+                   settings.model.value_or(settings.weights.value_or("from the recipe")), weights)},
+      {"run", describe_steps(settings, feeding)},
+      {"device", fmt::format("{} ({}), in {}", device, backend_of(device).description(),
+                             uses_bfloat16(settings.precision, device) ? "bf16" : "f32")}};
 }
 
 std::string describe_ranks(const Communicator& ranks, const Settings& settings,
@@ -82,6 +84,17 @@ std::string describe_ranks(const Communicator& ranks, const Settings& settings,
   return fmt::format("{}, with {}{} of each batch apiece; batch norm is {}", ranks.size(),
                      least < most ? fmt::format("{} or ", least) : "", counted(most, "sample"),
                      settings.local_batch_norm ? "local" : "synchronized");
+}
+
+std::optional<std::string> suggest_fine_tuning(const TrainingData& data, const Model& model) {
+  constexpr int64_t few = 5000;
+  if (model.table || answers_by_pixel(model.task) || model.preprocessing.channels != 3 ||
+      data.train.pictures.is_array() || data.train.count() > few) {
+    return {};
+  }
+  return "with so few photographs, a pretrained network usually does much better: give --weights "
+         "the file https://huggingface.co/timm/resnet18.a1_in1k/resolve/main/model.safetensors, or "
+         "--model an ONNX file";
 }
 
 std::optional<std::string> warn_of_shrinking(const TrainingData& data, const Model& model) {

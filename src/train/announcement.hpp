@@ -18,6 +18,9 @@ Facts describe_run(const TrainingData& data, const Model& model, const Settings&
 /// A warning if the frame loses most of the pictures' detail.
 std::optional<std::string> warn_of_shrinking(const TrainingData& data, const Model& model);
 
+/// For a run from scratch.
+std::optional<std::string> suggest_fine_tuning(const TrainingData& data, const Model& model);
+
 /// For several ranks.
 std::string describe_ranks(const Communicator& ranks, const Settings& settings,
                            const Feeding& feeding);

@@ -7,7 +7,7 @@
 #include "graph/errors.hpp"
 #include "graph/generator.hpp"
 #include "nn/named_networks.hpp"
-#include "plan/program.hpp"
+#include "plan/constants.hpp"
 
 namespace convoy::detail {
 namespace {
@@ -69,7 +69,8 @@ TracedFunction trace_workload(const Workload& workload, int64_t batch,
                                   : mean_squared_error(y, targets));
     return Tensors{};
   };
-  return trace_function(step, {});
+  const TracedFunction traced = trace_function(step, {});
+  return options.infer ? fold_constants(traced, {x}) : traced;
 }
 
 double seconds_since(Clock::time_point start) {

@@ -29,11 +29,13 @@ Size2 patch_for(const TrainingData& data, Size2 wanted) {
   return wanted;
 }
 
-std::string built_in_for(const Recipe& asked, const TrainingData& data, std::optional<Size2> size) {
+std::string built_in_for(const Recipe& asked, const TrainingData& data, std::optional<Size2> size,
+                         bool goes_on) {
   if (!size) return data.table ? "table" : std::string(to_string(data.task));
+  if (goes_on) return "finetune";
   if (data.task == Task::regress) return "regress";
   // A classifier's settings are tuned for its network.
-  if (asked.has_network()) return asked.model_file() ? "" : asked.settings.model.value_or("");
+  if (asked.has_network()) return asked.settings.model.value_or("");
   return std::ranges::max(*size) <= 48 && std::ranges::min(*size) >= 4 ? "small" : "classify";
 }
 
@@ -46,13 +48,16 @@ Recipe choose_recipe(const Recipe& asked, const TrainingData& data,
   const bool is_framed = !data.table && !answers_by_pixel(data.task);
   if (!size && is_framed) size = frame_for(PictureSummary(data.train.facts), asked.has_network());
 
-  Recipe recipe = with_defaults(asked, built_in_for(asked, data, is_framed ? size : std::nullopt));
+  Recipe recipe = with_defaults(
+      asked, built_in_for(asked, data, is_framed ? size : std::nullopt, earlier.has_value()));
   Settings& settings = recipe.settings;
   settings.task = data.task;
   if (!size && settings.size) size = patch_for(data, *settings.size);
   settings.size = size;
   if (data.task == Task::upscale) settings.scale = data.scale;
   settings.complete();
+  // The rates of the other recipes are for networks that have nothing to lose.
+  if (earlier && !is_framed && !asked.settings.lr) *settings.lr /= 4;
   return recipe;
 }
 
@@ -65,8 +70,8 @@ bool is_skewed(const std::vector<int64_t>& counts, Task task) {
 }
 
 void suit_to_length(Settings& settings, const Recipe& asked, const TrainingData& data,
-                    int64_t steps_in_epoch) {
-  constexpr int64_t fewest_steps = 600;
+                    int64_t steps_in_epoch, bool goes_on) {
+  const int64_t fewest_steps = goes_on ? 200 : 600;
   int64_t steps = settings.steps.value_or(settings.epochs.value_or(0) * steps_in_epoch);
   if (!asked.settings.steps && !asked.settings.epochs && steps < fewest_steps) {
     settings.epochs.reset();

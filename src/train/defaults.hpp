@@ -15,6 +15,6 @@ bool is_skewed(const std::vector<int64_t>& counts, Task task);
 
 /// Lengthens a run that is too short to learn, and guards one that sees its pictures very often.
 void suit_to_length(Settings& settings, const Recipe& asked, const TrainingData& data,
-                    int64_t steps_in_epoch);
+                    int64_t steps_in_epoch, bool goes_on);
 
 }  // namespace convoy::detail

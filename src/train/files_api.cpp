@@ -6,6 +6,7 @@
 #include "graph/errors.hpp"
 #include "graph/tensor_data.hpp"
 #include "model/model_file.hpp"
+#include "model/open_model.hpp"
 #include "train/defaults.hpp"
 #include "train/feeding.hpp"
 #include "train/new_model.hpp"
@@ -58,7 +59,7 @@ void save(const std::filesystem::path& path, nn::Module& module, const Tensor& e
 }
 
 std::unique_ptr<nn::Module> load(const std::filesystem::path& path, Device device) {
-  return std::make_unique<Network>(load_network(path, device));
+  return std::make_unique<Network>(open_network(path, device));
 }
 
 void write_png(const std::filesystem::path& path, const Tensor& picture) {

@@ -10,6 +10,7 @@
 #include "graph/launcher.hpp"
 #include "graph/ranks.hpp"
 #include "model/model_file.hpp"
+#include "model/pretrained.hpp"
 #include "train/agreement.hpp"
 #include "train/announcement.hpp"
 #include "train/defaults.hpp"
@@ -17,6 +18,7 @@
 #include "train/objective.hpp"
 #include "train/run_log.hpp"
 #include "train/scoring/evaluate.hpp"
+#include "train/starting_model.hpp"
 #include "train/task_data.hpp"
 
 namespace convoy::detail {
@@ -73,16 +75,21 @@ class Run {
         data_(std::move(data)),
         recipe_(choose_recipe(job.recipe, data_, earlier)),
         model_(prepare_model(recipe_, data_, earlier, device)),
-        warnings_(data_.warnings) {
+        warnings_(data_.warnings),
+        goes_on_(earlier.has_value()),
+        has_new_head_(earlier && needs_new_head(*earlier, data_)) {
     Settings& settings = recipe_.settings;
     require_shift_fits(recipe_, data_);
     if (has_classes(model_.task) && !settings.balance)
       settings.balance = is_skewed(class_counts(), model_.task);
     feeding_ = make_feeding(model_, data_, settings, device, job.ranks, warnings_);
-    suit_to_length(settings, job.recipe, data_, feeding_.feed->sampler().steps_in_epoch());
+    suit_to_length(settings, job.recipe, data_, feeding_.feed->sampler().steps_in_epoch(),
+                   goes_on_);
     model_.recipe = recipe_.to_toml();
 
-    if (settings.weights) unused_weights_ = load_weights(*settings.weights, *model_.network);
+    const bool is_from_weights = earlier && !recipe_.model_file();
+    if (settings.weights && !is_from_weights)
+      load_weights(*settings.weights, *model_.network, warnings_);
     objective_ = make_objective(model_, data_, settings, device);
     if (settings.freeze) model_.network->freeze_through(*settings.freeze);
     check_validation_data();
@@ -182,8 +189,13 @@ class Run {
   void announce() {
     for (const auto& [topic, line] : describe_run(data_, model_, recipe_.settings, feeding_))
       say(topic, line);
-    if (!unused_weights_.empty())
-      say("unused", fmt::format("{}", fmt::join(unused_weights_, ", ")));
+    if (has_new_head_) {
+      say("head", fmt::format("{} start afresh, for {}", fmt::join(model_.network->head(), " and "),
+                              counted(model_.outputs(), "output")));
+    }
+    const bool is_from_scratch = !goes_on_ && !recipe_.settings.weights;
+    if (const auto hint = is_from_scratch ? suggest_fine_tuning(data_, model_) : std::nullopt)
+      say("hint", *hint);
     if (!is_alone()) say("ranks", describe_ranks(job_->ranks, recipe_.settings, feeding_));
     if (const auto binding = warn_of_binding(job_->ranks)) warn(*binding);
     const bool fell_back = job_->device == "auto" && device_ == Device::cpu();
@@ -210,7 +222,8 @@ class Run {
   Model model_;
   /// Held back until the run is known to start, so that a refusal is one line.
   Warnings warnings_;
-  std::vector<std::string> unused_weights_;
+  bool goes_on_;
+  bool has_new_head_;
   Feeding feeding_;
   Objective objective_;
   Facts facts_;
@@ -237,12 +250,11 @@ TrainingResult run_training(const TrainingJob& job) {
   require_same_request(job);
   // What needs no started device is checked before the data is read, which may take long.
   if (job.device != "auto") uses_bfloat16(job.recipe.settings.precision, Device::parse(job.device));
-  const std::optional<Path> model_file = job.recipe.model_file();
-  const auto load_earlier = [&](Device device) {
-    return model_file ? std::optional(load_model(*model_file, device)) : std::nullopt;
-  };
+  Warnings of_model;
+  std::optional<Model> earlier;
   std::future<TrainingData> loading = std::async(std::launch::async, [&] {
-    return load_training_data(job.data, job.recipe, load_earlier(Device::cpu()), job.ranks);
+    earlier = open_starting_model(job.recipe, Device::cpu(), of_model);
+    return load_training_data(job.data, job.recipe, earlier, job.ranks);
   });
   const Device device = device_of(job);
   backend_of(device);
@@ -250,7 +262,9 @@ TrainingResult run_training(const TrainingJob& job) {
   TrainingData data = loading.get();
   require_same_data(data, job.ranks);
   for (const Path& output : job.outputs()) require_data_kept(output, data);
-  return Run(job, std::move(data), load_earlier(device), device).train();
+  std::ranges::copy(of_model, std::back_inserter(data.warnings));
+  if (earlier && device != Device::cpu()) earlier->network->move_to(device);
+  return Run(job, std::move(data), earlier, device).train();
 }
 
 }  // namespace convoy::detail

@@ -6,6 +6,7 @@
 #include "model/picture_task.hpp"
 #include "model/predictor.hpp"
 #include "nn/named_networks.hpp"
+#include "train/starting_model.hpp"
 
 namespace convoy::detail {
 namespace {
@@ -44,13 +45,8 @@ void measure_picture_output(Model& model, const TrainingData& data) {
   model.output_scaling = measure_scaling(has_targets ? sample : lab_channels(sample, 1, 3));
 }
 
-/// Everything but the network.
-Model measure_model(const Settings& settings, const TrainingData& data) {
+void measure_output(Model& model, const Settings& settings, const TrainingData& data) {
   const SurveyedSamples& train = data.train;
-  Model model{.task = data.task, .table = data.table};
-  if (settings.size) {
-    model.preprocessing = measure_preprocessing(train, data.task, *settings.size, settings.fit);
-  }
   if (answers_by_pixel(data.task)) measure_picture_output(model, data);
   if (data.task == Task::classify) model.names = train.labels.names;
   if (data.task == Task::regress) {
@@ -61,6 +57,25 @@ Model measure_model(const Settings& settings, const TrainingData& data) {
     model.masks = train.masks.format(settings.columns().ignore);
     model.names = model.masks.class_names();
   }
+}
+
+/// Everything but the network.
+Model measure_model(const Settings& settings, const TrainingData& data) {
+  Model model{.task = data.task, .table = data.table};
+  if (settings.size)
+    model.preprocessing =
+        measure_preprocessing(data.train, data.task, *settings.size, settings.fit);
+  measure_output(model, settings, data);
+  return model;
+}
+
+/// It shares its network with the earlier model, but has yet to get its head.
+Model for_other_outputs(const Model& earlier, const Settings& settings, const TrainingData& data) {
+  Model model{data.task, earlier.network, earlier.table, earlier.preprocessing};
+  // A crop suits the pictures that the network has learnt. Of the new ones, all may matter.
+  if (model.preprocessing.fit) model.preprocessing.fit = Fit::pad;
+  model.preprocessing.crop_fraction = 1;
+  measure_output(model, settings, data);
   return model;
 }
 
@@ -121,11 +136,13 @@ Model prepare_model(const Recipe& recipe, const TrainingData& data,
                     const std::optional<Model>& earlier, Device device) {
   const Settings& settings = recipe.settings;
   if (earlier) require_inputs_for(*earlier, data.train, data.path.string());
-  Model model = earlier ? *earlier : measure_model(settings, data);
+  const bool gets_new_head = earlier && needs_new_head(*earlier, data);
+  Model model = earlier && !gets_new_head ? *earlier : Model{};
+  if (gets_new_head) model = for_other_outputs(*earlier, settings, data);
+  if (!earlier) model = measure_model(settings, data);
   require_inputs_for(model, data.validation, "the validation data");
   if (settings.classes) model.names = *settings.classes;
-  if (settings.size) model.preprocessing.size = *settings.size;
-  if (settings.fit) model.preprocessing.fit = settings.fit;
+  settings.input_overrides().apply_to(model);
   if (settings.noise) model.picture.noise = {settings.noise->front(), settings.noise->back()};
   if (model.task == Task::classify && model.names.size() < 2) {
     fail("{} has only one class; for a task without classes, give --task", data.path.string());
@@ -135,6 +152,10 @@ Model prepare_model(const Recipe& recipe, const TrainingData& data,
     recipe.given.rethrow({"ignore", "the model to go on from ignores other values"});
   }
   if (!earlier) add_network(model, recipe, device);
+  if (gets_new_head) {
+    const SeedScope seeded(settings.seed);
+    model.network->replace_head(model.outputs());
+  }
   model.validate(device);
   model.hold_out = data.hold_out;
   return model;

@@ -103,6 +103,10 @@ ColumnChoices Settings::columns() const {
   return {target, id, ignore.value_or(none), categorical.value_or(none)};
 }
 
+ModelOverrides Settings::input_overrides() const {
+  return {{}, {}, size, fit, filter, crop_fraction, mean, deviation};
+}
+
 void Settings::complete() {
   if (!epochs && !steps) epochs = 5;
   if (!lr) lr = optimizer == OptimizerName::sgd ? 0.05 : 0.002;

@@ -7,7 +7,7 @@
 #include "convoy/fit.hpp"
 #include "data/framing.hpp"
 #include "data/tables/table_format.hpp"
-#include "model/task.hpp"
+#include "model/overrides.hpp"
 #include "ops/update.hpp"
 
 namespace convoy::detail {
@@ -43,6 +43,10 @@ struct Settings {
   int64_t split_seed = 0;
   std::optional<std::array<int64_t, 2>> size;
   std::optional<Fit> fit;
+  std::optional<FrameFilter> filter;
+  std::optional<double> crop_fraction;
+  std::optional<std::vector<double>> mean;
+  std::optional<std::vector<double>> deviation;
   bool skip_bad = false;
   std::optional<bool> balance;
   std::optional<int64_t> patches_per_read;
@@ -86,6 +90,10 @@ struct Settings {
     visit("split_seed", split_seed);
     visit("size", size);
     visit("fit", fit);
+    visit("filter", filter);
+    visit("crop_fraction", crop_fraction);
+    visit("mean", mean);
+    visit("deviation", deviation);
     visit("skip_bad", skip_bad);
     visit("balance", balance);
     visit("patches_per_read", patches_per_read);
@@ -126,6 +134,8 @@ struct Settings {
   /// Throws an AttributeError for a setting that this kind of job would not use.
   void require_relevant(Task chosen, bool has_table, bool has_columns) const;
   [[nodiscard]] ColumnChoices columns() const;
+  /// What they say of the preprocessing.
+  [[nodiscard]] ModelOverrides input_overrides() const;
   /// Gives the rate and the length of the run their defaults.
   void complete();
   /// Without a callback. Throws for a precision that the device lacks.

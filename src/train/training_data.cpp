@@ -49,9 +49,14 @@ class DataLoader {
 
   [[nodiscard]] std::optional<Task> stated_task() const {
     if (earlier_) {
-      if (settings().task.value_or(earlier_->task) == earlier_->task) return earlier_->task;
-      asked_->given.rethrow({"task", fmt::format("the model to go on from has the task {}",
-                                                 to_string(earlier_->task))});
+      const Task before = earlier_->task;
+      const Task task = settings().task.value_or(before);
+      // A new head turns a classifier of pictures into a regression, and back.
+      const bool may_change = !earlier_->table && !answers_by_pixel(before);
+      if (may_change && earlier_->recipe.empty() && !settings().task) return std::nullopt;
+      if (task == before || (may_change && !answers_by_pixel(task))) return task;
+      asked_->given.rethrow(
+          {"task", fmt::format("the model to go on from has the task {}", to_string(before))});
     }
     if (settings().task) return settings().task;
     if (settings().scale) return Task::upscale;
@@ -86,6 +91,10 @@ class DataLoader {
              data_.table);
     data_.layout = source_.layout(Part::train);
     data_.task = stated ? *stated : task_for(samples, data_.path.string());
+    if (earlier_ && answers_by_pixel(data_.task) != answers_by_pixel(earlier_->task)) {
+      fail("{} suits the task {}, and the model to go on from has the task {}", data_.path.string(),
+           to_string(data_.task), to_string(earlier_->task));
+    }
     SurveyedSamples all = take(samples, source_, Part::train);
     if (!stated && data_.task == Task::translate &&
         all.paired_facts[0].size[0] >= 2 * all.facts[0].size[0]) {

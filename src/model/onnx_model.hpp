@@ -1,0 +1,17 @@
+// ONNX files as models: what they take, and what their results mean.
+#pragma once
+
+#include "data/files.hpp"
+#include "model/overrides.hpp"
+
+namespace convoy::detail {
+
+/// A file that Convoy exported is the model that it came from. Any other takes pictures from 0 to
+/// 1, and has the task that its result's shape suggests, unless the overrides give one.
+Model load_onnx_model(const Path& path, const ModelOverrides& overrides, Device device,
+                      Warnings& warnings);
+
+/// Of a file that Convoy exported, the model's own network; of any other, the whole graph.
+Network load_onnx_network(const Path& path, Device device);
+
+}  // namespace convoy::detail

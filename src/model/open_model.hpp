@@ -1,0 +1,19 @@
+// Models from any file that holds one: Convoy's own, ONNX, or a ResNet's weights.
+#pragma once
+
+#include "data/files.hpp"
+#include "model/overrides.hpp"
+
+namespace convoy::detail {
+
+/// Its network is on `device`, in evaluation mode. It adds a warning for each guess.
+Model open_model(const Path& path, const ModelOverrides& overrides, Device device,
+                 Warnings& warnings);
+
+/// The network alone. It need not have a task.
+Network open_network(const Path& path, Device device);
+
+/// By its name or its first bytes.
+bool looks_like_a_model(const Path& path);
+
+}  // namespace convoy::detail

@@ -1,0 +1,44 @@
+#include "model/overrides.hpp"
+
+#include "graph/errors.hpp"
+
+namespace convoy::detail {
+namespace {
+
+std::vector<double> for_each_channel(std::string_view key, std::vector<double> values,
+                                     int64_t channels) {
+  if (values.size() == 1) values.assign(channels, double{values[0]});
+  if (std::ssize(values) != channels) {
+    fail<UsageError>("'{}' has {}, and the model takes {}", key,
+                     counted(std::ssize(values), "value"), counted(channels, "channel"));
+  }
+  return values;
+}
+
+}  // namespace
+
+void ModelOverrides::apply_to(Model& model) const {
+  if (task.value_or(model.task) != model.task)
+    fail<UsageError>("the model has the task {}", to_string(model.task));
+  if (classes && !has_classes(model.task))
+    fail<UsageError>("the task {} has no classes to name", to_string(model.task));
+  if (classes) model.names = *classes;
+
+  const bool frames = fit || filter || crop_fraction;
+  if (model.table && (frames || size || mean || deviation))
+    fail<UsageError>("the model takes a table, so it has no pictures to preprocess");
+  if (frames && answers_by_pixel(model.task))
+    fail<UsageError>("the task {} takes pictures at their own size", to_string(model.task));
+  Preprocessing& input = model.preprocessing;
+  if (size) input.size = *size;
+  if (fit || crop_fraction) {
+    input.fit = fit.value_or(Fit::crop);
+    input.crop_fraction = crop_fraction.value_or(fit == Fit::crop ? input.crop_fraction : 1);
+  }
+  if (filter) input.filter = *filter;
+  const int64_t channels = input.scaling.channels();
+  if (mean) input.scaling.mean = for_each_channel("mean", *mean, channels);
+  if (deviation) input.scaling.deviation = for_each_channel("deviation", *deviation, channels);
+}
+
+}  // namespace convoy::detail

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <optional>
+
+#include "model/model.hpp"
+
+namespace convoy::detail {
+
+/// What the user says of a model, where its file is silent or in place of what the file says.
+struct ModelOverrides {
+  std::optional<Task> task;
+  std::optional<std::vector<std::string>> classes;
+  std::optional<Size2> size;
+  std::optional<Fit> fit;
+  std::optional<FrameFilter> filter;
+  std::optional<double> crop_fraction;
+  /// One value, or one for each channel.
+  std::optional<std::vector<double>> mean;
+  std::optional<std::vector<double>> deviation;
+
+  void attributes(auto& visit) {
+    visit("task", task);
+    visit("classes", classes);
+    visit("size", size);
+    visit("fit", fit);
+    visit("filter", filter);
+    visit("crop_fraction", crop_fraction);
+    visit("mean", mean);
+    visit("deviation", deviation);
+  }
+
+  /// Throws a UsageError for one that does not suit the model.
+  void apply_to(Model& model) const;
+};
+
+}  // namespace convoy::detail

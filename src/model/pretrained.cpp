@@ -1,0 +1,143 @@
+#include "model/pretrained.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "graph/errors.hpp"
+#include "graph/tensor_data.hpp"
+#include "model/safetensors.hpp"
+#include "nn/named_networks.hpp"
+#include "nn/resnet.hpp"
+
+namespace convoy::detail {
+namespace {
+
+const nn::NamedTensor* tensor_called(const nn::NamedTensors& tensors, const std::string& name) {
+  const auto found = std::ranges::find(tensors, name, &nn::NamedTensor::name);
+  return found == tensors.end() ? nullptr : &*found;
+}
+
+void take_values(const std::string& origin, const nn::NamedTensor& given, const Tensor& target) {
+  if (given.tensor.shape() != target.shape()) {
+    fail<ShapeError>("{} has {} as {}, but the network's is {}", origin, given.name,
+                     type_of(given.tensor), type_of(target));
+  }
+  const Tensor values = given.tensor.to(target.dtype());
+  if (!std::ranges::all_of(values.to_values(), [](float value) { return std::isfinite(value); }))
+    fail("{} has values in {} that are not finite", origin, given.name);
+  target.assign(values.to(target.device()));
+}
+
+/// Leaves the tensors named in `kept` as they are.
+void take_state(const std::string& origin, const nn::NamedTensors& offered, const Network& network,
+                const std::vector<std::string>& kept, Warnings& warnings) {
+  const nn::NamedTensors state = network.state();
+  std::vector<std::string> missing;
+  for (const auto& [name, tensor] : state) {
+    if (std::ranges::count(kept, name) > 0) continue;
+    if (const nn::NamedTensor* given = tensor_called(offered, name)) {
+      take_values(origin, *given, tensor);
+    } else {
+      missing.push_back(name);
+    }
+  }
+  std::vector<std::string> unused;
+  for (const auto& [name, tensor] : offered) {
+    // PyTorch's batch norm counts its batches, for a kind of averaging that Convoy does not use.
+    if (!tensor_called(state, name) && !name.ends_with("num_batches_tracked"))
+      unused.push_back(name);
+  }
+  const std::string of_unused = fmt::format("has no use for {}", fmt::join(unused, ", "));
+  if (!missing.empty()) {
+    fail("{} lacks {}{}", origin, fmt::join(missing, ", "),
+         unused.empty() ? "" : "; and the network " + of_unused);
+  }
+  if (!unused.empty()) warnings.push_back(fmt::format("of {}, the network {}", origin, of_unused));
+}
+
+std::unique_ptr<nn::Module> resnet_for(const nn::NamedTensors& weights, int64_t classes) {
+  // A block counts if any of its keys is there, so that the others are reported as missing.
+  std::array<int, 4> depths{1, 1, 1, 1};
+  const auto has_block = [&](size_t stage, int block) {
+    return std::ranges::any_of(
+        weights, [prefix = fmt::format("layer{}.{}.", stage + 1, block)](const auto& named) {
+          return named.name.starts_with(prefix);
+        });
+  };
+  for (size_t stage = 0; stage < depths.size(); ++stage) {
+    while (has_block(stage, depths.at(stage))) ++depths.at(stage);
+  }
+  return make_resnet(depths, tensor_called(weights, "layer1.0.conv3.weight") != nullptr, classes);
+}
+
+Preprocessing timm_preprocessing(const Path& weights) {
+  Preprocessing input{.channels = 3,
+                      .size = {224, 224},
+                      .fit = Fit::crop,
+                      .scaling = {{0.485, 0.456, 0.406}, {0.229, 0.224, 0.225}},
+                      .filter = FrameFilter::bicubic,
+                      .crop_fraction = 0.95};
+  const Path path = Path(weights).replace_filename("config.json");
+  if (first_bytes(path, 1).empty()) return input;
+  const nlohmann::json file = nlohmann::json::parse(read_file(path), nullptr, false);
+  if (!file.contains("pretrained_cfg")) return input;
+  try {
+    const nlohmann::json& stated = file["pretrained_cfg"];
+    const auto [channels, height, width] = stated.at("input_size").get<std::array<int64_t, 3>>();
+    input.channels = channels;
+    input.size = {height, width};
+    input.scaling = {stated.at("mean"), stated.at("std")};
+    input.filter =
+        stated.at("interpolation") == "bilinear" ? FrameFilter::bilinear : FrameFilter::bicubic;
+    input.crop_fraction = stated.at("crop_pct");
+  } catch (const nlohmann::json::exception&) {
+    fail("cannot read {}: its pretrained_cfg does not describe the preprocessing", path.string());
+  }
+  input.validate();
+  return input;
+}
+
+}  // namespace
+
+void load_weights(const Path& path, const Network& network, Warnings& warnings) {
+  const nn::NamedTensors offered = read_safetensors(path).tensors;
+  const nn::NamedTensors state = network.state();
+  std::vector<std::string> kept = network.head();
+  const nn::NamedTensor* given = kept.empty() ? nullptr : tensor_called(offered, kept.front());
+  const auto is_for_other_outputs = [&] {
+    const Shape& theirs = given->tensor.shape();
+    const Shape& ours = tensor_called(state, given->name)->tensor.shape();
+    return theirs != ours && theirs.size() == ours.size() &&
+           std::equal(ours.begin() + 1, ours.end(), theirs.begin() + 1);
+  };
+  if (!given || !is_for_other_outputs()) kept.clear();
+  take_state(path.string(), offered, network, kept, warnings);
+  if (!kept.empty()) {
+    warnings.push_back(fmt::format("{} is for {}, so {} start afresh", path.string(),
+                                   counted(given->tensor.dim(0), "output"),
+                                   fmt::join(kept, " and ")));
+  }
+}
+
+bool holds_resnet_weights(const Path& path) {
+  const std::vector<std::string> keys = safetensors_keys(path);
+  const auto has = [&](std::string_view key) { return std::ranges::count(keys, key) > 0; };
+  return !has("convoy.version") && has("conv1.weight") && has("layer4.0.conv1.weight");
+}
+
+Model load_resnet(const Path& path, const std::optional<std::string>& network, Device device,
+                  Warnings& warnings) {
+  const nn::NamedTensors weights = read_safetensors(path).tensors;
+  const nn::NamedTensor* head = tensor_called(weights, "fc.weight");
+  const int64_t classes = head && head->tensor.rank() == 2 ? head->tensor.dim(0) : 1;
+  Model model{.preprocessing = timm_preprocessing(path), .names = numbered_classes(classes)};
+  const auto module =
+      network ? make_named_network(*network, classes) : resnet_for(weights, classes);
+  model.network = std::make_shared<Network>(Network::record(*module, model.input_type(2), device));
+  model.network->set_training(false);
+  take_state(path.string(), weights, *model.network, {}, warnings);
+  return model;
+}
+
+}  // namespace convoy::detail

@@ -1,0 +1,21 @@
+// Values for a network from a safetensors file, under PyTorch's names.
+#pragma once
+
+#include "data/files.hpp"
+#include "model/model.hpp"
+
+namespace convoy::detail {
+
+/// The file must have each of the network's tensors but the head's, which keeps its values if the
+/// file's are for other outputs. Adds a warning for that, and for tensors that it has no use for.
+void load_weights(const Path& path, const Network& network, Warnings& warnings);
+
+/// Whether it is no model of Convoy's, and has the keys of timm's and torchvision's ResNets.
+bool holds_resnet_weights(const Path& path);
+
+/// A classifier of the depth that the keys show, unless `network` names one. It preprocesses as
+/// timm's config.json beside the file says, or else as timm's ResNets do.
+Model load_resnet(const Path& path, const std::optional<std::string>& network, Device device,
+                  Warnings& warnings);
+
+}  // namespace convoy::detail

@@ -1,0 +1,128 @@
+#include "plan/constants.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "convoy/ops.hpp"
+#include "graph/trace.hpp"
+#include "ops/batch_norm.hpp"
+#include "ops/conv.hpp"
+#include "ops/linear.hpp"
+#include "plan/memory.hpp"
+#include "plan/passes.hpp"
+
+namespace convoy::detail {
+namespace {
+
+class ConstantFolder {
+ public:
+  ConstantFolder(const TracedFunction& function, const Tensors& varying)
+      : old_(remove_dead_nodes(function.graph)),
+        uses_(old_.use_counts()),
+        folded_{{}, {}, function.device} {
+    const ValueIds owners = memory_owners(old_);
+    const size_t arguments = old_.inputs().size() - function.captured.size();
+    for (size_t i = 0; const ValueId input : old_.inputs()) {
+      if (i++ < arguments) {
+        translated_[input] = folded_.graph.add_input(old_.type(input));
+        continue;
+      }
+      const Tensor& tensor = function.captured[i - 1 - arguments];
+      const auto is_it = [&](const Tensor& other) { return &other.data() == &tensor.data(); };
+      if (std::ranges::count(owners, input) > 1 || std::ranges::any_of(varying, is_it)) {
+        translated_[input] = capture(tensor);
+      } else {
+        constants_[input] = tensor;
+      }
+    }
+  }
+
+  TracedFunction run() && {
+    for (const Node& node : old_.nodes()) {
+      if (!compute_now(node) && !fold_norm(node)) copy(node);
+    }
+    for (const ValueId output : old_.outputs()) folded_.graph.add_output(translate(output));
+    return std::move(folded_);
+  }
+
+ private:
+  ValueId capture(const Tensor& tensor) {
+    folded_.captured.push_back(tensor);
+    return folded_.graph.add_input(type_of(tensor));
+  }
+
+  ValueId translate(ValueId value) {
+    const auto [entry, is_new] = translated_.try_emplace(value);
+    if (is_new) entry->second = capture(constants_.at(value));
+    return entry->second;
+  }
+
+  [[nodiscard]] bool are_constant(std::span<const ValueId> values) const {
+    return std::ranges::all_of(values, [&](ValueId value) { return constants_.contains(value); });
+  }
+
+  void copy(const Node& node) {
+    ValueIds inputs;
+    for (const ValueId input : node.inputs) inputs.push_back(translate(input));
+    const ValueIds outputs = folded_.graph.add(node.op, inputs, node.layer);
+    for (size_t i = 0; i < outputs.size(); ++i) translated_[node.outputs[i]] = outputs[i];
+  }
+
+  bool compute_now(const Node& node) {
+    if (!are_constant(node.inputs)) return false;
+    Tensors operands;
+    for (const ValueId input : node.inputs) operands.push_back(constants_[input]);
+    const Tensors results = run_at_once(node.op, operands);
+    for (size_t i = 0; i < results.size(); ++i) constants_[node.outputs[i]] = results[i];
+    return true;
+  }
+
+  /// The node that gives a value to this reader alone, if all but its first operand are constant.
+  [[nodiscard]] const Node* layer_before(const Node& reader) const {
+    const ValueId value = reader.inputs[0];
+    const Node* node = uses_[value] == 1 ? old_.producer(value) : nullptr;
+    return node && !constants_.contains(value) && are_constant(std::span(node->inputs).subspan(1))
+               ? node
+               : nullptr;
+  }
+
+  /// The nodes that it replaces stay behind without readers.
+  bool fold_norm(const Node& norm) {
+    if (!norm.op.as<BatchNormApply>() || !are_constant(std::span(norm.inputs).subspan(1)))
+      return false;
+    const Node* layer = layer_before(norm);
+    const Node* bias = layer && layer->op.as<BiasAdd>() ? layer : nullptr;
+    if (bias) layer = layer_before(*bias);
+    const auto* product = layer ? layer->op.as<Matmul>() : nullptr;
+    if (!layer || !(layer->op.as<Conv2d>() || (product && product->transpose_b))) return false;
+
+    const Tensor& weight = constants_[layer->inputs[1]];
+    const auto statistic = [&](int64_t k) {
+      return reshape(slice(constants_[norm.inputs[1]], 1, k, k + 1), {-1});
+    };
+    const Tensor scale = constants_[norm.inputs[2]] * statistic(1);
+    const Tensor offset = bias ? constants_[bias->inputs[1]] - statistic(0) : -statistic(0);
+    Shape by_output(weight.rank(), 1);
+    by_output[0] = -1;
+    const Tensor scaled = (widened(weight) * reshape(scale, by_output)).to(weight.dtype());
+    const ValueIds y =
+        folded_.graph.add(layer->op, {translate(layer->inputs[0]), capture(scaled)}, layer->layer);
+    const ValueId shift = capture(offset * scale + constants_[norm.inputs[3]]);
+    translated_[norm.outputs[0]] = folded_.graph.add(BiasAdd{}, {y[0], shift}, layer->layer)[0];
+    return true;
+  }
+
+  Graph old_;
+  std::vector<int> uses_;
+  std::map<ValueId, Tensor> constants_;
+  std::map<ValueId, ValueId> translated_;
+  TracedFunction folded_;
+};
+
+}  // namespace
+
+TracedFunction fold_constants(const TracedFunction& function, const Tensors& varying) {
+  return ConstantFolder(function, varying).run();
+}
+
+}  // namespace convoy::detail

@@ -1,0 +1,40 @@
+#include "train/starting_model.hpp"
+
+#include <algorithm>
+
+#include "model/open_model.hpp"
+#include "model/pretrained.hpp"
+#include "train/task_data.hpp"
+
+namespace convoy::detail {
+
+std::optional<Model> open_starting_model(const Recipe& asked, Device device, Warnings& warnings) {
+  const Settings& settings = asked.settings;
+  if (const std::optional<Path> file = asked.model_file()) {
+    ModelOverrides overrides = settings.input_overrides();
+    // A task for whole pictures may be the new one, and not the file's.
+    if (settings.task && answers_by_pixel(*settings.task)) overrides.task = settings.task;
+    return open_model(*file, overrides, device, warnings);
+  }
+  const bool may_be_resnet =
+      asked.layers.empty() && settings.model.value_or("resnet").starts_with("resnet");
+  if (!settings.weights || !may_be_resnet || !holds_resnet_weights(*settings.weights)) return {};
+  return load_resnet(*settings.weights, settings.model, device, warnings);
+}
+
+bool needs_new_head(const Model& earlier, const TrainingData& data) {
+  const SurveyedSamples& train = data.train;
+  if (data.task != earlier.task) return true;
+  if (data.task == Task::regress) return std::ssize(train.numbers.names) != earlier.outputs();
+  if (data.task == Task::segment) {
+    const MaskCensus::Tally tally = train.masks.tally(earlier.masks);
+    return tally.unknown > 0 || (earlier.recipe.empty() && std::ranges::count(tally.pixels, 0) > 0);
+  }
+  if (data.task != Task::classify) return false;
+  // Some of a model's classes may be taught again by name. Numbers are no sign of being the same.
+  const std::vector<std::string>& labels = train.labels.names;
+  if (are_all_places(labels) && labels.size() != earlier.names.size()) return true;
+  return std::ranges::count(match_classes(train.labels, earlier.names), -1) > 0;
+}
+
+}  // namespace convoy::detail

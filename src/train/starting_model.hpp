@@ -1,0 +1,14 @@
+// The model that a run goes on from, and how it is fitted to other data.
+#pragma once
+
+#include "train/training_data.hpp"
+
+namespace convoy::detail {
+
+/// That of `model`, if it names a file, or of `weights`, if those are a ResNet's.
+std::optional<Model> open_starting_model(const Recipe& asked, Device device, Warnings& warnings);
+
+/// Whether the model's last layer gives something else than the data has to teach.
+bool needs_new_head(const Model& earlier, const TrainingData& data);
+
+}  // namespace convoy::detail
