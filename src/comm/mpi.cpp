@@ -47,6 +47,7 @@ MPI_Comm find_communicator(std::optional<int> handle) {
     // Data is read, and compared between ranks, on a thread of its own.
     check_mpi(MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &provided), "starting");
     on_exit(end_mpi, nullptr);
+    if (provided < MPI_THREAD_SERIALIZED) fail("this MPI was built without support for threads");
   }
   MPI_Comm found = handle ? MPI_Comm_f2c(*handle) : MPI_COMM_WORLD;
   if (found == MPI_COMM_NULL || found == MPI_Comm{})

@@ -58,7 +58,8 @@ class NcclSummer final : public Summer {
 
   void finish(void* values, Stream stream) override {
     const DeviceScope scope(device_);
-    const OwnedEvent done = std::move(pending_.extract(values).mapped());
+    const OwnedEvent done = std::move(pending_.at(values));
+    pending_.erase(values);
     check(cudaStreamWaitEvent(static_cast<cudaStream_t>(stream), done.get()), "awaiting a sum");
   }
 

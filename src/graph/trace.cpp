@@ -174,7 +174,10 @@ Tensors apply_all(const Op& op, const Tensors& operands, bool training) {
   }
   if (op.expands() && !stores) {
     check_operands(op, operands);
-    return op.expand(training, operands);
+    Tensors results = op.expand(training, operands);
+    // A result may have no more than the shape of a split operand.
+    if (trace && trace->is_split(operands.front())) trace->set_split(results.front(), true);
+    return results;
   }
   if (!trace) return run_at_once(op, operands);
   if (trace->ranks().size() > 1 && trace->pools()) {

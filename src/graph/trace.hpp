@@ -84,6 +84,7 @@ class Trace {
 
   /// Says which of the batch's samples are this rank's.
   void set_share(Share share) { share_ = share; }
+  [[nodiscard]] const std::optional<Share>& share() const { return share_; }
   /// Where this rank's `count` random draws begin, among those that one process would make for the
   /// whole batch. If the share is unknown, that is only somewhere that no other rank draws from.
   [[nodiscard]] int64_t first_draw(int64_t count) const;

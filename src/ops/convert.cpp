@@ -3,6 +3,7 @@
 #include "convoy/ops.hpp"
 #include "graph/trace.hpp"
 #include "ops/checks.hpp"
+#include "ops/collective.hpp"
 
 namespace convoy {
 namespace detail {
@@ -35,6 +36,15 @@ TensorType Reshape::infer(const TensorType& x) const {
     fail<ShapeError>("the {} elements of {} do not fill {}", x.size(), x, to_string(shape));
   }
   return type;
+}
+
+Tensor Reshape::across_ranks(const Tensors& operands) const {
+  const Tensor& x = operands[0];
+  if (x.rank() == 0 || x.size() == 0 || !Trace::current()->is_split(x)) return {};
+  const TensorType result = infer(type_of(x));
+  const bool keeps_samples_in_rows = result.rank() > 0 && result.dim(0) % x.dim(0) == 0;
+  if (!keeps_samples_in_rows) refuse_to_mix_samples(name);
+  return {};
 }
 
 void Reshape::gradient(Backward& back, const Tensor& x, const Tensor& dy) const {

@@ -34,6 +34,7 @@ struct Reshape {
     visit("literal", literal);
   }
   [[nodiscard]] TensorType infer(const TensorType& x) const;
+  [[nodiscard]] Tensor across_ranks(const Tensors& operands) const;
   void gradient(Backward& back, const Tensor& x, const Tensor& dy) const;
 };
 

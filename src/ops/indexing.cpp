@@ -55,6 +55,12 @@ TensorType Slice::infer(const TensorType& x) const {
   return {x.dtype, shape};
 }
 
+Tensor Slice::across_ranks(const Tensors& operands) const {
+  if (within(type_of(operands[0])).axis == 0 && Trace::current()->is_split(operands[0]))
+    refuse_to_mix_samples(name);
+  return {};
+}
+
 void Slice::gradient(Backward& back, const Tensor& x, const Tensor& dy) const {
   back.add(x, apply_op(SliceGrad{*this, x.shape()}, dy));
 }

@@ -34,6 +34,7 @@ struct Slicing {
 
 struct Slice : Slicing {
   static constexpr std::string_view name = "slice";
+  [[nodiscard]] Tensor across_ranks(const Tensors& operands) const;
   [[nodiscard]] TensorType infer(const TensorType& x) const;
   void gradient(Backward& back, const Tensor& x, const Tensor& dy) const;
 };

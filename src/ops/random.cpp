@@ -23,14 +23,19 @@ Tensor draw(Definition op, Device device, Tensors operands = {}) {
       .front();
 }
 
-/// Where ranks share a batch, what has an axis is drawn for this rank's samples.
-Tensor random_fill(RandomFill op, Device device) {
+/// Draws for this rank's samples, which other ranks' draws do not repeat.
+Tensor fill_for_samples(RandomFill op, Device device) {
   Trace* trace = Trace::current();
-  if (!trace || op.shape.empty()) return draw(op, device);
+  if (!trace) return draw(op, device);
   op.first = trace->first_draw(TensorType(op.dtype, op.shape).size());
   Tensor drawn = draw(op, device);
   trace->set_split(drawn, true);
   return drawn;
+}
+
+bool has_row_for_each_sample(const Shape& shape) {
+  const Trace* trace = Trace::current();
+  return trace && !shape.empty() && (!trace->share() || trace->share()->count == shape[0]);
 }
 
 }  // namespace
@@ -95,7 +100,7 @@ Tensor NoiseChannels::expand(bool training, const Tensors& operands) const {
   const Shape shape = ChannelCount{count}.infer(type_of(x)).shape;
   Shape drawn = shape;
   if (whole_picture) std::fill(drawn.begin() + 2, drawn.end(), 1);
-  Tensor noise = randn(drawn, compute_type(x.dtype()), x.device()) * deviation;
+  Tensor noise = fill_for_samples({compute_type(x.dtype()), drawn}, x.device()) * deviation;
   if (operands.size() == 2) {
     constexpr double half_life = 65536;
     const Tensor& rounds = operands[1];
@@ -110,7 +115,8 @@ Tensor NoiseChannels::expand(bool training, const Tensors& operands) const {
 using namespace detail;
 
 Tensor randn(const Shape& shape, DType dtype, Device device) {
-  return random_fill({dtype, shape}, device);
+  const RandomFill fill{dtype, shape};
+  return has_row_for_each_sample(shape) ? fill_for_samples(fill, device) : draw(fill, device);
 }
 
 Tensor dropout(const Tensor& x, double probability, bool training) {
@@ -140,7 +146,7 @@ Batch sample_batch(const Tensor& inputs, const Tensor& targets, int64_t count) {
     refuse("sample_batch", "{} and {} must have the same rows, and at least one", type_of(inputs),
            type_of(targets));
   }
-  const Tensor rows = random_fill({DType::i64, {count}, inputs.dim(0)}, inputs.device());
+  const Tensor rows = fill_for_samples({DType::i64, {count}, inputs.dim(0)}, inputs.device());
   return {apply_op(TakeRows{}, inputs, rows), apply_op(TakeRows{}, targets, rows)};
 }
 

@@ -1,6 +1,7 @@
 // Plans remembered by shape: those of compiled functions, and those of operators run at once.
 #include <algorithm>
 #include <list>
+#include <numeric>
 
 #include "graph/errors.hpp"
 #include "graph/trace.hpp"
@@ -46,6 +47,15 @@ std::string signature_of(const Tensors& tensors) {
   return key;
 }
 
+/// Where this rank's samples lie in the batch, by the first argument that has an axis.
+std::optional<Share> share_of(const Tensors& arguments, const Communicator& ranks) {
+  const auto found = std::ranges::find_if(arguments, [](const Tensor& x) { return x.rank() > 0; });
+  const std::vector<int64_t> counts =
+      gather_values(ranks, "samples", found == arguments.end() ? 0 : found->dim(0));
+  if (found == arguments.end()) return std::nullopt;
+  return Share{std::reduce(counts.begin(), counts.begin() + ranks.rank()), found->dim(0)};
+}
+
 }  // namespace
 
 /// Each program holds an arena, so few are kept.
@@ -66,12 +76,22 @@ Tensors run_cached(ProgramCache& cache, const Body& body, const Tensors& argumen
   for (Tensor& argument : native) {
     if (!type_of(argument).is_native()) argument = argument.clone();
   }
+  const Communicator& ranks = cache.options.ranks;
   const auto make = [&] {
-    const TracedFunction traced = trace_function(body, native, cache.options);
+    const std::optional<Share> share = share_of(native, ranks);
+    const auto body_of_share = [&](const Tensors& symbols) {
+      if (share) Trace::current()->set_share(*share);
+      return body(symbols);
+    };
+    const TracedFunction traced = trace_function(body_of_share, native, cache.options);
+    require_same_sums(traced.graph, ranks);
     return std::make_shared<Program>(cache.folds_constants ? fold_constants(traced) : traced,
                                      plan_options(cache.options, false));
   };
-  return cache.find_or_make(signature_of(native), make)->run(native);
+  // All ranks plan when any one has to, since NCCL's graphs are recorded and launched together.
+  const std::string key =
+      fmt::format("{}", fmt::join(gather(ranks, "shapes", signature_of(native)), "|"));
+  return cache.find_or_make(key, make)->run(native);
 }
 
 std::function<Tensor(const Tensor&)> compile_inference(

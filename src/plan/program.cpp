@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "graph/errors.hpp"
 #include "graph/trace.hpp"
+#include "ops/collective.hpp"
 #include "ops/state.hpp"
 
 namespace convoy::detail {
@@ -29,6 +31,16 @@ TracedFunction trace_function(const Body& body, const Tensors& arguments,
   Tensors captured;
   for (const Trace::Capture& capture : trace.captures()) captured.push_back(capture.tensor);
   return {std::move(trace.graph()), std::move(captured), trace.device()};
+}
+
+void require_same_sums(const Graph& graph, const Communicator& ranks) {
+  if (ranks.size() == 1) return;
+  std::string text;
+  for (int64_t sums = 0; const Node& node : graph.nodes()) {
+    if (node.op.as<StartSum>())
+      text += fmt::format("sum {} of {}\n", ++sums, fmt::join(graph.types(node.inputs), ", "));
+  }
+  require_same(ranks, "sums to exchange", text);
 }
 
 PlanOptions plan_options(const CompileOptions& options, bool tune) {

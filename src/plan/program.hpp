@@ -21,6 +21,9 @@ struct TracedFunction {
 TracedFunction trace_function(const Body& body, const Tensors& arguments,
                               const CompileOptions& options = {});
 
+/// Throws on all ranks unless their graphs have the same sums. They would wait for ever otherwise.
+void require_same_sums(const Graph& graph, const Communicator& ranks);
+
 PlanOptions plan_options(const CompileOptions& options, bool tune);
 
 /// A traced function with its plan, made to be run many times and from many threads.

@@ -2,12 +2,13 @@
 
 #include <algorithm>
 
-#include "convoy/ops.hpp"
 #include "data/checksum.hpp"
 #include "graph/errors.hpp"
 #include "graph/ranks.hpp"
 #include "graph/tensor_data.hpp"
-#include "ops/collective.hpp"
+#include "graph/trace.hpp"
+#include "ops/unary.hpp"
+#include "plan/program.hpp"
 
 namespace convoy::detail {
 namespace {
@@ -63,33 +64,42 @@ void require_same_arguments(const Dataset& data, const FitOptions& options) {
 
 void require_same_step(const Graph& step, Device device, const Communicator& ranks) {
   if (ranks.size() == 1) return;
+  // Whether there is one of these, and how the others are placed, follows from a rank's share.
+  constexpr std::array<std::string_view, 5> incidental{"reshape", "sum", "slice", "broadcast",
+                                                       "convert"};
   std::string text = device == Device::cpu() ? "a CPU\n" : "a GPU\n";
-  for (int64_t sums = 0; const Node& node : step.nodes()) {
-    if (node.op.as<StartSum>()) {
-      text += fmt::format("sum {} of {}\n", ++sums, step.type(node.outputs[0]));
-    } else if (node.op.as<ScheduledRate>() || !node.op.overwrites(node.inputs.size()).empty()) {
-      text += to_string(node.op) + '\n';
-    }
+  for (int64_t place = 0; const Node& node : step.nodes()) {
+    if (std::ranges::count(incidental, node.op.name()) > 0) continue;
+    Attributes attributes = node.op.attributes();
+    for (const char* key : {"first", "rank", "shape", "scale"}) attributes.erase(key);
+    text += fmt::format("{}. {}{}\n", ++place, node.label(), to_string(attributes));
   }
   require_same(ranks, "networks or settings", text);
+  require_same_sums(step, ranks);
 }
 
-std::function<void()> make_state_aligner(const nn::Module& module, const Communicator& ranks) {
-  if (ranks.size() == 1) return [] {};
-  nn::NamedTensors state = module.state();
-  std::erase_if(state,
-                [](const nn::NamedTensor& named) { return !is_float(named.tensor.dtype()); });
-  std::string shapes;
-  for (const auto& [name, tensor] : state) shapes += fmt::format("{} {}\n", name, type_of(tensor));
-  require_same(ranks, "networks", shapes);
-  const auto align = [state, leads = ranks.rank() == 0] {
-    Buckets buckets;
-    for (const auto& [name, tensor] : state) buckets.add(leads ? tensor : full_like(tensor, 0));
-    const Tensors sums = buckets.finish();
-    for (size_t i = 0; i < state.size(); ++i)
-      state[i].tensor.assign(sums[i].to(state[i].tensor.dtype()));
+void require_size_free(const Loss& loss, const Tensor& output, const Tensor& targets) {
+  const Communicator ranks = Trace::current()->ranks();
+  if (ranks.size() == 1) return;
+  const auto numbers_for = [&](int64_t samples) {
+    Trace trace(Trace::Purpose::run, {ranks});
+    const auto resized = [&](const Tensor& x) {
+      Shape shape = x.shape();
+      if (!shape.empty()) shape[0] = samples * std::max<int64_t>(x.dim(0) / targets.dim(0), 1);
+      return trace.add_argument({x.dtype(), shape}, x.device());
+    };
+    loss(resized(output), resized(targets));
+    std::string numbers;
+    for (const Node& node : trace.graph().nodes()) {
+      if (node.op.as<Unary<Affine>>() || node.op.as<Unary<Quotient>>())
+        numbers += to_string(node.op);
+    }
+    return numbers;
   };
-  return compile(align, {.ranks = ranks});
+  if (targets.dim(0) == 0 || numbers_for(2) == numbers_for(3)) return;
+  fail(
+      "fit: the loss computes with the size of its batch, which is only this rank's share; use "
+      "mean");
 }
 
 }  // namespace convoy::detail

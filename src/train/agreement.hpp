@@ -2,8 +2,6 @@
 // differs, and does nothing for a process that is alone.
 #pragma once
 
-#include <functional>
-
 #include "convoy/fit.hpp"
 #include "graph/graph.hpp"
 #include "train/job.hpp"
@@ -16,10 +14,10 @@ void require_same_request(const TrainingJob& job);
 void require_same_data(const TrainingData& data, const Communicator& ranks);
 /// For `fit`.
 void require_same_arguments(const Dataset& data, const FitOptions& options);
-/// Steps whose collectives differ would wait for each other for ever.
 void require_same_step(const Graph& step, Device device, const Communicator& ranks);
 
-/// Makes a function that gives every rank the state of rank 0's module.
-std::function<void()> make_state_aligner(const nn::Module& module, const Communicator& ranks);
+/// Inside the step's trace. A loss such as `sum(errors) / y.dim(0)` would divide the sum of all
+/// ranks by the share of one.
+void require_size_free(const Loss& loss, const Tensor& output, const Tensor& targets);
 
 }  // namespace convoy::detail

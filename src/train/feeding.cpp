@@ -1,6 +1,7 @@
 #include "train/feeding.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <numeric>
 
 #include "graph/backend.hpp"
@@ -129,8 +130,9 @@ Feeding make_feeding(const Model& model, const TrainingData& data, Settings& set
   if (cuts_patches) {
     // Decoding a picture for one patch would starve the step. The size of the data decides, and not
     // the device, so that every machine trains on the same batches.
-    const int64_t wanted =
-        settings.patches_per_read.value_or(source.bytes() > modest_bytes ? 8 : 1);
+    const int64_t filling_all_ranks = std::bit_floor<uint64_t>(settings.batch / ranks.size());
+    const int64_t wanted = settings.patches_per_read.value_or(
+        source.bytes() > modest_bytes ? std::clamp<int64_t>(filling_all_ranks, 1, 8) : 1);
     settings.patches_per_read = source.patches_per_read = std::gcd(wanted, settings.batch);
   }
   Sampler sampler = cuts_patches ? patch_sampler(source, settings.batch / source.patches_per_read)

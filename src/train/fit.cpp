@@ -37,8 +37,9 @@ void check_arguments(const Dataset& data, const FitOptions& options) {
 
 Progress fit(nn::Module& module, const Dataset& data, const Loss& loss, const FitOptions& options) {
   const auto objective = [&](const Batch& batch) {
-    return loss(module(data.transform ? data.transform(batch.inputs) : batch.inputs),
-                batch.targets);
+    const Tensor output = module(data.transform ? data.transform(batch.inputs) : batch.inputs);
+    require_size_free(loss, output, batch.targets);
+    return loss(output, batch.targets);
   };
   return abort_on_failure(options.compile.ranks, [&] {
     check_arguments(data, options);

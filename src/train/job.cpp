@@ -93,6 +93,7 @@ class Run {
     objective_ = make_objective(model_, data_, settings, device);
     if (settings.freeze) model_.network->freeze_through(*settings.freeze);
     check_validation_data();
+    check_shares();
   }
 
   TrainingResult train() {
@@ -130,6 +131,16 @@ class Run {
   [[nodiscard]] std::vector<int64_t> class_counts() const {
     return model_.task == Task::segment ? data_.train.masks.tally(model_.masks).pixels
                                         : data_.train.labels.counts();
+  }
+
+  void check_shares() {
+    const int64_t idle = job_->ranks.size() - feeding_.feed->sampler().reads();
+    if (idle <= 0) return;
+    const std::string cause = fmt::format("a batch of {} leaves {} without samples", feeding_.batch,
+                                          counted(idle, "rank"));
+    if (recipe_.settings.local_batch_norm)
+      fail<UsageError>("{}, which --local-batch-norm cannot have", cause);
+    warnings_.push_back(cause);
   }
 
   /// So that what would stop the evaluation stops the run before it starts.

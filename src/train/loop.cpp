@@ -11,6 +11,7 @@
 #include "ops/update.hpp"
 #include "plan/program.hpp"
 #include "train/agreement.hpp"
+#include "train/state_aligner.hpp"
 
 namespace convoy::detail {
 namespace {

@@ -247,3 +247,9 @@ def test_ranks_that_mpi_cannot_see_are_refused(convoy, data, tmp_path):
     done = convoy.run("train", data, "-o", tmp_path / "m", PMI_SIZE="2")
     assert done.returncode == 1
     assert "2 ranks were started, but MPI sees only this one" in done.stderr
+
+
+def test_idle_ranks_are_pointed_out(mpirun, data, tmp_path):
+    flags = (data, "-o", tmp_path / "m", "--steps", 2, "--batch", 2, "--device", "cpu")
+    assert "a batch of 2 leaves 1 rank without samples" in mpirun.run(*[flags] * 3)[2]
+    assert "--local-batch-norm cannot" in mpirun.refusal(*[(*flags, "--local-batch-norm")] * 3)

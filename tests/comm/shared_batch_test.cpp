@@ -4,6 +4,7 @@
 #include "comm/groups.hpp"
 #include "ops/collective.hpp"
 #include "plan/program.hpp"
+#include "train/agreement.hpp"
 
 namespace convoy::test {
 namespace {
@@ -110,6 +111,13 @@ TEST_P(SharedBatch, LossesAndTheirGradientsAreThoseOfTheWholeBatch) {
       [&](auto& y, auto&) { return sum(abs(y)) + sum_squares(weight) + mean(weight); },
       [](auto& y, auto&) { return sum(sum(y, {0}) / sum(square(y), {0})); },
       [](auto& y, auto&) { return mean(square(y - mean(y, {0}))); },
+      [](auto& y, auto&) { return sum(square(y)) / sum(full_like(y, 1)); },
+      [](auto& y, auto&) {
+        return mean(y * dropout_mask(y, 0.5) + square(y + randn(y.shape(), y.dtype(), y.device())));
+      },
+      [&](auto& y, auto&) {
+        return mean(y) + sum(weight * randn(weight.shape(), y.dtype(), y.device()));
+      },
       [](auto& y, auto&) { return sum(y + mean(y)); }};
   on_first_ranks(3, [&](const Communicator& ranks) {
     const auto own = [&](const Tensor& all) { return rows_of(all, {5, 1, 0}, ranks.rank()); };
@@ -119,7 +127,9 @@ TEST_P(SharedBatch, LossesAndTheirGradientsAreThoseOfTheWholeBatch) {
         const Tensors gradients = grad(value, {weight, inputs});
         return Tensors{value, gradients[0], gradients[1]};
       };
+      seed(1);
       const Tensors whole = compile(step)(x, classes);
+      seed(1);
       const Tensors shared = compile(step, {.ranks = ranks})(own(x), own(classes));
       EXPECT_CLOSE(shared[0], whole[0], 1e-12);
       EXPECT_CLOSE(shared[1], whole[1], 1e-12);
@@ -140,6 +150,38 @@ TEST_P(SharedBatch, ANaNOnOneRankStopsTheUpdateOfAll) {
   });
 }
 
+TEST_P(SharedBatch, OneRanksShareMayChangeAlone) {
+  on_first_ranks(2, [&](const Communicator& ranks) {
+    const auto count =
+        compile([](const Tensor& x) { return sum(full_like(x, 1)); }, {.ranks = ranks});
+    for (const int64_t last : {4, 3, 4, 0})
+      EXPECT_EQ(count(wavy({ranks.rank() == 0 ? 4 : last})).item(), 4 + last);
+  });
+}
+
+TEST_P(SharedBatch, StepsMustBeAlikeAndLossesFreeOfTheShare) {
+  on_first_ranks(2, [&](const Communicator& ranks) {
+    const auto traced = [&](const std::function<Tensor(const Tensor&)>& function) {
+      const auto body = [&](const Tensors& x) { return Tensors{function(x[0])}; };
+      return detail::trace_function(body, {wavy({1 + ranks.rank(), 3})}, {.ranks = ranks}).graph;
+    };
+    const auto dropping = [&](const Tensor& x) {
+      return dropout(x, 0.1 + 0.1 * ranks.rank(), true);
+    };
+    EXPECT_ERROR(detail::require_same_step(traced(dropping), device(), ranks), "probability=0.2");
+    const auto checked = [](const Loss& loss) {
+      return [loss](const Tensor& x) {
+        detail::require_size_free(loss, x, x);
+        return x;
+      };
+    };
+    EXPECT_NO_THROW(traced(checked(mean_squared_error)));
+    EXPECT_ERROR(
+        traced(checked([](auto& y, auto&) { return sum(y) / static_cast<double>(y.dim(0)); })),
+        "use mean");
+  });
+}
+
 TEST_P(SharedBatch, RefusesWhatWouldNeedOtherRanksSamples) {
   on_first_ranks(2, [&](const Communicator& ranks) {
     const auto run = [&](auto function) {
@@ -149,6 +191,13 @@ TEST_P(SharedBatch, RefusesWhatWouldNeedOtherRanksSamples) {
     EXPECT_ERROR(run([](const Tensor& x) { return transpose(x); }), "permute: the batch is shared");
     EXPECT_ERROR(run([](const Tensor& x) { return grad(x * 2, {x}); }),
                  "differs between the ranks");
+    EXPECT_ERROR(run([](const Tensor& x) { return slice(x, 0, 0, 1); }),
+                 "slice: the batch is shared");
+    EXPECT_ERROR(run([](const Tensor& x) { return reshape(x, {}); }),
+                 "reshape: the batch is shared");
+    const auto mean_picture =
+        compile([](const Tensor& x) { return mean(x, {0}); }, {.ranks = ranks});
+    EXPECT_ERROR(mean_picture(wavy({2, 1, 3, 3 + ranks.rank()})), "different sums to exchange");
   });
 }
 

@@ -2,8 +2,15 @@
 
 #include "data/parallel.hpp"
 #include "data/pixels.hpp"
+#include "graph/trace.hpp"
 
 namespace convoy::detail {
+
+Tensor Feed::trace_indices(int64_t samples_in_a_read) {
+  const auto [first, count] = sampler_.own();
+  Trace::current()->set_share({first * samples_in_a_read, count * samples_in_a_read});
+  return sampler_.trace_indices(device_);
+}
 
 int64_t PictureColumn::bytes(int64_t samples) const {
   int64_t pixels = sizes.empty() ? samples * size[0] * size[1] : 0;

@@ -27,7 +27,8 @@ class Feed {
   virtual void prepare(uint64_t /*seed*/, int64_t /*step*/) {}
 
  protected:
-  Tensor trace_indices() { return sampler_.trace_indices(device_); }
+  /// Also tells the trace which samples of the batch are this rank's.
+  Tensor trace_indices(int64_t samples_in_a_read = 1);
 
  private:
   Sampler sampler_;

@@ -55,7 +55,7 @@ class PatchFeed final : public Feed {
 
   Batch trace_batch() override {
     Trace& trace = *Trace::current();
-    const Tensor indices = trace_indices();
+    const Tensor indices = trace_indices(source_.patches_per_read);
     const int64_t stream = trace.next_stream();
     const auto cut = [&](const PictureColumn& column, const PixelPool& pool) {
       return apply_op(source_.cutter(column, stream, sampler().own()), pool.pixels, pool.catalogue,

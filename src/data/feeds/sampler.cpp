@@ -43,7 +43,6 @@ Tensor Sampler::trace_indices(Device device) {
   Tensor places = apply_op(order_, trace.clock(device));
   if (own_.count < reads()) places = slice(places, 0, own_.first, own_.first + own_.count);
   trace.set_split(places, true);
-  trace.set_share(own_);
   if (entries_.empty()) return places;
   return apply_op(TakeRows{}, Tensor::from_values({order_.samples}, entries_, device), places);
 }

@@ -35,7 +35,7 @@ class StreamedFeed final : public Feed {
   }
 
   Batch trace_batch() override {
-    const Tensor indices = trace_indices();
+    const Tensor indices = trace_indices(source_.patches_per_read);
     if (!source_.inputs.sizes.empty()) patch_stream_ = Trace::current()->next_stream();
     for (const Conduit& conduit : conduits_) Trace::current()->set_split(conduit.on_device, true);
     Batch batch{conduits_.front().on_device, {}};
