@@ -209,6 +209,18 @@ void add_chains(Cases& cases) {
       chain_case("norm_batch_2000", {2000, 3, 1, 1}, MapKind::batch_norm, rectified, 1));
   cases.push_back(chain_case("norm_batch_1", {1, 3, 4, 3}, MapKind::batch_norm, rectified, 1));
   cases.push_back(chain_case("running_empty", {0, 3, 2, 2}, running_norm, rectified, 2));
+
+  // Without a gradient to compute, the whole of this is one kernel.
+  for (const int64_t channels : {5, 40}) {
+    for (const bool infers : {false, true}) {
+      std::vector inputs{data({3, channels, 5, 4}), parameter({channels}), data({3, channels, 5, 4})};
+      for (Input& input : inputs) input.has_gradient = !infers;
+      cases.push_back({fmt::format("chain_residual_{}_{}", channels, infers ? "inferred" : "trained"),
+                       inputs, RUN(gelu(x[2] + detail::add_bias(x[0], x[1]))),
+                       REFERENCE(reference::add(x[2], reference::add_bias(x[0], x[1])).map(reference::gelu)),
+                       "F.gelu(c + a + b[:, None, None])"});
+    }
+  }
 }
 
 /// What one training step leaves in the running mean and variance, here added together.

@@ -1,0 +1,168 @@
+"""Starting from a network that has learnt something else."""
+
+import json
+
+import numpy as np
+import pytest
+from picture_files import blocks, save, write_blocks, write_classes
+from PIL import Image
+from safetensors.numpy import load_file, save_file
+
+QUICK = ("--steps", 2, "--batch", 4, "--device", "cpu")
+SMALL = ("--size", 32)
+
+
+@pytest.fixture(scope="module")
+def photos(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("photos")
+    for i in range(20):
+        save(blocks(i, 40, 52), folder / "abcde"[i % 5] / f"{i}.png")
+    return folder
+
+
+@pytest.fixture(scope="module")
+def pair(tmp_path_factory):
+    return write_classes(tmp_path_factory.mktemp("pair"), 30, ["up", "", "down"])
+
+
+@pytest.fixture(scope="module")
+def resnet(convoy, photos, tmp_path_factory):
+    """Bare weights, with PyTorch's keys."""
+    folder = tmp_path_factory.mktemp("resnet")
+    convoy.text("train", photos, "-o", folder / "m", "--model", "resnet18", *SMALL, *QUICK)
+    weights = load_file(folder / "m") | {"bn1.num_batches_tracked": np.array(7)}
+    save_file(weights, folder / "weights.safetensors")
+    return folder / "weights.safetensors"
+
+
+def changed_between(before, after):
+    old, new = load_file(before), load_file(after)
+    return {key for key in new if not np.array_equal(old[key], new[key])}
+
+
+def test_a_resnets_weights_are_a_model(convoy, resnet, photos, tmp_path):
+    described = convoy.result("info", resnet)
+    assert (described["input"], described["crop_fraction"]) == ([3, 224, 224], 0.95)
+    assert described["classes"] == list("01234")
+
+    own = convoy.result("info", resnet.parent / "m")
+    (tmp_path / "names").write_bytes(b"a\r\nb\r\nc\r\nd\r\ne\r\n")
+    flags = [*SMALL, "--fit", "pad", "--filter", "bilinear", "--classes", tmp_path / "names"]
+    for key in ("mean", "deviation"):
+        flags += [f"--{key}", ",".join(map(str, own[key]))]
+    assert convoy.rows("predict", resnet, photos, *flags) == convoy.rows(
+        "predict", resnet.parent / "m", photos
+    )
+
+
+def test_timms_configuration_gives_the_preprocessing(convoy, resnet, tmp_path):
+    (tmp_path / "model.safetensors").symlink_to(resnet)
+    stated = {"input_size": [3, 64, 64], "interpolation": "bilinear", "crop_pct": 0.875}
+    stated |= {"mean": [0.5] * 3, "std": [0.25] * 3}
+    (tmp_path / "config.json").write_text(json.dumps({"pretrained_cfg": stated}))
+    described = convoy.result("info", tmp_path / "model.safetensors")
+    found = [described[key] for key in ("input", "filter", "crop_fraction", "deviation")]
+    assert found == [[3, 64, 64], "bilinear", 0.875, [0.25] * 3]
+    (tmp_path / "config.json").write_text('{"pretrained_cfg": {"mean": "grey"}}')
+    assert "config.json" in convoy.refusal("info", tmp_path / "model.safetensors")
+
+
+@pytest.mark.parametrize("size", [(50, 77), (91, 40), (20, 23)])
+def test_a_crop_has_pillows_pixels(convoy, size, tmp_path):
+    """A linear layer gives one pixel of the frame for each class."""
+    recipe = tmp_path / "r.toml"
+    recipe.write_text('layers = [{ type = "linear", bias = false }]\nmean = 0\ndeviation = 1')
+    pixels = np.array(Image.fromarray(blocks(0, *size)[..., 0] // 2 + 60))
+    for label in range(3):
+        for i in range(4):
+            save(pixels, tmp_path / f"data/{label}/{i}.png")
+    picks = np.zeros((3, 24 * 24), np.float32)
+    picks[[0, 1, 2], [5, 300, 570]] = 1
+    save_file({"0.weight": picks}, tmp_path / "w")
+    flags = ("--size", 24, "--crop-fraction", 0.875, "--filter", "bicubic", "--lr", 1e-12)
+    convoy.text(
+        "train", tmp_path / "data", "-o", tmp_path / "m", "--recipe", recipe,
+        "--weights", tmp_path / "w", *flags, *QUICK,
+    )
+    logits = np.log(convoy.result("predict", tmp_path / "m", tmp_path / "data/0/0.png")["probabilities"])
+
+    height, width = (27 * side // min(size) for side in size)
+    resized = np.array(Image.fromarray(pixels).resize((width, height), Image.BICUBIC))
+    top, left = round((height - 24) / 2), round((width - 24) / 2)
+    expected = picks @ resized[top : top + 24, left : left + 24].ravel()
+    assert 255 * np.diff(logits) == pytest.approx(np.diff(expected), abs=2.1)
+
+
+def test_the_head_is_replaced_and_frozen_layers_stay(convoy, resnet, pair, tmp_path):
+    flags = ("--weights", resnet, "--freeze", "layer4.0", *SMALL, *QUICK)
+    done = convoy.run("train", pair, "-o", tmp_path / "m", *flags)
+    assert "fc.weight and fc.bias start afresh, for 2 outputs" in done.stderr
+    changed = changed_between(resnet, tmp_path / "m")
+    assert {key.rsplit(".", 2)[0] for key in changed} == {"layer4.1", "fc"}
+    assert "layer4.1.bn2.running_mean" in changed
+    described = convoy.result("info", tmp_path / "m")
+    assert (described["classes"], described["fit"]) == (["down", "up"], "pad")
+    assert described["mean"] == [0.485, 0.456, 0.406]
+
+    (tmp_path / "r.toml").write_text(convoy.text("info", tmp_path / "m", "--recipe"))
+    assert 'optimizer = "adamw"' in (tmp_path / "r.toml").read_text()
+    again = ("--recipe", tmp_path / "r.toml", "--device", "cpu")
+    convoy.text("train", pair, "-o", tmp_path / "again", *again)
+    assert not changed_between(tmp_path / "m", tmp_path / "again")
+
+
+def test_missing_and_unused_keys_are_named(convoy, resnet, pair, tmp_path):
+    weights = load_file(resnet)
+    start = ("train", pair, "-o", tmp_path / "m", "--weights", tmp_path / "w", *SMALL, *QUICK)
+    save_file(weights | {"extra.weight": np.ones(2, np.float32)}, tmp_path / "w")
+    assert "has no use for extra.weight\n" in convoy.run(*start).stderr
+    weights["layer2.1.renamed"] = weights.pop("layer2.1.conv1.weight")
+    save_file(weights, tmp_path / "w")
+    message = convoy.refusal(*start)
+    assert "lacks layer2.1.conv1.weight; and the network has no use for layer2.1.renamed" in message
+
+
+def test_a_convoy_model_learns_other_classes_or_numbers(convoy, model, pair, device, tmp_path):
+    flags = ("--model", model, "--steps", 60, "--freeze", 5, "--device", device)
+    assert convoy.result("train", pair, "-o", tmp_path / "m", *flags)["accuracy"] == 1
+    assert changed_between(model, tmp_path / "m") == {"9.weight", "9.bias", "11.weight", "11.bias"}
+
+    rows = (f"{path},{3.5 if 'up' in path.parent.name else -1.5}\n" for path in pair.glob("*/*"))
+    (tmp_path / "list.csv").write_text("file,height\n" + "".join(rows))
+    result = convoy.result("train", tmp_path / "list.csv", "-o", tmp_path / "m", *flags, "--task", "regress")
+    assert result["rmse"] < result["baseline_rmse"] / 3
+
+
+def test_other_weights_may_have_another_head(convoy, model, pair, tmp_path):
+    flags = ("--model", "small", "--weights", model, "--freeze", 9, *QUICK)
+    assert "start afresh" in convoy.run("train", pair, "-o", tmp_path / "m", *flags).stderr
+    assert changed_between(model, tmp_path / "m") == {"11.weight", "11.bias"}
+
+
+def test_a_segmenter_learns_other_classes(convoy, tmp_path):
+    for name, classes in (("two", 128), ("three", 90)):
+        write_blocks(tmp_path / name / "images")
+        write_blocks(tmp_path / name / "masks", change=lambda p, step=classes: p[..., 0] // step)
+    convoy.text("train", tmp_path / "two", "-o", tmp_path / "a", *QUICK)
+    result = convoy.result("train", tmp_path / "three", "-o", tmp_path / "b", "--model", tmp_path / "a", *QUICK)
+    assert len(result["classes"]) == 3
+
+
+def test_few_photographs_get_a_hint_unless_they_are_fine_tuned(convoy, photos, pair, resnet, tmp_path):
+    def said(data, *flags):
+        return convoy.run("train", data, "-o", tmp_path / "m", *flags, *QUICK).stderr
+
+    assert "give --weights" in said(photos)
+    assert "give --weights" not in said(photos, "--weights", resnet, *SMALL) + said(pair)
+
+
+def test_flags_that_do_not_suit_the_model_are_refused(convoy, model, tmp_path):
+    def refusal(*flags, status=2):
+        return convoy.refusal("info", model, *flags, status=status)
+
+    assert "'mean' has 2 values, and the model takes 1 channel" in refusal("--mean", "1,2")
+    assert "positive deviation" in refusal("--deviation", 0, status=1)
+    assert "only for the fit crop" in refusal("--fit", "pad", "--crop-fraction", 0.5)
+    assert "has the task classify" in refusal("--task", "segment")
+    (tmp_path / "names").write_text("one\ntwo\n")
+    assert "there are 2 classes" in refusal("--classes", tmp_path / "names", status=1)
