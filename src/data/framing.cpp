@@ -85,6 +85,23 @@ void mix_pixels(const Pixel* source, int64_t width, int64_t channels, const std:
   }
 }
 
+std::vector<Taps> unchanged(int64_t length) {
+  std::vector<Taps> all(length);
+  for (int64_t i = 0; i < length; ++i) all[i] = {i, {1}};
+  return all;
+}
+
+Tensor mixed(const Tensor& picture, const std::vector<Taps>& rows,
+             const std::vector<Taps>& columns) {
+  Tensor result =
+      blank_picture(picture.dtype(), picture.dim(1), {std::ssize(rows), std::ssize(columns)});
+  visit_depth(picture.dtype(), [&]<class Pixel>(std::type_identity<Pixel>) {
+    mix_pixels(levels_of<Pixel>(picture).data(), picture.dim(3), picture.dim(1), rows, columns,
+               levels_of<Pixel>(result).data());
+  });
+  return result;
+}
+
 }  // namespace
 
 Tensor fit_to_frame(const Tensor& picture, Size2 frame, Fit fit, FrameFilter filter,
@@ -92,13 +109,11 @@ Tensor fit_to_frame(const Tensor& picture, Size2 frame, Fit fit, FrameFilter fil
   const Size2 size = size_of(picture);
   if (size == frame && crop_fraction == 1) return picture;
   const std::array<Placement, 2> places = place_in_frame(size, frame, fit, crop_fraction);
-  Tensor framed = blank_picture(picture.dtype(), picture.dim(1), frame);
-  visit_depth(picture.dtype(), [&]<class Pixel>(std::type_identity<Pixel>) {
-    mix_pixels(levels_of<Pixel>(picture).data(), size[1], picture.dim(1),
-               taps_along(size[0], frame[0], places[0], filter),
-               taps_along(size[1], frame[1], places[1], filter), levels_of<Pixel>(framed).data());
-  });
-  return framed;
+  const std::vector<Taps> rows = taps_along(size[0], frame[0], places[0], filter);
+  const std::vector<Taps> columns = taps_along(size[1], frame[1], places[1], filter);
+  if (fit != Fit::crop) return mixed(picture, rows, columns);
+  // Pillow rounds to pixels between its two passes. That is slower, and can reorder a top five.
+  return mixed(mixed(picture, unchanged(size[0]), columns), rows, unchanged(frame[1]));
 }
 
 }  // namespace convoy::detail

@@ -90,7 +90,7 @@ def test_a_crop_has_pillows_pixels(convoy, size, tmp_path):
     resized = np.array(Image.fromarray(pixels).resize((width, height), Image.BICUBIC))
     top, left = round((height - 24) / 2), round((width - 24) / 2)
     expected = picks @ resized[top : top + 24, left : left + 24].ravel()
-    assert 255 * np.diff(logits) == pytest.approx(np.diff(expected), abs=2.1)
+    assert 255 * np.diff(logits) == pytest.approx(np.diff(expected), abs=0.01)
 
 
 def test_the_head_is_replaced_and_frozen_layers_stay(convoy, resnet, pair, tmp_path):

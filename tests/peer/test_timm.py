@@ -35,4 +35,4 @@ def test_predict_gives_timms_top_five(build, device, tmp_path):
             logits = network(transform(Image.open(row["input"]).convert("RGB"))[None])[0]
         ours = torch.tensor(row["probabilities"])
         assert ours.topk(5).indices.tolist() == logits.topk(5).indices.tolist()
-        assert ours == pytest.approx(logits.softmax(0), abs=0.01)
+        assert ours == pytest.approx(logits.softmax(0), abs=1e-3)
