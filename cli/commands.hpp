@@ -69,6 +69,12 @@ struct InfoFlags {
 void info(const InfoFlags& flags, const CommonFlags& common);
 void describe_data(const Path& path, const CommonFlags& common);
 
+struct ExportFlags {
+  Path model;
+  Path output;
+};
+void export_onnx(const ExportFlags& flags, const CommonFlags& common);
+
 struct BenchFlags {
   std::string workload;
   std::optional<int64_t> batch;

@@ -187,6 +187,13 @@ void describe_info(CLI::App& command, InfoFlags& flags) {
   command.add_flag("--recipe", flags.recipe, "Print the recipe that repeats the model's run");
 }
 
+void describe_export(CLI::App& command, ExportFlags& flags) {
+  command.add_option("MODEL", flags.model, "A model file")->required();
+  command.add_option("-o,--output", flags.output, "The ONNX file to write")
+      ->type_name("FILE")
+      ->required();
+}
+
 void describe_bench(CLI::App& command, BenchFlags& flags) {
   command.add_option("WORKLOAD", flags.workload, "A named network")->required();
   add_count(command, "--batch", "Samples in a batch", [&](int batch) { flags.batch = batch; });
@@ -224,6 +231,7 @@ ExitStatus run(int argc, char** argv) {
   add_command(app, "eval", "Score a model on labelled data", describe_eval, eval);
   add_command(app, "predict", "Run a model on new inputs", describe_predict, predict);
   add_command(app, "info", "Describe a model or data", describe_info, info);
+  add_command(app, "export", "Write a model as an ONNX file", describe_export, export_onnx);
   add_command(app, "bench", "Time a step of a standard workload", describe_bench, bench);
   try {
     app.parse(argc, argv);

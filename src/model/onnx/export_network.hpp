@@ -1,0 +1,17 @@
+// The part of an exported graph that is the network.
+#pragma once
+
+#include "model/onnx/export_rules.hpp"
+#include "nn/network.hpp"
+
+namespace convoy::detail::onnx::exporting {
+
+/// Writes the nodes from `normalized`, which is like `example`, to `raw_output`.
+void write_network(GraphBuilder& graph, const Network& network, const TensorType& example);
+
+/// The type of the result when one axis of the input is twice as long, if the network takes that.
+std::optional<TensorType> result_when_doubled(Network& network, TensorType example, int axis);
+
+Device device_holding(const Network& network);
+
+}  // namespace convoy::detail::onnx::exporting

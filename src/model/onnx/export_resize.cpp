@@ -1,0 +1,96 @@
+// Resizing and adaptive averaging. A pass over the columns takes in the pass over the rows before
+// it wherever one node can do both.
+#include "model/onnx/export_rules.hpp"
+#include "ops/resample.hpp"
+
+namespace convoy::detail::onnx::exporting {
+namespace {
+
+/// floor(x * factor) of whole numbers, in float64 as Convoy computes it.
+Name scale_whole_numbers(GraphBuilder& graph, const Name& x, double factor) {
+  const Name scale =
+      graph.constant(GraphBuilder::array_of(Tensor::from_values<double>({}, {factor})));
+  return graph.cast(graph.add("Mul", {graph.cast(x, DType::f64), scale}), DType::i64);
+}
+
+Name resampled_size(GraphBuilder& graph, const Resampling& op, const Name& x) {
+  if (op.size > 0) return graph.integer(op.size);
+  return scale_whole_numbers(graph, graph.size(x, 2 + op.axis), op.factor);
+}
+
+Name average_cells(GraphBuilder& graph, const Resampling& op, const Name& x) {
+  const int64_t axis = 2 + op.axis;
+  if (op.size == 1) return graph.reduce("ReduceMean", x, {axis}, true);
+  const Cells cells = cut_into_cells(graph, x, axis, resampled_size(graph, op, x));
+  const Name counted = graph.to_real(cells.is_own);
+  Name weights = graph.add("Div", {counted, graph.reduce("ReduceSum", counted, {1}, true)});
+  if (op.axis == 0) weights = graph.reshape(weights, {0, 0, 1});
+  return graph.reduce("ReduceSum", graph.add("Mul", {cells.pixels, weights}), {axis + 1}, false);
+}
+
+/// Resize divides by a float32 scale, and so picks the wrong pixel where that is not exact.
+bool needs_exact_picks(const Resampling& op) {
+  return op.filter == Filter::nearest &&
+         (op.size > 0 || static_cast<float>(op.factor) != op.factor);
+}
+
+Name pick_nearest(GraphBuilder& graph, const Resampling& op, const Name& x) {
+  const int64_t axis = 2 + op.axis;
+  const Name count = resampled_size(graph, op, x);
+  const Name targets = graph.count_to(count);
+  if (op.size == 0)
+    return graph.gather(x, axis, scale_whole_numbers(graph, targets, 1 / op.factor));
+  const Name stretched = graph.add("Mul", {targets, graph.size(x, axis)});
+  return graph.gather(x, axis, graph.add("Div", {stretched, count}));
+}
+
+NodeAttributes resize_attributes(const Resampling& op) {
+  if (op.filter == Filter::nearest) {
+    return {{"mode", "nearest"},
+            {"coordinate_transformation_mode", "asymmetric"},
+            {"nearest_mode", "floor"}};
+  }
+  NodeAttributes attributes{{"mode", op.filter == Filter::bicubic ? "cubic" : "linear"},
+                            {"coordinate_transformation_mode", "half_pixel"}};
+  if (op.filter == Filter::bicubic) attributes["cubic_coeff_a"] = op.antialias ? -0.5F : -0.75F;
+  if (op.antialias) attributes["antialias"] = attributes["exclude_outside"] = int64_t{1};
+  return attributes;
+}
+
+/// One node for one or two passes of the same kind.
+Name resize_node(GraphBuilder& graph, const std::vector<Resampling>& passes, const Name& x) {
+  const Resampling& kind = passes.front();
+  if (kind.size == 0) {
+    std::vector<float> scales(4, 1);
+    for (const Resampling& pass : passes) scales[2 + pass.axis] = static_cast<float>(pass.factor);
+    const Name given = graph.constant(GraphBuilder::array_of(Tensor::from_values({4}, scales)));
+    return graph.add("Resize", {x, "", given}, resize_attributes(kind));
+  }
+  Names sizes{graph.sizes(x, 0, 2), graph.sizes(x, 2, 3), graph.sizes(x, 3)};
+  for (const Resampling& pass : passes) sizes[1 + pass.axis] = graph.integers({pass.size});
+  return graph.add("Resize", {x, "", "", graph.concat(sizes, 0)}, resize_attributes(kind));
+}
+
+Name write_resample(GraphBuilder& graph, const Resample& op, const Operands& x) {
+  const Resample* rows = x[0].made_by<Resample>();
+  const bool is_second_pass = rows && rows->axis == 0 && op.axis == 1 &&
+                              rows->filter == op.filter && rows->antialias == op.antialias &&
+                              (rows->size > 0) == (op.size > 0);
+  if (op.filter == Filter::area) {
+    if (is_second_pass && rows->size == 1 && op.size == 1) {
+      return graph.add("GlobalAveragePool", {x[0].sources[0]->name});
+    }
+    return average_cells(graph, op, x[0].name);
+  }
+  if (needs_exact_picks(op)) return pick_nearest(graph, op, x[0].name);
+  if (is_second_pass && !needs_exact_picks(*rows)) {
+    return resize_node(graph, {*rows, op}, x[0].sources[0]->name);
+  }
+  return resize_node(graph, {op}, x[0].name);
+}
+
+}  // namespace
+
+void add_resize_rules(Rules& rules) { rules.add<Resample>(write_resample); }
+
+}  // namespace convoy::detail::onnx::exporting
