@@ -21,6 +21,10 @@ target_link_libraries(convoy_tests PRIVATE convoy_cases GTest::gmock GTest::gtes
 add_executable(convoy_peer_dump peer/dump.cpp)
 target_link_libraries(convoy_peer_dump PRIVATE convoy_cases)
 
+file(GLOB export_sources CONFIGURE_DEPENDS export/*.cpp)
+add_executable(convoy_export_dump ${export_sources})
+target_link_libraries(convoy_export_dump PRIVATE convoy_cases)
+
 # Every test that needs a GPU has "cuda" in its name.
 add_test(NAME cpu COMMAND convoy_tests --gtest_brief=1 --gtest_filter=-*cuda*)
 add_test(NAME gpu COMMAND convoy_tests --gtest_brief=1 --gtest_filter=*cuda*)

@@ -93,7 +93,7 @@ Metadata plain_description(const Model& model) {
   if (!model.table && model.preprocessing.fit) {
     metadata["resize.size"] = Json(model.preprocessing.size).dump();
     metadata["resize.fit"] = name_of(*model.preprocessing.fit);
-    metadata["resize.filter"] = "triangle";
+    metadata["resize.filter"] = "bilinear";
   }
   return metadata;
 }

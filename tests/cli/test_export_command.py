@@ -1,0 +1,130 @@
+"""`convoy export`: each task's file gives in ONNX Runtime what `convoy predict` does."""
+
+import json
+
+import numpy as np
+import onnx
+import pytest
+from idx_files import pictures_and_labels
+from onnx_files import checked_runner, input_shape_of, metadata_of
+from picture_files import blocks, load, save, write_blocks, write_classes
+
+BRIEFLY = ("--steps", 10, "--batch", 4, "--device", "cpu")
+
+
+def as_input(pixels):
+    return (np.atleast_3d(pixels).transpose(2, 0, 1)[None] / 255).astype(np.float32)
+
+
+@pytest.fixture
+def export(convoy, tmp_path):
+    def export(model):
+        path = tmp_path / "m.onnx"
+        assert convoy.result("export", model, "-o", path) == {"output": str(path)}
+        made = [name for node in onnx.load(path).graph.node for name in node.output]
+        assert {"normalized", "raw_output", "output"} <= set(made)
+        return path
+
+    return export
+
+
+@pytest.fixture
+def train(convoy, tmp_path):
+    def train(data, *flags):
+        convoy.text("train", data, "-o", tmp_path / "m", *BRIEFLY, *flags)
+        return tmp_path / "m"
+
+    return train
+
+
+def test_a_classifier_gives_probabilities_and_describes_itself(convoy, export, model, data):
+    path = export(model)
+    pictures, _ = pictures_and_labels(101)
+    rows = convoy.rows("predict", model, data / "t10k-images-idx3-ubyte.gz", "--device", "cpu")
+    actual = checked_runner(path)(np.concatenate([as_input(picture) for picture in pictures]))
+    assert np.log(actual) == pytest.approx(np.log([row["probabilities"] for row in rows]), abs=1e-4)
+
+    size = list(pictures[0].shape)
+    assert input_shape_of(path) == ["batch", 1, *size]
+    metadata = metadata_of(path)
+    assert json.loads(metadata["classes"]) == ["top", "=middle", "bottom"]
+    assert json.loads(metadata["resize.size"]) == size
+    assert (metadata["resize.fit"], metadata["resize.filter"]) == ("pad", "bilinear")
+    assert metadata["task"] == metadata["convoy.task"] == "classify"
+
+
+def test_global_pooling_leaves_the_size_free(export, train, tmp_path):
+    (tmp_path / "r.toml").write_text(
+        'layers = [{type = "conv2d", channels = 3, kernel = 3},'
+        ' {type = "global_avg_pool2d"}, {type = "flatten"}]'
+    )
+    path = export(train(write_classes(tmp_path / "data", 30), "--recipe", tmp_path / "r.toml"))
+    assert input_shape_of(path) == ["batch", 1, "height", "width"]
+    assert checked_runner(path)(as_input(blocks(0, 17, 45)[..., 0])).sum() == pytest.approx(1)
+
+
+def test_a_regression_answers_in_the_units_of_its_data(convoy, export, train, tmp_path):
+    lines = [f"{save(blocks(i), tmp_path / f'images/{i}.png').name},{50.5 * i}" for i in range(30)]
+    (tmp_path / "list.csv").write_text("\n".join(["file,weight", *lines]))
+    model = train(tmp_path / "list.csv", "--task", "regress", "--size", 32)
+    path = export(model)
+    value = convoy.result("predict", model, tmp_path / "images/7.png", "--device", "cpu")["value"]
+    assert checked_runner(path)(as_input(blocks(7))).item() == pytest.approx(value, rel=1e-4)
+    assert json.loads(metadata_of(path)["targets"]) == ["weight"]
+
+
+def test_a_table_is_encoded_as_its_metadata_says(convoy, export, train, tmp_path):
+    rows = [(1.5 * i, ["Gent", "Lyon"][i % 2], 100.5 + 7 * i) for i in range(40)]
+    table = tmp_path / "houses.csv"
+    table.write_text("\n".join(["area,town,price", *(",".join(map(str, row)) for row in rows)]))
+    model = train(table)
+    path = export(model)
+    steps = json.loads(metadata_of(path)["convoy.preprocessing"])
+    area, town, _ = (step["attributes"] for step in steps)
+    encoded = [
+        [(size - area["mean"]) / area["deviation"], *(name == c for c in town["categories"])]
+        for size, name, _ in rows
+    ]
+    values = [row["value"] for row in convoy.rows("predict", model, table, "--device", "cpu")]
+    assert checked_runner(path)(np.float32(encoded))[:, 0] == pytest.approx(values, rel=1e-4)
+
+
+@pytest.mark.parametrize("task", ["upscale", "denoise", "colorize", "translate", "segment"])
+def test_pictures_come_out_finished(convoy, export, train, task, tmp_path):
+    data = tmp_path / "data"
+    if task == "translate":
+        write_blocks(data / "input")
+        write_blocks(data / "target", change=lambda pixels: 255 - pixels)
+    elif task == "segment":
+        write_blocks(data / "images")
+        write_blocks(data / "masks", change=lambda pixels: np.uint8(pixels[..., 0] > 128))
+    else:
+        write_blocks(data)
+    model = train(data, "--task", task, "--size", 16)
+    run = checked_runner(export(model))
+    for size in ((32, 48), (64, 16)):
+        picture, result = save(blocks(99, *size), tmp_path / "in.png"), tmp_path / "out.png"
+        convoy.text("predict", model, picture, "-o", result, "--device", "cpu")
+        actual = run(as_input(load(picture)))[0].transpose(1, 2, 0)
+        if task == "segment":
+            assert actual.sum(-1) == pytest.approx(1, abs=1e-5)
+            chosen = np.take_along_axis(actual, load(result)[..., None], -1)[..., 0]
+            assert chosen == pytest.approx(actual.max(-1), abs=1e-4)
+        else:
+            # The written picture is rounded to 8 bits.
+            assert np.abs(actual.clip(0, 1) - load(result) / 255).max() <= 0.5 / 255 + 1e-4
+
+
+def test_nothing_on_disk_is_harmed(convoy, model, tmp_path):
+    before = model.read_bytes()
+    (tmp_path / "link.onnx").symlink_to(model)
+    for same in (model, tmp_path / "link.onnx"):
+        assert convoy.run("export", model, "-o", same).returncode != 0
+    assert model.read_bytes() == before
+
+    earlier, damaged = tmp_path / "m.onnx", tmp_path / "damaged"
+    earlier.write_text("an earlier export")
+    damaged.write_bytes(before[:-9])
+    assert str(damaged) in convoy.refusal("export", damaged, "-o", earlier)
+    assert earlier.read_text() == "an earlier export"
+    assert "--output" in convoy.refusal("export", model, status=2)
