@@ -14,6 +14,10 @@ from safetensors.numpy import load_file
 TOLERANCE = 1e-4
 FLATTENING = ["mlp", "lenet", "small", "speednet", "alexnet"]
 ANY_SIZE = ["resnet18", "resnet50", "espcn", "unet"]
+# ONNX leaves open whether NaN wins a maximum, so these are compared wherever Convoy gives a number.
+WITH_NAN_IN_A_MAXIMUM = {"amax_ties_and_nan", "max_pool_nan_in_each_slot"}
+# ONNX's Reshape cannot settle a -1 in an empty batch, so this is only given to the checker.
+WITH_NOTHING_TO_RESHAPE = "group_norm_empty"
 
 
 @pytest.fixture(scope="module")
@@ -46,14 +50,25 @@ def error_of(actual, expected):
     return np.abs(actual - expected).max(initial=0) / (np.abs(expected).max(initial=0) or 1)
 
 
-def worst_error(path):
-    run = checked_runner(path)
-    return np.max([error_of(run(x), y) for x, y in runs_of(path)])
+def worst_error(path, run):
+    """Of `run`, a function from an input to a result, over all of the file's inputs."""
+    errors = []
+    for x, y in runs_of(path):
+        actual = run(x)
+        if path.stem in WITH_NAN_IN_A_MAXIMUM:
+            actual = np.where(np.isnan(y), y, actual)
+        errors.append(error_of(actual, y))
+    return np.max(errors)
 
 
 @pytest.mark.parametrize("group", ["operators", "rules"])
 def test_operators_agree_with_onnx_runtime(exported, group):
-    errors = {path.stem: worst_error(path) for path in sorted(exported.glob(f"{group}/*.onnx"))}
+    runners = {path: checked_runner(path) for path in sorted(exported.glob(f"{group}/*.onnx"))}
+    errors = {
+        path.stem: worst_error(path, run)
+        for path, run in runners.items()
+        if path.stem != WITH_NOTHING_TO_RESHAPE
+    }
     assert errors
     assert {name: error for name, error in errors.items() if not error <= TOLERANCE} == {}
 
@@ -78,7 +93,7 @@ def test_named_networks_agree_with_onnx_runtime(exported, name):
     assert {path.stem for path in exported.glob("networks/*.onnx")} == {*FLATTENING, *ANY_SIZE}
     path = exported / f"networks/{name}.onnx"
     assert len(runs_of(path)) == (3 if name in ANY_SIZE else 2)
-    assert worst_error(path) <= TOLERANCE
+    assert worst_error(path, checked_runner(path)) <= TOLERANCE
 
 
 def test_layers_stay_whole_and_keep_their_names(exported):

@@ -9,7 +9,8 @@ from idx_files import pictures_and_labels
 from onnx_files import checked_runner, input_shape_of, metadata_of
 from picture_files import blocks, load, save, write_blocks, write_classes
 
-BRIEFLY = ("--steps", 10, "--batch", 4, "--device", "cpu")
+ONE_THREAD = ("--device", "cpu", "--threads", 1)
+BRIEFLY = ("--steps", 5, "--batch", 4, *ONE_THREAD)
 
 
 def as_input(pixels):
@@ -40,7 +41,7 @@ def train(convoy, tmp_path):
 def test_a_classifier_gives_probabilities_and_describes_itself(convoy, export, model, data):
     path = export(model)
     pictures, _ = pictures_and_labels(101)
-    rows = convoy.rows("predict", model, data / "t10k-images-idx3-ubyte.gz", "--device", "cpu")
+    rows = convoy.rows("predict", model, data / "t10k-images-idx3-ubyte.gz", *ONE_THREAD)
     actual = checked_runner(path)(np.concatenate([as_input(picture) for picture in pictures]))
     assert np.log(actual) == pytest.approx(np.log([row["probabilities"] for row in rows]), abs=1e-4)
 
@@ -68,7 +69,7 @@ def test_a_regression_answers_in_the_units_of_its_data(convoy, export, train, tm
     (tmp_path / "list.csv").write_text("\n".join(["file,weight", *lines]))
     model = train(tmp_path / "list.csv", "--task", "regress", "--size", 32)
     path = export(model)
-    value = convoy.result("predict", model, tmp_path / "images/7.png", "--device", "cpu")["value"]
+    value = convoy.result("predict", model, tmp_path / "images/7.png", *ONE_THREAD)["value"]
     assert checked_runner(path)(as_input(blocks(7))).item() == pytest.approx(value, rel=1e-4)
     assert json.loads(metadata_of(path)["targets"]) == ["weight"]
 
@@ -85,7 +86,7 @@ def test_a_table_is_encoded_as_its_metadata_says(convoy, export, train, tmp_path
         [(size - area["mean"]) / area["deviation"], *(name == c for c in town["categories"])]
         for size, name, _ in rows
     ]
-    values = [row["value"] for row in convoy.rows("predict", model, table, "--device", "cpu")]
+    values = [row["value"] for row in convoy.rows("predict", model, table, *ONE_THREAD)]
     assert checked_runner(path)(np.float32(encoded))[:, 0] == pytest.approx(values, rel=1e-4)
 
 
@@ -100,11 +101,13 @@ def test_pictures_come_out_finished(convoy, export, train, task, tmp_path):
         write_blocks(data / "masks", change=lambda pixels: np.uint8(pixels[..., 0] > 128))
     else:
         write_blocks(data)
-    model = train(data, "--task", task, "--size", 16)
+    model = train(
+        data, "--task", task, "--size", 16, *(("--noise", 25) if task == "denoise" else ())
+    )
     run = checked_runner(export(model))
     for size in ((32, 48), (64, 16)):
         picture, result = save(blocks(99, *size), tmp_path / "in.png"), tmp_path / "out.png"
-        convoy.text("predict", model, picture, "-o", result, "--device", "cpu")
+        convoy.text("predict", model, picture, "-o", result, *ONE_THREAD)
         actual = run(as_input(load(picture)))[0].transpose(1, 2, 0)
         if task == "segment":
             assert actual.sum(-1) == pytest.approx(1, abs=1e-5)

@@ -32,6 +32,14 @@ void add_pooling_subjects(Subjects& all) {
       all.end(),
       {{"unpool_like_input", OF_X(unpool(x, x))},
        {"unpool_like_other", OF_X(unpool(x, zero_pad2d(x, 1)))},
+       {"overhanging_window",
+        OF_X(max_pool2d(x, 3, {.stride = 2, .ceil_mode = true})),
+        {2, 3, 2, 2}},
+       {"unpool_more_than_fit",
+        [](const Tensor& x) {
+          const Maxima maxima = max_pool2d_with_indices(x, 2, {.stride = 1, .padding = 1});
+          return max_unpool2d(maxima.values, maxima.indices, x);
+        }},
        {"plane_indices", OF_X(max_pool2d_with_indices(x, 2).indices)},
        {"adaptive_max", OF_X(adaptive_max_pool2d(x, {4, 17}))},
        {"adaptive_mean", OF_X(adaptive_avg_pool2d(x, {17, 4}))},
@@ -91,13 +99,16 @@ void add_weighted_subjects(Subjects& all) {
   const Tensor filters = randn({6, 6, 3, 3});
   const Tensor six = randn({6});
   const Tensor local = randn({9, 10, 2, 3, 5, 6});
-  all.insert(all.end(), {{"computed_bias", OF_X(conv2d(x, filters, six * 2))},
-                         {"local_filters", OF_X(locally_connected(x, local))},
-                         {"prelu_of_the_smaller",
-                          OF_X(detail::apply_op(detail::Prelu{}, slice(x, 1, 0, 1), x))},
-                         {"arithmetic", OF_X((x + exp(x)) * (x - 1 / exp(x)) / (2 + tanh(x)))},
-                         {"whole_quantile_range", OF_X(normal_quantile(normal_cdf(x * 2)))},
-                         {"nothing_at_all", OF_X(x)}});
+  all.insert(
+      all.end(),
+      {{"computed_bias", OF_X(conv2d(x, filters, six * 2))},
+       {"local_filters", OF_X(locally_connected(x, local))},
+       {"prelu_of_the_smaller", OF_X(detail::apply_op(detail::Prelu{}, slice(x, 1, 0, 1), x))},
+       {"arithmetic", OF_X((x + exp(x)) * (x - 1 / exp(x)) / (2 + tanh(x)))},
+       {"whole_quantile_range", OF_X(normal_quantile(normal_cdf(x * 2)))},
+       {"passed_through", OF_X(logistic_output(dropout(detach(x), 0.5, false) / 3))},
+       {"zeros_before_a_maximum", OF_X(max_pool2d(zero_pad2d(x, 1), 2))},
+       {"nothing_at_all", OF_X(x)}});
 }
 
 }  // namespace

@@ -169,11 +169,12 @@ File GraphBuilder::finish(Port input, Port output) && {
   std::set<Name> needed{output.name, normalized_name};
   const auto is_needed = [&](const Name& name) { return needed.contains(name); };
   std::vector<Node> kept;
-  for (auto node = file_.nodes.rbegin(); node != file_.nodes.rend(); ++node) {
-    if (std::ranges::none_of(node->outputs, is_needed)) continue;
-    if (!is_needed(node->outputs.back())) node->outputs.pop_back();
-    needed.insert(node->inputs.begin(), node->inputs.end());
-    kept.push_back(std::move(*node));
+  for (; !file_.nodes.empty(); file_.nodes.pop_back()) {
+    Node& node = file_.nodes.back();
+    if (std::ranges::none_of(node.outputs, is_needed)) continue;
+    if (!is_needed(node.outputs.back())) node.outputs.pop_back();
+    needed.insert(node.inputs.begin(), node.inputs.end());
+    kept.push_back(std::move(node));
   }
   std::ranges::reverse(kept);
   file_.nodes = std::move(kept);

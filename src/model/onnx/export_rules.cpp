@@ -5,7 +5,7 @@
 namespace convoy::detail::onnx::exporting {
 
 Names Rules::write(GraphBuilder& graph, const Op& op, const Operands& operands) const {
-  if (!covers(op.name())) fail("the operator '{}' cannot be exported", op.name());
+  if (!rules_.contains(op.name())) fail("the operator '{}' cannot be exported", op.name());
   return rules_.at(op.name())(graph, op, operands);
 }
 

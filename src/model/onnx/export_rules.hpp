@@ -48,7 +48,6 @@ class Rules {
     });
   }
 
-  [[nodiscard]] bool covers(std::string_view name) const { return rules_.contains(name); }
   Names write(GraphBuilder& graph, const Op& op, const Operands& operands) const;
 
   static Names names_in(const Operands& operands);
