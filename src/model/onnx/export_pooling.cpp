@@ -62,18 +62,16 @@ Name indices_through_tensor(GraphBuilder& graph, const Operand& indices, const O
 
 Name write_unpool(GraphBuilder& graph, const Unpool& op, const Operands& x) {
   const Name indices = indices_through_tensor(graph, x[1], x[2]);
-  const Name batch = graph.sizes(x[0].name, 0, 1);
-  const auto unpool = [&](const Name& samples) {
-    const Name shape =
-        graph.concat({samples, graph.sizes(x[0].name, 1, 2), graph.sizes(x[2].name, 2)}, 0);
+  const Name shape = graph.concat({graph.sizes(x[0].name, 0, 2), graph.sizes(x[2].name, 2)}, 0);
+  const auto unpool_to = [&](const Name& sizes) {
     // The window only serves to infer a shape, and the shape is given.
-    return graph.add("MaxUnpool", {x[0].name, indices, shape}, {{"kernel_shape", Integers{1, 1}}});
+    return graph.add("MaxUnpool", {x[0].name, indices, sizes}, {{"kernel_shape", Integers{1, 1}}});
   };
-  if (x[0].type.size() <= op.infer(x[0].type, x[1].type, x[2].type).size()) return unpool(batch);
-  // ONNX Runtime wants room for every value, even where windows overlap. Pooling gives at most one
-  // more row and column than it takes, so three spare batches are enough.
-  const Name roomy = unpool(graph.add("Mul", {batch, graph.integer(4)}));
-  return graph.add("Slice", {roomy, graph.integers({0}), batch, graph.integers({0})});
+  if (x[0].type.size() <= op.infer(x[0].type, x[1].type, x[2].type).size()) return unpool_to(shape);
+  // ONNX Runtime wants room for every value, even where windows overlap. Pooling at most doubles a
+  // side, and the indices fill only the first quarter of a tensor whose sides are doubled.
+  const Name roomy = unpool_to(graph.add("Mul", {shape, graph.integers({1, 1, 2, 2})}));
+  return graph.add("Reshape", {graph.slice(graph.reshape(roomy, {4, -1}), 0, 0, 1), shape});
 }
 
 Name write_adaptive_max_pool(GraphBuilder& graph, const AdaptiveMaxPool& op, const Operands& x) {
