@@ -79,7 +79,7 @@ void info(const InfoFlags& flags, const CommonFlags& common);
 void describe_data(const Path& path, const CommonFlags& common);
 
 struct ExportFlags {
-  Path model;
+  ModelFlags model;
   Path output;
 };
 void export_onnx(const ExportFlags& flags, const CommonFlags& common);

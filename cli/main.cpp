@@ -232,7 +232,7 @@ void describe_info(CLI::App& command, InfoFlags& flags) {
 }
 
 void describe_export(CLI::App& command, ExportFlags& flags) {
-  command.add_option("MODEL", flags.model, "A model file")->required();
+  describe_model(command, "MODEL", model_help, flags.model);
   command.add_option("-o,--output", flags.output, "The ONNX file to write")
       ->type_name("FILE")
       ->required();

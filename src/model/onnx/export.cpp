@@ -93,7 +93,8 @@ Metadata plain_description(const Model& model) {
   if (!model.table && model.preprocessing.fit) {
     metadata["resize.size"] = Json(model.preprocessing.size).dump();
     metadata["resize.fit"] = name_of(*model.preprocessing.fit);
-    metadata["resize.filter"] = "bilinear";
+    metadata["resize.filter"] = name_of(model.preprocessing.filter);
+    metadata["resize.crop_fraction"] = Json(model.preprocessing.crop_fraction).dump();
   }
   return metadata;
 }
