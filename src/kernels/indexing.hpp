@@ -64,4 +64,59 @@ void run_plain(const Concat& op, const Call& call) {
   });
 }
 
+/// Goes through the result, and gives each element's place on one axis together with the offset at
+/// which that axis starts in the operand.
+struct AxisWalk {
+  Walk<2> walk;
+  /// Of the axis in the operand.
+  int64_t extent, stride;
+
+  AxisWalk(const Call& call, int64_t along) {
+    const TensorType& operand = call.input_types[0];
+    const size_t axis = forward_axis(along, operand.rank());
+    Dims starts = operand.strides();
+    Dims places{};
+    extent = operand.shape[axis];
+    stride = std::exchange(starts[axis], 0);
+    places[axis] = 1;
+    walk = walk_stored(call.output_types[0].shape, places, starts);
+  }
+};
+
+template <class Loops, class T>
+void run_plain(const Take& op, const Call& call) {
+  const AxisWalk axis(call, op.axis);
+  const int64_t extent = axis.extent;
+  const int64_t stride = axis.stride;
+  const T* x = call.input<T>(0);
+  const auto* positions = call.input<int64_t>(1);
+  T* y = call.output<T>();
+  Fault* fault = call.fault;
+  Loops::for_each(call, axis.walk, [=] CONVOY_DEVICE(int64_t i, Walk<2>::Offsets at) {
+    const int64_t position = positions[at[0]] < 0 ? positions[at[0]] + extent : positions[at[0]];
+    const bool exists = position >= 0 && position < extent;
+    if (!exists) *fault = Fault::index_out_of_range;
+    y[i] = exists ? x[at[1] + position * stride] : T(0.0F);
+  });
+}
+
+/// Each element searches the positions for its own, so that no two threads add to one sum.
+template <class Loops, class T>
+void run_plain(const TakeGrad& op, const Call& call) {
+  const AxisWalk axis(call, op.axis);
+  const int64_t count = axis.extent;
+  const int64_t stride = axis.stride;
+  const int64_t extent = op.shape[forward_axis(op.axis, std::ssize(op.shape))];
+  const T* dy = call.input<T>(0);
+  const auto* positions = call.input<int64_t>(1);
+  T* dx = call.output<T>();
+  Loops::for_each(call, axis.walk, [=] CONVOY_DEVICE(int64_t i, Walk<2>::Offsets at) {
+    Compute<T> sum = 0;
+    for (int64_t k = 0; k < count; ++k) {
+      if (positions[k] == at[0] || positions[k] == at[0] - extent) sum += dy[at[1] + k * stride];
+    }
+    dx[i] = T(sum);
+  });
+}
+
 }  // namespace convoy::detail

@@ -18,6 +18,7 @@
 #include "ops/random.hpp"
 #include "ops/resample.hpp"
 #include "ops/response_norm.hpp"
+#include "ops/sized.hpp"
 #include "ops/spatial.hpp"
 #include "ops/unary.hpp"
 
@@ -36,13 +37,15 @@ bool is_among(const Op& op, OpList<Definitions...>) {
 }
 
 bool keeps_to_one_pixel(const Op& op) {
-  using Always = Join<ForEachUnaryFormula<Unary>,
-                      OpList<Add, Subtract, Multiply, Divide, Prelu, BiasAdd, BatchNorm,
-                             ResponseNorm, Convert, Detach, FullLike, TileChannels, FoldChannels,
-                             Maxout, ColourMap<RgbToLab>, ColourMap<LabToRgb>>>;
+  using Always =
+      Join<ForEachUnaryFormula<Unary>, BinaryOps,
+           OpList<BiasAdd, BatchNorm, ResponseNorm, Convert, Detach, FullLike, TileChannels,
+                  FoldChannels, Maxout, ColourMap<RgbToLab>, ColourMap<LabToRgb>>>;
   if (const auto* dropout = op.as<Dropout>()) return !dropout->always;
   if (const auto* joining = op.as<Concat>()) return joining->axis == 1;
   if (const auto* slicing = op.as<Slice>()) return slicing->axis == 1;
+  if (const auto* slicing = op.as<SliceTo>()) return slicing->axis == 1;
+  if (const auto* taking = op.as<Take>()) return taking->axis == 1;
   if (const auto* softmax = op.as<Softmax>()) return softmax->axis == 1;
   return is_among(op, Always{});
 }
@@ -57,7 +60,11 @@ Effect effect_of_window(const Window& window, int64_t size, int axis) {
 std::optional<Effect> effect_of_resampling(const Resample& op, int axis) {
   if (op.axis != axis) return Effect{};
   const double ratio = std::max(op.factor, 1 / op.factor);
-  if (op.size > 0 || ratio != std::round(ratio)) return {};
+  // These place a target by the size of the whole picture.
+  const bool spans_picture = op.alignment == Alignment::align_corners ||
+                             op.alignment == Alignment::tf_crop_and_resize ||
+                             op.alignment == Alignment::half_pixel_symmetric;
+  if (op.size > 0 || ratio != std::round(ratio) || spans_picture) return {};
   const double radius = op.filter == Filter::bicubic ? 2 : 1;
   return Effect{(op.filter == Filter::nearest ? 1 : radius + 0.5) * std::max(1 / op.factor, 1.0),
                 1 / op.factor};

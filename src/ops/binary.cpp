@@ -48,6 +48,27 @@ void Prelu::gradient(Backward& back, const Tensor& a, const Tensor& b, const Ten
   if (back.wants(b)) back.add(b, sum_to((dy - passed) * a, b.shape()));
 }
 
+void Maximum::gradient(Backward& back, const Tensor& a, const Tensor& b, const Tensor& dy) const {
+  const Tensor to_a = dy * (apply_op(IsLess{}, b, a) + apply_op(IsEqual{}, a, b) * 0.5);
+  if (back.wants(a)) back.add(a, sum_to(to_a, a.shape()));
+  if (back.wants(b)) back.add(b, sum_to(dy - to_a, b.shape()));
+}
+
+// The masks give 0^b and a^0 their slope of 0, where the formulas multiply 0 by an infinity.
+void Power::gradient(Backward& back, const Tensor& a, const Tensor& b, const Tensor& dy) const {
+  if (back.wants(a)) {
+    const Tensor slope = b * apply_op(Power{}, a, b - 1);
+    back.add(a, sum_to(dy * apply_op(Masked{}, slope, b), a.shape()));
+  }
+  if (back.wants(b)) {
+    back.add(b, sum_to(dy * apply_op(Masked{}, back.output(0) * log(a), a), b.shape()));
+  }
+}
+
+void Masked::gradient(Backward& back, const Tensor& a, const Tensor& b, const Tensor& dy) const {
+  if (back.wants(a)) back.add(a, sum_to(apply_op(Masked{}, dy, b), a.shape()));
+}
+
 }  // namespace detail
 
 using namespace detail;

@@ -82,6 +82,25 @@ void Concat::gradient(Backward& back) const {
   }
 }
 
+TensorType Take::infer(const TensorType& x, const TensorType& positions) const {
+  require_float(x, "input");
+  require_type(positions, {DType::i64, {positions.size()}}, "the list of positions", x);
+  Shape shape = x.shape;
+  shape[resolve_axis(axis, x)] = positions.size();
+  return {x.dtype, shape};
+}
+
+Tensor Take::across_ranks(const Tensors& operands) const {
+  const bool picks_samples = resolve_axis(axis, type_of(operands[0])) == 0;
+  if (picks_samples && Trace::current()->is_split(operands[0])) refuse_to_mix_samples(name);
+  return {};
+}
+
+void Take::gradient(Backward& back, const Tensor& x, const Tensor& positions,
+                    const Tensor& dy) const {
+  if (back.wants(x)) back.add(x, apply_op(TakeGrad{axis, x.shape()}, dy, positions));
+}
+
 }  // namespace detail
 
 using namespace detail;

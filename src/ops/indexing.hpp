@@ -59,7 +59,33 @@ struct Concat {
   void gradient(Backward& back) const;
 };
 
-using IndexingOps = OpList<Permute, Slice, SliceGrad, Concat>;
+/// The floats of x at an i64 vector of positions along an axis. A negative one counts from the end.
+struct Take {
+  static constexpr std::string_view name = "take";
+  int64_t axis = 0;
+
+  void attributes(auto& visit) { visit("axis", axis); }
+  [[nodiscard]] TensorType infer(const TensorType& x, const TensorType& positions) const;
+  [[nodiscard]] Tensor across_ranks(const Tensors& operands) const;
+  void gradient(Backward& back, const Tensor& x, const Tensor& positions, const Tensor& dy) const;
+};
+
+/// From dy and the positions.
+struct TakeGrad {
+  static constexpr std::string_view name = "take_grad";
+  int64_t axis = 0;
+  Shape shape;
+
+  void attributes(auto& visit) {
+    visit("axis", axis);
+    visit("shape", shape);
+  }
+  [[nodiscard]] TensorType infer(const TensorType& dy, const TensorType& /*positions*/) const {
+    return {dy.dtype, shape};
+  }
+};
+
+using IndexingOps = OpList<Permute, Slice, SliceGrad, Concat, Take, TakeGrad>;
 
 /// An axis that its shape rule has accepted, counted from the front.
 constexpr size_t forward_axis(int64_t axis, int64_t rank) { return axis < 0 ? axis + rank : axis; }

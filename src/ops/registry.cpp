@@ -19,6 +19,7 @@
 #include "ops/reduce.hpp"
 #include "ops/resample.hpp"
 #include "ops/response_norm.hpp"
+#include "ops/sized.hpp"
 #include "ops/spatial.hpp"
 #include "ops/unary.hpp"
 
@@ -28,9 +29,9 @@ namespace {
 /// The names and attributes of these operators are part of the model format. None holds a batch
 /// or picture size, and each has a shape rule that checks everything.
 using StoredOps = Join<
-    ForEachUnaryFormula<Unary>, LinearOps, ChannelOps,
-    OpList<Add, Subtract, Multiply, Divide, Prelu>,
-    OpList<Convert, Detach, Reshape, Permute, Slice, Concat, FullLike, Sum, Mean, Max, ArgMax>,
+    ForEachUnaryFormula<Unary>, LinearOps, ChannelOps, BinaryOps, SizedOps,
+    OpList<Convert, Detach, Reshape, Permute, Slice, Concat, Take, FullLike, Sum, Mean, Max,
+           ArgMax>,
     OpList<Conv2d, ConvTranspose2d, LocallyConnected, BatchNorm, GroupNorm, Softmax, ResponseNorm>,
     OpList<MaxPool, AvgPool, AdaptiveMaxPool, PoolIndices, Unpool, Resample, Pad, PixelShuffle,
            PixelUnshuffle, Blur, Median>,

@@ -9,6 +9,8 @@ namespace detail {
 TensorType Resample::infer(const TensorType& x) const {
   require_pictures(x);
   if (axis != 0 && axis != 1) fail<ShapeError>("pictures have no axis {}", axis);
+  if (!std::isfinite(crop_begin.value_or(0) - crop_end.value_or(1)))
+    fail<ShapeError>("the ends of a crop must be finite");
   Shape shape = x.shape;
   const double wanted = size != 0 ? static_cast<double>(size)
                                   : std::floor(factor * static_cast<double>(shape[2 + axis]));
@@ -20,6 +22,40 @@ TensorType Resample::infer(const TensorType& x) const {
 
 void Resample::gradient(Backward& back, const Tensor& x, const Tensor& dy) const {
   back.add(x, apply_op(ResampleGrad{*this, x.shape()}, dy));
+}
+
+ResampleWeights::ResampleWeights(const Resampling& op, int64_t sources, int64_t targets)
+    : filter_(op.filter),
+      crops_(op.alignment == Alignment::tf_crop_and_resize),
+      excludes_outside_(op.exclude_outside.value_or(op.antialias)),
+      sources_(sources),
+      targets_(targets),
+      step_(op.size > 0 ? static_cast<double>(sources) / static_cast<double>(targets)
+                        : 1 / op.factor),
+      cubic_(op.cubic.value_or(op.usual_cubic())),
+      widening_(op.antialias ? std::max(step_, 1.0) : 1),
+      radius_((op.filter == Filter::bicubic ? 2 : 1) * widening_) {
+  const auto last_source = static_cast<double>(sources - 1);
+  const auto last_target = static_cast<double>(targets - 1);
+  const double begin = crops_ ? op.crop_begin.value_or(0) * last_source : 0;
+  const double end = crops_ ? op.crop_end.value_or(1) * last_source : last_source;
+  switch (op.alignment.value_or(op.usual_alignment())) {
+    case Alignment::half_pixel: origin_ = (step_ - 1) / 2; break;
+    case Alignment::half_pixel_symmetric: origin_ = (last_source - last_target * step_) / 2; break;
+    case Alignment::pytorch_half_pixel: origin_ = targets > 1 ? (step_ - 1) / 2 : 0; break;
+    case Alignment::asymmetric: break;
+    case Alignment::tf_half_pixel_for_nn: origin_ = step_ / 2; break;
+    case Alignment::align_corners:
+    case Alignment::tf_crop_and_resize:
+      origin_ = crops_ && targets == 1 ? (begin + end) / 2 : begin;
+      step_ = targets > 1 ? (end - begin) / last_target : 0;
+  }
+  switch (op.rounding.value_or(Rounding::floor)) {
+    case Rounding::floor: rounding_ = slack; break;
+    case Rounding::ceil: rounding_ = 1 - slack; break;
+    case Rounding::round_prefer_floor: rounding_ = 0.5 - slack; break;
+    case Rounding::round_prefer_ceil: rounding_ = 0.5 + slack;
+  }
 }
 
 }  // namespace detail

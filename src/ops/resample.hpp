@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <optional>
 
 #include "graph/op.hpp"
 #include "ops/window.hpp"
@@ -14,6 +15,27 @@ inline std::vector<std::string_view> names_of(Filter) {
   return {"nearest", "bilinear", "bicubic", "area"};
 }
 
+/// Where a target lies among the sources. The names are ONNX's.
+enum class Alignment : uint8_t {
+  half_pixel,
+  half_pixel_symmetric,
+  pytorch_half_pixel,
+  align_corners,
+  asymmetric,
+  tf_half_pixel_for_nn,
+  tf_crop_and_resize,
+};
+inline std::vector<std::string_view> names_of(Alignment) {
+  return {"half_pixel", "half_pixel_symmetric", "pytorch_half_pixel", "align_corners",
+          "asymmetric", "tf_half_pixel_for_nn", "tf_crop_and_resize"};
+}
+
+/// Which source is the nearest.
+enum class Rounding : uint8_t { floor, ceil, round_prefer_floor, round_prefer_ceil };
+inline std::vector<std::string_view> names_of(Rounding) {
+  return {"floor", "ceil", "round_prefer_floor", "round_prefer_ceil"};
+}
+
 struct Resampling {
   /// 0 for the rows, 1 for the columns.
   int64_t axis = 0;
@@ -23,13 +45,37 @@ struct Resampling {
   int64_t size = 0;
   double factor = 0;
 
+  // Each of the rest is absent unless it departs from PyTorch's interpolate.
+  std::optional<Alignment> alignment = {};
+  std::optional<Rounding> rounding = {};
+  /// The parameter of Keys's cubic.
+  std::optional<double> cubic = {};
+  /// Whether taps beyond the edge are dropped, instead of repeating it.
+  std::optional<bool> exclude_outside = {};
+  /// For tf_crop_and_resize: where the first and the last target lie, from 0 at the first source
+  /// to 1 at the last. A target beyond those is 0.
+  std::optional<double> crop_begin = {};
+  std::optional<double> crop_end = {};
+
   void attributes(auto& visit) {
     visit("axis", axis);
     visit("filter", filter);
     visit("antialias", antialias);
     visit("size", size);
     visit("factor", factor);
+    visit("alignment", alignment);
+    visit("rounding", rounding);
+    visit("cubic", cubic);
+    visit("exclude_outside", exclude_outside);
+    visit("crop_begin", crop_begin);
+    visit("crop_end", crop_end);
   }
+
+  [[nodiscard]] Alignment usual_alignment() const {
+    return filter == Filter::nearest ? Alignment::asymmetric : Alignment::half_pixel;
+  }
+  /// PyTorch's, which is Pillow's with antialiasing.
+  [[nodiscard]] double usual_cubic() const { return antialias ? -0.5 : -0.75; }
 };
 
 struct Resample : Resampling {
@@ -54,69 +100,75 @@ using ResampleOps = OpList<Resample, ResampleGrad>;
 /// The weights of one pass, from `sources` pixels to `targets`.
 class ResampleWeights {
  public:
-  ResampleWeights(const Resampling& op, int64_t sources, int64_t targets)
-      : op_(op),
-        sources_(sources),
-        targets_(targets),
-        step_(op.size > 0 ? static_cast<double>(sources) / static_cast<double>(targets)
-                          : 1 / op.factor),
-        widening_(op.antialias ? std::max(step_, 1.0) : 1),
-        radius_((op.filter == Filter::bicubic ? 2 : 1) * widening_) {}
+  ResampleWeights(const Resampling& op, int64_t sources, int64_t targets);
 
   /// Calls `visit(source, weight)` for each tap of a target. A source at the edge may recur.
   template <class Visit>
   CONVOY_HOST_DEVICE void for_each_tap(int64_t target, const Visit& visit) const {
-    if (op_.filter == Filter::nearest) {
-      const int64_t source =
-          op_.size > 0 ? target * sources_ / targets_ : static_cast<int64_t>(target * step_);
-      visit(std::min(source, sources_ - 1), 1.0);
-    } else if (op_.filter == Filter::area) {
+    const double centre = origin_ + target * step_;
+    if (crops_ && (centre < -slack || centre > sources_ - 1 + slack)) return;
+    if (filter_ == Filter::nearest) {
+      visit(inside(static_cast<int64_t>(std::floor(centre + rounding_))), 1.0);
+    } else if (filter_ == Filter::area) {
       const Range cell = adaptive_range(target, targets_, sources_);
       for (int64_t k = cell.begin; k < cell.end; ++k) visit(k, 1.0 / (cell.end - cell.begin));
     } else {
-      interpolate(target, visit);
+      interpolate(centre, visit);
     }
   }
 
   /// Some targets, among which are all that have a tap on `source`.
   [[nodiscard]] CONVOY_HOST_DEVICE Range targets_near(int64_t source) const {
-    if (op_.filter == Filter::area) return adaptive_range(source, sources_, targets_);
-    const auto begin = static_cast<int64_t>((source - radius_) / step_) - 1;
-    const auto end = static_cast<int64_t>((source + 1 + radius_) / step_) + 1;
-    return {std::max<int64_t>(begin, 0), std::min(end, targets_)};
+    if (filter_ == Filter::area) return adaptive_range(source, sources_, targets_);
+    if (crops_ || step_ == 0) return {0, targets_};
+    const auto begin = static_cast<int64_t>((source - radius_ - origin_) / step_) - 1;
+    const auto end = static_cast<int64_t>((source + radius_ - origin_) / step_) + 2;
+    return {source == 0 ? 0 : std::max<int64_t>(begin, 0),
+            source == sources_ - 1 ? targets_ : std::min(end, targets_)};
   }
 
  private:
-  /// Without antialiasing, taps beyond the edge repeat it. With it they are dropped, and the rest
-  /// are scaled to sum to 1.
+  /// A centre this close to a tie is on it. That is more than its rounding error, and less than any
+  /// ratio of sizes up to 2^24 can miss a tie by.
+  static constexpr double slack = 1e-8;
+
+  [[nodiscard]] CONVOY_HOST_DEVICE int64_t inside(int64_t source) const {
+    return std::min(std::max<int64_t>(source, 0), sources_ - 1);
+  }
+
+  /// The weights of a widened filter, or one that has lost taps, are scaled to sum to 1.
   template <class Visit>
-  CONVOY_HOST_DEVICE void interpolate(int64_t target, const Visit& visit) const {
-    const double centre = (target + 0.5) * step_ - 0.5;
+  CONVOY_HOST_DEVICE void interpolate(double centre, const Visit& visit) const {
     auto first = static_cast<int64_t>(std::floor(centre - radius_)) + 1;
     auto last = static_cast<int64_t>(std::ceil(centre + radius_)) - 1;
-    double total = 1;
-    if (op_.antialias) {
+    if (excludes_outside_) {
       first = std::max<int64_t>(first, 0);
       last = std::min(last, sources_ - 1);
+    }
+    double total = 1;
+    if (excludes_outside_ || widening_ > 1) {
       total = 0;
       for (int64_t k = first; k <= last; ++k) total += weight_at(k - centre);
     }
-    for (int64_t k = first; k <= last; ++k) {
-      visit(std::min(std::max<int64_t>(k, 0), sources_ - 1), weight_at(k - centre) / total);
-    }
+    for (int64_t k = first; k <= last; ++k) visit(inside(k), weight_at(k - centre) / total);
   }
 
-  /// A triangle, or Keys's cubic. Its parameter is PyTorch's: Pillow's -0.5 with antialiasing.
+  /// A triangle, or Keys's cubic.
   [[nodiscard]] CONVOY_HOST_DEVICE double weight_at(double offset) const {
     const double d = std::fabs(offset) / widening_;
-    if (op_.filter == Filter::bilinear) return 1 - d;
-    const double a = op_.antialias ? -0.5 : -0.75;
+    if (filter_ == Filter::bilinear) return 1 - d;
+    const double a = cubic_;
     return d < 1 ? ((a + 2) * d - (a + 3)) * d * d + 1 : a * (((d - 5) * d + 8) * d - 4);
   }
 
-  Resampling op_;
+  Filter filter_;
+  bool crops_, excludes_outside_;
   int64_t sources_, targets_;
-  double step_, widening_, radius_;
+  /// Target t lies at source origin_ + t * step_.
+  double origin_ = 0, step_;
+  /// Added to a centre, this makes its floor the nearest source.
+  double rounding_ = 0;
+  double cubic_, widening_, radius_;
 };
 
 }  // namespace convoy::detail

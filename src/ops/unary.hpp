@@ -29,7 +29,8 @@ using ForEachUnaryFormula =
     OpList<Wrap<Affine>, Wrap<Quotient>, Wrap<Reciprocal>, Wrap<Exp>, Wrap<Log>, Wrap<Sqrt>,
            Wrap<Square>, Wrap<Abs>, Wrap<Clamp>, Wrap<Relu>, Wrap<LeakyRelu>, Wrap<Elu>, Wrap<Gelu>,
            Wrap<Sigmoid>, Wrap<LogisticOutput>, Wrap<Tanh>, Wrap<Silu>, Wrap<Softplus>,
-           Wrap<HardSigmoid>, Wrap<HardSwish>, Wrap<NormalCdf>, Wrap<NormalQuantile>>;
+           Wrap<HardSigmoid>, Wrap<HardSwish>, Wrap<NormalCdf>, Wrap<NormalQuantile>, Wrap<Floor>,
+           Wrap<Erf>>;
 
 using UnaryOps = Join<ForEachUnaryFormula<Unary>, ForEachUnaryFormula<UnaryGrad>>;
 

@@ -159,6 +159,34 @@ struct Abs {
   }
 };
 
+struct Floor {
+  static constexpr std::string_view name = "floor";
+  static constexpr Precision precision = Precision::full;
+
+  template <class T>
+  CONVOY_HOST_DEVICE T value(T x) const {
+    return std::floor(x);
+  }
+  template <class T>
+  CONVOY_HOST_DEVICE T slope(T) const {
+    return 0;
+  }
+};
+
+struct Erf {
+  static constexpr std::string_view name = "erf";
+
+  template <class T>
+  CONVOY_HOST_DEVICE T value(T x) const {
+    return std::erf(x);
+  }
+  template <class T>
+  CONVOY_HOST_DEVICE T slope(T x) const {
+    constexpr double two_over_sqrt_pi = 1.1283791670955126;
+    return T(two_over_sqrt_pi) * exponential(-x * x);
+  }
+};
+
 struct Clamp {
   static constexpr std::string_view name = "clamp";
   double low = 0;

@@ -52,6 +52,9 @@ void add_array_rules(Rules& rules) {
     return graph.transpose(x[0].name, from_the_front(op.order, x[0].type));
   });
   rules.add<Slice>(write_slice);
+  rules.add<Take>([](GraphBuilder& graph, const Take& op, const Operands& x) {
+    return graph.gather(x[0].name, op.axis, x[1].name);
+  });
   rules.add<Concat>([](GraphBuilder& graph, const Concat& op, const Operands& x) {
     return graph.concat(Rules::names_in(x), op.axis);
   });

@@ -57,6 +57,17 @@ Name write_dropout(GraphBuilder& graph, const Dropout& op, const Operands& x) {
   return graph.add("Mul", {x[0].name, graph.line(kept, 1 / (1 - op.probability), 0)});
 }
 
+auto comparison_by(const char* twin) {
+  return [twin](GraphBuilder& graph, const Broadcasting&, const Operands& x) {
+    return graph.to_real(graph.add(twin, Rules::names_in(x)));
+  };
+}
+
+Name write_masked(GraphBuilder& graph, const Masked&, const Operands& x) {
+  const Name zero = graph.real(0);
+  return graph.add("Where", {graph.add("Equal", {x[1].name, zero}), zero, x[0].name});
+}
+
 void add_activation_rules(Rules& rules) {
   rules.add_twin<Unary<Relu>>("Relu");
   rules.add_twin<Unary<Sigmoid>>("Sigmoid");
@@ -90,6 +101,13 @@ void add_arithmetic_rules(Rules& rules) {
   rules.add_twin<Subtract>("Sub");
   rules.add_twin<Multiply>("Mul");
   rules.add_twin<Divide>("Div");
+  rules.add_twin<Maximum>("Max");
+  rules.add_twin<Power>("Pow");
+  rules.add<IsEqual>(comparison_by("Equal"));
+  rules.add<IsLess>(comparison_by("Less"));
+  rules.add<Masked>(write_masked);
+  rules.add_twin<Unary<Floor>>("Floor");
+  rules.add_twin<Unary<Erf>>("Erf");
   rules.add_twin<Unary<Reciprocal>>("Reciprocal");
   rules.add_twin<Unary<Exp>>("Exp");
   rules.add_twin<Unary<Log>>("Log");

@@ -30,7 +30,7 @@ Name average_cells(GraphBuilder& graph, const Resampling& op, const Name& x) {
 
 /// Resize divides by a float32 scale, and so picks the wrong pixel where that is not exact.
 bool needs_exact_picks(const Resampling& op) {
-  return op.filter == Filter::nearest &&
+  return op.filter == Filter::nearest && !op.alignment && !op.rounding &&
          (op.size > 0 || static_cast<float>(op.factor) != op.factor);
 }
 
@@ -45,16 +45,30 @@ Name pick_nearest(GraphBuilder& graph, const Resampling& op, const Name& x) {
 }
 
 NodeAttributes resize_attributes(const Resampling& op) {
+  constexpr std::array modes{"nearest", "linear", "cubic"};  // in Filter's order
+  const Alignment alignment = op.alignment.value_or(op.usual_alignment());
+  NodeAttributes attributes{{"mode", modes.at(static_cast<size_t>(op.filter))},
+                            {"coordinate_transformation_mode", std::string(name_of(alignment))}};
   if (op.filter == Filter::nearest) {
-    return {{"mode", "nearest"},
-            {"coordinate_transformation_mode", "asymmetric"},
-            {"nearest_mode", "floor"}};
+    attributes["nearest_mode"] = std::string(name_of(op.rounding.value_or(Rounding::floor)));
+    return attributes;
   }
-  NodeAttributes attributes{{"mode", op.filter == Filter::bicubic ? "cubic" : "linear"},
-                            {"coordinate_transformation_mode", "half_pixel"}};
-  if (op.filter == Filter::bicubic) attributes["cubic_coeff_a"] = op.antialias ? -0.5F : -0.75F;
-  if (op.antialias) attributes["antialias"] = attributes["exclude_outside"] = int64_t{1};
+  if (op.filter == Filter::bicubic)
+    attributes["cubic_coeff_a"] = static_cast<float>(op.cubic.value_or(op.usual_cubic()));
+  if (op.antialias) attributes["antialias"] = int64_t{1};
+  if (op.exclude_outside.value_or(op.antialias)) attributes["exclude_outside"] = int64_t{1};
   return attributes;
+}
+
+/// Resize's roi, which is absent unless the passes crop.
+Name cropped_region(GraphBuilder& graph, const std::vector<Resampling>& passes) {
+  if (passes.front().alignment != Alignment::tf_crop_and_resize) return "";
+  std::vector<double> region{0, 0, 0, 0, 1, 1, 1, 1};
+  for (const Resampling& pass : passes) {
+    region[2 + pass.axis] = pass.crop_begin.value_or(0);
+    region[6 + pass.axis] = pass.crop_end.value_or(1);
+  }
+  return graph.reals({8}, region);
 }
 
 /// One node for one or two passes of the same kind.
@@ -64,18 +78,21 @@ Name resize_node(GraphBuilder& graph, const std::vector<Resampling>& passes, con
     std::vector<float> scales(4, 1);
     for (const Resampling& pass : passes) scales[2 + pass.axis] = static_cast<float>(pass.factor);
     const Name given = graph.constant(GraphBuilder::array_of(Tensor::from_values({4}, scales)));
-    return graph.add("Resize", {x, "", given}, resize_attributes(kind));
+    return graph.add("Resize", {x, cropped_region(graph, passes), given}, resize_attributes(kind));
   }
   Names sizes{graph.sizes(x, 0, 2), graph.sizes(x, 2, 3), graph.sizes(x, 3)};
   for (const Resampling& pass : passes) sizes[1 + pass.axis] = graph.integers({pass.size});
-  return graph.add("Resize", {x, "", "", graph.concat(sizes, 0)}, resize_attributes(kind));
+  return graph.add("Resize", {x, cropped_region(graph, passes), "", graph.concat(sizes, 0)},
+                   resize_attributes(kind));
 }
 
 Name write_resample(GraphBuilder& graph, const Resample& op, const Operands& x) {
   const Resample* rows = x[0].made_by<Resample>();
-  const bool is_second_pass = rows && rows->axis == 0 && op.axis == 1 &&
-                              rows->filter == op.filter && rows->antialias == op.antialias &&
-                              (rows->size > 0) == (op.size > 0);
+  const bool is_second_pass =
+      rows && rows->axis == 0 && op.axis == 1 && rows->filter == op.filter &&
+      rows->antialias == op.antialias && rows->alignment == op.alignment &&
+      rows->rounding == op.rounding && rows->cubic == op.cubic &&
+      rows->exclude_outside == op.exclude_outside && (rows->size > 0) == (op.size > 0);
   if (op.filter == Filter::area) {
     if (is_second_pass && rows->size == 1 && op.size == 1) {
       return graph.add("GlobalAveragePool", {x[0].sources[0]->name});
@@ -89,8 +106,20 @@ Name write_resample(GraphBuilder& graph, const Resample& op, const Operands& x) 
   return resize_node(graph, {op}, x[0].name);
 }
 
+Name write_resize_to(GraphBuilder& graph, const ResizeTo& op, const Operands& x) {
+  const Name& pictures = x[0].name;
+  Names sizes{graph.sizes(pictures, 0, 2), graph.sizes(pictures, 2, 3), graph.sizes(pictures, 3)};
+  sizes[1 + op.resampling.axis] = write_sizes(graph, op, x);
+  return graph.add("Resize",
+                   {pictures, cropped_region(graph, {op.resampling}), "", graph.concat(sizes, 0)},
+                   resize_attributes(op.resampling));
+}
+
 }  // namespace
 
-void add_resize_rules(Rules& rules) { rules.add<Resample>(write_resample); }
+void add_resize_rules(Rules& rules) {
+  rules.add<Resample>(write_resample);
+  rules.add<ResizeTo>(write_resize_to);
+}
 
 }  // namespace convoy::detail::onnx::exporting

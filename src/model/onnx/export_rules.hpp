@@ -6,6 +6,7 @@
 
 #include "graph/op.hpp"
 #include "model/onnx/export_builder.hpp"
+#include "ops/sized.hpp"
 
 namespace convoy::detail::onnx::exporting {
 
@@ -66,6 +67,7 @@ void add_channel_rules(Rules& rules);
 void add_colour_rules(Rules& rules);
 void add_pooling_rules(Rules& rules);
 void add_resize_rules(Rules& rules);
+void add_sized_rules(Rules& rules);
 void add_spatial_rules(Rules& rules);
 
 // What several families share.
@@ -76,6 +78,9 @@ Name mix_channels(GraphBuilder& graph, const Name& x, const TensorType& type,
 
 /// Pads both sides of the rows and of the columns with the opposite side.
 Name wrap_around(GraphBuilder& graph, const Operand& x, int64_t rows, int64_t columns);
+
+/// A list of the operator's sizes, worked out when the graph runs.
+Name write_sizes(GraphBuilder& graph, const Sized& op, const Operands& x, DType dtype = DType::i64);
 
 /// The cells of adaptive pooling along one axis, which becomes two: the cell, and the place in it.
 struct Cells {
