@@ -1,0 +1,79 @@
+#include "model/onnx/import.hpp"
+
+#include "graph/errors.hpp"
+#include "model/onnx/elements.hpp"
+#include "model/onnx/interpreter.hpp"
+
+namespace convoy::detail::onnx {
+namespace importing {
+namespace {
+
+bool declares_batch(const Port& port) {
+  return port.shape && !port.shape->empty() && std::holds_alternative<int64_t>(port.shape->front());
+}
+
+std::optional<DType> integer_dtype(ElementType type) {
+  switch (type) {
+    case ElementType::u8: return DType::u8;
+    case ElementType::u16: return DType::u16;
+    case ElementType::i32: return DType::i32;
+    default: return is_integer(type) ? std::optional(DType::i64) : std::nullopt;
+  }
+}
+
+/// The graph as a module, which gets its state from the one call that records it.
+class GraphModule final : public nn::Module {
+ public:
+  GraphModule(const File& file, const Ends& ends) : file_(file), ends_(ends) {}
+
+ protected:
+  Tensor forward(const Tensor& x) override {
+    const Port& port = file_.inputs.front();
+    const bool is_double = port.type == ElementType::f64 || x.dtype() == DType::f64;
+    State state;
+    // Only a graph that takes something narrower keeps its float64, which then serves a purpose.
+    const Target target{x.device(), is_double ? x.dtype() : DType::f64, &state,
+                        declares_batch(port)};
+    ElementType type = is_double ? ElementType::f64 : ElementType::f32;
+    if (!is_float(x.dtype())) type = port.type;
+    const Value input(x.to(target.dtype_for(type)), type);
+    const Value y = interpret(file_, {{ends_.input, input}}, {ends_.output}, target).front();
+    if (y.is_constant()) fail("'{}' does not depend on '{}'", ends_.output, ends_.input);
+    for (const auto& [named, role] : state.entries())
+      adopt(named.name, named.tensor, role == State::Role::parameter);
+    return target.tensor_of(y).to(integer_dtype(y.type).value_or(target.dtype_for(y.type)));
+  }
+
+ private:
+  const File& file_;
+  const Ends& ends_;
+};
+
+/// Constants may hold a fixed batch in ways that no rule sees through.
+void require_any_batch(Network& network, TensorType example, Device device) {
+  const TensorType before = network.infer_output(example, device);
+  const int64_t batch = std::exchange(example.shape.front(), 2 * example.shape.front());
+  try {
+    const TensorType after = network.infer_output(example, device);
+    if (before.rank() > 0 && before.dim(0) == batch && after.dim(0) != 2 * batch)
+      fail<ShapeError>("{} gives {}", example, after);
+  } catch (const ShapeError& error) {
+    fail("the graph works only on its batch of {}: {}\nhint: export it with a dynamic batch", batch,
+         error.what());
+  }
+}
+
+}  // namespace
+}  // namespace importing
+
+Network import_network(const File& file, const Ends& ends, const TensorType& example,
+                       Device device) {
+  if (file.inputs.empty()) fail("the graph has no input");
+  importing::GraphModule module(file, ends);
+  Network network = Network::record(module, example, device);
+  if (importing::declares_batch(file.inputs.front()) && example.rank() > 0)
+    importing::require_any_batch(network, example, device);
+  return network;
+}
+
+}  // namespace convoy::detail::onnx

@@ -1,0 +1,17 @@
+// Goes through an ONNX graph, and applies each node's rule.
+#pragma once
+
+#include "model/onnx/step.hpp"
+
+namespace convoy::detail::onnx::importing {
+
+using NamedValues = std::map<std::string, Value, std::less<>>;
+
+std::vector<std::string_view> supported_operators();
+
+/// The wanted tensors, from the given ones and the initializers. Throws before it starts with every
+/// operator on the way that is not supported; any later error names its node.
+Values interpret(const File& file, NamedValues given, const std::vector<std::string>& wanted,
+                 const Target& target);
+
+}  // namespace convoy::detail::onnx::importing

@@ -1,0 +1,35 @@
+// ONNX's TensorProto, with its data inside or in a file beside the model.
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+
+#include "data/files.hpp"
+#include "model/onnx/file.hpp"
+
+namespace convoy::detail::onnx::importing {
+
+struct NamedArray {
+  std::string name;
+  Array array;
+};
+
+/// Reads the tensors of one model. It allocates only what a file is seen to hold.
+class TensorReader {
+ public:
+  /// External data must lie inside `folder`.
+  explicit TensorReader(Path folder) : folder_(std::move(folder)) {}
+
+  /// An array of a type that Convoy does not read has no bytes.
+  NamedArray read(std::string_view message);
+
+ private:
+  std::string read_external(const std::map<std::string, std::string>& entries, uint64_t bytes);
+
+  Path folder_;
+  /// The bytes taken from each file, so that many tensors cannot all claim the same ones.
+  std::map<Path, uint64_t> taken_;
+};
+
+}  // namespace convoy::detail::onnx::importing
