@@ -21,6 +21,9 @@ target_link_libraries(convoy_tests PRIVATE convoy_cases GTest::gmock GTest::gtes
 add_executable(convoy_peer_dump peer/dump.cpp)
 target_link_libraries(convoy_peer_dump PRIVATE convoy_cases)
 
+add_executable(convoy_onnx_run tools/onnx_run.cpp)
+target_link_libraries(convoy_onnx_run PRIVATE convoy convoy_internals nlohmann_json::nlohmann_json)
+
 file(GLOB export_sources CONFIGURE_DEPENDS export/*.cpp)
 add_executable(convoy_export_dump ${export_sources})
 target_link_libraries(convoy_export_dump PRIVATE convoy_cases)

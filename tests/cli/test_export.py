@@ -8,6 +8,7 @@ import numpy as np
 import onnx
 import pytest
 from onnx_files import checked_runner, input_shape_of
+from onnx_runner import OnnxRunner
 from safetensors import safe_open
 from safetensors.numpy import load_file
 
@@ -73,6 +74,24 @@ def test_operators_agree_with_onnx_runtime(exported, group):
     assert {name: error for name, error in errors.items() if not error <= TOLERANCE} == {}
 
 
+@pytest.mark.parametrize("group", ["operators", "rules", "networks"])
+def test_files_agree_after_being_read_back(build, device, exported, group, tmp_path):
+    runner, errors = OnnxRunner(build, device, tmp_path), {}
+    for path in sorted(exported.glob(f"{group}/*.onnx")):
+        inputs, expected = zip(*runs_of(path), strict=True)
+        errors[path.stem] = np.max(list(map(error_of, runner(path, *inputs), expected)))
+    assert errors
+    assert {name: error for name, error in errors.items() if not error <= TOLERANCE} == {}
+
+
+@pytest.fixture(params=["onnxruntime", "read back"])
+def runner_of(request, build, tmp_path):
+    """Makes a function from a file's input to its output."""
+    if request.param == "onnxruntime":
+        return checked_runner
+    return lambda path: lambda x: OnnxRunner(build, "cpu", tmp_path)(path, x)[0]
+
+
 def test_every_stored_operator_is_tried_at_two_batches_and_two_sizes(exported):
     at_two_batches, at_two_sizes = set(), set()
     for path in exported.glob("*/*.onnx"):
@@ -113,9 +132,9 @@ def test_layers_stay_whole_and_keep_their_names(exported):
 @pytest.mark.parametrize(
     ("name", "deviation"), [("noise", 3), ("flat_noise", 1), ("faded_noise", 0.25)]
 )
-def test_noise_has_convoys_distribution(exported, name, deviation):
+def test_noise_has_convoys_distribution(exported, runner_of, name, deviation):
     path = exported / f"random/{name}.onnx"
-    run = checked_runner(path)
+    run = runner_of(path)
     for x, y in runs_of(path):
         actual = run(x)
         assert actual.shape == y.shape
@@ -126,9 +145,9 @@ def test_noise_has_convoys_distribution(exported, name, deviation):
             assert (np.ptp(noise, axis=(2, 3)) == 0).all() == (name == "flat_noise")
 
 
-def test_a_dropout_mask_is_drawn_in_evaluation_too(exported):
+def test_a_dropout_mask_is_drawn_in_evaluation_too(exported, runner_of):
     path = exported / "random/mask.onnx"
-    run = checked_runner(path)
+    run = runner_of(path)
     for x, y in runs_of(path):
         mask = run(x)
         assert np.unique(mask) == pytest.approx(np.unique(y))

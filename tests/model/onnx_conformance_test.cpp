@@ -1,0 +1,188 @@
+// ONNX's own test cases, from Debian's libonnx-testdata 1.12 or from $ONNX_TESTDATA.
+#include <algorithm>
+#include <set>
+
+#include "graph/errors.hpp"
+#include "model/onnx/elements.hpp"
+#include "model/onnx/import.hpp"
+#include "model/onnx/interpreter.hpp"
+#include "model/onnx/read_tensor.hpp"
+#include "support/testing.hpp"
+
+namespace convoy::test {
+namespace {
+
+namespace onnx = detail::onnx;
+using detail::Path;
+using onnx::ElementType;
+using namespace onnx::importing;
+
+struct ConformanceCase {
+  explicit ConformanceCase(const Path& folder)
+      : folder(folder), file(onnx::read_onnx(folder / "model.onnx")) {}
+
+  /// Empty for a sequence or the like.
+  [[nodiscard]] onnx::Array array(std::string_view kind, size_t index) const {
+    const onnx::Port& port = (kind == "input" ? file.inputs : file.outputs).at(index);
+    if (element_bytes(port.type) == 0) return {};
+    const Path path = folder / "test_data_set_0" / fmt::format("{}_{}.pb", kind, index);
+    onnx::Array stored = TensorReader(folder).read(detail::read_file(path)).array;
+    // NumPy had no bfloat16, so the cases hold its bits as integers.
+    if (port.type == ElementType::bf16) stored.type = port.type;
+    return stored;
+  }
+
+  [[nodiscard]] std::optional<onnx::Array> input_named(const std::string& name) const {
+    const auto found = std::ranges::find(file.inputs, name, &onnx::Port::name);
+    if (found == file.inputs.end()) return {};
+    return array("input", found - file.inputs.begin());
+  }
+
+  Path folder;
+  onnx::File file;
+};
+
+/// Floats go in or come out, beside nothing but indices, sizes and truth values.
+bool is_floating_point(const onnx::File& file) {
+  std::set<ElementType> types;
+  for (const onnx::Port& port : file.inputs) types.insert(port.type);
+  for (const onnx::Port& port : file.outputs) types.insert(port.type);
+  for (const ElementType beside : {ElementType::i32, ElementType::i64, ElementType::boolean})
+    types.erase(beside);
+  return !types.empty() && std::ranges::all_of(types, is_floating);
+}
+
+bool is_two_dimensional(const ConformanceCase& tested, const onnx::Node& node) {
+  const std::optional<onnx::Array> x =
+      node.inputs.empty() ? std::nullopt : tested.input_named(node.inputs[0]);
+  if (!x) return true;
+  if (node.op == "BatchNormalization") return x->shape.size() <= 4;
+  return x->shape.size() == 4 || !(node.op.starts_with("Conv") || node.op.ends_with("Pool"));
+}
+
+/// The expected outputs of such a case are the draws of NumPy's generator.
+bool draws_at_random(const ConformanceCase& tested, const onnx::Node& node) {
+  if (node.op != "Dropout" || node.inputs.size() < 3) return node.op.starts_with("Random");
+  const auto is_set = [&](size_t index) {
+    return numbers_of(*tested.input_named(node.inputs[index])).front() != 0;
+  };
+  return is_set(1) && is_set(2);
+}
+
+constexpr std::string_view required = "2-D floating-point";
+
+/// Only the required kind must pass.
+std::string_view kind_of(const ConformanceCase& tested) {
+  const auto has_node = [&](const auto& is_such) {
+    return std::ranges::any_of(tested.file.nodes, is_such);
+  };
+  const std::vector<std::string_view> supported = supported_operators();
+  if (has_node([&](const onnx::Node& node) {
+        return !node.domain.empty() || std::ranges::count(supported, node.op) == 0;
+      }))
+    return "unsupported operator";
+  if (!is_floating_point(tested.file)) return "other types";
+  if (has_node([&](const onnx::Node& node) { return !is_two_dimensional(tested, node); }))
+    return "1-D or 3-D";
+  if (has_node([&](const onnx::Node& node) { return draws_at_random(tested, node); }))
+    return "random";
+  // ONNX Runtime does not give the outputs of these either.
+  const std::set<Path> disputed{"test_resize_downsample_scales_cubic_align_corners",
+                                "test_resize_downsample_scales_linear_align_corners",
+                                "test_maxunpool_export_with_output_shape"};
+  return disputed.contains(tested.folder.filename()) ? "disputed" : required;
+}
+
+/// Floats go to the device. The rest are bound as constants, as shapes are in a real file.
+Values outputs_of(const ConformanceCase& tested, Device device) {
+  const onnx::importing::Target target{device};
+  onnx::File file = tested.file;
+  NamedValues given;
+  for (size_t i = 0; i < file.inputs.size(); ++i) {
+    const onnx::Port& port = file.inputs[i];
+    onnx::Array array = tested.array("input", i);
+    array.type = port.type;
+    if (is_floating(port.type) && std::ssize(array.shape) <= detail::max_rank) {
+      given[port.name] = {target.tensor_of(Value(array)), port.type};
+    } else {
+      file.initializers[port.name] = std::move(array);
+    }
+  }
+  std::vector<std::string> wanted(file.outputs.size());
+  std::ranges::transform(file.outputs, wanted.begin(), &onnx::Port::name);
+  return interpret(file, given, wanted, target);
+}
+
+/// By the tolerances of ONNX's own runner. Empty if they agree.
+std::string disagreement(const Value& actual, const onnx::Array& expected) {
+  if (actual.type != expected.type || actual.shape() != expected.shape) {
+    return fmt::format("{}{} in place of {}{}", element_name(actual.type),
+                       detail::to_string(actual.shape()), element_name(expected.type),
+                       detail::to_string(expected.shape));
+  }
+  const double relative = expected.type == ElementType::bf16 ? 0x1p-6
+                          : is_floating(expected.type)       ? 1e-3
+                                                             : 0;
+  const std::vector<double> got =
+      actual.is_known() ? actual.numbers() : actual.computed().to_values<double>();
+  const std::vector<double> wanted = numbers_of(expected);
+  for (size_t i = 0; i < wanted.size(); ++i) {
+    const bool agrees = std::isfinite(wanted[i])
+                            ? std::abs(got[i] - wanted[i]) <= 1e-7 + relative * std::abs(wanted[i])
+                            : got[i] == wanted[i] || (std::isnan(got[i]) && std::isnan(wanted[i]));
+    if (!agrees) return fmt::format("element {} is {} in place of {}", i, got[i], wanted[i]);
+  }
+  return {};
+}
+
+std::set<Path> case_folders() {
+  const char* chosen = std::getenv("ONNX_TESTDATA");
+  const Path root = chosen ? chosen : "/usr/share/libonnx-testdata/data";
+  std::set<Path> folders;
+  for (const char* suite : {"node", "pytorch-converted", "pytorch-operator", "simple"}) {
+    for (const auto& entry : std::filesystem::directory_iterator(root / suite))
+      folders.insert(entry.path());
+  }
+  return folders;
+}
+
+class OnnxConformance : public OnEachDevice {};
+
+TEST_P(OnnxConformance, EachCasePassesOrIsRefusedByName) {
+  std::map<std::string, int> counts;
+  for (const Path& folder : case_folders()) {
+    SCOPED_TRACE(folder.filename());
+    const ConformanceCase tested(folder);
+    const std::string kind(kind_of(tested));
+    Values outputs;
+    try {
+      outputs = outputs_of(tested, device());
+    } catch (const Error& error) {
+      const std::string_view message = error.what();
+      const auto is_named = [&](const onnx::Node& node) {
+        return message.find(node.op + " at ") != std::string::npos;
+      };
+      EXPECT_NE(kind, required) << message;
+      EXPECT_TRUE(std::ranges::any_of(tested.file.nodes, is_named)) << message;
+      ++counts[kind + ": refused"];
+      continue;
+    }
+    for (size_t i = 0; i < outputs.size(); ++i)
+      EXPECT_EQ(disagreement(outputs[i], tested.array("output", i)), "") << "output " << i;
+    ++counts[kind + ": passed"];
+  }
+  // docs/onnx-operators.md gives these.
+  const std::map<std::string, int> expected{{"2-D floating-point: passed", 592},
+                                            {"other types: passed", 62},
+                                            {"other types: refused", 20},
+                                            {"unsupported operator: refused", 355},
+                                            {"1-D or 3-D: refused", 33},
+                                            {"random: refused", 7},
+                                            {"disputed: refused", 3}};
+  EXPECT_EQ(counts, expected);
+}
+
+RUN_ON_EACH_DEVICE(OnnxConformance);
+
+}  // namespace
+}  // namespace convoy::test
