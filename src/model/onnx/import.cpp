@@ -49,18 +49,20 @@ class GraphModule final : public nn::Module {
   const Ends& ends_;
 };
 
-/// Constants may hold a fixed batch in ways that no rule sees through.
-void require_any_batch(Network& network, TensorType example, Device device) {
-  const TensorType before = network.infer_output(example, device);
-  const int64_t batch = std::exchange(example.shape.front(), 2 * example.shape.front());
+/// Constants may hold a fixed batch in ways that no rule sees through. Most such graphs fail on
+/// another batch by themselves; this refuses those that would silently drop samples.
+void refuse_if_samples_are_lost(Network& network, const TensorType& example, Device device) {
+  const TensorType result = network.infer_output(example, device);
+  if (result.rank() == 0 || result.dim(0) != example.dim(0)) return;
+  TensorType doubled = example;
+  doubled.shape.front() *= 2;
   try {
-    const TensorType after = network.infer_output(example, device);
-    if (before.rank() > 0 && before.dim(0) == batch && after.dim(0) != 2 * batch)
-      fail<ShapeError>("{} gives {}", example, after);
-  } catch (const ShapeError& error) {
-    fail("the graph works only on its batch of {}: {}\nhint: export it with a dynamic batch", batch,
-         error.what());
+    if (network.infer_output(doubled, device) != result) return;
+  } catch (const ShapeError&) {
+    return;
   }
+  fail("the graph works only on its batch of {}\nhint: export it with a dynamic batch",
+       example.dim(0));
 }
 
 }  // namespace
@@ -71,8 +73,8 @@ Network import_network(const File& file, const Ends& ends, const TensorType& exa
   if (file.inputs.empty()) fail("the graph has no input");
   importing::GraphModule module(file, ends);
   Network network = Network::record(module, example, device);
-  if (importing::declares_batch(file.inputs.front()) && example.rank() > 0)
-    importing::require_any_batch(network, example, device);
+  if (importing::declares_batch(file.inputs.front()) && example.rank() > 0 && example.size() > 0)
+    importing::refuse_if_samples_are_lost(network, example, device);
   return network;
 }
 
