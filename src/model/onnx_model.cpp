@@ -59,7 +59,7 @@ bool is_channels_last(const Shape& input) {
 }
 
 /// Has a graph in Keras's order of axes take, and give, pictures in Convoy's.
-void put_channels_first(onnx::File& file, Shape& input) {
+void put_channels_first(onnx::File& file) {
   const auto transpose = [](std::string from, std::string to, std::vector<int64_t> order) {
     return onnx::Node{
         "Transpose", {std::move(from)}, {std::move(to)}, {{"perm", std::move(order)}}};
@@ -67,8 +67,8 @@ void put_channels_first(onnx::File& file, Shape& input) {
   std::string& first = file.inputs.front().name;
   file.nodes.insert(file.nodes.begin(), transpose(first + "/nchw", first, {0, 2, 3, 1}));
   first += "/nchw";
-  file.inputs.front().shape.reset();
-  input = {input[0], input[3], input[1], input[2]};
+  std::vector<onnx::Dimension>& declared = *file.inputs.front().shape;
+  std::rotate(declared.begin() + 1, declared.begin() + 3, declared.end());
   onnx::Port& last = file.outputs.front();
   if (!last.shape || last.shape->size() != 4) return;
   file.nodes.push_back(transpose(last.name, last.name + "/nchw", {0, 3, 1, 2}));
@@ -112,7 +112,8 @@ Model model_of_foreign(onnx::File file, const ModelOverrides& overrides, Device 
                        Warnings& warnings) {
   Shape input = declared_input(file);
   if (input.size() != 4) fail("its input has {} axes, and pictures have four", input.size());
-  if (is_channels_last(input)) put_channels_first(file, input);
+  if (is_channels_last(input)) put_channels_first(file);
+  input = declared_input(file);
   if (input[1] == 0) input[1] = 3;
   const bool is_size_free = input[2] == 0 || input[3] == 0;
   for (const int axis : {2, 3}) {

@@ -107,7 +107,7 @@ def test_what_is_no_picture_model_is_refused(convoy, tmp_path):
     path = write_graph(tmp_path / "n.onnx", [("Relu", "x", "y", {})], {}, [1, 7], [1, 7])
     assert "its input has 2 axes" in convoy.refusal("info", path)
     nodes = [("Sin", "x", "s", {"name": "wave"}), ("Det", "s", "y", {"name": "volume"})]
-    message = convoy.refusal("info", write_graph(path, nodes, {}, [1, 3, 4, 4], [1, 3]))
+    message = convoy.run("info", write_graph(path, nodes, {}, [1, 3, 4, 4], [1, 3])).stderr
     assert all(word in message for word in ("n.onnx", "Det", "volume"))
     path.write_bytes(write_classifier(path).read_bytes()[:900])
     assert "n.onnx" in convoy.refusal("info", path)
