@@ -7,6 +7,7 @@
 
 #include "graph/op.hpp"
 #include "ops/window.hpp"
+#include "ops/cubic.hpp"
 
 namespace convoy::detail {
 
@@ -157,8 +158,7 @@ class ResampleWeights {
   [[nodiscard]] CONVOY_HOST_DEVICE double weight_at(double offset) const {
     const double d = std::fabs(offset) / widening_;
     if (filter_ == Filter::bilinear) return 1 - d;
-    const double a = cubic_;
-    return d < 1 ? ((a + 2) * d - (a + 3)) * d * d + 1 : a * (((d - 5) * d + 8) * d - 4);
+    return keys_cubic(d, cubic_);
   }
 
   Filter filter_;

@@ -22,9 +22,9 @@ def test_fashion_mnist_is_learnt_and_scored_alike_everywhere(
     convoy, fashion_mnist, device, tmp_path
 ):
     path = tmp_path / "m.safetensors"
-    trained = convoy.result("train", fashion_mnist, "-o", path, "--steps", 150, "--device", device)
-    assert trained["accuracy"] > 0.84
-    assert (trained["split"], trained["samples"], trained["steps"]) == ("test", 10000, 150)
+    trained = convoy.result("train", fashion_mnist, "-o", path, "--steps", 400, "--device", device)
+    assert trained["accuracy"] > 0.87
+    assert (trained["split"], trained["samples"], trained["steps"]) == ("test", 10000, 400)
     scored = convoy.result("eval", path, fashion_mnist, "--device", device)
     assert scored == {key: trained[key] for key in scored}
     on_cpu = convoy.result("eval", path, fashion_mnist, "--device", "cpu")
