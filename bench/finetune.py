@@ -1,6 +1,6 @@
 """Fine-tunes a ResNet-18 in PyTorch as recipes/finetune.toml does; prints one JSON line.
 
-    python3 finetune.py DATA WEIGHTS.safetensors [SEED]
+    python3 finetune.py DATA WEIGHTS.safetensors RATE SEED
 
 DATA has train/ and val/, each with a folder of square pictures for each class.
 """
@@ -36,7 +36,7 @@ def rate_factor(step: int, steps: int) -> float:
     return (1 + math.cos(math.pi * (step - rise) / (steps - rise))) / 2
 
 
-def main(data: Path, weights: str, seed: int) -> None:
+def main(data: Path, weights: str, rate: float, seed: int) -> None:
     torch.manual_seed(seed)
     pictures, labels = read_part(data / "train")
     network = torchvision.models.resnet18()
@@ -45,9 +45,7 @@ def main(data: Path, weights: str, seed: int) -> None:
     network.to(DEVICE, memory_format=torch.channels_last)
     batch = RECIPE["batch"]
     steps = RECIPE["epochs"] * (len(labels) // batch)
-    optimizer = torch.optim.AdamW(
-        network.parameters(), RECIPE["lr"], weight_decay=RECIPE["weight_decay"]
-    )
+    optimizer = torch.optim.AdamW(network.parameters(), rate, weight_decay=RECIPE["weight_decay"])
     schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, lambda step: rate_factor(step, steps))
     crop = transforms.RandomResizedCrop(SIDE, (RECIPE["augment"]["crop"], 1))
     for _ in range(RECIPE["epochs"]):
@@ -69,4 +67,4 @@ def main(data: Path, weights: str, seed: int) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), sys.argv[2], int(sys.argv[3]) if len(sys.argv) > 3 else 0)
+    main(Path(sys.argv[1]), sys.argv[2], float(sys.argv[3]), int(sys.argv[4]))

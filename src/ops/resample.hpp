@@ -6,8 +6,8 @@
 #include <optional>
 
 #include "graph/op.hpp"
-#include "ops/window.hpp"
 #include "ops/cubic.hpp"
+#include "ops/window.hpp"
 
 namespace convoy::detail {
 

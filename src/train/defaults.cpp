@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "convoy/ops.hpp"
+
 namespace convoy::detail {
 namespace {
 
@@ -39,6 +41,19 @@ std::string built_in_for(const Recipe& asked, const TrainingData& data, std::opt
   return std::ranges::max(*size) <= 48 && std::ranges::min(*size) >= 4 ? "small" : "classify";
 }
 
+/// Adam moves every weight by about the rate, and pretrained weights differ tenfold in size.
+double fine_tuning_rate(const Network& network) {
+  std::vector<double> sizes;
+  for (const auto& [name, tensor] : network.parameters()) {
+    if (tensor.rank() > 1)
+      sizes.push_back(std::sqrt(sum_squares(tensor).item() / static_cast<double>(tensor.size())));
+  }
+  std::ranges::sort(sizes);
+  const double rate = std::clamp(sizes.empty() ? 0 : sizes[sizes.size() / 2] / 50, 1e-4, 1e-2);
+  const double unit = std::pow(10, std::ceil(-std::log10(rate)));
+  return std::round(rate * unit) / unit;
+}
+
 }  // namespace
 
 Recipe choose_recipe(const Recipe& asked, const TrainingData& data,
@@ -55,6 +70,8 @@ Recipe choose_recipe(const Recipe& asked, const TrainingData& data,
   if (!size && settings.size) size = patch_for(data, *settings.size);
   settings.size = size;
   if (data.task == Task::upscale) settings.scale = data.scale;
+  if (earlier && is_framed && !settings.lr && settings.optimizer == OptimizerName::adamw)
+    settings.lr = fine_tuning_rate(*earlier->network);
   settings.complete();
   // The rates of the other recipes are for networks that have nothing to lose.
   if (earlier && !is_framed && !asked.settings.lr) *settings.lr /= 4;

@@ -81,10 +81,20 @@ def test_a_crop_has_pillows_pixels(convoy, size, tmp_path):
     save_file({"0.weight": picks}, tmp_path / "w")
     flags = ("--size", 24, "--crop-fraction", 0.875, "--filter", "bicubic", "--lr", 1e-12)
     convoy.text(
-        "train", tmp_path / "data", "-o", tmp_path / "m", "--recipe", recipe,
-        "--weights", tmp_path / "w", *flags, *QUICK,
+        "train",
+        tmp_path / "data",
+        "-o",
+        tmp_path / "m",
+        "--recipe",
+        recipe,
+        "--weights",
+        tmp_path / "w",
+        *flags,
+        *QUICK,
     )
-    logits = np.log(convoy.result("predict", tmp_path / "m", tmp_path / "data/0/0.png")["probabilities"])
+    logits = np.log(
+        convoy.result("predict", tmp_path / "m", tmp_path / "data/0/0.png")["probabilities"]
+    )
 
     height, width = (27 * side // min(size) for side in size)
     resized = np.array(Image.fromarray(pixels).resize((width, height), Image.BICUBIC))
@@ -129,7 +139,9 @@ def test_a_convoy_model_learns_other_classes_or_numbers(convoy, model, pair, dev
 
     rows = (f"{path},{3.5 if 'up' in path.parent.name else -1.5}\n" for path in pair.glob("*/*"))
     (tmp_path / "list.csv").write_text("file,height\n" + "".join(rows))
-    result = convoy.result("train", tmp_path / "list.csv", "-o", tmp_path / "m", *flags, "--task", "regress")
+    result = convoy.result(
+        "train", tmp_path / "list.csv", "-o", tmp_path / "m", *flags, "--task", "regress"
+    )
     assert result["rmse"] < result["baseline_rmse"] / 3
 
 
@@ -144,11 +156,15 @@ def test_a_segmenter_learns_other_classes(convoy, tmp_path):
         write_blocks(tmp_path / name / "images")
         write_blocks(tmp_path / name / "masks", change=lambda p, step=classes: p[..., 0] // step)
     convoy.text("train", tmp_path / "two", "-o", tmp_path / "a", *QUICK)
-    result = convoy.result("train", tmp_path / "three", "-o", tmp_path / "b", "--model", tmp_path / "a", *QUICK)
+    result = convoy.result(
+        "train", tmp_path / "three", "-o", tmp_path / "b", "--model", tmp_path / "a", *QUICK
+    )
     assert len(result["classes"]) == 3
 
 
-def test_few_photographs_get_a_hint_unless_they_are_fine_tuned(convoy, photos, pair, resnet, tmp_path):
+def test_few_photographs_get_a_hint_unless_they_are_fine_tuned(
+    convoy, photos, pair, resnet, tmp_path
+):
     def said(data, *flags):
         return convoy.run("train", data, "-o", tmp_path / "m", *flags, *QUICK).stderr
 
@@ -166,3 +182,12 @@ def test_flags_that_do_not_suit_the_model_are_refused(convoy, model, tmp_path):
     assert "has the task classify" in refusal("--task", "segment")
     (tmp_path / "names").write_text("one\ntwo\n")
     assert "there are 2 classes" in refusal("--classes", tmp_path / "names", status=1)
+
+
+@pytest.mark.parametrize(("size", "rate"), [(0.015, "0.0003"), (0.25, "0.005"), (9, "0.01")])
+def test_the_rate_suits_the_size_of_the_weights(convoy, resnet, pair, size, rate, tmp_path):
+    weights = load_file(resnet)
+    resized = {key: np.sign(value) * size for key, value in weights.items() if value.ndim > 1}
+    save_file(weights | resized, tmp_path / "w")
+    flags = ("--weights", tmp_path / "w", *SMALL, *QUICK)
+    assert f"adamw at rate {rate}" in convoy.run("train", pair, "-o", tmp_path / "m", *flags).stderr

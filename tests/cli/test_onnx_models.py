@@ -16,7 +16,10 @@ NORMALIZATION = ("--mean", "0.4,0.5,0.6", "--deviation", "0.2,0.3,0.25")
 def write_graph(path, nodes, weights, input_shape, output_shape):
     random = np.random.default_rng(0)
     graph = helper.make_graph(
-        [helper.make_node(op, inputs.split(), [output], **more) for op, inputs, output, more in nodes],
+        [
+            helper.make_node(op, inputs.split(), [output], **more)
+            for op, inputs, output, more in nodes
+        ],
         "graph",
         [helper.make_tensor_value_info("x", TensorProto.FLOAT, input_shape)],
         [helper.make_tensor_value_info("y", TensorProto.FLOAT, output_shape)],
@@ -42,7 +45,9 @@ def write_classifier(path, channels_last=False):
         ("Softmax", "g", "y", {}),
     ]
     weights = {"stem.weight": (8, 3, 3, 3), "stem.bias": 8, "fc.weight": (4, 32), "fc.bias": 4}
-    return write_graph(path, nodes, weights, [1, 12, 12, 3] if channels_last else [1, 3, 12, 12], [1, 4])
+    return write_graph(
+        path, nodes, weights, [1, 12, 12, 3] if channels_last else [1, 3, 12, 12], [1, 4]
+    )
 
 
 def run(path, x):
@@ -51,7 +56,9 @@ def run(path, x):
 
 
 @pytest.mark.parametrize("channels_last", [False, True])
-def test_a_foreign_classifier_predicts_as_onnx_runtime_does(convoy, channels_last, device, tmp_path):
+def test_a_foreign_classifier_predicts_as_onnx_runtime_does(
+    convoy, channels_last, device, tmp_path
+):
     path = write_classifier(tmp_path / "net", channels_last)
     pictures = [save(blocks(i, 12, 12), tmp_path / f"{i}.png") for i in range(3)]
     (tmp_path / "names").write_text("ant\nbee\ncat\ndog\n")
@@ -66,7 +73,9 @@ def test_a_foreign_classifier_predicts_as_onnx_runtime_does(convoy, channels_las
 
 def test_a_foreign_network_of_pictures_takes_any_size(convoy, tmp_path):
     nodes = [("Conv", "x w", "y", {"pads": [1] * 4})]
-    path = write_graph(tmp_path / "n.onnx", nodes, {"w": (5, 3, 3, 3)}, ["n", 3, "h", "w"], ["n", 5, "h", "w"])
+    path = write_graph(
+        tmp_path / "n.onnx", nodes, {"w": (5, 3, 3, 3)}, ["n", 3, "h", "w"], ["n", 5, "h", "w"]
+    )
     picture = save(blocks(0, 21, 30), tmp_path / "in.png")
     done = convoy.run("predict", path, picture, "-o", tmp_path / "out.png", *NORMALIZATION)
     assert "task is taken to be segment" in done.stderr
@@ -75,7 +84,9 @@ def test_a_foreign_network_of_pictures_takes_any_size(convoy, tmp_path):
 
     write_blocks(tmp_path / "data/images")
     write_blocks(tmp_path / "data/masks", change=lambda pixels: pixels[..., 0] // 128 * 255)
-    result = convoy.result("train", tmp_path / "data", "-o", tmp_path / "m", "--model", path, *QUICK)
+    result = convoy.result(
+        "train", tmp_path / "data", "-o", tmp_path / "m", "--model", path, *QUICK
+    )
     assert [each["name"] for each in result["classes"]] == ["0", "255"]
 
 
@@ -97,7 +108,9 @@ def test_an_exported_model_is_the_model_again(convoy, model, data, tmp_path):
     assert exported == original | {"loss": pytest.approx(original["loss"], abs=1e-5)}
     assert convoy.text("info", path, "--recipe") == convoy.text("info", model, "--recipe")
     for name, start in (("a", model), ("b", path)):
-        convoy.text("train", data, "-o", tmp_path / name, "--model", start, "--optimizer", "sgd", *QUICK)
+        convoy.text(
+            "train", data, "-o", tmp_path / name, "--model", start, "--optimizer", "sgd", *QUICK
+        )
     first, second = load_file(tmp_path / "a"), load_file(tmp_path / "b")
     for name, tensor in first.items():
         assert second[name] == pytest.approx(tensor, abs=1e-5)

@@ -19,9 +19,11 @@ class Inference : public OnEachDevice {
 
   static std::map<std::string, int> kernels_of(nn::Module& module, const Tensor& x) {
     const auto forward = [&](const Tensors& inputs) { return Tensors{module(inputs[0])}; };
-    const detail::Plan plan(detail::fold_constants(detail::trace_function(forward, {x})).graph, device(), {});
+    const detail::Plan plan(detail::fold_constants(detail::trace_function(forward, {x})).graph,
+                            device(), {});
     std::map<std::string, int> counts;
-    for (const auto& step : plan.steps()) ++counts[std::string(plan.graph().nodes()[step.node].op.name())];
+    for (const auto& step : plan.steps())
+      ++counts[std::string(plan.graph().nodes()[step.node].op.name())];
     return counts;
   }
 
@@ -50,7 +52,9 @@ TEST_P(Inference, FoldsThroughABiasAndIntoAProduct) {
   expect_the_same_result(network, x);
   const auto forward = [&](const Tensors& inputs) { return Tensors{network(inputs[0])}; };
   const detail::Graph folded = detail::fold_constants(detail::trace_function(forward, {x})).graph;
-  const auto is_norm = [](const detail::Node& node) { return node.op.name() == "batch_norm_apply"; };
+  const auto is_norm = [](const detail::Node& node) {
+    return node.op.name() == "batch_norm_apply";
+  };
   EXPECT_EQ(std::ranges::count_if(folded.nodes(), is_norm), 1);
 }
 
@@ -65,7 +69,8 @@ TEST_P(Inference, KeepsWhatIsReadTwiceAndWhatChanges) {
   };
   EXPECT_CLOSE(detail::compile_inference(both)(x), both(x), 1e-5);
 
-  const auto noisy = detail::compile_inference([](const Tensor& input) { return noise_channels(input, 1); });
+  const auto noisy =
+      detail::compile_inference([](const Tensor& input) { return noise_channels(input, 1); });
   EXPECT_NE(noisy(x).to_values(), noisy(x).to_values());
 }
 

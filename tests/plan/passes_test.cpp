@@ -68,9 +68,11 @@ TEST(Fusion, KeepsAnInnerValueThatSomethingElseReads) {
   const Graph fused = remove_dead_nodes(fuse_forward_chains(graph_of(body, {{1, 1, 2, 2}})));
   EXPECT_EQ(to_string(fused),
             "inputs %0: f32[1, 1, 2, 2]\n"
-            "%1: f32[1, 1, 2, 2] = chain{activation=\"relu\", adds_residual=false, keeps_slots=false, map=\"none\", "
+            "%1: f32[1, 1, 2, 2] = chain{activation=\"relu\", adds_residual=false, "
+            "keeps_slots=false, map=\"none\", "
             "shape=[1, 1, 2, 2], tile=[1, 1]}(%0)\n"
-            "%2: f32[1, 1, 1, 1] = chain{activation=\"none\", adds_residual=false, keeps_slots=false, map=\"none\", "
+            "%2: f32[1, 1, 1, 1] = chain{activation=\"none\", adds_residual=false, "
+            "keeps_slots=false, map=\"none\", "
             "shape=[1, 1, 2, 2], tile=[2, 2]}(%1)\n"
             "outputs %2, %1\n");
 }

@@ -213,12 +213,14 @@ void add_chains(Cases& cases) {
   // Without a gradient to compute, the whole of this is one kernel.
   for (const int64_t channels : {5, 40}) {
     for (const bool infers : {false, true}) {
-      std::vector inputs{data({3, channels, 5, 4}), parameter({channels}), data({3, channels, 5, 4})};
+      std::vector inputs{data({3, channels, 5, 4}), parameter({channels}),
+                         data({3, channels, 5, 4})};
       for (Input& input : inputs) input.has_gradient = !infers;
-      cases.push_back({fmt::format("chain_residual_{}_{}", channels, infers ? "inferred" : "trained"),
-                       inputs, RUN(gelu(x[2] + detail::add_bias(x[0], x[1]))),
-                       REFERENCE(reference::add(x[2], reference::add_bias(x[0], x[1])).map(reference::gelu)),
-                       "F.gelu(c + a + b[:, None, None])"});
+      cases.push_back(
+          {fmt::format("chain_residual_{}_{}", channels, infers ? "inferred" : "trained"), inputs,
+           RUN(gelu(x[2] + detail::add_bias(x[0], x[1]))),
+           REFERENCE(reference::add(x[2], reference::add_bias(x[0], x[1])).map(reference::gelu)),
+           "F.gelu(c + a + b[:, None, None])"});
     }
   }
 }
