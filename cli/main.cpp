@@ -158,6 +158,10 @@ void describe_model(CLI::App& command, const std::string& name, const std::strin
   add.group("Where the model's file does not say");
   add.text("--task", "TASK", task_help);
   describe_preprocessing(add);
+  add.add("--output-deviation", "X[,X,X]", "What the network's result is multiplied by",
+          parse_list);
+  add.add("--output-mean", "X[,X,X]", "What is then added, to give numbers or pixels of 0 to 1",
+          parse_list);
 }
 
 constexpr const char* model_help = "A model, an ONNX file, or a ResNet's weights";

@@ -22,7 +22,7 @@ struct Prediction {
 
 void protect_inputs(const Prediction& job, const std::vector<Path>& outputs) {
   require_inputs_kept(outputs, job.inputs);
-  for (const Path& output : outputs) require_distinct(output, job.flags.model.path);
+  for (const Path& output : outputs) job.model.require_kept_by(output);
 }
 
 constexpr std::string_view default_folder = "predictions";

@@ -12,6 +12,7 @@
 #include "ops/conv.hpp"
 #include "ops/convert.hpp"
 #include "ops/indexing.hpp"
+#include "ops/is_among.hpp"
 #include "ops/linear.hpp"
 #include "ops/normalization.hpp"
 #include "ops/pooling.hpp"
@@ -30,11 +31,6 @@ struct Effect {
   double reach = 0;
   double stride = 1;
 };
-
-template <class... Definitions>
-bool is_among(const Op& op, OpList<Definitions...>) {
-  return ((op.name() == Definitions::name) || ...);
-}
 
 bool keeps_to_one_pixel(const Op& op) {
   using Always =

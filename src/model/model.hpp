@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "data/files.hpp"
 #include "data/hold_out.hpp"
 #include "data/preprocessing.hpp"
 #include "model/task.hpp"
@@ -52,7 +53,11 @@ struct Model {
   /// TOML that repeats the run.
   std::string recipe;
   std::optional<HoldOutRecord> hold_out;
+  /// Those that it was opened from, which no output may replace.
+  std::vector<Path> files = {};
 
+  /// Throws if the output is one of those.
+  void require_kept_by(const Path& output) const;
   [[nodiscard]] TensorType input_type(int64_t batch) const;
   /// The size of the second axis of the network's result.
   [[nodiscard]] int64_t outputs() const;

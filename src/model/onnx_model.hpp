@@ -6,8 +6,7 @@
 
 namespace convoy::detail {
 
-/// A file that Convoy exported is the model that it came from. Any other takes pictures from 0 to
-/// 1, and has the task that its result's shape suggests, unless the overrides give one.
+/// A file that Convoy exported is the model that it came from.
 Model load_onnx_model(const Path& path, const ModelOverrides& overrides, Device device,
                       Warnings& warnings);
 

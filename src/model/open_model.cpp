@@ -1,5 +1,6 @@
 #include "model/open_model.hpp"
 
+#include "graph/errors.hpp"
 #include "graph/text.hpp"
 #include "model/model_file.hpp"
 #include "model/onnx_model.hpp"
@@ -17,13 +18,13 @@ bool starts_like_safetensors(const Path& path) {
 /// An ONNX file has no signature, but begins with field 1, the version of its format.
 bool looks_like_onnx(const Path& path) {
   if (starts_like_safetensors(path)) return false;
-  return lower_case(path.extension().string()) == ".onnx" || first_bytes(path, 1) == "\x08";
+  return is_named_like_onnx(path) || first_bytes(path, 1) == "\x08";
 }
 
 Model read_any_model(const Path& path, const ModelOverrides& overrides, Device device,
                      Warnings& warnings) {
   if (looks_like_onnx(path)) return load_onnx_model(path, overrides, device, warnings);
-  if (holds_resnet_weights(path)) return load_resnet(path, {}, device, warnings);
+  if (holds_resnet_weights(path)) return load_resnet(path, {}, Head::needed, device, warnings);
   return load_model(path, device);
 }
 
@@ -32,6 +33,12 @@ Model read_any_model(const Path& path, const ModelOverrides& overrides, Device d
 Model open_model(const Path& path, const ModelOverrides& overrides, Device device,
                  Warnings& warnings) {
   Model model = read_any_model(path, overrides, device, warnings);
+  model.files.push_back(path);
+  if (overrides.classes && has_classes(model.task) &&
+      overrides.classes->size() != model.names.size()) {
+    fail<UsageError>("--classes has {}, and the model has {} classes",
+                     counted(std::ssize(*overrides.classes), "name"), model.names.size());
+  }
   overrides.apply_to(model);
   model.validate(device);
   return model;
@@ -41,7 +48,11 @@ Network open_network(const Path& path, Device device) {
   if (looks_like_onnx(path)) return load_onnx_network(path, device);
   if (!holds_resnet_weights(path)) return load_network(path, device);
   Warnings unheard;
-  return std::move(*load_resnet(path, {}, device, unheard).network);
+  return std::move(*load_resnet(path, {}, Head::needed, device, unheard).network);
+}
+
+bool is_named_like_onnx(const Path& path) {
+  return lower_case(path.extension().string()) == ".onnx";
 }
 
 bool looks_like_a_model(const Path& path) {

@@ -13,6 +13,7 @@ Model open_model(const Path& path, const ModelOverrides& overrides, Device devic
 /// The network alone. It need not have a task.
 Network open_network(const Path& path, Device device);
 
+bool is_named_like_onnx(const Path& path);
 /// By its name or its first bytes.
 bool looks_like_a_model(const Path& path);
 

@@ -9,8 +9,8 @@ std::vector<double> for_each_channel(std::string_view key, std::vector<double> v
                                      int64_t channels) {
   if (values.size() == 1) values.assign(channels, double{values[0]});
   if (std::ssize(values) != channels) {
-    fail<UsageError>("'{}' has {}, and the model takes {}", key,
-                     counted(std::ssize(values), "value"), counted(channels, "channel"));
+    fail<UsageError>("'{}' has {}, for {}", key, counted(std::ssize(values), "value"),
+                     counted(channels, "channel"));
   }
   return values;
 }
@@ -39,6 +39,13 @@ void ModelOverrides::apply_to(Model& model) const {
   const int64_t channels = input.scaling.channels();
   if (mean) input.scaling.mean = for_each_channel("mean", *mean, channels);
   if (deviation) input.scaling.deviation = for_each_channel("deviation", *deviation, channels);
+
+  if ((output_mean || output_deviation) && has_classes(model.task))
+    fail<UsageError>("the task {} gives classes, which have no units", to_string(model.task));
+  Scaling& output = model.output_scaling;
+  if (output_mean) output.mean = for_each_channel("output_mean", *output_mean, output.channels());
+  if (output_deviation)
+    output.deviation = for_each_channel("output_deviation", *output_deviation, output.channels());
 }
 
 }  // namespace convoy::detail

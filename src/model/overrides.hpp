@@ -17,6 +17,8 @@ struct ModelOverrides {
   /// One value, or one for each channel.
   std::optional<std::vector<double>> mean;
   std::optional<std::vector<double>> deviation;
+  std::optional<std::vector<double>> output_mean;
+  std::optional<std::vector<double>> output_deviation;
 
   void attributes(auto& visit) {
     visit("task", task);
@@ -27,6 +29,8 @@ struct ModelOverrides {
     visit("crop_fraction", crop_fraction);
     visit("mean", mean);
     visit("deviation", deviation);
+    visit("output_mean", output_mean);
+    visit("output_deviation", output_deviation);
   }
 
   /// Throws a UsageError for one that does not suit the model.

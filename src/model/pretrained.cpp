@@ -7,6 +7,7 @@
 #include "graph/errors.hpp"
 #include "graph/tensor_data.hpp"
 #include "model/safetensors.hpp"
+#include "nn/head.hpp"
 #include "nn/named_networks.hpp"
 #include "nn/resnet.hpp"
 
@@ -103,7 +104,7 @@ Preprocessing timm_preprocessing(const Path& weights) {
 void load_weights(const Path& path, const Network& network, Warnings& warnings) {
   const nn::NamedTensors offered = read_safetensors(path).tensors;
   const nn::NamedTensors state = network.state();
-  std::vector<std::string> kept = network.head();
+  std::vector<std::string> kept = head_of(network);
   const nn::NamedTensor* given = kept.empty() ? nullptr : tensor_called(offered, kept.front());
   const auto is_for_other_outputs = [&] {
     const Shape& theirs = given->tensor.shape();
@@ -114,7 +115,7 @@ void load_weights(const Path& path, const Network& network, Warnings& warnings) 
   if (!given || !is_for_other_outputs()) kept.clear();
   take_state(path.string(), offered, network, kept, warnings);
   if (!kept.empty()) {
-    warnings.push_back(fmt::format("{} is for {}, so {} start afresh", path.string(),
+    warnings.push_back(fmt::format("{} is for {}, so there are new values for {}", path.string(),
                                    counted(given->tensor.dim(0), "output"),
                                    fmt::join(kept, " and ")));
   }
@@ -126,17 +127,19 @@ bool holds_resnet_weights(const Path& path) {
   return !has("convoy.version") && has("conv1.weight") && has("layer4.0.conv1.weight");
 }
 
-Model load_resnet(const Path& path, const std::optional<std::string>& network, Device device,
-                  Warnings& warnings) {
+Model load_resnet(const Path& path, const std::optional<std::string>& network, Head head,
+                  Device device, Warnings& warnings) {
   const nn::NamedTensors weights = read_safetensors(path).tensors;
-  const nn::NamedTensor* head = tensor_called(weights, "fc.weight");
-  const int64_t classes = head && head->tensor.rank() == 2 ? head->tensor.dim(0) : 1;
+  const nn::NamedTensor* last = tensor_called(weights, "fc.weight");
+  const int64_t classes = last && last->tensor.rank() == 2 ? last->tensor.dim(0) : 1;
   Model model{.preprocessing = timm_preprocessing(path), .names = numbered_classes(classes)};
   const auto module =
       network ? make_named_network(*network, classes) : resnet_for(weights, classes);
   model.network = std::make_shared<Network>(Network::record(*module, model.input_type(2), device));
   model.network->set_training(false);
-  take_state(path.string(), weights, *model.network, {}, warnings);
+  const bool is_headless = !last && head == Head::optional;
+  take_state(path.string(), weights, *model.network,
+             is_headless ? head_of(*model.network) : std::vector<std::string>{}, warnings);
   return model;
 }
 

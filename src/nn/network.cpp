@@ -1,15 +1,10 @@
 #include "nn/network.hpp"
 
 #include <algorithm>
-#include <cmath>
-#include <ranges>
 #include <set>
 
 #include "graph/errors.hpp"
 #include "graph/trace.hpp"
-#include "nn/init.hpp"
-#include "ops/conv.hpp"
-#include "ops/linear.hpp"
 #include "ops/normalization.hpp"
 #include "ops/registry.hpp"
 #include "ops/unary.hpp"
@@ -141,44 +136,6 @@ Network::Output Network::expose_logits() {
   output_ = nodes_.back().inputs.front();
   nodes_.pop_back();
   return is_logistic ? Output::logistic : Output::logits;
-}
-
-std::vector<std::string> Network::head() const {
-  const auto is_trained = [&](const std::string& name) {
-    return std::ranges::count(trainable_, name) > 0;
-  };
-  std::vector<std::string> found;
-  for (const Node& node : std::views::reverse(nodes_)) {
-    if (std::ranges::none_of(node.inputs, is_trained)) continue;
-    found.insert(found.begin(), node.inputs.back());
-    if (node.op.as<BiasAdd>() && found.size() == 1) continue;
-    const auto* product = node.op.as<Matmul>();
-    const auto* conv = node.op.as<Conv2d>();
-    const bool mixes_all = (product && product->transpose_b) || (conv && conv->groups == 1);
-    return mixes_all && std::ranges::all_of(found, is_trained) ? found : std::vector<std::string>{};
-  }
-  return {};
-}
-
-void Network::replace_head(int64_t outputs) {
-  const std::vector<std::string> names = head();
-  if (names.empty())
-    fail(
-        "the network's last weights are no linear layer or convolution, so it cannot be given "
-        "other outputs");
-  const nn::NamedTensors old = state();
-  double inputs = 0;
-  for (const std::string& name : names) {
-    const Tensor& tensor = std::ranges::find(old, name, &nn::NamedTensor::name)->tensor;
-    if (inputs == 0)
-      inputs = static_cast<double>(tensor.size()) / static_cast<double>(tensor.dim(0));
-    Shape shape = tensor.shape();
-    shape[0] = outputs;
-    adopt(name,
-          make_initial(shape, nn::Init::uniform(1 / std::sqrt(inputs)), tensor.dtype(),
-                       tensor.device()),
-          true);
-  }
 }
 
 void Network::move_to(Device device) {

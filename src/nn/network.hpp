@@ -48,12 +48,6 @@ class Network final : public nn::Module {
   /// both start from logits. Says whether it was the latter.
   Output expose_logits();
 
-  /// The names of the last layer's weight and of its bias, if it has one. None unless that layer is
-  /// a product or a convolution that mixes all channels.
-  [[nodiscard]] std::vector<std::string> head() const;
-  /// Gives that layer new values, for this many outputs.
-  void replace_head(int64_t outputs);
-
   void move_to(Device device);
 
   /// Holds this layer and all before it still: their parameters, and their running statistics.

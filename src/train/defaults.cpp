@@ -49,7 +49,7 @@ double fine_tuning_rate(const Network& network) {
       sizes.push_back(std::sqrt(sum_squares(tensor).item() / static_cast<double>(tensor.size())));
   }
   std::ranges::sort(sizes);
-  const double rate = std::clamp(sizes.empty() ? 0 : sizes[sizes.size() / 2] / 50, 1e-4, 1e-2);
+  const double rate = std::clamp(sizes.empty() ? 0 : sizes[sizes.size() / 2] / 150, 1e-4, 1e-2);
   const double unit = std::pow(10, std::ceil(-std::log10(rate)));
   return std::round(rate * unit) / unit;
 }

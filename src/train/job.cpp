@@ -10,7 +10,9 @@
 #include "graph/launcher.hpp"
 #include "graph/ranks.hpp"
 #include "model/model_file.hpp"
+#include "model/open_model.hpp"
 #include "model/pretrained.hpp"
+#include "nn/head.hpp"
 #include "train/agreement.hpp"
 #include "train/announcement.hpp"
 #include "train/defaults.hpp"
@@ -28,11 +30,13 @@ void check_outputs(const TrainingJob& job) {
   if (is_named_like_a_table(job.output) || is_named_like_a_picture(job.output)) {
     fail<UsageError>("{} is named like data, and -o names the model to write", job.output.string());
   }
+  if (is_named_like_onnx(job.output))
+    fail<UsageError>(
+        "train does not write ONNX; name the model .safetensors, and then use convoy export");
   const std::vector<Path> outputs = job.outputs();
   for (auto output = outputs.begin(); output != outputs.end(); ++output) {
     require_writable(*output);
     if (job.recipe.settings.weights) require_distinct(*output, *job.recipe.settings.weights);
-    if (const auto model = job.recipe.model_file()) require_distinct(*output, *model);
     if (std::any_of(outputs.begin(), output, [&](const Path& other) {
           return std::filesystem::weakly_canonical(std::filesystem::absolute(other)) ==
                  std::filesystem::weakly_canonical(std::filesystem::absolute(*output));
@@ -77,7 +81,7 @@ class Run {
         model_(prepare_model(recipe_, data_, earlier, device)),
         warnings_(data_.warnings),
         goes_on_(earlier.has_value()),
-        has_new_head_(earlier && needs_new_head(*earlier, data_)) {
+        has_new_head_(earlier && needs_new_head(*earlier, data_, recipe_.settings)) {
     Settings& settings = recipe_.settings;
     require_shift_fits(recipe_, data_);
     if (has_classes(model_.task) && !settings.balance)
@@ -201,8 +205,8 @@ class Run {
     for (const auto& [topic, line] : describe_run(data_, model_, recipe_.settings, feeding_))
       say(topic, line);
     if (has_new_head_) {
-      say("head", fmt::format("{} start afresh, for {}", fmt::join(model_.network->head(), " and "),
-                              counted(model_.outputs(), "output")));
+      say("head", fmt::format("new, for {}: {}", counted(model_.outputs(), "output"),
+                              fmt::join(head_of(*model_.network), " and ")));
     }
     const bool is_from_scratch = !goes_on_ && !recipe_.settings.weights;
     if (const auto hint = is_from_scratch ? suggest_fine_tuning(data_, model_) : std::nullopt)
@@ -265,6 +269,8 @@ TrainingResult run_training(const TrainingJob& job) {
   std::optional<Model> earlier;
   std::future<TrainingData> loading = std::async(std::launch::async, [&] {
     earlier = open_starting_model(job.recipe, Device::cpu(), of_model);
+    for (const Path& output : earlier ? job.outputs() : std::vector<Path>{})
+      earlier->require_kept_by(output);
     return load_training_data(job.data, job.recipe, earlier, job.ranks);
   });
   const Device device = device_of(job);

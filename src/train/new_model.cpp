@@ -5,6 +5,7 @@
 #include "graph/generator.hpp"
 #include "model/picture_task.hpp"
 #include "model/predictor.hpp"
+#include "nn/head.hpp"
 #include "nn/named_networks.hpp"
 #include "train/starting_model.hpp"
 
@@ -79,6 +80,16 @@ Model for_other_outputs(const Model& earlier, const Settings& settings, const Tr
   return model;
 }
 
+/// A run that trained on patches of the one size could not be scored afterwards.
+void require_any_size(Model model, Device device) {
+  for (int64_t& side : model.preprocessing.size) side *= 2;
+  try {
+    model.validate(device);
+  } catch (const ShapeError&) {
+    fail("the network takes pictures of one size alone; export it with a free height and width");
+  }
+}
+
 void add_network(Model& model, const Recipe& recipe, Device device) {
   const Settings& settings = recipe.settings;
   const auto module =
@@ -136,7 +147,7 @@ Model prepare_model(const Recipe& recipe, const TrainingData& data,
                     const std::optional<Model>& earlier, Device device) {
   const Settings& settings = recipe.settings;
   if (earlier) require_inputs_for(*earlier, data.train, data.path.string());
-  const bool gets_new_head = earlier && needs_new_head(*earlier, data);
+  const bool gets_new_head = earlier && needs_new_head(*earlier, data, settings);
   Model model = earlier && !gets_new_head ? *earlier : Model{};
   if (gets_new_head) model = for_other_outputs(*earlier, settings, data);
   if (!earlier) model = measure_model(settings, data);
@@ -154,9 +165,11 @@ Model prepare_model(const Recipe& recipe, const TrainingData& data,
   if (!earlier) add_network(model, recipe, device);
   if (gets_new_head) {
     const SeedScope seeded(settings.seed);
-    model.network->replace_head(model.outputs());
+    replace_head(*model.network, model.outputs());
   }
   model.validate(device);
+  if (earlier && earlier->recipe.empty() && answers_by_pixel(model.task))
+    require_any_size(model, device);
   model.hold_out = data.hold_out;
   return model;
 }

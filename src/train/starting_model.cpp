@@ -16,16 +16,22 @@ std::optional<Model> open_starting_model(const Recipe& asked, Device device, War
     if (settings.task && answers_by_pixel(*settings.task)) overrides.task = settings.task;
     return open_model(*file, overrides, device, warnings);
   }
+  if (settings.weights && is_named_like_onnx(*settings.weights))
+    asked.given.rethrow({"weights", "an ONNX file holds a whole network; give it to --model"});
   const bool may_be_resnet =
       asked.layers.empty() && settings.model.value_or("resnet").starts_with("resnet");
   if (!settings.weights || !may_be_resnet || !holds_resnet_weights(*settings.weights)) return {};
-  return load_resnet(*settings.weights, settings.model, device, warnings);
+  return load_resnet(*settings.weights, settings.model, Head::optional, device, warnings);
 }
 
-bool needs_new_head(const Model& earlier, const TrainingData& data) {
+bool needs_new_head(const Model& earlier, const TrainingData& data, const Settings& settings) {
   const SurveyedSamples& train = data.train;
   if (data.task != earlier.task) return true;
-  if (data.task == Task::regress) return std::ssize(train.numbers.names) != earlier.outputs();
+  // A head that is kept keeps its units, and the order of its classes.
+  if (data.task == Task::regress)
+    return earlier.recipe.empty() || train.numbers.names != earlier.names;
+  if (settings.classes.value_or(earlier.names) != earlier.names && !are_all_places(earlier.names))
+    return true;
   if (data.task == Task::segment) {
     const MaskCensus::Tally tally = train.masks.tally(earlier.masks);
     return tally.unknown > 0 || (earlier.recipe.empty() && std::ranges::count(tally.pixels, 0) > 0);

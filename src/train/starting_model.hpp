@@ -9,6 +9,6 @@ namespace convoy::detail {
 std::optional<Model> open_starting_model(const Recipe& asked, Device device, Warnings& warnings);
 
 /// Whether the model's last layer gives something else than the data has to teach.
-bool needs_new_head(const Model& earlier, const TrainingData& data);
+bool needs_new_head(const Model& earlier, const TrainingData& data, const Settings& settings);
 
 }  // namespace convoy::detail

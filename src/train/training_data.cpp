@@ -48,12 +48,12 @@ class DataLoader {
   [[nodiscard]] const Settings& settings() const { return asked_->settings; }
 
   [[nodiscard]] std::optional<Task> stated_task() const {
-    if (earlier_) {
+    // The task of a model from elsewhere is only a guess, so the data or the user settles it.
+    if (earlier_ && !earlier_->recipe.empty()) {
       const Task before = earlier_->task;
       const Task task = settings().task.value_or(before);
       // A new head turns a classifier of pictures into a regression, and back.
       const bool may_change = !earlier_->table && !answers_by_pixel(before);
-      if (may_change && earlier_->recipe.empty() && !settings().task) return std::nullopt;
       if (task == before || (may_change && !answers_by_pixel(task))) return task;
       asked_->given.rethrow(
           {"task", fmt::format("the model to go on from has the task {}", to_string(before))});

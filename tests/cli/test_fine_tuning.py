@@ -106,7 +106,7 @@ def test_a_crop_has_pillows_pixels(convoy, size, tmp_path):
 def test_the_head_is_replaced_and_frozen_layers_stay(convoy, resnet, pair, tmp_path):
     flags = ("--weights", resnet, "--freeze", "layer4.0", *SMALL, *QUICK)
     done = convoy.run("train", pair, "-o", tmp_path / "m", *flags)
-    assert "fc.weight and fc.bias start afresh, for 2 outputs" in done.stderr
+    assert "new, for 2 outputs: fc.weight and fc.bias" in done.stderr
     changed = changed_between(resnet, tmp_path / "m")
     assert {key.rsplit(".", 2)[0] for key in changed} == {"layer4.1", "fc"}
     assert "layer4.1.bn2.running_mean" in changed
@@ -144,10 +144,34 @@ def test_a_convoy_model_learns_other_classes_or_numbers(convoy, model, pair, dev
     )
     assert result["rmse"] < result["baseline_rmse"] / 3
 
+    prices = (tmp_path / "list.csv").read_text().replace("height", "price").replace(".5\n", "000\n")
+    (tmp_path / "prices.csv").write_text(prices)
+    again = ("-o", tmp_path / "n", "--model", tmp_path / "m", *flags[2:])
+    result = convoy.result("train", tmp_path / "prices.csv", *again)
+    assert result["rmse"] < result["baseline_rmse"] / 3 < 700
+
+
+def test_classes_in_another_order_get_a_new_head(convoy, pair, tmp_path):
+    convoy.text("train", pair, "-o", tmp_path / "m", *QUICK)
+    for order, is_new in (("down\nup", False), ("up\ndown", True)):
+        (tmp_path / "names").write_text(order)
+        flags = ("--model", tmp_path / "m", "--classes", tmp_path / "names", *QUICK)
+        assert (
+            "new, for 2" in convoy.run("train", pair, "-o", tmp_path / "n", *flags).stderr
+        ) == is_new
+
+
+def test_a_backbone_trains_but_does_not_predict(convoy, resnet, pair, tmp_path):
+    save_file({k: v for k, v in load_file(resnet).items() if "fc." not in k}, tmp_path / "w")
+    convoy.text("train", pair, "-o", tmp_path / "m", "--weights", tmp_path / "w", *SMALL, *QUICK)
+    assert "lacks fc.weight, fc.bias" in convoy.refusal("predict", tmp_path / "w", pair)
+
 
 def test_other_weights_may_have_another_head(convoy, model, pair, tmp_path):
     flags = ("--model", "small", "--weights", model, "--freeze", 9, *QUICK)
-    assert "start afresh" in convoy.run("train", pair, "-o", tmp_path / "m", *flags).stderr
+    assert (
+        "new values for 11.weight" in convoy.run("train", pair, "-o", tmp_path / "m", *flags).stderr
+    )
     assert changed_between(model, tmp_path / "m") == {"11.weight", "11.bias"}
 
 
@@ -176,15 +200,15 @@ def test_flags_that_do_not_suit_the_model_are_refused(convoy, model, tmp_path):
     def refusal(*flags, status=2):
         return convoy.refusal("info", model, *flags, status=status)
 
-    assert "'mean' has 2 values, and the model takes 1 channel" in refusal("--mean", "1,2")
+    assert "'mean' has 2 values, for 1 channel" in refusal("--mean", "1,2")
     assert "positive deviation" in refusal("--deviation", 0, status=1)
     assert "only for the fit crop" in refusal("--fit", "pad", "--crop-fraction", 0.5)
     assert "has the task classify" in refusal("--task", "segment")
     (tmp_path / "names").write_text("one\ntwo\n")
-    assert "there are 2 classes" in refusal("--classes", tmp_path / "names", status=1)
+    assert "--classes has 2 names" in refusal("--classes", tmp_path / "names")
 
 
-@pytest.mark.parametrize(("size", "rate"), [(0.015, "0.0003"), (0.25, "0.005"), (9, "0.01")])
+@pytest.mark.parametrize(("size", "rate"), [(0.045, "0.0003"), (0.25, "0.002"), (9, "0.01")])
 def test_the_rate_suits_the_size_of_the_weights(convoy, resnet, pair, size, rate, tmp_path):
     weights = load_file(resnet)
     resized = {key: np.sign(value) * size for key, value in weights.items() if value.ndim > 1}

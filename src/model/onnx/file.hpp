@@ -1,6 +1,7 @@
 // What Convoy uses of an ONNX file, as plain data.
 #pragma once
 
+#include <filesystem>
 #include <map>
 #include <optional>
 #include <string>
@@ -67,6 +68,8 @@ struct File {
   std::map<std::string, Array, std::less<>> initializers;
   std::vector<Node> nodes;
   std::map<std::string, std::string> metadata;
+  /// The other files that its tensors were read from.
+  std::vector<std::filesystem::path> external_data = {};
 };
 
 /// The tensors of every file that Convoy exports, in order. The model's own network lies between

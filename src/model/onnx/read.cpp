@@ -171,6 +171,7 @@ File read_model_message(Message message, TensorReader tensors) {
   if (file.outputs.empty() || !has_opset)
     fail("it is cut short, or is not an ONNX file: it has no {}", has_opset ? "graph" : "opset");
   sort_nodes(file);
+  for (const auto& [path, bytes] : tensors.bytes_taken()) file.external_data.push_back(path);
   return file;
 }
 

@@ -23,6 +23,7 @@ class TensorReader {
 
   /// An array of a type that Convoy does not read has no bytes.
   NamedArray read(std::string_view message);
+  [[nodiscard]] const std::map<Path, uint64_t>& bytes_taken() const { return taken_; }
 
  private:
   std::string read_external(const std::map<std::string, std::string>& entries, uint64_t bytes);
