@@ -31,6 +31,7 @@ nesterov = false
 warmup = 0
 decay = "none"
 precision = "f32"
+deterministic = true
 augment = { flip = true, shift = 2, crop = 0.7, colour = 0.2, cutout = 3 }
 """
 SMALL_WITH_DROPOUT = """

@@ -78,14 +78,17 @@ class Training : public OnEachDevice {
   /// An epoch is one step, so that each step's loss is reported.
   static Dataset data_for(const Trial& trial) {
     const int64_t samples = trial.batch + 1;
-    const Tensor pictures = wavy({samples, 1, 8, 16}, trial.dtype);
+    // Float64 is slow. In float32, batch norm over a handful of values would magnify the rounding.
+    const int64_t side = trial.dtype == DType::f64 ? 8 : 32;
+    const Tensor pictures = wavy({samples, 1, side, 2 * side}, trial.dtype);
     const Array classes =
-        generate(trial.is_unet ? Shape{samples, 8, 16} : Shape{samples},
+        generate(trial.is_unet ? Shape{samples, side, 2 * side} : Shape{samples},
                  [](const Index& at) { return (at.front() + at.back() / 2) % 3; });
     return {pictures, classes.to_tensor(DType::i64, device()), augmented};
   }
 
-  static Outcome train(const Trial& trial, const CompileOptions& options) {
+  static Outcome train(const Trial& trial, CompileOptions options) {
+    options.deterministic = true;
     const Dataset data = data_for(trial);
     const auto network =
         trial.is_unet ? detail::make_named_network("unet", 3) : small_with_dropout();
