@@ -5,8 +5,8 @@
 
 #include "convoy/ops.hpp"
 #include "graph/errors.hpp"
+#include "model/head.hpp"
 #include "model/onnx/import.hpp"
-#include "nn/head.hpp"
 
 namespace convoy::detail {
 namespace {
@@ -73,7 +73,7 @@ Task task_suggested_by(const Shape& input, const Shape& result, Ending ending) {
 /// Of two samples. A picture of one pixel becomes a row.
 Shape settle_result(Model& model, Device device) {
   const TensorType input = model.input_type(2);
-  const Shape result = model.network->infer_output(input, device).shape;
+  Shape result = model.network->infer_output(input, device).shape;
   if (result.size() != 2 && result.size() != 4)
     fail("its result, {}, is neither a row nor a picture for each input", to_string(result));
   if (result.size() == 2 || result[2] * result[3] > 1) return result;

@@ -6,8 +6,8 @@
 
 #include "graph/errors.hpp"
 #include "graph/tensor_data.hpp"
+#include "model/head.hpp"
 #include "model/safetensors.hpp"
-#include "nn/head.hpp"
 #include "nn/named_networks.hpp"
 #include "nn/resnet.hpp"
 

@@ -3,9 +3,9 @@
 #include "convoy/ops.hpp"
 #include "graph/errors.hpp"
 #include "graph/generator.hpp"
+#include "model/head.hpp"
 #include "model/picture_task.hpp"
 #include "model/predictor.hpp"
-#include "nn/head.hpp"
 #include "nn/named_networks.hpp"
 #include "train/starting_model.hpp"
 

@@ -1,4 +1,4 @@
-#include "nn/head.hpp"
+#include "model/head.hpp"
 
 #include <algorithm>
 #include <cmath>
