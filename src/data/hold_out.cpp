@@ -1,10 +1,9 @@
 #include "data/hold_out.hpp"
 
-#include <zlib.h>
-
 #include <algorithm>
 #include <cmath>
 
+#include "data/checksum.hpp"
 #include "graph/errors.hpp"
 #include "graph/philox.hpp"
 #include "graph/tensor_data.hpp"
@@ -23,8 +22,8 @@ std::vector<int64_t> checksums_of(const SurveyedSamples& samples,
     const Tensor rows = format->encode(samples.table, told_elsewhere);
     const size_t bytes = rows.dim(1) * sizeof(float);
     for (int64_t row = 0; row < rows.dim(0); ++row) {
-      checksums.push_back(static_cast<int64_t>(
-          crc32_z(0, static_cast<const Bytef*>(address_of(rows)) + row * bytes, bytes)));
+      checksums.push_back(static_cast<int64_t>(extend_checksum(
+          0, std::span(static_cast<const std::byte*>(address_of(rows)) + row * bytes, bytes))));
     }
   }
   std::ranges::sort(checksums);

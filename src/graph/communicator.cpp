@@ -9,6 +9,7 @@
 #include "graph/errors.hpp"
 #include "graph/launcher.hpp"
 #include "graph/plugins.hpp"
+#include "graph/ranks.hpp"
 #include "graph/transport.hpp"
 
 namespace convoy {
@@ -52,7 +53,7 @@ int Communicator::size() const { return group_ ? group_->transport->size() : 1; 
 
 Device Communicator::device() const {
   if (!group_) return Device::best();
-  const std::vector<int>& neighbours = group_->transport->neighbours();
+  const std::vector<int> neighbours = neighbours_of(*this);
   const auto place = static_cast<int>(std::ranges::find(neighbours, rank()) - neighbours.begin());
   if (Device::cuda(place).available()) return Device::cuda(place);
   // A scheduler may show each rank its own GPU alone.
