@@ -1,5 +1,7 @@
 """Runs ONNX files in Convoy, through tests/tools/onnx_run.cpp."""
 
+import atexit
+import functools
 import json
 import subprocess
 from pathlib import Path
@@ -14,6 +16,22 @@ class RefusedError(Exception):
     pass
 
 
+@functools.cache
+def started(program):
+    process = subprocess.Popen([program], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+    atexit.register(process.communicate)
+    return process
+
+
+def ask(program, job):
+    process = started(program)
+    print(json.dumps(job, default=str), file=process.stdin, flush=True)
+    if not (line := process.stdout.readline()):
+        started.cache_clear()
+        raise AssertionError(f"{program} ended with status {process.wait()}")
+    return json.loads(line)
+
+
 class OnnxRunner:
     def __init__(self, build, device, scratch):
         self.program, self.device, self.scratch = build / "bin/convoy_onnx_run", device, scratch
@@ -23,14 +41,10 @@ class OnnxRunner:
         files = [self.scratch / f"input{i}.pb" for i in range(len(inputs))]
         for file, x in zip(files, inputs, strict=True):
             file.write_bytes(numpy_helper.from_array(x).SerializeToString())
-        command = [self.program, path, self.device, mode, *files]
-        done = subprocess.run(
-            command, capture_output=True, text=True, errors="replace", check=False
-        )
-        if done.returncode == 1:
-            raise RefusedError(done.stderr)
-        assert done.returncode == 0, done.stderr
-        report = json.loads(done.stdout)
+        job = {"file": path, "device": self.device, "mode": mode, "inputs": files}
+        report = ask(self.program, job)
+        if "refusal" in report:
+            raise RefusedError(report["refusal"])
         report["results"] = [
             np.fromfile(Path(f"{file}.out"), DTYPES[result["dtype"]]).reshape(result["shape"])
             for file, result in zip(files, report["results"], strict=True)

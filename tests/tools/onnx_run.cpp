@@ -1,13 +1,13 @@
-// Imports a whole ONNX graph, for the Python tests.
-//
-//   convoy_onnx_run FILE DEVICE run|train INPUT...
+// Imports whole ONNX graphs, for the Python tests. One process serves many, since opening a GPU
+// takes longer than most of them do. Each line of standard input is a JSON object with the keys
+// file, device, mode (run or train) and inputs.
 //
 // Each input is a serialized TensorProto, and the first is the importer's example. The network is
 // saved and loaded again before it runs. Each result goes to INPUT.out as raw row-major bytes.
-// Standard output gets a JSON object that describes the network and the results. With `train`, the
-// network is in training mode, and the object has the norm of each parameter's gradient for the
-// mean square of the first result.
-#include <cstdio>
+// Standard output gets a line that describes the network and the results, or has the refusal. With
+// `train`, the network is in training mode, and the line has the norm of each parameter's gradient
+// for the mean square of the first result.
+#include <iostream>
 #include <nlohmann/json.hpp>
 
 #include "convoy/convoy.hpp"
@@ -79,19 +79,25 @@ Json run_onnx(const Path& path, Device device, bool trains,
   return report;
 }
 
+Json answer(const Json& job) try {
+  return run_onnx(job["file"].get<std::string>(),
+                  job["device"] == "cuda" ? Device::cuda() : Device::cpu(), job["mode"] == "train",
+                  job["inputs"]);
+} catch (const std::exception& error) {
+  return {{"refusal", error.what()}};
+}
+
 }  // namespace
 }  // namespace convoy::test
 
-int main(int argc, char** argv) try {
-  using namespace convoy;
-  const std::vector<std::string> words(argv, argv + argc);
-  if (argc < 5) detail::fail("usage: convoy_onnx_run FILE DEVICE run|train INPUT...");
-  const Device device = words[2] == "cuda" ? Device::cuda() : Device::cpu();
-  std::puts(test::run_onnx(words[1], device, words[3] == "train", {words.begin() + 4, words.end()})
-                .dump()
-                .c_str());
+int main() try {
+  using nlohmann::json;
+  for (std::string line; std::getline(std::cin, line);) {
+    const json report = convoy::test::answer(json::parse(line));
+    std::cout << report.dump(-1, ' ', false, json::error_handler_t::replace) << '\n' << std::flush;
+  }
   return 0;
 } catch (const std::exception& error) {
-  std::fprintf(stderr, "%s\n", error.what());
+  std::cerr << error.what() << '\n';
   return 1;
 }
