@@ -14,12 +14,13 @@ from picture_files import blocks, save, write_blocks, write_classes
 from PIL import Image
 from safetensors.numpy import load_file
 
-# Open MPI would refuse root, and more ranks than cores.
+# Open MPI would refuse root, and more ranks than cores. It also leaks.
 MPI_ENVIRONMENT = {
     "OMPI_ALLOW_RUN_AS_ROOT": "1",
     "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
     "OMPI_MCA_rmaps_base_oversubscribe": "1",
     "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",
+    "ASAN_OPTIONS": "detect_leaks=0",
     "NCCL_SOCKET_IFNAME": "lo",
     "NCCL_IB_DISABLE": "1",
 }
