@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 
 #include "ops/cubic.hpp"
 
@@ -63,25 +64,44 @@ std::vector<Taps> taps_along(int64_t source, int64_t target, Placement place, Fr
   return all;
 }
 
+/// Some channels of one pixel.
+using FourLevels [[gnu::vector_size(16)]] = float;
+
+/// Both lines have room for three more levels, which mean nothing.
+void mix_along_line(const float* line, int64_t channels, const std::vector<Taps>& columns,
+                    float* mixed) {
+  for (const Taps& column : columns) {
+    for (int64_t c = 0; c < channels; c += 4) {
+      const float* source = line + column.first * channels + c;
+      FourLevels sum{};
+      for (const float weight : column.weights) {
+        FourLevels levels;
+        std::memcpy(&levels, source, sizeof(levels));
+        sum += weight * levels;
+        source += channels;
+      }
+      std::memcpy(mixed + c, &sum, sizeof(sum));
+    }
+    mixed += channels;
+  }
+}
+
 template <class Pixel>
 void mix_pixels(const Pixel* source, int64_t width, int64_t channels, const std::vector<Taps>& rows,
                 const std::vector<Taps>& columns, Pixel* target) {
-  std::vector<float> line(width * channels);
+  const int64_t length = width * channels;
+  std::vector<float> line(length + 3);
+  std::vector<float> mixed(columns.size() * channels + 3);
   for (const Taps& row : rows) {
     std::ranges::fill(line, 0);
-    for (size_t k = 0; k < row.weights.size(); ++k) {
-      const Pixel* source_line = source + (row.first + k) * line.size();
-      for (size_t i = 0; i < line.size(); ++i) line[i] += row.weights[k] * source_line[i];
+    const Pixel* source_line = source + row.first * length;
+    for (const float weight : row.weights) {
+      for (int64_t i = 0; i < length; ++i) line[i] += weight * source_line[i];
+      source_line += length;
     }
-    for (const Taps& column : columns) {
-      for (int64_t c = 0; c < channels; ++c) {
-        float level = 0;
-        for (size_t k = 0; k < column.weights.size(); ++k) {
-          level += column.weights[k] * line[(column.first + k) * channels + c];
-        }
-        *target++ = to_pixel<Pixel>(level);
-      }
-    }
+    mix_along_line(line.data(), channels, columns, mixed.data());
+    target = std::transform(mixed.begin(), mixed.end() - 3, target,
+                            [](float level) { return to_pixel<Pixel>(level); });
   }
 }
 
