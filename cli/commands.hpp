@@ -38,6 +38,7 @@ inline Device choose_device(const CommonFlags& common) {
 struct ModelFlags {
   Path path;
   detail::LocatedAttributes overrides;
+  detail::LocatedAttributes settings;
 
   [[nodiscard]] detail::Model open(Device device, const CommonFlags& common) const;
 };

@@ -164,6 +164,11 @@ void describe_model(CLI::App& command, const std::string& name, const std::strin
           parse_list);
 }
 
+void describe_precision(CLI::App& command, ModelFlags& flags) {
+  SettingFlags(command, flags.settings)
+      .text("--precision", "TYPE", "f32, the default, or bf16, which is faster on a GPU");
+}
+
 constexpr const char* model_help = "A model, an ONNX file, or a ResNet's weights";
 
 void describe_train(CLI::App& command, TrainFlags& flags) {
@@ -210,6 +215,7 @@ void describe_train(CLI::App& command, TrainFlags& flags) {
 
 void describe_eval(CLI::App& command, EvalFlags& flags) {
   describe_model(command, "MODEL", model_help, flags.model);
+  describe_precision(command, flags.model);
   command.add_option("DATA", flags.data, "Labelled data")->required();
   add_flag_with_value(command, "--split", "PART", "What to score; by default, held-out data",
                       [&](const std::string& split) { flags.split = split; })
@@ -219,6 +225,7 @@ void describe_eval(CLI::App& command, EvalFlags& flags) {
 
 void describe_predict(CLI::App& command, PredictFlags& flags) {
   describe_model(command, "MODEL", model_help, flags.model);
+  describe_precision(command, flags.model);
   command.add_option("INPUT", flags.inputs, "Pictures, folders of them, tables or arrays")
       ->required();
   add_path(command, "-o,--output", "PATH",

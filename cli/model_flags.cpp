@@ -1,4 +1,5 @@
 #include "commands.hpp"
+#include "train/settings.hpp"
 
 namespace convoy::cli {
 
@@ -11,9 +12,13 @@ Model ModelFlags::open(Device device, const CommonFlags& common) const {
   } catch (const AttributeError& error) {
     overrides.rethrow(error);
   }
+  const PrecisionName precision =
+      read_attributes<Settings>(settings.values).precision.value_or(PrecisionName::f32);
+  const bool bfloat16 = uses_bfloat16(precision, device);
   Warnings warnings;
   Model model = open_model(path, given, device, warnings);
   for (const std::string& warning : warnings) common.say("warning", warning);
+  model.bfloat16 = bfloat16;
   return model;
 }
 

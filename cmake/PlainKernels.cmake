@@ -2,7 +2,7 @@
 # src/kernels/FAMILY.hpp. Every back end compiles each family in a file of its own.
 set(CONVOY_OP_FAMILIES
     augment batch_norm binary channel collective colour conv convert filter indexing linear local
-    loss pooling random reduce resample response_norm sampling spatial state unary update)
+    loss pooling random reduce resample response_norm sampling softmax spatial state unary update)
 
 function(convoy_add_plain_kernels target backend header_suffix source_suffix)
   set(folder ${PROJECT_BINARY_DIR}/generated/${backend})

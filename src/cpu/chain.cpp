@@ -25,8 +25,8 @@ struct Strips {
 
   explicit Strips(const Chain& chain)
       : x(chain_extents(chain)),
-        y{x.n, x.c, x.h / chain.tile[0], x.w / chain.tile[1]},
-        tile(chain.tile),
+        y{x.n, x.c, x.h / chain.pooling.size[0], x.w / chain.pooling.size[1]},
+        tile(chain.pooling.size),
         pools(chain.pools()) {}
 
   [[nodiscard]] int64_t count(const Extents& of) const {

@@ -61,6 +61,38 @@ struct CpuLoops {
     });
   }
 
+  template <class To, class Function, class... From>
+  static void map(const Call& call, int64_t count, To* y, const Function& function,
+                  const From*... x) {
+    for_each(call, count, [=](int64_t i) { y[i] = convert<To>(function(Compute<From>(x[i])...)); });
+  }
+
+  template <size_t K, class To, class Function, class... From>
+  static void map(const Call& call, const Walk<K>& walk, To* y, const Function& function,
+                  const From*... x) {
+    if (walk.is_dense()) return map(call, walk.size, y, function, x...);
+    [&]<size_t... I>(std::index_sequence<I...>) {
+      for_each(call, walk, [=](int64_t i, Walk<K>::Offsets from) {
+        y[i] = convert<To>(function(Compute<From>(x[from[I]])...));
+      });
+    }(std::index_sequence_for<From...>{});
+  }
+
+  template <class T, class ValueAt>
+  static void fill(const Call& call, const Planes<T>& y, const ValueAt& value_at,
+                   int64_t cost = 1) {
+    const auto in_runs = [&]<int Width>(ChannelRun<Width>) {
+      for_each(
+          call, Extents{y.n, y.c / Width, y.h, y.w},
+          [=](Site at) {
+            const ChannelRun<Width> run{{at.n, at.c * Width, at.i, at.j, at.index * Width}};
+            std::ranges::copy(value_at(run).values, y.data + run.index);
+          },
+          cost * Width);
+    };
+    y.c % 8 == 0 ? in_runs(ChannelRun<8>{}) : in_runs(ChannelRun<1>{});
+  }
+
   template <class Sum, class Term, class Finish>
   static void reduce(const Call&, int64_t outputs, int64_t length, const Term& term,
                      const Finish& finish) {

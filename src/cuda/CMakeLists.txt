@@ -1,5 +1,5 @@
 # The plug-in. The library loads it, from its own folder, when a GPU is first asked for.
-file(GLOB sources CONFIGURE_DEPENDS *.cpp *.cu)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp *.cu)
 add_library(convoy_cuda MODULE ${sources})
 convoy_add_plain_kernels(convoy_cuda cuda cuh cu)
 set_target_properties(convoy_cuda PROPERTIES

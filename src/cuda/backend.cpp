@@ -1,6 +1,6 @@
 #include "cuda/kernels.hpp"
+#include "cuda/products/tuner.hpp"
 #include "cuda/runtime.hpp"
-#include "cuda/tuner.hpp"
 #include "graph/errors.hpp"
 
 namespace convoy::detail::cuda {
@@ -48,10 +48,17 @@ class CudaBackend final : public Backend {
 
     add_all_plain_kernels(kernels_);
     add_chain_forward_kernel(kernels_);
-    add_chain_backward_kernels(kernels_);
+    add_chain_sums_kernel(kernels_);
+    add_chain_input_grad_kernel(kernels_);
     add_moments_kernel(kernels_);
-    add_cudnn_kernels(kernels_, tuner_);
-    add_cublas_kernels(kernels_, tuner_);
+    add_residual_kernels(kernels_);
+    add_median_kernels(kernels_);
+    add_reduction_kernels(kernels_);
+    add_resample_kernels(kernels_, *this);
+    add_response_norm_kernels(kernels_);
+    add_shuffle_kernels(kernels_);
+    add_softmax_kernels(kernels_);
+    add_product_kernels(kernels_, tuner_);
   }
 
   [[nodiscard]] std::string description() const override { return name_; }
@@ -103,7 +110,11 @@ class CudaBackend final : public Backend {
   }
 
   [[nodiscard]] Fusions fusions() const override {
-    return {.channel_chains = true, .batched_casts = true};
+    return {.channel_chains = true,
+            .any_pooling = true,
+            .residual_blocks = true,
+            .products = true,
+            .batched_casts = true};
   }
   Kernel make_kernel(const KernelRequest& request) override {
     const DeviceScope scope(index_);
@@ -124,6 +135,10 @@ class CudaBackend final : public Backend {
       const DeviceScope replaying(index_);
       recording->launch(stream_.get());
     };
+  }
+  std::unique_ptr<Branch> make_branch() override {
+    const DeviceScope scope(index_);
+    return std::make_unique<StreamBranch>();
   }
   /// Through a graph, since launching a small kernel takes the host longer than running it.
   double time(const Enqueue& work) override {

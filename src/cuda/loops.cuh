@@ -4,69 +4,27 @@
 #include <algorithm>
 #include <bit>
 
-#include "cuda/kernels.hpp"
-#include "cuda/runtime.hpp"
-#include "kernels/call.hpp"
+#include "cuda/elementwise.cuh"
+#include "cuda/sums.cuh"
 
 namespace convoy::detail::cuda {
 
-inline constexpr int block_threads = 256;
 /// Two-stage sums leave at most this many partial results in the workspace.
 inline constexpr int most_partials = 1024;
 inline constexpr int64_t largest_sum_bytes = 32;
-
-template <class... Parameters, class... Arguments>
-void launch_kernel(void (*kernel)(Parameters...), dim3 grid, dim3 block, const Launch& launch,
-                   const Arguments&... arguments) {
-  kernel<<<grid, block, 0, stream_of(launch)>>>(arguments...);
-  check(cudaGetLastError(), "launching a kernel");
-}
-
-/// A thread owns every index that is a whole grid away from its own.
-template <class Body>
-__global__ void for_each_kernel(int64_t count, const __grid_constant__ Body body) {
-  const int64_t step = int64_t{gridDim.x} * block_threads;
-  for (int64_t i = int64_t{blockIdx.x} * block_threads + threadIdx.x; i < count; i += step) body(i);
-}
-
-template <class Body>
-struct AtSite {
-  Extents extents;
-  Body body;
-  __device__ void operator()(int64_t i) const { body(extents.site(i)); }
-};
-
-template <size_t K, class Body>
-struct AlongWalk {
-  Walk<K> walk;
-  Body body;
-  __device__ void operator()(int64_t i) const { body(i, walk.offsets(i)); }
-};
-
-/// The sum over each run of `group` threads, which the first of them gets. All threads call it.
-template <class Sum>
-__device__ Sum sum_over_group(Sum sum, int group) {
-  __shared__ alignas(Sum) unsigned char storage[block_threads * sizeof(Sum)];
-  Sum* shared = reinterpret_cast<Sum*>(storage);
-  for (int gap = group / 2; gap > 0; gap /= 2) {
-    const int member = threadIdx.x & (group - 1);
-    if (member >= gap && member < 2 * gap) shared[threadIdx.x] = sum;
-    __syncthreads();
-    if (member < gap) sum = sum + shared[threadIdx.x + gap];
-  }
-  return sum;
-}
 
 /// A group of threads owns one output, or one of the gridDim.y interleaved shares of its terms.
 template <class Sum, class Term, class Finish>
 __global__ void reduce_kernel(int64_t outputs, int64_t length, int group,
                               const __grid_constant__ Term term,
                               const __grid_constant__ Finish finish, Sum* partials) {
+  wait_for_operands();
   const int member = threadIdx.x & (group - 1);
   const int64_t output = int64_t{blockIdx.x} * (block_threads / group) + threadIdx.x / group;
   Sum sum{};
   if (output < outputs) {
     const int64_t step = int64_t{gridDim.y} * group;
+#pragma unroll 4
     for (int64_t k = blockIdx.y * group + member; k < length; k += step)
       sum = sum + term(output, k);
   }
@@ -108,7 +66,9 @@ struct SpanBatch {
   __device__ void visit_own_spans(const Visit& visit) const {
     int k = 0;
     for (int64_t index = blockIdx.x; index < first_chunk[count]; index += gridDim.x) {
-      while (index >= first_chunk[k + 1]) ++k;
+      for (int stride = capacity / 2; stride > 0 && index >= first_chunk[k + 1]; stride /= 2) {
+        if (k + stride < count && first_chunk[k + stride] <= index) k += stride;
+      }
       const int64_t begin = (index - first_chunk[k]) * chunk;
       visit(items[k], Span{begin + threadIdx.x, min(begin + chunk, items[k].size), block_threads});
     }
@@ -118,12 +78,14 @@ struct SpanBatch {
 template <class Item, class Body>
 __global__ void spans_kernel(const __grid_constant__ SpanBatch<Item> batch,
                              const __grid_constant__ Body body) {
+  wait_for_operands();
   batch.visit_own_spans(body);
 }
 
 template <class Item, class Term>
 __global__ void sum_spans_kernel(const __grid_constant__ SpanBatch<Item> batch,
                                  const __grid_constant__ Term term, double* partials, int written) {
+  wait_for_operands();
   double sum = 0;
   batch.visit_own_spans([&](const Item& item, Span span) { sum += term(item, span); });
   sum = sum_over_group(sum, block_threads);
@@ -134,18 +96,40 @@ __global__ void sum_spans_kernel(const __grid_constant__ SpanBatch<Item> batch,
 struct CudaLoops {
   template <class Body>
   static void for_each(const Call& call, int64_t count, const Body& body) {
-    const auto blocks = std::clamp<int64_t>(ceil_div(count, block_threads), 1, 1 << 16);
-    launch_kernel(for_each_kernel<Body>, blocks, block_threads, call, count, body);
+    launch_kernel(for_each_kernel<Body>, grid_over(count), call, count, body);
   }
 
   template <class Body>
   static void for_each(const Call& call, const Extents& extents, const Body& body, int64_t = 1) {
-    for_each(call, extents.size(), AtSite<Body>{extents, body});
+    for_each(call, extents.size(), AtSite<Body>{FastExtents(extents), body});
   }
 
   template <size_t K, class Body>
   static void for_each(const Call& call, const Walk<K>& walk, const Body& body) {
-    for_each(call, walk.size, AlongWalk<K, Body>{walk, body});
+    for_each(call, walk.size, AlongWalk<K, Body>{FastWalk(walk), body});
+  }
+
+  template <class To, class Function, class... From>
+  static void map(const Call& call, int64_t count, To* y, const Function& function,
+                  const From*... x) {
+    launch_kernel(map_dense_kernel<To, Function, From...>,
+                  grid_over(ceil_div(count, common_width<To, From...>)), call, count, y, function,
+                  x...);
+  }
+
+  template <size_t K, class To, class Function, class... From>
+  static void map(const Call& call, const Walk<K>& walk, To* y, const Function& function,
+                  const From*... x) {
+    using Body = MapAlongWalk<std::make_index_sequence<K>, To, Function, From...>;
+    for_each(call, ceil_div(walk.size, Body::width), Body(walk, y, function, x...));
+  }
+
+  template <class T, class ValueAt>
+  static void fill(const Call& call, const Planes<T>& y, const ValueAt& value_at, int64_t = 1) {
+    constexpr int width = full_width<T>;
+    if (y.c % width != 0)
+      return for_each(call, y.size(), FillRun<T, 1, ValueAt>{FastExtents(y), y.data, value_at});
+    for_each(call, y.size() / width, FillRun<T, width, ValueAt>{FastExtents(y), y.data, value_at});
   }
 
   template <class Sum, class Term, class Finish>
@@ -157,8 +141,8 @@ struct CudaLoops {
     const int64_t shares = std::min(length / (16 * block_threads), most_partials / outputs);
     if (shares < 2) return reduce_once<Sum>(call, outputs, length, term, finish);
     auto* partials = static_cast<Sum*>(call.workspace);
-    launch_kernel(reduce_kernel<Sum, Term, Finish>, dim3(outputs, shares), block_threads, call,
-                  outputs, length, block_threads, term, finish, partials);
+    launch_kernel(reduce_kernel<Sum, Term, Finish>, Grid{dim3(outputs, shares)}, call, outputs,
+                  length, block_threads, term, finish, partials);
     reduce_once<Sum>(call, outputs, shares, ReadPartial<Sum>{partials, shares}, finish);
   }
 
@@ -170,17 +154,16 @@ struct CudaLoops {
     const int64_t threads =
         std::clamp<int64_t>(outputs > 4096 ? length / 8 : length, 1, block_threads);
     const auto group = static_cast<int>(std::bit_ceil(static_cast<unsigned>(threads)));
-    launch_kernel(reduce_kernel<Sum, Term, Finish>, ceil_div(outputs, block_threads / group),
-                  block_threads, call, outputs, length, group, term, finish,
-                  static_cast<Sum*>(nullptr));
+    launch_kernel(reduce_kernel<Sum, Term, Finish>, grid_over(outputs * group), call, outputs,
+                  length, group, term, finish, nullptr);
   }
 
   template <class ItemAt, class Body>
   static void for_each_span(const Call& call, size_t count, const ItemAt& item_at,
                             const Body& body) {
     for_each_batch(count, item_at, [&]<class Item>(const SpanBatch<Item>& batch, int64_t chunks) {
-      launch_kernel(spans_kernel<Item, Body>, std::min<int64_t>(chunks, 1 << 16), block_threads,
-                    call, batch, body);
+      launch_kernel(spans_kernel<Item, Body>, Grid{dim3(std::min<int64_t>(chunks, 8192))}, call,
+                    batch, body);
     });
   }
 
@@ -191,8 +174,8 @@ struct CudaLoops {
     int written = 0;
     for_each_batch(count, item_at, [&]<class Item>(const SpanBatch<Item>& batch, int64_t chunks) {
       const auto blocks = static_cast<int>(std::min<int64_t>(chunks, most_partials));
-      launch_kernel(sum_spans_kernel<Item, Term>, blocks, block_threads, call, batch, term,
-                    partials, written);
+      launch_kernel(sum_spans_kernel<Item, Term>, Grid{dim3(blocks)}, call, batch, term, partials,
+                    written);
       written = std::max(written, blocks);
     });
     reduce_once<double>(call, 1, written, ReadPartial<double>{partials, written},

@@ -1,6 +1,7 @@
 #include "cuda/runtime.hpp"
 
 #include <dlfcn.h>
+#include <utility>
 
 #include "graph/errors.hpp"
 
@@ -24,6 +25,38 @@ void check(cudaError_t status, const char* doing) {
   fail("CUDA failed while {}: {}", doing, cudaGetErrorString(status));
 }
 
+void launch_overlapping(const void* kernel, dim3 blocks, dim3 threads, size_t shared_bytes,
+                        cudaStream_t stream, const void* const* arguments) {
+  // Code compiled for an older GPU does not wait, even on a newer one.
+  cudaFuncAttributes compiled{};
+  check(cudaFuncGetAttributes(&compiled, kernel), "loading a kernel");
+  cudaLaunchAttribute overlap{};
+  overlap.id = cudaLaunchAttributeProgrammaticStreamSerialization;
+  overlap.val.programmaticStreamSerializationAllowed = 1;
+  const cudaLaunchConfig_t configuration{blocks, threads,  shared_bytes,
+                                         stream, &overlap, compiled.ptxVersion >= 90 ? 1U : 0U};
+  check(cudaLaunchKernelExC(&configuration, kernel, const_cast<void**>(arguments)),
+        "launching a kernel");
+}
+
+int resident_blocks(const void* kernel, int threads, size_t shared_bytes) {
+  int device = 0;
+  check(cudaGetDevice(&device), "asking for the device");
+  const auto limit = [&](cudaDeviceAttr name) {
+    int value = 0;
+    check(cudaDeviceGetAttribute(&value, name, device), "reading the device's properties");
+    return value;
+  };
+  const int most_bytes = limit(cudaDevAttrMaxSharedMemoryPerBlockOptin);
+  if (std::cmp_greater(shared_bytes, most_bytes)) return 0;
+  check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, most_bytes),
+        "loading a kernel");
+  int on_each = 0;
+  check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&on_each, kernel, threads, shared_bytes),
+        "loading a kernel");
+  return on_each * limit(cudaDevAttrMultiProcessorCount);
+}
+
 DeviceScope::DeviceScope(int device) : device_(device), outer_(device) {
   // Going back to a device that nobody chose would open it, and cost its memory for each rank.
   const bool has_chosen = has_current_context();
@@ -45,6 +78,21 @@ OwnedStream make_stream() {
   cudaStream_t stream = nullptr;
   check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "making a stream");
   return OwnedStream(stream);
+}
+
+Stream StreamBranch::fork(Stream from) {
+  order(static_cast<cudaStream_t>(from), stream_.get());
+  has_work_ = true;
+  return stream_.get();
+}
+
+void StreamBranch::join(Stream into) {
+  if (std::exchange(has_work_, false)) order(stream_.get(), static_cast<cudaStream_t>(into));
+}
+
+void StreamBranch::order(cudaStream_t first, cudaStream_t second) const {
+  check(cudaEventRecord(event_.get(), first), "ordering streams");
+  check(cudaStreamWaitEvent(second, event_.get()), "ordering streams");
 }
 
 Recording::Recording(const Enqueue& work) {

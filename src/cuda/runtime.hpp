@@ -15,6 +15,14 @@ inline cudaStream_t stream_of(const Launch& launch) {
   return static_cast<cudaStream_t>(launch.stream);
 }
 
+/// From sm_90 on, the kernel may start before the last one has ended, and has to wait for it.
+void launch_overlapping(const void* kernel, dim3 blocks, dim3 threads, size_t shared_bytes,
+                        cudaStream_t stream, const void* const* arguments);
+
+/// How many blocks of a kernel the current device runs at once; none if they need more shared
+/// memory than it has. The kernel may then be launched with that much.
+int resident_blocks(const void* kernel, int threads, size_t shared_bytes);
+
 /// Owns a handle that `Destroy` frees.
 template <auto Destroy>
 struct Destroyer {
@@ -41,6 +49,20 @@ OwnedStream make_stream();
 
 using OwnedEvent = Owned<cudaEvent_t, cudaEventDestroy>;
 OwnedEvent make_event(unsigned flags = cudaEventDefault);
+
+/// Events tie its stream to the other, and in a recording they become edges.
+class StreamBranch final : public Branch {
+ public:
+  Stream fork(Stream from) override;
+  void join(Stream into) override;
+
+ private:
+  void order(cudaStream_t first, cudaStream_t second) const;
+
+  OwnedStream stream_ = make_stream();
+  OwnedEvent event_ = make_event(cudaEventDisableTiming);
+  bool has_work_ = false;
+};
 
 /// Work captured as a CUDA graph. Capture has a stream of its own, so that other threads can go
 /// on using the device's.

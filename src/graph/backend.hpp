@@ -33,6 +33,8 @@ struct Kernel {
   std::string name;
   int64_t workspace_bytes = 0;
   std::function<void(const Launch&)> run;
+  /// Operands over which the first result may be written, if it has their type.
+  std::vector<size_t> reusable = {};
 };
 
 struct KernelOptions {
@@ -41,6 +43,8 @@ struct KernelOptions {
   bool tune = false;
   /// Whether to pass over every fast path.
   bool plain = false;
+  /// For tests: which of the back end's candidates to take for a product, if it has that one.
+  std::optional<int> candidate = {};
 };
 
 struct KernelRequest {
@@ -54,11 +58,27 @@ struct KernelRequest {
 struct Fusions {
   /// Bias or batch norm, an activation and pooling in one pass, forward and backward.
   bool channel_chains = false;
+  /// Chains may pool over any window, and not only over tiles.
+  bool any_pooling = false;
+  /// In bfloat16: the end of a residual block in one pass each way.
+  bool residual_blocks = false;
+  /// In bfloat16: a convolution or matrix product together with what is done to its result.
+  bool products = false;
   /// One launch for the casts of all the graph's inputs.
   bool batched_casts = false;
 };
 
 using Enqueue = std::function<void(Stream)>;
+
+/// A second queue, whose work may run beside that of the stream it leaves.
+class Branch {
+ public:
+  virtual ~Branch() = default;
+  /// The branch's stream, which now waits for all that `from` has been given.
+  virtual Stream fork(Stream from) = 0;
+  /// Has `into` wait for all that the branch has been given.
+  virtual void join(Stream into) = 0;
+};
 
 class Backend {
  public:
@@ -89,6 +109,8 @@ class Backend {
   [[nodiscard]] virtual bool gains_from_recording() const = 0;
   /// Returns a function that repeats the work at the same addresses. Nothing runs yet.
   virtual std::function<void()> record(const Enqueue& work) = 0;
+  /// For use inside a recording. Null on a device that gains nothing from it.
+  virtual std::unique_ptr<Branch> make_branch() { return nullptr; }
   /// The seconds that `work` takes on the device.
   virtual double time(const Enqueue& work) = 0;
 };

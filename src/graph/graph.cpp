@@ -52,15 +52,6 @@ const Node* Graph::producer(ValueId value) const {
   return index == no_producer ? nullptr : &nodes_[index];
 }
 
-std::vector<int> Graph::use_counts() const {
-  std::vector<int> counts(value_count());
-  for (const Node& node : nodes_) {
-    for (const ValueId value : node.inputs) ++counts[value];
-  }
-  for (const ValueId value : outputs_) ++counts[value];
-  return counts;
-}
-
 std::string to_string(const Graph& graph) {
   const auto list = [&](const ValueIds& values, bool typed) {
     std::string text;

@@ -43,8 +43,6 @@ class Graph {
   [[nodiscard]] Types types(const ValueIds& values) const;
   /// Null for an input of the graph.
   [[nodiscard]] const Node* producer(ValueId value) const;
-  /// How often each value is read, by a node or as an output.
-  [[nodiscard]] std::vector<int> use_counts() const;
 
  private:
   ValueId add_value(TensorType type, int32_t producer);

@@ -11,6 +11,7 @@
 //   precision      what the bfloat16 pass does with it; Precision::follows by default
 //   data_operands  how many leading operands share one type; all by default. Floats after them
 //                  are parameters or statistics, and are never narrowed.
+//   is_elementwise present if the result may be written over an operand of its own type
 //   overwrites     (operand count) to the operand whose memory each result takes over
 //   expand         (training, operands) to results, for an operator that stands for others
 //   across_ranks   (operands) to the result for a batch that ranks share, where an operator looks

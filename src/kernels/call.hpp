@@ -10,6 +10,8 @@
 //   for_each(call, count, body(index))
 //   for_each(call, planes, body(site), cost)   cost is about the operations for each site
 //   for_each(call, walk, body(index, offsets))
+//   map(call, count or walk, y, function, x...)   y[i] = function(x[offset]...), in place or not
+//   fill(call, y, value_at(run), cost)         the same work for each channel; see ChannelRun
 //   reduce<Sum>(call, outputs, length, term(output, k), finish(output, sum))
 //   for_each_span(call, count, item_at(k), body(item, span))   over many tensors at once
 //   sum_spans(call, count, item_at(k), term(item, span), finish(sum))
@@ -17,6 +19,7 @@
 // Sums are taken in an order that depends on the shapes alone.
 #pragma once
 
+#include <algorithm>
 #include <array>
 
 #include "graph/backend.hpp"
@@ -49,6 +52,21 @@ struct Extents {
   }
 };
 
+/// One number for each channel of a run.
+template <class T, int Width>
+struct RunValues {
+  std::array<T, Width> values{};
+
+  CONVOY_HOST_DEVICE void add(const RunValues& other, T weight = 1) {
+    for (int k = 0; k < Width; ++k) values[k] += weight * other.values[k];
+  }
+};
+
+/// Neighbouring channels of one pixel, the first of which is the site. `fill` takes the widest run
+/// that suits the device and divides the channels, so that they share the work on their place.
+template <int Width>
+struct ChannelRun : Site {};
+
 template <class T>
 struct Planes : Extents {
   T* data;
@@ -56,6 +74,22 @@ struct Planes : Extents {
   CONVOY_HOST_DEVICE Compute<std::remove_const_t<T>> operator()(int64_t sample, int64_t channel,
                                                                 int64_t i, int64_t j) const {
     return data[index(sample, channel, i, j)];
+  }
+  /// The run's channels, in its sample, at another pixel.
+  template <int Width>
+  CONVOY_HOST_DEVICE auto operator()(const ChannelRun<Width>& run, int64_t i, int64_t j) const {
+    struct alignas(std::min<size_t>(sizeof(T) * Width, 16)) Stored {
+      std::remove_const_t<T> values[Width];
+    };
+    const Stored stored = *reinterpret_cast<const Stored*>(data + index(run.n, run.c, i, j));
+    RunValues<Compute<std::remove_const_t<T>>, Width> read;
+    for (int k = 0; k < Width; ++k) read.values[k] = stored.values[k];
+    return read;
+  }
+  /// Zeros, to add such values to.
+  template <int Width>
+  [[nodiscard]] CONVOY_HOST_DEVICE auto zeros(const ChannelRun<Width>&) const {
+    return RunValues<Compute<std::remove_const_t<T>>, Width>{};
   }
   template <class Value>
   CONVOY_HOST_DEVICE void store(const Site& site, Value value) const {
@@ -92,6 +126,18 @@ struct Walk {
       extents[rank] = extent;
       strides[rank++] = stride;
     }
+  }
+
+  /// Whether every offset is the index itself.
+  [[nodiscard]] bool is_dense() const {
+    return rank == 0 || (rank == 1 && std::ranges::count(strides[0], 1) == K);
+  }
+
+  /// Whether, in tensor k, every `width` elements are neighbours that start at a multiple of that.
+  [[nodiscard]] bool has_aligned_runs(size_t k, int64_t width) const {
+    return rank > 0 && extents[0] % width == 0 && strides[0][k] == 1 &&
+           std::all_of(strides.begin() + 1, strides.begin() + rank,
+                       [&](const Offsets& stride) { return stride[k] % width == 0; });
   }
 
   [[nodiscard]] CONVOY_HOST_DEVICE Offsets offsets(int64_t index) const {

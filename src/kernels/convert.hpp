@@ -5,14 +5,17 @@
 
 namespace convoy::detail {
 
+struct Unchanged {
+  template <class T>
+  CONVOY_HOST_DEVICE T operator()(T value) const {
+    return value;
+  }
+};
+
 /// Fills the result, in its stored order, from the first operand's offsets along `walk`.
 template <class Loops, class To, class From>
 void gather_along(const Call& call, const Walk<1>& walk, int64_t first = 0) {
-  const From* x = call.input<From>(0) + first;
-  To* y = call.output<To>();
-  Loops::for_each(call, walk, [=] CONVOY_DEVICE(int64_t i, Walk<1>::Offsets from) {
-    y[i] = convert<To>(x[from[0]]);
-  });
+  Loops::map(call, walk, call.output<To>(), Unchanged{}, call.input<From>(0) + first);
 }
 
 /// The same for elements of any type that only move.

@@ -25,6 +25,16 @@ struct SliceWalk {
     strides[plain.axis] *= plain.step;
     walk = walk_stored(part.shape, strides);
   }
+
+  /// Has it count in runs of `width` elements, if those are whole and aligned.
+  bool coarsen(int64_t width) {
+    if (first % width != 0 || !walk.has_aligned_runs(0, width)) return false;
+    first /= width;
+    walk.size /= width;
+    walk.extents[0] /= width;
+    for (int axis = 1; axis < walk.rank; ++axis) walk.strides[axis][0] /= width;
+    return true;
+  }
 };
 
 template <class Loops>
@@ -33,21 +43,31 @@ void run_plain(const Slice& op, const Call& call) {
   move_along<Loops>(call, part.walk, part.first);
 }
 
-/// Writes one operand into a slice of the result.
 template <class Loops, class T>
-void scatter_slice(const Call& call, size_t operand, const Slicing& where) {
-  const SliceWalk part(where, call.output_types[0], call.input_types[operand]);
+void scatter_along(const Call& call, size_t operand, const SliceWalk& part) {
   const T* x = call.input<T>(operand);
   T* y = call.output<T>() + part.first;
   Loops::for_each(call, part.walk,
                   [=] CONVOY_DEVICE(int64_t i, Walk<1>::Offsets to) { y[to[0]] = x[i]; });
 }
 
+struct alignas(16) SixteenBytes {
+  std::array<uint32_t, 4> words;
+};
+
+/// Writes one operand into a slice of the result.
+template <class Loops, class T>
+void scatter_slice(const Call& call, size_t operand, const Slicing& where) {
+  SliceWalk part(where, call.output_types[0], call.input_types[operand]);
+  if (part.coarsen(sizeof(SixteenBytes) / sizeof(T)))
+    return scatter_along<Loops, SixteenBytes>(call, operand, part);
+  scatter_along<Loops, T>(call, operand, part);
+}
+
 template <class Loops, class T>
 void run_plain(const SliceGrad& op, const Call& call) {
-  T* dx = call.output<T>();
-  Loops::for_each(call, call.output_types[0].size(),
-                  [=] CONVOY_DEVICE(int64_t i) { dx[i] = T(0.0F); });
+  Loops::map(call, call.output_types[0].size(), call.output<T>(),
+             [] CONVOY_DEVICE() { return 0.0F; });
   scatter_slice<Loops, T>(call, 0, op);
 }
 

@@ -108,16 +108,20 @@ template <class Loops, class T>
 void run_plain(const AvgPool& op, const Call& call) {
   const auto x = call.input_planes<T>(0);
   const auto y = call.output_planes<T>();
-  Loops::for_each(
+  Loops::fill(
       call, y,
-      [=] CONVOY_DEVICE(Site at) {
+      [=] CONVOY_DEVICE(auto at) {
         const Range rows = covered(op, 0, at.i, x.h);
         const Range columns = covered(op, 1, at.j, x.w);
-        double sum = 0;
+        const auto share = Compute<T>(1) / averaged_count(op, op.count_padding, x, at.i, at.j);
+        auto mean = x.zeros(at);
         for (int64_t i = rows.begin; i < rows.end; ++i) {
-          for (int64_t j = columns.begin; j < columns.end; ++j) sum += x(at.n, at.c, i, j);
+          // Row by row, so that a large window loses little to rounding.
+          auto row = x.zeros(at);
+          for (int64_t j = columns.begin; j < columns.end; ++j) row.add(x(at, i, j));
+          mean.add(row, share);
         }
-        y.store(at, sum / averaged_count(op, op.count_padding, x, at.i, at.j));
+        return mean;
       },
       op.size[0] * op.size[1]);
 }
@@ -128,16 +132,16 @@ void run_plain(const AvgPoolGrad& op, const Call& call) {
   const bool count_padding = op.count_padding;
   const auto dy = call.input_planes<T>(0);
   const auto dx = call.output_planes<T>();
-  Loops::for_each(call, dx, [=] CONVOY_DEVICE(Site at) {
+  Loops::fill(call, dx, [=] CONVOY_DEVICE(auto at) {
     const Range rows = covering(pooling, 0, at.i, dy.h);
     const Range columns = covering(pooling, 1, at.j, dy.w);
-    Compute<T> sum = 0;
+    auto sum = dy.zeros(at);
     for (int64_t p = rows.begin; p < rows.end; ++p) {
       for (int64_t q = columns.begin; q < columns.end; ++q) {
-        sum += dy(at.n, at.c, p, q) / averaged_count(pooling, count_padding, dx, p, q);
+        sum.add(dy(at, p, q), Compute<T>(1) / averaged_count(pooling, count_padding, dx, p, q));
       }
     }
-    dx.store(at, sum);
+    return sum;
   });
 }
 
@@ -214,16 +218,20 @@ void run_plain(const AdaptiveMaxPoolGrad&, const Call& call) {
   const auto dy = call.input_planes<T>(0);
   const auto indices = call.input_planes<int64_t>(1);
   const auto dx = call.output_planes<T>();
-  Loops::for_each(call, dx, [=] CONVOY_DEVICE(Site at) {
+  Loops::fill(call, dx, [=] CONVOY_DEVICE(auto at) {
     const Range rows = adaptive_range(at.i, dx.h, dy.h);
     const Range columns = adaptive_range(at.j, dx.w, dy.w);
-    Compute<T> sum = 0;
+    auto sum = dy.zeros(at);
     for (int64_t p = rows.begin; p < rows.end; ++p) {
       for (int64_t q = columns.begin; q < columns.end; ++q) {
-        if (indices(at.n, at.c, p, q) == at.i * dx.w + at.j) sum += dy(at.n, at.c, p, q);
+        const auto chosen = indices(at, p, q).values;
+        const auto upstream = dy(at, p, q).values;
+        for (size_t k = 0; k < chosen.size(); ++k) {
+          if (chosen[k] == at.i * dx.w + at.j) sum.values[k] += upstream[k];
+        }
       }
     }
-    dx.store(at, sum);
+    return sum;
   });
 }
 

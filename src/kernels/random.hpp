@@ -58,13 +58,13 @@ void run_plain(const RandomWindow& op, const Call& call) {
   const auto x = call.input_planes<T>(0);
   const auto* clock = call.input<int64_t>(1);
   const auto y = call.output_planes<T>();
-  Loops::for_each(
+  Loops::fill(
       call, y,
-      [=] CONVOY_DEVICE(Site at) {
+      [=] CONVOY_DEVICE(auto at) {
         const Words words = Draws::at(clock, op.stream).words(0);
         const int64_t i = at.i + window_offset(words[0], x.h, y.h);
         const int64_t j = at.j + window_offset(words[1], x.w, y.w);
-        y.store(at, x.covers(i, j) ? x(at.n, at.c, i, j) : 0);
+        return x.covers(i, j) ? x(at, i, j) : x.zeros(at);
       },
       16);
 }

@@ -11,14 +11,14 @@ void run_plain(const Resample& op, const Call& call) {
   const auto y = call.output_planes<T>();
   const bool rows = op.axis == 0;
   const ResampleWeights weights(op, rows ? x.h : x.w, rows ? y.h : y.w);
-  Loops::for_each(
+  Loops::fill(
       call, y,
-      [=] CONVOY_DEVICE(Site at) {
-        double sum = 0;
+      [=] CONVOY_DEVICE(auto at) {
+        auto sum = x.zeros(at);
         weights.for_each_tap(rows ? at.i : at.j, [&](int64_t k, double weight) {
-          sum += weight * x(at.n, at.c, rows ? k : at.i, rows ? at.j : k);
+          sum.add(x(at, rows ? k : at.i, rows ? at.j : k), weight);
         });
-        y.store(at, sum);
+        return sum;
       },
       16);
 }
@@ -29,19 +29,18 @@ void run_plain(const ResampleGrad& op, const Call& call) {
   const auto dx = call.output_planes<T>();
   const bool rows = op.axis == 0;
   const ResampleWeights weights(op, rows ? dx.h : dx.w, rows ? dy.h : dy.w);
-  Loops::for_each(
+  Loops::fill(
       call, dx,
-      [=] CONVOY_DEVICE(Site at) {
+      [=] CONVOY_DEVICE(auto at) {
         const int64_t source = rows ? at.i : at.j;
         const Range targets = weights.targets_near(source);
-        double sum = 0;
+        auto sum = dy.zeros(at);
         for (int64_t target = targets.begin; target < targets.end; ++target) {
           weights.for_each_tap(target, [&](int64_t k, double weight) {
-            if (k == source)
-              sum += weight * dy(at.n, at.c, rows ? target : at.i, rows ? at.j : target);
+            if (k == source) sum.add(dy(at, rows ? target : at.i, rows ? at.j : target), weight);
           });
         }
-        dx.store(at, sum);
+        return sum;
       },
       64);
 }

@@ -11,10 +11,10 @@ template <class Loops, class T>
 void run_plain(const Pad& op, const Call& call) {
   const auto x = call.input_planes<T>(0);
   const auto y = call.output_planes<T>();
-  Loops::for_each(call, y, [=] CONVOY_DEVICE(Site at) {
+  Loops::fill(call, y, [=] CONVOY_DEVICE(auto at) {
     const int64_t i = op.source(0, at.i, x.h);
     const int64_t j = op.source(1, at.j, x.w);
-    y.store(at, i < 0 || j < 0 ? 0 : x(at.n, at.c, i, j));
+    return i < 0 || j < 0 ? x.zeros(at) : x(at, i, j);
   });
 }
 
@@ -24,7 +24,9 @@ CONVOY_HOST_DEVICE void for_each_showing(const PadRule& op, int axis, int64_t so
                                          int64_t extent, const Visit& visit) {
   const int64_t padded_extent = op.before[axis] + extent + op.after[axis];
   if (const int64_t own = source + op.before[axis]; own >= 0 && own < padded_extent) visit(own);
-  if (op.border == Border::zeros) return;
+  // No margin shows a pixel that is further from both edges than the margins are wide.
+  const int64_t reach = std::max(op.before[axis], op.after[axis]);
+  if (op.border == Border::zeros || (source > reach && source < extent - 1 - reach)) return;
   for (int64_t padded = 0; padded < op.before[axis]; ++padded) {
     if (op.source(axis, padded, extent) == source) visit(padded);
   }
@@ -37,12 +39,12 @@ template <class Loops, class T>
 void run_plain(const PadGrad& op, const Call& call) {
   const auto dy = call.input_planes<T>(0);
   const auto dx = call.output_planes<T>();
-  Loops::for_each(call, dx, [=] CONVOY_DEVICE(Site at) {
-    Compute<T> sum = 0;
+  Loops::fill(call, dx, [=] CONVOY_DEVICE(auto at) {
+    auto sum = dy.zeros(at);
     for_each_showing(op, 0, at.i, dx.h, [&](int64_t i) {
-      for_each_showing(op, 1, at.j, dx.w, [&](int64_t j) { sum += dy(at.n, at.c, i, j); });
+      for_each_showing(op, 1, at.j, dx.w, [&](int64_t j) { sum.add(dy(at, i, j)); });
     });
-    dx.store(at, sum);
+    return sum;
   });
 }
 

@@ -68,7 +68,9 @@ std::optional<Kernel> make_plain_kernel(const KernelRequest& request) {
     });
   }
   if (!run) return std::nullopt;
-  return make_kernel<Definition>("plain", Device::scratch_bytes, request, run);
+  Kernel kernel = make_kernel<Definition>("plain", Device::scratch_bytes, request, run);
+  if constexpr (requires { Definition::is_elementwise; }) kernel.reusable = {0, 1};
+  return kernel;
 }
 
 template <class Device, class... Definitions>

@@ -55,6 +55,9 @@ struct Model {
   std::optional<HoldOutRecord> hold_out;
   /// Those that it was opened from, which no output may replace.
   std::vector<Path> files = {};
+  /// Whether it predicts with bfloat16 products. This is the user's choice each time, and not
+  /// stored.
+  bool bfloat16 = false;
 
   /// Throws if the output is one of those.
   void require_kept_by(const Path& output) const;

@@ -29,7 +29,7 @@ bool is_grey_or_colour(int64_t channels) { return channels == 1 || channels == 3
 Painter::Painter(const Model& model, Device device, int64_t tile_side)
     : model_(&model),
       tiler_(painting_of(model, device), footprint_of(*model.network), model.picture.scale, device,
-             tile_side) {
+             model.bfloat16, tile_side) {
   if (model.task != Task::segment && !is_grey_or_colour(model.target_preprocessing().channels)) {
     fail("the model gives {} channels, which no picture file holds", model.outputs());
   }

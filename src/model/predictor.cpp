@@ -48,7 +48,7 @@ TensorFunction inference_of(const Model& model, Device device) {
 Predictor::Predictor(const Model& model, Device device)
     : model_(&model),
       device_(device),
-      outputs_of_(compile_inference(inference_of(model, device))) {}
+      outputs_of_(compile_inference(inference_of(model, device), model.bfloat16)) {}
 
 void Predictor::run(const Samples& samples, const Visit& visit, Warnings& warnings,
                     const OnUnreadable& skip) const {

@@ -43,8 +43,13 @@ Region region_of(const Range& rows, const Range& columns) {
 }  // namespace
 
 Tiler::Tiler(TensorFunction map, const Footprint& footprint, int64_t scale, Device device,
-             int64_t side)
-    : map_(std::move(map)), footprint_(footprint), scale_(scale), device_(device), side_(side) {}
+             bool bfloat16, int64_t side)
+    : map_(std::move(map)),
+      footprint_(footprint),
+      scale_(scale),
+      device_(device),
+      bfloat16_(bfloat16),
+      side_(side) {}
 
 std::vector<Tiler::Tile> Tiler::tiles_of(size_t picture, Size2 size) const {
   std::vector<Tile> tiles;
@@ -77,7 +82,7 @@ void Tiler::run_batch(const Tensors& pictures, std::span<const Tile> tiles,
                       const std::function<void(const Piece&)>& take) {
   const Size2 size = tiles.front().window.size;
   if (std::exchange(compiled_size_, size) != size) {
-    compiled_ = compile_inference(map_);
+    compiled_ = compile_inference(map_, bfloat16_);
   }
   Tensors windows;
   for (const Tile& tile : tiles) windows.push_back(cut_out(pictures[tile.picture], tile.window));

@@ -25,7 +25,7 @@ class Tiler {
 
   /// `map` makes each side `scale` times as long. Tiles are about `side` long, or as much longer as
   /// the footprint needs.
-  Tiler(TensorFunction map, const Footprint& footprint, int64_t scale, Device device,
+  Tiler(TensorFunction map, const Footprint& footprint, int64_t scale, Device device, bool bfloat16,
         int64_t side = usual_side);
 
   /// The pieces cover each result once, picture by picture. Tiles of one shape share a batch.
@@ -47,6 +47,7 @@ class Tiler {
   Footprint footprint_;
   int64_t scale_;
   Device device_;
+  bool bfloat16_;
   int64_t side_;
   /// For one size of window at a time, since each plan holds its memory.
   TensorFunction compiled_;

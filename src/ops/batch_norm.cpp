@@ -53,8 +53,8 @@ TensorType ChannelMoments::infer(const TensorType& x) const {
   // Enough parts to fill a GPU. They follow from the shape alone, so the result does not depend
   // on the number of threads.
   constexpr int64_t elements_in_part = 8192;
-  constexpr int64_t most_parts = 512;
   const int64_t channels = per_channel_type(x).size();
+  const int64_t most_parts = std::min<int64_t>(512, 65536 / std::max<int64_t>(channels, 1));
   const int64_t parts = std::min({x.size() / elements_in_part, pixels_of(x), most_parts});
   return {DType::f64, {std::max<int64_t>(parts, 1), channels, 3}};
 }

@@ -21,8 +21,8 @@ struct BatchNorm {
   [[nodiscard]] Tensor expand(bool training, const Tensors& operands) const;
 };
 
-/// Splits the pixels of x, in N, H, W order, into even parts. Gives the Moments of each part
-/// and channel: f64[parts, C, 3].
+/// Splits the pixels of x into parts, in any way that suits the kernel. Gives the Moments of each
+/// part and channel: f64[parts, C, 3].
 struct ChannelMoments {
   static constexpr std::string_view name = "channel_moments";
   [[nodiscard]] TensorType infer(const TensorType& x) const;

@@ -8,6 +8,7 @@
 namespace convoy::detail {
 
 struct Broadcasting {
+  static constexpr bool is_elementwise = true;
   [[nodiscard]] TensorType infer(const TensorType& a, const TensorType& b) const;
 };
 

@@ -1,15 +1,17 @@
 #include "ops/chain.hpp"
 
+#include "ops/batch_norm.hpp"
 #include "ops/checks.hpp"
 
 namespace convoy::detail {
 
+bool suits_chain(const TensorType& x) {
+  return (x.dtype == DType::f32 || x.dtype == DType::bf16) && (x.rank() == 2 || x.rank() == 4) &&
+         x.size() > 0 && pixels_of(x) <= most_fused_pixels && x.dim(1) <= most_fused_channels;
+}
+
 Types ChainForward::infer(TypeSpan operands) const {
-  TensorType y = operands[0];
-  if (pools()) {
-    y.shape[2] /= tile[0];
-    y.shape[3] /= tile[1];
-  }
+  const TensorType y = pools() ? pooling.pooled(operands[0]) : operands[0];
   if (keeps_slots) return {y, y.with_dtype(DType::u8)};
   return {y};
 }

@@ -1,16 +1,19 @@
 // A channel chain is what follows a convolution or a product: a bias or batch norm, an activation,
-// and max pooling over tiles, each of them optional. Fusion turns it into the operators here, which
+// and max pooling, each of them optional. Fusion turns it into the operators here, which
 // pass over memory once and recompute in the backward pass what they did not store.
 #pragma once
 
 #include "graph/op.hpp"
-#include "ops/window.hpp"
+#include "ops/pooling.hpp"
 
 namespace convoy::detail {
 
 /// Fused kernels count pixels and channels in 32 bits.
 inline constexpr int64_t most_fused_pixels = 1 << 30;
 inline constexpr int64_t most_fused_channels = 1 << 20;
+
+/// Whether x is a tensor that the fused kernels take.
+bool suits_chain(const TensorType& x);
 
 struct Chain {
   /// Its parameters are none; the bias; or the statistics, the weight and the bias.
@@ -19,17 +22,17 @@ struct Chain {
 
   Map map = Map::none;
   Activation activation = Activation::none;
-  Size2 tile{1, 1};
+  Pooling pooling;
   /// The shape of x.
   Shape shape;
 
   void attributes(auto& visit) {
     visit("map", map);
     visit("activation", activation);
-    visit("tile", tile);
+    if (pools()) pooling.attributes(visit);
     visit("shape", shape);
   }
-  [[nodiscard]] bool pools() const { return tile != Size2{1, 1}; }
+  [[nodiscard]] bool pools() const { return pooling.size != Size2{1, 1}; }
   /// Whether the backward pass needs x.
   [[nodiscard]] bool rereads_input() const {
     return map == Map::norm || activation != Activation::none;

@@ -7,6 +7,7 @@
 #include "ops/checks.hpp"
 #include "ops/convert.hpp"
 #include "ops/linear.hpp"
+#include "ops/softmax.hpp"
 
 namespace convoy {
 namespace detail {
@@ -53,6 +54,9 @@ TensorType Softmax::infer(const TensorType& x) const {
 
 Tensor Softmax::expand(bool, const Tensors& operands) const {
   const Tensor& x = operands[0];
+  // The batch's axis is left to the reductions, which know about ranks.
+  if (x.rank() > 1 && resolve_axis(axis, type_of(x)) == SoftmaxRows::axis_of(type_of(x)))
+    return apply_op(RowSoftmax{{logarithm}}, x);
   const Tensor shifted = widened(x) - detach(amax(x, {axis}, true));
   const Tensor powers = exp(shifted);
   const Tensor total = sum(powers, {axis}, true);

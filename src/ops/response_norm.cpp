@@ -5,18 +5,18 @@
 namespace convoy {
 namespace detail {
 
-Types ResponseNorm::infer(const TensorType& x) const {
+TensorType ResponseNorm::infer(const TensorType& x) const {
   const TensorType channels = per_channel_type(x);
   if (size < 1 || size % 2 == 0)
     fail<ShapeError>("the size must be odd and positive, not {}", size);
   if (partitions < 1 || channels.size() % partitions != 0) {
     fail<ShapeError>("the channels of {} do not form {} equal partitions", x, partitions);
   }
-  return {x, x.with_dtype(channels.dtype)};
+  return x;
 }
 
 void ResponseNorm::gradient(Backward& back, const Tensor& x, const Tensor& dy) const {
-  back.add(x, apply_op(ResponseNormGrad{*this}, x, dy, back.output(0), back.output(1)));
+  back.add(x, apply_op(ResponseNormGrad{*this}, x, dy, back.output(0)));
 }
 
 }  // namespace detail

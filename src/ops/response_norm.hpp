@@ -25,18 +25,17 @@ struct ResponseWindow : ResponseNormOptions {
   }
 };
 
-/// Gives y, and the denominators D before their power is taken.
+/// y = x D^-beta, where D is kappa plus alpha times the sum of the squares around x.
 struct ResponseNorm : ResponseWindow {
   static constexpr std::string_view name = "local_response_norm";
-  [[nodiscard]] Types infer(const TensorType& x) const;
+  [[nodiscard]] TensorType infer(const TensorType& x) const;
   void gradient(Backward& back, const Tensor& x, const Tensor& dy) const;
 };
 
-/// Operands: x, dy, y and D.
+/// Operands: x, dy and y.
 struct ResponseNormGrad : ResponseWindow {
   static constexpr std::string_view name = "local_response_norm_grad";
   static constexpr Precision precision = Precision::follows_first;
-  static constexpr size_t data_operands = 3;
   [[nodiscard]] TensorType infer(TypeSpan operands) const { return operands[0]; }
 };
 

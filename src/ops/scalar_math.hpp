@@ -73,6 +73,9 @@ CONVOY_HOST_DEVICE T logistic(T x) {
 /// is convex on the way from 0 to there, so Newton's steps close in from one side.
 template <class T>
 CONVOY_HOST_DEVICE T inverse_normal_cdf(T p) {
+#ifdef __CUDA_ARCH__
+  return std::is_same_v<T, float> ? normcdfinvf(p) : normcdfinv(p);
+#else
   const T tail = p < T(0.5) ? p : 1 - p;
   T x = 0;
   for (int step = 0; step < 10; ++step) {
@@ -80,6 +83,7 @@ CONVOY_HOST_DEVICE T inverse_normal_cdf(T p) {
     x -= (cdf - tail) / (T(inverse_sqrt_two_pi) * exponential(-x * x / 2));
   }
   return p < T(0.5) ? x : -x;
+#endif
 }
 
 }  // namespace convoy::detail

@@ -13,11 +13,13 @@ template <class Formula>
 struct UnaryGrad : Formula {
   static constexpr std::string_view name = GradName<Formula>::value;
   static constexpr Precision precision = Precision::follows_first;
+  static constexpr bool is_elementwise = true;
   [[nodiscard]] TensorType infer(const TensorType& x, const TensorType&) const { return x; }
 };
 
 template <class Formula>
 struct Unary : Formula {
+  static constexpr bool is_elementwise = true;
   [[nodiscard]] TensorType infer(const TensorType& x) const { return infer_unary(x); }
   void gradient(Backward& back, const Tensor& x, const Tensor& dy) const {
     back.add(x, apply_op(UnaryGrad<Formula>{*this}, x, dy));

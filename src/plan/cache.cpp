@@ -85,8 +85,9 @@ Tensors run_cached(ProgramCache& cache, const Body& body, const Tensors& argumen
     };
     const TracedFunction traced = trace_function(body_of_share, native, cache.options);
     require_same_sums(traced.graph, ranks);
-    return std::make_shared<Program>(cache.folds_constants ? fold_constants(traced) : traced,
-                                     plan_options(cache.options, false));
+    return std::make_shared<Program>(
+        cache.folds_constants ? fold_constants(traced, {}, cache.options.bfloat16) : traced,
+        plan_options(cache.options, false));
   };
   // All ranks plan when any one has to, since NCCL's graphs are recorded and launched together.
   const std::string key =
@@ -95,8 +96,8 @@ Tensors run_cached(ProgramCache& cache, const Body& body, const Tensors& argumen
 }
 
 std::function<Tensor(const Tensor&)> compile_inference(
-    std::function<Tensor(const Tensor&)> function) {
-  const auto cache = make_program_cache({.deterministic = true});
+    std::function<Tensor(const Tensor&)> function, bool bfloat16) {
+  const auto cache = make_program_cache({.bfloat16 = bfloat16, .deterministic = true});
   cache->folds_constants = true;
   const Body body = [function = std::move(function)](const Tensors& x) {
     return Tensors{function(x[0])};

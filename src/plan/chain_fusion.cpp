@@ -3,13 +3,13 @@
 #include <map>
 
 #include "ops/batch_norm.hpp"
-#include "ops/binary.hpp"
 #include "ops/chain.hpp"
 #include "ops/linear.hpp"
 #include "ops/pooling.hpp"
 #include "ops/reduce.hpp"
 #include "ops/unary.hpp"
 #include "plan/passes.hpp"
+#include "plan/patterns.hpp"
 #include "plan/rewrite.hpp"
 
 namespace convoy::detail {
@@ -17,34 +17,31 @@ namespace {
 
 using Activation = Chain::Activation;
 
-bool suits_chain(const TensorType& x) {
-  return (x.dtype == DType::f32 || x.dtype == DType::bf16) && (x.rank() == 2 || x.rank() == 4) &&
-         x.size() > 0 && pixels_of(x) <= most_fused_pixels && x.dim(1) <= most_fused_channels;
-}
-
-bool is_tiling(const Pooling* pooling) {
-  return pooling && pooling->window.stride == pooling->size && pooling->size != Size2{1, 1} &&
-         pooling->window.padding == Size2{0, 0} && !pooling->ceil_mode &&
-         pooling->slot_type() == DType::u8;
+/// Whether a back end's chains can end in this pooling, which may be null.
+bool is_fusable(const Pooling* pooling, const Fusions& fusions) {
+  if (!pooling || pooling->size == Size2{1, 1} || pooling->slot_type() != DType::u8) return false;
+  return fusions.any_pooling || (pooling->window.stride == pooling->size &&
+                                 pooling->window.padding == Size2{0, 0} && !pooling->ceil_mode);
 }
 
 /// With Unary, the activation that a node applies; with UnaryGrad, the one it differentiates.
 template <template <class> class Wrap>
 Activation activation_of(const Node* node) {
-  if (node && node->op.as<Wrap<Relu>>()) return Activation::relu;
-  if (node && node->op.as<Wrap<Gelu>>()) return Activation::gelu;
+  if (op_of<Wrap<Relu>>(node)) return Activation::relu;
+  if (op_of<Wrap<Gelu>>(node)) return Activation::gelu;
   return Activation::none;
 }
 
 Chain::Map map_of(const Node* node) {
-  if (node && node->op.as<BiasAdd>()) return Chain::Map::bias;
-  if (node && node->op.as<BatchNormApply>()) return Chain::Map::norm;
+  if (op_of<BiasAdd>(node)) return Chain::Map::bias;
+  if (op_of<BatchNormApply>(node)) return Chain::Map::norm;
   return Chain::Map::none;
 }
 
 class BackwardFusion {
  public:
-  explicit BackwardFusion(const Graph& graph) : graph_(graph), rewriter_(graph) {}
+  BackwardFusion(const Graph& graph, const Fusions& fusions)
+      : graph_(graph), fusions_(fusions), rewriter_(graph) {}
 
   Graph run() {
     return rewriter_.run([this](const Node& node) { return rewrite(node); });
@@ -66,7 +63,8 @@ class BackwardFusion {
     if (node.op.as<BatchNormSums>() || node.op.as<BatchNormInputGrad>()) return fuse_norm(node);
     if (activation_of<UnaryGrad>(&node) != Activation::none) return fuse_activation(node);
     if (node.op.as<Sum>()) return fuse_bias_sum(node);
-    if (is_tiling(node.op.as<MaxPoolGrad>()) && suits_chain(graph_.type(node.outputs[0]))) {
+    if (is_fusable(node.op.as<MaxPoolGrad>(), fusions_) &&
+        suits_chain(graph_.type(node.outputs[0]))) {
       const Match match = through_pooling(node.outputs[0]);
       return rewriter_.emit(ChainInputGrad{match.chain}, operands_of(match));
     }
@@ -83,8 +81,8 @@ class BackwardFusion {
   [[nodiscard]] Match through_pooling(ValueId gradient) const {
     Match match = starting_at(gradient);
     const Node* node = graph_.producer(gradient);
-    if (const auto* pooling = node ? node->op.as<MaxPoolGrad>() : nullptr; is_tiling(pooling)) {
-      match.chain.tile = pooling->size;
+    if (const auto* pooling = op_of<MaxPoolGrad>(node); is_fusable(pooling, fusions_)) {
+      match.chain.pooling = static_cast<const Pooling&>(*pooling);
       match.dy = node->inputs[0];
       match.slots = node->inputs[1];
     }
@@ -154,6 +152,7 @@ class BackwardFusion {
   }
 
   const Graph& graph_;
+  Fusions fusions_;
   Rewriter rewriter_;
   /// Each forward batch norm, by its statistics.
   std::map<ValueId, const Node*> norms_;
@@ -163,16 +162,12 @@ class BackwardFusion {
 
 }  // namespace
 
-Graph fuse_backward_chains(const Graph& graph) { return BackwardFusion(graph).run(); }
+Graph fuse_backward_chains(const Graph& graph, const Fusions& fusions) {
+  return BackwardFusion(graph, fusions).run();
+}
 
-Graph fuse_forward_chains(const Graph& graph) {
-  const std::vector<int> uses = graph.use_counts();
-  const auto sole_source = [&](ValueId value) {
-    return uses[value] == 1 ? graph.producer(value) : nullptr;
-  };
-  const auto adds_alike = [&](const Node* node) {
-    return node && node->op.as<Add>() && graph.type(node->inputs[0]) == graph.type(node->inputs[1]);
-  };
+Graph fuse_forward_chains(const Graph& graph, const Fusions& fusions) {
+  const Readers readers(graph);
   Rewriter rewriter(graph);
   return rewriter.run([&](const Node& last) -> std::optional<ValueIds> {
     ChainForward chain;
@@ -180,22 +175,23 @@ Graph fuse_forward_chains(const Graph& graph) {
     const Node* node = &last;
     const auto absorb = [&] {
       operands = node->inputs;
-      node = sole_source(operands[0]);
+      node = readers.sole_source(operands[0]);
     };
-    if (const auto* pooling = last.op.as<MaxPool>(); is_tiling(pooling)) {
-      chain.tile = pooling->size;
-      chain.keeps_slots = uses[last.outputs[1]] > 0;
+    if (const auto* pooling = last.op.as<MaxPool>(); is_fusable(pooling, fusions)) {
+      chain.pooling = static_cast<const Pooling&>(*pooling);
+      chain.keeps_slots = !readers.of(last.outputs[1]).empty();
       absorb();
     }
     chain.activation = activation_of<Unary>(node);
     if (chain.activation != Activation::none) absorb();
     ValueId residual = 0;
-    chain.adds_residual = !chain.pools() && adds_alike(node);
+    chain.adds_residual = !chain.pools() && adds_alike(graph, node);
     if (chain.adds_residual) {
-      const size_t mapped = map_of(sole_source(node->inputs[0])) == Chain::Map::none ? 1 : 0;
+      const size_t mapped =
+          map_of(readers.sole_source(node->inputs[0])) == Chain::Map::none ? 1 : 0;
       residual = node->inputs[1 - mapped];
       operands = {node->inputs[mapped]};
-      node = sole_source(operands[0]);
+      node = readers.sole_source(operands[0]);
     }
     chain.map = map_of(node);
     if (chain.map != Chain::Map::none) absorb();

@@ -10,6 +10,7 @@
 #include "ops/linear.hpp"
 #include "plan/memory.hpp"
 #include "plan/passes.hpp"
+#include "plan/patterns.hpp"
 
 namespace convoy::detail {
 namespace {
@@ -17,9 +18,7 @@ namespace {
 class ConstantFolder {
  public:
   ConstantFolder(const TracedFunction& function, const Tensors& varying)
-      : old_(remove_dead_nodes(function.graph)),
-        uses_(old_.use_counts()),
-        folded_{{}, {}, function.device} {
+      : old_(remove_dead_nodes(function.graph)), readers_(old_), folded_{{}, {}, function.device} {
     const ValueIds owners = memory_owners(old_);
     const size_t arguments = old_.inputs().size() - function.captured.size();
     for (size_t i = 0; const ValueId input : old_.inputs()) {
@@ -80,7 +79,7 @@ class ConstantFolder {
   /// The node that gives a value to this reader alone, if all but its first operand are constant.
   [[nodiscard]] const Node* layer_before(const Node& reader) const {
     const ValueId value = reader.inputs[0];
-    const Node* node = uses_[value] == 1 ? old_.producer(value) : nullptr;
+    const Node* node = readers_.sole_source(value);
     return node && !constants_.contains(value) && are_constant(std::span(node->inputs).subspan(1))
                ? node
                : nullptr;
@@ -91,9 +90,9 @@ class ConstantFolder {
     if (!norm.op.as<BatchNormApply>() || !are_constant(std::span(norm.inputs).subspan(1)))
       return false;
     const Node* layer = layer_before(norm);
-    const Node* bias = layer && layer->op.as<BiasAdd>() ? layer : nullptr;
+    const Node* bias = op_of<BiasAdd>(layer) ? layer : nullptr;
     if (bias) layer = layer_before(*bias);
-    const auto* product = layer ? layer->op.as<Matmul>() : nullptr;
+    const auto* product = op_of<Matmul>(layer);
     if (!layer || !(layer->op.as<Conv2d>() || (product && product->transpose_b))) return false;
 
     const Tensor& weight = constants_[layer->inputs[1]];
@@ -113,7 +112,7 @@ class ConstantFolder {
   }
 
   Graph old_;
-  std::vector<int> uses_;
+  Readers readers_;
   std::map<ValueId, Tensor> constants_;
   std::map<ValueId, ValueId> translated_;
   TracedFunction folded_;
@@ -121,8 +120,12 @@ class ConstantFolder {
 
 }  // namespace
 
-TracedFunction fold_constants(const TracedFunction& function, const Tensors& varying) {
-  return ConstantFolder(function, varying).run();
+TracedFunction fold_constants(const TracedFunction& function, const Tensors& varying,
+                              bool bfloat16) {
+  TracedFunction folded = ConstantFolder(function, varying).run();
+  if (!bfloat16) return folded;
+  folded.graph = lower_precision(folded.graph);
+  return ConstantFolder(folded, varying).run();
 }
 
 }  // namespace convoy::detail

@@ -1,5 +1,6 @@
 #include "plan/executor.hpp"
 
+#include <algorithm>
 #include "graph/tensor_data.hpp"
 
 namespace convoy::detail {
@@ -26,28 +27,44 @@ void Executor::bind(const Tensors& inputs, const Tensors& outputs) {
 }
 
 void Executor::record() {
-  replay_ = backend_->record([this](Stream stream) { enqueue(stream); });
+  const std::unique_ptr<Branch> branch = backend_->make_branch();
+  replay_ =
+      backend_->record([this, branch = branch.get()](Stream stream) { enqueue(stream, branch); });
 }
 
 void Executor::run() {
   if (replay_) {
     replay_();
   } else {
-    enqueue(backend_->stream());
+    enqueue(backend_->stream(), nullptr);
   }
   raise_fault(backend_->fault());
 }
 
 std::vector<double> Executor::profile() {
+  // Starting and timing a recording takes longer than a small kernel, so those are repeated.
+  constexpr double long_enough = 200e-6;
   std::vector<double> seconds(addresses_.size());
   for (size_t i = 0; i < seconds.size(); ++i) {
-    seconds[i] = backend_->time([&](Stream stream) { enqueue_step(i, stream); });
+    const auto time = [&](int repeats) {
+      return backend_->time([&](Stream stream) {
+        for (int k = 0; k < repeats; ++k) enqueue_step(i, stream);
+      }) / repeats;
+    };
+    seconds[i] = time(1);
+    const auto repeats = static_cast<int>(std::min(long_enough / seconds[i], 50.0));
+    if (repeats >= 8) seconds[i] = time(repeats);
   }
   return seconds;
 }
 
-void Executor::enqueue(Stream stream) const {
-  for (size_t i = 0; i < addresses_.size(); ++i) enqueue_step(i, stream);
+void Executor::enqueue(Stream stream, Branch* branch) const {
+  for (size_t i = 0; i < addresses_.size(); ++i) {
+    const Plan::Step& step = plan_->steps()[i];
+    if (branch && step.joins) branch->join(stream);
+    enqueue_step(i, branch && step.is_aside ? branch->fork(stream) : stream);
+  }
+  if (branch) branch->join(stream);
 }
 
 void Executor::enqueue_step(size_t index, Stream stream) const {

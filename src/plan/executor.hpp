@@ -18,11 +18,13 @@ class Executor {
   void record();
   void run();
 
-  /// Runs the plan step by step, and returns the seconds that each took.
+  /// Runs the plan step by step, and returns the seconds that each took. It repeats short steps,
+  /// so the results and the state mean nothing afterwards.
   std::vector<double> profile();
 
  private:
-  void enqueue(Stream stream) const;
+  /// Without a branch, every step runs in its turn.
+  void enqueue(Stream stream, Branch* branch) const;
   void enqueue_step(size_t index, Stream stream) const;
 
   std::shared_ptr<const Plan> plan_;

@@ -42,6 +42,19 @@ void require_no_stale_reads(const Graph& graph) {
   }
 }
 
+ValueIds overwritable(const Graph& graph, const Node& node, std::span<const size_t> reusable,
+                      const ValueIds& owners) {
+  ValueIds found;
+  ValueIds needed;
+  for (size_t i = 0; i < node.inputs.size(); ++i) {
+    const bool may_go = std::ranges::count(reusable, i) > 0 &&
+                        graph.type(node.inputs[i]) == graph.type(node.outputs[0]);
+    (may_go ? found : needed).push_back(owners[node.inputs[i]]);
+  }
+  std::erase_if(found, [&](ValueId owner) { return std::ranges::count(needed, owner) > 0; });
+  return found;
+}
+
 ArenaLayout pack_arena(std::span<const Lifetime> blocks) {
   constexpr int64_t alignment = 256;
   std::vector<size_t> order(blocks.size());

@@ -14,6 +14,11 @@ ValueIds memory_owners(const Graph& graph);
 /// Throws if a node reads a value whose memory an earlier node has overwritten.
 void require_no_stale_reads(const Graph& graph);
 
+/// The owners of those operands, among the `reusable` ones, that have the type of the node's first
+/// result and are not also among its other operands.
+ValueIds overwritable(const Graph& graph, const Node& node, std::span<const size_t> reusable,
+                      const ValueIds& owners);
+
 /// Memory that is in use from one node to another, both included.
 struct Lifetime {
   int64_t bytes = 0;

@@ -2,6 +2,7 @@
 // inputs and outputs, and changes no result beyond rounding.
 #pragma once
 
+#include "graph/backend.hpp"
 #include "graph/graph.hpp"
 
 namespace convoy::detail {
@@ -17,9 +18,19 @@ Graph lower_precision(const Graph& graph);
 /// reshape becomes an alias wherever the elements already lie in the right order.
 Graph settle_layouts(const Graph& graph);
 
+/// Fuses the ends of residual blocks, in both directions.
+Graph fuse_residual_blocks(const Graph& graph);
+
+/// Has relu's gradient look at relu's result, which has the same slope, so that its input need not
+/// be stored.
+Graph take_slopes_at_results(const Graph& graph);
+
 /// Fuses channel chains: the backward ones first, since that frees the forward ones' inner values.
-Graph fuse_backward_chains(const Graph& graph);
-Graph fuse_forward_chains(const Graph& graph);
+Graph fuse_backward_chains(const Graph& graph, const Fusions& fusions);
+Graph fuse_forward_chains(const Graph& graph, const Fusions& fusions);
+
+/// Joins the simpler chains, and batch norm's moments, to the products before them.
+Graph fuse_products(const Graph& graph);
 
 /// Narrows all of the graph's inputs in one launch.
 Graph batch_casts(const Graph& graph);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "graph/errors.hpp"
 #include "graph/ranks.hpp"
@@ -9,6 +10,7 @@
 #include "graph/transport.hpp"
 #include "ops/collective.hpp"
 #include "ops/convert.hpp"
+#include "plan/branch.hpp"
 #include "plan/memory.hpp"
 #include "plan/passes.hpp"
 
@@ -19,11 +21,15 @@ Graph run_passes(const Graph& traced, const Fusions& fusions, const PlanOptions&
   Graph graph = remove_dead_nodes(traced);
   if (options.bfloat16) graph = lower_precision(graph);
   graph = settle_layouts(graph);
+  if (fusions.residual_blocks) graph = fuse_residual_blocks(graph);
+  if (fusions.products) graph = take_slopes_at_results(graph);
   if (fusions.channel_chains) {
-    graph = remove_dead_nodes(fuse_backward_chains(graph));
-    graph = remove_dead_nodes(fuse_forward_chains(graph));
+    graph = remove_dead_nodes(fuse_backward_chains(graph, fusions));
+    graph = remove_dead_nodes(fuse_forward_chains(graph, fusions));
   }
+  if (fusions.products) graph = fuse_products(graph);
   if (fusions.batched_casts) graph = batch_casts(graph);
+  graph = remove_dead_nodes(graph);
   return separate_outputs(graph);
 }
 
@@ -53,6 +59,8 @@ Plan::Plan(const Graph& graph, Device device, const PlanOptions& options)
                         options)) {
   require_no_stale_reads(graph_);
   choose_kernels(options.kernels);
+  if (!options.kernels.plain && backend_of(device).gains_from_recording())
+    set_steps_aside(graph_, steps_);
   place_values();
 }
 
@@ -94,18 +102,31 @@ void Plan::place_values() {
   };
 
   // The first blocks are the steps' workspaces, and the rest are values.
+  const std::vector<size_t> ends = ends_of(steps_);
   std::vector<Lifetime> blocks;
   blocks.reserve(steps_.size() + owners.size());
+  std::map<ValueId, size_t> last_use;
   for (size_t i = 0; i < steps_.size(); ++i) {
-    blocks.push_back({steps_[i].kernel.workspace_bytes, i, i});
+    blocks.push_back({steps_[i].kernel.workspace_bytes, i, ends[i]});
+    for (const ValueId value : operands_of(steps_[i]))
+      last_use[value] = std::max(last_use[value], ends[i]);
   }
   std::map<ValueId, size_t> block_of;
+  std::set<ValueId> read_aside;
   for (size_t i = 0; i < steps_.size(); ++i) {
-    for (const ValueId value : operands_of(steps_[i])) {
+    const Step& step = steps_[i];
+    const ValueIds values = operands_of(step);
+    if (step.is_aside) read_aside.insert(values.begin(), values.end());
+    const Node& node = graph_.nodes()[step.node];
+    for (const ValueId spent : overwritable(graph_, node, step.kernel.reusable, owners)) {
+      if (places.contains(spent) || last_use[spent] != i || read_aside.contains(spent)) continue;
+      if (!places.contains(node.outputs[0])) block_of.try_emplace(node.outputs[0], block_of[spent]);
+    }
+    for (const ValueId value : values) {
       if (places.contains(value)) continue;
       const auto [entry, is_new] = block_of.try_emplace(value, blocks.size());
       if (is_new) blocks.push_back({graph_.type(value).bytes(), i, i});
-      blocks[entry->second].last = i;
+      blocks[entry->second].last = std::max(blocks[entry->second].last, last_use[value]);
     }
   }
 
@@ -118,6 +139,13 @@ void Plan::place_values() {
     steps_[i].workspace_offset = layout.offsets[i];
     for (const ValueId value : operands_of(steps_[i])) steps_[i].operands.push_back(places[value]);
   }
+}
+
+int64_t Plan::peak_bytes() const {
+  int64_t bytes = arena_bytes_;
+  for (const ValueId input : graph_.inputs()) bytes += graph_.type(input).bytes();
+  for (const ValueId output : graph_.outputs()) bytes += graph_.type(output).bytes();
+  return bytes;
 }
 
 Tensors Plan::allocate_outputs() const {

@@ -20,7 +20,8 @@ struct PlanOptions {
 /// A graph with every decision made: its passes run, its kernels chosen and its memory laid out.
 /// It never changes, so any number of executors may share it.
 ///
-/// Steps run one after another. That order is what lets later ones reuse earlier ones' memory.
+/// Steps run one after another, which is what lets later ones reuse earlier ones' memory. A step
+/// that is set aside may run on until the next one that joins, and holds its memory for that long.
 class Plan {
  public:
   /// An address, relative to memory that each executor brings.
@@ -38,6 +39,9 @@ class Plan {
     /// The node's inputs, then its outputs.
     std::vector<Place> operands;
     int64_t workspace_offset = 0;
+    bool is_aside = false;
+    /// Whether it first waits for the steps that were set aside.
+    bool joins = false;
   };
 
   Plan(const Graph& graph, Device device, const PlanOptions& options);
@@ -46,6 +50,8 @@ class Plan {
   [[nodiscard]] const Graph& graph() const { return graph_; }
   [[nodiscard]] const std::vector<Step>& steps() const { return steps_; }
   [[nodiscard]] int64_t arena_bytes() const { return arena_bytes_; }
+  /// The arena, and every tensor that a run reads or writes.
+  [[nodiscard]] int64_t peak_bytes() const;
   [[nodiscard]] Device device() const { return device_; }
 
   [[nodiscard]] Tensors allocate_outputs() const;

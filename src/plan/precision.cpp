@@ -2,6 +2,7 @@
 
 #include "ops/convert.hpp"
 #include "plan/passes.hpp"
+#include "plan/patterns.hpp"
 #include "plan/rewrite.hpp"
 
 namespace convoy::detail {
@@ -32,15 +33,20 @@ Graph lower_precision(const Graph& graph) {
 }
 
 Graph batch_casts(const Graph& graph) {
-  const auto narrows_input = [&](const Node& node) {
+  // The input that a node narrows, perhaps under another shape.
+  const auto narrowed_by = [&](const Node& node) -> std::optional<ValueId> {
     const auto* convert = node.op.as<Convert>();
-    if (!convert || convert->dtype != DType::bf16 || graph.producer(node.inputs[0])) return false;
-    const TensorType& source = graph.type(node.inputs[0]);
-    return source.dtype == DType::f32 && source.is_native();
+    if (!convert || convert->dtype != DType::bf16) return std::nullopt;
+    const Node* alias = graph.producer(node.inputs[0]);
+    const ValueId source = op_of<Alias>(alias) ? alias->inputs[0] : node.inputs[0];
+    const TensorType& type = graph.type(source);
+    if (graph.producer(source) || type.dtype != DType::f32 || !type.is_native())
+      return std::nullopt;
+    return source;
   };
   ValueIds sources;
   for (const Node& node : graph.nodes()) {
-    if (narrows_input(node)) sources.push_back(node.inputs[0]);
+    if (const std::optional<ValueId> source = narrowed_by(node)) sources.push_back(*source);
   }
   if (sources.empty()) return graph;
 
@@ -48,8 +54,9 @@ Graph batch_casts(const Graph& graph) {
   const ValueIds narrowed = rewriter.emit(NarrowAll{}, rewriter.translate(sources));
   auto next = narrowed.begin();
   return rewriter.run([&](const Node& node) -> std::optional<ValueIds> {
-    if (!narrows_input(node)) return std::nullopt;
-    return ValueIds{*next++};
+    if (!narrowed_by(node)) return std::nullopt;
+    const Node* alias = graph.producer(node.inputs[0]);
+    return alias ? rewriter.emit(alias->op, {*next++}) : ValueIds{*next++};
   });
 }
 

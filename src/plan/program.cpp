@@ -99,20 +99,4 @@ Tensors Program::run(const Tensors& arguments) {
   return results;
 }
 
-std::vector<double> Program::profile() {
-  const std::unique_ptr<Runner> runner = borrow_runner();
-  const Tensors results = plan_->allocate_outputs();
-  bind(*runner, {}, results);
-  runner->executor.run();  // so that no step is the first to touch its memory
-  return runner->executor.profile();
-}
-
-int64_t Program::peak_bytes() const {
-  const Graph& graph = plan_->graph();
-  int64_t bytes = plan_->arena_bytes();
-  for (const ValueId input : graph.inputs()) bytes += graph.type(input).bytes();
-  for (const ValueId output : graph.outputs()) bytes += graph.type(output).bytes();
-  return bytes;
-}
-
 }  // namespace convoy::detail

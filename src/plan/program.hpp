@@ -32,12 +32,8 @@ class Program {
   Program(const TracedFunction& function, const PlanOptions& options);
 
   Tensors run(const Tensors& arguments = {});
-  /// For a program without arguments: runs it step by step, and returns the seconds of each.
-  std::vector<double> profile();
 
   [[nodiscard]] const Plan& plan() const { return *plan_; }
-  /// The arena, and every tensor that a run reads or writes.
-  [[nodiscard]] int64_t peak_bytes() const;
 
  private:
   /// What one caller at a time runs in. A recording has its addresses built in, so there the

@@ -15,8 +15,8 @@ ValueIds Rewriter::translate(const ValueIds& old) const {
   return values;
 }
 
-ValueIds Rewriter::emit(const Op& op, const ValueIds& inputs) {
-  return graph_.add(op, inputs, layer_);
+ValueIds Rewriter::emit(const Op& op, const ValueIds& inputs, std::string_view layer) {
+  return graph_.add(op, inputs, layer.empty() ? layer_ : layer);
 }
 
 ValueId Rewriter::converted(ValueId value, DType dtype) {

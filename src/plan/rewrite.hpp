@@ -20,8 +20,8 @@ class Rewriter {
   [[nodiscard]] ValueIds translate(const ValueIds& old) const;
   [[nodiscard]] const TensorType& type(ValueId value) const { return graph_.type(value); }
 
-  /// Adds a node, in the layer of the one being rewritten.
-  ValueIds emit(const Op& op, const ValueIds& inputs);
+  /// Adds a node, by default in the layer of the one being rewritten.
+  ValueIds emit(const Op& op, const ValueIds& inputs, std::string_view layer = {});
   /// `value` in another type, converted at most once however often it is asked for.
   ValueId converted(ValueId value, DType dtype);
 

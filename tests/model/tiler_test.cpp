@@ -27,7 +27,7 @@ class Tiles : public OnEachDevice {
   /// Returns how many pieces it took.
   static int paint(Network& network, const Tensor& picture, const Tensor& result, int64_t side) {
     const auto map = [&](const Tensor& x) { return network(x); };
-    Tiler tiler(map, footprint_of(network), result.dim(2) / picture.dim(2), device(), side);
+    Tiler tiler(map, footprint_of(network), result.dim(2) / picture.dim(2), device(), false, side);
     int pieces = 0;
     int64_t covered = 0;
     tiler.run({picture}, [&](const Tiler::Piece& piece) {

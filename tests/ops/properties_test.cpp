@@ -61,12 +61,16 @@ TEST_P(DrawnShapes, Chain) {
     const Shape x{draw(1, 4), draw(1, 70), draw(3, 8), draw(3, 8)};
     const auto map = static_cast<MapKind>(draw(0, 3));
     const auto activation = static_cast<ActivationKind>(draw(0, 2));
-    return chain_case("drawn", x, map, activation, draw_pair(1, 3));
+    const Pair window = draw_pair(1, 3);
+    const PoolOptions overlapping{draw_pair(1, 3),
+                                  {draw(0, window[0] / 2), draw(0, window[1] / 2)}};
+    return chain_case("drawn", x, map, activation, window,
+                      draw(0, 1) == 0 ? PoolOptions{} : overlapping);
   });
 }
 
 Shape draw_pictures(int64_t least_side = 1) {
-  return {draw(1, 3), draw(1, 5), draw(least_side, 9), draw(least_side, 9)};
+  return {draw(1, 3), draw(1, 8), draw(least_side, 9), draw(least_side, 9)};
 }
 
 TEST_P(DrawnShapes, AveragePooling) {

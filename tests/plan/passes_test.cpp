@@ -51,8 +51,8 @@ TEST(Fusion, LeavesOnePassForwardAndTwoBackward) {
   const Graph before = block_with_gradients();
   EXPECT_THAT(names_in(before),
               testing::IsSupersetOf({"batch_norm_apply", "relu", "max_pool2d", "relu_grad"}));
-  const Graph after =
-      remove_dead_nodes(fuse_forward_chains(remove_dead_nodes(fuse_backward_chains(before))));
+  const Graph after = remove_dead_nodes(
+      fuse_forward_chains(remove_dead_nodes(fuse_backward_chains(before, {})), {}));
   EXPECT_THAT(names_in(after),
               ElementsAre("conv2d", "channel_moments", "merge_moments", "chain", "reshape",
                           "matmul", "chain", "softmax_cross_entropy", "softmax_cross_entropy_grad",
@@ -65,15 +65,15 @@ TEST(Fusion, KeepsAnInnerValueThatSomethingElseReads) {
     const Tensor inner = relu(x[0]);
     return Tensors{max_pool2d(inner, 2), inner};
   };
-  const Graph fused = remove_dead_nodes(fuse_forward_chains(graph_of(body, {{1, 1, 2, 2}})));
+  const Graph fused = remove_dead_nodes(fuse_forward_chains(graph_of(body, {{1, 1, 2, 2}}), {}));
   EXPECT_EQ(to_string(fused),
             "inputs %0: f32[1, 1, 2, 2]\n"
             "%1: f32[1, 1, 2, 2] = chain{activation=\"relu\", adds_residual=false, "
             "keeps_slots=false, map=\"none\", "
-            "shape=[1, 1, 2, 2], tile=[1, 1]}(%0)\n"
+            "shape=[1, 1, 2, 2]}(%0)\n"
             "%2: f32[1, 1, 1, 1] = chain{activation=\"none\", adds_residual=false, "
-            "keeps_slots=false, map=\"none\", "
-            "shape=[1, 1, 2, 2], tile=[2, 2]}(%1)\n"
+            "ceil_mode=false, keeps_slots=false, map=\"none\", padding=[0, 0], "
+            "shape=[1, 1, 2, 2], size=[2, 2], stride=[2, 2]}(%1)\n"
             "outputs %2, %1\n");
 }
 
@@ -130,13 +130,13 @@ TEST(Arena, NeverOverlapsLiveBlocks) {
   }
 }
 
-TEST(Arena, HoldsALongRowOfOperatorsInTwoBlocks) {
+TEST(Arena, HoldsALongRowOfOperatorsInOneBlock) {
   const auto body = [](const Tensors& x) {
     Tensor y = x[0];
     for (int i = 0; i < 10; ++i) y = y * 2;
     return Tensors{y};
   };
-  EXPECT_EQ(Plan(graph_of(body, {{1024}}), Device::cpu(), {}).arena_bytes(), 2 * 4096);
+  EXPECT_EQ(Plan(graph_of(body, {{1024}}), Device::cpu(), {}).arena_bytes(), 4096);
 }
 
 }  // namespace

@@ -1,185 +1,105 @@
-// The backward passes of a channel chain. A thread owns a pack of channels in some pixels of x, and
-// fetches for each the gradient of the tile that it lies in. Each block leaves its channels' sums
-// in the workspace, and a second launch adds those up.
-#include "cuda/channel_tiles.cuh"
-#include "kernels/chain.hpp"
+// The backward passes of a channel chain. A thread owns a pack of channels in some pixels of x.
+#pragma once
+
+#include "cuda/chain/upstream.cuh"
 
 namespace convoy::detail::cuda {
-namespace {
 
-constexpr int in_flight = 2;
+/// From the sums of g and of g * (x - mean). Results that are not wanted are null.
+struct StoreChainSums {
+  const Statistics<float>* statistics = nullptr;
+  float* bias_grad = nullptr;
+  float* weight_grad = nullptr;
 
-struct BackwardShape {
-  uint32_t pixels;  // of x
-  int channels;
-  uint32_t y_height, y_width;
-  Divisor x_height, x_width, tile_height, tile_width;
-};
-
-/// What one pixel's gradient is made from.
-template <class T, int Width>
-struct Upstream {
-  static constexpr uint32_t outside_every_tile = 256;
-  Pack<T, Width> x{};
-  Pack<T, Width> dy{};
-  Pack<uint8_t, Width> slots{};
-  uint32_t own_slot = 0;
-
-  __device__ void load(const ChainGradOperands<T>& operands, const BackwardShape& shape,
-                       uint32_t pixel, int c) {
-    if (operands.x) x = Pack<T, Width>::load(operands.x + int64_t{pixel} * shape.channels + c);
-    if (operands.slots) {
-      const uint32_t row = pixel / shape.x_width;
-      const uint32_t n = row / shape.x_height;
-      const uint32_t i = row - n * shape.x_height.value;
-      const uint32_t j = pixel - row * shape.x_width.value;
-      const uint32_t p = i / shape.tile_height;
-      const uint32_t q = j / shape.tile_width;
-      if (p >= shape.y_height || q >= shape.y_width) {
-        own_slot = outside_every_tile;
-        return;
-      }
-      own_slot = (i - p * shape.tile_height.value - q) * shape.tile_width.value + j;
-      pixel = (n * shape.y_height + p) * shape.y_width + q;
-      slots = Pack<uint8_t, Width>::load(operands.slots + int64_t{pixel} * shape.channels + c);
-    }
-    dy = Pack<T, Width>::load(operands.dy + int64_t{pixel} * shape.channels + c);
-  }
-
-  [[nodiscard]] __device__ float gradient(int k) const {
-    return slots.values[k] == own_slot ? float(dy.values[k]) : 0.0F;
+  __device__ void operator()(int c, const FloatSums<2>& sums) const {
+    bias_grad[c] = sums.values[0];
+    if (weight_grad) weight_grad[c] = sums.values[1] * statistics[c].inverse_deviation;
   }
 };
 
-struct PartialSums {
-  float plain = 0;
-  float centred = 0;
+using ChainGridSums = GridSums<FloatSums<2>, StoreChainSums>;
 
-  __device__ friend PartialSums operator+(PartialSums a, PartialSums b) {
-    return {a.plain + b.plain, a.centred + b.centred};
-  }
+template <class Form>
+struct BackwardPass {
+  UpstreamSource<typename Form::T> upstream;
+  const typename Form::T* x;
+  ChainParameters parameters;
+  typename Form::Activation activation;
+  typename Form::T* dx;
+  ChainGridSums sums;
 };
 
-struct StoreSums {
-  const Statistics<float>* statistics;
-  float* bias_grad;
-  float* weight_grad;
-
-  __device__ void operator()(int64_t c, PartialSums sums) const {
-    bias_grad[c] = sums.plain;
-    if (statistics) weight_grad[c] = sums.centred * statistics[c].inverse_deviation;
-  }
+struct ChannelCoefficients {
+  ChannelMap<float> map;
+  ChannelCorrection<float> correction;
 };
 
-template <class T, int Width, class Activation, ChainResults Results>
+/// Here `input_grad` is that of a batch norm, and `both` serves every chain without one.
+template <class Form, ChainResults Results>
 __global__ void __launch_bounds__(block_threads, 2)
-    backward_kernel(ChainGradOperands<T> operands, BackwardShape shape, T* __restrict__ dx,
-                    PartialSums* partials, StoreSums store_sums) {
-  const int channels = shape.channels;
-  ChannelMap<float> maps[Width];
-  ChannelCorrection<float> corrections[Width];
-  share_channel_values(maps, channels, [&](int c) { return operands.parameters.map(c); });
-  if constexpr (Results == ChainResults::input_grad) {
-    share_channel_values(corrections, channels,
-                         [&](int c) { return operands.parameters.correction(c); });
-  }
-  const bool is_norm = operands.parameters.statistics != nullptr;
-  const int c = block_channel<Width>() + lane_channel<Width>();
-  const uint32_t step = gridDim.x * blockDim.y;
-  float plain[Width] = {};
-  float centred[Width] = {};
-  for (uint32_t first = blockIdx.x * blockDim.y + threadIdx.y; first < shape.pixels && c < channels;
-       first += in_flight * step) {
-    Upstream<T, Width> upstream[in_flight];
+    backward_kernel(const __grid_constant__ BackwardPass<Form> pass) {
+  wait_for_operands();
+  using T = typename Form::T;
+  constexpr int width = Form::width;
+  const int channels = pass.upstream.shape.channels;
+  ChannelCoefficients own[width];
+  share_channel_values(own, channels, [&](int c) {
+    return ChannelCoefficients{pass.parameters.map(c), pass.parameters.correction(c)};
+  });
+  const int c = own_channel<width>();
+  FloatSums<2> sums[width] = {};
+  const auto direction = Results == ChainResults::sums ? Direction::backwards : Direction::forwards;
+  for_own_items(c < channels ? pass.upstream.items : 0, direction, [&](int item) {
+    const Upstream<T, width, Form::window> upstream(pass.upstream, item, c);
+    const auto x = upstream.places.template load<width>(pass.x);
 #pragma unroll
-    for (int i = 0; i < in_flight; ++i) {
-      upstream[i].load(operands, shape, min(first + i * step, shape.pixels - 1), c);
-    }
+    for (int i = 0; i < pixels_in_run; ++i) {
+      if (!upstream.places.exists[i]) continue;
+      float g[width] = {};
+      upstream.gradient(i, g);
 #pragma unroll
-    for (int i = 0; i < in_flight; ++i) {
-      if (first + i * step >= shape.pixels) break;
-      float values[Width];
-#pragma unroll
-      for (int k = 0; k < Width; ++k) {
-        const float x = upstream[i].x.values[k];
-        const float g = upstream[i].gradient(k) * Activation{}.slope(maps[k](x));
-        plain[k] += g;
-        if constexpr (Results == ChainResults::sums) centred[k] += g * (x - maps[k].mean);
-        const bool corrects = Results == ChainResults::input_grad && is_norm;
-        values[k] = corrects ? corrections[k].input_grad(maps[k], x, g) : g;
+      for (int k = 0; k < width; ++k) {
+        const ChannelMap<float>& map = own[k].map;
+        g[k] *= pass.activation.slope(Results == ChainResults::both ? x[i][k] + map.shift
+                                                                    : map(x[i][k]));
+        sums[k].values[0] += g[k];
+        if (Results == ChainResults::sums) sums[k].values[1] += g[k] * (x[i][k] - map.mean);
+        if (Results == ChainResults::input_grad)
+          g[k] = own[k].correction.input_grad(map, x[i][k], g[k]);
       }
-      if constexpr (Results != ChainResults::sums) {
-        store_rounded(dx + int64_t{first + i * step} * channels + c, values);
-      }
+      if (Results == ChainResults::sums) continue;
+      Pack<T, width>::of([&](int k) { return g[k]; }).store(pass.dx + upstream.places.at[i]);
     }
-  }
-  if constexpr (Results != ChainResults::input_grad) {
-    sum_over_pixels(plain, centred, channels, [&](int channel, float first, float second) {
-      if (gridDim.x == 1) return store_sums(channel, {first, second});
-      partials[int64_t{channel} * gridDim.x + blockIdx.x] = {first, second};
-    });
-  }
+  });
+  if (Results != ChainResults::input_grad && pass.sums.finish.bias_grad) pass.sums.add_block(sums);
 }
 
-ChannelTiles tiles_for(const Extents& x, int width) {
-  const int64_t pixels = x.n * x.h * x.w;
-  ChannelTiles tiles(pixels, x.c, width, in_flight);
-  // For so few pixels, a second launch would cost more than more blocks could save.
-  if (tiles.grid.x <= 4) tiles.grid.x = 1;
-  return tiles;
-}
-
-template <class T, int Width, class Activation, ChainResults Results>
-void run_backward(const Chain& chain, const Call& call) {
-  const Extents x = chain_extents(chain);
-  const BackwardShape shape{static_cast<uint32_t>(x.n * x.h * x.w),
-                            static_cast<int>(x.c),
-                            static_cast<uint32_t>(x.h / chain.tile[0]),
-                            static_cast<uint32_t>(x.w / chain.tile[1]),
-                            Divisor(x.h),
-                            Divisor(x.w),
-                            Divisor(chain.tile[0]),
-                            Divisor(chain.tile[1])};
-  const ChainGradOperands<T> operands(chain, call);
-  StoreSums store_sums{operands.parameters.statistics, nullptr, nullptr};
-  if (Results != ChainResults::input_grad) {
-    store_sums.bias_grad = call.output<float>(Results == ChainResults::both ? 1 : 0);
-    store_sums.weight_grad = store_sums.statistics ? call.output<float>(1) : nullptr;
-  }
-  auto* partials = static_cast<PartialSums*>(call.workspace);
-  const ChannelTiles tiles = tiles_for(x, Width);
-  launch_kernel(backward_kernel<T, Width, Activation, Results>, tiles.grid, tiles.block, call,
-                operands, shape, call.output<T>(), partials, store_sums);
-  if (Results == ChainResults::input_grad || tiles.grid.x == 1) return;
-  CudaLoops::reduce_once<PartialSums>(call, x.c, tiles.grid.x,
-                                      ReadPartial<PartialSums>{partials, tiles.grid.x}, store_sums);
-}
-
-template <class Definition, ChainResults Results>
-std::optional<Kernel> make_backward(const KernelRequest& request) {
+template <class Definition, class Form, ChainResults Results>
+Kernel make_backward_kernel(const KernelRequest& request) {
+  using T = typename Form::T;
   const Chain& chain = *request.op.as<Definition>();
-  const Extents x = chain_extents(chain);
-  std::optional<Kernel> kernel;
-  visit_pack(request.inputs[0].dtype, x.c, [&]<class T>(std::type_identity<T>, auto width) {
-    const int64_t workspace = tiles_for(x, width).grid.x * x.c * sizeof(PartialSums);
-    visit_activation(chain, [&]<class Activation>(Activation) {
-      kernel =
-          make_kernel<Definition>("fused", workspace, request,
-                                  run_backward<T, decltype(width)::value, Activation, Results>);
-    });
-  });
-  return kernel;
-}
-
-}  // namespace
-
-void add_chain_backward_kernels(KernelTable& table) {
-  table.add_fast(ChainSums::name, make_backward<ChainSums, ChainResults::sums>);
-  table.add_fast(ChainInputGrad::name, [](const KernelRequest& request) {
-    return request.op.as<ChainInputGrad>()->map == Chain::Map::bias
-               ? make_backward<ChainInputGrad, ChainResults::both>(request)
-               : make_backward<ChainInputGrad, ChainResults::input_grad>(request);
-  });
+  const ChainShape shape(chain);
+  const bool has_sums = Results == ChainResults::sums || chain.map == Chain::Map::bias;
+  const int items = UpstreamSource<T>::items_of(shape, Form::window);
+  const Grid grid = has_sums ? ChainGridSums::grid_for(items, shape.channels, Form::width)
+                             : channel_tiles(items, shape.channels, Form::width, many_waves);
+  const auto run = [=](const Chain& chain, const Call& call) {
+    const ChainGradOperands<T> operands(chain, call);
+    StoreChainSums store{operands.parameters.statistics};
+    if (has_sums) store.bias_grad = call.output<float>(Results == ChainResults::sums ? 0 : 1);
+    if (has_sums && store.statistics) store.weight_grad = call.output<float>(1);
+    const BackwardPass<Form> pass{
+        {operands, shape, Form::window},
+        operands.x,
+        operands.parameters,
+        typename Form::Activation(chain),
+        call.output<T>(),
+        {static_cast<FloatSums<2>*>(call.workspace), shape.channels, store}};
+    launch_kernel(backward_kernel<Form, Results>, grid, call, pass);
+    if (has_sums) pass.sums.complete(call, grid);
+  };
+  return make_kernel<Definition>(
+      "fused", has_sums ? ChainGridSums::workspace_bytes(grid, shape.channels) : 0, request, run);
 }
 
 }  // namespace convoy::detail::cuda

@@ -1,84 +1,83 @@
 // How fused kernels share out a channels-last tensor. A thread owns a pack of neighbouring
-// channels (threadIdx.x) in some of the pixels (threadIdx.y). A block owns up to 32 packs of
-// channels (blockIdx.y) in some of the pixels (blockIdx.x).
+// channels (threadIdx.x) in some items, which are pixels or small groups of them (threadIdx.y).
+// A block owns up to 16 packs of channels (blockIdx.y) in some of the items (blockIdx.x).
 #pragma once
 
-#include "cuda/loops.cuh"
+#include "cuda/divisor.hpp"
+#include "cuda/pack.cuh"
+#include "cuda/sums.cuh"
 
 namespace convoy::detail::cuda {
 
-/// Neighbouring elements that move in one load or store.
-template <class T, int Width>
-struct alignas(sizeof(T) * Width) Pack {
-  T values[Width];
+inline constexpr int most_packs = 16;
+/// An item of neighbouring pixels has this many, whose loads are all in flight together.
+inline constexpr int pixels_in_run = 4;
+/// Two blocks for each multiprocessor of a large GPU. It is fixed, so that sums are taken in the
+/// same order on every GPU.
+inline constexpr int blocks_in_wave = 264;
 
-  __device__ static Pack load(const T* from) { return *reinterpret_cast<const Pack*>(from); }
-  __device__ void store(T* to) const { *reinterpret_cast<Pack*>(to) = *this; }
-};
+/// For kernels that sum nothing. Short blocks end together, and that outweighs starting them.
+inline constexpr int many_waves = 24;
 
-template <class T, int Width>
-__device__ void store_rounded(T* to, const float (&values)[Width]) {
-  if constexpr (std::is_same_v<T, BFloat16> && Width % 2 == 0) {
-    Pack<uint32_t, Width / 2> pairs;
-#pragma unroll
-    for (int k = 0; k < Width / 2; ++k) {
-      asm("cvt.rn.bf16x2.f32 %0, %1, %2;"
-          : "=r"(pairs.values[k])
-          : "f"(values[2 * k + 1]), "f"(values[2 * k]));
-    }
-    pairs.store(reinterpret_cast<uint32_t*>(to));
-  } else {
-    Pack<T, Width> pack;
-#pragma unroll
-    for (int k = 0; k < Width; ++k) pack.values[k] = T(values[k]);
-    pack.store(to);
-  }
+inline Grid channel_tiles(int64_t items, int64_t channels, int width, int waves = 1) {
+  const int64_t packs = channels / width;
+  const int64_t tiles = ceil_div(packs, most_packs);
+  const int64_t lanes = ceil_div(packs, tiles);
+  const int64_t rows = block_threads / lanes;
+  const int64_t most = std::max<int64_t>(waves * blocks_in_wave / tiles, 1);
+  return {dim3(std::min(ceil_div(items, rows), most), tiles), dim3(lanes, rows)};
 }
 
-/// Division by a fixed number as a multiplication (Granlund and Montgomery), for up to 31 bits.
-struct Divisor {
-  uint32_t value;
-  uint32_t shift;
-  uint32_t multiplier;
-
-  explicit Divisor(int64_t divisor)
-      : value(divisor),
-        shift(std::bit_width(value - 1)),
-        multiplier((((uint64_t{1} << shift) - value) << 32) / value + 1) {}
-
-  __device__ friend uint32_t operator/(uint32_t n, const Divisor& d) {
-    return (__umulhi(n, d.multiplier) + n) >> d.shift;
-  }
-};
-
-inline constexpr int most_packs = 32;
-/// About four blocks for each multiprocessor of a large GPU. It is fixed, so that sums are taken
-/// in the same order on every GPU.
-inline constexpr int most_pixel_blocks = 528;
-
-struct ChannelTiles {
-  dim3 grid, block;
-
-  /// `least_pixels` is what a thread should own before another block is worth starting.
-  ChannelTiles(int64_t pixels, int64_t channels, int width, int least_pixels) {
-    const int64_t packs = channels / width;
-    const int64_t tiles = ceil_div(packs, most_packs);
-    const int64_t lanes = ceil_div(packs, tiles);
-    block = dim3(lanes, block_threads / lanes);
-    grid =
-        dim3(std::min(ceil_div(pixels, block.y * least_pixels), ceil_div(most_pixel_blocks, tiles)),
-             tiles);
-  }
-};
-
-/// The block's first channel, and this thread's first within the block.
 template <int Width>
 __device__ int block_channel() {
   return blockIdx.y * blockDim.x * Width;
 }
+
+/// The first of this thread's channels. In the last block it may lie beyond the tensor's.
 template <int Width>
-__device__ int lane_channel() {
-  return threadIdx.x * Width;
+__device__ int own_channel() {
+  return block_channel<Width>() + threadIdx.x * Width;
+}
+
+/// Passes that only sum go backwards, and the others forwards. Each so begins with what the pass
+/// before it has left in the cache.
+enum class Direction : uint8_t { forwards, backwards };
+
+template <class Visit>
+__device__ void for_own_items(int items, Direction direction, const Visit& visit) {
+#pragma unroll 1
+  for (int i = blockIdx.x * blockDim.y + threadIdx.y; i < items; i += gridDim.x * blockDim.y)
+    visit(direction == Direction::forwards ? i : items - 1 - i);
+}
+
+/// Where a thread's packs lie in an item's pixels.
+struct PixelPlaces {
+  int64_t at[pixels_in_run];
+  bool exists[pixels_in_run];
+
+  __device__ static PixelPlaces of_run(int item, int pixels, int channels, int c) {
+    PixelPlaces places;
+#pragma unroll
+    for (int i = 0; i < pixels_in_run; ++i) {
+      places.exists[i] = item * pixels_in_run + i < pixels;
+      places.at[i] = int64_t{item * pixels_in_run + i} * channels + c;
+    }
+    return places;
+  }
+
+  /// Zeros from a tensor that is null.
+  template <int Width, class T>
+  [[nodiscard]] __device__ auto load(const T* from) const {
+    std::array<Pack<T, Width>, pixels_in_run> packs;
+#pragma unroll
+    for (int i = 0; i < pixels_in_run; ++i)
+      packs[i] = Pack<T, Width>::load_or_zeros(from + at[i], from && exists[i]);
+    return packs;
+  }
+};
+
+__host__ __device__ constexpr int runs_of(int64_t pixels) {
+  return static_cast<int>(ceil_div(pixels, pixels_in_run));
 }
 
 /// Has the block work out `of_channel` once for each of its channels, and hands each thread its
@@ -86,49 +85,70 @@ __device__ int lane_channel() {
 template <class Value, int Width, class OfChannel>
 __device__ void share_channel_values(Value (&own)[Width], int channels,
                                      const OfChannel& of_channel) {
-  __shared__ alignas(16) unsigned char storage[most_packs * Width * sizeof(Value)];
+  alignas(16) __shared__ unsigned char storage[most_packs * Width * sizeof(Value)];
   Value* shared = reinterpret_cast<Value*>(storage);
-  for (int i = threadIdx.y * blockDim.x + threadIdx.x; i < blockDim.x * Width;
-       i += blockDim.x * blockDim.y) {
-    shared[i] = of_channel(min(block_channel<Width>() + i, channels - 1));
-  }
+  const int thread = threadIdx.y * blockDim.x + threadIdx.x;
+  if (thread < blockDim.x * Width)
+    shared[thread] = of_channel(min(block_channel<Width>() + thread, channels - 1));
   __syncthreads();
 #pragma unroll
-  for (int k = 0; k < Width; ++k) own[k] = shared[lane_channel<Width>() + k];
+  for (int k = 0; k < Width; ++k) own[k] = shared[threadIdx.x * Width + k];
 }
 
-/// Adds up two sums for each channel over the block's threads, and has one thread for each channel
-/// call `finish(channel, first, second)`.
-template <int Width, class Finish>
-__device__ void sum_over_pixels(const float (&first)[Width], const float (&second)[Width],
-                                int channels, const Finish& finish) {
-  __shared__ float2 shared[block_threads * Width];
-  const int row_length = blockDim.x * Width;
+/// Adds up each channel's sums over the block, and has one thread call `finish(channel, sums)`.
+template <class Sum, int Width, class Finish>
+__device__ void sum_over_pixels(const Sum (&own)[Width], int channels, const Finish& finish) {
+  __shared__ Sum table[block_threads * Width];
+  const int columns = blockDim.x * Width;
   const int thread = threadIdx.y * blockDim.x + threadIdx.x;
 #pragma unroll
-  for (int k = 0; k < Width; ++k) shared[thread * Width + k] = {first[k], second[k]};
-  __syncthreads();
-  for (int i = thread; i < row_length; i += blockDim.x * blockDim.y) {
-    float2 sum{0, 0};
-    for (int row = 0; row < blockDim.y; ++row) {
-      sum.x += shared[row * row_length + i].x;
-      sum.y += shared[row * row_length + i].y;
-    }
-    if (block_channel<Width>() + i < channels) finish(block_channel<Width>() + i, sum.x, sum.y);
-  }
+  for (int k = 0; k < Width; ++k) table[thread * Width + k] = own[k];
+  // First into as many rows as there are threads for, and then into one.
+  const auto fold = [&](int rows, int into) {
+    __syncthreads();
+    if (thread >= into * columns) return;
+    Sum sum = table[thread];
+#pragma unroll 4
+    for (int i = thread + into * columns; i < rows * columns; i += into * columns)
+      sum = sum + table[i];
+    table[thread] = sum;
+  };
+  const int rows = blockDim.y / Width;
+  fold(blockDim.y, rows);
+  fold(rows, 1);
+  const int channel = block_channel<Width>() + thread;
+  if (thread < columns && channel < channels) finish(channel, table[thread]);
 }
 
-/// Calls `visit(type, width)` with the widest pack, of 16 bytes or one element, that divides the
-/// channels. Float64 has no fused kernels.
-template <class Visit>
-void visit_pack(DType dtype, int64_t channels, const Visit& visit) {
-  const auto with_type = [&]<class T>(std::type_identity<T> type) {
-    constexpr int wide = 16 / sizeof(T);
-    if (channels % wide == 0) return visit(type, std::integral_constant<int, wide>{});
-    visit(type, std::integral_constant<int, 1>{});
-  };
-  if (dtype == DType::bf16) with_type(std::type_identity<BFloat16>{});
-  if (dtype == DType::f32) with_type(std::type_identity<float>{});
-}
+/// Takes per-channel sums over a whole grid. Each block leaves a row in the workspace, and a second
+/// launch adds those up, unless there is just one.
+template <class Sum, class Finish>
+struct GridSums {
+  Sum* rows;
+  int channels;
+  Finish finish;
+
+  /// For so few items, a second launch would cost more than more blocks could save.
+  static Grid grid_for(int64_t items, int64_t channels, int width) {
+    Grid grid = channel_tiles(items, channels, width);
+    if (grid.blocks.x <= 2) grid.blocks.x = 1;
+    return grid;
+  }
+  static int64_t workspace_bytes(const Grid& grid, int64_t channels) {
+    return grid.blocks.x * channels * sizeof(Sum);
+  }
+
+  template <int Width>
+  __device__ void add_block(const Sum (&own)[Width]) const {
+    sum_over_pixels(own, channels, [&](int channel, const Sum& sum) {
+      if (gridDim.x == 1) return finish(channel, sum);
+      rows[int64_t{blockIdx.x} * channels + channel] = sum;
+    });
+  }
+
+  void complete(const Launch& launch, const Grid& grid) const {
+    if (grid.blocks.x > 1) sum_columns(launch, rows, grid.blocks.x, channels, finish);
+  }
+};
 
 }  // namespace convoy::detail::cuda

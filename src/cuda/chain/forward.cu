@@ -1,131 +1,151 @@
 // The forward pass of a channel chain. A thread owns a pack of channels in some pixels of y.
-#include "cuda/channel_tiles.cuh"
-#include "kernels/chain.hpp"
-#include "ops/pooling.hpp"
+#include "cuda/chain/forms.cuh"
 
 namespace convoy::detail::cuda {
 namespace {
 
-constexpr int in_flight = 4;
-
-template <class T, int Width, class Activation, bool AddsResidual>
-__global__ void __launch_bounds__(block_threads)
-    map_kernel(const T* __restrict__ x, const T* __restrict__ residual, ChainParameters parameters,
-               uint32_t pixels, int channels, T* __restrict__ y) {
-  ChannelMap<float> maps[Width];
-  share_channel_values(maps, channels, [&](int c) { return parameters.map(c); });
-  const int c = block_channel<Width>() + lane_channel<Width>();
-  if (c >= channels) return;
-  const uint32_t step = gridDim.x * blockDim.y;
-  for (uint32_t first = blockIdx.x * blockDim.y + threadIdx.y; first < pixels;
-       first += in_flight * step) {
-    Pack<T, Width> packs[in_flight];
-    [[maybe_unused]] Pack<T, Width> residuals[in_flight];
-#pragma unroll
-    for (int i = 0; i < in_flight; ++i) {
-      const int64_t at = int64_t{min(first + i * step, pixels - 1)} * channels + c;
-      packs[i] = Pack<T, Width>::load(x + at);
-      if constexpr (AddsResidual) residuals[i] = Pack<T, Width>::load(residual + at);
-    }
-#pragma unroll
-    for (int i = 0; i < in_flight; ++i) {
-      if (first + i * step >= pixels) break;
-      float values[Width];
-#pragma unroll
-      for (int k = 0; k < Width; ++k) {
-        float mapped = maps[k](packs[i].values[k]);
-        if constexpr (AddsResidual) mapped += residuals[i].values[k];
-        values[k] = Activation{}.value(mapped);
-      }
-      store_rounded(y + int64_t{first + i * step} * channels + c, values);
-    }
-  }
-}
-
-struct PoolShape {
-  uint32_t pixels;  // of y
-  int channels, x_height, x_width, tile_height;
-  Divisor tile_width, y_height, y_width;
+template <class Form>
+struct Forward {
+  using T = typename Form::T;
+  const T* x;
+  const T* residual;
+  ChainParameters parameters;
+  typename Form::Activation activation;
+  ChainShape shape;
+  PixelGrid y_grid;
+  T* y;
+  uint8_t* slots;
 };
 
-template <class T, int Width, class Activation>
+template <class Form, bool AddsResidual>
 __global__ void __launch_bounds__(block_threads)
-    pool_kernel(const T* __restrict__ x, ChainParameters parameters, PoolShape shape,
-                T* __restrict__ y, uint8_t* __restrict__ slots) {
-  const int channels = shape.channels;
-  ChannelMap<float> maps[Width];
-  share_channel_values(maps, channels, [&](int c) { return parameters.map(c); });
-  const int c = block_channel<Width>() + lane_channel<Width>();
+    map_kernel(const __grid_constant__ Forward<Form> pass) {
+  wait_for_operands();
+  constexpr int width = Form::width;
+  const int channels = pass.shape.channels;
+  ChannelMap<float> maps[width];
+  share_channel_values(maps, channels, [&](int c) { return pass.parameters.map(c); });
+  const int c = own_channel<width>();
   if (c >= channels) return;
-  const uint32_t taps = shape.tile_height * shape.tile_width.value;
-  for (uint32_t pixel = blockIdx.x * blockDim.y + threadIdx.y; pixel < shape.pixels;
-       pixel += gridDim.x * blockDim.y) {
-    const uint32_t row = pixel / shape.y_width;
-    const uint32_t n = row / shape.y_height;
-    const uint32_t top = n * shape.x_height + (row - n * shape.y_height.value) * shape.tile_height;
-    const uint32_t corner =
-        top * shape.x_width + (pixel - row * shape.y_width.value) * shape.tile_width.value;
-    float best[Width];
-    uint32_t best_slots[Width] = {};
+  const int pixels = pass.shape.x_pixels();
+  for_own_items(runs_of(pixels), Direction::forwards, [&](int item) {
+    const PixelPlaces places = PixelPlaces::of_run(item, pixels, channels, c);
+    const auto x = places.load<width>(pass.x);
+    const auto residual = places.load<width>(AddsResidual ? pass.residual : nullptr);
 #pragma unroll
-    for (int k = 0; k < Width; ++k) best[k] = -INFINITY;
-    for (uint32_t first = 0; first < taps; first += in_flight) {
-      Pack<T, Width> packs[in_flight];
-#pragma unroll
-      for (int i = 0; i < in_flight; ++i) {
-        const uint32_t tap = min(first + i, taps - 1);
-        const uint32_t u = tap / shape.tile_width;
-        const uint32_t source = corner + u * shape.x_width + tap - u * shape.tile_width.value;
-        packs[i] = Pack<T, Width>::load(x + int64_t{source} * channels + c);
-      }
-#pragma unroll
-      for (int i = 0; i < in_flight; ++i) {
-        if (first + i >= taps) break;
-#pragma unroll
-        for (int k = 0; k < Width; ++k) {
-          const float value = Activation{}.value(maps[k](packs[i].values[k]));
-          if (!beats(value, best[k])) continue;
-          best[k] = value;
-          best_slots[k] = first + i;
-        }
-      }
+    for (int i = 0; i < pixels_in_run; ++i) {
+      if (!places.exists[i]) break;
+      Pack<typename Form::T, width>::of([&](int k) {
+        const float mapped = maps[k](x[i][k]);
+        return pass.activation.value(AddsResidual ? mapped + residual[i][k] : mapped);
+      }).store(pass.y + places.at[i]);
     }
-    const int64_t at = int64_t{pixel} * channels + c;
-    store_rounded(y + at, best);
-    if (!slots) continue;
-    Pack<uint8_t, Width> packed;
-#pragma unroll
-    for (int k = 0; k < Width; ++k) packed.values[k] = best_slots[k];
-    packed.store(slots + at);
-  }
+  });
 }
 
-template <class T, int Width, class Activation>
-void run_forward(const ChainForward& chain, const Call& call) {
-  const Extents x = chain_extents(chain);
-  const Extents y{x.n, x.c, x.h / chain.tile[0], x.w / chain.tile[1]};
-  const auto pixels = static_cast<uint32_t>(y.n * y.h * y.w);
-  const auto channels = static_cast<int>(x.c);
-  const ChainParameters parameters = ChainParameters::from(chain, call, chain.first_parameter());
-  const ChannelTiles tiles(pixels, channels, Width, chain.pools() ? 1 : in_flight);
-  if (!chain.pools()) {
-    const bool adds = chain.adds_residual;
-    return launch_kernel(
-        adds ? map_kernel<T, Width, Activation, true> : map_kernel<T, Width, Activation, false>,
-        tiles.grid, tiles.block, call, call.input<T>(0), adds ? call.input<T>(1) : nullptr,
-        parameters, pixels, channels, call.output<T>());
+/// The largest values of a window so far, and their slots. Pairs of bfloat16 stay pairs.
+template <class T, int Width>
+class Maxima {
+ public:
+  using Values = Pack<T, Width>;
+
+  __device__ Maxima(const Values& first, uint32_t slot) : best_(first) {
+#pragma unroll
+    for (uint32_t& own : slots_) own = slot * each_half;
   }
-  const PoolShape shape{pixels,
-                        channels,
-                        static_cast<int>(x.h),
-                        static_cast<int>(x.w),
-                        static_cast<int>(chain.tile[0]),
-                        Divisor(chain.tile[1]),
-                        Divisor(y.h),
-                        Divisor(y.w)};
-  launch_kernel(pool_kernel<T, Width, Activation>, tiles.grid, tiles.block, call, call.input<T>(0),
-                parameters, shape, call.output<T>(),
-                chain.keeps_slots ? call.output<uint8_t>(1) : nullptr);
+
+  __device__ void offer(const Values& values, uint32_t slot) {
+#pragma unroll
+    for (int k = 0; k < words; ++k) {
+      if constexpr (Values::has_pairs) {
+        const uint32_t wins = pair_beats(values.words[k], best_.words[k]);
+        best_.words[k] = (values.words[k] & wins) | (best_.words[k] & ~wins);
+        slots_[k] = (slot * each_half & wins) | (slots_[k] & ~wins);
+      } else if (beats(values[k], best_[k])) {
+        best_.words[k] = values.words[k];
+        slots_[k] = slot;
+      }
+    }
+  }
+
+  __device__ void store(T* y, uint8_t* slots, int64_t at) const {
+    best_.store(y + at);
+    if (!slots) return;
+    Pack<uint8_t, Width>::of([&](int k) {
+      return static_cast<uint8_t>(slots_[k / Values::in_word] >> 16 * (k % Values::in_word));
+    }).store(slots + at);
+  }
+
+ private:
+  static constexpr int words = Width / Values::in_word;
+  static constexpr uint32_t each_half = 0x00010001;
+  Values best_;
+  uint32_t slots_[words];
+};
+
+/// A tap in the padding repeats the nearest pixel, with that pixel's slot, and so changes nothing.
+template <class Form, bool IsBare>
+__global__ void __launch_bounds__(block_threads)
+    pool_kernel(const __grid_constant__ Forward<Form> pass) {
+  wait_for_operands();
+  constexpr int width = Form::width;
+  using Values = Pack<typename Form::T, width>;
+  const ChainShape& shape = pass.shape;
+  ChannelMap<float> maps[width];
+  if (!IsBare)
+    share_channel_values(maps, shape.channels, [&](int c) { return pass.parameters.map(c); });
+  const int c = own_channel<width>();
+  if (c >= shape.channels) return;
+  const int height = Form::window == any_window ? shape.rows.size : Form::window;
+  const int breadth = Form::window == any_window ? shape.columns.size : Form::window;
+
+  for_own_items(shape.y_pixels(), Direction::forwards, [&](int pixel) {
+    const PixelGrid::Place place = pass.y_grid.place(pixel);
+    const int top = place.i * shape.rows.stride.value - shape.rows.padding;
+    const int left = place.j * shape.columns.stride.value - shape.columns.padding;
+    const auto row = [&](int u) { return min(max(top + u, 0), shape.rows.sources - 1); };
+    const auto column = [&](int v) { return min(max(left + v, 0), shape.columns.sources - 1); };
+    const auto slot = [&](int u, int v) { return (row(u) - top) * breadth + column(v) - left; };
+    const auto values = [&](int u, int v) {
+      const auto x = Values::load(pass.x + shape.in_x(place.n, row(u), column(v), c));
+      if (IsBare) return x;
+      return Values::of([&](int k) { return pass.activation.value(maps[k](x[k])); });
+    };
+    Maxima<typename Form::T, width> maxima(values(0, 0), slot(0, 0));
+    constexpr int unrolled = Form::window == any_window ? 1 : Form::window;
+#pragma unroll unrolled
+    for (int u = 0; u < height; ++u) {
+#pragma unroll unrolled
+      for (int v = 0; v < breadth; ++v) {
+        if (u + v > 0) maxima.offer(values(u, v), slot(u, v));
+      }
+    }
+    maxima.store(pass.y, pass.slots, int64_t{pixel} * shape.channels + c);
+  });
+}
+
+template <class Form>
+void run_forward(const ChainForward& chain, const Call& call) {
+  using T = typename Form::T;
+  const ChainShape shape(chain);
+  const Forward<Form> pass{call.input<T>(0),
+                           chain.adds_residual ? call.input<T>(1) : nullptr,
+                           ChainParameters::from(chain, call, chain.first_parameter()),
+                           typename Form::Activation(chain),
+                           shape,
+                           {shape.rows.places, shape.columns.places},
+                           call.output<T>(),
+                           chain.keeps_slots ? call.output<uint8_t>(1) : nullptr};
+  if constexpr (Form::window == no_window) {
+    launch_kernel(chain.adds_residual ? map_kernel<Form, true> : map_kernel<Form, false>,
+                  channel_tiles(runs_of(shape.x_pixels()), shape.channels, Form::width, many_waves),
+                  call, pass);
+  } else {
+    constexpr bool may_be_bare = std::is_base_of_v<Identity, typename Form::Activation>;
+    launch_kernel(
+        chain.map == Chain::Map::none ? pool_kernel<Form, may_be_bare> : pool_kernel<Form, false>,
+        channel_tiles(shape.y_pixels(), shape.channels, Form::width, many_waves), call, pass);
+  }
 }
 
 }  // namespace
@@ -134,13 +154,10 @@ void add_chain_forward_kernel(KernelTable& table) {
   table.add_fast(ChainForward::name, [](const KernelRequest& request) {
     const Chain& chain = *request.op.as<ChainForward>();
     std::optional<Kernel> kernel;
-    visit_pack(request.inputs[0].dtype, chain_extents(chain).c,
-               [&]<class T>(std::type_identity<T>, auto width) {
-                 visit_activation(chain, [&]<class Activation>(Activation) {
-                   kernel = make_kernel<ChainForward>(
-                       "fused", 0, request, run_forward<T, decltype(width)::value, Activation>);
-                 });
-               });
+    visit_form(chain, request.inputs[0].dtype, [&]<class Form>(Form) {
+      kernel = make_kernel<ChainForward>("fused", 0, request, run_forward<Form>);
+      if (!chain.pools()) kernel->reusable = {0, 1};
+    });
     return kernel;
   });
 }

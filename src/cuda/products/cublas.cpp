@@ -3,11 +3,9 @@
 
 #include <mutex>
 
-#include "cuda/kernels.hpp"
+#include "cuda/products/suppliers.hpp"
 #include "cuda/runtime.hpp"
-#include "cuda/tuner.hpp"
 #include "graph/errors.hpp"
-#include "ops/linear.hpp"
 
 namespace convoy::detail::cuda {
 
@@ -17,10 +15,8 @@ static void check(cublasStatus_t status, const char* doing) {
   }
 }
 
-namespace {
-
-/// Made on first use. Threads may share it.
-class LazyHandle {
+/// Its handle is made on first use. Threads may share it.
+class Cublas {
  public:
   cublasLtHandle_t get() {
     std::call_once(once_, [this] {
@@ -36,6 +32,8 @@ class LazyHandle {
   Owned<cublasLtHandle_t, cublasLtDestroy> handle_;
 };
 
+namespace {
+
 using Layout = Owned<cublasLtMatrixLayout_t, cublasLtMatrixLayoutDestroy>;
 
 Layout transposed_layout(const TensorType& type) {
@@ -46,9 +44,9 @@ Layout transposed_layout(const TensorType& type) {
   return Layout(layout);
 }
 
-class Product {
+class CublasProduct {
  public:
-  Product(cublasLtHandle_t handle, const KernelRequest& request)
+  CublasProduct(cublasLtHandle_t handle, const KernelRequest& request)
       : handle_(handle),
         a_(transposed_layout(request.inputs[0])),
         b_(transposed_layout(request.inputs[1])),
@@ -58,7 +56,7 @@ class Product {
     check(cublasLtMatmulDescCreate(&operation, CUBLAS_COMPUTE_32F, CUDA_R_32F),
           "describing a product");
     operation_.reset(operation);
-    const Matmul& op = *request.op.as<Matmul>();
+    const Matmul& op = *request.op.as<Product>()->core.as<Matmul>();
     set_transposed(CUBLASLT_MATMUL_DESC_TRANSA, op.transpose_b);
     set_transposed(CUBLASLT_MATMUL_DESC_TRANSB, op.transpose_a);
   }
@@ -113,23 +111,18 @@ class Product {
 
 }  // namespace
 
-void add_cublas_kernels(KernelTable& table, Tuner& tuner) {
-  const auto factory = [handle = std::make_shared<LazyHandle>(),
-                        &tuner](const KernelRequest& request) -> std::optional<Kernel> {
-    if (request.inputs[0].dtype == DType::f64) return std::nullopt;
-    const auto product = std::make_shared<const Product>(handle->get(), request);
-    const auto algorithms = product->ranked_algorithms();
-    const auto candidate = [&](int rank) {
-      const cublasLtMatmulHeuristicResult_t& algorithm = algorithms[rank];
-      return Kernel{
-          fmt::format("cuBLASLt, ranked {}", rank + 1),
-          static_cast<int64_t>(algorithm.workspaceSize),
-          [product, algorithm](const Launch& launch) { product->run(algorithm, launch); }};
-    };
-    return tuner.choose(request, fmt::format("cuBLASLt {}", cublasLtGetVersion()),
-                        static_cast<int>(algorithms.size()), candidate);
+std::shared_ptr<Cublas> make_cublas() { return std::make_shared<Cublas>(); }
+
+Candidates cublas_matmuls(const std::shared_ptr<Cublas>& cublas, const KernelRequest& request) {
+  const auto product = std::make_shared<const CublasProduct>(cublas->get(), request);
+  const auto algorithms = product->ranked_algorithms();
+  const auto at = [=](int rank) {
+    const cublasLtMatmulHeuristicResult_t& algorithm = algorithms[rank];
+    return Kernel{fmt::format("cuBLASLt, ranked {}", rank + 1),
+                  static_cast<int64_t>(algorithm.workspaceSize),
+                  [product, algorithm](const Launch& launch) { product->run(algorithm, launch); }};
   };
-  table.add_fast(Matmul::name, factory);
+  return {static_cast<int>(algorithms.size()), at, cublasLtGetVersion()};
 }
 
 }  // namespace convoy::detail::cuda

@@ -3,6 +3,7 @@
 
 #include <cudnn.h>
 
+#include <algorithm>
 #include <span>
 #include <vector>
 
@@ -39,11 +40,14 @@ class Descriptor {
     return set(name, CUDNN_TYPE_INT64, values.data(), values.size());
   }
   Descriptor& set(Name name, int64_t value) { return set(name, CUDNN_TYPE_INT64, &value); }
-  Descriptor& set(Name name, const Descriptor& part) {
-    parts_.push_back(part);
-    cudnnBackendDescriptor_t handle = part.get();
-    return set(name, CUDNN_TYPE_BACKEND_DESCRIPTOR, static_cast<const void*>(&handle));
+  Descriptor& set(Name name, std::span<const Descriptor> parts) {
+    std::vector<cudnnBackendDescriptor_t> handles(parts.size());
+    std::ranges::transform(parts, handles.begin(), &Descriptor::get);
+    parts_.insert(parts_.end(), parts.begin(), parts.end());
+    return set(name, CUDNN_TYPE_BACKEND_DESCRIPTOR, static_cast<const void*>(handles.data()),
+               handles.size());
   }
+  Descriptor& set(Name name, const Descriptor& part) { return set(name, std::span(&part, 1)); }
 
   /// False if cuDNN does not support what is described.
   [[nodiscard]] bool try_finalize() const {

@@ -1,8 +1,11 @@
-#include "cuda/tuner.hpp"
+#include "cuda/products/tuner.hpp"
 
+#include <algorithm>
 #include <cstdlib>
+#include <filesystem>
 #include <fstream>
 #include <limits>
+#include <sstream>
 
 #include "cuda/runtime.hpp"
 #include "graph/errors.hpp"
@@ -10,7 +13,7 @@
 namespace convoy::detail::cuda {
 namespace {
 
-/// Each line is a rank and its key. The file is only ever appended to, so processes can share it.
+/// Each line is a choice and its key. The file is only ever appended to, so processes can share it.
 std::filesystem::path choices_file() {
   const char* cache = std::getenv("XDG_CACHE_HOME");
   const char* home = std::getenv("HOME");
@@ -18,93 +21,124 @@ std::filesystem::path choices_file() {
   return home ? std::filesystem::path(home) / ".cache/convoy/kernel-choices" : "";
 }
 
+/// Times kernels on operands of its own.
+class Trial {
+ public:
+  Trial(Backend& backend, const KernelRequest& request)
+      : backend_(&backend), inputs_(request.inputs.size()) {
+    for (const Types* types : {&request.inputs, &request.outputs}) {
+      for (const TensorType& type : *types) {
+        addresses_.push_back(memory_.emplace_back(backend.allocate(type.bytes())).get());
+        // About 0.01 in every float type: zeros run faster than real data does.
+        check(cudaMemsetAsync(addresses_.back(), 0x3c, type.bytes(),
+                              static_cast<cudaStream_t>(backend.stream())),
+              "filling memory");
+      }
+    }
+  }
+
+  /// Infinite for one that cannot run, or whose workspace does not fit.
+  [[nodiscard]] double seconds(const Kernel& kernel) const try {
+    const std::shared_ptr<void> workspace = backend_->allocate(kernel.workspace_bytes);
+    const auto time = [&](int runs) {
+      return backend_->time([&](Stream stream) {
+        for (int i = 0; i < runs; ++i) {
+          kernel.run({addresses_.data(), addresses_.data() + inputs_, workspace.get(), stream,
+                      &backend_->fault()});
+        }
+      }) / runs;
+    };
+    return time(std::clamp(static_cast<int>(300e-6 / time(1)), 2, 16));
+  } catch (const Error&) {
+    return std::numeric_limits<double>::infinity();
+  }
+
+ private:
+  Backend* backend_;
+  size_t inputs_;
+  std::vector<std::shared_ptr<void>> memory_;
+  std::vector<void*> addresses_;
+};
+
 }  // namespace
 
-std::optional<Kernel> Tuner::choose(const KernelRequest& request, std::string_view library,
-                                    int candidates, const Candidate& candidate) {
+std::optional<Kernel> Tuner::choose(const KernelRequest& request,
+                                    std::span<const Supplier> suppliers) {
   if (!request.options.deterministic) {
-    const std::string key = fmt::format("{}; {}; {}; {}", backend_->description(), library,
+    const std::string key = fmt::format("{}; {}; {}", backend_->description(),
                                         to_string(request.op), fmt::join(request.inputs, ", "));
-    if (const std::optional<int> rank = recall(key); rank && *rank >= 0 && *rank < candidates) {
-      if (std::optional<Kernel> kernel = candidate(*rank)) return kernel;
-    }
+    if (std::optional<Kernel> kernel = recall(key, suppliers)) return kernel;
     if (request.options.tune) {
-      auto best = fastest(request, candidates, candidate);
+      auto best = fastest(request, suppliers);
       if (!best) return std::nullopt;
       remember(key, best->first);
       return std::move(best->second);
     }
   }
-  for (int rank = 0; rank < candidates; ++rank) {
-    if (std::optional<Kernel> kernel = candidate(rank)) return kernel;
+  for (const Supplier& supplier : suppliers) {
+    const Candidates candidates = supplier.ask();
+    for (int rank = 0; rank < candidates.count; ++rank) {
+      if (std::optional<Kernel> kernel = candidates.at(rank)) return kernel;
+    }
   }
   return std::nullopt;
 }
 
-std::optional<std::pair<int, Kernel>> Tuner::fastest(const KernelRequest& request, int candidates,
-                                                     const Candidate& candidate) {
-  constexpr int most_timed = 8;
-  constexpr int runs_in_timing = 3;
-  std::vector<std::shared_ptr<void>> memory;
-  std::vector<void*> addresses;
-  for (const Types* types : {&request.inputs, &request.outputs}) {
-    for (const TensorType& type : *types) {
-      addresses.push_back(memory.emplace_back(backend_->allocate(type.bytes())).get());
-      // About 0.01 in every float type: zeros run faster than real data does.
-      check(cudaMemsetAsync(addresses.back(), 0x3c, type.bytes(),
-                            static_cast<cudaStream_t>(backend_->stream())),
-            "filling memory");
-    }
-  }
-
-  std::optional<std::pair<int, Kernel>> best;
+std::optional<std::pair<Tuner::Choice, Kernel>> Tuner::fastest(
+    const KernelRequest& request, std::span<const Supplier> suppliers) {
+  const Trial trial(*backend_, request);
+  std::optional<std::pair<Choice, Kernel>> best;
   double best_seconds = std::numeric_limits<double>::infinity();
-  for (int rank = 0, timed = 0; rank < candidates && timed < most_timed; ++rank) {
-    std::optional<Kernel> kernel = candidate(rank);
-    if (!kernel) continue;
-    try {
-      const std::shared_ptr<void> workspace = backend_->allocate(kernel->workspace_bytes);
-      const auto run = [&](Stream stream) {
-        kernel->run({addresses.data(), addresses.data() + request.inputs.size(), workspace.get(),
-                     stream, &backend_->fault()});
-      };
-      run(backend_->stream());
-      const double seconds = backend_->time([&](Stream stream) {
-        for (int i = 0; i < runs_in_timing; ++i) run(stream);
-      });
+  for (const Supplier& supplier : suppliers) {
+    const Candidates candidates = supplier.ask();
+    for (int rank = 0, timed = 0; rank < candidates.count && timed < candidates.most_timed;
+         ++rank) {
+      std::optional<Kernel> kernel = candidates.at(rank);
+      if (!kernel) continue;
       ++timed;
+      const double seconds = trial.seconds(*kernel);
       if (seconds >= best_seconds) continue;
       best_seconds = seconds;
-      best.emplace(rank, *std::move(kernel));
-    } catch (const Error&) {
-      continue;  // one that cannot run, or whose workspace does not fit, is no candidate
+      best.emplace(Choice{supplier.name, candidates.version, rank}, *std::move(kernel));
     }
   }
   return best;
 }
 
-std::optional<int> Tuner::recall(const std::string& key) {
-  const std::scoped_lock lock(mutex_);
-  if (!choices_) {
-    choices_.emplace();
-    std::ifstream file(choices_file());
-    int rank = 0;
-    for (std::string line; file >> rank >> std::ws && std::getline(file, line);) {
-      (*choices_)[line] = rank;
+std::optional<Kernel> Tuner::recall(const std::string& key, std::span<const Supplier> suppliers) {
+  Choice choice;
+  {
+    const std::scoped_lock lock(mutex_);
+    if (!choices_) {
+      choices_.emplace();
+      std::ifstream file(choices_file());
+      for (std::string line; std::getline(file, line);) {
+        std::istringstream words(line);
+        words >> choice.supplier >> choice.version >> choice.rank >> std::ws;
+        if (std::string rest; std::getline(words, rest)) (*choices_)[rest] = choice;
+      }
     }
+    const auto found = choices_->find(key);
+    if (found == choices_->end()) return std::nullopt;
+    choice = found->second;
   }
-  const auto found = choices_->find(key);
-  return found == choices_->end() ? std::nullopt : std::optional(found->second);
+  const auto supplier = std::ranges::find(suppliers, choice.supplier, &Supplier::name);
+  if (supplier == suppliers.end()) return std::nullopt;
+  const Candidates candidates = supplier->ask();
+  if (candidates.version != choice.version || choice.rank < 0 || choice.rank >= candidates.count)
+    return std::nullopt;
+  return candidates.at(choice.rank);
 }
 
-void Tuner::remember(const std::string& key, int rank) {
+void Tuner::remember(const std::string& key, const Choice& choice) {
   const std::scoped_lock lock(mutex_);
-  if (choices_) (*choices_)[key] = rank;
+  if (choices_) (*choices_)[key] = choice;
   // A cache that cannot be written only costs the next run some time.
   const std::filesystem::path path = choices_file();
   std::error_code ignored;
   std::filesystem::create_directories(path.parent_path(), ignored);
-  std::ofstream(path, std::ios::app) << fmt::format("{} {}\n", rank, key);
+  std::ofstream(path, std::ios::app)
+      << fmt::format("{} {} {} {}\n", choice.supplier, choice.version, choice.rank, key);
 }
 
 }  // namespace convoy::detail::cuda

@@ -1,37 +1,56 @@
 #pragma once
 
-#include <filesystem>
 #include <map>
 #include <mutex>
 #include <optional>
+#include <span>
 #include <string>
 
 #include "graph/backend.hpp"
 
 namespace convoy::detail::cuda {
 
-/// Chooses among a vendor's candidates for a request: by timing them when the plan is worth it,
-/// and otherwise by the vendor's own ranking. Timed choices are remembered on disk.
+/// Kernels for one request, in the order in which they are expected to be fast.
+struct Candidates {
+  int count = 0;
+  /// Gives nothing for one that cannot be used.
+  std::function<std::optional<Kernel>(int rank)> at = {};
+  /// Of the library that ranked them.
+  size_t version = 0;
+  /// Of those that can be used.
+  int most_timed = 8;
+};
+
+/// Where some candidates come from. Asking may load a library, so it is put off.
+struct Supplier {
+  /// One word.
+  std::string name;
+  std::function<Candidates()> ask;
+};
+
+/// Chooses a kernel for a request: by timing the candidates when the plan is worth it, and
+/// otherwise the first that can be used. Timed choices are remembered on disk.
 class Tuner {
  public:
-  /// Gives the candidate of that rank, or nothing if it cannot be used.
-  using Candidate = std::function<std::optional<Kernel>(int rank)>;
-
   explicit Tuner(Backend& backend) : backend_(&backend) {}
 
-  /// `library` names the vendor's library with its version.
-  std::optional<Kernel> choose(const KernelRequest& request, std::string_view library,
-                               int candidates, const Candidate& candidate);
+  std::optional<Kernel> choose(const KernelRequest& request, std::span<const Supplier> suppliers);
 
  private:
-  std::optional<int> recall(const std::string& key);
-  void remember(const std::string& key, int rank);
-  std::optional<std::pair<int, Kernel>> fastest(const KernelRequest& request, int candidates,
-                                                const Candidate& candidate);
+  struct Choice {
+    std::string supplier;
+    size_t version = 0;
+    int rank = 0;
+  };
+
+  std::optional<Kernel> recall(const std::string& key, std::span<const Supplier> suppliers);
+  void remember(const std::string& key, const Choice& choice);
+  std::optional<std::pair<Choice, Kernel>> fastest(const KernelRequest& request,
+                                                   std::span<const Supplier> suppliers);
 
   Backend* backend_;
   std::mutex mutex_;
-  std::optional<std::map<std::string, int>> choices_;
+  std::optional<std::map<std::string, Choice>> choices_;
 };
 
 }  // namespace convoy::detail::cuda

@@ -1,4 +1,5 @@
-// Times one step of a standard workload, on random data that is already on the device.
+// Times a step of a network, or an operator with its gradient, on random data that is already on
+// the device.
 #pragma once
 
 #include <chrono>
@@ -26,6 +27,7 @@ struct KernelTime {
   std::string kernel;
   std::string result;
   double milliseconds = 0;
+  double floor_ms = 0;
 };
 
 struct BenchmarkResult {
@@ -34,8 +36,13 @@ struct BenchmarkResult {
   double first_step_s = 0;
   /// The plan's arena, and the tensors that it reads and writes.
   double peak_mib = 0;
+  /// For an operator alone.
+  std::optional<double> floor_ms;
   std::vector<KernelTime> kernels;
 };
+
+/// "operators" stands for every operator, and any other name for itself.
+std::vector<std::string> workloads_named(std::string_view name);
 
 BenchmarkResult run_benchmark(const BenchmarkOptions& options);
 

@@ -32,7 +32,8 @@ class MaskScorer final : public Scorer {
       : model_(&model),
         device_(device),
         examples_(examples),
-        tiler_(inference_of(model, device), footprint_of(*model.network), 1, device),
+        tiler_(inference_of(model, device), footprint_of(*model.network), 1, device,
+               model.bfloat16),
         confusion_(model.names) {}
 
   void add(const Samples& all, const Communicator& ranks) override {

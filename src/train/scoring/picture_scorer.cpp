@@ -50,8 +50,8 @@ class PictureScorer final : public Scorer {
         device_(device),
         examples_(examples),
         on_host_(model, Device::cpu()),
-        tiler_(views_of(model, device), footprint_of(*model.network), model.picture.scale, device) {
-  }
+        tiler_(views_of(model, device), footprint_of(*model.network), model.picture.scale, device,
+               model.bfloat16) {}
 
   void add(const Samples& all, const Communicator& ranks) override {
     const Share share = Share::of(all.count(), ranks);

@@ -78,6 +78,7 @@ Array log_softmax_of(const Array& x) {
 void add_softmax(Cases& cases) {
   for (const auto& [kind, input] : {std::pair{"rows", data({3, 7})},
                                     {"pixels", data({2, 5, 3, 2})},
+                                    {"long", data({3, 600})},
                                     {"large", data({9, 40}, 96, 128)}}) {
     cases.push_back({std::string("softmax_") + kind,
                      {input},

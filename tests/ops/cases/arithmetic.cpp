@@ -65,6 +65,9 @@ void add_reductions(Cases& cases) {
       {"keeping", {2, 3, 4, 5}, {-2}, true, "-2"},
       {"to_rank_4", {2, 3, 2, 4, 5}, {2}, false, "2"},
       {"long", {3, 20'000}, {1}, false, "1"},
+      {"pixels", {3, 136, 7, 9}, {2, 3}, true, "(2, 3)"},
+      {"tall", {3001, 5}, {0}, false, "0"},
+      {"packed_channels", {2, 24, 3, 3}, {1}, false, "1"},
       {"many", {5000, 17}, {1}, false, "1"}};
   for (const auto& [kind, shape, axes, keep, dims] : forms) {
     const std::string arguments = "(" + dims + (keep ? ", True)" : ")");

@@ -46,7 +46,7 @@ Case max_pool_case(const std::string& name, const Input& x, Pair window,
 }
 
 Case chain_case(const std::string& name, const Shape& x, MapKind map, ActivationKind activation,
-                Pair tile) {
+                Pair window, const PoolOptions& options) {
   const Shape channels{x[1]};
   Case made{"chain_" + name,
             {data(x)},
@@ -86,12 +86,13 @@ Case chain_case(const std::string& name, const Shape& x, MapKind map, Activation
     };
     made.torch = fmt::format("F.{}({})", is_relu ? "relu" : "gelu", made.torch);
   }
-  if (tile != Pair(1)) {
-    made.run = [=, inner = made.run](const Tensors& in) { return max_pool2d(inner(in), tile); };
+  if (window != Pair(1)) {
+    const Case pooling = max_pool_case("", data(x), window, options);
+    made.run = [=, inner = made.run](const Tensors& in) { return pooling.run({inner(in)}); };
     made.reference = [=, inner = made.reference](const Arrays& in) {
-      return reference::pool2d(inner(in), tile, {}, reference::maximum);
+      return pooling.reference({inner(in)});
     };
-    made.torch = fmt::format("F.max_pool2d({}, {})", made.torch, torch_pair(tile));
+    made.torch = fmt::format("(lambda a: {})({})", pooling.torch, made.torch);
   }
   return made;
 }
@@ -172,6 +173,12 @@ void add_pooling(Cases& cases) {
   cases.push_back(max_pool_case("overlapping", data({2, 3, 7, 8}), 3, {.stride = 2, .padding = 1}));
   cases.push_back(max_pool_case("ceil_mode", data({1, 5, 6, 5}), {3, 2},
                                 {.stride = 2, .padding = 1, .ceil_mode = true}));
+  for (const int64_t side : {2, 3, 4}) {
+    cases.push_back(max_pool_case(fmt::format("packed_{}", side), data({2, 16, 7, 8}), side,
+                                  {.stride = 2, .padding = 1, .ceil_mode = side == 3}));
+  }
+  cases.push_back(max_pool_case("dense", data({2, 8, 5, 4}), 3, {.stride = 1, .padding = 1}));
+  cases.push_back(max_pool_case("with_gaps", data({2, 8, 8, 9}), 2, {.stride = 3}));
   cases.push_back(max_pool_case("wide_slots", data({1, 2, 17, 34}), 17, {}));
   cases.push_back(max_pool_case("one_pixel", data({3, 2, 1, 1}), 1, {}));
   cases.push_back(max_pool_case("empty", data({0, 2, 4, 4}), 2, {}));
@@ -208,6 +215,9 @@ void add_chains(Cases& cases) {
   cases.push_back(
       chain_case("norm_batch_2000", {2000, 3, 1, 1}, MapKind::batch_norm, rectified, 1));
   cases.push_back(chain_case("norm_batch_1", {1, 3, 4, 3}, MapKind::batch_norm, rectified, 1));
+  cases.push_back(
+      chain_case("norm_overlapping", {3, 24, 9, 8}, MapKind::batch_norm, rectified, 3, {2, 1}));
+  cases.push_back(chain_case("bias_overlapping", {3, 136, 7, 7}, bias, rectified, 3, {2}));
   cases.push_back(chain_case("running_empty", {0, 3, 2, 2}, running_norm, rectified, 2));
 
   // Without a gradient to compute, the whole of this is one kernel.
@@ -222,6 +232,39 @@ void add_chains(Cases& cases) {
            REFERENCE(reference::add(x[2], reference::add_bias(x[0], x[1])).map(reference::gelu)),
            "F.gelu(c + a + b[:, None, None])"});
     }
+  }
+}
+
+/// The end of a residual block, whose result is used once or twice.
+void add_residual_blocks(Cases& cases) {
+  for (const bool projects : {false, true}) {
+    const Shape shape{projects ? 3 : 11, projects ? 136 : 8, 5, 7};
+    const Input channel = parameter({shape[1]}, 0.5, 1.5);
+    // The sum keeps away from relu's kink, where rounding would decide the gradient.
+    const Array sides = generate4(shape, [](int64_t n, int64_t c, int64_t i, int64_t j) {
+      return (n + c * i + j) % 2 == 0 ? 3.0 : -3.0;
+    });
+    const Input small = parameter({shape[1]}, 0.05, 0.2);
+    cases.push_back(
+        {projects ? "residual_with_projection" : "residual_used_twice",
+         {data(shape), data(shape).with(sides.values), small, channel, channel.fixed()},
+         [=](const Tensors& x) {
+           const Tensor shortcut =
+               projects ? batch_norm(x[1], x[3] * 2, x[2], x[4], x[4], true) : x[1];
+           const Tensor y = relu(batch_norm(x[0], x[2], x[3] * 0.1, x[4], x[4], true) + shortcut);
+           return projects ? y : y * 2 + square(y);
+         },
+         [=](const Arrays& x) {
+           const auto times = [](const Array& a, double factor) {
+             return a.map([=](double v) { return v * factor; });
+           };
+           const Array shortcut =
+               projects ? reference::batch_norm(x[1], times(x[3], 2), x[2]) : x[1];
+           const Array y =
+               reference::add(reference::batch_norm(x[0], x[2], times(x[3], 0.1)), shortcut)
+                   .map(reference::relu);
+           return projects ? y : y.map([](double v) { return v * (2 + v); });
+         }});
   }
 }
 
@@ -250,6 +293,7 @@ const CaseFamily products(add_products);
 const CaseFamily convolutions(add_convolutions);
 const CaseFamily pooling(add_pooling);
 const CaseFamily chains(add_chains);
+const CaseFamily residual_blocks(add_residual_blocks);
 const CaseFamily running_statistics(add_running_statistics);
 
 }  // namespace

@@ -14,7 +14,7 @@ enum class MapKind : uint8_t { none, bias, batch_norm, running_norm };
 enum class ActivationKind : uint8_t { none, relu, gelu };
 /// A map, an activation and pooling in a row, which the back ends fuse.
 Case chain_case(const std::string& name, const Shape& x, MapKind map, ActivationKind activation,
-                Pair tile);
+                Pair window, const PoolOptions& options = {});
 
 Case pad_case(const std::string& name, const Shape& shape, const Padding& padding, Border border);
 Case avg_pool_case(const std::string& name, const Shape& shape, Pair window,

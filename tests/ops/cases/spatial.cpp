@@ -190,6 +190,11 @@ void add_more_pooling(Cases& cases) {
                    RUN(global_max_pool2d(x[0])),
                    REFERENCE(adaptive(x[0], 1, reference::maximum)),
                    "a.amax((2, 3), True)"});
+  cases.push_back({"global_max_pool_packed",
+                   {data({2, 16, 15, 21})},
+                   RUN(global_max_pool2d(x[0])),
+                   REFERENCE(adaptive(x[0], 1, reference::maximum)),
+                   "F.adaptive_max_pool2d(a, 1)"});
   // The origin's indices went wrong from column 1000 on.
   cases.push_back({"max_pool_indices",
                    {data({1, 2, 4, 1003}).fixed()},
@@ -245,6 +250,22 @@ void add_filters(Cases& cases) {
                    RUN(median3x3(x[0])),
                    REFERENCE(of_neighbours(x[0], median)),
                    windows + ".sort(dim=4, stable=True).values[..., 4]"});
+  // Full packs, with ties, both zeros, and then NaN.
+  Array packed = generate4({2, 16, 4, 5}, [](int64_t n, int64_t c, int64_t i, int64_t j) {
+    return static_cast<double>((n + c * i + j * j + 3 * i) % 4) *
+           ((c + i * j) % 2 == 0 ? 0.5 : -0.5);
+  });
+  cases.push_back({"median_packed",
+                   {data(packed.shape).with(packed.values)},
+                   RUN(median3x3(x[0])),
+                   REFERENCE(of_neighbours(x[0], median)),
+                   windows + ".sort(dim=4, stable=True).values[..., 4]"});
+  packed.values[27] = NAN;
+  cases.push_back({"median_packed_nan",
+                   {data(packed.shape).with(packed.values).fixed()},
+                   RUN(median3x3(x[0])),
+                   REFERENCE(of_neighbours(x[0], median)),
+                   windows + ".median(4).values"});
   cases.push_back({"median_nan",
                    {data({1, 1, 1, 5}).with({1, NAN, 0, 2, 3}).fixed()},
                    RUN(median3x3(x[0])),
@@ -270,10 +291,10 @@ Array shuffled(const Array& x, const Shape& wide_shape, Pair factor, ChannelOrde
 }
 
 void add_shuffles(Cases& cases) {
-  const Shape wide{2, 3, 4, 8};
+  Shape wide{2, 3, 4, 8};
   const auto add = [&](const std::string& name, Pair factor, ChannelOrder order,
                        const std::string& forth, const std::string& back) {
-    const Shape deep{2, 3 * factor[0] * factor[1], 4 / factor[0], 8 / factor[1]};
+    const Shape deep{2, wide[1] * factor[0] * factor[1], 4 / factor[0], 8 / factor[1]};
     cases.push_back({"pixel_shuffle_" + name,
                      {data(deep)},
                      RUN(pixel_shuffle(x[0], factor, order)),
@@ -291,6 +312,8 @@ void add_shuffles(Cases& cases) {
       "F.pixel_unshuffle(a, 2).unflatten(1, (-1, 4)).transpose(1, 2).flatten(1, 2)");
   add("1d", {1, 4}, ChannelOrder::dcr, "a.unflatten(1, (4, 3)).permute(0, 2, 3, 4, 1).flatten(3)",
       "a.unflatten(3, (2, 4)).permute(0, 4, 1, 2, 3).flatten(1, 2)");
+  wide[1] = 16;
+  add("packed", 2, ChannelOrder::crd, "F.pixel_shuffle(a, 2)", "F.pixel_unshuffle(a, 2)");
 }
 
 void add_resizing(Cases& cases) {

@@ -192,6 +192,10 @@ void add_normalizations(Cases& cases) {
                    "((a.movedim(1, 3) - b) / c * d + e).movedim(3, 1)"});
   cases.push_back(response_norm_case("usual", {2, 12, 3, 2}, {.partitions = 2}));
   cases.push_back(response_norm_case("strong", {1, 15, 2, 3}, {7, 0.4, 0.6, 1, 3}));
+  for (const int64_t size : {3, 5, 9}) {
+    cases.push_back(
+        response_norm_case(fmt::format("packed_{}", size), {2, 48, 2, 3}, {size, 0.4, 0.6, 1, 2}));
+  }
   cases.push_back(response_norm_case("batch_2000", {2000, 3, 1, 1}, {3, 0.4}));
 }
 

@@ -1,0 +1,166 @@
+// Gathers the candidates for a convolution or a matrix product, for the tuner to choose from.
+#include <algorithm>
+
+#include "cuda/kernels.hpp"
+#include "cuda/products/suppliers.hpp"
+#include "graph/errors.hpp"
+#include "ops/batch_norm.hpp"
+#include "ops/chain.hpp"
+
+namespace convoy::detail::cuda {
+namespace {
+
+/// A product's ending as a node of its own, for cores that cannot do it themselves.
+struct SeparateEnding {
+  Op op;
+  /// Positions among the product's operands and then its results.
+  std::vector<size_t> inputs;
+  size_t output;
+
+  static SeparateEnding of(const KernelRequest& request) {
+    const Product& product = *request.op.as<Product>();
+    const size_t y = request.inputs.size();
+    if (product.gives_moments) return {ChannelMoments{}, {y}, y + 1};
+    if (product.gives_sums) return {ChainSums{{.shape = request.inputs[0].shape}}, {0}, y + 1};
+    const Chain chain{.map = product.adds_bias ? Chain::Map::bias : Chain::Map::none,
+                      .activation = product.rectifies || product.masks ? Chain::Activation::relu
+                                                                       : Chain::Activation::none,
+                      .shape = request.outputs[0].shape};
+    std::vector<size_t> inputs{y};
+    if (product.reads_like_result()) inputs.push_back(Product::like_result);
+    if (product.adds_bias) inputs.push_back(product.bias_position());
+    if (product.masks) return {ChainInputGrad{chain}, inputs, y};
+    return {ChainForward{chain, false, product.adds_residual}, inputs, y};
+  }
+};
+
+Candidates with_separate_ending(Candidates cores, const KernelRequest& request,
+                                const KernelTable& table) {
+  if (*request.op.as<Product>() == ProductEnding{} || cores.count == 0) return cores;
+  const SeparateEnding ending = SeparateEnding::of(request);
+  Types types = request.inputs;
+  types.insert(types.end(), request.outputs.begin(), request.outputs.end());
+  KernelRequest asked{ending.op, {}, {types[ending.output]}, request.options};
+  for (const size_t i : ending.inputs) asked.inputs.push_back(types[i]);
+
+  cores.at = [core_at = std::move(cores.at), ending, second = table.make(asked, "CUDA"),
+              operands = request.inputs.size()](int rank) {
+    std::optional<Kernel> kernel = core_at(rank);
+    if (!kernel) return kernel;
+    kernel->name += fmt::format(", then {}", ending.op.name());
+    kernel->workspace_bytes = std::max(kernel->workspace_bytes, second.workspace_bytes);
+    kernel->run = [=, first = std::move(kernel->run)](const Launch& launch) {
+      first(launch);
+      const auto address = [&](size_t i) {
+        return i < operands ? launch.inputs[i] : launch.outputs[i - operands];
+      };
+      std::array<void*, 3> inputs{};
+      std::ranges::transform(ending.inputs, inputs.begin(), address);
+      void* const output = address(ending.output);
+      second.run({inputs.data(), &output, launch.workspace, launch.stream, launch.fault});
+    };
+    return kernel;
+  };
+  return cores;
+}
+
+/// What Convoy's own kernels are good for.
+enum class Prospect : uint8_t { none, worth_timing, likely_fastest };
+
+Prospect prospect_of(const KernelRequest& request) {
+  if (request.inputs[0].dtype != DType::bf16) return Prospect::none;
+  if (const auto* matmul = request.op.as<Product>()->core.as<Matmul>()) {
+    const int64_t depth = request.inputs[0].dim(matmul->transpose_a ? 0 : 1);
+    const int64_t multiplications = request.outputs[0].size() * depth;
+    if (multiplications > int64_t{1} << 29) return Prospect::none;
+    return multiplications <= 1 << 25 && depth <= 4096 ? Prospect::likely_fastest
+                                                       : Prospect::worth_timing;
+  }
+  const ConvProblem conv = convolution_of(request);
+  const int64_t thinner = std::min(conv.x.dim(1), conv.y.dim(1)) / conv.groups;
+  if (thinner > 64) return Prospect::none;
+  return thinner <= 32 && conv.groups == 1 ? Prospect::likely_fastest : Prospect::worth_timing;
+}
+
+/// The option counts through the first candidates of four suppliers, Convoy's own first, then
+/// through their second ones, and so on.
+std::optional<Kernel> named_by_test(const KernelRequest& request,
+                                    std::span<const Supplier> suppliers) {
+  if (!request.options.candidate) return std::nullopt;
+  const auto [rank, supplier] = std::div(*request.options.candidate, 4);
+  const Candidates candidates =
+      supplier < std::ssize(suppliers) ? suppliers[supplier].ask() : Candidates{};
+  return rank < candidates.count ? candidates.at(rank) : std::nullopt;
+}
+
+class Products {
+ public:
+  Products(const KernelTable& table, Tuner& tuner) : table_(&table), tuner_(&tuner) {}
+
+  std::optional<Kernel> operator()(KernelRequest request) const {
+    if (request.inputs[0].dtype == DType::f64) return std::nullopt;
+    request.op = Product::of(request.op);
+    if (!request.op.as<Product>()->core.as<Matmul>() && suits_depthwise(convolution_of(request)))
+      return with_separate_ending(own_depthwise(request), request, *table_).at(0);
+    const Prospect prospect = prospect_of(request);
+    std::vector<Supplier> suppliers = vendors(request);
+    if (prospect != Prospect::none) {
+      const bool leads = prospect == Prospect::likely_fastest || request.options.candidate;
+      suppliers.insert(leads ? suppliers.begin() : suppliers.end(),
+                       {"own", [&] { return own(request); }});
+    }
+    if (std::optional<Kernel> kernel = named_by_test(request, suppliers)) return kernel;
+    if (std::optional<Kernel> kernel = tuner_->choose(request, suppliers)) return kernel;
+    return with_separate_ending({1, [&](int) { return plain_core(request); }}, request, *table_)
+        .at(0);
+  }
+
+ private:
+  static Candidates own(const KernelRequest& request) {
+    const Op& core = request.op.as<Product>()->core;
+    if (core.as<Matmul>()) return own_matmuls(request);
+    return core.as<Conv2dWeightGrad>() ? own_weight_grads(request) : own_convolutions(request);
+  }
+
+  [[nodiscard]] std::vector<Supplier> vendors(const KernelRequest& request) const {
+    const Product& product = *request.op.as<Product>();
+    const auto ended = [this, &request](Candidates cores) {
+      return with_separate_ending(std::move(cores), request, *table_);
+    };
+    if (product.core.as<Matmul>())
+      return {
+          {"cuBLASLt", [=, this, &request] { return ended(cublas_matmuls(cublas_, request)); }}};
+
+    const auto cudnn = [this, &request](CudnnForm form) {
+      return cudnn_convolutions(cudnn_, request, form);
+    };
+    std::vector<Supplier> found;
+    if (product.has_narrow_bias())
+      found.push_back({"cuDNN-with-ending", [=] { return cudnn(CudnnForm::with_ending); }});
+    found.push_back({"cuDNN", [=] { return ended(cudnn(CudnnForm::whole)); }});
+    if (const int64_t groups = convolution_of(request).groups; groups > 1 && groups <= 4)
+      found.push_back({"cuDNN-by-group", [=] { return ended(cudnn(CudnnForm::by_group)); }});
+    return found;
+  }
+
+  [[nodiscard]] Kernel plain_core(const KernelRequest& request) const {
+    return table_->make({request.op.as<Product>()->core,
+                         {request.inputs[0], request.inputs[1]},
+                         {request.outputs[0]},
+                         {.plain = true}},
+                        "CUDA");
+  }
+
+  const KernelTable* table_;
+  Tuner* tuner_;
+  std::shared_ptr<Cudnn> cudnn_ = make_cudnn();
+  std::shared_ptr<Cublas> cublas_ = make_cublas();
+};
+
+}  // namespace
+
+void add_product_kernels(KernelTable& table, Tuner& tuner) {
+  table.add_fast(Join<ProductCores, OpList<Product>>{}, Products(table, tuner));
+}
+
+}  // namespace convoy::detail::cuda

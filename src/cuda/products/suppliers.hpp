@@ -1,0 +1,44 @@
+// Each function gives its candidates for a request whose operator is a Product.
+#pragma once
+
+#include "cuda/products/tuner.hpp"
+#include "ops/product.hpp"
+
+namespace convoy::detail::cuda {
+
+/// Changes whenever the candidates of Convoy's own kernels are ranked anew.
+inline constexpr size_t own_version = 1;
+
+// Convoy's own take bfloat16, with any ending.
+Candidates own_convolutions(const KernelRequest& request);
+Candidates own_weight_grads(const KernelRequest& request);
+Candidates own_matmuls(const KernelRequest& request);
+
+// The rest take float32 too.
+
+bool suits_depthwise(const ConvProblem& conv);
+/// For the core alone.
+Candidates own_depthwise(const KernelRequest& request);
+
+/// How cuDNN is asked for a convolution.
+enum class CudnnForm : uint8_t {
+  whole,        ///< The core alone.
+  by_group,     ///< The core alone, in a call for each group.
+  with_ending,  ///< With its residual, bias and relu.
+};
+
+class Cudnn;
+std::shared_ptr<Cudnn> make_cudnn();
+Candidates cudnn_convolutions(const std::shared_ptr<Cudnn>& cudnn, const KernelRequest& request,
+                              CudnnForm form);
+
+class Cublas;
+std::shared_ptr<Cublas> make_cublas();
+/// For the core alone.
+Candidates cublas_matmuls(const std::shared_ptr<Cublas>& cublas, const KernelRequest& request);
+
+inline ConvProblem convolution_of(const KernelRequest& request) {
+  return ConvProblem::of(request.op.as<Product>()->core, request.inputs, request.outputs[0]);
+}
+
+}  // namespace convoy::detail::cuda

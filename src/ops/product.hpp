@@ -1,0 +1,54 @@
+// A convolution, one of its gradients or a matrix product, together with what is done to its result
+// before that has to leave the registers. Fusion makes this operator.
+#pragma once
+
+#include "ops/conv.hpp"
+#include "ops/linear.hpp"
+
+namespace convoy::detail {
+
+using ProductCores = Join<ConvOps, OpList<Matmul>>;
+
+/// What follows the core. It either adds and rectifies, or does just one of the other things.
+struct ProductEnding {
+  bool adds_residual = false;
+  bool adds_bias = false;
+  bool rectifies = false;
+  /// Multiplies by relu's slope at a tensor like the result.
+  bool masks = false;
+  /// Gives the result's ChannelMoments too.
+  bool gives_moments = false;
+  /// For a weight's gradient: gives the channel sums of dy too, which are the bias's gradient.
+  bool gives_sums = false;
+
+  friend bool operator==(const ProductEnding&, const ProductEnding&) = default;
+};
+
+/// Operands: the core's two, the residual or the mask if there is one, and then the bias.
+/// For a convolution, the bias comes once more in bfloat16, as cuDNN's kernels want it.
+struct Product : ProductEnding {
+  static constexpr std::string_view name = "product";
+  Op core;
+
+  /// Any of the cores, as a product with no ending; or a product, unchanged.
+  static Product of(const Op& op);
+
+  void attributes(auto& visit) {
+    std::string described = to_string(core);
+    visit("core", described);
+    visit("adds_residual", adds_residual);
+    visit("adds_bias", adds_bias);
+    visit("rectifies", rectifies);
+    visit("masks", masks);
+    visit("gives_moments", gives_moments);
+    visit("gives_sums", gives_sums);
+  }
+  [[nodiscard]] Types infer(TypeSpan operands) const;
+
+  static constexpr size_t like_result = 2;
+  [[nodiscard]] bool reads_like_result() const { return adds_residual || masks; }
+  [[nodiscard]] bool has_narrow_bias() const { return adds_bias && core.as<Conv2d>(); }
+  [[nodiscard]] size_t bias_position() const { return reads_like_result() ? 3 : 2; }
+};
+
+}  // namespace convoy::detail

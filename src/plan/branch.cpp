@@ -1,0 +1,58 @@
+#include "plan/branch.hpp"
+
+#include <algorithm>
+
+#include "ops/update.hpp"
+#include "plan/patterns.hpp"
+
+namespace convoy::detail {
+namespace {
+
+/// The steps on the branch hold on to their memory, and this bounds how much.
+constexpr int64_t most_bytes_aside = 16 << 20;
+
+bool writes_state(const Node& node) { return !node.op.overwrites(node.inputs.size()).empty(); }
+
+/// Whether the node belongs to the end of a training step.
+bool closes_step(const Node* node) {
+  return op_of<CheckGradients>(node) || (node && writes_state(*node));
+}
+
+int64_t bytes_held(const Graph& graph, const Plan::Step& step) {
+  int64_t bytes = step.kernel.workspace_bytes;
+  for (const ValueId input : graph.nodes()[step.node].inputs) bytes += graph.type(input).bytes();
+  return bytes;
+}
+
+}  // namespace
+
+void set_steps_aside(const Graph& graph, std::span<Plan::Step> steps) {
+  const Readers readers(graph);
+  const auto can_wait = [&](ValueId value) {
+    return std::ranges::all_of(readers.of(value), closes_step);
+  };
+  int64_t held = 0;
+  for (size_t i = 0; i < steps.size(); ++i) {
+    const Node& node = graph.nodes()[steps[i].node];
+    const int64_t bytes = bytes_held(graph, steps[i]);
+    const bool has_company =
+        i + 1 < steps.size() && !closes_step(&graph.nodes()[steps[i + 1].node]);
+    steps[i].is_aside = has_company && !closes_step(&node) && bytes <= most_bytes_aside &&
+                        std::ranges::all_of(node.outputs, can_wait);
+    const bool is_full = steps[i].is_aside && held + bytes > most_bytes_aside;
+    steps[i].joins = held > 0 && (closes_step(&node) || is_full);
+    held = (steps[i].joins ? 0 : held) + (steps[i].is_aside ? std::max<int64_t>(bytes, 1) : 0);
+  }
+}
+
+std::vector<size_t> ends_of(std::span<const Plan::Step> steps) {
+  std::vector<size_t> ends(steps.size());
+  size_t next_join = steps.size();
+  for (size_t i = steps.size(); i-- > 0;) {
+    ends[i] = steps[i].is_aside ? next_join - 1 : i;
+    if (steps[i].joins) next_join = i;
+  }
+  return ends;
+}
+
+}  // namespace convoy::detail

@@ -1,0 +1,44 @@
+// What passes ask of a graph when they look for a pattern.
+#pragma once
+
+#include "graph/graph.hpp"
+
+namespace convoy::detail {
+
+/// The nodes that read each value.
+class Readers {
+ public:
+  explicit Readers(const Graph& graph);
+
+  /// In the graph's order, once for each time that they read it. Null stands for an output.
+  [[nodiscard]] const std::vector<const Node*>& of(ValueId value) const { return readers_[value]; }
+
+  /// The value's producer, if the value is read just once.
+  [[nodiscard]] const Node* sole_source(ValueId value) const {
+    return of(value).size() == 1 ? graph_->producer(value) : nullptr;
+  }
+
+  /// The first node of this kind that has the value as its operand at `position`, or null.
+  template <class Definition>
+  [[nodiscard]] const Node* find(ValueId value, size_t position = 0) const {
+    for (const Node* node : of(value)) {
+      if (node && node->op.as<Definition>() && node->inputs[position] == value) return node;
+    }
+    return nullptr;
+  }
+
+ private:
+  const Graph* graph_;
+  std::vector<std::vector<const Node*>> readers_;
+};
+
+/// The node's definition, or null if it is another operator or there is no node.
+template <class Definition>
+const Definition* op_of(const Node* node) {
+  return node ? node->op.as<Definition>() : nullptr;
+}
+
+/// Whether the node adds two tensors of one shape.
+bool adds_alike(const Graph& graph, const Node* node);
+
+}  // namespace convoy::detail

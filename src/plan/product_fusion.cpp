@@ -1,0 +1,127 @@
+#include <map>
+
+#include <algorithm>
+#include "ops/batch_norm.hpp"
+#include "ops/chain.hpp"
+#include "ops/is_among.hpp"
+#include "ops/product.hpp"
+#include "ops/unary.hpp"
+#include "plan/passes.hpp"
+#include "plan/patterns.hpp"
+#include "plan/rewrite.hpp"
+
+namespace convoy::detail {
+namespace {
+
+class ProductFusion {
+ public:
+  explicit ProductFusion(const Graph& graph) : graph_(graph), readers_(graph), rewriter_(graph) {}
+
+  Graph run() {
+    return rewriter_.run([this](const Node& node) -> std::optional<ValueIds> {
+      if (const auto made = made_.find(&node); made != made_.end()) return ValueIds{made->second};
+      if (const auto* chain = node.op.as<ChainForward>()) return fuse_map(node, *chain);
+      if (const auto* chain = node.op.as<ChainInputGrad>()) return fuse_mask(node, *chain);
+      if (const auto* chain = node.op.as<ChainSums>()) return fuse_sums(node, *chain);
+      return node.op.as<Conv2d>() ? fuse_moments(node) : std::nullopt;
+    });
+  }
+
+ private:
+  /// Whether the node is one of `Cores`, on operands that tensor cores take.
+  template <class... Cores>
+  [[nodiscard]] bool is_core(const Node* node) const {
+    if (!node || !is_among(node->op, OpList<Cores...>{})) return false;
+    const auto suits = [](const TensorType& type) {
+      return type.dtype == DType::bf16 && type.size() > 0;
+    };
+    return std::ranges::all_of(graph_.types(node->inputs), suits) &&
+           suits_chain(graph_.type(node->outputs[0]));
+  }
+
+  /// Puts the node, whose first operand is a core's result, at that core's end.
+  std::optional<ValueIds> append(const Node& node, const ProductEnding& ending) {
+    const Node* core = readers_.sole_source(node.inputs[0]);
+    if (!is_core<Conv2d, Conv2dInputGrad, Matmul>(core)) return std::nullopt;
+    ValueIds operands = core->inputs;
+    operands.insert(operands.end(), node.inputs.begin() + 1, node.inputs.end());
+    operands = rewriter_.translate(operands);
+    const Product product{ending, core->op};
+    if (product.has_narrow_bias())
+      operands.push_back(rewriter_.converted(operands.back(), DType::bf16));
+    return rewriter_.emit(product, operands, core->layer);
+  }
+
+  std::optional<ValueIds> fuse_map(const Node& node, const ChainForward& chain) {
+    if (chain.pools() || chain.map == Chain::Map::norm ||
+        chain.activation == Chain::Activation::gelu) {
+      return std::nullopt;
+    }
+    return append(node, {.adds_residual = chain.adds_residual,
+                         .adds_bias = chain.map == Chain::Map::bias,
+                         .rectifies = chain.activation == Chain::Activation::relu});
+  }
+
+  std::optional<ValueIds> fuse_mask(const Node& node, const Chain& chain) {
+    const bool only_masks = !chain.pools() && chain.map == Chain::Map::none &&
+                            chain.activation == Chain::Activation::relu;
+    return only_masks ? append(node, {.masks = true}) : std::nullopt;
+  }
+
+  std::optional<ValueIds> fuse_moments(const Node& conv) {
+    const Node* moments = readers_.find<ChannelMoments>(conv.outputs[0]);
+    if (!moments || !is_core<Conv2d>(&conv)) return std::nullopt;
+    ValueIds results =
+        rewriter_.emit(Product{{.gives_moments = true}, conv.op}, rewriter_.translate(conv.inputs));
+    made_[moments] = results[1];
+    return results;
+  }
+
+  /// A bias's gradient comes before its weight's, which moves up to it.
+  std::optional<ValueIds> fuse_sums(const Node& sums, const Chain& chain) {
+    if (chain.pools() || chain.rereads_input()) return std::nullopt;
+    for (const Node* reader : readers_.of(sums.inputs[0])) {
+      if (!is_core<Conv2dWeightGrad, Matmul>(reader) || reader < &sums || made_.contains(reader))
+        continue;
+      const auto* matmul = reader->op.as<Matmul>();
+      if (reader->inputs[0] != sums.inputs[0] || (matmul && !matmul->transpose_a) ||
+          rewriter_[reader->inputs[1]] == Rewriter::dropped) {
+        continue;
+      }
+      const ValueIds results = rewriter_.emit(Product{{.gives_sums = true}, reader->op},
+                                              rewriter_.translate(reader->inputs));
+      made_[reader] = results[0];
+      return ValueIds{results[1]};
+    }
+    return std::nullopt;
+  }
+
+  const Graph& graph_;
+  Readers readers_;
+  Rewriter rewriter_;
+  /// The results of the old nodes that an earlier product has already made.
+  std::map<const Node*, ValueId> made_;
+};
+
+}  // namespace
+
+Graph take_slopes_at_results(const Graph& graph) {
+  const Readers readers(graph);
+  Rewriter rewriter(graph);
+  return rewriter.run([&](const Node& node) -> std::optional<ValueIds> {
+    if (!node.op.as<UnaryGrad<Relu>>()) return std::nullopt;
+    const ValueId x = node.inputs[0];
+    const ValueId dy = node.inputs[1];
+    const Node* relu = readers.find<Unary<Relu>>(x);
+    // These two chains store no result of relu, and recompute it.
+    const bool is_recomputed =
+        op_of<BatchNormApply>(graph.producer(x)) || op_of<MaxPoolGrad>(graph.producer(dy));
+    if (!relu || relu > &node || is_recomputed || graph.type(x).dtype != DType::bf16)
+      return std::nullopt;
+    return rewriter.emit(node.op, rewriter.translate({relu->outputs[0], dy}));
+  });
+}
+
+Graph fuse_products(const Graph& graph) { return ProductFusion(graph).run(); }
+
+}  // namespace convoy::detail
