@@ -1,8 +1,9 @@
 # Each family of operators has src/ops/FAMILY.hpp, which lists them as FamilyOps, and
 # src/kernels/FAMILY.hpp. Every back end compiles each family in a file of its own.
 set(CONVOY_OP_FAMILIES
-    augment batch_norm binary channel collective colour conv convert filter indexing linear local
-    loss pooling random reduce resample response_norm sampling softmax spatial state unary update)
+    augment batch_norm binary channel collective colour conv convert filter group_norm indexing
+    linear local loss pooling random reduce resample response_norm sampling softmax spatial
+    state unary update)
 
 function(convoy_add_plain_kernels target backend header_suffix source_suffix)
   set(folder ${PROJECT_BINARY_DIR}/generated/${backend})

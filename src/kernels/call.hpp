@@ -62,6 +62,18 @@ struct RunValues {
   }
 };
 
+/// Elements that start at a multiple of their number.
+template <int Width, class T>
+CONVOY_HOST_DEVICE RunValues<Compute<T>, Width> read_run(const T* from) {
+  struct alignas(std::min<size_t>(sizeof(T) * Width, 16)) Stored {
+    std::array<T, Width> values;
+  };
+  const Stored stored = *reinterpret_cast<const Stored*>(from);
+  RunValues<Compute<T>, Width> read;
+  for (int k = 0; k < Width; ++k) read.values[k] = stored.values[k];
+  return read;
+}
+
 /// Neighbouring channels of one pixel, the first of which is the site. `fill` takes the widest run
 /// that suits the device and divides the channels, so that they share the work on their place.
 template <int Width>
@@ -78,13 +90,7 @@ struct Planes : Extents {
   /// The run's channels, in its sample, at another pixel.
   template <int Width>
   CONVOY_HOST_DEVICE auto operator()(const ChannelRun<Width>& run, int64_t i, int64_t j) const {
-    struct alignas(std::min<size_t>(sizeof(T) * Width, 16)) Stored {
-      std::remove_const_t<T> values[Width];
-    };
-    const Stored stored = *reinterpret_cast<const Stored*>(data + index(run.n, run.c, i, j));
-    RunValues<Compute<std::remove_const_t<T>>, Width> read;
-    for (int k = 0; k < Width; ++k) read.values[k] = stored.values[k];
-    return read;
+    return read_run<Width>(data + index(run.n, run.c, i, j));
   }
   /// Zeros, to add such values to.
   template <int Width>

@@ -115,4 +115,71 @@ void run_plain(const CrossEntropyGrad& op, const Call& call) {
       8);
 }
 
+/// Calls `visit` with the types that store y and its targets. They differ only under the bfloat16
+/// pass.
+template <class Visit>
+void visit_compared_types(const Call& call, const Visit& visit) {
+  const DType of_y = call.input_types[0].dtype;
+  if (of_y == DType::f64) return visit(std::type_identity<double>{}, std::type_identity<double>{});
+  const auto visit_one = [](DType dtype, const auto& then) {
+    dtype == DType::bf16 ? then(std::type_identity<BFloat16>{}) : then(std::type_identity<float>{});
+  };
+  visit_one(of_y,
+            [&](auto y) { visit_one(call.input_types[1].dtype, [&](auto t) { visit(y, t); }); });
+}
+
+template <class Loops, class Y, class Target>
+void sum_element_losses(const ElementLoss loss, const Call& call) {
+  using A = Compute<Y>;
+  constexpr int64_t run = 8;
+  const Y* y = call.input<Y>(0);
+  const auto* t = call.input<Target>(1);
+  A* total = call.output<A>();
+  const int64_t count = call.input_types[0].size();
+  const int64_t runs = count / run;
+  Loops::template reduce<double>(
+      call, 1, runs + 1,
+      [=] CONVOY_DEVICE(int64_t, int64_t k) {
+        A sum = 0;
+        if (k == runs) {
+          for (int64_t i = runs * run; i < count; ++i) sum += loss.value(A(y[i]), A(t[i]));
+          return double{sum};
+        }
+        const auto values = read_run<run>(y + k * run).values;
+        const auto targets = read_run<run>(t + k * run).values;
+        for (int i = 0; i < run; ++i) sum += loss.value(values[i], targets[i]);
+        return double{sum};
+      },
+      [=] CONVOY_DEVICE(int64_t, double sum) { *total = A(sum); });
+}
+
+template <class Loops>
+void run_plain(const ElementLossSum& op, const Call& call) {
+  visit_compared_types(
+      call, [&]<class Y, class Target>(std::type_identity<Y>, std::type_identity<Target>) {
+        sum_element_losses<Loops, Y, Target>(op, call);
+      });
+}
+
+template <class T>
+struct ScaledSlope {
+  ElementLossGrad op;
+  const T* dy;
+
+  CONVOY_HOST_DEVICE T operator()(T y, T t) const { return *dy * op.slope(y, t, op.of_target); }
+};
+
+template <class Loops>
+void run_plain(const ElementLossGrad& op, const Call& call) {
+  visit_compared_types(
+      call, [&]<class Y, class Target>(std::type_identity<Y>, std::type_identity<Target>) {
+        const auto into = [&](auto* gradient) {
+          Loops::map(call, call.input_types[0].size(), gradient,
+                     ScaledSlope<Compute<Y>>{op, call.input<Compute<Y>>(2)}, call.input<Y>(0),
+                     call.input<Target>(1));
+        };
+        op.of_target ? into(call.output<Target>()) : into(call.output<Y>());
+      });
+}
+
 }  // namespace convoy::detail

@@ -4,6 +4,7 @@
 #include "graph/trace.hpp"
 #include "ops/checks.hpp"
 #include "ops/collective.hpp"
+#include "ops/convert.hpp"
 #include "ops/linear.hpp"
 #include "ops/reduce.hpp"
 
@@ -37,22 +38,39 @@ void CrossEntropy::gradient(Backward& back) const {
   back.add(operands[0], apply_all(CrossEntropyGrad{*this}, operands).front());
 }
 
+void ElementLossSum::gradient(Backward& back, const Tensor& y, const Tensor& t,
+                              const Tensor& dy) const {
+  // The bfloat16 pass would leave dy too as it comes.
+  const Tensor wide_dy = apply_op(Convert{dy.dtype()}, dy);
+  if (back.wants(y)) back.add(y, apply_op(ElementLossGrad{*this, false}, y, t, wide_dy));
+  if (back.wants(t)) back.add(t, apply_op(ElementLossGrad{*this, true}, y, t, wide_dy));
+}
+
 }  // namespace detail
 
 using namespace detail;
 
 namespace {
 
+void require_comparable(std::string_view loss, const Tensor& y, const Tensor& targets) {
+  require_alike(loss, y, targets);
+  if (!is_float(y.dtype())) refuse(loss, "{} must hold floating-point numbers", type_of(y));
+}
+
 /// Checks a loss's operands, and gives both in the type that losses are computed in.
 std::pair<Tensor, Tensor> loss_operands(std::string_view loss, const Tensor& y,
                                         const Tensor& targets) {
-  require_alike(loss, y, targets);
-  if (!is_float(y.dtype())) refuse(loss, "{} must hold floating-point numbers", type_of(y));
+  require_comparable(loss, y, targets);
   return {widened(y), widened(targets)};
 }
 
-Tensor per_sample(const Tensor& terms) {
-  return sum_over(terms, terms.rank() == 0 ? 1 : terms.dim(0));
+int64_t samples_in(const Tensor& x) { return x.rank() == 0 ? 1 : x.dim(0); }
+
+/// The sum of the elements' losses, divided by `count`.
+Tensor element_loss(std::string_view loss, ElementLoss::Kind kind, const Tensor& y,
+                    const Tensor& targets, int64_t count) {
+  require_comparable(loss, y, targets);
+  return divided_by_count(apply_op(ElementLossSum{{kind}}, y, targets), count);
 }
 
 Tensor against_probabilities(const Tensor& logits, const Tensor& targets,
@@ -94,27 +112,25 @@ Tensor cross_entropy(const Tensor& probabilities, const Tensor& targets) {
         type_of(probabilities), type_of(targets));
   }
   const auto [p, t] = loss_operands("cross_entropy", probabilities, targets);
-  return -per_sample(t * log(p + 1e-7));
+  return -sum_over(t * log(p + 1e-7), samples_in(p));
 }
 
 Tensor bce_with_logits(const Tensor& logits, const Tensor& targets) {
-  const auto [x, t] = loss_operands("bce_with_logits", logits, targets);
-  return per_sample(softplus(x) - t * x);
+  return element_loss("bce_with_logits", ElementLoss::Kind::logistic, logits, targets,
+                      samples_in(logits));
 }
 
 Tensor half_squared_error(const Tensor& y, const Tensor& targets) {
-  const auto [x, t] = loss_operands("half_squared_error", y, targets);
-  return per_sample(square(x - t)) / 2;
+  return element_loss("half_squared_error", ElementLoss::Kind::squared, y, targets,
+                      2 * samples_in(y));
 }
 
 Tensor mean_squared_error(const Tensor& y, const Tensor& targets) {
-  const auto [x, t] = loss_operands("mean_squared_error", y, targets);
-  return sum_over(square(x - t), x.size());
+  return element_loss("mean_squared_error", ElementLoss::Kind::squared, y, targets, y.size());
 }
 
 Tensor mean_absolute_error(const Tensor& y, const Tensor& targets) {
-  const auto [x, t] = loss_operands("mean_absolute_error", y, targets);
-  return sum_over(abs(x - t), x.size());
+  return element_loss("mean_absolute_error", ElementLoss::Kind::absolute, y, targets, y.size());
 }
 
 }  // namespace convoy

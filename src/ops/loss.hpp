@@ -1,6 +1,7 @@
 #pragma once
 
 #include "graph/op.hpp"
+#include "ops/unary_formulas.hpp"
 
 namespace convoy::detail {
 
@@ -50,6 +51,55 @@ struct CrossEntropyGrad : SmoothedLabels {
   [[nodiscard]] TensorType infer(TypeSpan operands) const { return operands[0]; }
 };
 
-using LossOps = OpList<CrossEntropy, CrossEntropyGrad>;
+/// A loss that compares each element y with its target t.
+struct ElementLoss {
+  enum class Kind : uint8_t { squared, absolute, logistic };
+  /// Each operand keeps its type, so that neither is widened in memory.
+  static constexpr Precision precision = Precision::any;
+  Kind kind = Kind::squared;
+
+  template <class T>
+  [[nodiscard]] CONVOY_HOST_DEVICE T value(T y, T t) const {
+    if (kind == Kind::logistic) return Softplus{}.value(y) - t * y;
+    return kind == Kind::squared ? Square{}.value(y - t) : Abs{}.value(y - t);
+  }
+  template <class T>
+  [[nodiscard]] CONVOY_HOST_DEVICE T slope(T y, T t, bool of_target) const {
+    if (kind == Kind::logistic) return of_target ? -y : Softplus{}.slope(y) - t;
+    const T along_y = kind == Kind::squared ? Square{}.slope(y - t) : Abs{}.slope(y - t);
+    return of_target ? -along_y : along_y;
+  }
+};
+
+inline std::vector<std::string_view> names_of(ElementLoss::Kind) {
+  return {"squared", "absolute", "logistic"};
+}
+
+struct ElementLossSum : ElementLoss {
+  static constexpr std::string_view name = "element_loss";
+
+  void attributes(auto& visit) { visit("kind", kind); }
+  [[nodiscard]] TensorType infer(const TensorType& y, const TensorType& /*t*/) const {
+    return {compute_type(y.dtype), {}};
+  }
+  void gradient(Backward& back, const Tensor& y, const Tensor& t, const Tensor& dy) const;
+};
+
+struct ElementLossGrad : ElementLoss {
+  static constexpr std::string_view name = "element_loss_grad";
+  static constexpr bool is_elementwise = true;
+  bool of_target = false;
+
+  void attributes(auto& visit) {
+    visit("kind", kind);
+    visit("of_target", of_target);
+  }
+  [[nodiscard]] TensorType infer(const TensorType& y, const TensorType& t,
+                                 const TensorType& /*dy*/) const {
+    return of_target ? t : y;
+  }
+};
+
+using LossOps = OpList<CrossEntropy, CrossEntropyGrad, ElementLossSum, ElementLossGrad>;
 
 }  // namespace convoy::detail

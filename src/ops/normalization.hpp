@@ -4,8 +4,8 @@
 
 namespace convoy::detail {
 
-/// Brings each of a sample's runs of channels to mean 0 and variance 1. It expands into reshapes
-/// and reductions, whose sizes are known only when it is applied.
+/// Brings each of a sample's runs of channels to mean 0 and variance 1. Operands: x, and perhaps a
+/// weight and a bias. What it expands into has sizes that are known only when it is applied.
 struct GroupNorm {
   static constexpr std::string_view name = "group_norm";
   int64_t groups = 1;
@@ -15,7 +15,7 @@ struct GroupNorm {
     visit("groups", groups);
     visit("epsilon", epsilon);
   }
-  [[nodiscard]] TensorType infer(const TensorType& x) const;
+  [[nodiscard]] TensorType infer(TypeSpan operands) const;
   [[nodiscard]] Tensor expand(bool training, const Tensors& operands) const;
 };
 

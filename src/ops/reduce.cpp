@@ -108,9 +108,14 @@ Tensor sum_to(const Tensor& gradient, const Shape& shape) {
   return axes.empty() ? gradient : reshape_exactly(sum(gradient, axes), shape);
 }
 
+Tensor divided_by_count(const Tensor& own_total, int64_t count) {
+  if (Reduction{}.crosses_ranks(own_total)) return mean_over_ranks(own_total, count);
+  return own_total / static_cast<double>(std::max<int64_t>(count, 1));
+}
+
 Tensor sum_over(const Tensor& terms, int64_t count) {
-  if (Reduction{}.crosses_ranks(terms)) return mean_over_ranks(own_sum({}, terms), count);
-  return sum(terms) / static_cast<double>(std::max<int64_t>(count, 1));
+  return divided_by_count(Reduction{}.crosses_ranks(terms) ? own_sum({}, terms) : sum(terms),
+                          count);
 }
 
 Sum channel_sum_of(int rank) { return {{rank == 2 ? Axes{0} : Axes{0, 2, 3}}}; }

@@ -64,7 +64,9 @@ using ReduceOps = OpList<Sum, Mean, Max, ArgMax, Broadcast>;
 /// Sums over the axes along which `shape` was broadcast to the gradient's.
 Tensor sum_to(const Tensor& gradient, const Shape& shape);
 
-/// The sum of all the terms divided by `count`, or zero if that is. Ranks add up both.
+/// A rank's total divided by `count`, or zero if that is. Ranks add up both.
+Tensor divided_by_count(const Tensor& own_total, int64_t count);
+/// The same for the sum of all the terms.
 Tensor sum_over(const Tensor& terms, int64_t count);
 
 /// The sum over every axis but the channels'.

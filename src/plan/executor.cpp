@@ -1,6 +1,7 @@
 #include "plan/executor.hpp"
 
 #include <algorithm>
+
 #include "graph/tensor_data.hpp"
 
 namespace convoy::detail {

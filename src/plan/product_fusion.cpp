@@ -1,6 +1,6 @@
+#include <algorithm>
 #include <map>
 
-#include <algorithm>
 #include "ops/batch_norm.hpp"
 #include "ops/chain.hpp"
 #include "ops/is_among.hpp"

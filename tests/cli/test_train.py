@@ -170,6 +170,27 @@ def test_bench_reports_a_step_and_its_kernels(convoy, device):
     assert not any("grad" in kernel["node"] for kernel in inference["kernels"])
 
 
+def test_bench_holds_each_operator_and_kernel_against_its_floor(convoy, device):
+    rows = convoy.rows("bench", "operators", "--batch", 1, "--infer", "--device", device)
+    assert {"batch_norm_relu", "median_3x3", "group_norm"} <= {row["workload"] for row in rows}
+    assert all(row["floor_ms"] > 0 for row in rows)
+    result = convoy.result("bench", "pixel_shuffle", "--batch", 1, "--profile", "--device", device)
+    assert [kernel["node"] for kernel in result["kernels"]] == ["pixel_shuffle", "pixel_unshuffle"]
+    assert all(kernel["floor_ms"] > 0 for kernel in result["kernels"])
+
+
+def test_scoring_in_bfloat16_is_for_a_gpu_and_changes_little(convoy, model, data, device):
+    scoring = ("eval", model, data, "--device", device)
+    if device == "cpu":
+        assert "does not compute in bf16" in convoy.refusal(
+            *scoring, "--precision", "bf16", status=2
+        )
+        return
+    exact, narrow = convoy.result(*scoring), convoy.result(*scoring, "--precision", "bf16")
+    assert narrow["loss"] != exact["loss"]
+    assert narrow["loss"] == pytest.approx(exact["loss"], rel=0.05, abs=1e-3)
+
+
 def test_a_part_may_be_named_anywhere_in_a_files_name(convoy, tmp_path):
     for part, count in (("train", 40), ("test", 10)):
         pictures, labels = pictures_and_labels(count)

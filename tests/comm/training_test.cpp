@@ -52,10 +52,16 @@ std::unique_ptr<nn::Module> small_with_dropout() {
       nn::MaxPool2d(2), flatten, nn::Linear(128), relu, nn::Dropout(0.3), nn::Linear(3));
 }
 
+std::unique_ptr<nn::Module> with_norms_of_samples() {
+  return std::make_unique<nn::Sequential>(nn::Conv2d(8, 3), nn::GroupNorm(2), relu,
+                                          nn::InstanceNorm(), nn::Linear(3));
+}
+
 struct Trial {
   bool is_unet = false;
   DType dtype = DType::f64;
   int64_t batch = 7;
+  std::unique_ptr<nn::Module> (*classifier)() = small_with_dropout;
 
   /// Whether the two runs are as close as rounding lets correct ones be.
   [[nodiscard]] testing::AssertionResult matches(const Outcome& a, const Outcome& b) const {
@@ -90,8 +96,7 @@ class Training : public OnEachDevice {
   static Outcome train(const Trial& trial, CompileOptions options) {
     options.deterministic = true;
     const Dataset data = data_for(trial);
-    const auto network =
-        trial.is_unet ? detail::make_named_network("unet", 3) : small_with_dropout();
+    const auto network = trial.is_unet ? detail::make_named_network("unet", 3) : trial.classifier();
     {
       // Each rank starts from other weights, and must take rank 0's.
       const detail::SeedScope seeded(options.ranks.rank());
@@ -142,6 +147,9 @@ TEST_P(Training, SmallMatchesOneProcessInFloat32) { expect_a_match({false, DType
 TEST_P(Training, UNetMatchesOneProcessInFloat64) { expect_a_match({true, DType::f64}); }
 TEST_P(Training, UNetMatchesOneProcessInFloat32) { expect_a_match({true, DType::f32}); }
 TEST_P(Training, RanksMayBeEmpty) { expect_a_match({false, DType::f64, 2}); }
+TEST_P(Training, EmptyRanksNormalizeSamplesLikeTheRest) {
+  expect_a_match({false, DType::f64, 1, with_norms_of_samples});
+}
 
 TEST_P(Training, AllStopWhenOneAsksAndEndWithTheSameState) {
   on_first_ranks(2, [&](const Communicator& ranks) {

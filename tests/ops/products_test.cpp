@@ -212,6 +212,12 @@ TEST_F(FusedProducts, VendorsWithSeparateEndings_cuda) {
   EXPECT_THAT(kernels_run_, testing::IsSupersetOf({"cuDNN", "cuBLASLt"}));
 }
 
+TEST_F(FusedProducts, KeepAnInfinity_cuda) {
+  const Tensor x = Tensor::full({1, 8, 2, 2}, INFINITY, DType::bf16, Device::cuda());
+  const Tensor w = Tensor::full({8, 8, 1, 1}, 1, DType::bf16, Device::cuda());
+  EXPECT_THAT(conv2d(x, w).to_values<double>(), testing::Each(INFINITY));
+}
+
 TEST_F(FusedProducts, NeverHideNan_cuda) {
   has_nan_ = true;
   for (const int candidate : {0, 1, 2, 5}) {

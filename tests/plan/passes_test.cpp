@@ -1,6 +1,7 @@
 #include <random>
 
 #include "graph/tensor_data.hpp"
+#include "plan/branch.hpp"
 #include "plan/memory.hpp"
 #include "plan/passes.hpp"
 #include "plan/program.hpp"
@@ -77,6 +78,73 @@ TEST(Fusion, KeepsAnInnerValueThatSomethingElseReads) {
             "outputs %2, %1\n");
 }
 
+/// What a GPU makes of the graph in bfloat16, before it batches the casts.
+Graph fused_as_on_a_gpu(const Graph& traced) {
+  const Fusions all{true, true, true, true};
+  Graph graph =
+      take_slopes_at_results(fuse_residual_blocks(settle_layouts(lower_precision(traced))));
+  graph = remove_dead_nodes(fuse_backward_chains(graph, all));
+  return remove_dead_nodes(fuse_products(remove_dead_nodes(fuse_forward_chains(graph, all))));
+}
+
+std::vector<std::string> names_but_casts(const Graph& graph) {
+  std::vector<std::string> names = names_in(graph);
+  std::erase(names, "convert");
+  return names;
+}
+
+/// A step of SGD on the module's cross-entropy.
+Graph step_of(nn::Module& module, const Shape& x) {
+  optim::Optimizer optimizer(module, optim::Sgd{});
+  const auto body = [&](const Tensors& in) {
+    optimizer.minimize(
+        softmax_cross_entropy(flatten(module(in[0])), Tensor::full({x[0]}, 0, DType::i64)));
+    return Tensors{};
+  };
+  return graph_of(body, {x});
+}
+
+TEST(Fusion, LeavesADenseNetworkNothingButProducts) {
+  nn::Sequential net(nn::Linear(5), relu, nn::Linear(3));
+  EXPECT_THAT(names_but_casts(fused_as_on_a_gpu(step_of(net, {2, 4}))),
+              testing::UnorderedElementsAre("product", "product", "alias", "softmax_cross_entropy",
+                                            "softmax_cross_entropy_grad", "product", "product",
+                                            "product", "check_gradients", "sgd"));
+}
+
+TEST(Fusion, EndsAResidualBlockInOnePassEachWayBeforeItsNorms) {
+  nn::Sequential main(nn::Conv2d(8, 1, {}, {.bias = false}), nn::BatchNorm());
+  nn::Sequential shortcut(nn::Conv2d(8, 1, {}, {.bias = false}), nn::BatchNorm());
+  const auto body = [&](const Tensors& x) {
+    const Tensor y = relu(main(x[0]) + shortcut(x[0]));
+    return Tensors{y, grad(sum(y), x).front()};
+  };
+  const std::vector<std::string> names =
+      names_but_casts(fused_as_on_a_gpu(graph_of(body, {{2, 3, 4, 4}})));
+  EXPECT_THAT(names, ElementsAre("product", "merge_moments", "product", "merge_moments", "residual",
+                                 "alias", "broadcast", "residual_grad", "chain_input_grad",
+                                 "conv2d_input_grad", "chain_input_grad", "conv2d_input_grad",
+                                 "add", "commit"));
+}
+
+TEST(Branch, TakesWeightGradientsAndIsJoinedBeforeTheyAreRead) {
+  nn::Sequential net(nn::Linear(5, {.bias = false}), nn::Linear(4, {.bias = false}),
+                     nn::Linear(3, {.bias = false}));
+  const Plan plan(step_of(net, {2, 4}), Device::cpu(), {});
+  std::vector<Plan::Step> steps = plan.steps();
+  set_steps_aside(plan.graph(), steps);
+  const std::vector<size_t> ends = ends_of(steps);
+  std::vector<std::string> aside;
+  for (size_t i = 0; i < steps.size(); ++i) {
+    if (!steps[i].is_aside) continue;
+    const Node& node = plan.graph().nodes()[steps[i].node];
+    aside.push_back(to_string(plan.graph().type(node.outputs[0])));
+    EXPECT_EQ(plan.graph().nodes()[steps.at(ends[i] + 1).node].op.name(), "check_gradients");
+  }
+  // The last has nothing to run beside.
+  EXPECT_THAT(aside, ElementsAre("f32[3, 4]", "f32[4, 5]"));
+}
+
 TEST(Precision, NarrowsActivationsButNotStatisticsSumsOrResults) {
   const Graph graph = lower_precision(block_with_gradients());
   std::map<std::string_view, DType> result_of;
@@ -137,6 +205,14 @@ TEST(Arena, HoldsALongRowOfOperatorsInOneBlock) {
     return Tensors{y};
   };
   EXPECT_EQ(Plan(graph_of(body, {{1024}}), Device::cpu(), {}).arena_bytes(), 4096);
+}
+
+TEST(Arena, WritesOverNoOperandThatIsReadLater) {
+  auto compiled = compile([](const Tensor& x) {
+    const Tensor kept = x * 2;
+    return sum(exp(kept) * kept);
+  });
+  EXPECT_NEAR(compiled(Tensor::full({4}, 1)).item(), 8 * std::exp(2), 1e-4);
 }
 
 }  // namespace

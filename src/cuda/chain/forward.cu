@@ -152,11 +152,12 @@ void run_forward(const ChainForward& chain, const Call& call) {
 
 void add_chain_forward_kernel(KernelTable& table) {
   table.add_fast(ChainForward::name, [](const KernelRequest& request) {
-    const Chain& chain = *request.op.as<ChainForward>();
+    const ChainForward& chain = *request.op.as<ChainForward>();
     std::optional<Kernel> kernel;
     visit_form(chain, request.inputs[0].dtype, [&]<class Form>(Form) {
       kernel = make_kernel<ChainForward>("fused", 0, request, run_forward<Form>);
-      if (!chain.pools()) kernel->reusable = {0, 1};
+      if (!chain.pools()) kernel->reusable.push_back(0);
+      if (chain.adds_residual) kernel->reusable.push_back(1);
     });
     return kernel;
   });

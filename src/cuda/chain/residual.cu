@@ -123,7 +123,7 @@ __global__ void __launch_bounds__(block_threads, 2)
     for (int i = 0; i < pixels_in_run; ++i) {
       if (!places.exists[i]) break;
       Values::of([&](int k) {
-        const float g = (signs[i] & 1 << k) != 0 ? dy[i][k] + more_dy[i][k] : 0;
+        const float g = (dy[i][k] + more_dy[i][k]) * ((signs[i] & 1 << k) != 0 ? 1.0F : 0.0F);
         sums[k].values[0] += g;
         for (int n = 0; n < Norms; ++n) sums[k].values[1 + n] += g * (x[n][i][k] - means[k][n]);
         return g;

@@ -121,8 +121,14 @@ class ConvBlock {
 #pragma unroll 2
     for (int step = 0; step < work_.filters.steps; ++step) {
       uint4 a[Rows];
+      // Zero times an infinity would be NaN, so a chunk that does not exist is cleared here too.
+      const uint32_t second_exists = 2 * step + 1 < work_.tiling.chunks_under_filter ? ~0U : 0;
 #pragma unroll
-      for (int i = 0; i < Rows; ++i) a[i] = load_matrices(pixels[i] + offset);
+      for (int i = 0; i < Rows; ++i) {
+        a[i] = load_matrices(pixels[i] + offset);
+        a[i].z &= second_exists;
+        a[i].w &= second_exists;
+      }
       offset = offsets_[2 * min(step + 1, work_.filters.steps - 1) + lane() / 16];
 #pragma unroll
       for (int pair = 0; pair < Columns / 2; ++pair) {

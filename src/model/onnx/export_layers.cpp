@@ -77,7 +77,12 @@ Name write_group_norm(GraphBuilder& graph, const GroupNorm& op, const Operands& 
                                      graph.reals({op.groups}, std::vector(op.groups, 1.0)),
                                      graph.reals({op.groups}, std::vector(op.groups, 0.0))},
                                     {{"epsilon", static_cast<float>(op.epsilon)}});
-  return graph.add("Reshape", {normalized, graph.sizes(x[0].name)});
+  Name y = graph.add("Reshape", {normalized, graph.sizes(x[0].name)});
+  Shape along_channels(x[0].type.rank() - 1, 1);
+  along_channels[0] = -1;
+  for (size_t i = 1; i < x.size(); ++i)
+    y = graph.add(i == 1 ? "Mul" : "Add", {y, graph.reshape(x[i].name, along_channels)});
+  return y;
 }
 
 Name write_softmax(GraphBuilder& graph, const Softmax& op, const Operands& x) {

@@ -152,6 +152,21 @@ void add_normalizations(Cases& cases) {
                    "F.group_norm(a, 2, b, c)"});
   cases.push_back(
       {"group_norm_empty", {data({0, 6, 3, 5})}, RUN(group_norm(x[0], 3)), REFERENCE(x[0])});
+  cases.push_back({"group_norm_packed_far_from_zero",
+                   {data({3, 16, 4, 5}, 12, 20)},
+                   RUN(group_norm(x[0], 4)),
+                   REFERENCE(standardized_runs(x[0], 12)),
+                   "F.group_norm(a, 4)"});
+  cases.push_back({"group_norm_rank_3",
+                   {data({2, 6, 7}), channel, channel},
+                   RUN(group_norm(x[0], 2, x[1], x[2])),
+                   REFERENCE(scaled_channels(standardized_runs(x[0], 4), x[1], x[2])),
+                   "F.group_norm(a, 2, b, c)"});
+  cases.push_back({"layer_norm_of_pictures",
+                   {pictures, parameter({6, 3, 5})},
+                   RUN(layer_norm(x[0], 1, x[1])),
+                   REFERENCE(reference::multiply(standardized_runs(x[0], 2), x[1])),
+                   "F.layer_norm(a, (6, 3, 5), b)"});
   cases.push_back({"instance_norm",
                    {pictures, channel, channel},
                    RUN(instance_norm(x[0], x[1], x[2])),
