@@ -113,7 +113,8 @@ class CudaBackend final : public Backend {
     return {.channel_chains = true,
             .any_pooling = true,
             .residual_blocks = true,
-            .products = true,
+            .products = DType::bf16,
+            .product_sums = true,
             .batched_casts = true};
   }
   Kernel make_kernel(const KernelRequest& request) override {

@@ -52,6 +52,9 @@ struct KernelRequest {
   Types inputs;
   Types outputs;
   KernelOptions options;
+  /// Where each operand lies, if its values never change, and otherwise null. A kernel may copy
+  /// such an operand into a form of its own while it is being made.
+  std::vector<const void*> constants = {};
 };
 
 /// Rewrites that a back end has kernels for.
@@ -62,8 +65,10 @@ struct Fusions {
   bool any_pooling = false;
   /// In bfloat16: the end of a residual block in one pass each way.
   bool residual_blocks = false;
-  /// In bfloat16: a convolution or matrix product together with what is done to its result.
-  bool products = false;
+  /// The type in which a convolution or matrix product also does what follows on its result.
+  std::optional<DType> products = {};
+  /// Such products also give batch norm's moments, and a bias's gradient.
+  bool product_sums = false;
   /// One launch for the casts of all the graph's inputs.
   bool batched_casts = false;
 };

@@ -25,7 +25,7 @@ struct ProductEnding {
 };
 
 /// Operands: the core's two, the residual or the mask if there is one, and then the bias.
-/// For a convolution, the bias comes once more in bfloat16, as cuDNN's kernels want it.
+/// For a convolution in bfloat16, the bias comes once more in that type, as cuDNN wants it.
 struct Product : ProductEnding {
   static constexpr std::string_view name = "product";
   Op core;
@@ -47,7 +47,9 @@ struct Product : ProductEnding {
 
   static constexpr size_t like_result = 2;
   [[nodiscard]] bool reads_like_result() const { return adds_residual || masks; }
-  [[nodiscard]] bool has_narrow_bias() const { return adds_bias && core.as<Conv2d>(); }
+  [[nodiscard]] bool has_narrow_bias(DType data) const {
+    return adds_bias && core.as<Conv2d>() && data == DType::bf16;
+  }
   [[nodiscard]] size_t bias_position() const { return reads_like_result() ? 3 : 2; }
 };
 

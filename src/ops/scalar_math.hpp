@@ -69,16 +69,19 @@ CONVOY_HOST_DEVICE T logistic(T x) {
   return 1 / (1 + exponential(-x));
 }
 
-/// The x at which the normal distribution reaches p, for p from 1/256 to 255/256. The distribution
-/// is convex on the way from 0 to there, so Newton's steps close in from one side.
+/// The x at which the normal distribution reaches p, for p from 1/256 to 255/256. Abramowitz and
+/// Stegun 26.2.23 comes within 4.5e-4, and each of Newton's steps doubles the digits.
 template <class T>
 CONVOY_HOST_DEVICE T inverse_normal_cdf(T p) {
 #ifdef __CUDA_ARCH__
   return std::is_same_v<T, float> ? normcdfinvf(p) : normcdfinv(p);
 #else
   const T tail = p < T(0.5) ? p : 1 - p;
-  T x = 0;
-  for (int step = 0; step < 10; ++step) {
+  const T t = std::sqrt(-2 * std::log(tail));
+  T x = (T(2.515517) + t * (T(0.802853) + t * T(0.010328))) /
+            (1 + t * (T(1.432788) + t * (T(0.189269) + t * T(0.001308)))) -
+        t;
+  for (int step = 0; step < (std::is_same_v<T, float> ? 1 : 3); ++step) {
     const T cdf = std::erfc(x * T(-0.7071067811865476)) / 2;
     x -= (cdf - tail) / (T(inverse_sqrt_two_pi) * exponential(-x * x / 2));
   }

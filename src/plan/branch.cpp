@@ -1,8 +1,11 @@
 #include "plan/branch.hpp"
 
 #include <algorithm>
+#include <set>
 
+#include "ops/product.hpp"
 #include "ops/update.hpp"
+#include "plan/memory.hpp"
 #include "plan/patterns.hpp"
 
 namespace convoy::detail {
@@ -24,24 +27,40 @@ int64_t bytes_held(const Graph& graph, const Plan::Step& step) {
   return bytes;
 }
 
+/// Whether both nodes convolve the same tensor, as a block and its shortcut do.
+bool are_siblings(const Node& first, const Node& second) {
+  return Product::of(first.op).core.as<Conv2d>() && Product::of(second.op).core.as<Conv2d>() &&
+         first.inputs[0] == second.inputs[0];
+}
+
 }  // namespace
 
 void set_steps_aside(const Graph& graph, std::span<Plan::Step> steps) {
   const Readers readers(graph);
+  const ValueIds owners = memory_owners(graph);
   const auto can_wait = [&](ValueId value) {
     return std::ranges::all_of(readers.of(value), closes_step);
   };
+  std::set<ValueId> unfinished;
+  const auto is_unfinished = [&](ValueId value) { return unfinished.contains(owners[value]); };
   int64_t held = 0;
   for (size_t i = 0; i < steps.size(); ++i) {
     const Node& node = graph.nodes()[steps[i].node];
+    const Node* next = i + 1 < steps.size() ? &graph.nodes()[steps[i + 1].node] : nullptr;
     const int64_t bytes = bytes_held(graph, steps[i]);
-    const bool has_company =
-        i + 1 < steps.size() && !closes_step(&graph.nodes()[steps[i + 1].node]);
-    steps[i].is_aside = has_company && !closes_step(&node) && bytes <= most_bytes_aside &&
-                        std::ranges::all_of(node.outputs, can_wait);
+    steps[i].is_aside = next && !closes_step(next) && !closes_step(&node) &&
+                        bytes <= most_bytes_aside &&
+                        (std::ranges::all_of(node.outputs, can_wait) || are_siblings(node, *next));
     const bool is_full = steps[i].is_aside && held + bytes > most_bytes_aside;
-    steps[i].joins = held > 0 && (closes_step(&node) || is_full);
-    held = (steps[i].joins ? 0 : held) + (steps[i].is_aside ? std::max<int64_t>(bytes, 1) : 0);
+    steps[i].joins = !unfinished.empty() && (closes_step(&node) || is_full ||
+                                             std::ranges::any_of(node.inputs, is_unfinished));
+    if (steps[i].joins) {
+      held = 0;
+      unfinished.clear();
+    }
+    if (!steps[i].is_aside) continue;
+    held += bytes;
+    unfinished.insert(node.outputs.begin(), node.outputs.end());
   }
 }
 

@@ -1,5 +1,6 @@
 // Weights' gradients are needed only at the end of a step, so they can run beside the rest of the
-// backward pass. That pays where kernels are too small to fill the device.
+// backward pass, and two convolutions of one tensor can run beside each other. That pays where
+// kernels are too small to fill the device.
 #pragma once
 
 #include "plan/plan.hpp"

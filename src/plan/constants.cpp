@@ -30,6 +30,7 @@ class ConstantFolder {
       const auto is_it = [&](const Tensor& other) { return &other.data() == &tensor.data(); };
       if (std::ranges::count(owners, input) > 1 || std::ranges::any_of(varying, is_it)) {
         translated_[input] = capture(tensor);
+        folded_.constants.back() = {};
       } else {
         constants_[input] = tensor;
       }
@@ -47,6 +48,7 @@ class ConstantFolder {
  private:
   ValueId capture(const Tensor& tensor) {
     folded_.captured.push_back(tensor);
+    folded_.constants.push_back(tensor);
     return folded_.graph.add_input(type_of(tensor));
   }
 

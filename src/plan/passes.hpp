@@ -23,14 +23,14 @@ Graph fuse_residual_blocks(const Graph& graph);
 
 /// Has relu's gradient look at relu's result, which has the same slope, so that its input need not
 /// be stored.
-Graph take_slopes_at_results(const Graph& graph);
+Graph take_slopes_at_results(const Graph& graph, const Fusions& fusions);
 
 /// Fuses channel chains: the backward ones first, since that frees the forward ones' inner values.
 Graph fuse_backward_chains(const Graph& graph, const Fusions& fusions);
 Graph fuse_forward_chains(const Graph& graph, const Fusions& fusions);
 
 /// Joins the simpler chains, and batch norm's moments, to the products before them.
-Graph fuse_products(const Graph& graph);
+Graph fuse_products(const Graph& graph, const Fusions& fusions);
 
 /// Narrows all of the graph's inputs in one launch.
 Graph batch_casts(const Graph& graph);

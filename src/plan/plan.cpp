@@ -22,12 +22,12 @@ Graph run_passes(const Graph& traced, const Fusions& fusions, const PlanOptions&
   if (options.bfloat16) graph = lower_precision(graph);
   graph = settle_layouts(graph);
   if (fusions.residual_blocks) graph = fuse_residual_blocks(graph);
-  if (fusions.products) graph = take_slopes_at_results(graph);
+  if (fusions.products) graph = take_slopes_at_results(graph, fusions);
   if (fusions.channel_chains) {
     graph = remove_dead_nodes(fuse_backward_chains(graph, fusions));
     graph = remove_dead_nodes(fuse_forward_chains(graph, fusions));
   }
-  if (fusions.products) graph = fuse_products(graph);
+  if (fusions.products) graph = fuse_products(graph, fusions);
   if (fusions.batched_casts) graph = batch_casts(graph);
   graph = remove_dead_nodes(graph);
   return separate_outputs(graph);
@@ -52,24 +52,27 @@ Kernel with_exchange(Kernel kernel, const KernelRequest& request, Summer& summer
 
 }  // namespace
 
-Plan::Plan(const Graph& graph, Device device, const PlanOptions& options)
+Plan::Plan(const Graph& graph, Device device, const PlanOptions& options, const Tensors& constants)
     : device_(device),
       ranks_(options.ranks),
       graph_(run_passes(graph, options.kernels.plain ? Fusions{} : backend_of(device).fusions(),
                         options)) {
   require_no_stale_reads(graph_);
-  choose_kernels(options.kernels);
+  choose_kernels(options.kernels, constants);
   if (!options.kernels.plain && backend_of(device).gains_from_recording())
     set_steps_aside(graph_, steps_);
   place_values();
 }
 
-void Plan::choose_kernels(const KernelOptions& options) {
+void Plan::choose_kernels(const KernelOptions& options, const Tensors& constants) {
   Backend& backend = backend_of(device_);
+  std::map<ValueId, const void*> constant_at;
+  for (size_t i = graph_.inputs().size() - constants.size(); const Tensor& constant : constants)
+    constant_at[graph_.inputs()[i++]] = constant.defined() ? address_of(constant) : nullptr;
   for (size_t index = 0; index < graph_.nodes().size(); ++index) {
     const Node& node = graph_.nodes()[index];
-    const KernelRequest request{node.op, graph_.types(node.inputs), graph_.types(node.outputs),
-                                options};
+    KernelRequest request{node.op, graph_.types(node.inputs), graph_.types(node.outputs), options};
+    for (const ValueId input : node.inputs) request.constants.push_back(constant_at[input]);
     const bool writes_nothing = std::ranges::all_of(
         request.outputs, [](const TensorType& type) { return type.size() == 0; });
     if (node.op.as<Alias>() || writes_nothing) continue;

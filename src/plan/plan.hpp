@@ -44,7 +44,10 @@ class Plan {
     bool joins = false;
   };
 
-  Plan(const Graph& graph, Device device, const PlanOptions& options);
+  /// `constants` are the values of the graph's last inputs, where those never change. An
+  /// undefined tensor stands for one that does.
+  Plan(const Graph& graph, Device device, const PlanOptions& options,
+       const Tensors& constants = {});
 
   /// The graph after the passes.
   [[nodiscard]] const Graph& graph() const { return graph_; }
@@ -57,7 +60,7 @@ class Plan {
   [[nodiscard]] Tensors allocate_outputs() const;
 
  private:
-  void choose_kernels(const KernelOptions& options);
+  void choose_kernels(const KernelOptions& options, const Tensors& constants);
   void place_values();
 
   Device device_;

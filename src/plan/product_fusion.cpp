@@ -15,25 +15,27 @@ namespace {
 
 class ProductFusion {
  public:
-  explicit ProductFusion(const Graph& graph) : graph_(graph), readers_(graph), rewriter_(graph) {}
+  ProductFusion(const Graph& graph, const Fusions& fusions)
+      : graph_(graph), fusions_(fusions), readers_(graph), rewriter_(graph) {}
 
   Graph run() {
     return rewriter_.run([this](const Node& node) -> std::optional<ValueIds> {
       if (const auto made = made_.find(&node); made != made_.end()) return ValueIds{made->second};
       if (const auto* chain = node.op.as<ChainForward>()) return fuse_map(node, *chain);
       if (const auto* chain = node.op.as<ChainInputGrad>()) return fuse_mask(node, *chain);
+      if (!fusions_.product_sums) return std::nullopt;
       if (const auto* chain = node.op.as<ChainSums>()) return fuse_sums(node, *chain);
       return node.op.as<Conv2d>() ? fuse_moments(node) : std::nullopt;
     });
   }
 
  private:
-  /// Whether the node is one of `Cores`, on operands that tensor cores take.
+  /// Whether the node is one of `Cores`, on operands of the type that is fused.
   template <class... Cores>
   [[nodiscard]] bool is_core(const Node* node) const {
     if (!node || !is_among(node->op, OpList<Cores...>{})) return false;
-    const auto suits = [](const TensorType& type) {
-      return type.dtype == DType::bf16 && type.size() > 0;
+    const auto suits = [&](const TensorType& type) {
+      return type.dtype == fusions_.products && type.size() > 0;
     };
     return std::ranges::all_of(graph_.types(node->inputs), suits) &&
            suits_chain(graph_.type(node->outputs[0]));
@@ -47,7 +49,7 @@ class ProductFusion {
     operands.insert(operands.end(), node.inputs.begin() + 1, node.inputs.end());
     operands = rewriter_.translate(operands);
     const Product product{ending, core->op};
-    if (product.has_narrow_bias())
+    if (product.has_narrow_bias(*fusions_.products))
       operands.push_back(rewriter_.converted(operands.back(), DType::bf16));
     return rewriter_.emit(product, operands, core->layer);
   }
@@ -97,6 +99,7 @@ class ProductFusion {
   }
 
   const Graph& graph_;
+  Fusions fusions_;
   Readers readers_;
   Rewriter rewriter_;
   /// The results of the old nodes that an earlier product has already made.
@@ -105,7 +108,7 @@ class ProductFusion {
 
 }  // namespace
 
-Graph take_slopes_at_results(const Graph& graph) {
+Graph take_slopes_at_results(const Graph& graph, const Fusions& fusions) {
   const Readers readers(graph);
   Rewriter rewriter(graph);
   return rewriter.run([&](const Node& node) -> std::optional<ValueIds> {
@@ -116,12 +119,14 @@ Graph take_slopes_at_results(const Graph& graph) {
     // These two chains store no result of relu, and recompute it.
     const bool is_recomputed =
         op_of<BatchNormApply>(graph.producer(x)) || op_of<MaxPoolGrad>(graph.producer(dy));
-    if (!relu || relu > &node || is_recomputed || graph.type(x).dtype != DType::bf16)
+    if (!relu || relu > &node || is_recomputed || graph.type(x).dtype != fusions.products)
       return std::nullopt;
     return rewriter.emit(node.op, rewriter.translate({relu->outputs[0], dy}));
   });
 }
 
-Graph fuse_products(const Graph& graph) { return ProductFusion(graph).run(); }
+Graph fuse_products(const Graph& graph, const Fusions& fusions) {
+  return ProductFusion(graph, fusions).run();
+}
 
 }  // namespace convoy::detail

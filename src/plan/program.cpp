@@ -48,7 +48,7 @@ PlanOptions plan_options(const CompileOptions& options, bool tune) {
 }
 
 Program::Program(const TracedFunction& function, const PlanOptions& options)
-    : plan_(std::make_shared<Plan>(function.graph, function.device, options)),
+    : plan_(std::make_shared<Plan>(function.graph, function.device, options, function.constants)),
       captured_(function.captured),
       records_(backend_of(function.device).gains_from_recording()),
       writes_state_(std::ranges::any_of(plan_->graph().nodes(), [](const Node& node) {

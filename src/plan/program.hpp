@@ -15,6 +15,8 @@ struct TracedFunction {
   Graph graph;
   Tensors captured;
   Device device;
+  /// Once constants are folded: the captured tensors, with those that vary left undefined.
+  Tensors constants = {};
 };
 
 /// Traces `body` for arguments like these. Deferred writes and the clock's advance come last.

@@ -109,7 +109,7 @@ class FusedProducts : public testing::Test {
           operand.to(Device::cuda()).to(operand.rank() == 1 ? DType::f32 : DType::bf16));
       graph.add_input(type_of(inputs.back()));
     }
-    if (product.has_narrow_bias())
+    if (product.has_narrow_bias(inputs[0].dtype()))
       graph.add_input(type_of(inputs.emplace_back(inputs.back().to(DType::bf16))));
     for (const ValueId result : graph.add(product, ValueIds(graph.inputs())))
       graph.add_output(result);

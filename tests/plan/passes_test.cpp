@@ -80,11 +80,11 @@ TEST(Fusion, KeepsAnInnerValueThatSomethingElseReads) {
 
 /// What a GPU makes of the graph in bfloat16, before it batches the casts.
 Graph fused_as_on_a_gpu(const Graph& traced) {
-  const Fusions all{true, true, true, true};
+  const Fusions all{true, true, true, DType::bf16, true};
   Graph graph =
-      take_slopes_at_results(fuse_residual_blocks(settle_layouts(lower_precision(traced))));
+      take_slopes_at_results(fuse_residual_blocks(settle_layouts(lower_precision(traced))), all);
   graph = remove_dead_nodes(fuse_backward_chains(graph, all));
-  return remove_dead_nodes(fuse_products(remove_dead_nodes(fuse_forward_chains(graph, all))));
+  return remove_dead_nodes(fuse_products(remove_dead_nodes(fuse_forward_chains(graph, all)), all));
 }
 
 std::vector<std::string> names_but_casts(const Graph& graph) {
@@ -143,6 +143,20 @@ TEST(Branch, TakesWeightGradientsAndIsJoinedBeforeTheyAreRead) {
   }
   // The last has nothing to run beside.
   EXPECT_THAT(aside, ElementsAre("f32[3, 4]", "f32[4, 5]"));
+}
+
+TEST(Branch, RunsAConvolutionBesideItsSiblingUntilItsResultIsRead) {
+  const auto body = [](const Tensors& x) {
+    const Tensor inner = conv2d(x[0], x[1]);
+    const Tensor shortcut = conv2d(x[0], x[2]);
+    return Tensors{conv2d(inner, x[1]) * shortcut};
+  };
+  const Plan plan(graph_of(body, {{1, 2, 3, 3}, {2, 2, 1, 1}, {2, 2, 1, 1}}), Device::cpu(), {});
+  std::vector<Plan::Step> steps = plan.steps();
+  set_steps_aside(plan.graph(), steps);
+  EXPECT_TRUE(steps[0].is_aside);
+  EXPECT_TRUE(steps[2].joins);
+  EXPECT_THAT(ends_of(steps), ElementsAre(1, 1, 2, 3));
 }
 
 TEST(Precision, NarrowsActivationsButNotStatisticsSumsOrResults) {

@@ -135,7 +135,7 @@ class Products {
       return cudnn_convolutions(cudnn_, request, form);
     };
     std::vector<Supplier> found;
-    if (product.has_narrow_bias())
+    if (product.has_narrow_bias(request.inputs[0].dtype))
       found.push_back({"cuDNN-with-ending", [=] { return cudnn(CudnnForm::with_ending); }});
     found.push_back({"cuDNN", [=] { return ended(cudnn(CudnnForm::whole)); }});
     if (const int64_t groups = convolution_of(request).groups; groups > 1 && groups <= 4)

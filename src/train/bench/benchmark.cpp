@@ -63,7 +63,8 @@ BenchmarkResult run_benchmark(const BenchmarkOptions& options) {
   const TracedWorkload workload = trace_workload(options);
   // Kernels are chosen as they are for training, or for prediction.
   const PlanOptions planning{options.bfloat16, {.deterministic = options.infer, .tune = true}};
-  const auto plan = std::make_shared<const Plan>(workload.function.graph, device, planning);
+  const auto plan = std::make_shared<const Plan>(workload.function.graph, device, planning,
+                                                 workload.function.constants);
   const Tensors outputs = plan->allocate_outputs();
   Executor executor(plan);
   executor.bind(workload.function.captured, outputs);
