@@ -18,6 +18,7 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
 list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
 
+find_package(Deflate REQUIRED)
 find_package(fmt REQUIRED)
 find_package(JPEG REQUIRED)
 find_package(nlohmann_json REQUIRED)
@@ -36,6 +37,7 @@ set(warnings -Wall -Wextra -Wno-missing-field-initializers $<$<BOOL:${CONVOY_WER
 target_compile_options(convoy_internals INTERFACE "$<$<COMPILE_LANGUAGE:CXX>:${warnings}>")
 
 include(PlainKernels)
+include(VectorRoutines)
 add_subdirectory(src)
 add_subdirectory(cli)
 include(DetectCuda)

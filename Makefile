@@ -8,7 +8,7 @@ export FASHION_MNIST
 
 BUILD_PACKAGES := g++ cmake ninja-build ccache libdnnl-dev libfmt-dev libcli11-dev \
   libtomlplusplus-dev nlohmann-json3-dev libjpeg-dev libpng-dev libtiff-dev libwebp-dev \
-  zlib1g-dev libopenmpi-dev openmpi-bin libprotozero-dev
+  zlib1g-dev libdeflate-dev libopenmpi-dev openmpi-bin libprotozero-dev
 TEST_PACKAGES := libgtest-dev libgmock-dev librapidcheck-dev libonnx-testdata \
   dataset-fashion-mnist
 LINT_PACKAGES := clang-format-19 clang-tidy-19 libomp-19-dev

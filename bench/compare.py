@@ -1,7 +1,8 @@
-"""Times steps of Convoy and of PyTorch in turn, and prints the ratios as a table."""
+"""Times steps of Convoy and of its peers in turn, and prints the ratios as a table."""
 
 import argparse
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -10,22 +11,30 @@ HERE = Path(__file__).parent
 WORKLOADS = ["mlp", "lenet", "small", "speednet", "espcn", "alexnet", "resnet18", "resnet50"]
 # The standard batches of the larger workloads would take minutes a step on a CPU.
 CPU_BATCHES = {"speednet": 64, "espcn": 8, "alexnet": 16, "resnet18": 16, "resnet50": 8}
-DEFAULT_MODES = {"cpu": ["eager"], "cuda": ["compile"]}
+DEFAULT_MODES = {"cpu": ["eager", "compile"], "cuda": ["compile"]}
+# PyTorch frees its activations in every step. This has glibc keep that memory, which spares
+# PyTorch the page faults.
+KEEP_FREED_MEMORY = {"MALLOC_TRIM_THRESHOLD_": "4000000000", "MALLOC_MMAP_THRESHOLD_": "1000000000"}
 
 
 Figures = dict[str, float]
 
 
 def figures_of(command: list[str]) -> Figures:
-    printed = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
-    figures: Figures = json.loads(printed)
+    environment = os.environ | KEEP_FREED_MEMORY
+    figures: Figures = json.loads(subprocess.check_output(command, env=environment))
     return figures
 
 
+def peer_command(mode: str, flags: list[str]) -> list[str]:
+    if mode == "onnxruntime":
+        return [sys.executable, "-Wignore", str(HERE / "onnx_time.py"), *flags]
+    return [sys.executable, str(HERE / "step_time.py"), *flags, mode]
+
+
 def compare(flags: list[str], convoy: str, modes: list[str], rounds: int) -> list[Figures]:
-    """The median round of Convoy, and then of PyTorch in each mode."""
-    commands = [[convoy, "bench", *flags, "--json"]]
-    commands += [[sys.executable, str(HERE / "step_time.py"), *flags, mode] for mode in modes]
+    """The median round of Convoy, and then of the peer in each mode."""
+    commands = [[convoy, "bench", *flags, "--json"], *(peer_command(m, flags) for m in modes)]
     runs = [[figures_of(command) for command in commands] for _ in range(rounds)]
     return [
         sorted(column, key=lambda figures: figures["step_ms"])[rounds // 2]
@@ -38,22 +47,27 @@ def cells_of(figures: Figures) -> str:
     return f" {figures['step_ms']:.3g} | {f'{peak:.0f}' if peak else ''} |"
 
 
+def add_common_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--convoy", default=str(HERE.parent / "build/bin/convoy"))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("workloads", nargs="*", default=WORKLOADS)
     parser.add_argument("--device", choices=DEFAULT_MODES, help="by default, a GPU if there is one")
-    parser.add_argument(
-        "--modes", nargs="+", choices=["eager", "graph", "compile"], help="PyTorch's"
-    )
+    parser.add_argument("--modes", nargs="+", choices=["eager", "graph", "compile", "onnxruntime"])
     parser.add_argument("--batch", type=int)
     parser.add_argument("--infer", action="store_true")
-    parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--convoy", default=str(HERE.parent / "build/bin/convoy"))
+    add_common_arguments(parser)
     arguments = parser.parse_args()
     device = arguments.device or ("cuda" if Path("/dev/nvidiactl").exists() else "cpu")
-    modes = arguments.modes or DEFAULT_MODES[device]
+    usual = ["onnxruntime"] if arguments.infer and device == "cpu" else DEFAULT_MODES[device]
+    modes = arguments.modes or usual
+    if "onnxruntime" in modes and not (arguments.infer and device == "cpu"):
+        parser.error("onnxruntime is timed only with --infer, on the CPU")
 
-    headings = "".join(f" PyTorch {mode}, ms | MiB | ratio |" for mode in modes)
+    headings = "".join(f" {mode}, ms | MiB | ratio |" for mode in modes)
     print(f"| workload | batch | Convoy, ms | MiB |{headings}")
     print("|---|---|---|---|" + "---|---|---|" * len(modes))
     for workload in arguments.workloads:

@@ -1,17 +1,18 @@
 file(GLOB sources CONFIGURE_DEPENDS
-     graph/*.cpp ops/*.cpp plan/*.cpp kernels/*.cpp cpu/*.cpp nn/*.cpp data/*.cpp data/*/*.cpp
-     model/*.cpp model/*/*.cpp train/*.cpp train/*/*.cpp)
-list(FILTER sources EXCLUDE REGEX "cpu/onednn\\.cpp$")
+     graph/*.cpp ops/*.cpp plan/*.cpp kernels/*.cpp cpu/*.cpp cpu/memory_bound/*.cpp
+     cpu/products/*.cpp nn/*.cpp data/*.cpp data/*/*.cpp model/*.cpp model/*/*.cpp train/*.cpp train/*/*.cpp)
+list(FILTER sources EXCLUDE REGEX "cpu/products/onednn\\.cpp$")
 
 add_library(convoy SHARED ${sources})
 add_library(Convoy::convoy ALIAS convoy)
 convoy_add_plain_kernels(convoy cpu hpp cpp)
+convoy_add_vector_routines(convoy)
 target_compile_features(convoy PUBLIC cxx_std_20)
 target_include_directories(convoy PUBLIC ${PROJECT_SOURCE_DIR}/include
                            PRIVATE ${PROJECT_BINARY_DIR}/generated)
-target_link_libraries(convoy PRIVATE convoy_internals JPEG::JPEG nlohmann_json::nlohmann_json
-                      OpenMP::OpenMP_CXX PNG::PNG TIFF::TIFF tomlplusplus::tomlplusplus WebP::WebP
-                      ZLIB::ZLIB ${CMAKE_DL_LIBS})
+target_link_libraries(convoy PRIVATE convoy_internals Deflate::Deflate JPEG::JPEG
+                      nlohmann_json::nlohmann_json OpenMP::OpenMP_CXX PNG::PNG TIFF::TIFF
+                      tomlplusplus::tomlplusplus WebP::WebP ZLIB::ZLIB ${CMAKE_DL_LIBS})
 # The first two let loops with comparisons and roots vectorize, and change no result.
 target_compile_options(convoy PRIVATE -fno-math-errno -fno-trapping-math
                        -Wno-psabi  # vectors cross no boundary between files
@@ -24,10 +25,11 @@ if(CONVOY_ONEDNN)
   # Not find_package: Debian's configuration file asks for OpenCL's headers.
   find_path(DNNL_INCLUDE_DIR oneapi/dnnl/dnnl.hpp REQUIRED)
   find_library(DNNL_LIBRARY dnnl REQUIRED)
-  target_sources(convoy PRIVATE cpu/onednn.cpp)
+  target_sources(convoy PRIVATE cpu/products/onednn.cpp)
   target_include_directories(convoy SYSTEM PRIVATE ${DNNL_INCLUDE_DIR})
   target_link_libraries(convoy PRIVATE ${DNNL_LIBRARY})
-  set_source_files_properties(cpu/backend.cpp PROPERTIES COMPILE_DEFINITIONS CONVOY_WITH_ONEDNN)
+  set_source_files_properties(cpu/products/products.cpp
+                              PROPERTIES COMPILE_DEFINITIONS CONVOY_WITH_ONEDNN)
 endif()
 
 # The recipes are compiled in: they are the named networks' default settings.

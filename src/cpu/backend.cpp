@@ -1,3 +1,4 @@
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <chrono>
@@ -14,11 +15,19 @@ namespace cpu {
 KernelTable make_kernel_table() {
   KernelTable table;
   add_all_plain_kernels(table);
-  add_chain_kernels(table);
+  add_product_kernels(table);
+  add_adaptive_pool_kernels(table);
+  add_avg_pool_kernel(table);
+  add_chain_forward_kernel(table);
+  add_chain_backward_kernels(table);
+  add_group_norm_kernels(table);
+  add_median_kernels(table);
   add_moments_kernel(table);
-#ifdef CONVOY_WITH_ONEDNN
-  add_onednn_kernels(table);
-#endif
+  add_pad_kernels(table);
+  add_reduce_kernels(table);
+  add_resample_kernels(table);
+  add_response_norm_kernels(table);
+  add_softmax_kernels(table);
   return table;
 }
 
@@ -27,13 +36,18 @@ namespace {
 class CpuBackend final : public Backend {
  public:
   [[nodiscard]] std::string description() const override {
-    return fmt::format("{} thread{}", thread_count(), thread_count() == 1 ? "" : "s");
+    return fmt::format("{} thread{}, {}", thread_count(), thread_count() == 1 ? "" : "s",
+                       name_of(instruction_set_));
   }
 
   std::shared_ptr<void> allocate(int64_t bytes) override {
     constexpr int64_t cache_line = 64;
-    void* memory = std::aligned_alloc(cache_line, ceil_div(bytes + 1, cache_line) * cache_line);
-    if (!memory) fail("the CPU has no room for {} MiB", bytes >> 20);
+    constexpr int64_t huge_page = 2 << 20;
+    void* memory = nullptr;
+    if (posix_memalign(&memory, bytes < huge_page ? cache_line : huge_page, bytes + 1) != 0)
+      fail("the CPU has no room for {} MiB", bytes >> 20);
+    // Huge pages are several times faster to fault in. A system may ignore the advice.
+    if (bytes >= huge_page) madvise(memory, bytes - bytes % huge_page, MADV_HUGEPAGE);
     return {memory, std::free};
   }
   std::shared_ptr<void> allocate_pinned(int64_t bytes) override { return allocate(bytes); }
@@ -47,7 +61,9 @@ class CpuBackend final : public Backend {
   }
   void synchronize() override {}
 
-  [[nodiscard]] Fusions fusions() const override { return {.channel_chains = true}; }
+  [[nodiscard]] Fusions fusions() const override {
+    return {.channel_chains = true, .any_pooling = true, .products = DType::f32};
+  }
   Kernel make_kernel(const KernelRequest& request) override {
     return kernels_.make(request, "the CPU");
   }
@@ -68,6 +84,8 @@ class CpuBackend final : public Backend {
   }
 
  private:
+  /// Asked for here, since an error about its setting could not leave a parallel loop.
+  InstructionSet instruction_set_ = instruction_set();
   KernelTable kernels_ = make_kernel_table();
 };
 

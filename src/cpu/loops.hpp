@@ -5,8 +5,11 @@
 #include <array>
 #include <numeric>
 
+#include "cpu/gather.hpp"
 #include "cpu/threads.hpp"
+#include "cpu/vector_math.hpp"
 #include "kernels/call.hpp"
+#include "kernels/convert.hpp"
 
 namespace convoy::detail::cpu {
 
@@ -44,20 +47,23 @@ struct CpuLoops {
 
   template <size_t K, class Body>
   static void for_each(const Call&, const Walk<K>& walk, const Body& body) {
-    const int64_t row = walk.rank == 0 ? 1 : walk.extents[0];
     share(walk.size, 1, [&](int64_t begin, int64_t end) {
       const Body local = body;
       const auto stride = walk.strides[0];
-      while (begin < end) {
-        const auto first = walk.offsets(begin);
-        const int64_t length = std::min(row - begin % row, end - begin);
-        for (int64_t i = 0; i < length; ++i) {
-          auto offsets = first;
-          for (size_t k = 0; k < K; ++k) offsets[k] += i * stride[k];
-          local(begin + i, offsets);
+      for_row_pieces(walk, begin, end, [&](int64_t first, Walk<K>::Offsets start, int64_t length) {
+        const auto along = [&](const auto& steps) {
+          CONVOY_SIMD()
+          for (int64_t i = 0; i < length; ++i) local(first + i, moved(start, steps, i));
+        };
+        // Loops with these constant steps are vectorized.
+        using Steps = typename Walk<K>::Offsets;
+        if constexpr (Vectorized && K == 2) {
+          if (stride == Steps{1, 1}) return along(Steps{1, 1});
+          if (stride == Steps{1, 0}) return along(Steps{1, 0});
+          if (stride == Steps{0, 1}) return along(Steps{0, 1});
         }
-        begin += length;
-      }
+        along(stride);
+      });
     });
   }
 
@@ -71,6 +77,9 @@ struct CpuLoops {
   static void map(const Call& call, const Walk<K>& walk, To* y, const Function& function,
                   const From*... x) {
     if (walk.is_dense()) return map(call, walk.size, y, function, x...);
+    if constexpr (std::is_same_v<Function, Unchanged> && std::is_same_v<To, uint32_t> &&
+                  (std::is_same_v<From, uint32_t> && ...))
+      return gather_words(walk, x..., y);
     [&]<size_t... I>(std::index_sequence<I...>) {
       for_each(call, walk, [=](int64_t i, Walk<K>::Offsets from) {
         y[i] = convert<To>(function(Compute<From>(x[from[I]])...));
@@ -102,7 +111,7 @@ struct CpuLoops {
       return sum;
     };
     if (outputs >= sum_pieces || length < 64 * sum_pieces) {
-      parallel_for(outputs, 4 * length, [&](int64_t begin, int64_t end) {
+      share(outputs, 4 * length, [&](int64_t begin, int64_t end) {
         for (int64_t output = begin; output < end; ++output) {
           finish(output, sum_of(output, 0, length));
         }
@@ -111,7 +120,7 @@ struct CpuLoops {
     }
     for (int64_t output = 0; output < outputs; ++output) {
       std::array<Sum, sum_pieces> pieces{};
-      parallel_for(sum_pieces, length, [&](int64_t begin, int64_t end) {
+      share(sum_pieces, length, [&](int64_t begin, int64_t end) {
         for (int64_t i = begin; i < end; ++i) {
           pieces[i] = sum_of(output, length * i / sum_pieces, length * (i + 1) / sum_pieces);
         }
@@ -136,6 +145,13 @@ struct CpuLoops {
   }
 
  private:
+  template <size_t K>
+  static std::array<int64_t, K> moved(std::array<int64_t, K> offsets,
+                                      const std::array<int64_t, K>& steps, int64_t count) {
+    for (size_t k = 0; k < K; ++k) offsets[k] += count * steps[k];
+    return offsets;
+  }
+
   template <class Body>
   static void share(int64_t count, int64_t cost, const Body& body) {
     if constexpr (Vectorized) {

@@ -2,10 +2,13 @@
 
 #include <omp.h>
 
+#include <algorithm>
 #include <atomic>
 #include <cstdlib>
+#include <vector>
 
 #include "convoy/device.hpp"
+#include "cpu/quota.hpp"
 #include "graph/backend.hpp"
 #include "graph/errors.hpp"
 
@@ -13,14 +16,25 @@ namespace convoy {
 namespace detail::cpu {
 namespace {
 
-/// Zero leaves the choice to OpenMP.
+constexpr int most_threads = 1024;
+
+/// Zero leaves the choice to OpenMP, within the quota.
 constinit std::atomic<int> chosen_threads = 0;
+
+/// OpenMP's own default knows of affinity, but not of a container's quota.
+int most_by_default() {
+  static const int most =
+      std::getenv("OMP_NUM_THREADS") ? most_threads : cores_in_quota().value_or(most_threads);
+  return most;
+}
 
 }  // namespace
 
 void apply_thread_count() {
   const int chosen = chosen_threads;
-  if (chosen > 0 && chosen != omp_get_max_threads()) omp_set_num_threads(chosen);
+  const int current = omp_get_max_threads();
+  const int wanted = chosen > 0 ? chosen : std::min(current, most_by_default());
+  if (wanted != current) omp_set_num_threads(wanted);
 }
 
 int thread_count() {
@@ -28,40 +42,58 @@ int thread_count() {
   return omp_get_max_threads();
 }
 
-void run_in_parallel(int64_t count, int64_t cost, const void* body,
-                     void (*call)(const void*, int64_t, int64_t)) {
+int64_t pieces_for(int64_t count, int64_t cost) {
   constexpr int64_t worth_threads = 1 << 14;
-  if (count < 2 || count * cost < worth_threads || thread_count() == 1) {
-    if (count > 0) call(body, 0, count);
-    return;
-  }
-#pragma omp parallel
-  {
-    const int64_t thread = omp_get_thread_num();
-    const int64_t threads = omp_get_num_threads();
-    const int64_t begin = count * thread / threads;
-    const int64_t end = count * (thread + 1) / threads;
-    if (begin < end) call(body, begin, end);
-  }
+  constexpr int64_t worth_a_piece = 1 << 15;
+  constexpr int64_t most_each = 8;
+  const int64_t threads = count * cost < worth_threads ? 1 : thread_count();
+  if (threads == 1) return std::min<int64_t>(count, 1);
+  return std::min(
+      count, threads * std::clamp<int64_t>(count * cost / (threads * worth_a_piece), 1, most_each));
 }
 
-#ifdef __x86_64__
-bool has_avx2() {
-  static const bool found = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
-  return found;
+void run_tasks(int64_t workers, int64_t tasks, const void* body, TaskRunner run) {
+  workers = std::min(workers, tasks);
+  if (workers > 1) workers = std::min<int64_t>(workers, thread_count());
+  if (workers <= 1) {
+    for (int64_t task = 0; task < tasks; ++task) run(body, 0, task);
+    return;
+  }
+  struct alignas(64) Share {
+    std::atomic<int64_t> next;
+    int64_t end;
+  };
+  std::vector<Share> shares(workers);
+  for (int64_t i = 0; i < workers; ++i) {
+    shares[i].next.store(tasks * i / workers, std::memory_order_relaxed);
+    shares[i].end = tasks * (i + 1) / workers;
+  }
+  // The whole team, because OpenMP stops and starts threads when its size changes.
+#pragma omp parallel
+  if (const int64_t worker = omp_get_thread_num(); worker < workers) {
+    // With a task each, there is nothing to help with unless some threads are missing.
+    const int64_t visited = tasks == workers && omp_get_num_threads() >= workers ? 1 : workers;
+    for (int64_t k = 0; k < visited; ++k) {
+      Share& share = shares[(worker + k) % workers];
+      while (share.next.load(std::memory_order_relaxed) < share.end) {
+        const int64_t task = share.next.fetch_add(1, std::memory_order_relaxed);
+        if (task < share.end) run(body, worker, task);
+      }
+    }
+  }
 }
-#endif
 
 }  // namespace detail::cpu
 
 int detail::host_threads() { return cpu::thread_count(); }
 
 void detail::suggest_host_threads(int count) {
-  if (cpu::chosen_threads == 0 && !std::getenv("OMP_NUM_THREADS")) cpu::chosen_threads = count;
+  if (cpu::chosen_threads == 0 && !std::getenv("OMP_NUM_THREADS"))
+    cpu::chosen_threads = std::min(count, cpu::most_by_default());
 }
 
 void set_threads(int count) {
-  constexpr int most = 1024;
+  constexpr int most = detail::cpu::most_threads;
   if (count < 1 || count > most) {
     detail::fail<UsageError>("the number of threads must be from 1 to {}, not {}", most, count);
   }

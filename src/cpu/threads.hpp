@@ -3,6 +3,8 @@
 
 #include <cstdint>
 
+#include "cpu/instruction_set.hpp"
+
 namespace convoy::detail::cpu {
 
 /// OpenMP keeps its count for each calling thread, and oneDNN reads it there. This passes on the
@@ -10,21 +12,32 @@ namespace convoy::detail::cpu {
 void apply_thread_count();
 int thread_count();
 
-void run_in_parallel(int64_t count, int64_t cost, const void* body,
-                     void (*call)(const void*, int64_t, int64_t));
+using TaskRunner = void (*)(const void* body, int64_t worker, int64_t task);
+void run_tasks(int64_t workers, int64_t tasks, const void* body, TaskRunner run);
+
+/// Calls `body(worker, task)` for each task. Each worker starts on its own share of neighbouring
+/// tasks and then helps the others, since cores differ in speed. So the worker, which is below
+/// `workers`, may only choose scratch memory.
+template <class Body>
+void share_tasks(int64_t workers, int64_t tasks, const Body& body) {
+  run_tasks(workers, tasks, &body, [](const void* erased, int64_t worker, int64_t task) {
+    (*static_cast<const Body*>(erased))(worker, task);
+  });
+}
+
+int64_t pieces_for(int64_t count, int64_t cost);
 
 /// Calls `body(begin, end)` on pieces of 0 to `count`. `cost` is about the operations for each
 /// index: little work stays on the calling thread.
 template <class Body>
 void parallel_for(int64_t count, int64_t cost, const Body& body) {
-  run_in_parallel(count, cost, &body, [](const void* erased, int64_t begin, int64_t end) {
-    (*static_cast<const Body*>(erased))(begin, end);
+  const int64_t pieces = pieces_for(count, cost);
+  share_tasks(pieces, pieces, [&](int64_t, int64_t piece) {
+    body(count * piece / pieces, count * (piece + 1) / pieces);
   });
 }
 
 #ifdef __x86_64__
-bool has_avx2();
-
 template <class Body>
 [[gnu::target("avx2,fma"), gnu::flatten]] void call_with_avx2(const Body& body, int64_t begin,
                                                               int64_t end) {
@@ -36,7 +49,7 @@ template <class Body>
 template <class Body>
 void vectorized_for(int64_t count, int64_t cost, const Body& body) {
 #ifdef __x86_64__
-  if (has_avx2()) {
+  if (instruction_set() >= InstructionSet::avx2) {
     parallel_for(count, cost,
                  [&](int64_t begin, int64_t end) { call_with_avx2(body, begin, end); });
     return;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <zlib.h>
+#include <libdeflate.h>
 
 #include <cstdint>
 #include <span>
@@ -11,9 +11,9 @@ namespace convoy::detail {
 template <class Values>
 uint32_t extend_checksum(uint32_t checksum, const Values& values) {
   const std::span all(values);
-  // zlib restarts on a null pointer, which an empty list may have.
+  // It restarts on a null pointer, which an empty list may have.
   if (all.empty()) return checksum;
-  return crc32_z(checksum, reinterpret_cast<const Bytef*>(all.data()), all.size_bytes());
+  return libdeflate_crc32(checksum, all.data(), all.size_bytes());
 }
 
 }  // namespace convoy::detail

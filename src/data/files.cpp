@@ -31,8 +31,15 @@ void require_readable(const Path& path) {
 }
 
 std::string read_file(const Path& path) {
+  std::string contents;
+  read_file_into(path, [&](size_t size) { return contents.assign(size, '\0').data(); });
+  return contents;
+}
+
+std::span<char> read_file_into(const Path& path, const std::function<char*(size_t)>& room_for) {
   require_readable(path);
-  std::string contents(fs::file_size(path), '\0');
+  const size_t size = fs::file_size(path);
+  const std::span contents(room_for(size), size);
   if (!std::ifstream(path, std::ios::binary).read(contents.data(), std::ssize(contents))) {
     fail_with_errno("read", path);
   }

@@ -3,6 +3,8 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -21,6 +23,8 @@ class FileError : public Error {
 /// Throws unless the path is a regular file that can be read.
 void require_readable(const Path& path);
 std::string read_file(const Path& path);
+/// The same, into the memory that `room_for` gives for so many bytes.
+std::span<char> read_file_into(const Path& path, const std::function<char*(size_t)>& room_for);
 /// Up to `count` bytes, to tell a format by; nothing if the path is no file that can be read.
 std::string first_bytes(const Path& path, size_t count);
 

@@ -57,10 +57,14 @@ std::optional<int> launched_ranks() {
 
 void share_cores(const Communicator& ranks) {
   const Processors own = own_processors();
-  const int64_t sharers =
-      std::ranges::count_if(processors_of_neighbours(ranks),
-                            [&](const Processors& other) { return (other & own).any(); });
-  if (sharers > 1) suggest_host_threads(std::max(static_cast<int>(own.count() / sharers), 1));
+  const std::vector<Processors> neighbours = processors_of_neighbours(ranks);
+  const int64_t sharers = std::ranges::count_if(
+      neighbours, [&](const Processors& other) { return (other & own).any(); });
+  const auto cores = static_cast<int64_t>(own.count());
+  // Fewer threads than cores mean a container's quota, which all of its ranks draw on.
+  const int64_t share = host_threads() < cores ? host_threads() / std::ssize(neighbours)
+                                               : cores / std::max<int64_t>(sharers, 1);
+  if (neighbours.size() > 1) suggest_host_threads(std::max(static_cast<int>(share), 1));
 }
 
 std::optional<std::string> warn_of_binding(const Communicator& ranks) {

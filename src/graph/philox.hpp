@@ -15,6 +15,7 @@ using Words = std::array<uint32_t, 4>;
 CONVOY_HOST_DEVICE constexpr Words philox(Words counter, uint64_t key) {
   auto key0 = static_cast<uint32_t>(key);
   auto key1 = static_cast<uint32_t>(key >> 32);
+  CONVOY_UNROLL
   for (int round = 0; round < 10; ++round) {
     const uint64_t first = uint64_t{0xd2511f53} * counter[0];
     const uint64_t second = uint64_t{0xcd9e8d57} * counter[2];

@@ -9,12 +9,15 @@
 #define CONVOY_HOST_DEVICE __host__ __device__
 #define CONVOY_DEVICE __device__
 #define CONVOY_SIMD(...) _Pragma("unroll 4")
+#define CONVOY_UNROLL _Pragma("unroll")
 #else
 #define CONVOY_HOST_DEVICE
 #define CONVOY_DEVICE
 #define CONVOY_PRAGMA(...) _Pragma(#__VA_ARGS__)
 /// Promises that the next loop's iterations are independent; takes OpenMP's clauses.
 #define CONVOY_SIMD(...) CONVOY_PRAGMA(omp simd __VA_ARGS__)
+/// For a loop of a few steps, so that its arrays can stay in registers.
+#define CONVOY_UNROLL _Pragma("GCC unroll 16")
 #endif
 
 namespace convoy::detail {

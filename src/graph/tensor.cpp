@@ -13,15 +13,18 @@ namespace {
 /// Kernels load 16 bytes at a time.
 constexpr uintptr_t kernel_alignment = 16;
 
-/// Swaps the last two axes of [batch, rows, columns].
+/// Swaps the last two axes of [batch, rows, columns]. `from` need not be aligned.
 void transpose_on_host(void* to, const void* from, DType dtype, int64_t batch, int64_t rows,
                        int64_t columns) {
+  const int threads = host_threads();
   visit_dtype(dtype, [&]<class T>(std::type_identity<T>) {
-    auto* target = static_cast<T*>(to);
+#pragma omp parallel for num_threads(threads) if (batch > 1 && batch * rows * columns > 1 << 16)
     for (int64_t n = 0; n < batch; ++n) {
-      const T* source = static_cast<const T*>(from) + n * rows * columns;
+      void* target = static_cast<T*>(to) + n * rows * columns;
+      const auto* source = static_cast<const std::byte*>(from) + n * rows * columns * sizeof(T);
       for (int64_t column = 0; column < columns; ++column) {
-        for (int64_t row = 0; row < rows; ++row) *target++ = source[row * columns + column];
+        for (int64_t row = 0; row < rows; ++row, target = static_cast<T*>(target) + 1)
+          std::memcpy(target, source + (row * columns + column) * sizeof(T), sizeof(T));
       }
     }
   });
@@ -59,16 +62,18 @@ Tensor allocate_tensor(const TensorType& type, Device device) {
 }
 
 Tensor from_row_major_bytes(const void* bytes, const TensorType& type, Device device) {
-  std::vector<std::byte> reordered;
-  if (!is_stored_row_major(type.shape)) {
-    reordered.resize(type.bytes());
-    transpose_on_host(reordered.data(), bytes, type.dtype, type.dim(0), type.dim(1),
-                      type.dim(2) * type.dim(3));
-    bytes = reordered.data();
+  const bool reorders = !is_stored_row_major(type.shape);
+  Tensor tensor = allocate_tensor(type, reorders ? Device::cpu() : device);
+  if (!reorders) {
+    backend_of(device).upload(address_of(tensor), bytes, type.bytes());
+    return tensor;
   }
-  Tensor tensor = allocate_tensor(type, device);
-  backend_of(device).upload(address_of(tensor), bytes, type.bytes());
-  return tensor;
+  transpose_on_host(address_of(tensor), bytes, type.dtype, type.dim(0), type.dim(1),
+                    type.dim(2) * type.dim(3));
+  if (device == Device::cpu()) return tensor;
+  Tensor uploaded = allocate_tensor(type, device);
+  backend_of(device).upload(address_of(uploaded), address_of(tensor), type.bytes());
+  return uploaded;
 }
 
 void to_row_major_bytes(const Tensor& tensor, void* bytes) {

@@ -42,6 +42,16 @@ void run_plain(const Maxout&, const Call& call) {
 }
 
 template <class Loops, class T>
+void run_plain(const ChannelDiff&, const Call& call) {
+  const TensorType& y = call.output_types[0];
+  const Dims strides = call.input_types[0].strides();
+  const T* x = call.input<T>(0);
+  Loops::map(
+      call, walk_stored(y.shape, strides, strides), call.output<T>(),
+      [] CONVOY_DEVICE(Compute<T> a, Compute<T> b) { return a - b; }, x, x + y.dim(1) * strides[1]);
+}
+
+template <class Loops, class T>
 void run_plain(const Coordinates&, const Call& call) {
   using A = Compute<T>;
   const auto y = call.output_planes<T>();

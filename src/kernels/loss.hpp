@@ -115,21 +115,25 @@ void run_plain(const CrossEntropyGrad& op, const Call& call) {
       8);
 }
 
-/// Calls `visit` with the types that store y and its targets. They differ only under the bfloat16
-/// pass.
-template <class Visit>
-void visit_compared_types(const Call& call, const Visit& visit) {
-  const DType of_y = call.input_types[0].dtype;
-  if (of_y == DType::f64) return visit(std::type_identity<double>{}, std::type_identity<double>{});
-  const auto visit_one = [](DType dtype, const auto& then) {
-    dtype == DType::bf16 ? then(std::type_identity<BFloat16>{}) : then(std::type_identity<float>{});
-  };
-  visit_one(of_y,
-            [&](auto y) { visit_one(call.input_types[1].dtype, [&](auto t) { visit(y, t); }); });
+/// Calls `visit` with the type that stores the targets. Only under the bfloat16 pass is it not y's.
+template <class Y, class Visit>
+void visit_targets(const Call& call, const Visit& visit) {
+  if constexpr (!std::is_same_v<Y, double>) {
+    if (call.input_types[1].dtype == DType::bf16) return visit(std::type_identity<BFloat16>{});
+  }
+  visit(std::type_identity<Compute<Y>>{});
 }
 
-template <class Loops, class Y, class Target>
-void sum_element_losses(const ElementLoss loss, const Call& call) {
+template <class Visit>
+void visit_formula(const ElementLoss& loss, const Visit& visit) {
+  using Kind = ElementLoss::Kind;
+  if (loss.kind == Kind::squared) return visit(LossFormula<Kind::squared>{});
+  if (loss.kind == Kind::absolute) return visit(LossFormula<Kind::absolute>{});
+  visit(LossFormula<Kind::logistic>{});
+}
+
+template <class Loops, class Y, class Target, class Formula>
+void sum_element_losses(Formula, const Call& call) {
   using A = Compute<Y>;
   constexpr int64_t run = 8;
   const Y* y = call.input<Y>(0);
@@ -142,44 +146,47 @@ void sum_element_losses(const ElementLoss loss, const Call& call) {
       [=] CONVOY_DEVICE(int64_t, int64_t k) {
         A sum = 0;
         if (k == runs) {
-          for (int64_t i = runs * run; i < count; ++i) sum += loss.value(A(y[i]), A(t[i]));
+          for (int64_t i = runs * run; i < count; ++i) sum += Formula::value(A(y[i]), A(t[i]));
           return double{sum};
         }
-        const auto values = read_run<run>(y + k * run).values;
+        auto values = read_run<run>(y + k * run).values;
         const auto targets = read_run<run>(t + k * run).values;
-        for (int i = 0; i < run; ++i) sum += loss.value(values[i], targets[i]);
+        CONVOY_SIMD()
+        for (int i = 0; i < run; ++i) values[i] = Formula::value(values[i], targets[i]);
+        for (const A value : values) sum += value;
         return double{sum};
       },
       [=] CONVOY_DEVICE(int64_t, double sum) { *total = A(sum); });
 }
 
-template <class Loops>
+template <class Loops, class T>
 void run_plain(const ElementLossSum& op, const Call& call) {
-  visit_compared_types(
-      call, [&]<class Y, class Target>(std::type_identity<Y>, std::type_identity<Target>) {
-        sum_element_losses<Loops, Y, Target>(op, call);
-      });
+  visit_targets<T>(call, [&]<class Target>(std::type_identity<Target>) {
+    visit_formula(op, [&](auto formula) { sum_element_losses<Loops, T, Target>(formula, call); });
+  });
 }
 
-template <class T>
+template <class T, class Formula, bool OfTarget>
 struct ScaledSlope {
-  ElementLossGrad op;
   const T* dy;
 
-  CONVOY_HOST_DEVICE T operator()(T y, T t) const { return *dy * op.slope(y, t, op.of_target); }
+  CONVOY_HOST_DEVICE T operator()(T y, T t) const { return *dy * Formula::slope(y, t, OfTarget); }
 };
 
-template <class Loops>
+template <class Loops, class T>
 void run_plain(const ElementLossGrad& op, const Call& call) {
-  visit_compared_types(
-      call, [&]<class Y, class Target>(std::type_identity<Y>, std::type_identity<Target>) {
-        const auto into = [&](auto* gradient) {
-          Loops::map(call, call.input_types[0].size(), gradient,
-                     ScaledSlope<Compute<Y>>{op, call.input<Compute<Y>>(2)}, call.input<Y>(0),
-                     call.input<Target>(1));
-        };
-        op.of_target ? into(call.output<Target>()) : into(call.output<Y>());
-      });
+  using A = Compute<T>;
+  visit_targets<T>(call, [&]<class Target>(std::type_identity<Target>) {
+    visit_formula(op, [&]<class Formula>(Formula) {
+      const auto into = [&](auto* gradient, auto of_target) {
+        Loops::map(call, call.input_types[0].size(), gradient,
+                   ScaledSlope<A, Formula, decltype(of_target)::value>{call.input<A>(2)},
+                   call.input<T>(0), call.input<Target>(1));
+      };
+      op.of_target ? into(call.output<Target>(), std::true_type{})
+                   : into(call.output<T>(), std::false_type{});
+    });
+  });
 }
 
 }  // namespace convoy::detail

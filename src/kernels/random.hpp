@@ -41,10 +41,24 @@ void run_plain(const RandomMask& op, const Call& call) {
   const auto* clock = call.input<int64_t>(1);
   T* y = call.output<T>();
   const auto gain = Compute<T>(1 / (1 - op.probability));
-  const auto threshold = static_cast<uint64_t>(op.probability * 0x1p32);
-  Loops::for_each(call, walk_numbered(call), [=] CONVOY_DEVICE(int64_t i, Walk<1>::Offsets number) {
-    const Words words = Draws::at(clock, op.stream).words(op.first + number[0]);
-    y[i] = T(x[i] * (words[0] < threshold ? 0 : gain));
+  const auto threshold = static_cast<uint32_t>(op.probability * 0x1p32);
+  const int64_t stream = op.stream;
+  const int64_t first = op.first;
+  const int64_t size = call.output_types[0].size();
+  // Each draw serves four elements in their stored order. Those at the ends may be another rank's.
+  const int64_t head = std::min(-first & 3, size);
+  const int64_t fours = (size - head) / 4;
+  Loops::for_each(call, fours, [=] CONVOY_DEVICE(int64_t k) {
+    const int64_t i = head + 4 * k;
+    const Words words = Draws::at(clock, stream).words(((first + head) >> 2) + k);
+    CONVOY_UNROLL
+    for (int j = 0; j < 4; ++j) y[i + j] = T(x[i + j] * (words[j] < threshold ? 0 : gain));
+  });
+  if (size == 4 * fours) return;
+  Loops::for_each(call, size - 4 * fours, [=] CONVOY_DEVICE(int64_t k) {
+    const int64_t i = k < head ? k : k + 4 * fours;
+    const Words words = Draws::at(clock, stream).words((first + i) / 4);
+    y[i] = T(x[i] * (words[(first + i) % 4] < threshold ? 0 : gain));
   });
 }
 

@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "data/checksum.hpp"
+#include "graph/backend.hpp"
 #include "graph/errors.hpp"
 #include "graph/tensor_data.hpp"
 
@@ -35,10 +36,11 @@ std::string checksum_of(std::string_view bytes) {
   return fmt::format("{:08x}", extend_checksum(0, bytes));
 }
 
-void verify_checksum(std::string& bytes, const std::string& stated) {
-  const size_t position = checksum_position(bytes);
-  if (position != std::string::npos) bytes.replace(position, blank_checksum.size(), blank_checksum);
-  if (checksum_of(bytes) != stated) fail("it is damaged: its checksum does not match");
+void verify_checksum(std::span<char> bytes, const std::string& stated) {
+  const std::string_view text(bytes.data(), bytes.size());
+  const size_t position = checksum_position(text);
+  if (position < text.size()) blank_checksum.copy(&bytes[position], text.size() - position);
+  if (checksum_of(text) != stated) fail("it is damaged: its checksum does not match");
 }
 
 Tensor read_tensor(const std::string& name, const Json& entry, std::string_view data,
@@ -54,9 +56,7 @@ Tensor read_tensor(const std::string& name, const Json& entry, std::string_view 
   if (begin > end || std::cmp_not_equal(end - begin, type.bytes())) {
     fail("the data of '{}' does not have the size of {}", name, type);
   }
-  // A copy, since data in the file need not be aligned.
-  const std::vector<char> aligned(data.begin() + begin, data.begin() + end);
-  return from_row_major_bytes(aligned.data(), type, device);
+  return from_row_major_bytes(data.data() + begin, type, device);
 }
 
 uint64_t header_length(std::string_view bytes) {
@@ -77,7 +77,8 @@ Json parse_header(std::string_view bytes) {
   return Json::parse(bytes.substr(length_bytes, length), shallow);
 }
 
-TensorFile parse(std::string bytes, Device device) {
+TensorFile parse(std::span<char> contents, Device device) {
+  const std::string_view bytes(contents.data(), contents.size());
   const Json header = parse_header(bytes);
   const uint64_t length = header_length(bytes);
   TensorFile file;
@@ -97,10 +98,10 @@ TensorFile parse(std::string bytes, Device device) {
     fail("it is truncated: some of its data is missing");
   if (const auto stated = file.metadata.find(std::string(checksum_key));
       stated != file.metadata.end()) {
-    verify_checksum(bytes, stated->second);
+    verify_checksum(contents, stated->second);
   }
   std::ranges::sort(order);
-  const std::string_view data = std::string_view(bytes).substr(length_bytes + length);
+  const std::string_view data = bytes.substr(length_bytes + length);
   for (const auto& [begin, name] : order) {
     file.tensors.push_back({name, read_tensor(name, header.at(name), data, device)});
   }
@@ -135,9 +136,14 @@ void write_safetensors(const Path& path, const TensorFile& file) {
 }
 
 TensorFile read_safetensors(const Path& path, Device device) {
-  std::string bytes = read_file(path);
+  // The back end's memory is faster to fill than a string's.
+  std::shared_ptr<void> memory;
+  const std::span<char> contents = read_file_into(path, [&](size_t size) {
+    memory = backend_of(Device::cpu()).allocate(static_cast<int64_t>(size));
+    return static_cast<char*>(memory.get());
+  });
   try {
-    return parse(std::move(bytes), device);
+    return parse(contents, device);
   } catch (const Error& error) {
     fail("cannot read {}: {}", path.string(), error.what());
   } catch (const Json::exception&) {

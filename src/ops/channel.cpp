@@ -31,6 +31,18 @@ void Maxout::gradient(Backward& back, const Tensor& x, const Tensor& dy) const {
   back.add(x, winners * tile_channels(dy / apply_op(FoldChannels{*this}, winners), x.dim(1)));
 }
 
+TensorType ChannelDiff::infer(const TensorType& x) const {
+  require_float(x, "input");
+  if (x.rank() < 2 || x.dim(1) % 2 != 0) fail<ShapeError>("{} needs an even number of channels", x);
+  Shape shape = x.shape;
+  shape[1] /= 2;
+  return {x.dtype, shape};
+}
+
+void ChannelDiff::gradient(Backward& back, const Tensor& x, const Tensor& dy) const {
+  back.add(x, concat({dy, -dy}));
+}
+
 TensorType Coordinates::infer(const TensorType& x) const {
   require_pictures(x);
   return {x.dtype, {x.dim(0), 4, x.dim(2), x.dim(3)}};
@@ -122,11 +134,7 @@ Tensor maxout(const Tensor& x, int64_t count) {
   return apply_op(Maxout{{count}}, x);
 }
 
-Tensor channel_diff(const Tensor& x) {
-  if (x.rank() < 2 || x.dim(1) % 2 != 0)
-    refuse("channel_diff", "{} needs an even number of channels", type_of(x));
-  return slice(x, 1, 0, x.dim(1) / 2) - slice(x, 1, x.dim(1) / 2);
-}
+Tensor channel_diff(const Tensor& x) { return apply_op(ChannelDiff{}, x); }
 
 Tensor copy_channels(const Tensor& target, const Tensor& x, const ChannelRange& range) {
   return splice("copy_channels", target, x, range,

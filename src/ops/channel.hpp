@@ -30,6 +30,13 @@ struct Maxout : ChannelCount {
   void gradient(Backward& back, const Tensor& x, const Tensor& dy) const;
 };
 
+/// The first half of the channels, less the second.
+struct ChannelDiff {
+  static constexpr std::string_view name = "channel_diff";
+  [[nodiscard]] TensorType infer(const TensorType& x) const;
+  void gradient(Backward& back, const Tensor& x, const Tensor& dy) const;
+};
+
 /// The four coordinate channels for pictures like its operand.
 struct Coordinates {
   static constexpr std::string_view name = "coordinates";
@@ -51,6 +58,6 @@ struct FullLike {
   [[nodiscard]] Tensor expand(bool training, const Tensors& operands) const;
 };
 
-using ChannelOps = OpList<TileChannels, FoldChannels, Maxout, Coordinates>;
+using ChannelOps = OpList<TileChannels, FoldChannels, Maxout, ChannelDiff, Coordinates>;
 
 }  // namespace convoy::detail

@@ -58,6 +58,7 @@ CONVOY_HOST_DEVICE constexpr ColourMatrix inverse_of(const ColourMatrix& m) {
 template <class T>
 CONVOY_HOST_DEVICE Colour<T> multiply(const ColourMatrix& m, const Colour<T>& x) {
   Colour<T> y{};
+  CONVOY_UNROLL
   for (int i = 0; i < 3; ++i) y[i] = m[i][0] * x[0] + m[i][1] * x[1] + m[i][2] * x[2];
   return y;
 }
@@ -71,12 +72,14 @@ struct RgbToLab {
 
   template <class T>
   CONVOY_HOST_DEVICE static Colour<T> convert(Colour<T> rgb) {
+    CONVOY_UNROLL
     for (Dual<T>& x : rgb) {
       x = x.value <= T(srgb_knee) ? x.line(1 / 12.92, 0)
                                   : x.line(1 / 1.055, 0.055 / 1.055).power(2.4);
     }
     constexpr ColourMatrix matrix = rgb_to_xyz_matrix();
     Colour<T> f = multiply(matrix, rgb);
+    CONVOY_UNROLL
     for (Dual<T>& t : f) {
       t = t.value > T(216.0 / 24389) ? t.power(1.0 / 3) : t.line(lab_toe_slope, lab_toe_shift);
     }
@@ -91,12 +94,14 @@ struct LabToRgb {
   CONVOY_HOST_DEVICE static Colour<T> convert(Colour<T> lab) {
     const Dual<T> middle = lab[0].line(1 / 1.16, 0.16 / 1.16);
     Colour<T> xyz{middle + 0.2 * lab[1], middle, middle + -0.5 * lab[2]};
+    CONVOY_UNROLL
     for (Dual<T>& f : xyz) {
       f = f.value > T(6.0 / 29) ? f.power(3)
                                 : f.line(1 / lab_toe_slope, -lab_toe_shift / lab_toe_slope);
     }
     constexpr ColourMatrix matrix = inverse_of(rgb_to_xyz_matrix());
     Colour<T> rgb = multiply(matrix, xyz);
+    CONVOY_UNROLL
     for (Dual<T>& x : rgb) {
       x = x.value <= T(srgb_knee / 12.92) ? x.line(12.92, 0) : x.power(1 / 2.4).line(1.055, -0.055);
       if (x.value < 0) x = {0, 0};

@@ -57,17 +57,26 @@ struct ElementLoss {
   /// Each operand keeps its type, so that neither is widened in memory.
   static constexpr Precision precision = Precision::any;
   Kind kind = Kind::squared;
+};
+
+/// With the kind as a constant, so that loops over it vectorize.
+template <ElementLoss::Kind Kind>
+struct LossFormula {
+  static constexpr bool is_logistic = Kind == ElementLoss::Kind::logistic;
+  static constexpr bool is_squared = Kind == ElementLoss::Kind::squared;
 
   template <class T>
-  [[nodiscard]] CONVOY_HOST_DEVICE T value(T y, T t) const {
-    if (kind == Kind::logistic) return Softplus{}.value(y) - t * y;
-    return kind == Kind::squared ? Square{}.value(y - t) : Abs{}.value(y - t);
+  CONVOY_HOST_DEVICE static T value(T y, T t) {
+    if (is_logistic) return Softplus{}.value(y) - t * y;
+    return is_squared ? Square{}.value(y - t) : Abs{}.value(y - t);
   }
   template <class T>
-  [[nodiscard]] CONVOY_HOST_DEVICE T slope(T y, T t, bool of_target) const {
-    if (kind == Kind::logistic) return of_target ? -y : Softplus{}.slope(y) - t;
-    const T along_y = kind == Kind::squared ? Square{}.slope(y - t) : Abs{}.slope(y - t);
-    return of_target ? -along_y : along_y;
+  CONVOY_HOST_DEVICE static T slope(T y, T t, bool of_target) {
+    const T along_y = is_logistic  ? Softplus{}.slope(y) - t
+                      : is_squared ? Square{}.slope(y - t)
+                                   : Abs{}.slope(y - t);
+    const T along_target = is_logistic ? -y : -along_y;
+    return of_target ? along_target : along_y;
   }
 };
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "graph/op.hpp"
+#include "ops/scalar_math.hpp"
 #include "ops/window.hpp"
 
 namespace convoy::detail {
@@ -8,8 +9,7 @@ namespace convoy::detail {
 /// Whether `candidate` takes a window's maximum from `best`: ties stay, and NaN always wins.
 template <class T>
 CONVOY_HOST_DEVICE auto beats(T candidate, T best) {
-  // NOLINTNEXTLINE(misc-redundant-expression): the test for NaN that vectors have too
-  return (candidate > best) | (candidate != candidate);
+  return (candidate > best) | is_nan(candidate);
 }
 
 struct Pooling {

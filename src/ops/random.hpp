@@ -1,5 +1,5 @@
 // Random operators. Those that a network stores expand into those that read the trace's clock.
-// An element's draw is keyed by its row-major index, so it does not depend on the layout.
+// An element's draw is keyed by its row-major index, and a mask's by where it is stored.
 // `first` is the index of the first element in the batch of all ranks.
 #pragma once
 

@@ -8,6 +8,11 @@
 
 namespace convoy::detail {
 
+template <class T>
+CONVOY_HOST_DEVICE auto is_nan(T x) {
+  return x != x;  // NOLINT(misc-redundant-expression): the test that vectors have too
+}
+
 CONVOY_HOST_DEVICE inline double exponential(double x) { return std::exp(x); }
 
 template <class Floats>
@@ -67,6 +72,12 @@ CONVOY_HOST_DEVICE Normal<Floats> normal_at(Floats x) {
 template <class T>
 CONVOY_HOST_DEVICE T logistic(T x) {
   return 1 / (1 + exponential(-x));
+}
+
+template <class T>
+CONVOY_HOST_DEVICE T logistic_slope(T x) {
+  const T small = exponential(-std::fabs(x));
+  return small / ((1 + small) * (1 + small));
 }
 
 /// The x at which the normal distribution reaches p, for p from 1/256 to 255/256. Abramowitz and

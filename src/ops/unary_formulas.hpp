@@ -155,7 +155,7 @@ struct Abs {
   }
   template <class T>
   CONVOY_HOST_DEVICE T slope(T x) const {
-    return T(x > 0) - T(x < 0);
+    return x > 0 ? T(1) : x < 0 ? T(-1) : T(0);
   }
 };
 
@@ -203,7 +203,7 @@ struct Clamp {
   }
   template <class T>
   CONVOY_HOST_DEVICE T slope(T x) const {
-    return T(x >= T(low) && x <= T(high));
+    return value(x) == x ? T(1) : T(0);
   }
 };
 
@@ -245,7 +245,7 @@ struct Sigmoid {
   }
   template <class T>
   CONVOY_HOST_DEVICE T slope(T x) const {
-    return logistic(x) * logistic(-x);
+    return logistic_slope(x);
   }
 };
 
@@ -262,7 +262,7 @@ struct Tanh {
   }
   template <class T>
   CONVOY_HOST_DEVICE T slope(T x) const {
-    return 4 * logistic(2 * x) * logistic(-2 * x);
+    return 4 * logistic_slope(2 * x);
   }
 };
 
@@ -274,7 +274,9 @@ struct Silu {
   }
   template <class T>
   CONVOY_HOST_DEVICE T slope(T x) const {
-    return logistic(x) * (1 + x * logistic(-x));
+    const T small = exponential(-std::fabs(x));
+    const T large = 1 / (1 + small);
+    return large * ((x < 0 ? small : 1) + x * small * large);
   }
 };
 

@@ -14,8 +14,6 @@ namespace {
 /// The steps on the branch hold on to their memory, and this bounds how much.
 constexpr int64_t most_bytes_aside = 16 << 20;
 
-bool writes_state(const Node& node) { return !node.op.overwrites(node.inputs.size()).empty(); }
-
 /// Whether the node belongs to the end of a training step.
 bool closes_step(const Node* node) {
   return op_of<CheckGradients>(node) || (node && writes_state(*node));

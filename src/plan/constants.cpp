@@ -29,8 +29,7 @@ class ConstantFolder {
       const Tensor& tensor = function.captured[i - 1 - arguments];
       const auto is_it = [&](const Tensor& other) { return &other.data() == &tensor.data(); };
       if (std::ranges::count(owners, input) > 1 || std::ranges::any_of(varying, is_it)) {
-        translated_[input] = capture(tensor);
-        folded_.constants.back() = {};
+        translated_[input] = capture(tensor, false);
       } else {
         constants_[input] = tensor;
       }
@@ -46,9 +45,9 @@ class ConstantFolder {
   }
 
  private:
-  ValueId capture(const Tensor& tensor) {
+  ValueId capture(const Tensor& tensor, bool is_constant = true) {
     folded_.captured.push_back(tensor);
-    folded_.constants.push_back(tensor);
+    folded_.constants.push_back(is_constant ? tensor : Tensor());
     return folded_.graph.add_input(type_of(tensor));
   }
 

@@ -1,5 +1,7 @@
 #include "plan/patterns.hpp"
 
+#include <algorithm>
+
 #include "ops/binary.hpp"
 
 namespace convoy::detail {
@@ -10,6 +12,14 @@ Readers::Readers(const Graph& graph) : graph_(&graph), readers_(graph.value_coun
   }
   for (const ValueId value : graph.outputs()) readers_[value].push_back(nullptr);
 }
+
+const Node* Readers::sole_source(ValueId value) const {
+  const Node* source = of(value).size() == 1 ? graph_->producer(value) : nullptr;
+  if (!source || !of(value).front()) return source;
+  return std::any_of(source + 1, of(value).front(), writes_state) ? nullptr : source;
+}
+
+bool writes_state(const Node& node) { return !node.op.overwrites(node.inputs.size()).empty(); }
 
 bool adds_alike(const Graph& graph, const Node* node) {
   return op_of<Add>(node) && graph.type(node->inputs[0]) == graph.type(node->inputs[1]);

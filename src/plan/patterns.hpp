@@ -13,10 +13,8 @@ class Readers {
   /// In the graph's order, once for each time that they read it. Null stands for an output.
   [[nodiscard]] const std::vector<const Node*>& of(ValueId value) const { return readers_[value]; }
 
-  /// The value's producer, if the value is read just once.
-  [[nodiscard]] const Node* sole_source(ValueId value) const {
-    return of(value).size() == 1 ? graph_->producer(value) : nullptr;
-  }
+  /// The value's producer, if it can move to its only reader: no write to state lies between them.
+  [[nodiscard]] const Node* sole_source(ValueId value) const;
 
   /// The first node of this kind that has the value as its operand at `position`, or null.
   template <class Definition>
@@ -37,6 +35,8 @@ template <class Definition>
 const Definition* op_of(const Node* node) {
   return node ? node->op.as<Definition>() : nullptr;
 }
+
+bool writes_state(const Node& node);
 
 /// Whether the node adds two tensors of one shape.
 bool adds_alike(const Graph& graph, const Node* node);

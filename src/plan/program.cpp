@@ -6,6 +6,7 @@
 #include "graph/trace.hpp"
 #include "ops/collective.hpp"
 #include "ops/state.hpp"
+#include "plan/patterns.hpp"
 
 namespace convoy::detail {
 namespace {
@@ -51,9 +52,7 @@ Program::Program(const TracedFunction& function, const PlanOptions& options)
     : plan_(std::make_shared<Plan>(function.graph, function.device, options, function.constants)),
       captured_(function.captured),
       records_(backend_of(function.device).gains_from_recording()),
-      writes_state_(std::ranges::any_of(plan_->graph().nodes(), [](const Node& node) {
-        return !node.op.overwrites(node.inputs.size()).empty();
-      })) {}
+      writes_state_(std::ranges::any_of(plan_->graph().nodes(), writes_state)) {}
 
 void Program::bind(Runner& runner, const Tensors& arguments, const Tensors& results) const {
   Tensors inputs = arguments;

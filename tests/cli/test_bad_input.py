@@ -140,6 +140,11 @@ def test_wrong_usage(refusal, data, flags, expected):
     assert expected in refusal(data, *flags, status=2)
 
 
+def test_an_unknown_instruction_set(refusal, data):
+    message = refusal(data, "--device", "cpu", status=2, CONVOY_MAX_CPU_ISA="sse")
+    assert "must be one of portable, avx2, avx512" in message
+
+
 def test_a_gpu_that_is_not_there(refusal, data):
     assert "cannot use cuda:0" in refusal(data, "--device", "cuda", CUDA_VISIBLE_DEVICES="")
 

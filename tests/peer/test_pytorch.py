@@ -2,6 +2,7 @@
 
 import subprocess
 
+import expressions
 import models
 import pytest
 import torch
@@ -31,7 +32,7 @@ def check_case(expression, case):
     inputs, gradients = under("input/", case), under("gradient/", case)
     for name in gradients:
         inputs[name].requires_grad_()
-    result = eval(expression, vars(torch_operators) | {"F": F} | inputs)
+    result = eval(expression, vars(expressions) | vars(torch_operators) | inputs)
     close = {"rtol": 1e-9, "atol": 1e-10, "equal_nan": True}
     torch.testing.assert_close(case["result"], result.detach().double(), **close)
     if gradients:

@@ -25,6 +25,19 @@ TEST_P(Compile, TracesOnceForEachShapeAndRereadsWhatItCaptured) {
   EXPECT_EQ(traces, 2);
 }
 
+TEST_P(Compile, FusesNothingAcrossAWriteToItsWeights) {
+  const Tensor weight = floats({1, 1}, {2});
+  const Tensor bias = floats({1}, {3});
+  const auto step = compile([&](const Tensor& x) {
+    const Tensor y = linear(x, weight, bias);
+    weight.assign(weight * 10);
+    bias.assign(bias * 10);
+    return relu(y);
+  });
+  EXPECT_EQ(step(floats({1, 1}, {1})).item(), 5);
+  EXPECT_EQ(step(floats({1, 1}, {1})).item(), 50);
+}
+
 TEST_P(Compile, ReturnsArgumentsAndRepeatsAsTensorsOfTheirOwn) {
   const Tensor x = floats({1, 2}, {1, -2});
   const Tensors results = compile([](const Tensor& in) {

@@ -38,7 +38,7 @@ TEST_P(Inference, LeavesAResNetOnePassAfterEachConvolutionAtMost) {
   warm_up(*network, x);
   expect_the_same_result(*network, x);
   std::map<std::string, int> kernels = kernels_of(*network, x);
-  EXPECT_EQ(kernels["conv2d"], 20);
+  EXPECT_EQ(kernels["conv2d"] + kernels["product"], 20);
   EXPECT_LE(kernels["chain"], 21);
   for (const char* name : {"fixed_statistics", "batch_norm_apply", "bias_add", "add", "relu"})
     EXPECT_EQ(kernels[name], 0) << name;

@@ -1,30 +1,16 @@
-// Resizing and its gradient, as products with a sparse matrix that is worked out with the plan.
-#include <numeric>
-
+// Resizing and its gradient, from a table of taps.
 #include "cuda/loops.cuh"
+#include "kernels/resample_taps.hpp"
 #include "ops/resample.hpp"
 
 namespace convoy::detail::cuda {
 namespace {
 
-struct Tap {
-  int source;
-  float weight;
-};
-
 /// The taps of each coordinate of the result, on the device.
 class TapTable {
  public:
-  TapTable(const std::vector<std::vector<Tap>>& lists, Backend& backend) {
-    std::vector<int> starts{0};
-    std::vector<Tap> taps;
-    for (const std::vector<Tap>& list : lists) {
-      taps.insert(taps.end(), list.begin(), list.end());
-      starts.push_back(taps.size());
-    }
-    starts_ = uploaded(starts, backend);
-    taps_ = uploaded(taps, backend);
-  }
+  TapTable(const TapLists& lists, Backend& backend)
+      : starts_(uploaded(lists.starts, backend)), taps_(uploaded(lists.taps, backend)) {}
 
   [[nodiscard]] const int* starts() const { return static_cast<int*>(starts_.get()); }
   [[nodiscard]] const Tap* taps() const { return static_cast<Tap*>(taps_.get()); }
@@ -62,25 +48,11 @@ struct MixTaps {
 
 template <class Definition>
 std::optional<Kernel> make(const KernelRequest& request, Backend& backend) {
-  constexpr bool is_gradient = std::is_same_v<Definition, ResampleGrad>;
-  constexpr int64_t longest = 1 << 16;
-  const Resampling& op = *request.op.as<Definition>();
   const DType dtype = request.inputs[0].dtype;
-  const int64_t read = request.inputs[0].dim(2 + op.axis);
-  const int64_t written = request.outputs[0].dim(2 + op.axis);
-  if (dtype == DType::f64 || std::max(read, written) > longest) return std::nullopt;
-
-  const int64_t targets = is_gradient ? read : written;
-  const ResampleWeights weights(op, is_gradient ? written : read, targets);
-  std::vector<std::vector<Tap>> lists(written);
-  for (int target = 0; target < targets; ++target) {
-    weights.for_each_tap(target, [&](int64_t source, double weight) {
-      lists[is_gradient ? source : target].push_back(
-          {is_gradient ? target : static_cast<int>(source), static_cast<float>(weight)});
-    });
-  }
-  const auto run = [table = TapTable(lists, backend), dtype](const Resampling& op,
-                                                             const Call& call) {
+  const std::optional<TapLists> lists = dtype == DType::f64 ? std::nullopt : TapLists::of(request);
+  if (!lists) return std::nullopt;
+  const auto run = [table = TapTable(*lists, backend), dtype](const Resampling& op,
+                                                              const Call& call) {
     const auto mix = [&]<class T>(std::type_identity<T>) {
       CudaLoops::fill(
           call, call.output_planes<T>(),

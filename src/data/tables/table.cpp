@@ -78,7 +78,7 @@ Table Table::select(const std::vector<int64_t>& rows) const {
 }
 
 uint32_t Table::fingerprint() const {
-  uLong crc = 0;
+  uint32_t crc = 0;
   std::string bytes;
   for (int64_t row = 0; row < count(); ++row) {
     bytes.clear();

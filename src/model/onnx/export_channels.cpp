@@ -39,6 +39,12 @@ auto folding_by(const char* reduction, double neutral) {
   };
 }
 
+Name write_channel_diff(GraphBuilder& graph, const ChannelDiff&, const Operands& x) {
+  const int64_t half = x[0].type.dim(1) / 2;
+  return graph.add("Sub",
+                   {graph.slice(x[0].name, 1, 0, half), graph.slice(x[0].name, 1, half, 2 * half)});
+}
+
 Name write_coordinates(GraphBuilder& graph, const Coordinates&, const Operands& x) {
   const Name plane = graph.filled(shape_with_channels(graph, x[0], 1), 0);
   const auto ramp = [&](int64_t axis, const Integers& shape) {
@@ -76,6 +82,7 @@ void add_channel_rules(Rules& rules) {
   rules.add<TileChannels>(write_tile_channels);
   rules.add<FoldChannels>(folding_by("ReduceSum", 0));
   rules.add<Maxout>(folding_by("ReduceMax", -std::numeric_limits<double>::infinity()));
+  rules.add<ChannelDiff>(write_channel_diff);
   rules.add<Coordinates>(write_coordinates);
   rules.add<FullLike>(write_full_like);
   rules.add<NoiseChannels>(write_noise_channels);

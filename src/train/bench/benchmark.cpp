@@ -79,9 +79,11 @@ BenchmarkResult run_benchmark(const BenchmarkOptions& options) {
   BenchmarkResult result{workload.batch};
   run(1);
   result.first_step_s = seconds_since(options.process_start);
-  run(3);
+  const double warm = run(3);
+  // Each timing on the CPU lasts about 50 ms, if three steps do not take longer.
+  const int repeats = device == Device::cpu() ? std::max(3, static_cast<int>(0.05 / warm)) : 20;
   std::vector<double> seconds(9);
-  std::ranges::generate(seconds, [&] { return run(device == Device::cpu() ? 3 : 20); });
+  std::ranges::generate(seconds, [&] { return run(repeats); });
   result.step_ms = 1e3 * median(seconds);
   result.peak_mib = static_cast<double>(plan->peak_bytes()) / (1 << 20);
   if (workload.least_bytes)

@@ -27,7 +27,7 @@ struct OperatorWorkload {
 
 #define APPLY(...) [](const Tensor& x, [[maybe_unused]] const Tensor& c) { return __VA_ARGS__; }
 
-/// bench/cudnn_ops.py times those of the first seven that cuDNN has.
+/// bench/expressions.py has them for PyTorch, and bench/cudnn_ops.py those that cuDNN has.
 constexpr auto timed_operators = std::to_array<OperatorWorkload>({
     {"batch_norm_relu", APPLY(relu(batch_norm(x, c, c, c, c, true))), 4, {256, 256, 56, 56}},
     {"lrn_builtin", APPLY(local_response_norm(x)), 1, {256, 96, 55, 55}},

@@ -171,12 +171,15 @@ void add_random(Cases& cases) {
                      return std::sqrt(-2 * std::log(double{unit_interval(drawn[0])})) *
                             std::cos(2 * std::numbers::pi * unit_interval(drawn[1]));
                    }))});
-  cases.push_back({"random_mask",
-                   {data(pictures.shape), clock_at(3)},
-                   RUN(apply_op(RandomMask{0.25, 2}, x[0], x[1])),
-                   REFERENCE(generate(pictures.shape, [&](const Index& at) {
-                     return words(pictures, at)[0] < 1U << 30 ? 0 : x[0][at] / 0.75;
-                   }))});
+  cases.push_back(
+      {"random_mask",
+       {data(pictures.shape), clock_at(3)},
+       RUN(apply_op(RandomMask{.probability = 0.25, .stream = 2, .first = 5}, x[0], x[1])),
+       REFERENCE(generate(pictures.shape, [&](const Index& at) {
+         const Shape& size = pictures.shape;
+         const int64_t i = 5 + ((at[0] * size[2] + at[2]) * size[3] + at[3]) * size[1] + at[1];
+         return Draws{7, 3, 2}.words(i / 4)[i % 4] < 1U << 30 ? 0 : x[0][at] / 0.75;
+       }))});
   const Words corner = Draws{7, 3, 2}.words(0);
   cases.push_back(
       {"random_window",

@@ -1,11 +1,9 @@
-// Convolutions and products by oneDNN, 2.6 or 3.x. Activations stay channels-last. Weights are
+// Convolutions by oneDNN, 2.6 or 3.x. Activations stay channels-last. Weights are
 // reordered on each run, into the workspace, when a primitive wants them blocked.
 #include <oneapi/dnnl/dnnl.hpp>
 
-#include "cpu/kernels.hpp"
+#include "cpu/products/methods.hpp"
 #include "cpu/threads.hpp"
-#include "ops/conv.hpp"
-#include "ops/linear.hpp"
 
 namespace convoy::detail::cpu {
 namespace {
@@ -158,38 +156,15 @@ Kernel make_convolution(const dnnl::engine& engine, const KernelRequest& request
                 2);
 }
 
-Kernel make_product(const dnnl::engine& engine, const KernelRequest& request) {
-  const auto matrix = [](const TensorType& type, bool transposed) {
-    return transposed ? Desc({type.dim(1), type.dim(0)}, f32, Tag::ba)
-                      : Desc(type.shape, f32, Tag::ab);
-  };
-  const Matmul& op = *request.op.as<Matmul>();
-  const Desc a = matrix(request.inputs[0], op.transpose_a);
-  const Desc b = matrix(request.inputs[1], op.transpose_b);
-  const Desc y = matrix(request.outputs[0], false);
-  const auto product = describe<dnnl::matmul>(engine, std::tuple{}, a, b, y);
-  return Runner(engine, dnnl::matmul(product), product,
-                {{{DNNL_ARG_SRC, a}, {DNNL_ARG_WEIGHTS, b}, {DNNL_ARG_DST, y}}})
-      .kernel();
-}
-
 }  // namespace
 
-void add_onednn_kernels(KernelTable& table) {
-  const auto factory = [engine = dnnl::engine(dnnl::engine::kind::cpu, 0)](auto make) {
-    return [engine, make](const KernelRequest& request) -> std::optional<Kernel> {
-      if (request.inputs[0].dtype != DType::f32) return std::nullopt;
-      apply_thread_count();
-      try {
-        return make(engine, request);
-      } catch (const dnnl::error& error) {
-        if (error.status == dnnl_out_of_memory) throw Error("oneDNN ran out of memory");
-        return std::nullopt;
-      }
-    };
-  };
-  table.add_fast(ConvOps{}, factory(make_convolution));
-  table.add_fast(Matmul::name, factory(make_product));
+std::optional<Kernel> onednn_convolution(const KernelRequest& request) try {
+  static const dnnl::engine engine(dnnl::engine::kind::cpu, 0);
+  apply_thread_count();
+  return make_convolution(engine, request);
+} catch (const dnnl::error& error) {
+  if (error.status == dnnl_out_of_memory) throw Error("oneDNN ran out of memory");
+  return std::nullopt;
 }
 
 }  // namespace convoy::detail::cpu

@@ -1,0 +1,72 @@
+// Resizing and its gradient along one axis: each line of the result is a weighted sum of lines.
+#include "ops/resample.hpp"
+#include "cpu/kernels.hpp"
+#include "cpu/memory_bound/lanes.hpp"
+#include "cpu/threads.hpp"
+#include "kernels/resample_taps.hpp"
+
+namespace convoy::detail::cpu {
+namespace {
+
+template <class L>
+void mix_lines(const float* x, std::span<const Tap> taps, int64_t length, float* y) {
+  // The processor fetches no more lines than this ahead at once.
+  constexpr size_t at_a_time = 8;
+  if (taps.size() <= at_a_time || length % L::width != 0) {
+    L::cover(length, [&](int64_t k, int64_t) {
+      typename L::Floats sum{};
+      for (const Tap tap : taps) sum += tap.weight * L::load(x + tap.source * length + k);
+      L::store(y + k, sum);
+    });
+    return;
+  }
+  std::fill_n(y, length, 0.0F);
+  for (const Tap tap : taps) {
+    L::cover(length, [&](int64_t k, int64_t) {
+      L::store(y + k, L::load(y + k) + tap.weight * L::load(x + tap.source * length + k));
+    });
+  }
+}
+
+void resample(const TapLists& lists, int axis, const Call& call) {
+  const auto x = call.input_planes<float>(0);
+  const auto y = call.output_planes<float>();
+  const int64_t length = axis == 0 ? y.w * y.c : y.c;
+  const int64_t read = axis == 0 ? x.h : x.w;
+  const int64_t written = axis == 0 ? y.h : y.w;
+  const int64_t cost = length * ceil_div(std::ssize(lists.taps), written);
+  with_lanes(length, [&]<class L>(L) {
+    vectorized_for(y.size() / length, cost, [&](int64_t begin, int64_t end) {
+      const float* from = x.data + begin / written * read * length;
+      for (int64_t line = begin, place = begin % written; line < end; ++line) {
+        mix_lines<L>(from, lists.of(place), length, y.data + line * length);
+        if (++place < written) continue;
+        place = 0;
+        from += read * length;
+      }
+    });
+  });
+}
+
+template <class Definition>
+void add_resampling(KernelTable& table) {
+  add_for_floats<Definition>(
+      table, [](const Definition&, const KernelRequest& request) -> std::optional<Kernel> {
+        std::optional<TapLists> lists = TapLists::of(request);
+        if (!lists) return std::nullopt;
+        return make_kernel<Definition>(
+            "tabled", 0, request,
+            [lists = *std::move(lists)](const Definition& op, const Call& call) {
+              resample(lists, static_cast<int>(op.axis), call);
+            });
+      });
+}
+
+}  // namespace
+
+void add_resample_kernels(KernelTable& table) {
+  add_resampling<Resample>(table);
+  add_resampling<ResampleGrad>(table);
+}
+
+}  // namespace convoy::detail::cpu

@@ -1,0 +1,42 @@
+// The ways to compute a product of floats. Each takes a request for a Product.
+#pragma once
+
+#include "cpu/routines.hpp"
+#include "kernels/table.hpp"
+#include "ops/product.hpp"
+
+namespace convoy::detail::cpu {
+
+Kernel own_matmul(const KernelRequest& request);
+
+/// For convolutions that are not dilated.
+Kernel direct_forward(const KernelRequest& request);
+Kernel direct_input_grad(const KernelRequest& request);
+Kernel direct_weight_grad(const KernelRequest& request);
+
+/// For square filters of 3 or 5, at stride 1. The first also gives the input's gradient.
+Kernel winograd_convolution(const KernelRequest& request);
+Kernel winograd_weight_grad(const KernelRequest& request);
+
+/// Only the core, which is the request's operator. Nothing if oneDNN declines or is not built in.
+std::optional<Kernel> onednn_convolution(const KernelRequest& request);
+
+/// A convolution in the sizes that its kernels count with.
+struct ConvSizes : Convolution {
+  ConvProblem::Pass pass;
+  Extents x, y;
+  Size2 size;
+  /// Of one group.
+  int64_t channels, filters;
+
+  explicit ConvSizes(const KernelRequest& request);
+
+  [[nodiscard]] int64_t taps() const { return size[0] * size[1]; }
+  [[nodiscard]] int64_t filter_size() const { return taps() * channels; }
+  [[nodiscard]] int64_t multiplications() const { return y.size() * filter_size(); }
+};
+
+/// A product's result, with its ending.
+Destination destination_of(const Product& product, const Launch& launch);
+
+}  // namespace convoy::detail::cpu

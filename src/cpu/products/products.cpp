@@ -1,0 +1,111 @@
+// Chooses how to compute a product, by a rule on its shape: timing would make results vary.
+#include "cpu/kernels.hpp"
+#include "cpu/products/tiling.hpp"
+
+namespace convoy::detail::cpu {
+namespace {
+
+using Pass = ConvProblem::Pass;
+
+/// A test's `candidate` is one of these.
+enum class Method : uint8_t { direct, winograd, onednn };
+
+bool suits_direct(const ConvSizes& conv) { return conv.window.dilation == Size2{1, 1}; }
+
+bool suits_winograd(const ConvSizes& conv) {
+  return suits_direct(conv) && conv.window.stride == Size2{1, 1} &&
+         (conv.size == Size2{3, 3} || conv.size == Size2{5, 5});
+}
+
+double vectors_in(int64_t floats) { return ceil_div(floats, routines().lanes); }
+
+/// Estimates for one group, of a core that starts two multiplications of vectors in each cycle.
+double direct_cycles(const ConvSizes& conv) {
+  const double pixels = conv.y.n * conv.y.h * conv.y.w;
+  if (conv.pass != Pass::input_grad)
+    return pixels * conv.filter_size() * vectors_in(conv.filters) / 2;
+  return pixels * conv.size[0] * vectors_in(conv.size[1] * conv.channels) *
+         (conv.filters / 2.0 + 2);
+}
+
+double winograd_cycles(const ConvSizes& conv) {
+  const bool is_forward = conv.pass == Pass::forward;
+  const double tiles =
+      Tiling(conv.pass == Pass::input_grad ? conv.x : conv.y, conv.size[0]).count();
+  const double weights = is_forward ? conv.channels * vectors_in(conv.filters)
+                                    : conv.filters * vectors_in(conv.channels);
+  const double transforms =
+      1.5 * transform_cycles * (vectors_in(conv.channels) + vectors_in(conv.filters));
+  return tiles * (0.6 * winograd_points * weights + transforms) + transform_cycles * weights;
+}
+
+Method method_for(const KernelRequest& request) {
+  const Product& product = *request.op.as<Product>();
+  const ConvSizes conv(request);
+  if (conv.groups > 1 && std::min(conv.channels, conv.filters) < 8) return Method::onednn;
+  if (suits_winograd(conv) && winograd_cycles(conv) < direct_cycles(conv)) return Method::winograd;
+  // On 1x1 filters the direct kernels gain only by an ending, or by weights packed in advance.
+  const bool is_bare = product == ProductEnding{} && !PackedWeights::are_constant(request);
+  return conv.taps() == 1 && is_bare ? Method::onednn : Method::direct;
+}
+
+KernelRequest core_of(const KernelRequest& request) {
+  return {request.op.as<Product>()->core, {request.inputs[0], request.inputs[1]}, request.outputs};
+}
+
+Kernel with_separate_ending(Kernel kernel, const KernelRequest& request) {
+  const Product product = *request.op.as<Product>();
+  if (product == ProductEnding{}) return kernel;
+  const int64_t columns = request.outputs[0].dim(1);
+  const int64_t rows = request.outputs[0].size() / columns;
+  kernel.run = [=, first = std::move(kernel.run)](const Launch& launch) {
+    first(launch);
+    parallel_for(rows, columns, [&](int64_t begin, int64_t end) {
+      const Destination y = destination_of(product, launch).from(begin * columns, 0);
+      routines().deliver({y.data, columns, 1}, end - begin, columns, y, columns);
+    });
+  };
+  return kernel;
+}
+
+std::optional<Kernel> own_kernel(const KernelRequest& request, Method method) {
+  const ConvSizes conv(request);
+  if (!suits_direct(conv)) return std::nullopt;
+  if (method == Method::winograd && suits_winograd(conv)) {
+    return conv.pass == Pass::weight_grad ? winograd_weight_grad(request)
+                                          : winograd_convolution(request);
+  }
+  if (conv.pass == Pass::forward) return direct_forward(request);
+  return conv.pass == Pass::input_grad ? direct_input_grad(request) : direct_weight_grad(request);
+}
+
+Kernel choose_product(const KernelRequest& request, const KernelTable& plain) {
+  if (request.op.as<Product>()->core.as<Matmul>()) return own_matmul(request);
+  const auto method = static_cast<Method>(
+      request.options.candidate.value_or(static_cast<int>(method_for(request))));
+  std::optional<Kernel> own = method == Method::onednn ? std::nullopt : own_kernel(request, method);
+  if (own) return *std::move(own);
+  if (std::optional<Kernel> core = onednn_convolution(core_of(request)))
+    return with_separate_ending(*std::move(core), request);
+  own = own_kernel(request, Method::direct);
+  return own ? *std::move(own)
+             : with_separate_ending(plain.make(core_of(request), "the CPU"), request);
+}
+
+}  // namespace
+
+#ifndef CONVOY_WITH_ONEDNN
+std::optional<Kernel> onednn_convolution(const KernelRequest&) { return std::nullopt; }
+#endif
+
+void add_product_kernels(KernelTable& table) {
+  table.add_fast(Join<ProductCores, OpList<Product>>{},
+                 [plain = std::make_shared<const KernelTable>(table)](
+                     KernelRequest request) -> std::optional<Kernel> {
+                   if (request.inputs[0].dtype != DType::f32) return std::nullopt;
+                   request.op = Product::of(request.op);
+                   return choose_product(request, *plain);
+                 });
+}
+
+}  // namespace convoy::detail::cpu

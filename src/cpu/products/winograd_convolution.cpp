@@ -1,0 +1,200 @@
+// Convolution by Winograd's method: for a block of tiles, the inputs' transform, a matrix product
+// at each point, and the outputs' transform. The input's gradient is the same, with the filters
+// turned round and their channels exchanged.
+#include "cpu/products/tiling.hpp"
+
+namespace convoy::detail::cpu {
+namespace {
+
+class WinogradConvolution {
+ public:
+  Workspace workspace;
+
+  explicit WinogradConvolution(const KernelRequest& request)
+      : product_(*request.op.as<Product>()),
+        conv_(request),
+        is_forward_(conv_.pass == ConvProblem::Pass::forward),
+        inputs_(is_forward_ ? conv_.x : conv_.y),
+        outputs_(is_forward_ ? conv_.y : conv_.x),
+        depth_(inputs_.c / conv_.groups),
+        columns_(outputs_.c / conv_.groups),
+        width_(panel_width(columns_)),
+        padded_columns_(round_up(columns_, width_)),
+        tiling_(outputs_, conv_.size[0]),
+        filters_(request, conv_.groups * conv_.taps() * depth_ * padded_columns_, workspace,
+                 [this](const float* w, float* to) { pack(w, to); }) {
+    for (const int axis : {0, 1}) {
+      const int64_t padding = conv_.window.padding[axis];
+      padding_[axis] = is_forward_ ? padding : conv_.size[axis] - 1 - padding;
+    }
+    choose_blocks();
+    reserve_workspace();
+  }
+
+  void run(const Launch& launch) const {
+    const float* packed = filters_.get(launch);
+    if (shares_filters_) transform_all_filters(packed, filter_points_.of(launch));
+    grid_.run([&](int64_t worker, int64_t row_part, int64_t column_part) {
+      const Range columns = part_of(columns_, column_part, grid_.column_parts, width_);
+      const Range tiles = part_of(tiling_.count(), row_part, grid_.row_parts, tile_unit());
+      for (int64_t group = 0; group < conv_.groups; ++group)
+        convolve({launch, packed, worker, group, tiles}, columns);
+    });
+  }
+
+ private:
+  static constexpr int64_t few_tiles = 72;
+  static constexpr int64_t piece_depth = 64;
+  /// Filters smaller than this stay in the second cache, and need no prefetching.
+  static constexpr int64_t cached_floats = 100 << 10;
+
+  struct Block {
+    const Launch& launch;
+    const float* packed;
+    int64_t worker, group;
+    Range tiles;
+  };
+
+  /// With many tiles, the filters are transformed once for all workers. With few, that would cost
+  /// more in memory traffic than the products do, so each worker transforms a piece as it goes.
+  void choose_blocks() {
+    const auto cost = [&](double tiles, double columns) {
+      return (winograd_points * tiles * columns / 2 + transform_cycles * (tiles + columns));
+    };
+    grid_ = Grid::cheapest(workers_for(conv_.multiplications()), tiling_.count(), columns_, width_,
+                           cost);
+    const int64_t tiles_each = ceil_div(tiling_.count(), grid_.row_parts);
+    shares_filters_ = tiles_each > few_tiles;
+    block_tiles_ = shares_filters_ ? 4 * tile_rows : round_up(tiles_each, tile_rows);
+    grid_.cut_rows(ceil_div(tiling_.count(), tile_unit()), block_tiles_ / tile_unit());
+    block_columns_ = shares_filters_ ? padded_columns_ : width_;
+    block_depth_ = shares_filters_ ? depth_ : std::min(depth_, piece_depth);
+  }
+
+  [[nodiscard]] int64_t tile_unit() const { return shares_filters_ ? tile_rows : 1; }
+
+  void reserve_workspace() {
+    input_pitch_ = round_up(depth_, routines().lanes);
+    input_step_ = pitch_for(block_tiles_ * input_pitch_);
+    filter_step_ = pitch_for(block_depth_ * block_columns_);
+    sum_step_ = pitch_for(block_tiles_ * block_columns_);
+    input_points_ = workspace.reserve(winograd_points * input_step_, grid_.workers);
+    filter_points_ = workspace.reserve(winograd_points * filter_step_,
+                                       shares_filters_ ? conv_.groups : grid_.workers);
+    sum_points_ = workspace.reserve(winograd_points * sum_step_, grid_.workers);
+  }
+
+  /// Where the packed taps of one row of a panel start.
+  [[nodiscard]] int64_t taps_at(int64_t group, int64_t column, int64_t row) const {
+    return ((group * padded_columns_ + column) * depth_ + row * width_) * conv_.taps();
+  }
+
+  void pack(const float* w, float* to) const {
+    const int64_t taps = conv_.taps();
+    for_each_panel(conv_.groups, taps * depth_, padded_columns_, [&](int64_t group, Range columns) {
+      float* panel = to + taps_at(group, columns.begin, 0);
+      if (columns.end > columns_) std::fill_n(panel, taps * depth_ * width_, 0.0F);
+      for (int64_t tap = 0; tap < taps; ++tap) {
+        const float* first = w + group * conv_.filters * conv_.filter_size() +
+                             (is_forward_ ? tap : taps - 1 - tap) * conv_.channels;
+        const Matrix from = is_forward_ ? Matrix{first, 1, conv_.filter_size()}
+                                        : Matrix{first, conv_.filter_size(), 1};
+        routines().pack(from.from(0, columns.begin), depth_,
+                        std::min(columns.end, columns_) - columns.begin,
+                        {panel + tap * width_, width_, taps * width_, 0});
+      }
+    });
+  }
+
+  void transform_all_filters(const float* packed, float* points) const {
+    const int64_t group_step = filter_points_.bytes_each / int64_t{sizeof(float)};
+    for_each_panel(conv_.groups, winograd_points * depth_, columns_,
+                   [&](int64_t group, Range columns) {
+                     tiling_.transforms().from_filters(
+                         packed + taps_at(group, columns.begin, 0), depth_, width_,
+                         points + group * group_step + columns.begin * depth_, filter_step_);
+                   });
+  }
+
+  void convolve(const Block& block, Range own_columns) const {
+    const WinogradRoutines& transforms = tiling_.transforms();
+    float* inputs = input_points_.of(block.launch, block.worker);
+    tiling_.for_each(block.tiles, inputs_, padding_, shifted({0, depth_}, block.group * depth_),
+                     [&](int64_t i, const Square& square) {
+                       transforms.from_inputs(operand(block.launch, 0), square,
+                                              {inputs + i * input_pitch_, input_pitch_, 0, 0},
+                                              input_step_);
+                     });
+    const float* sums = sum_points_.of(block.launch, block.worker);
+    for_blocks(own_columns, block_columns_, width_, [&](Range columns) {
+      for_blocks({0, depth_}, block_depth_, 1,
+                 [&](Range depth) { multiply(block, columns, depth); });
+      const Destination y =
+          destination_of(product_, block.launch).from(0, block.group * columns_ + columns.begin);
+      tiling_.for_each(block.tiles, outputs_, {0, 0}, {0, length_of(columns)},
+                       [&](int64_t i, const Square& square) {
+                         transforms.to_outputs(sums + i * block_columns_, sum_step_, square, y);
+                       });
+    });
+  }
+
+  void multiply(const Block& block, Range columns, Range depth) const {
+    float* filters = filter_points_.of(block.launch, shares_filters_ ? block.group : block.worker);
+    const float* next = nullptr;
+    int64_t next_size = length_of(depth) * length_of(columns);
+    int64_t next_step = filter_step_;
+    if (shares_filters_) {
+      filters += columns.begin * depth_;
+      next = filters + filter_step_;
+      if (winograd_points * filter_step_ < cached_floats) next_size = 0;
+    } else {
+      tiling_.transforms().from_filters(
+          block.packed + taps_at(block.group, columns.begin, depth.begin), length_of(depth), width_,
+          filters, filter_step_);
+      next = block.packed + taps_at(block.group, columns.begin, depth.end);
+      next_size = next_step = length_of(depth) * width_ * conv_.taps() / winograd_points;
+    }
+    for (int64_t point = 0; point < winograd_points; ++point) {
+      float* sums = sum_points_.of(block.launch, block.worker) + point * sum_step_;
+      routines().multiply(
+          {.rows = length_of(block.tiles),
+           .columns = round_up(length_of(columns), routines().lanes),
+           .left = input_points_.of(block.launch, block.worker) + point * input_step_ + depth.begin,
+           .left_rows = {input_pitch_},
+           .run_length = length_of(depth),
+           .right = dense_panels(filters + point * filter_step_, length_of(depth), width_),
+           .result = {sums, depth.begin > 0 ? sums : nullptr},
+           .result_rows = {block_columns_},
+           .next = next + point * next_step,
+           .next_size = next_size});
+    }
+  }
+
+  Product product_;
+  ConvSizes conv_;
+  bool is_forward_;
+  Extents inputs_, outputs_;
+  /// One group's channels, of the inputs and of the outputs.
+  int64_t depth_, columns_;
+  int64_t width_, padded_columns_;
+  Tiling tiling_;
+  PackedWeights filters_;
+  Size2 padding_{};
+
+  Grid grid_;
+  bool shares_filters_ = false;
+  int64_t block_tiles_ = 0, block_columns_ = 0, block_depth_ = 0;
+
+  int64_t input_pitch_ = 0;
+  /// From one point to the next.
+  int64_t input_step_ = 0, filter_step_ = 0, sum_step_ = 0;
+  FloatRegion input_points_, filter_points_, sum_points_;
+};
+
+}  // namespace
+
+Kernel winograd_convolution(const KernelRequest& request) {
+  return kernel_of<WinogradConvolution>("Winograd", request);
+}
+
+}  // namespace convoy::detail::cpu

@@ -1,0 +1,131 @@
+// A vector of the instruction set that this folder is being compiled for.
+//
+// The linker keeps one copy of an inline function, whichever set it was compiled for. So everything
+// here lives in that set's namespace, and calls only what is certain to be inlined.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <utility>
+
+#include "cpu/routines.hpp"
+#include "graph/portable.hpp"
+
+#ifdef __AVX2__
+#include <immintrin.h>
+#endif
+
+namespace convoy::detail::cpu::CONVOY_ISA {
+
+// A tile of sums takes three quarters of the registers.
+#ifdef __AVX512F__
+inline constexpr int lanes = 16;
+inline constexpr int tile_vectors = 4;
+#elif defined(__AVX2__)
+inline constexpr int lanes = 8;
+inline constexpr int tile_vectors = 2;
+#else
+inline constexpr int lanes = 4;
+inline constexpr int tile_vectors = 2;
+#endif
+
+using Floats [[gnu::vector_size(lanes * sizeof(float))]] = float;
+
+inline int64_t least(int64_t a, int64_t b) { return a < b ? a : b; }
+
+/// Moves whole vectors.
+struct Whole {
+  using Unaligned [[gnu::vector_size(sizeof(Floats)), gnu::aligned(alignof(float))]] = float;
+
+  static Floats load(const float* from) { return *reinterpret_cast<const Unaligned*>(from); }
+  static void store(float* to, Floats values) { *reinterpret_cast<Unaligned*>(to) = values; }
+};
+
+/// Moves the first lanes only, fewer than all, and loads zeros into the rest.
+struct Partial {
+  int count;
+
+#ifdef __AVX512F__
+  [[nodiscard]] Floats load(const float* from) const {
+    return _mm512_maskz_loadu_ps((1U << count) - 1, from);
+  }
+  void store(float* to, Floats values) const {
+    _mm512_mask_storeu_ps(to, (1U << count) - 1, values);
+  }
+#elif defined(__AVX2__)
+  [[nodiscard]] Floats load(const float* from) const {
+    const __m256i positions = _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7);
+    return _mm256_maskload_ps(from, _mm256_cmpgt_epi32(_mm256_set1_epi32(count), positions));
+  }
+  /// In pieces, because AMD's masked stores are slow.
+  void store(float* to, Floats values) const {
+    __m128 rest = _mm256_castps256_ps128(values);
+    if (count & 4) {
+      _mm_storeu_ps(std::exchange(to, to + 4),
+                    std::exchange(rest, _mm256_extractf128_ps(values, 1)));
+    }
+    if (count & 2) {
+      _mm_storeu_si64(std::exchange(to, to + 2), _mm_castps_si128(rest));
+      rest = _mm_movehl_ps(rest, rest);
+    }
+    if (count & 1) _mm_store_ss(to, rest);
+  }
+#else
+  [[nodiscard]] Floats load(const float* from) const {
+    return Floats{from[0], count > 1 ? from[1] : 0, count > 2 ? from[2] : 0, 0};
+  }
+  void store(float* to, Floats values) const {
+    to[0] = values[0];
+    if (count > 1) to[1] = values[1];
+    if (count > 2) to[2] = values[2];
+  }
+#endif
+};
+
+/// Calls `body(first, mover)` for each vector of `count` floats.
+template <class Body>
+void for_vectors(int64_t count, const Body& body) {
+  int64_t first = 0;
+  for (; first + lanes <= count; first += lanes) body(first, Whole{});
+  if (first < count) body(first, Partial{static_cast<int>(count - first)});
+}
+
+/// Goes along a row of some panels, one vector at a time.
+class PanelCursor {
+ public:
+  explicit PanelCursor(const WritablePanels& panels) : panels_(panels) {}
+
+  float* next() {
+    if (column_ == panels_.width) {
+      panels_.data += panels_.panel_step;
+      column_ = 0;
+    }
+    return panels_.data + std::exchange(column_, column_ + lanes);
+  }
+
+ private:
+  WritablePanels panels_;
+  int64_t column_ = 0;
+};
+
+inline Floats rectified(Floats x) { return x <= 0 ? Floats{} : x; }
+inline Floats relu_slope(Floats x) { return x <= 0 ? Floats{} : Floats{} + 1; }
+
+inline void deliver_vector(Floats sums, const Destination& to, int64_t row_offset, int64_t column,
+                           auto mover) {
+  const int64_t at = row_offset + column;
+  if (to.addend) sums += mover.load(to.addend + at);
+  if (to.bias) sums += mover.load(to.bias + column);
+  if (to.rectifies) sums = rectified(sums);
+  if (to.mask) sums *= relu_slope(mover.load(to.mask + at));
+  mover.store(to.data + at, sums);
+}
+
+void multiply(const Multiplication& product);
+void pack(Matrix from, int64_t rows, int64_t columns, WritablePanels to);
+void deliver(Matrix sums, int64_t rows, int64_t columns, const Destination& to,
+             int64_t to_row_step);
+template <int Size>
+WinogradRoutines winograd_routines();
+
+}  // namespace convoy::detail::cpu::CONVOY_ISA

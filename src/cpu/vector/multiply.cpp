@@ -1,0 +1,192 @@
+// A tile of sums stays in registers. Its rows of the left matrix stay in the first cache, and a
+// block of the right one in the second.
+#include "cpu/vector/floats.hpp"
+
+namespace convoy::detail::cpu::CONVOY_ISA {
+namespace {
+
+/// Asks for memory at an even pace, a little with each step along the depth.
+struct Prefetcher {
+  const char* at;
+  int64_t step;
+
+  void advance() { __builtin_prefetch(at += step, 0, 2); }
+};
+
+struct NoPrefetcher {
+  void advance() {}
+};
+
+/// The columns whose panels are in the cache together.
+struct Block {
+  const float* right;
+  int64_t begin, end;
+};
+
+template <int Rows>
+std::array<int64_t, Rows> offsets_from(const Offsets& offsets, int64_t first) {
+  std::array<int64_t, Rows> found;
+  if (offsets.list) {
+    CONVOY_UNROLL
+    for (int r = 0; r < Rows; ++r) found[r] = offsets.list[first + r];
+  } else {
+    CONVOY_UNROLL
+    for (int r = 0; r < Rows; ++r) found[r] = (first + r) * offsets.step;
+  }
+  return found;
+}
+
+template <int Rows, int Vectors>
+struct Tile {
+  std::array<std::array<Floats, Vectors>, Rows> sums;
+
+  void multiply(const Multiplication& product, const std::array<const float*, Rows>& left,
+                const float* right, auto& prefetcher) {
+    for_each(Whole{}, [](Floats& sum, int, int, auto) { sum = Floats{}; });
+    const int64_t left_step = product.left_step;
+    const int64_t right_step = product.right.row_step;
+    const int64_t run_size = product.run_length * left_step;
+    int64_t run = 0;
+    do {
+      int64_t at = product.left_runs[run];
+      const int64_t end = at + run_size;
+      do {
+        CONVOY_UNROLL
+        for (int r = 0; r < Rows; ++r) {
+          CONVOY_UNROLL
+          for (int v = 0; v < Vectors; ++v)
+            sums[r][v] += left[r][at] * Whole::load(right + v * lanes);
+        }
+        prefetcher.advance();
+        right += right_step;
+        at += left_step;
+      } while (at != end);
+    } while (++run < product.runs);
+  }
+
+  /// As deliver_vector does, but it tests each part of the ending once for the whole tile.
+  void deliver(const Destination& to, const std::array<int64_t, Rows>& rows, int64_t column,
+               auto last_mover) {
+    float* const data = to.data + column;
+    if (to.addend == to.data && !to.bias && !to.rectifies && !to.mask) {
+      return for_each(last_mover, [=](Floats& sum, int r, int c, auto mover) {
+        mover.store(data + rows[r] + c, mover.load(data + rows[r] + c) + sum);
+      });
+    }
+    if (to.addend) {
+      for_each(last_mover, [=, addend = to.addend + column](Floats& sum, int r, int c, auto mover) {
+        sum += mover.load(addend + rows[r] + c);
+      });
+    }
+    if (to.bias) {
+      for_each(last_mover, [bias = to.bias + column](Floats& sum, int, int c, auto mover) {
+        sum += mover.load(bias + c);
+      });
+    }
+    if (to.rectifies)
+      for_each(last_mover, [](Floats& sum, int, int, auto) { sum = rectified(sum); });
+    if (to.mask) {
+      for_each(last_mover, [=, mask = to.mask + column](Floats& sum, int r, int c, auto mover) {
+        sum *= relu_slope(mover.load(mask + rows[r] + c));
+      });
+    }
+    for_each(last_mover,
+             [=](Floats& sum, int r, int c, auto mover) { mover.store(data + rows[r] + c, sum); });
+  }
+
+  /// Calls `body(sum, row, column, mover)`.
+  void for_each(auto last_mover, const auto body) {
+    CONVOY_UNROLL
+    for (int r = 0; r < Rows; ++r) {
+      CONVOY_UNROLL
+      for (int v = 0; v + 1 < Vectors; ++v) body(sums[r][v], r, v * lanes, Whole{});
+      body(sums[r][Vectors - 1], r, (Vectors - 1) * lanes, last_mover);
+    }
+  }
+};
+
+/// Calls `body` with `count`, which is at most Most, as a constant.
+template <int Most, class Body>
+void with_constant(int64_t count, const Body& body) {
+  if constexpr (Most > 1) {
+    if (count < Most) return with_constant<Most - 1>(count, body);
+  }
+  body(std::integral_constant<int, Most>{});
+}
+
+/// The rows from `begin` to `end`, which are a multiple of Rows.
+template <int Rows, class Prefetching>
+[[gnu::flatten, gnu::noinline]] Prefetching multiply_rows(const Multiplication& product,
+                                                          int64_t begin, int64_t end,
+                                                          const Block block,
+                                                          Prefetching prefetcher) {
+  const int64_t width = product.right.width;
+  for (int64_t row = begin; row < end; row += Rows) {
+    const std::array<int64_t, Rows> left_offsets = offsets_from<Rows>(product.left_rows, row);
+    std::array<const float*, Rows> left;
+    CONVOY_UNROLL
+    for (int r = 0; r < Rows; ++r) left[r] = product.left + left_offsets[r];
+    const float* right = block.right;
+    for (int64_t column = block.begin; column < block.end; column += width) {
+      const auto columns = static_cast<uint64_t>(least(width, block.end - column));
+      with_constant<tile_vectors>((columns + lanes - 1) / lanes, [&](auto vectors) {
+        Tile<Rows, vectors> tile;
+        tile.multiply(product, left, right, prefetcher);
+        const std::array<int64_t, Rows> rows = offsets_from<Rows>(product.result_rows, row);
+        if (columns % lanes == 0) return tile.deliver(product.result, rows, column, Whole{});
+        tile.deliver(product.result, rows, column, Partial{static_cast<int>(columns % lanes)});
+      });
+      right += product.right.panel_step;
+    }
+  }
+  return prefetcher;
+}
+
+/// A tile of very few rows would wait on its own sums, so the last two share what is left.
+void multiply_block(const Multiplication& product, Block block, auto prefetcher) {
+  const int64_t spare = product.rows % tile_rows;
+  const int64_t shared =
+      spare > 0 && spare < 4 && product.rows > tile_rows ? spare + tile_rows : spare;
+  int64_t row = product.rows - shared;
+  if (row > 0) prefetcher = multiply_rows<tile_rows>(product, 0, row, block, prefetcher);
+  while (row < product.rows) {
+    const int64_t count = product.rows - row > tile_rows ? (shared + 1) / 2 : product.rows - row;
+    with_constant<tile_rows>(count, [&](auto rows) {
+      prefetcher = multiply_rows<rows>(product, row, row + count, block, prefetcher);
+    });
+    row += count;
+  }
+}
+
+}  // namespace
+
+void multiply(const Multiplication& product) {
+  // With more, the wait for a block is a small part of the work on it.
+  constexpr int64_t most_tiles_prefetching = 16;
+  const int64_t depth = product.runs * product.run_length;
+  const int64_t width = product.right.width;
+  const int64_t tiles = (product.rows + tile_rows - 1) / tile_rows;
+  if (product.next_size == 0 && depth * product.columns <= block_floats)
+    return multiply_block(product, {product.right.data, 0, product.columns}, NoPrefetcher{});
+
+  const int64_t most_panels = 1 + block_floats / (depth * width + 1);
+  const float* right = product.right.data;
+  for (int64_t begin = 0; begin < product.columns; begin += most_panels * width) {
+    const Block block{right, begin, least(begin + most_panels * width, product.columns)};
+    const int64_t panels = (block.end - begin + width - 1) / width;
+    right += panels * product.right.panel_step;
+    const bool is_last = block.end == product.columns;
+    const int64_t bytes =
+        (is_last ? product.next_size : right - block.right) * int64_t{sizeof(float)};
+    const int64_t steps = tiles * panels * depth;
+    if (bytes == 0 || tiles > most_tiles_prefetching) {
+      multiply_block(product, block, NoPrefetcher{});
+    } else {
+      multiply_block(product, block,
+                     Prefetcher{reinterpret_cast<const char*>(is_last ? product.next : right),
+                                (bytes + steps - 1) / steps});
+    }
+  }
+}
+
+}  // namespace convoy::detail::cpu::CONVOY_ISA

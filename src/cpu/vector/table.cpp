@@ -1,0 +1,15 @@
+#include "cpu/vector/floats.hpp"
+
+namespace convoy::detail::cpu::CONVOY_ISA {
+
+Routines make_routines() {
+  return {lanes,
+          lanes * tile_vectors,
+          multiply,
+          pack,
+          deliver,
+          winograd_routines<3>(),
+          winograd_routines<5>()};
+}
+
+}  // namespace convoy::detail::cpu::CONVOY_ISA

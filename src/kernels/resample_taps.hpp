@@ -1,0 +1,30 @@
+// A resizing along one axis, or its gradient, as a sparse matrix that is worked out with the plan.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "graph/backend.hpp"
+
+namespace convoy::detail {
+
+struct Tap {
+  int source;
+  float weight;
+};
+
+struct TapLists {
+  /// Where each coordinate of the result has its first tap, and where the last one's end.
+  std::vector<int> starts;
+  std::vector<Tap> taps;
+
+  /// Nothing for an axis that is too long to be worth a table.
+  static std::optional<TapLists> of(const KernelRequest& request);
+
+  [[nodiscard]] std::span<const Tap> of(int64_t place) const {
+    return std::span(taps).subspan(starts[place], starts[place + 1] - starts[place]);
+  }
+};
+
+}  // namespace convoy::detail

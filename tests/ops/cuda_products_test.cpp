@@ -1,0 +1,113 @@
+// Every candidate for a fused product on CUDA, with every ending.
+#include "ops/fused_products.hpp"
+
+namespace convoy::test {
+namespace {
+
+using namespace detail;
+
+class CudaProducts : public FusedProducts {
+ protected:
+  CudaProducts() : FusedProducts(Device::cuda(), DType::bf16) {}
+
+  static std::vector<int> own_candidates() {
+    std::vector<int> candidates(16);
+    std::ranges::generate(candidates, [next = 0]() mutable { return 4 * next++; });
+    return candidates;
+  }
+};
+
+TEST_F(CudaProducts, OwnConvolutionsOfUsualShapes_cuda) {
+  const Convolution same{{.padding = {1, 1}}};
+  for (const auto& problems :
+       {passes({2, 3, 37, 41}, 64, {7, 7}, {{{2, 2}, {3, 3}}}),
+        passes({1, 3, 47, 43}, 96, {11, 11}, {{{4, 4}}}), passes({3, 1, 28, 28}, 6, {5, 5}, {}),
+        passes({2, 64, 19, 18}, 32, {3, 3}, same), passes({2, 32, 17, 20}, 12, {3, 3}, same),
+        passes({3, 24, 11, 13}, 136, {1, 1}, {})}) {
+    for (const ProductProblem& problem : problems) check(problem, own_candidates());
+  }
+  EXPECT_THAT(kernels_run_, testing::Contains("own"));
+}
+
+TEST_F(CudaProducts, OwnConvolutionsOfDrawnShapes_cuda) {
+  for (int round = 0; round < 30; ++round) {
+    const Size2 size{between(1, 4), between(1, 4)};
+    const int64_t most_stride = between(1, 3);
+    const Convolution conv{{{between(1, most_stride), between(1, most_stride)},
+                            {between(0, 2), between(0, 4)},
+                            {between(1, 2), between(1, 2)}},
+                           std::max<int64_t>(between(-1, 3), 1)};
+    const auto channels = [&] {
+      return conv.groups * (between(0, 1) == 0 ? between(1, 20) : 8 * between(1, 3));
+    };
+    const auto side = [&](int axis) {
+      return conv.window.dilation[axis] * (size[axis] - 1) + between(1, 20);
+    };
+    const Shape x{between(1, 3), channels(), side(0), side(1)};
+    const std::vector<int> candidates{0, 4 * static_cast<int>(between(1, 7)),
+                                      4 * static_cast<int>(between(8, 14))};
+    for (const ProductProblem& problem : passes(x, channels(), size, conv))
+      check(problem, candidates);
+  }
+}
+
+TEST_F(CudaProducts, Depthwise_cuda) {
+  for (int round = 0; round < 20; ++round) {
+    const Size2 size{between(1, 7), between(1, 7)};
+    const int64_t channels = round % 2 == 0 ? between(2, 20) : 8 * between(1, 20);
+    const Convolution conv{{{between(1, 3), between(1, 3)},
+                            {between(0, 3), between(0, 3)},
+                            {between(1, 2), between(1, 2)}},
+                           channels};
+    const auto side = [&](int axis) {
+      return conv.window.dilation[axis] * (size[axis] - 1) + between(1, 20);
+    };
+    for (const ProductProblem& problem :
+         passes({between(1, 3), channels, side(0), side(1)}, channels, size, conv))
+      check(problem, {0});
+  }
+  EXPECT_THAT(kernels_run_, testing::ElementsAre("own"));
+}
+
+TEST_F(CudaProducts, OwnMatmuls_cuda) {
+  for (int round = 0; round < 48; ++round) {
+    const auto length = [&](int64_t most) { return between(1, most) << between(0, 2); };
+    const int64_t rows = length(20);
+    const int64_t columns = length(20);
+    const int64_t depth = length(round % 3 == 0 ? 300 : 20);
+    const Matmul core{round % 2 == 1, round % 4 >= 2};
+    check({core, core.transpose_a ? Shape{depth, rows} : Shape{rows, depth},
+           core.transpose_b ? Shape{columns, depth} : Shape{depth, columns}},
+          {0, 4, 8, 12});
+  }
+  EXPECT_THAT(kernels_run_, testing::ElementsAre("own"));
+}
+
+TEST_F(CudaProducts, VendorsWithSeparateEndings_cuda) {
+  for (const int64_t groups : {1, 2}) {
+    for (const ProductProblem& problem :
+         passes({2, 32, 9, 8}, 64, {3, 3}, {{.padding = {1, 1}}, groups})) {
+      for (const int candidate : {1, 2, 3}) check(problem, std::vector(5, candidate));
+    }
+  }
+  check({Matmul{false, true}, {24, 40}, {16, 40}}, std::vector(5, 1));
+  check({Matmul{true, false}, {40, 24}, {40, 16}}, std::vector(2, 1));
+  EXPECT_THAT(kernels_run_, testing::IsSupersetOf({"cuDNN", "cuBLASLt"}));
+}
+
+TEST_F(CudaProducts, KeepAnInfinity_cuda) {
+  const Tensor x = Tensor::full({1, 8, 2, 2}, INFINITY, DType::bf16, Device::cuda());
+  const Tensor w = Tensor::full({8, 8, 1, 1}, 1, DType::bf16, Device::cuda());
+  EXPECT_THAT(conv2d(x, w).to_values<double>(), testing::Each(INFINITY));
+}
+
+TEST_F(CudaProducts, NeverHideNan_cuda) {
+  has_nan_ = true;
+  for (const int candidate : {0, 1, 2, 5}) {
+    check({Conv2d{}, {2, 64, 9, 8}, {64, 64, 1, 1}}, std::vector(5, candidate));
+    check({Matmul{false, true}, {24, 40}, {16, 40}}, std::vector(5, candidate));
+  }
+}
+
+}  // namespace
+}  // namespace convoy::test
