@@ -50,6 +50,16 @@ Kernel with_exchange(Kernel kernel, const KernelRequest& request, Summer& summer
   return kernel;
 }
 
+/// Those of the graph's inputs and outputs, which lie outside the arena.
+std::map<ValueId, Plan::Place> places_of_ports(const Graph& graph, const ValueIds& owners) {
+  using Base = Plan::Place::Base;
+  std::map<ValueId, Plan::Place> places;
+  for (int64_t i = 0; const ValueId input : graph.inputs()) places[input] = {Base::input, i++};
+  for (int64_t i = 0; const ValueId output : graph.outputs())
+    places[owners[output]] = {Base::output, i++};
+  return places;
+}
+
 }  // namespace
 
 Plan::Plan(const Graph& graph, Device device, const PlanOptions& options, const Tensors& constants)
@@ -89,13 +99,7 @@ void Plan::choose_kernels(const KernelOptions& options, const Tensors& constants
 
 void Plan::place_values() {
   const ValueIds owners = memory_owners(graph_);
-  std::map<ValueId, Place> places;
-  for (int64_t i = 0; const ValueId input : graph_.inputs()) {
-    places[input] = {Place::Base::input, i++};
-  }
-  for (int64_t i = 0; const ValueId output : graph_.outputs()) {
-    places[owners[output]] = {Place::Base::output, i++};
-  }
+  std::map<ValueId, Place> places = places_of_ports(graph_, owners);
   const auto operands_of = [&](const Step& step) {
     const Node& node = graph_.nodes()[step.node];
     ValueIds values = node.inputs;

@@ -1,7 +1,6 @@
 """PyTorch expressions that are too long for a case's own line."""
 
 
-
 def five_steps(weights, curvature, make_optimizer):
     weights = weights.clone().requires_grad_()
     optimizer = make_optimizer([weights])

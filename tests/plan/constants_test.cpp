@@ -1,6 +1,7 @@
 #include "plan/constants.hpp"
 
 #include "nn/named_networks.hpp"
+#include "ops/product.hpp"
 #include "support/testing.hpp"
 
 namespace convoy::test {
@@ -23,7 +24,7 @@ class Inference : public OnEachDevice {
                             device(), {});
     std::map<std::string, int> counts;
     for (const auto& step : plan.steps())
-      ++counts[std::string(plan.graph().nodes()[step.node].op.name())];
+      ++counts[std::string(detail::Product::of(plan.graph().nodes()[step.node].op).core.name())];
     return counts;
   }
 
@@ -38,7 +39,7 @@ TEST_P(Inference, LeavesAResNetOnePassAfterEachConvolutionAtMost) {
   warm_up(*network, x);
   expect_the_same_result(*network, x);
   std::map<std::string, int> kernels = kernels_of(*network, x);
-  EXPECT_EQ(kernels["conv2d"] + kernels["product"], 20);
+  EXPECT_EQ(kernels["conv2d"], 20);
   EXPECT_LE(kernels["chain"], 21);
   for (const char* name : {"fixed_statistics", "batch_norm_apply", "bias_add", "add", "relu"})
     EXPECT_EQ(kernels[name], 0) << name;

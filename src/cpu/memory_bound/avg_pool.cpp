@@ -34,9 +34,7 @@ void spread(const AvgPoolGrad& op, const Call& call) {
   const auto dx = call.output_planes<float>();
   with_lanes(std::gcd(dx.c, widest_lanes), [&]<class L>(L) {
     vectorized_for(dx.n * dx.h, dx.w * dx.c, [&](int64_t begin, int64_t end) {
-      const AvgPoolGrad local = op;
-      for (int64_t row = begin; row < end; ++row)
-        spread_row<L>(local, dy, dx, row / dx.h, row % dx.h);
+      for (int64_t row = begin; row < end; ++row) spread_row<L>(op, dy, dx, row / dx.h, row % dx.h);
     });
   });
 }

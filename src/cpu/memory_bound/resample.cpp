@@ -28,7 +28,7 @@ void mix_lines(const float* x, std::span<const Tap> taps, int64_t length, float*
   }
 }
 
-void resample(const TapLists& lists, int axis, const Call& call) {
+void resample(const TapLists& lists, int64_t axis, const Call& call) {
   const auto x = call.input_planes<float>(0);
   const auto y = call.output_planes<float>();
   const int64_t length = axis == 0 ? y.w * y.c : y.c;
@@ -48,25 +48,20 @@ void resample(const TapLists& lists, int axis, const Call& call) {
   });
 }
 
-template <class Definition>
-void add_resampling(KernelTable& table) {
-  add_for_floats<Definition>(
-      table, [](const Definition&, const KernelRequest& request) -> std::optional<Kernel> {
-        std::optional<TapLists> lists = TapLists::of(request);
-        if (!lists) return std::nullopt;
-        return make_kernel<Definition>(
-            "tabled", 0, request,
-            [lists = *std::move(lists)](const Definition& op, const Call& call) {
-              resample(lists, static_cast<int>(op.axis), call);
-            });
-      });
+std::optional<Kernel> make_resampling(const Resampling& op, const KernelRequest& request) {
+  std::optional<TapLists> lists = TapLists::of(request);
+  if (!lists) return std::nullopt;
+  return Kernel{"tabled", 0,
+                [request, axis = op.axis, lists = *std::move(lists)](const Launch& launch) {
+                  resample(lists, axis, {launch, request.inputs, request.outputs});
+                }};
 }
 
 }  // namespace
 
 void add_resample_kernels(KernelTable& table) {
-  add_resampling<Resample>(table);
-  add_resampling<ResampleGrad>(table);
+  add_for_floats<Resample>(table, make_resampling);
+  add_for_floats<ResampleGrad>(table, make_resampling);
 }
 
 }  // namespace convoy::detail::cpu
