@@ -26,6 +26,7 @@ class OwnMatmul {
     // Packing is fastest when it reads long rows.
     block_depth_ = std::min<int64_t>(depth_, op_.transpose_b ? 1024 : rows_ < 32 ? 64 : 256);
     block_columns_ = std::max<int64_t>(block_floats / block_depth_ / width_, 1) * width_;
+    cut_columns();
     if (is_constant) {
       block_depth_ = depth_;
       block_columns_ = round_up(columns_, width_);
@@ -50,6 +51,16 @@ class OwnMatmul {
   }
 
  private:
+  /// Into several parts for each worker, where those are still worth handing out.
+  void cut_columns() {
+    constexpr int64_t worth_a_part = 1 << 20;
+    constexpr int64_t most_each = 8;
+    const int64_t each = rows_ * columns_ * depth_ / grid_.workers;
+    const int64_t cuts = std::clamp<int64_t>(each / worth_a_part, 1, most_each);
+    if (grid_.workers > 1 && rows_ >= 32)
+      grid_.column_parts = std::min(grid_.column_parts * cuts, ceil_div(columns_, width_));
+  }
+
   [[nodiscard]] Matrix right_matrix(const float* b) const {
     return op_.transpose_b ? Matrix{b, 1, depth_} : Matrix{b, columns_, 1};
   }
