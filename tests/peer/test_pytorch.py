@@ -12,7 +12,7 @@ from safetensors import safe_open
 from safetensors.torch import load_file
 
 NETWORKS = {name: workload.build for name, workload in models.WORKLOADS.items()}
-NETWORKS["unet"] = models.UNet
+del NETWORKS["separable"]  # only a benchmark, with no name of its own in Convoy
 
 
 @pytest.fixture(scope="module")

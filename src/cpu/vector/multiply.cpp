@@ -115,7 +115,7 @@ void with_constant(int64_t count, const Body& body) {
 }
 
 /// The rows from `begin` to `end`, which are a multiple of Rows.
-template <int Rows, class Prefetching>
+template <int Rows, int MostVectors, class Prefetching>
 [[gnu::flatten, gnu::noinline]] Prefetching multiply_rows(const Multiplication& product,
                                                           int64_t begin, int64_t end,
                                                           const Block block,
@@ -129,7 +129,7 @@ template <int Rows, class Prefetching>
     const float* right = block.right;
     for (int64_t column = block.begin; column < block.end; column += width) {
       const auto columns = static_cast<uint64_t>(least(width, block.end - column));
-      with_constant<tile_vectors>((columns + lanes - 1) / lanes, [&](auto vectors) {
+      with_constant<MostVectors>((columns + lanes - 1) / lanes, [&](auto vectors) {
         Tile<Rows, vectors> tile;
         tile.multiply(product, left, right, prefetcher);
         const std::array<int64_t, Rows> rows = offsets_from<Rows>(product.result_rows, row);
@@ -143,19 +143,23 @@ template <int Rows, class Prefetching>
 }
 
 /// A tile of very few rows would wait on its own sums, so the last two share what is left.
-void multiply_block(const Multiplication& product, Block block, auto prefetcher) {
-  const int64_t spare = product.rows % tile_rows;
-  const int64_t shared =
-      spare > 0 && spare < 4 && product.rows > tile_rows ? spare + tile_rows : spare;
+template <int Rows, int MostVectors>
+void multiply_in_tiles(const Multiplication& product, Block block, auto prefetcher) {
+  const int64_t spare = product.rows % Rows;
+  const int64_t shared = spare > 0 && spare < 4 && product.rows > Rows ? spare + Rows : spare;
   int64_t row = product.rows - shared;
-  if (row > 0) prefetcher = multiply_rows<tile_rows>(product, 0, row, block, prefetcher);
+  if (row > 0) prefetcher = multiply_rows<Rows, MostVectors>(product, 0, row, block, prefetcher);
   while (row < product.rows) {
-    const int64_t count = product.rows - row > tile_rows ? (shared + 1) / 2 : product.rows - row;
-    with_constant<tile_rows>(count, [&](auto rows) {
-      prefetcher = multiply_rows<rows>(product, row, row + count, block, prefetcher);
+    const int64_t count = product.rows - row > Rows ? (shared + 1) / 2 : product.rows - row;
+    with_constant<Rows>(count, [&](auto rows) {
+      prefetcher = multiply_rows<rows, MostVectors>(product, row, row + count, block, prefetcher);
     });
     row += count;
   }
+}
+
+void multiply_block(const Multiplication& product, Block block, auto prefetcher) {
+  multiply_in_tiles<tile_rows, tile_vectors>(product, block, prefetcher);
 }
 
 }  // namespace
@@ -166,6 +170,10 @@ void multiply(const Multiplication& product) {
   const int64_t depth = product.runs * product.run_length;
   const int64_t width = product.right.width;
   const int64_t tiles = (product.rows + tile_rows - 1) / tile_rows;
+  // It takes eight sums to keep the multipliers busy.
+  if (product.columns <= lanes)
+    return multiply_in_tiles<8, 1>(product, {product.right.data, 0, product.columns},
+                                   NoPrefetcher{});
   if (product.next_size == 0 && depth * product.columns <= block_floats)
     return multiply_block(product, {product.right.data, 0, product.columns}, NoPrefetcher{});
 
