@@ -10,20 +10,24 @@ BUILD_PACKAGES := g++ cmake ninja-build ccache libdnnl-dev libfmt-dev libcli11-d
   libtomlplusplus-dev nlohmann-json3-dev libjpeg-dev libpng-dev libtiff-dev libwebp-dev \
   zlib1g-dev libdeflate-dev libopenmpi-dev openmpi-bin libprotozero-dev
 TEST_PACKAGES := libgtest-dev libgmock-dev librapidcheck-dev libonnx-testdata \
-  dataset-fashion-mnist
+  dataset-fashion-mnist python3-dev pkgconf elixir erlang-dev erlang-inets erlang-ssl
 LINT_PACKAGES := clang-format-19 clang-tidy-19 libomp-19-dev
 
 install := scripts/install-packages
 configure := cmake --preset default --log-level=WARNING -DCONVOY_CUDA=$(CUDA) -DCONVOY_WERROR=$(WERROR)
 convoy := build/bin/convoy
 venv := .venv/bin
-cxx_files = $(shell find include src cli examples tests -regex '.*\.\(cpp\|hpp\|cu\|cuh\)')
+cxx_files = $(shell find include src cli bindings examples tests -regex '.*\.\(c\|h\|cpp\|hpp\|cu\|cuh\)')
+mix := cd bindings/elixir && CMAKE_PREFIX_PATH="$(CURDIR)/build" MIX_BUILD_ROOT="$(CURDIR)/build/elixir" \
+  ELIXIR_ERL_OPTIONS=+fnu mix
+with_tests := -DCONVOY_TESTS=ON -DCONVOY_PYTHON=ON -DPython_EXECUTABLE="$(CURDIR)/$(venv)/python"
 
-.PHONY: all demo configure-tests build-tests test test-gpu test-sanitize test-peer bench lint format clean
+.PHONY: all demo packages wheel configure-tests build-tests test test-gpu test-sanitize test-peer \
+  test-packages bench stubs lint format clean
 
 all:
 	@$(install) $(BUILD_PACKAGES)
-	$(configure) -DCONVOY_TESTS=OFF
+	$(configure) -DCONVOY_TESTS=OFF -DCONVOY_PYTHON=OFF
 	cmake --build --preset default
 
 demo: all
@@ -34,51 +38,76 @@ demo: all
 	  t10k-images-idx3-ubyte.gz --top 2 > "$(CURDIR)/build/demo.tsv"
 	@head -n 8 build/demo.tsv
 
-configure-tests:
+packages: all
+	@$(install) dpkg-dev file
+	cpack --config build/CPackConfig.cmake
+
+# auditwheel copies in every library that the wheel needs, but NVIDIA's.
+wheel: .venv/dev .venv/wheel
+	@$(install) $(BUILD_PACKAGES) python3-dev
+	rm -rf build-wheel/plain
+	CCACHE_BASEDIR="$(CURDIR)" CMAKE_CXX_COMPILER_LAUNCHER=ccache CMAKE_CUDA_COMPILER_LAUNCHER=ccache \
+	  $(venv)/pip wheel --disable-pip-version-check --no-build-isolation --no-deps --wheel-dir build-wheel/plain \
+	  --config-settings cmake.define.CONVOY_CUDA=$(CUDA) --config-settings cmake.define.CONVOY_WERROR=$(WERROR) .
+	PATH="$(CURDIR)/$(venv):$$PATH" auditwheel repair --exclude 'libcublas*' --exclude 'libcudnn*' \
+	  --wheel-dir dist build-wheel/plain/*.whl
+
+configure-tests: .venv/dev
 	@$(install) $(BUILD_PACKAGES) $(TEST_PACKAGES)
-	$(configure) -DCONVOY_TESTS=ON
+	$(configure) $(with_tests)
 
 build-tests: configure-tests
 	cmake --build --preset default
 
-test: build-tests .venv/dev
+test: build-tests
 	ctest --test-dir build --output-on-failure
-	$(venv)/pytest -q tests/cli
+	$(venv)/pytest -q tests/cli tests/install tests/python
+	$(mix) test
 
 test-gpu: export CONVOY_REQUIRE_GPU = 1
-test-gpu: build-tests .venv/dev
+test-gpu: build-tests
 	$(convoy) bench mlp --infer --device cuda
 	ctest --test-dir build --output-on-failure --tests-regex gpu
-	$(venv)/pytest -q tests/cli -k cuda
+	$(venv)/pytest -q tests/cli tests/python -k cuda
 
 test-sanitize: .venv/dev
 	@$(install) $(BUILD_PACKAGES) $(TEST_PACKAGES)
 	cmake --preset sanitize --log-level=WARNING
 	cmake --build --preset sanitize
 	ctest --test-dir build-sanitize --output-on-failure --tests-regex cpu
-	CONVOY_BUILD=build-sanitize $(venv)/pytest -q tests/cli -k 'not fashion_mnist'
+	CONVOY_BUILD=build-sanitize $(venv)/pytest -q tests/cli -k 'not fashion_mnist' -m 'not unsanitized'
 
-test-peer: build-tests .venv/dev .venv/peer
+test-peer: build-tests .venv/peer
 	$(venv)/pytest -q -s tests/peer
+
+test-packages: packages wheel
+	@$(install) $(TEST_PACKAGES) git
+	$(venv)/pytest -q tests/packages
 
 bench: all .venv/dev .venv/peer
 	$(venv)/python bench/compare.py
 
-lint: configure-tests .venv/dev
+stubs: build-tests
+	PYTHONPATH=build/python $(venv)/python -m nanobind.stubgen --quiet --recursive --include-private \
+	  --module convoy._core --output-dir bindings/python/convoy
+
+lint: configure-tests
 	@$(install) $(LINT_PACKAGES)
 	@clang-format-19 --dry-run --Werror $(cxx_files)
 	$(venv)/python scripts/tidy.py build
 	$(venv)/ruff check
 	$(venv)/ruff format --check
 	$(venv)/mypy
+	$(mix) format --check-formatted
 
 format: .venv/dev
-	@$(install) $(LINT_PACKAGES)
+	@$(install) $(LINT_PACKAGES) elixir
 	@clang-format-19 -i $(cxx_files)
 	$(venv)/ruff format
+	$(mix) format
 
 clean:
-	rm -rf build build-*
+	rm -rf build build-* dist
 
 $(venv)/python:
 	@$(install) python3-venv

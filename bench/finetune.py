@@ -8,9 +8,9 @@ DATA has train/ and val/, each with a folder of square pictures for each class.
 import json
 import math
 import sys
-import tomllib
 from pathlib import Path
 
+import tomllib
 import torch
 import torchvision
 from safetensors.torch import load_file

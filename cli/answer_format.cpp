@@ -7,9 +7,7 @@
 #include "graph/errors.hpp"
 #include "json_output.hpp"
 
-namespace convoy::cli {
-
-using namespace detail;
+namespace convoy::detail::cli {
 
 namespace {
 
@@ -72,4 +70,4 @@ std::string AnswerFormat::of_numbers(const std::string& input, const Scores& sco
                               : fmt::format("{}\t{:.7g}\n", input, fmt::join(values, "\t"));
 }
 
-}  // namespace convoy::cli
+}  // namespace convoy::detail::cli

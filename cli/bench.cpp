@@ -4,9 +4,7 @@
 #include "train/bench/benchmark.hpp"
 #include "train/settings.hpp"
 
-namespace convoy::cli {
-
-using namespace detail;
+namespace convoy::detail::cli {
 
 namespace {
 
@@ -55,4 +53,4 @@ void bench(const BenchFlags& flags, const CommonFlags& common) {
   }
 }
 
-}  // namespace convoy::cli
+}  // namespace convoy::detail::cli

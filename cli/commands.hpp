@@ -11,10 +11,9 @@
 
 #include "model/open_model.hpp"
 #include "nn/layer_list.hpp"
+#include "train/job.hpp"
 
-namespace convoy::cli {
-
-using detail::Path;
+namespace convoy::detail::cli {
 
 struct CommonFlags {
   std::string device = "auto";
@@ -37,19 +36,17 @@ inline Device choose_device(const CommonFlags& common) {
 /// A model file of any kind, and the flags that say what the file does not.
 struct ModelFlags {
   Path path;
-  detail::LocatedAttributes overrides;
-  detail::LocatedAttributes settings;
+  LocatedAttributes overrides;
+  LocatedAttributes settings;
 
-  [[nodiscard]] detail::Model open(Device device, const CommonFlags& common) const;
+  [[nodiscard]] Model open(Device device, const CommonFlags& common) const;
 };
 
 struct TrainFlags {
-  Path data;
-  Path output;
+  /// As far as the flags alone settle it.
+  TrainingJob job;
   std::optional<Path> recipe;
-  std::optional<Path> report;
-  std::optional<Path> log;
-  detail::LocatedAttributes settings;
+  LocatedAttributes settings;
 };
 void train(const TrainFlags& flags, const CommonFlags& common);
 
@@ -90,9 +87,9 @@ struct BenchFlags {
   std::optional<int64_t> batch;
   bool infer = false;
   bool profile = false;
-  detail::LocatedAttributes settings;
+  LocatedAttributes settings;
   std::chrono::steady_clock::time_point process_start = std::chrono::steady_clock::now();
 };
 void bench(const BenchFlags& flags, const CommonFlags& common);
 
-}  // namespace convoy::cli
+}  // namespace convoy::detail::cli

@@ -3,9 +3,7 @@
 #include "json_output.hpp"
 #include "model/model_file.hpp"
 
-namespace convoy::cli {
-
-using namespace detail;
+namespace convoy::detail::cli {
 
 namespace {
 
@@ -88,4 +86,4 @@ void info(const InfoFlags& flags, const CommonFlags& common) {
   fmt::print("{}", common.json ? json_line({{"recipe", model.recipe}}) : model.recipe);
 }
 
-}  // namespace convoy::cli
+}  // namespace convoy::detail::cli

@@ -7,9 +7,7 @@
 #include "graph/errors.hpp"
 #include "json_output.hpp"
 
-namespace convoy::cli {
-
-using namespace detail;
+namespace convoy::detail::cli {
 
 namespace {
 
@@ -113,4 +111,4 @@ void describe_data(const Path& path, const CommonFlags& common) {
   }
 }
 
-}  // namespace convoy::cli
+}  // namespace convoy::detail::cli

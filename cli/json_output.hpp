@@ -3,7 +3,7 @@
 #include <nlohmann/json.hpp>
 #include <string>
 
-namespace convoy::cli {
+namespace convoy::detail::cli {
 
 using Json = nlohmann::ordered_json;
 
@@ -12,4 +12,4 @@ inline std::string json_line(const Json& json) {
   return json.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n";
 }
 
-}  // namespace convoy::cli
+}  // namespace convoy::detail::cli

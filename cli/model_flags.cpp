@@ -1,17 +1,10 @@
 #include "commands.hpp"
 #include "train/settings.hpp"
 
-namespace convoy::cli {
-
-using namespace detail;
+namespace convoy::detail::cli {
 
 Model ModelFlags::open(Device device, const CommonFlags& common) const {
-  ModelOverrides given;
-  try {
-    given = read_attributes<ModelOverrides>(overrides.values);
-  } catch (const AttributeError& error) {
-    overrides.rethrow(error);
-  }
+  const ModelOverrides given = ModelOverrides::read(overrides);
   const PrecisionName precision =
       read_attributes<Settings>(settings.values).precision.value_or(PrecisionName::f32);
   const bool bfloat16 = uses_bfloat16(precision, device);
@@ -22,4 +15,4 @@ Model ModelFlags::open(Device device, const CommonFlags& common) const {
   return model;
 }
 
-}  // namespace convoy::cli
+}  // namespace convoy::detail::cli

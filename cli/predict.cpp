@@ -5,9 +5,7 @@
 #include "model/predict_files.hpp"
 #include "model/tiler.hpp"
 
-namespace convoy::cli {
-
-using namespace detail;
+namespace convoy::detail::cli {
 
 namespace {
 
@@ -123,4 +121,4 @@ void predict(const PredictFlags& flags, const CommonFlags& common) {
   if (skipped > 0) common.say("skipped", counted(skipped, "picture"));
 }
 
-}  // namespace convoy::cli
+}  // namespace convoy::detail::cli

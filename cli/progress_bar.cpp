@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <cmath>
 
-namespace convoy::cli {
+namespace convoy::detail::cli {
 namespace {
 
 std::string clock_time(double seconds) {
@@ -58,4 +58,4 @@ void ProgressBar::show(const Progress& progress) {
   }
 }
 
-}  // namespace convoy::cli
+}  // namespace convoy::detail::cli

@@ -2,7 +2,7 @@
 
 #include "convoy/fit.hpp"
 
-namespace convoy::cli {
+namespace convoy::detail::cli {
 
 /// On a terminal, a bar that redraws itself. Elsewhere, a plain line now and then.
 class ProgressBar {
@@ -22,4 +22,4 @@ class ProgressBar {
   int64_t last_line_step_ = 0;
 };
 
-}  // namespace convoy::cli
+}  // namespace convoy::detail::cli

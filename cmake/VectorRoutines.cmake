@@ -1,5 +1,5 @@
-# Compiles src/cpu/vector/ into `target` once for each instruction set.
-function(convoy_add_vector_routines target)
+# Compiles src/cpu/vector/ into the library once for each instruction set.
+function(convoy_add_vector_routines)
   set(sets portable)
   if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
     list(APPEND sets avx2 avx512)
@@ -9,12 +9,11 @@ function(convoy_add_vector_routines target)
   file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/cpu/vector/*.cpp)
   foreach(set IN LISTS sets)
     add_library(convoy_${set} OBJECT ${sources})
-    set_target_properties(convoy_${set} PROPERTIES POSITION_INDEPENDENT_CODE ON
-                          CXX_VISIBILITY_PRESET hidden)
+    set_target_properties(convoy_${set} PROPERTIES CXX_VISIBILITY_PRESET hidden)
     target_link_libraries(convoy_${set} PRIVATE convoy_internals)
     target_compile_definitions(convoy_${set} PRIVATE CONVOY_ISA=${set})
     # Optimized in every kind of build: see src/cpu/vector/floats.hpp.
     target_compile_options(convoy_${set} PRIVATE -O2 -ffp-contract=fast ${${set}_flags})
-    target_sources(${target} PRIVATE $<TARGET_OBJECTS:convoy_${set}>)
+    convoy_add_part(convoy_${set})
   endforeach()
 endfunction()

@@ -22,7 +22,7 @@ def groups_of(build: Path) -> dict[tuple[Path, Flags], list[Path]]:
     groups = defaultdict(list)
     for entry in json.loads((build / "compile_commands.json").read_text()):
         source = Path(entry["file"])
-        if source.suffix == ".cpp":
+        if source.suffix == ".cpp" and "nanobind" not in source.parts:
             words = shlex.split(entry["command"])
             # Each example is a program, with a main function of its own.
             unit = source if source.parent.name == "examples" else source.parent

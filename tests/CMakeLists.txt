@@ -5,11 +5,22 @@ find_library(RAPIDCHECK_LIBRARY rapidcheck REQUIRED)
 # Tests spend their time in the library, and compile much faster with less optimization.
 add_compile_options($<$<CONFIG:Release>:-O1>)
 
+# The library once more, with all its symbols. It has the same name, so plug-ins take it for theirs.
+set(exposed ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/exposed)
+add_library(convoy_exposed SHARED)
+set_target_properties(convoy_exposed PROPERTIES OUTPUT_NAME convoy
+                      SOVERSION ${PROJECT_VERSION_MAJOR} LIBRARY_OUTPUT_DIRECTORY ${exposed})
+target_link_libraries(convoy_exposed PRIVATE convoy_parts INTERFACE convoy_internals)
+file(MAKE_DIRECTORY ${exposed})
+foreach(plugin IN ITEMS cuda mpi nccl)
+  file(CREATE_LINK ../libconvoy_${plugin}.so ${exposed}/libconvoy_${plugin}.so SYMBOLIC)
+endforeach()
+
 # The operators' cases, which the comparison with PyTorch shares.
 file(GLOB cases CONFIGURE_DEPENDS support/*.cpp ops/cases/*.cpp)
 add_library(convoy_cases OBJECT ${cases})
 target_include_directories(convoy_cases PUBLIC .)
-target_link_libraries(convoy_cases PUBLIC convoy convoy_internals)
+target_link_libraries(convoy_cases PUBLIC convoy_exposed)
 
 file(GLOB tests CONFIGURE_DEPENDS */*_test.cpp)
 list(FILTER tests EXCLUDE REGEX "/comm/[^/]*$")
@@ -22,7 +33,7 @@ add_executable(convoy_peer_dump peer/dump.cpp)
 target_link_libraries(convoy_peer_dump PRIVATE convoy_cases)
 
 add_executable(convoy_onnx_run tools/onnx_run.cpp)
-target_link_libraries(convoy_onnx_run PRIVATE convoy convoy_internals nlohmann_json::nlohmann_json)
+target_link_libraries(convoy_onnx_run PRIVATE convoy_exposed nlohmann_json::nlohmann_json)
 
 file(GLOB export_sources CONFIGURE_DEPENDS export/*.cpp)
 add_executable(convoy_export_dump ${export_sources})

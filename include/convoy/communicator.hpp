@@ -7,9 +7,13 @@
 
 namespace convoy {
 
+class Communicator;
+
 namespace detail {
 struct Group;
-}
+/// Null for a process that is alone.
+Group* group_of(const Communicator& ranks);
+}  // namespace detail
 
 /// The processes, or ranks, that train one model together. Copies stand for the same ones.
 /// All ranks make a communicator together, and then use it in the same order, from one thread.
@@ -31,10 +35,9 @@ class Communicator {
   /// Prints the message and ends every rank, so that none is left waiting for this one.
   [[noreturn]] void abort(std::string_view message, int exit_status = 1) const;
 
-  /// Null for a process that is alone.
-  [[nodiscard]] detail::Group* group() const { return group_.get(); }
-
  private:
+  friend detail::Group* detail::group_of(const Communicator& ranks);
+
   explicit Communicator(std::shared_ptr<detail::Group> group);
 
   std::shared_ptr<detail::Group> group_;

@@ -22,4 +22,16 @@ class UsageError : public Error {
   using Error::Error;
 };
 
+/// A file that the system would not read or write.
+class FileError : public Error {
+ public:
+  using Error::Error;
+};
+
+/// The device has too little memory.
+class MemoryError : public Error {
+ public:
+  using Error::Error;
+};
+
 }  // namespace convoy

@@ -1,48 +1,90 @@
-// Files: data to train on, models, and pictures to look at.
+// A trained model, inside your own program.
 #pragma once
 
 #include <filesystem>
 #include <memory>
+#include <span>
 #include <string>
 #include <vector>
 
-#include "convoy/fit.hpp"
+#include "convoy/tensor.hpp"
 
 namespace convoy {
 
-/// The pictures that a network takes. It sees (p - mean) / deviation, for pixels p from 0 to 1.
-struct PictureFormat {
-  int64_t channels = 1;
+namespace detail {
+class LoadedModel;
+}
+
+/// The order of a pixel's channels. Alpha is not premultiplied.
+enum class PixelFormat : uint8_t { grey, grey_alpha, rgb, rgba, bgr, bgra };
+
+/// A picture in the caller's memory, row by row from the top.
+struct Pixels {
+  const void* data = nullptr;
   int64_t height = 0;
   int64_t width = 0;
-  std::vector<double> mean;
-  std::vector<double> deviation;
+  PixelFormat format = PixelFormat::rgb;
+  /// u8, u16, or f32 from 0 to 1.
+  DType type = DType::u8;
+  /// From the start of one row to that of the next, which may lie before it. 0 leaves no gap.
+  int64_t row_bytes = 0;
 };
 
-/// The inputs are the pixels as they were stored, and the transform normalizes them.
-struct LabelledPictures {
-  Dataset train;
-  Dataset validation;
-  PictureFormat format;
-  /// The targets are places in this list.
-  std::vector<std::string> classes;
+/// The answer for one picture or one row of a table.
+struct Prediction {
+  /// Its file, or its place in a table or an array.
+  std::string input;
+  /// The probability of every class, or a regression's numbers, in the order of `Model::names`.
+  std::vector<double> values = {};
+  /// From a model that answers by pixel: [H, W, C] on the CPU. A picture is u8 or u16, and grey or
+  /// RGB, followed by the input's alpha if it had one. A mask is u8, and holds places in `names`.
+  Tensor picture = {};
 };
 
-/// Reads, splits and sizes labelled pictures as `convoy train` does, and holds them all on the
-/// device.
-LabelledPictures read_pictures(const std::filesystem::path& path, Device device = {});
+struct ModelOptions {
+  Device device = {};
+  /// Faster on a GPU, and less exact.
+  bool bfloat16 = false;
+  /// TOML for what an ONNX file does not say, such as "mean = [0.5]". The keys are the flags of
+  /// `convoy predict`.
+  std::string overrides = {};
+};
 
-/// Saves a classifier that the command line can run. Its layers may be your own. Without names,
-/// the classes are numbered.
-void save(const std::filesystem::path& path, nn::Module& module, const PictureFormat& format,
-          const std::vector<std::string>& classes = {});
-/// Saves any module, for `load` alone. `example` shows it an input, whose sizes are not stored.
-void save(const std::filesystem::path& path, nn::Module& module, const Tensor& example);
+/// A model file, an ONNX file or a ResNet's weights, ready to run. Any number of threads may use
+/// one at the same time, and copies share it.
+class Model {
+ public:
+  explicit Model(const std::filesystem::path& path, const ModelOptions& options = {});
+  /// From the bytes of such a file, which it does not keep.
+  static Model from_memory(std::span<const std::byte> file, const ModelOptions& options = {});
 
-/// The network of any model file, without its preprocessing, in evaluation mode.
-std::unique_ptr<nn::Module> load(const std::filesystem::path& path, Device device = {});
+  /// "classify", "upscale" and so on; "none" for an ONNX graph that only `run` can use.
+  [[nodiscard]] std::string task() const;
+  /// Of the classes, or of the numbers that a regression gives.
+  [[nodiscard]] const std::vector<std::string>& names() const;
+  /// Of one sample: [C, H, W], or [columns]. A model that answers by pixel takes other sizes too.
+  [[nodiscard]] Shape input_shape() const;
+  /// What was guessed, where the file is silent.
+  [[nodiscard]] const std::vector<std::string>& warnings() const;
 
-/// Writes [1, H, W] or [3, H, W], from 0 to 1, in 8 bits.
-void write_png(const std::filesystem::path& path, const Tensor& picture);
+  // These answer as `convoy predict` does, and bring each picture to the model's size.
+
+  /// For each sample of a picture file, a folder, a table or a file of arrays.
+  [[nodiscard]] std::vector<Prediction> predict(const std::filesystem::path& path) const;
+  [[nodiscard]] Prediction predict(const Pixels& picture) const;
+  [[nodiscard]] std::vector<Prediction> predict(std::span<const Pixels> pictures) const;
+  /// For each picture or row of an array, whose axes are read as those of an .npy file are.
+  [[nodiscard]] std::vector<Prediction> predict(const Tensor& samples) const;
+
+  /// Computes what the model's ONNX file does. Pixels [N, C, H, W] from 0 to 1 go in, and the
+  /// normalization and the final softmax are included. An ONNX file from elsewhere runs as it
+  /// stands, with all its inputs and outputs. The results are on the model's device.
+  [[nodiscard]] Tensors run(const Tensors& inputs) const;
+
+ private:
+  explicit Model(std::shared_ptr<const detail::LoadedModel> loaded) : loaded_(std::move(loaded)) {}
+
+  std::shared_ptr<const detail::LoadedModel> loaded_;
+};
 
 }  // namespace convoy

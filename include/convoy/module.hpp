@@ -41,6 +41,8 @@ using NamedTensors = std::vector<NamedTensor>;
 class Module {
  public:
   Module() = default;
+  Module(const Module&) = delete;
+  Module& operator=(const Module&) = delete;
   Module(Module&&) = default;
   Module& operator=(Module&&) = default;
   virtual ~Module() = default;
@@ -69,9 +71,10 @@ class Module {
   /// Makes a module a child of this one. The reference lasts as long as this module does.
   template <std::derived_from<Module> Child>
   Child& add(const std::string& name, Child child) {
-    return static_cast<Child&>(add(name, std::make_unique<Child>(std::move(child))));
+    return static_cast<Child&>(add(name, std::make_shared<Child>(std::move(child))));
   }
-  Module& add(const std::string& name, std::unique_ptr<Module> child);
+  /// A module is the child of one other at most.
+  Module& add(const std::string& name, std::shared_ptr<Module> child);
 
  private:
   friend class detail::EvaluationScope;
@@ -83,12 +86,13 @@ class Module {
   Tensor find_or_make(const std::string& name, const Shape& shape, const Init& init,
                       bool trainable);
   void gather(const std::string& prefix, bool trainable_only, NamedTensors& found) const;
+  [[nodiscard]] bool contains(const Module& other) const;
 
   std::string name_;
   bool training_ = true;
   std::optional<std::pair<DType, Device>> placement_;
   std::vector<Entry> entries_;
-  std::vector<std::unique_ptr<Module>> children_;
+  std::vector<std::shared_ptr<Module>> children_;
 };
 
 /// A layer without parameters, from any function of one tensor.

@@ -77,6 +77,14 @@ struct ParameterSettings {
   bool frozen = false;
 };
 
+/// What an optimizer remembers from step to step.
+struct History {
+  /// For each parameter: Adam's two means, or any other rule's one velocity, sum or mean.
+  std::vector<Tensors> moments;
+  /// i64[parameters]: how many updates each has had. Only Adam and AdamW count them.
+  Tensor updates;
+};
+
 /// Updates parameters, all in one pass. A step whose loss or gradients are not finite changes
 /// nothing: no weight, no optimizer state and no running statistic.
 class Optimizer {
@@ -97,10 +105,15 @@ class Optimizer {
   Tensor accumulate(const Tensor& loss);
   /// One step against that sum, which it clears. It works outside `compile` too.
   Tensor step();
+  /// One step against the caller's gradients, one for each parameter. It does too.
+  Tensor step(const Tensors& gradients);
 
   /// These two take effect at the next step, in functions that are already compiled too.
   void set_rate(double rate);
   void configure(const Tensor& parameter, const ParameterSettings& settings);
+
+  /// Its own tensors, and no copies: assign to them to go on from an earlier run.
+  History history();
 
  private:
   class State;
@@ -116,6 +129,9 @@ class MovingAverage {
   void update();
   /// Overwrites the module's state with the averages.
   void apply() const;
+  /// Its own tensors, once it has been updated: a sum for each floating-point tensor of the
+  /// module's state, and last what those sums are divided by.
+  [[nodiscard]] Tensors history() const;
 
  private:
   const nn::Module* module_;

@@ -9,9 +9,13 @@
 
 namespace convoy {
 
+class Tensor;
+
 namespace detail {
 struct TensorData;
-}
+const TensorData& data_of(const Tensor& tensor);
+Tensor tensor_with(TensorData data);
+}  // namespace detail
 
 /// Sizes, outermost first. Pictures are [N, C, H, W], however they are stored.
 using Shape = std::vector<int64_t>;
@@ -23,7 +27,6 @@ using Shape = std::vector<int64_t>;
 class Tensor {
  public:
   Tensor() = default;
-  explicit Tensor(std::shared_ptr<detail::TensorData> data) : data_(std::move(data)) {}
 
   /// Copies `values`, which are in row-major order.
   template <class T = float>
@@ -67,10 +70,10 @@ class Tensor {
   /// with the next optimizer step, and only if that step is finite; with no step, at the end.
   void assign(const Tensor& value) const;
 
-  /// For Convoy's own use.
-  [[nodiscard]] const detail::TensorData& data() const;
-
  private:
+  friend const detail::TensorData& detail::data_of(const Tensor& tensor);
+  friend Tensor detail::tensor_with(detail::TensorData data);
+
   static Tensor from_row_major(const void* values, size_t count, DType dtype, const Shape& shape,
                                Device device);
   void to_row_major(void* values, DType dtype) const;

@@ -1,19 +1,18 @@
 #include <sys/mman.h>
-#include <unistd.h>
 
 #include <chrono>
 #include <cstdlib>
 #include <cstring>
 
 #include "cpu/kernels.hpp"
+#include "cpu/quota.hpp"
 #include "cpu/threads.hpp"
 #include "graph/errors.hpp"
 
 namespace convoy::detail {
 namespace cpu {
 
-KernelTable make_kernel_table() {
-  KernelTable table;
+void add_all_kernels(KernelTable& table) {
   add_all_plain_kernels(table);
   add_product_kernels(table);
   add_adaptive_pool_kernels(table);
@@ -28,13 +27,14 @@ KernelTable make_kernel_table() {
   add_resample_kernels(table);
   add_response_norm_kernels(table);
   add_softmax_kernels(table);
-  return table;
 }
 
 namespace {
 
 class CpuBackend final : public Backend {
  public:
+  CpuBackend() { add_all_kernels(kernels_); }
+
   [[nodiscard]] std::string description() const override {
     return fmt::format("{} thread{}, {}", thread_count(), thread_count() == 1 ? "" : "s",
                        name_of(instruction_set_));
@@ -45,15 +45,13 @@ class CpuBackend final : public Backend {
     constexpr int64_t huge_page = 2 << 20;
     void* memory = nullptr;
     if (posix_memalign(&memory, bytes < huge_page ? cache_line : huge_page, bytes + 1) != 0)
-      fail("the CPU has no room for {} MiB", bytes >> 20);
+      fail<MemoryError>("the CPU has no room for {} MiB", bytes >> 20);
     // Huge pages are several times faster to fault in. A system may ignore the advice.
     if (bytes >= huge_page) madvise(memory, bytes - bytes % huge_page, MADV_HUGEPAGE);
     return {memory, std::free};
   }
   std::shared_ptr<void> allocate_pinned(int64_t bytes) override { return allocate(bytes); }
-  [[nodiscard]] int64_t memory_bytes() const override {
-    return sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
-  }
+  [[nodiscard]] int64_t memory_bytes() const override { return usable_memory(); }
   void upload(void* to, const void* from, int64_t bytes) override { copy(to, from, bytes); }
   void download(void* to, const void* from, int64_t bytes) override { copy(to, from, bytes); }
   void copy(void* to, const void* from, int64_t bytes) override {
@@ -62,7 +60,7 @@ class CpuBackend final : public Backend {
   void synchronize() override {}
 
   [[nodiscard]] Fusions fusions() const override {
-    return {.channel_chains = true, .any_pooling = true, .products = DType::f32};
+    return {.channel_chains = true, .products = DType::f32};
   }
   Kernel make_kernel(const KernelRequest& request) override {
     return kernels_.make(request, "the CPU");
@@ -86,7 +84,7 @@ class CpuBackend final : public Backend {
  private:
   /// Asked for here, since an error about its setting could not leave a parallel loop.
   InstructionSet instruction_set_ = instruction_set();
-  KernelTable kernels_ = make_kernel_table();
+  KernelTable kernels_;
 };
 
 }  // namespace

@@ -22,7 +22,8 @@ void add_response_norm_kernels(KernelTable& table);
 void add_softmax_kernels(KernelTable& table);
 
 /// Every kernel of the CPU.
-KernelTable make_kernel_table();
+/// Some of them refer to the table, which must then stay where it is.
+void add_all_kernels(KernelTable& table);
 
 /// Offers what `make(op, request)` gives, where the first operand is float32.
 template <class Definition, class Make>

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "convoy/device.hpp"
+#include "cpu/fork.hpp"
 #include "cpu/quota.hpp"
 #include "graph/backend.hpp"
 #include "graph/errors.hpp"
@@ -33,7 +34,8 @@ int most_by_default() {
 void apply_thread_count() {
   const int chosen = chosen_threads;
   const int current = omp_get_max_threads();
-  const int wanted = chosen > 0 ? chosen : std::min(current, most_by_default());
+  int wanted = chosen > 0 ? chosen : std::min(current, most_by_default());
+  if (may_have_lost_threads()) wanted = 1;
   if (wanted != current) omp_set_num_threads(wanted);
 }
 
@@ -87,9 +89,16 @@ void run_tasks(int64_t workers, int64_t tasks, const void* body, TaskRunner run)
 
 int detail::host_threads() { return cpu::thread_count(); }
 
-void detail::suggest_host_threads(int count) {
+void detail::suggest_host_threads(int count, int processes) {
   if (cpu::chosen_threads == 0 && !std::getenv("OMP_NUM_THREADS"))
-    cpu::chosen_threads = std::min(count, cpu::most_by_default());
+    cpu::chosen_threads = std::max(std::min(count, cpu::most_by_default() / processes), 1);
+}
+
+void detail::for_each_on_host(int64_t count, int64_t cost,
+                              const std::function<void(int64_t)>& body) {
+  cpu::parallel_for(count, cost, [&](int64_t begin, int64_t end) {
+    for (int64_t index = begin; index < end; ++index) body(index);
+  });
 }
 
 void set_threads(int count) {

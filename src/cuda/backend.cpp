@@ -70,7 +70,7 @@ class CudaBackend final : public Backend {
     const cudaError_t status = cudaMallocFromPoolAsync(&memory, bytes, pool_.get(), stream_.get());
     if (status == cudaErrorMemoryAllocation) {
       cudaGetLastError();
-      fail("the GPU has no room for {} MiB", bytes >> 20);
+      fail<MemoryError>("the GPU has no room for {} MiB", bytes >> 20);
     }
     check(status, "allocating");
     return {memory, [stream = stream_.get()](void* freed) { cudaFreeAsync(freed, stream); }};
@@ -111,7 +111,6 @@ class CudaBackend final : public Backend {
 
   [[nodiscard]] Fusions fusions() const override {
     return {.channel_chains = true,
-            .any_pooling = true,
             .residual_blocks = true,
             .products = DType::bf16,
             .product_sums = true,
@@ -127,6 +126,14 @@ class CudaBackend final : public Backend {
     return kernel;
   }
   Stream stream() override { return stream_.get(); }
+  void order(Stream first, Stream then) override {
+    const DeviceScope scope(index_);
+    order_streams(first, then, make_event(cudaEventDisableTiming));
+  }
+  void wait_for_all_streams() override {
+    const DeviceScope scope(index_);
+    check(cudaDeviceSynchronize(), "running kernels");
+  }
   Fault& fault() override { return *fault_; }
 
   [[nodiscard]] bool gains_from_recording() const override { return true; }

@@ -80,19 +80,19 @@ OwnedStream make_stream() {
   return OwnedStream(stream);
 }
 
+void order_streams(Stream first, Stream then, const OwnedEvent& event) {
+  check(cudaEventRecord(event.get(), static_cast<cudaStream_t>(first)), "ordering streams");
+  check(cudaStreamWaitEvent(static_cast<cudaStream_t>(then), event.get()), "ordering streams");
+}
+
 Stream StreamBranch::fork(Stream from) {
-  order(static_cast<cudaStream_t>(from), stream_.get());
+  order_streams(from, stream_.get(), event_);
   has_work_ = true;
   return stream_.get();
 }
 
 void StreamBranch::join(Stream into) {
-  if (std::exchange(has_work_, false)) order(stream_.get(), static_cast<cudaStream_t>(into));
-}
-
-void StreamBranch::order(cudaStream_t first, cudaStream_t second) const {
-  check(cudaEventRecord(event_.get(), first), "ordering streams");
-  check(cudaStreamWaitEvent(second, event_.get()), "ordering streams");
+  if (std::exchange(has_work_, false)) order_streams(stream_.get(), into, event_);
 }
 
 Recording::Recording(const Enqueue& work) {

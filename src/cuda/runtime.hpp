@@ -50,6 +50,9 @@ OwnedStream make_stream();
 using OwnedEvent = Owned<cudaEvent_t, cudaEventDestroy>;
 OwnedEvent make_event(unsigned flags = cudaEventDefault);
 
+/// Has `then` wait for all that `first` has been given.
+void order_streams(Stream first, Stream then, const OwnedEvent& event);
+
 /// Events tie its stream to the other, and in a recording they become edges.
 class StreamBranch final : public Branch {
  public:
@@ -57,8 +60,6 @@ class StreamBranch final : public Branch {
   void join(Stream into) override;
 
  private:
-  void order(cudaStream_t first, cudaStream_t second) const;
-
   OwnedStream stream_ = make_stream();
   OwnedEvent event_ = make_event(cudaEventDisableTiming);
   bool has_work_ = false;

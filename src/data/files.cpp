@@ -1,6 +1,7 @@
 #include "data/files.hpp"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -19,6 +20,8 @@ namespace fs = std::filesystem;
   fail<FileError>("cannot {} {}: {}", action, path.string(),
                   std::generic_category().message(errno));
 }
+
+Path folder_of(const Path& file) { return file.has_parent_path() ? file.parent_path() : "."; }
 
 }  // namespace
 
@@ -49,10 +52,25 @@ std::span<char> read_file_into(const Path& path, const std::function<char*(size_
 std::string first_bytes(const Path& path, size_t count) {
   std::error_code absent;
   if (!fs::is_regular_file(path, absent)) return {};  // opening a pipe would wait for a writer
-  std::string bytes(count, '\0');
+  std::string bytes(std::min<uintmax_t>(count, fs::file_size(path, absent)), '\0');
   bytes.resize(
       std::ifstream(path, std::ios::binary).read(bytes.data(), std::ssize(bytes)).gcount());
   return bytes;
+}
+
+std::optional<Path> Readable::path() const { return bytes_ ? std::nullopt : std::optional(path_); }
+
+std::string Readable::read() const { return bytes_ ? std::string(*bytes_) : read_file(path_); }
+
+std::span<char> Readable::read_into(const std::function<char*(size_t)>& room_for) const {
+  if (!bytes_) return read_file_into(path_, room_for);
+  const std::span contents(room_for(bytes_->size()), bytes_->size());
+  std::ranges::copy(*bytes_, contents.begin());
+  return contents;
+}
+
+std::string Readable::first(size_t count) const {
+  return bytes_ ? std::string(bytes_->substr(0, count)) : first_bytes(path_, count);
 }
 
 PendingFile::PendingFile(const Path& path) : shown_(path) {
@@ -69,10 +87,16 @@ PendingFile::PendingFile(const Path& path) : shown_(path) {
   // Beside the target, because a rename is atomic only within one file system.
   static std::atomic<int> made = 0;
   temporary_ = target_.parent_path() / fmt::format(".convoy-{}-{}.tmp", getpid(), made++);
-  descriptor_ =
-      open(temporary_.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0666);
+  // A file without a name is gone even if the process is killed. Naming it later takes /proc.
+  if (access("/proc/self/fd", X_OK) == 0)
+    descriptor_ = open(folder_of(target_).c_str(), O_WRONLY | O_TMPFILE | O_CLOEXEC, 0666);
+  is_named_ = descriptor_ < 0;
+  if (is_named_) {
+    descriptor_ =
+        open(temporary_.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0666);
+  }
   if (descriptor_ < 0) fail_with_errno("write", path);
-  if (fs::exists(status)) fs::permissions(temporary_, status.permissions(), error);
+  if (fs::exists(status)) fchmod(descriptor_, static_cast<mode_t>(status.permissions()));
 }
 
 PendingFile::~PendingFile() {
@@ -92,9 +116,23 @@ void PendingFile::write_at(uint64_t offset, std::string_view bytes) {
 }
 
 void PendingFile::commit() {
-  if (fsync(descriptor_) != 0 || rename(temporary_.c_str(), target_.c_str()) != 0) {
-    fail_with_errno("write", shown_);
+  if (fsync(descriptor_) != 0) fail_with_errno("write", shown_);
+  if (!is_named_) {
+    unlink(temporary_.c_str());
+    const std::string self = fmt::format("/proc/self/fd/{}", descriptor_);
+    if (linkat(AT_FDCWD, self.c_str(), AT_FDCWD, temporary_.c_str(), AT_SYMLINK_FOLLOW) != 0)
+      fail_with_errno("write", shown_);
   }
+  if (rename(temporary_.c_str(), target_.c_str()) != 0) fail_with_errno("write", shown_);
+}
+
+void sync_folder_of(const Path& file) {
+  std::error_code ignored;
+  const int folder = open(folder_of(fs::weakly_canonical(file, ignored)).c_str(),
+                          O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  if (folder < 0) return;
+  fsync(folder);  // not every file system can
+  close(folder);
 }
 
 void require_writable(const Path& path) { const PendingFile trial(path); }

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <functional>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -14,12 +15,6 @@ namespace convoy::detail {
 
 using Path = std::filesystem::path;
 
-/// What the system refused. Its message already names the file.
-class FileError : public Error {
- public:
-  using Error::Error;
-};
-
 /// Throws unless the path is a regular file that can be read.
 void require_readable(const Path& path);
 std::string read_file(const Path& path);
@@ -27,6 +22,27 @@ std::string read_file(const Path& path);
 std::span<char> read_file_into(const Path& path, const std::function<char*(size_t)>& room_for);
 /// Up to `count` bytes, to tell a format by; nothing if the path is no file that can be read.
 std::string first_bytes(const Path& path, size_t count);
+
+/// A file to read or, in its place, bytes in memory that outlast this.
+class Readable {
+ public:
+  template <std::convertible_to<Path> Name>
+  Readable(const Name& path) : path_(path) {}
+  Readable(std::string name, std::string_view bytes) : path_(std::move(name)), bytes_(bytes) {}
+
+  [[nodiscard]] std::string name() const { return path_.string(); }
+  /// Nothing for bytes in memory, beside which no other file lies.
+  [[nodiscard]] std::optional<Path> path() const;
+
+  /// As `read_file`, `read_file_into` and `first_bytes`.
+  [[nodiscard]] std::string read() const;
+  std::span<char> read_into(const std::function<char*(size_t)>& room_for) const;
+  [[nodiscard]] std::string first(size_t count) const;
+
+ private:
+  Path path_;
+  std::optional<std::string_view> bytes_;
+};
 
 /// A file written piece by piece. It takes its name when it is committed: until then an earlier
 /// file stays as it was, and without a commit nothing is left behind.
@@ -45,6 +61,7 @@ class PendingFile {
  private:
   Path shown_, target_, temporary_;
   int descriptor_ = -1;
+  bool is_named_ = false;
   uint64_t size_ = 0;
 };
 
@@ -52,6 +69,9 @@ class PendingFile {
 void require_writable(const Path& path);
 /// The file appears whole or not at all, and a failure leaves an earlier one as it was.
 void write_file(const Path& path, std::string_view contents);
+
+/// Has a file that was just written keep its name through a loss of power.
+void sync_folder_of(const Path& file);
 
 /// Throws if `output` is the same file as `input`.
 void require_distinct(const Path& output, const Path& input);

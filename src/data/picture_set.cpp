@@ -13,15 +13,22 @@ PictureSet::PictureSet(std::string source, Tensor array)
   std::iota(rows_.begin(), rows_.end(), 0);
 }
 
-int64_t PictureSet::count() const { return is_array() ? std::ssize(rows_) : std::ssize(files_); }
+PictureSet::PictureSet(std::string source, std::vector<Picture> pictures)
+    : source_(std::move(source)),
+      held_(std::make_shared<const std::vector<Picture>>(std::move(pictures))),
+      rows_(held_->size()) {
+  std::iota(rows_.begin(), rows_.end(), 0);
+}
+
+int64_t PictureSet::count() const { return std::ssize(files_) + std::ssize(rows_); }
 
 std::string PictureSet::name(int64_t index) const {
-  return is_array() ? fmt::format("{}[{}]", source_, rows_[index]) : files_[index];
+  return files_.empty() ? fmt::format("{}[{}]", source_, rows_[index]) : files_[index];
 }
 
 Picture PictureSet::read(int64_t index) const {
-  if (!is_array()) return read_picture(files_[index]);
-  return {picture_at(array_, rows_[index])};
+  if (!files_.empty()) return read_picture(files_[index]);
+  return held_ ? (*held_)[rows_[index]] : Picture{picture_at(array_, rows_[index])};
 }
 
 PictureSet PictureSet::select(const std::vector<int64_t>& indices) const {
@@ -29,8 +36,9 @@ PictureSet PictureSet::select(const std::vector<int64_t>& indices) const {
   if (empty()) return chosen;
   chosen.source_ = source_;
   chosen.array_ = array_;
+  chosen.held_ = held_;
   for (const int64_t index : indices) {
-    if (is_array()) {
+    if (files_.empty()) {
       chosen.rows_.push_back(rows_[index]);
     } else {
       chosen.files_.push_back(files_[index]);

@@ -7,13 +7,15 @@
 
 namespace convoy::detail {
 
-/// Pictures in files, which are decoded each time they are read, or in one array.
+/// Pictures in files, which are decoded each time they are read, in one array, or each
+/// by itself in memory.
 class PictureSet {
  public:
   PictureSet() = default;
   explicit PictureSet(std::vector<std::string> files) : files_(std::move(files)) {}
   /// `array` is [N, C, H, W] on the CPU, in u8, u16 or f32. `source` names its file.
   PictureSet(std::string source, Tensor array);
+  PictureSet(std::string source, std::vector<Picture> pictures);
 
   [[nodiscard]] int64_t count() const;
   [[nodiscard]] bool empty() const { return count() == 0; }
@@ -31,6 +33,8 @@ class PictureSet {
   std::vector<std::string> files_;
   std::string source_;
   Tensor array_;
+  std::shared_ptr<const std::vector<Picture>> held_;
+  /// Places in either of those two.
   std::vector<int64_t> rows_;
 };
 

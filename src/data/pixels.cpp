@@ -35,10 +35,9 @@ Tensor blank_picture(DType depth, int64_t channels, Size2 size) {
 }
 
 Tensor view_of(const Tensor& tensor, int64_t first, const Shape& shape) {
-  const std::shared_ptr<void> memory(tensor.data().memory,
+  const std::shared_ptr<void> memory(data_of(tensor).memory,
                                      bytes_in(tensor) + first * bytes_of(tensor.dtype()));
-  return Tensor(
-      std::make_shared<TensorData>(TensorData{{tensor.dtype(), shape}, Device::cpu(), memory}));
+  return tensor_with({{tensor.dtype(), shape}, Device::cpu(), memory});
 }
 
 Tensor picture_at(const Tensor& pictures, int64_t index) {

@@ -61,8 +61,6 @@ struct KernelRequest {
 struct Fusions {
   /// Bias or batch norm, an activation and pooling in one pass, forward and backward.
   bool channel_chains = false;
-  /// Chains may pool over any window, and not only over tiles.
-  bool any_pooling = false;
   /// In bfloat16: the end of a residual block in one pass each way.
   bool residual_blocks = false;
   /// The type in which a convolution or matrix product also does what follows on its result.
@@ -108,6 +106,10 @@ class Backend {
   /// Throws if the back end cannot run the operator on these types.
   virtual Kernel make_kernel(const KernelRequest& request) = 0;
   virtual Stream stream() = 0;
+  /// For memory that is shared with another library: has the stream `then` wait for all that
+  /// `first` has been given, or the host for every stream of the device.
+  virtual void order(Stream /*first*/, Stream /*then*/) {}
+  virtual void wait_for_all_streams() {}
   virtual Fault& fault() = 0;
 
   /// Whether replaying recorded work is cheaper than enqueuing it again.
@@ -129,8 +131,10 @@ std::optional<std::string> why_the_gpu_is_unused();
 std::unique_ptr<Backend> make_cpu_backend();
 /// How many threads work on the host may use, whichever device computes.
 int host_threads();
-/// Changes that number, unless the user has chosen one.
-void suggest_host_threads(int count);
+/// Changes that number, unless the user has chosen one. `processes` share a container's quota.
+void suggest_host_threads(int count, int processes);
+/// Calls `body` for 0 to `count` on those threads. `cost` is about the operations in each call.
+void for_each_on_host(int64_t count, int64_t cost, const std::function<void(int64_t)>& body);
 
 /// A plug-in exports one function of this type. Its name has the version of this interface.
 using BackendEntryPoint = Backend*(int device_index);

@@ -47,6 +47,8 @@ Communicator Communicator::world() {
 
 Communicator Communicator::from_mpi(int handle) { return Communicator(join_group(handle)); }
 
+Group* detail::group_of(const Communicator& ranks) { return ranks.group_.get(); }
+
 int Communicator::rank() const { return group_ ? group_->transport->rank() : 0; }
 
 int Communicator::size() const { return group_ ? group_->transport->size() : 1; }

@@ -60,11 +60,8 @@ void share_cores(const Communicator& ranks) {
   const std::vector<Processors> neighbours = processors_of_neighbours(ranks);
   const int64_t sharers = std::ranges::count_if(
       neighbours, [&](const Processors& other) { return (other & own).any(); });
-  const auto cores = static_cast<int64_t>(own.count());
-  // Fewer threads than cores mean a container's quota, which all of its ranks draw on.
-  const int64_t share = host_threads() < cores ? host_threads() / std::ssize(neighbours)
-                                               : cores / std::max<int64_t>(sharers, 1);
-  if (neighbours.size() > 1) suggest_host_threads(std::max(static_cast<int>(share), 1));
+  const auto share = static_cast<int>(own.count() / std::max<int64_t>(sharers, 1));
+  if (neighbours.size() > 1) suggest_host_threads(share, static_cast<int>(neighbours.size()));
 }
 
 std::optional<std::string> warn_of_binding(const Communicator& ranks) {

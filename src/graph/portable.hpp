@@ -63,5 +63,6 @@ CONVOY_HOST_DEVICE To convert(From value) {
 }
 
 CONVOY_HOST_DEVICE constexpr int64_t ceil_div(int64_t a, int64_t b) { return (a + b - 1) / b; }
+CONVOY_HOST_DEVICE constexpr int64_t round_up(int64_t a, int64_t b) { return ceil_div(a, b) * b; }
 
 }  // namespace convoy::detail

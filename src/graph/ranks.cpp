@@ -37,15 +37,15 @@ std::vector<int64_t> Share::indices() const {
 }
 
 std::vector<int> neighbours_of(const Communicator& ranks) {
-  return ranks.group() ? ranks.group()->transport->neighbours() : std::vector{0};
+  return group_of(ranks) ? group_of(ranks)->transport->neighbours() : std::vector{0};
 }
 
 std::vector<std::string> gather(const Communicator& ranks, std::string_view topic,
                                 std::string_view bytes) {
-  if (!ranks.group()) return {std::string(bytes)};
+  if (!group_of(ranks)) return {std::string(bytes)};
   const std::string heading = fmt::format("{}\n", topic);
   std::vector<std::string> gathered =
-      ranks.group()->transport->gather(heading + std::string(bytes));
+      group_of(ranks)->transport->gather(heading + std::string(bytes));
   for (int rank = 0; std::string & message : gathered) {
     if (!message.starts_with(heading)) {
       fail("ranks {} and {} were started with different data or settings",
@@ -67,14 +67,14 @@ void require_same(const Communicator& ranks, std::string_view topic, const std::
 }
 
 void pool_values(const Communicator& ranks, std::span<double> values) {
-  if (!ranks.group()) return;
+  if (!group_of(ranks)) return;
   Summer& summer = summer_of(ranks, Device::cpu());
   summer.start(values.data(), std::ssize(values), DType::f64, false, nullptr);
   summer.finish(values.data(), nullptr);
 }
 
 void fail_together(const Communicator& ranks, const std::function<void()>& work) {
-  if (!ranks.group()) return work();
+  if (!group_of(ranks)) return work();
   std::string own;
   try {
     work();
@@ -87,7 +87,7 @@ void fail_together(const Communicator& ranks, const std::function<void()>& work)
 }
 
 Summer& summer_of(const Communicator& ranks, Device device) {
-  Group& group = *ranks.group();
+  Group& group = *group_of(ranks);
   if (device == Device::cpu()) return group.transport->host_summer();
   std::unique_ptr<Summer>& summer = group.gpu_summers[device.index];
   if (!summer) {

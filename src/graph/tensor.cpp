@@ -16,17 +16,15 @@ constexpr uintptr_t kernel_alignment = 16;
 /// Swaps the last two axes of [batch, rows, columns]. `from` need not be aligned.
 void transpose_on_host(void* to, const void* from, DType dtype, int64_t batch, int64_t rows,
                        int64_t columns) {
-  const int threads = host_threads();
   visit_dtype(dtype, [&]<class T>(std::type_identity<T>) {
-#pragma omp parallel for num_threads(threads) if (batch > 1 && batch * rows * columns > 1 << 16)
-    for (int64_t n = 0; n < batch; ++n) {
+    for_each_on_host(batch, rows * columns, [=](int64_t n) {
       void* target = static_cast<T*>(to) + n * rows * columns;
       const auto* source = static_cast<const std::byte*>(from) + n * rows * columns * sizeof(T);
       for (int64_t column = 0; column < columns; ++column) {
         for (int64_t row = 0; row < rows; ++row, target = static_cast<T*>(target) + 1)
           std::memcpy(target, source + (row * columns + column) * sizeof(T), sizeof(T));
       }
-    }
+    });
   });
 }
 
@@ -40,7 +38,7 @@ void convert_on_host(void* to, DType to_type, const void* from, DType from_type,
 }
 
 Tensor with_memory(const TensorType& type, Device device, std::shared_ptr<void> memory) {
-  return Tensor(std::make_shared<TensorData>(TensorData{type, device, std::move(memory)}));
+  return tensor_with({type, device, std::move(memory)});
 }
 
 Tensor in_native_layout(const Tensor& tensor) {
@@ -49,12 +47,23 @@ Tensor in_native_layout(const Tensor& tensor) {
 
 }  // namespace
 
+const TensorData& data_of(const Tensor& tensor) {
+  if (!tensor.data_) fail("an undefined tensor was used");
+  return *tensor.data_;
+}
+
+Tensor tensor_with(TensorData data) {
+  Tensor tensor;
+  tensor.data_ = std::make_shared<TensorData>(std::move(data));
+  return tensor;
+}
+
 void* address_of(const Tensor& tensor) {
-  if (tensor.data().is_traced()) {
+  if (data_of(tensor).is_traced()) {
     fail("{} has no elements to read, as it was made inside compile or grad; return it instead",
          type_of(tensor));
   }
-  return tensor.data().memory.get();
+  return data_of(tensor).memory.get();
 }
 
 Tensor allocate_tensor(const TensorType& type, Device device) {
@@ -77,6 +86,9 @@ Tensor from_row_major_bytes(const void* bytes, const TensorType& type, Device de
 }
 
 void to_row_major_bytes(const Tensor& tensor, void* bytes) {
+  const TensorType& given = type_of(tensor);
+  if (given.strides() == row_major_strides(given.shape))
+    return backend_of(tensor.device()).download(bytes, address_of(tensor), given.bytes());
   const Tensor native = in_native_layout(tensor);
   const TensorType& type = type_of(native);
   Backend& backend = backend_of(native.device());
@@ -94,19 +106,15 @@ void to_row_major_bytes(const Tensor& tensor, void* bytes) {
 
 using namespace detail;
 
-const TensorData& Tensor::data() const {
-  if (!data_) fail("an undefined tensor was used");
-  return *data_;
-}
-
-DType Tensor::dtype() const { return data().type.dtype; }
-Device Tensor::device() const { return data().device; }
-const Shape& Tensor::shape() const { return data().type.shape; }
-int64_t Tensor::rank() const { return data().type.rank(); }
-int64_t Tensor::size() const { return data().type.size(); }
+DType Tensor::dtype() const { return data_of(*this).type.dtype; }
+Device Tensor::device() const { return data_of(*this).device; }
+const Shape& Tensor::shape() const { return data_of(*this).type.shape; }
+int64_t Tensor::rank() const { return data_of(*this).type.rank(); }
+int64_t Tensor::size() const { return data_of(*this).type.size(); }
 
 int64_t Tensor::dim(int64_t axis) const {
-  if (axis < -rank() || axis >= rank()) fail<ShapeError>("{} has no axis {}", data().type, axis);
+  if (axis < -rank() || axis >= rank())
+    fail<ShapeError>("{} has no axis {}", data_of(*this).type, axis);
   return shape()[axis < 0 ? axis + rank() : axis];
 }
 
@@ -124,7 +132,7 @@ void Tensor::to_row_major(void* values, DType dtype) const {
     to_row_major_bytes(*this, values);
     return;
   }
-  std::vector<std::byte> bytes(data().type.bytes());
+  std::vector<std::byte> bytes(data_of(*this).type.bytes());
   to_row_major_bytes(*this, bytes.data());
   convert_on_host(values, dtype, bytes.data(), this->dtype(), size());
 }
@@ -181,7 +189,7 @@ Tensor Tensor::to(Device device) const {
 }
 
 double Tensor::item() const {
-  if (size() != 1) fail<ShapeError>("item: {} is not a single value", data().type);
+  if (size() != 1) fail<ShapeError>("item: {} is not a single value", data_of(*this).type);
   return to_values<double>().front();
 }
 

@@ -18,7 +18,7 @@ struct TensorData {
   [[nodiscard]] bool is_traced() const { return trace_id != 0; }
 };
 
-inline const TensorType& type_of(const Tensor& tensor) { return tensor.data().type; }
+inline const TensorType& type_of(const Tensor& tensor) { return data_of(tensor).type; }
 
 /// Throws for a traced tensor.
 void* address_of(const Tensor& tensor);

@@ -79,29 +79,28 @@ int64_t Trace::first_draw(int64_t count) const {
 }
 
 Trace::Capture& Trace::capture(const Tensor& tensor) {
-  if (const auto found = capture_index_.find(&tensor.data()); found != capture_index_.end()) {
+  if (const auto found = capture_index_.find(&data_of(tensor)); found != capture_index_.end()) {
     return captures_[found->second];
   }
   use_device(type_of(tensor), tensor.device());
   const ValueId input = graph_.add_input(type_of(tensor));
-  capture_index_.emplace(&tensor.data(), captures_.size());
+  capture_index_.emplace(&data_of(tensor), captures_.size());
   return captures_.emplace_back(Capture{tensor, input, input});
 }
 
 ValueId Trace::value_of(const Tensor& tensor) {
-  const TensorData& data = tensor.data();
+  const TensorData& data = data_of(tensor);
   if (!data.is_traced()) return capture(tensor).current;
   if (data.trace_id != id_) fail("{} was made inside another compile or grad", data.type);
   return data.value;
 }
 
 ValueIds Trace::earlier_values_of(const Tensor& tensor) {
-  return tensor.data().is_traced() ? ValueIds{} : capture(tensor).earlier;
+  return data_of(tensor).is_traced() ? ValueIds{} : capture(tensor).earlier;
 }
 
 Tensor Trace::tensor_of(ValueId value) const {
-  return Tensor(
-      std::make_shared<TensorData>(TensorData{graph_.type(value), device(), nullptr, id_, value}));
+  return tensor_with({graph_.type(value), device(), nullptr, id_, value});
 }
 
 Tensors Trace::add(const Op& op, const Tensors& operands) {
@@ -109,7 +108,7 @@ Tensors Trace::add(const Op& op, const Tensors& operands) {
   for (const Tensor& operand : operands) inputs.push_back(value_of(operand));
   const std::vector<int> overwritten = op.overwrites(operands.size());
   for (const int index : overwritten) {
-    const TensorData& target = operands.at(index).data();
+    const TensorData& target = data_of(operands.at(index));
     if (target.is_traced() || !target.type.is_native()) {
       fail("{}: cannot overwrite {}, which is a result or borrowed", op.name(), target.type);
     }

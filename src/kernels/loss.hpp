@@ -149,11 +149,12 @@ void sum_element_losses(Formula, const Call& call) {
           for (int64_t i = runs * run; i < count; ++i) sum += Formula::value(A(y[i]), A(t[i]));
           return double{sum};
         }
-        auto values = read_run<run>(y + k * run).values;
+        const auto values = read_run<run>(y + k * run).values;
         const auto targets = read_run<run>(t + k * run).values;
-        CONVOY_SIMD()
-        for (int i = 0; i < run; ++i) values[i] = Formula::value(values[i], targets[i]);
-        for (const A value : values) sum += value;
+#ifndef __CUDACC__  // where it would unroll the loop in part, and take the arrays out of registers
+        CONVOY_SIMD(reduction(+ : sum))
+#endif
+        for (int i = 0; i < run; ++i) sum += Formula::value(values[i], targets[i]);
         return double{sum};
       },
       [=] CONVOY_DEVICE(int64_t, double sum) { *total = A(sum); });

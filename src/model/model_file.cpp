@@ -6,7 +6,6 @@
 
 #include "graph/errors.hpp"
 #include "graph/tensor_data.hpp"
-#include "model/safetensors.hpp"
 #include "ops/registry.hpp"
 
 namespace convoy::detail {
@@ -166,7 +165,10 @@ void require_known_version(const Metadata& metadata) {
 Network network_of(const TensorFile& file) {
   require_known_version(file.metadata);
   field_of(file.metadata, "crc32");  // which reading the file has verified, if it is there
-  Network network = network_of(Json::parse(field_of(file.metadata, "network")), file.tensors);
+  nn::NamedTensors state = file.tensors;
+  if (file.metadata.contains("convoy.run"))
+    std::erase_if(state, [](const auto& named) { return named.name.starts_with(run_prefix); });
+  Network network = network_of(Json::parse(field_of(file.metadata, "network")), state);
   network.set_training(false);
   return network;
 }
@@ -177,18 +179,6 @@ TensorFile file_of(const Network& network, std::string_view task) {
            {"convoy.version", std::to_string(model_format_version)},
            {"convoy.task", std::string(task)},
            {"convoy.network", text_of(json_of(network))}}};
-}
-
-/// Reads a file and interprets it, with its name in any error.
-auto interpret(const Path& path, Device device, const auto& read) {
-  const TensorFile file = read_safetensors(path, device);
-  try {
-    return read(file);
-  } catch (const Error& error) {
-    fail("cannot read {}: {}", path.string(), error.what());
-  } catch (const Json::exception&) {
-    fail("cannot read {}: its description of the model is damaged", path.string());
-  }
 }
 
 }  // namespace
@@ -230,20 +220,31 @@ Model model_described_by(const Metadata& metadata) try {
   fail("its description of the model is damaged");
 }
 
-void save_model(const Path& path, const Model& model) {
+TensorFile file_of(const Model& model) {
   TensorFile file = file_of(*model.network, to_string(model.task));
   file.metadata.merge(describe_model(model));
-  write_safetensors(path, file);
+  return file;
 }
 
-Model load_model(const Path& path, Device device) {
-  return interpret(path, device, [&](const TensorFile& file) {
-    auto network = std::make_shared<Network>(network_of(file));
-    Model model = model_described_by(file.metadata);
-    model.network = std::move(network);
-    model.validate(device);
-    return model;
+Model model_of(const TensorFile& file, Device device) {
+  auto network = std::make_shared<Network>(network_of(file));
+  Model model = model_described_by(file.metadata);
+  model.network = std::move(network);
+  model.validate(device);
+  return model;
+}
+
+void save_model(const Path& path, const Model& model) { write_safetensors(path, file_of(model)); }
+
+Model load_model(const Readable& source, Device device) {
+  Model model;
+  interpret_safetensors(source, device, [&](const TensorFile& file) {
+    model = model_of(file, device);
+    // A checkpoint still has the network's last activation, which chooses the loss.
+    if (has_classes(model.task) && file.metadata.contains("convoy.run"))
+      model.network->expose_logits();
   });
+  return model;
 }
 
 void save_network(const Path& path, const Network& network) {
@@ -251,7 +252,9 @@ void save_network(const Path& path, const Network& network) {
 }
 
 Network load_network(const Path& path, Device device) {
-  return interpret(path, device, [](const TensorFile& file) { return network_of(file); });
+  std::optional<Network> network;
+  interpret_safetensors(path, device, [&](const TensorFile& file) { network = network_of(file); });
+  return *std::move(network);
 }
 
 }  // namespace convoy::detail

@@ -3,6 +3,7 @@
 
 #include "data/files.hpp"
 #include "model/model.hpp"
+#include "model/safetensors.hpp"
 
 namespace convoy::detail {
 
@@ -13,9 +14,16 @@ using Metadata = std::map<std::string, std::string>;
 Metadata describe_model(const Model& model);
 Model model_described_by(const Metadata& metadata);
 
+/// A checkpoint is a model's file with more tensors, whose names begin with this.
+inline constexpr std::string_view run_prefix = "run/";
+
+TensorFile file_of(const Model& model);
+/// Its network shares the file's tensors, which are on `device`, and is in evaluation mode.
+Model model_of(const TensorFile& file, Device device);
+
 void save_model(const Path& path, const Model& model);
-/// Its network is on `device`, in evaluation mode.
-Model load_model(const Path& path, Device device);
+/// It also takes a checkpoint.
+Model load_model(const Readable& source, Device device);
 
 /// A network alone, with no task. `load_network` also takes the network out of any model.
 void save_network(const Path& path, const Network& network);

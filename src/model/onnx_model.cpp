@@ -10,7 +10,26 @@
 namespace convoy::detail {
 namespace {
 
-/// Other tools may keep the metadata and rename the tensors.
+Model model_of_own_export(const onnx::File& file, Device device) {
+  Model model = model_described_by(file.metadata);
+  model.network = std::make_shared<Network>(onnx::import_network(
+      file, {onnx::normalized_name, onnx::raw_output_name}, model.input_type(2), device));
+  return model;
+}
+
+/// Reads a file and interprets it, with its name in any error.
+auto interpret_onnx(const Readable& source, const auto& read) {
+  onnx::File file = onnx::read_onnx(source);
+  try {
+    return read(std::move(file));
+  } catch (const Error& error) {
+    fail("cannot use {}: {}", source.name(), error.what());
+  }
+}
+
+}  // namespace
+
+// Other tools may keep the metadata and rename the tensors.
 bool is_own_export(const onnx::File& file) {
   const auto defines = [&](std::string_view name) {
     return std::ranges::any_of(file.nodes, [&](const onnx::Node& node) {
@@ -21,28 +40,9 @@ bool is_own_export(const onnx::File& file) {
          defines(onnx::raw_output_name);
 }
 
-Model model_of_own_export(const onnx::File& file, Device device) {
-  Model model = model_described_by(file.metadata);
-  model.network = std::make_shared<Network>(onnx::import_network(
-      file, {onnx::normalized_name, onnx::raw_output_name}, model.input_type(2), device));
-  return model;
-}
-
-/// Reads a file and interprets it, with its name in any error.
-auto interpret_onnx(const Path& path, const auto& read) {
-  onnx::File file = onnx::read_onnx(path);
-  try {
-    return read(std::move(file));
-  } catch (const Error& error) {
-    fail("cannot use {}: {}", path.string(), error.what());
-  }
-}
-
-}  // namespace
-
-Model load_onnx_model(const Path& path, const ModelOverrides& overrides, Device device,
+Model load_onnx_model(const Readable& source, const ModelOverrides& overrides, Device device,
                       Warnings& warnings) {
-  return interpret_onnx(path, [&](onnx::File file) {
+  return interpret_onnx(source, [&](onnx::File file) {
     const std::vector<Path> external = file.external_data;
     Model model = is_own_export(file)
                       ? model_of_own_export(file, device)

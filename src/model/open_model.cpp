@@ -11,29 +11,23 @@ namespace {
 
 constexpr size_t safetensors_length_bytes = 8;
 
-bool starts_like_safetensors(const Path& path) {
-  return first_bytes(path, safetensors_length_bytes + 2).ends_with("{\"");
+bool starts_like_safetensors(const Readable& source) {
+  return source.first(safetensors_length_bytes + 2).ends_with("{\"");
 }
 
-/// An ONNX file has no signature, but begins with field 1, the version of its format.
-bool looks_like_onnx(const Path& path) {
-  if (starts_like_safetensors(path)) return false;
-  return is_named_like_onnx(path) || first_bytes(path, 1) == "\x08";
-}
-
-Model read_any_model(const Path& path, const ModelOverrides& overrides, Device device,
+Model read_any_model(const Readable& source, const ModelOverrides& overrides, Device device,
                      Warnings& warnings) {
-  if (looks_like_onnx(path)) return load_onnx_model(path, overrides, device, warnings);
-  if (holds_resnet_weights(path)) return load_resnet(path, {}, Head::needed, device, warnings);
-  return load_model(path, device);
+  if (looks_like_onnx(source)) return load_onnx_model(source, overrides, device, warnings);
+  if (holds_resnet_weights(source)) return load_resnet(source, {}, Head::needed, device, warnings);
+  return load_model(source, device);
 }
 
 }  // namespace
 
-Model open_model(const Path& path, const ModelOverrides& overrides, Device device,
+Model open_model(const Readable& source, const ModelOverrides& overrides, Device device,
                  Warnings& warnings) {
-  Model model = read_any_model(path, overrides, device, warnings);
-  model.files.push_back(path);
+  Model model = read_any_model(source, overrides, device, warnings);
+  if (source.path()) model.files.push_back(*source.path());
   if (overrides.classes && has_classes(model.task) &&
       overrides.classes->size() != model.names.size()) {
     fail<UsageError>("--classes has {}, and the model has {} classes",
@@ -53,6 +47,12 @@ Network open_network(const Path& path, Device device) {
 
 bool is_named_like_onnx(const Path& path) {
   return lower_case(path.extension().string()) == ".onnx";
+}
+
+// An ONNX file has no signature, but begins with field 1, the version of its format.
+bool looks_like_onnx(const Readable& source) {
+  if (starts_like_safetensors(source)) return false;
+  return is_named_like_onnx(source.name()) || source.first(1) == "\x08";
 }
 
 bool looks_like_a_model(const Path& path) {

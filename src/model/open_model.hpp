@@ -7,14 +7,15 @@
 namespace convoy::detail {
 
 /// Its network is on `device`, in evaluation mode. It adds a warning for each guess.
-Model open_model(const Path& path, const ModelOverrides& overrides, Device device,
+Model open_model(const Readable& source, const ModelOverrides& overrides, Device device,
                  Warnings& warnings);
 
 /// The network alone. It need not have a task.
 Network open_network(const Path& path, Device device);
 
 bool is_named_like_onnx(const Path& path);
-/// By its name or its first bytes.
+/// By their name or their first bytes.
+bool looks_like_onnx(const Readable& source);
 bool looks_like_a_model(const Path& path);
 
 }  // namespace convoy::detail

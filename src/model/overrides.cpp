@@ -17,6 +17,12 @@ std::vector<double> for_each_channel(std::string_view key, std::vector<double> v
 
 }  // namespace
 
+ModelOverrides ModelOverrides::read(const LocatedAttributes& given) try {
+  return read_attributes<ModelOverrides>(given.values);
+} catch (const AttributeError& error) {
+  given.rethrow(error);
+}
+
 void ModelOverrides::apply_to(Model& model) const {
   if (task.value_or(model.task) != model.task)
     fail<UsageError>("the model has the task {}", to_string(model.task));

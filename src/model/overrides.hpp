@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "model/model.hpp"
+#include "nn/layer_list.hpp"
 
 namespace convoy::detail {
 
@@ -33,6 +34,8 @@ struct ModelOverrides {
     visit("output_deviation", output_deviation);
   }
 
+  /// Throws a UsageError, with its place, for a key or a value that is unknown.
+  static ModelOverrides read(const LocatedAttributes& given);
   /// Throws a UsageError for one that does not suit the model.
   void apply_to(Model& model) const;
 };

@@ -2,7 +2,6 @@
 
 #include "convoy/ops.hpp"
 #include "graph/errors.hpp"
-#include "model/picture_task.hpp"
 #include "model/predictor.hpp"
 
 namespace convoy::detail {
@@ -10,15 +9,10 @@ namespace {
 
 /// From framed pictures to finished ones, or to their pixels' classes.
 TensorFunction painting_of(const Model& model, Device device) {
-  const TensorFunction forward = inference_of(model, device);
-  if (model.task == Task::segment) {
-    return [forward](const Tensor& pictures) {
-      const Tensor classes = argmax(forward(pictures)).to(DType::u8);
-      return reshape(classes, {classes.dim(0), 1, classes.dim(1), classes.dim(2)});
-    };
-  }
-  return [forward, task = PictureTask(model, device)](const Tensor& pictures) {
-    return task.finish(pictures, forward(pictures));
+  if (model.task != Task::segment) return answers_of(model, device);
+  return [forward = inference_of(model, device)](const Tensor& pictures) {
+    const Tensor classes = argmax(forward(pictures)).to(DType::u8);
+    return reshape(classes, {classes.dim(0), 1, classes.dim(1), classes.dim(2)});
   };
 }
 
@@ -28,6 +22,7 @@ bool is_grey_or_colour(int64_t channels) { return channels == 1 || channels == 3
 
 Painter::Painter(const Model& model, Device device, int64_t tile_side)
     : model_(&model),
+      device_(device),
       tiler_(painting_of(model, device), footprint_of(*model.network), model.picture.scale, device,
              model.bfloat16, tile_side) {
   if (model.task != Task::segment && !is_grey_or_colour(model.target_preprocessing().channels)) {
@@ -67,17 +62,29 @@ Picture Painter::blank_result(const Picture& picture) const {
   return result;
 }
 
-std::vector<Picture> Painter::paint(const std::vector<Picture>& pictures) {
+void Painter::paint(const PictureSet& pictures, const OnUnreadable& skip,
+                    const std::function<void(const Results&)>& take) const {
+  const auto read = [&](int64_t i) {
+    Picture picture = pictures.read(i);
+    require_usable(picture, pictures.name(i));
+    return picture;
+  };
+  read_in_groups(pictures.count(), pixels_in_a_batch(device_), read, skip,
+                 [&](const Results& group) { take(paint_group(group)); });
+}
+
+Painter::Results Painter::paint_group(const Results& pictures) const {
   /// Where one run of the network belongs.
   struct Place {
     size_t result;
     int64_t first_channel, channels;
   };
-  std::vector<Picture> results;
+  Results results;
   std::vector<Place> places;
   Tensors inputs;
-  for (const Picture& picture : pictures) {
-    const int64_t channels = results.emplace_back(blank_result(picture)).pixels.dim(1);
+  for (const auto& [index, picture] : pictures) {
+    const int64_t channels =
+        results.emplace_back(Numbered<Picture>{index, blank_result(picture)}).value.pixels.dim(1);
     const int64_t runs = goes_by_channel(picture) ? channels : 1;
     for (int64_t c = 0; c < runs; ++c) {
       places.push_back({results.size() - 1, c, channels / runs});
@@ -87,13 +94,10 @@ std::vector<Picture> Painter::paint(const std::vector<Picture>& pictures) {
   }
   tiler_.run(inputs, [&](const Tiler::Piece& piece) {
     const Place& place = places[piece.picture];
-    const Tensor& pixels = results[place.result].pixels;
+    const Tensor& pixels = results[place.result].value.pixels;
     paste(pixels, with_depth(with_channels(piece.values, place.channels), pixels.dtype()),
           piece.corner, place.first_channel);
   });
-  if (model_->task == Task::segment) {
-    for (Picture& result : results) result = model_->masks.mask_of(result.pixels);
-  }
   return results;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "data/reading.hpp"
 #include "model/model.hpp"
 #include "model/tiler.hpp"
 
@@ -8,22 +9,27 @@ namespace convoy::detail {
 /// Runs a model that answers by pixel, from pictures as files have them to pictures to write.
 ///
 /// A result keeps its input's depth, alpha and colour profile, and grey stays grey unless the model
-/// exists to change that. A mask has the form of the training masks.
+/// exists to change that. A mask holds each pixel's class. Threads may share a painter.
 class Painter {
  public:
   /// The model must outlast it, and its network must be on `device`.
   Painter(const Model& model, Device device, int64_t tile_side = Tiler::usual_side);
 
-  /// Throws for a picture that the model cannot take. Threads may call it.
-  void require_usable(const Picture& picture, std::string_view name) const;
-  std::vector<Picture> paint(const std::vector<Picture>& pictures);
+  /// Neighbouring results, each with its picture's place in the set.
+  using Results = std::vector<Numbered<Picture>>;
+  /// Holds only a few pictures at a time.
+  void paint(const PictureSet& pictures, const OnUnreadable& skip,
+             const std::function<void(const Results&)>& take) const;
 
  private:
+  void require_usable(const Picture& picture, std::string_view name) const;
+  [[nodiscard]] Results paint_group(const Results& pictures) const;
   /// Whether a grey model takes each of the picture's colours in turn.
   [[nodiscard]] bool goes_by_channel(const Picture& picture) const;
   [[nodiscard]] Picture blank_result(const Picture& picture) const;
 
   const Model* model_;
+  Device device_;
   Tiler tiler_;
 };
 

@@ -39,13 +39,19 @@ Path mirrored_name(const Input& input, int64_t index, bool is_alone) {
   return is_folder && !is_alone ? named.filename() / name : name;
 }
 
-void write_results(const std::vector<Picture>& results, const std::vector<Path>& files) {
-  for (const Path& file : files) {
+void write_results(const Model& model, const Painter::Results& results,
+                   std::span<const Path> places) {
+  for (const auto& [index, picture] : results) {
+    const Path folder = places[index].parent_path();
     std::error_code error;
-    if (file.has_parent_path()) fs::create_directories(file.parent_path(), error);
-    if (error) fail("cannot make the folder {}: {}", file.parent_path().string(), error.message());
+    if (!folder.empty()) fs::create_directories(folder, error);
+    if (error) fail("cannot make the folder {}: {}", folder.string(), error.message());
   }
-  for_each_in_parallel(std::ssize(files), [&](int64_t i) { write_picture(files[i], results[i]); });
+  for_each_in_parallel(std::ssize(results), [&](int64_t i) {
+    const auto& [index, picture] = results[i];
+    write_picture(places[index],
+                  model.task == Task::segment ? model.masks.mask_of(picture.pixels) : picture);
+  });
 }
 
 }  // namespace
@@ -155,27 +161,15 @@ std::vector<Path> place_pictures(const std::vector<Input>& inputs, const Path& o
 
 void paint_files(const Model& model, Device device, const std::vector<Input>& inputs,
                  const std::vector<Path>& places, const PaintOptions& options) {
-  Painter painter(model, device, options.tile_side);
+  const Painter painter(model, device, options.tile_side);
   std::span<const Path> remaining = places;
   for (const Samples& samples : join_inputs(inputs)) {
     const PictureSet& pictures = samples.pictures;
-    const auto read = [&](int64_t i) {
-      Picture picture = pictures.read(i);
-      painter.require_usable(picture, pictures.name(i));
-      return picture;
-    };
-    read_in_groups(pictures.count(), pixels_in_a_batch(device), read, options.skip,
-                   [&](const auto& group) {
-                     std::vector<Picture> read_pictures;
-                     std::vector<Path> files;
-                     for (const auto& [index, picture] : group) {
-                       read_pictures.push_back(picture);
-                       files.push_back(remaining[index]);
-                     }
-                     write_results(painter.paint(read_pictures), files);
-                     for (const auto& [index, picture] : group)
-                       options.on_written(pictures.name(index), remaining[index]);
-                   });
+    painter.paint(pictures, options.skip, [&](const Painter::Results& results) {
+      write_results(model, results, remaining);
+      for (const auto& [index, picture] : results)
+        options.on_written(pictures.name(index), remaining[index]);
+    });
     remaining = remaining.subspan(pictures.count());
   }
 }

@@ -6,6 +6,7 @@
 
 #include "convoy/ops.hpp"
 #include "graph/errors.hpp"
+#include "model/picture_task.hpp"
 #include "plan/constants.hpp"
 
 namespace convoy::detail {
@@ -42,6 +43,19 @@ TensorFunction inference_of(const Model& model, Device device) {
       model.table ? std::identity{} : model.preprocessing.normalizer(device);
   return [network = model.network, normalize](const Tensor& inputs) {
     return (*network)(normalize(inputs));
+  };
+}
+
+TensorFunction answers_of(const Model& model, Device device) {
+  const TensorFunction forward = inference_of(model, device);
+  if (has_classes(model.task)) return [forward](const Tensor& x) { return softmax(forward(x)); };
+  if (model.task == Task::regress) {
+    return [forward, restore = model.output_scaling.restorer(device)](const Tensor& x) {
+      return flatten(restore(reshape(forward(x), {0, 0, 1, 1})));
+    };
+  }
+  return [forward, task = PictureTask(model, device)](const Tensor& pictures) {
+    return task.finish(pictures, forward(pictures));
   };
 }
 

@@ -28,6 +28,9 @@ int64_t pixels_in_a_batch(Device device);
 /// on `device`, in evaluation mode.
 TensorFunction inference_of(const Model& model, Device device);
 
+/// What the model's ONNX file computes: probabilities, or numbers and pixels in their own units.
+TensorFunction answers_of(const Model& model, Device device);
+
 /// Runs a classifier or a regression, in float32 on every device, so that its answers do not depend
 /// on where it runs.
 class Predictor {

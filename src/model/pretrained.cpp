@@ -72,14 +72,15 @@ std::unique_ptr<nn::Module> resnet_for(const nn::NamedTensors& weights, int64_t 
   return make_resnet(depths, tensor_called(weights, "layer1.0.conv3.weight") != nullptr, classes);
 }
 
-Preprocessing timm_preprocessing(const Path& weights) {
+Preprocessing timm_preprocessing(const std::optional<Path>& weights) {
   Preprocessing input{.channels = 3,
                       .size = {224, 224},
                       .fit = Fit::crop,
                       .scaling = {{0.485, 0.456, 0.406}, {0.229, 0.224, 0.225}},
                       .filter = FrameFilter::bicubic,
                       .crop_fraction = 0.95};
-  const Path path = Path(weights).replace_filename("config.json");
+  if (!weights) return input;
+  const Path path = Path(*weights).replace_filename("config.json");
   if (first_bytes(path, 1).empty()) return input;
   const nlohmann::json file = nlohmann::json::parse(read_file(path), nullptr, false);
   if (!file.contains("pretrained_cfg")) return input;
@@ -121,24 +122,25 @@ void load_weights(const Path& path, const Network& network, Warnings& warnings) 
   }
 }
 
-bool holds_resnet_weights(const Path& path) {
-  const std::vector<std::string> keys = safetensors_keys(path);
+bool holds_resnet_weights(const Readable& source) {
+  const std::vector<std::string> keys = safetensors_keys(source);
   const auto has = [&](std::string_view key) { return std::ranges::count(keys, key) > 0; };
   return !has("convoy.version") && has("conv1.weight") && has("layer4.0.conv1.weight");
 }
 
-Model load_resnet(const Path& path, const std::optional<std::string>& network, Head head,
+Model load_resnet(const Readable& source, const std::optional<std::string>& network, Head head,
                   Device device, Warnings& warnings) {
-  const nn::NamedTensors weights = read_safetensors(path).tensors;
+  const nn::NamedTensors weights = read_safetensors(source).tensors;
   const nn::NamedTensor* last = tensor_called(weights, "fc.weight");
   const int64_t classes = last && last->tensor.rank() == 2 ? last->tensor.dim(0) : 1;
-  Model model{.preprocessing = timm_preprocessing(path), .names = numbered_classes(classes)};
+  Model model{.preprocessing = timm_preprocessing(source.path()),
+              .names = numbered_classes(classes)};
   const auto module =
       network ? make_named_network(*network, classes) : resnet_for(weights, classes);
   model.network = std::make_shared<Network>(Network::record(*module, model.input_type(2), device));
   model.network->set_training(false);
   const bool is_headless = !last && head == Head::optional;
-  take_state(path.string(), weights, *model.network,
+  take_state(source.name(), weights, *model.network,
              is_headless ? head_of(*model.network) : std::vector<std::string>{}, warnings);
   return model;
 }

@@ -11,13 +11,13 @@ namespace convoy::detail {
 void load_weights(const Path& path, const Network& network, Warnings& warnings);
 
 /// Whether it is no model of Convoy's, and has the keys of timm's and torchvision's ResNets.
-bool holds_resnet_weights(const Path& path);
+bool holds_resnet_weights(const Readable& source);
 
 enum class Head : bool { needed, optional };
 
 /// A classifier of the depth that the keys show, unless `network` names one. It preprocesses as
 /// timm's config.json beside the file says, or else as timm's ResNets do.
-Model load_resnet(const Path& path, const std::optional<std::string>& network, Head head,
+Model load_resnet(const Readable& source, const std::optional<std::string>& network, Head head,
                   Device device, Warnings& warnings);
 
 }  // namespace convoy::detail

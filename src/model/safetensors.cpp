@@ -133,28 +133,42 @@ void write_safetensors(const Path& path, const TensorFile& file) {
   }
   bytes.replace(checksum_position(bytes), blank_checksum.size(), checksum_of(bytes));
   write_file(path, bytes);
+  sync_folder_of(path);
 }
 
-TensorFile read_safetensors(const Path& path, Device device) {
+TensorFile read_safetensors(const Readable& source, Device device) {
   // The back end's memory is faster to fill than a string's.
   std::shared_ptr<void> memory;
-  const std::span<char> contents = read_file_into(path, [&](size_t size) {
+  const std::span<char> contents = source.read_into([&](size_t size) {
     memory = backend_of(Device::cpu()).allocate(static_cast<int64_t>(size));
     return static_cast<char*>(memory.get());
   });
   try {
     return parse(contents, device);
+  } catch (const MemoryError&) {
+    throw;
   } catch (const Error& error) {
-    fail("cannot read {}: {}", path.string(), error.what());
+    fail("cannot read {}: {}", source.name(), error.what());
   } catch (const Json::exception&) {
-    fail("cannot read {}: its header is damaged", path.string());
+    fail("cannot read {}: its header is damaged", source.name());
   }
 }
 
-std::vector<std::string> safetensors_keys(const Path& path) try {
-  const uint64_t length = header_length(first_bytes(path, length_bytes + 1));
-  const Json header =
-      parse_header(first_bytes(path, std::min<uint64_t>(length_bytes + length, file_size(path))));
+void interpret_safetensors(const Readable& source, Device device,
+                           const std::function<void(const TensorFile&)>& interpret) {
+  const TensorFile file = read_safetensors(source, device);
+  try {
+    interpret(file);
+  } catch (const Error& error) {
+    fail("cannot read {}: {}", source.name(), error.what());
+  } catch (const Json::exception&) {
+    fail("cannot read {}: its description of the model is damaged", source.name());
+  }
+}
+
+std::vector<std::string> safetensors_keys(const Readable& source) try {
+  const uint64_t length = header_length(source.first(length_bytes + 1));
+  const Json header = parse_header(source.first(length_bytes + length));
   std::vector<std::string> keys;
   for (const Json& object : {header, header.value("__metadata__", Json::object())}) {
     for (const auto& [key, value] : object.items()) keys.push_back(key);

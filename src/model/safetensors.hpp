@@ -19,9 +19,13 @@ struct TensorFile {
 void write_safetensors(const Path& path, const TensorFile& file);
 
 /// Verifies the checksum if the file has one.
-TensorFile read_safetensors(const Path& path, Device device = {});
+TensorFile read_safetensors(const Readable& source, Device device = {});
+
+/// The same, for a reader of its metadata, whose errors then name the file too.
+void interpret_safetensors(const Readable& source, Device device,
+                           const std::function<void(const TensorFile&)>& interpret);
 
 /// The names of the tensors and of the metadata, from the header alone. None if that is not sound.
-std::vector<std::string> safetensors_keys(const Path& path);
+std::vector<std::string> safetensors_keys(const Readable& source);
 
 }  // namespace convoy::detail

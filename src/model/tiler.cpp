@@ -14,8 +14,6 @@ struct Stretch {
   Range window, core;
 };
 
-int64_t round_up(int64_t value, int64_t multiple) { return ceil_div(value, multiple) * multiple; }
-
 /// Windows of one length. The first and the last end where the picture does, so that the network
 /// pads there just as it would without tiles.
 std::vector<Stretch> cut_axis(int64_t size, const Footprint& footprint, int64_t side) {
@@ -62,7 +60,7 @@ std::vector<Tiler::Tile> Tiler::tiles_of(size_t picture, Size2 size) const {
   return tiles;
 }
 
-void Tiler::run(const Tensors& pictures, const std::function<void(const Piece&)>& take) {
+void Tiler::run(const Tensors& pictures, const std::function<void(const Piece&)>& take) const {
   std::vector<Tile> batch;
   for (size_t i = 0; i < pictures.size(); ++i) {
     for (const Tile& tile : tiles_of(i, size_of(pictures[i]))) {
@@ -78,15 +76,18 @@ void Tiler::run(const Tensors& pictures, const std::function<void(const Piece&)>
   if (!batch.empty()) run_batch(pictures, batch, take);
 }
 
+TensorFunction Tiler::compiled_for(Size2 size) const {
+  const std::scoped_lock lock(mutex_);
+  if (std::exchange(compiled_size_, size) != size) compiled_ = compile_inference(map_, bfloat16_);
+  return compiled_;
+}
+
 void Tiler::run_batch(const Tensors& pictures, std::span<const Tile> tiles,
-                      const std::function<void(const Piece&)>& take) {
+                      const std::function<void(const Piece&)>& take) const {
   const Size2 size = tiles.front().window.size;
-  if (std::exchange(compiled_size_, size) != size) {
-    compiled_ = compile_inference(map_, bfloat16_);
-  }
   Tensors windows;
   for (const Tile& tile : tiles) windows.push_back(cut_out(pictures[tile.picture], tile.window));
-  const Tensor results = compiled_(stack_pictures(windows).to(device_)).to(Device::cpu());
+  const Tensor results = compiled_for(size)(stack_pictures(windows).to(device_)).to(Device::cpu());
   if (size_of(results) != Region{.size = size}.scaled(scale_).size) {
     fail<ShapeError>(
         "the network turns a picture of {} into one of {}, so it cannot take that size",

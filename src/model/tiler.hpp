@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <mutex>
 
 #include "data/pixels.hpp"
 #include "data/scaling.hpp"
@@ -29,7 +30,8 @@ class Tiler {
         int64_t side = usual_side);
 
   /// The pieces cover each result once, picture by picture. Tiles of one shape share a batch.
-  void run(const Tensors& pictures, const std::function<void(const Piece&)>& take);
+  /// Threads may call it at the same time.
+  void run(const Tensors& pictures, const std::function<void(const Piece&)>& take) const;
 
  private:
   struct Tile {
@@ -40,8 +42,9 @@ class Tiler {
   };
 
   [[nodiscard]] std::vector<Tile> tiles_of(size_t picture, Size2 size) const;
+  [[nodiscard]] TensorFunction compiled_for(Size2 size) const;
   void run_batch(const Tensors& pictures, std::span<const Tile> tiles,
-                 const std::function<void(const Piece&)>& take);
+                 const std::function<void(const Piece&)>& take) const;
 
   TensorFunction map_;
   Footprint footprint_;
@@ -50,8 +53,9 @@ class Tiler {
   bool bfloat16_;
   int64_t side_;
   /// For one size of window at a time, since each plan holds its memory.
-  TensorFunction compiled_;
-  Size2 compiled_size_{0, 0};
+  mutable TensorFunction compiled_;
+  mutable Size2 compiled_size_{0, 0};
+  mutable std::mutex mutex_;
 };
 
 }  // namespace convoy::detail

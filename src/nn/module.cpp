@@ -93,7 +93,15 @@ void Module::adopt(const std::string& name, const Tensor& tensor, bool trainable
   (found == entries_.end() ? entries_.emplace_back() : *found) = {{name, tensor}, trainable};
 }
 
-Module& Module::add(const std::string& name, std::unique_ptr<Module> child) {
+bool Module::contains(const Module& other) const {
+  return this == &other ||
+         std::ranges::any_of(children_, [&](const auto& child) { return child->contains(other); });
+}
+
+Module& Module::add(const std::string& name, std::shared_ptr<Module> child) {
+  if (!child || !child->name_.empty() || child->contains(*this)) {
+    fail<UsageError>("'{}' must be a layer that is not yet part of a network", name);
+  }
   const auto has_name = [&](const auto& other) { return other->name_ == name; };
   if (name.empty() || std::ranges::any_of(children_, has_name)) {
     fail<UsageError>("a layer needs a name of its own, and '{}' is not one", name);

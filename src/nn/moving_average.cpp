@@ -35,6 +35,12 @@ void MovingAverage::update() {
   });
 }
 
+Tensors MovingAverage::history() const {
+  Tensors sums;
+  for (size_t i = 0; i < pairs_.size(); i += 2) sums.push_back(pairs_[i]);
+  return sums;
+}
+
 void MovingAverage::apply() const {
   if (pairs_.empty()) fail<UsageError>("a moving average needs an update before it has values");
   const size_t weight = pairs_.size() - 2;

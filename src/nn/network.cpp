@@ -69,8 +69,9 @@ Network Network::record(nn::Module& module, const TensorType& example, Device de
   names[graph.inputs().front()] = input;
   for (size_t i = 0; i < trace.captures().size(); ++i) {
     const Tensor& captured = trace.captures()[i].tensor;
-    const auto owned = std::ranges::find(
-        state, &captured.data(), [](const nn::NamedTensor& named) { return &named.tensor.data(); });
+    const auto owned =
+        std::ranges::find(state, &data_of(captured),
+                          [](const nn::NamedTensor& named) { return &data_of(named.tensor); });
     names[graph.inputs()[i + 1]] =
         owned != state.end() ? owned->name
                              : state.emplace_back(fmt::format("%constant{}", i), captured).name;

@@ -97,7 +97,7 @@ class Optimizer::State {
     std::vector<UpdateSettings> rows;
     std::set<const TensorData*> seen;
     for (const Tensor& parameter : parameters_) {
-      if (!seen.insert(&parameter.data()).second)
+      if (!seen.insert(&data_of(parameter)).second)
         fail<UsageError>("the optimizer was given {} twice", type_of(parameter));
       rows.push_back(row_for(rows.size(), {}));
       std::generate_n(std::back_inserter(slots_.emplace_back()), slots_for_each_,
@@ -148,6 +148,27 @@ class Optimizer::State {
     return check[0];
   }
 
+  /// A step without a loss, which works outside a trace too.
+  Tensor update(const Tensors& gradients) {
+    const Tensors& known = parameters();
+    if (gradients.size() != known.size()) {
+      fail<ShapeError>("the optimizer has {}, and was given {}",
+                       counted(std::ssize(known), "parameter"),
+                       counted(std::ssize(gradients), "gradient"));
+    }
+    for (size_t i = 0; i < known.size(); ++i) {
+      if (gradients[i].shape() != known[i].shape() || gradients[i].dtype() != known[i].dtype())
+        fail<ShapeError>("{} is no gradient of {}", type_of(gradients[i]), type_of(known[i]));
+    }
+    return update(Tensor::full({}, 0, known.front().dtype(), known.front().device()), gradients,
+                  {});
+  }
+
+  History history() {
+    parameters();
+    return {slots_, counts_};
+  }
+
   void set_rate(double rate) {
     if (!std::isfinite(rate)) fail<UsageError>("the learning rate cannot be {}", rate);
     host_rate_ = rate;
@@ -155,7 +176,7 @@ class Optimizer::State {
   }
 
   void configure(const Tensor& parameter, const ParameterSettings& settings) {
-    const auto identity = [](const Tensor& tensor) { return &tensor.data(); };
+    const auto identity = [](const Tensor& tensor) { return &data_of(tensor); };
     const Tensors& known = parameters();
     const auto found = std::ranges::find(known, identity(parameter), identity);
     if (found == known.end()) {
@@ -212,14 +233,19 @@ Tensor Optimizer::accumulate(const Tensor& loss) {
 Tensor Optimizer::step() {
   const auto update_and_clear = [&] {
     const Tensors& sums = state_->sums();
-    const Tensor finite =
-        state_->update(Tensor::full({}, 0, sums.front().dtype(), sums.front().device()), sums, {});
+    const Tensor finite = state_->update(sums);
     for (const Tensor& sum : sums) sum.assign(full_like(sum, 0));
     commit_deferred_writes();
     return Tensors{finite};
   };
   return run_traced(update_and_clear).front();
 }
+
+Tensor Optimizer::step(const Tensors& gradients) {
+  return run_traced([&] { return Tensors{state_->update(gradients)}; }).front();
+}
+
+History Optimizer::history() { return state_->history(); }
 
 void Optimizer::set_rate(double rate) { state_->set_rate(rate); }
 

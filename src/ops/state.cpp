@@ -57,12 +57,12 @@ void Tensor::assign(const Tensor& value) const {
     fail<ShapeError>("assign: {} on {} cannot take {} on {}", type, device(), type_of(value),
                      value.device());
   }
-  if (data().is_traced() || !type.is_native()) {
+  if (data_of(*this).is_traced() || !type.is_native()) {
     fail("assign: {} is a result inside compile, or is borrowed with other strides", type);
   }
   if (Trace* trace = Trace::current()) {
     // The copy lets tensors swap, although one kernel commits them all.
-    trace->defer_write(*this, value.data().is_traced() ? value : value.clone());
+    trace->defer_write(*this, data_of(value).is_traced() ? value : value.clone());
     return;
   }
   const Tensor source = type_of(value).is_native() ? value : value.clone();

@@ -90,19 +90,25 @@ Tensors run_cached(ProgramCache& cache, const Body& body, const Tensors& argumen
         plan_options(cache.options, false));
   };
   // All ranks plan when any one has to, since NCCL's graphs are recorded and launched together.
-  const std::string key =
-      fmt::format("{}", fmt::join(gather(ranks, "shapes", signature_of(native)), "|"));
+  std::string key = signature_of(native);
+  if (ranks.size() > 1) key = fmt::format("{}", fmt::join(gather(ranks, "shapes", key), "|"));
   return cache.find_or_make(key, make)->run(native);
+}
+
+Body compile_inference(Body body, bool bfloat16) {
+  const auto cache = make_program_cache({.bfloat16 = bfloat16, .deterministic = true});
+  cache->folds_constants = true;
+  return [cache, body = std::move(body)](const Tensors& x) { return run_cached(*cache, body, x); };
 }
 
 std::function<Tensor(const Tensor&)> compile_inference(
     std::function<Tensor(const Tensor&)> function, bool bfloat16) {
-  const auto cache = make_program_cache({.bfloat16 = bfloat16, .deterministic = true});
-  cache->folds_constants = true;
   const Body body = [function = std::move(function)](const Tensors& x) {
     return Tensors{function(x[0])};
   };
-  return [cache, body](const Tensor& x) { return run_cached(*cache, body, {x}).front(); };
+  return [compiled = compile_inference(body, bfloat16)](const Tensor& x) {
+    return compiled({x}).front();
+  };
 }
 
 Tensors run_traced(const std::function<Tensors()>& body) {

@@ -17,11 +17,9 @@ namespace {
 
 using Activation = Chain::Activation;
 
-/// Whether a back end's chains can end in this pooling, which may be null.
-bool is_fusable(const Pooling* pooling, const Fusions& fusions) {
-  if (!pooling || pooling->size == Size2{1, 1} || pooling->slot_type() != DType::u8) return false;
-  return fusions.any_pooling || (pooling->window.stride == pooling->size &&
-                                 pooling->window.padding == Size2{0, 0} && !pooling->ceil_mode);
+/// Whether a chain can end in this pooling, which may be null.
+bool is_fusable(const Pooling* pooling) {
+  return pooling && pooling->size != Size2{1, 1} && pooling->slot_type() == DType::u8;
 }
 
 /// With Unary, the activation that a node applies; with UnaryGrad, the one it differentiates.
@@ -40,8 +38,7 @@ Chain::Map map_of(const Node* node) {
 
 class BackwardFusion {
  public:
-  BackwardFusion(const Graph& graph, const Fusions& fusions)
-      : graph_(graph), fusions_(fusions), rewriter_(graph) {}
+  explicit BackwardFusion(const Graph& graph) : graph_(graph), rewriter_(graph) {}
 
   Graph run() {
     return rewriter_.run([this](const Node& node) { return rewrite(node); });
@@ -63,8 +60,7 @@ class BackwardFusion {
     if (node.op.as<BatchNormSums>() || node.op.as<BatchNormInputGrad>()) return fuse_norm(node);
     if (activation_of<UnaryGrad>(&node) != Activation::none) return fuse_activation(node);
     if (node.op.as<Sum>()) return fuse_bias_sum(node);
-    if (is_fusable(node.op.as<MaxPoolGrad>(), fusions_) &&
-        suits_chain(graph_.type(node.outputs[0]))) {
+    if (is_fusable(node.op.as<MaxPoolGrad>()) && suits_chain(graph_.type(node.outputs[0]))) {
       const Match match = through_pooling(node.outputs[0]);
       return rewriter_.emit(ChainInputGrad{match.chain}, operands_of(match));
     }
@@ -81,7 +77,7 @@ class BackwardFusion {
   [[nodiscard]] Match through_pooling(ValueId gradient) const {
     Match match = starting_at(gradient);
     const Node* node = graph_.producer(gradient);
-    if (const auto* pooling = op_of<MaxPoolGrad>(node); is_fusable(pooling, fusions_)) {
+    if (const auto* pooling = op_of<MaxPoolGrad>(node); is_fusable(pooling)) {
       match.chain.pooling = static_cast<const Pooling&>(*pooling);
       match.dy = node->inputs[0];
       match.slots = node->inputs[1];
@@ -152,7 +148,6 @@ class BackwardFusion {
   }
 
   const Graph& graph_;
-  Fusions fusions_;
   Rewriter rewriter_;
   /// Each forward batch norm, by its statistics.
   std::map<ValueId, const Node*> norms_;
@@ -162,11 +157,9 @@ class BackwardFusion {
 
 }  // namespace
 
-Graph fuse_backward_chains(const Graph& graph, const Fusions& fusions) {
-  return BackwardFusion(graph, fusions).run();
-}
+Graph fuse_backward_chains(const Graph& graph) { return BackwardFusion(graph).run(); }
 
-Graph fuse_forward_chains(const Graph& graph, const Fusions& fusions) {
+Graph fuse_forward_chains(const Graph& graph) {
   const Readers readers(graph);
   Rewriter rewriter(graph);
   return rewriter.run([&](const Node& last) -> std::optional<ValueIds> {
@@ -177,7 +170,7 @@ Graph fuse_forward_chains(const Graph& graph, const Fusions& fusions) {
       operands = node->inputs;
       node = readers.sole_source(operands[0]);
     };
-    if (const auto* pooling = last.op.as<MaxPool>(); is_fusable(pooling, fusions)) {
+    if (const auto* pooling = last.op.as<MaxPool>(); is_fusable(pooling)) {
       chain.pooling = static_cast<const Pooling&>(*pooling);
       chain.keeps_slots = !readers.of(last.outputs[1]).empty();
       absorb();

@@ -27,7 +27,7 @@ class ConstantFolder {
         continue;
       }
       const Tensor& tensor = function.captured[i - 1 - arguments];
-      const auto is_it = [&](const Tensor& other) { return &other.data() == &tensor.data(); };
+      const auto is_it = [&](const Tensor& other) { return &data_of(other) == &data_of(tensor); };
       if (std::ranges::count(owners, input) > 1 || std::ranges::any_of(varying, is_it)) {
         translated_[input] = capture(tensor, false);
       } else {

@@ -12,6 +12,7 @@ TracedFunction fold_constants(const TracedFunction& function, const Tensors& var
                               bool bfloat16 = false);
 
 /// Like `compile`, with constants folded, and the same bits on every run.
+Body compile_inference(Body body, bool bfloat16);
 std::function<Tensor(const Tensor&)> compile_inference(
     std::function<Tensor(const Tensor&)> function, bool bfloat16 = false);
 

@@ -1,4 +1,6 @@
 // Reverse-mode differentiation, which adds ordinary nodes to the graph being traced.
+#include "plan/differentiate.hpp"
+
 #include <algorithm>
 #include <map>
 #include <ranges>
@@ -78,10 +80,8 @@ class Differentiator final : public Backward {
   Differentiator& operator=(const Differentiator&) = delete;
 
   /// Gradients go no further back than the `barriers`.
-  void propagate_from(ValueId loss, const ValueIds& barriers) {
-    const TensorType& type = trace_.graph().type(loss);
-    gradients_[loss] =
-        Tensor::full(type.shape, 1.0 / trace_.ranks().size(), type.dtype, trace_.device());
+  void propagate_from(ValueId result, const Tensor& gradient, const ValueIds& barriers) {
+    gradients_[result] = gradient;
     for (const Node& node : std::views::reverse(nodes_)) {
       if (std::ranges::count(barriers, node.outputs[0]) == 0) propagate_through(node);
       pool_.take_whole(&node, gradients_);
@@ -101,13 +101,13 @@ class Differentiator final : public Backward {
     return differs_by_rank_[node_->outputs[0]] || trace_.is_split(node_->outputs[0]);
   }
   [[nodiscard]] bool wants(const Tensor& input) const override {
-    return wanted_[input.data().value];
+    return wanted_[data_of(input).value];
   }
   void add(const Tensor& input, const Tensor& gradient) override {
-    Tensor& total = gradients_[input.data().value];
+    Tensor& total = gradients_[data_of(input).value];
     const Tensor term = gradient.to(input.dtype());
     total = total.defined() ? total + term : term;
-    if (dy_differs_by_rank()) differs_by_rank_[input.data().value] = true;
+    if (dy_differs_by_rank()) differs_by_rank_[data_of(input).value] = true;
   }
 
  private:
@@ -137,23 +137,9 @@ class Differentiator final : public Backward {
 };
 
 }  // namespace
-}  // namespace detail
 
-using namespace detail;
-
-Tensors grad(const Tensor& loss, const Tensors& inputs) {
+Tensors pull_back(const Tensor& result, const Tensor& gradient, const Tensors& inputs) {
   Trace* trace = Trace::current();
-  if (!trace) {
-    fail(
-        "grad: the loss was computed outside compile, so its history is gone; "
-        "pass grad a function that computes it");
-  }
-  if (loss.size() != 1 || !is_float(loss.dtype())) {
-    fail<ShapeError>("grad: the loss must be one floating-point number, not {}", type_of(loss));
-  }
-  if (trace->is_split(loss)) {
-    fail("grad: the loss differs between the ranks; reduce the batch with a loss, sum or mean");
-  }
   ValueIds sources;
   ValueIds rewritten;
   ValueIds outdated;
@@ -166,9 +152,9 @@ Tensors grad(const Tensor& loss, const Tensors& inputs) {
   }
   ValueIds watched = sources;
   watched.insert(watched.end(), outdated.begin(), outdated.end());
-  const ValueId root = trace->value_of(loss);
+  const ValueId root = trace->value_of(result);
   Differentiator differentiator(*trace, watched);
-  differentiator.propagate_from(root, rewritten);
+  differentiator.propagate_from(root, gradient, rewritten);
 
   // Either mistake would otherwise give zeros, and nothing would train.
   const auto is_reached = [&](ValueId value) {
@@ -195,6 +181,27 @@ Tensors grad(const Tensor& loss, const Tensors& inputs) {
     if (trace->is_split(sources[i])) trace->set_split(gradients.back(), true);
   }
   return gradients;
+}
+
+}  // namespace detail
+
+using namespace detail;
+
+Tensors grad(const Tensor& loss, const Tensors& inputs) {
+  Trace* trace = Trace::current();
+  if (!trace) {
+    fail(
+        "grad: the loss was computed outside compile, so its history is gone; "
+        "pass grad a function that computes it");
+  }
+  if (loss.size() != 1 || !is_float(loss.dtype())) {
+    fail<ShapeError>("grad: the loss must be one floating-point number, not {}", type_of(loss));
+  }
+  if (trace->is_split(loss)) {
+    fail("grad: the loss differs between the ranks; reduce the batch with a loss, sum or mean");
+  }
+  const double share = 1.0 / trace->ranks().size();
+  return pull_back(loss, Tensor::full(loss.shape(), share, loss.dtype(), loss.device()), inputs);
 }
 
 Tensors grad(const std::function<Tensor()>& loss, const Tensors& inputs) {

@@ -6,10 +6,13 @@
 
 namespace convoy::detail {
 
-Executor::Executor(std::shared_ptr<const Plan> plan)
+Executor::Executor(const std::shared_ptr<const Plan>& plan)
+    : Executor(plan, backend_of(plan->device()).allocate(plan->arena_bytes())) {}
+
+Executor::Executor(std::shared_ptr<const Plan> plan, std::shared_ptr<void> arena)
     : plan_(std::move(plan)),
       backend_(&backend_of(plan_->device())),
-      arena_(backend_->allocate(plan_->arena_bytes())),
+      arena_(std::move(arena)),
       addresses_(plan_->steps().size()) {}
 
 void Executor::bind(const Tensors& inputs, const Tensors& outputs) {
@@ -34,11 +37,13 @@ void Executor::record() {
 }
 
 void Executor::run() {
-  if (replay_) {
-    replay_();
-  } else {
-    enqueue(backend_->stream(), nullptr);
-  }
+  if (!replay_) return run_on(backend_->stream());
+  replay_();
+  raise_fault(backend_->fault());
+}
+
+void Executor::run_on(Stream stream) {
+  enqueue(stream, nullptr);
   raise_fault(backend_->fault());
 }
 

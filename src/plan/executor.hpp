@@ -10,13 +10,17 @@ namespace convoy::detail {
 /// Runs a plan in an arena of its own, for one caller at a time.
 class Executor {
  public:
-  explicit Executor(std::shared_ptr<const Plan> plan);
+  explicit Executor(const std::shared_ptr<const Plan>& plan);
+  /// In the caller's memory instead.
+  Executor(std::shared_ptr<const Plan> plan, std::shared_ptr<void> arena);
 
   /// Points the steps at these tensors, which the caller keeps alive.
   void bind(const Tensors& inputs, const Tensors& outputs);
   /// Has later runs replay one recording, until the next `bind`.
   void record();
   void run();
+  /// On the caller's stream, and never as a recording.
+  void run_on(Stream stream);
 
   /// Runs the plan step by step, and returns the seconds that each took. It repeats short steps,
   /// so the results and the state mean nothing afterwards.

@@ -26,8 +26,8 @@ Graph fuse_residual_blocks(const Graph& graph);
 Graph take_slopes_at_results(const Graph& graph, const Fusions& fusions);
 
 /// Fuses channel chains: the backward ones first, since that frees the forward ones' inner values.
-Graph fuse_backward_chains(const Graph& graph, const Fusions& fusions);
-Graph fuse_forward_chains(const Graph& graph, const Fusions& fusions);
+Graph fuse_backward_chains(const Graph& graph);
+Graph fuse_forward_chains(const Graph& graph);
 
 /// Joins the simpler chains, and batch norm's moments, to the products before them.
 Graph fuse_products(const Graph& graph, const Fusions& fusions);

@@ -24,8 +24,8 @@ Graph run_passes(const Graph& traced, const Fusions& fusions, const PlanOptions&
   if (fusions.residual_blocks) graph = fuse_residual_blocks(graph);
   if (fusions.products) graph = take_slopes_at_results(graph, fusions);
   if (fusions.channel_chains) {
-    graph = remove_dead_nodes(fuse_backward_chains(graph, fusions));
-    graph = remove_dead_nodes(fuse_forward_chains(graph, fusions));
+    graph = remove_dead_nodes(fuse_backward_chains(graph));
+    graph = remove_dead_nodes(fuse_forward_chains(graph));
   }
   if (fusions.products) graph = fuse_products(graph, fusions);
   if (fusions.batched_casts) graph = batch_casts(graph);
@@ -91,6 +91,8 @@ void Plan::choose_kernels(const KernelOptions& options, const Tensors& constants
       if (ranks_.size() > 1 && (node.op.as<StartSum>() || node.op.as<FinishSum>()))
         kernel = with_exchange(std::move(kernel), request, summer_of(ranks_, device_));
       steps_.push_back({index, std::move(kernel), {}});
+    } catch (const MemoryError&) {
+      throw;
     } catch (const Error& error) {
       fail("{}: {}", node.label(), error.what());
     }

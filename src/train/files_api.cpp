@@ -1,5 +1,5 @@
-// The public functions of convoy/model.hpp, over the readers and the model file.
-#include "convoy/model.hpp"
+// The public functions of convoy/files.hpp, over the readers and the model file.
+#include "convoy/files.hpp"
 
 #include "convoy/ops.hpp"
 #include "data/pictures/picture.hpp"
@@ -17,7 +17,7 @@ using namespace detail;
 
 LabelledPictures read_pictures(const std::filesystem::path& path, Device device) {
   const Recipe asked{.settings = {.task = Task::classify}};
-  const TrainingData data = load_training_data(path, asked, {}, {});
+  const TrainingData data = load_training_data(DataSource(path), asked, {}, {});
   const std::optional<Size2> size = choose_recipe(asked, data, {}).settings.size;
   if (!size) fail("{} holds a table, and no pictures", path.string());
   const Preprocessing input = measure_preprocessing(data.train, Task::classify, *size);

@@ -3,36 +3,59 @@
 #include <functional>
 #include <string>
 
+#include "data/readers/part_reader.hpp"
 #include "train/evaluation.hpp"
 #include "train/recipe.hpp"
 
 namespace convoy::detail {
 
-/// From files of data to a model file.
+/// From data to a model file.
 struct TrainingJob {
+  /// Its files or, if there are `arrays`, what messages call those.
   Path data;
+  PartReaders arrays = {};
   Path output;
   /// What the user has asked for.
-  Recipe recipe;
+  Recipe recipe = {};
   /// As Device::parse reads it. The device starts while the data is being read.
   std::string device = "auto";
   /// An HTML page, and a line of JSON for each epoch. A report needs a log.
   std::optional<Path> report = {};
   std::optional<Path> log = {};
+  /// In seconds.
+  double checkpoint_every = 60;
+  bool resume = false;
+  bool overwrite = false;
   /// Each runs the same job, and rank 0 writes its files.
   Communicator ranks = {};
   /// Told, a line at a time, what was found and what was picked.
   std::function<void(std::string_view topic, std::string_view line)> say = [](auto, auto) {};
-  std::function<void(const Progress&)> on_progress = [](const Progress&) {};
+  /// Called once nothing more stands in the way of the first step.
+  std::function<void()> on_start = [] {};
+  /// False stops the run, with a checkpoint.
+  std::function<bool(const Progress&)> on_progress = [](const Progress&) { return true; };
 
+  /// Sets the recipe, once the outputs are known, and gives a report its log.
+  void request(const std::optional<Path>& recipe_file, const RecipeFile& flags);
+
+  /// Those that a finished run leaves.
   [[nodiscard]] std::vector<Path> outputs() const;
+  [[nodiscard]] Path checkpoint() const { return Path(output) += ".ckpt"; }
 };
 
 struct TrainingResult {
+  enum class Outcome : uint8_t {
+    trained,
+    /// There is a checkpoint, and no model or evaluation.
+    stopped,
+    /// The run that it was to resume had finished, so it has only scored that model.
+    found_finished,
+  };
+  Outcome outcome;
   Device device;
   Task task;
-  Progress progress;
-  Evaluation evaluation;
+  Progress progress = {};
+  Evaluation evaluation = {};
 };
 
 /// Whatever can be checked before the first step is.

@@ -7,7 +7,6 @@
 #include "model/picture_task.hpp"
 #include "model/predictor.hpp"
 #include "nn/named_networks.hpp"
-#include "train/starting_model.hpp"
 
 namespace convoy::detail {
 namespace {
@@ -144,10 +143,9 @@ Preprocessing measure_preprocessing(const SurveyedSamples& samples, Task task, S
 }
 
 Model prepare_model(const Recipe& recipe, const TrainingData& data,
-                    const std::optional<Model>& earlier, Device device) {
+                    const std::optional<Model>& earlier, bool gets_new_head, Device device) {
   const Settings& settings = recipe.settings;
   if (earlier) require_inputs_for(*earlier, data.train, data.path.string());
-  const bool gets_new_head = earlier && needs_new_head(*earlier, data, settings);
   Model model = earlier && !gets_new_head ? *earlier : Model{};
   if (gets_new_head) model = for_other_outputs(*earlier, settings, data);
   if (!earlier) model = measure_model(settings, data);

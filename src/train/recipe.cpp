@@ -42,6 +42,39 @@ LocatedAttributes overlay(LocatedAttributes weaker, const LocatedAttributes& str
   return weaker;
 }
 
+std::optional<RecipeFile> built_in_recipe(std::string_view name) {
+  const auto* found = std::ranges::find(built_in_recipes, name, &BuiltInRecipe::name);
+  if (found == built_in_recipes.end()) return {};
+  return parse_recipe(found->text, fmt::format("{}.toml", name));
+}
+
+RecipeFile recipe_called(const Path& name) {
+  std::error_code ignored;
+  const auto built_in = std::filesystem::is_regular_file(name, ignored)
+                            ? std::nullopt
+                            : built_in_recipe(name.native());
+  return built_in ? *built_in : parse_recipe(read_file(name), name.string());
+}
+
+/// "'lr' is 0.1, and was 0.2", for each key that decides what is learnt.
+std::vector<std::string> changes_between(const Settings& before, const Settings& now) {
+  const auto values_of = [](const Settings& settings) {
+    Attributes values = write_attributes(settings);
+    // The data is known by its contents, and another device may need the other two.
+    for (const char* key : {"val", "precision", "data_memory"}) values.erase(key);
+    return values;
+  };
+  const Attributes old = values_of(before);
+  std::vector<std::string> changes;
+  for (const auto& [key, value] : values_of(now)) {
+    const auto found = old.find(key);
+    if (found != old.end() && found->second == value) continue;
+    changes.push_back(fmt::format("'{}' is {}, and was {}", key, to_string(value),
+                                  found == old.end() ? "not set" : to_string(found->second)));
+  }
+  return changes;
+}
+
 }  // namespace
 
 std::optional<Path> Recipe::model_file() const {
@@ -49,14 +82,18 @@ std::optional<Path> Recipe::model_file() const {
   return *settings.model;
 }
 
-Recipe read_recipe(const std::optional<Path>& file, const LocatedAttributes& flags) {
-  RecipeFile written = file ? parse_recipe(read_file(*file), file->string()) : RecipeFile{};
-  if (read_settings(written.settings).model && !written.layers.empty()) {
-    written.settings.rethrow({"model", "give 'model' or 'layers', not both"});
+Recipe read_recipe(const std::optional<Path>& file, const RecipeFile& flags) {
+  RecipeFile written = file ? recipe_called(*file) : RecipeFile{};
+  for (const RecipeFile* part : {&std::as_const(written), &flags}) {
+    if (read_settings(part->settings).model && !part->layers.empty())
+      part->settings.rethrow({"model", "give 'model' or 'layers', not both"});
   }
-  if (read_settings(flags).model) written.layers.clear();
+  if (read_settings(flags.settings).model || !flags.layers.empty()) {
+    written.settings.values.erase("model");
+    written.layers = flags.layers;
+  }
 
-  const LocatedAttributes given = overlay(written.settings, flags);
+  const LocatedAttributes given = overlay(written.settings, flags.settings);
   Recipe recipe{read_settings(given), std::move(written.layers), given};
   if (const auto path = recipe.model_file(); path && !path->has_extension() &&
                                              !path->has_parent_path() &&
@@ -69,14 +106,28 @@ Recipe read_recipe(const std::optional<Path>& file, const LocatedAttributes& fla
   return recipe;
 }
 
+Recipe continue_recipe(const std::string& kept, const Recipe& asked, std::string_view run) {
+  const RecipeFile earlier = parse_recipe(kept, fmt::format("the recipe of {}", run));
+  const LocatedAttributes given = overlay(earlier.settings, asked.given);
+  Recipe recipe{read_settings(given), earlier.layers, given};
+  recipe.settings.complete();
+  std::vector<std::string> changes =
+      changes_between(read_settings(earlier.settings), recipe.settings);
+  if (!asked.layers.empty() && format_recipe({}, asked.layers) != format_recipe({}, earlier.layers))
+    changes.emplace_back("'layers' are others");
+  if (!changes.empty())
+    fail("cannot resume {} with changed settings: {}", run, fmt::join(changes, "; "));
+  return recipe;
+}
+
 Settings settings_of(const std::string& toml) {
   return read_settings(parse_recipe(toml, "the model's recipe").settings);
 }
 
 Recipe with_defaults(const Recipe& asked, std::string_view built_in) {
-  const auto* found = std::ranges::find(built_in_recipes, built_in, &BuiltInRecipe::name);
-  if (found == built_in_recipes.end()) return asked;
-  RecipeFile defaults = parse_recipe(found->text, fmt::format("{}.toml", built_in));
+  std::optional<RecipeFile> found = built_in_recipe(built_in);
+  if (!found) return asked;
+  RecipeFile& defaults = *found;
   Attributes& values = defaults.settings.values;
   if (asked.has_network()) values.erase("model");
   // A rate tuned for one optimizer can be a hundred times too large for another.

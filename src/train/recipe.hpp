@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "data/files.hpp"
-#include "train/recipe_file.hpp"
+#include "nn/recipe_file.hpp"
 #include "train/settings.hpp"
 
 namespace convoy::detail {
@@ -25,8 +25,12 @@ struct Recipe {
   }
 };
 
-/// What the user has asked for. Flags beat the recipe file.
-Recipe read_recipe(const std::optional<Path>& file, const LocatedAttributes& flags);
+/// What the user has asked for. Flags beat the recipe, which is a file or a built-in one's name.
+Recipe read_recipe(const std::optional<Path>& file, const RecipeFile& flags);
+
+/// The recipe that an earlier run has kept as TOML, to go on with. Throws for each setting that is
+/// now asked for with another value; `run` names that run.
+Recipe continue_recipe(const std::string& kept, const Recipe& asked, std::string_view run);
 
 /// Of the recipe that a model keeps.
 Settings settings_of(const std::string& toml);

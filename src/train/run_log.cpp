@@ -1,16 +1,20 @@
 #include "train/run_log.hpp"
 
+#include <cmath>
 #include <nlohmann/json.hpp>
+#include <sstream>
 
 #include "graph/errors.hpp"
 
 namespace convoy::detail {
 
-RunLog::RunLog(const std::optional<Path>& path, std::function<Evaluation()> validate)
+RunLog::RunLog(const std::optional<Path>& path, std::function<Evaluation()> validate,
+               const std::string& earlier)
     : validate_(std::move(validate)) {
-  if (!path) return;
-  file_.open(*path);
-  if (!file_) fail("cannot write {}", path->string());
+  if (path) file_.open(*path);
+  if (path && !file_) fail("cannot write {}", path->string());
+  std::istringstream lines(earlier);
+  for (std::string line; std::getline(lines, line);) add_line(line);
 }
 
 void RunLog::add(const Progress& progress) {
@@ -32,20 +36,35 @@ void RunLog::finish(const Progress& progress, const Evaluation& evaluation) {
 }
 
 void RunLog::record(const Progress& progress, const std::optional<Evaluation>& evaluation) {
-  EpochRecord& epoch = epochs_.emplace_back(
-      EpochRecord{progress.epoch, progress.step, progress.seconds, progress.loss});
-  nlohmann::ordered_json line{{"epoch", epoch.epoch},
-                              {"step", epoch.step},
-                              {"train_s", epoch.seconds},
-                              {"train_loss", epoch.loss}};
+  nlohmann::ordered_json line{{"epoch", progress.epoch},
+                              {"step", progress.step},
+                              {"train_s", progress.seconds},
+                              {"train_loss", progress.loss}};
   if (evaluation) {
     const auto [name, value] = evaluation->metric();
-    epoch.validation_loss = evaluation->loss;
-    epoch.metric = value;
     line["loss"] = evaluation->loss;
     line[name] = value;
   }
-  file_ << line.dump() << '\n' << std::flush;
+  add_line(line.dump());
+}
+
+void RunLog::add_line(const std::string& line) try {
+  const auto fields = nlohmann::ordered_json::parse(line);
+  // JSON has null for what is not finite.
+  const auto number = [](const auto& field) {
+    return field.is_null() ? NAN : field.template get<double>();
+  };
+  EpochRecord epoch{fields.at("epoch"), fields.at("step"), number(fields.at("train_s")),
+                    number(fields.at("train_loss"))};
+  if (fields.contains("loss")) {
+    epoch.validation_loss = number(fields.at("loss"));
+    epoch.metric = number(fields.back());
+  }
+  epochs_.push_back(epoch);
+  text_ += line + '\n';
+  file_ << line << '\n' << std::flush;
+} catch (const nlohmann::json::exception&) {
+  fail("the checkpoint's log is damaged");
 }
 
 }  // namespace convoy::detail

@@ -14,8 +14,9 @@ namespace convoy::detail {
 class RunLog {
  public:
   /// `validate` scores the network as it is at that moment. Ranks that only help with that give no
-  /// path.
-  RunLog(const std::optional<Path>& path, std::function<Evaluation()> validate);
+  /// path. `earlier` is the `text` of the run that this one goes on with.
+  RunLog(const std::optional<Path>& path, std::function<Evaluation()> validate,
+         const std::string& earlier);
 
   /// Takes every report of progress.
   void add(const Progress& progress);
@@ -23,13 +24,16 @@ class RunLog {
   void finish(const Progress& progress, const Evaluation& evaluation);
 
   [[nodiscard]] const std::vector<EpochRecord>& epochs() const { return epochs_; }
+  [[nodiscard]] const std::string& text() const { return text_; }
   /// A failure to write does not stop the run, since that would cost the model.
   [[nodiscard]] bool is_written() const { return file_.good(); }
 
  private:
   void record(const Progress& progress, const std::optional<Evaluation>& evaluation);
+  void add_line(const std::string& line);
 
   std::ofstream file_;
+  std::string text_;
   std::function<Evaluation()> validate_;
   std::vector<EpochRecord> epochs_;
 };

@@ -1,5 +1,6 @@
 #include "train/settings.hpp"
 
+#include <numeric>
 #include <set>
 
 #include "graph/errors.hpp"
@@ -110,6 +111,7 @@ ModelOverrides Settings::input_overrides() const {
 void Settings::complete() {
   if (!epochs && !steps) epochs = 5;
   if (!lr) lr = optimizer == OptimizerName::sgd ? 0.05 : 0.002;
+  if (patches_per_read) patches_per_read = std::gcd(*patches_per_read, batch);
 }
 
 FitOptions Settings::fit_options(Device device, const Communicator& ranks) const {

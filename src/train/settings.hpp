@@ -136,7 +136,7 @@ struct Settings {
   [[nodiscard]] ColumnChoices columns() const;
   /// What they say of the preprocessing.
   [[nodiscard]] ModelOverrides input_overrides() const;
-  /// Gives the rate and the length of the run their defaults.
+  /// Gives the rate and the length of the run their defaults, and has reads fill a batch.
   void complete();
   /// Without a callback. Throws for a precision that the device lacks.
   [[nodiscard]] FitOptions fit_options(Device device, const Communicator& ranks) const;

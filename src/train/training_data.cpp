@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <set>
 
-#include "data/readers/source.hpp"
 #include "graph/errors.hpp"
 #include "train/task_data.hpp"
 
@@ -22,13 +21,13 @@ bool look_like_pairs(const Samples& samples) {
 
 class DataLoader {
  public:
-  DataLoader(const Path& path, const Recipe& asked, const std::optional<Model>& earlier,
+  DataLoader(DataSource source, const Recipe& asked, const std::optional<Model>& earlier,
              Communicator ranks)
       : asked_(&asked),
         earlier_(earlier ? &*earlier : nullptr),
         ranks_(std::move(ranks)),
-        source_(path) {
-    data_.path = path;
+        source_(std::move(source)) {
+    data_.path = source_.path();
     data_.files = source_.files();
     if (earlier) data_.table = earlier->table;
   }
@@ -207,9 +206,9 @@ class DataLoader {
 
 }  // namespace
 
-TrainingData load_training_data(const Path& path, const Recipe& asked,
+TrainingData load_training_data(const DataSource& source, const Recipe& asked,
                                 const std::optional<Model>& earlier, const Communicator& ranks) {
-  return DataLoader(path, asked, earlier, ranks).load();
+  return DataLoader(source, asked, earlier, ranks).load();
 }
 
 }  // namespace convoy::detail

@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "data/readers/source.hpp"
 #include "model/model.hpp"
 #include "train/recipe.hpp"
 
@@ -30,7 +31,7 @@ struct TrainingData {
 };
 
 /// Finds the task too. `earlier` is the model that the run goes on from, if any.
-TrainingData load_training_data(const Path& path, const Recipe& asked,
+TrainingData load_training_data(const DataSource& source, const Recipe& asked,
                                 const std::optional<Model>& earlier, const Communicator& ranks);
 
 }  // namespace convoy::detail

@@ -1,7 +1,7 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(convoy_rank_tests ${sources} ../support/array.cpp)
 target_include_directories(convoy_rank_tests PRIVATE ..)
-target_link_libraries(convoy_rank_tests PRIVATE convoy convoy_internals GTest::gmock MPI::MPI_CXX)
+target_link_libraries(convoy_rank_tests PRIVATE convoy_exposed GTest::gmock MPI::MPI_CXX)
 
 function(convoy_add_rank_test name ranks filter)
   add_test(NAME ${name} COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} ${ranks}

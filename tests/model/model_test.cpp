@@ -8,6 +8,7 @@ namespace convoy::test {
 namespace {
 
 using namespace detail;
+using detail::Model;
 
 Model tiny_model() {
   const Tensor constant = Tensor::from_values({2, 1, 1}, {2, -3});

@@ -4,8 +4,8 @@
 #include "model/picture_task.hpp"
 #include "nn/layer_list.hpp"
 #include "nn/named_networks.hpp"
+#include "nn/recipe_file.hpp"
 #include "support/testing.hpp"
-#include "train/recipe_file.hpp"
 
 namespace convoy::test {
 namespace {

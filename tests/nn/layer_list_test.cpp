@@ -3,8 +3,8 @@
 #include <set>
 
 #include "nn/layer_types.hpp"
+#include "nn/recipe_file.hpp"
 #include "support/testing.hpp"
-#include "train/recipe_file.hpp"
 
 namespace convoy::test {
 namespace {

@@ -30,7 +30,9 @@ INSTANTIATE_TEST_SUITE_P(, Operator,
                          });
 
 TEST(Harness, HasACaseForEveryOperator) {
-  const std::vector<std::string_view> names = detail::cpu::make_kernel_table().names();
+  detail::KernelTable table;
+  detail::cpu::add_all_kernels(table);
+  const std::vector<std::string_view> names = table.names();
   std::set<std::string_view> uncovered(names.begin(), names.end());
   const Target& target = all_targets().at(1);
   for (const Case& tested : all_cases()) {

@@ -52,8 +52,8 @@ TEST(Fusion, LeavesOnePassForwardAndTwoBackward) {
   const Graph before = block_with_gradients();
   EXPECT_THAT(names_in(before),
               testing::IsSupersetOf({"batch_norm_apply", "relu", "max_pool2d", "relu_grad"}));
-  const Graph after = remove_dead_nodes(
-      fuse_forward_chains(remove_dead_nodes(fuse_backward_chains(before, {})), {}));
+  const Graph after =
+      remove_dead_nodes(fuse_forward_chains(remove_dead_nodes(fuse_backward_chains(before))));
   EXPECT_THAT(names_in(after),
               ElementsAre("conv2d", "channel_moments", "merge_moments", "chain", "reshape",
                           "matmul", "chain", "softmax_cross_entropy", "softmax_cross_entropy_grad",
@@ -66,7 +66,7 @@ TEST(Fusion, KeepsAnInnerValueThatSomethingElseReads) {
     const Tensor inner = relu(x[0]);
     return Tensors{max_pool2d(inner, 2), inner};
   };
-  const Graph fused = remove_dead_nodes(fuse_forward_chains(graph_of(body, {{1, 1, 2, 2}}), {}));
+  const Graph fused = remove_dead_nodes(fuse_forward_chains(graph_of(body, {{1, 1, 2, 2}})));
   EXPECT_EQ(to_string(fused),
             "inputs %0: f32[1, 1, 2, 2]\n"
             "%1: f32[1, 1, 2, 2] = chain{activation=\"relu\", adds_residual=false, "
@@ -80,11 +80,11 @@ TEST(Fusion, KeepsAnInnerValueThatSomethingElseReads) {
 
 /// What a GPU makes of the graph in bfloat16, before it batches the casts.
 Graph fused_as_on_a_gpu(const Graph& traced) {
-  const Fusions all{true, true, true, DType::bf16, true};
+  const Fusions all{true, true, DType::bf16, true};
   Graph graph =
       take_slopes_at_results(fuse_residual_blocks(settle_layouts(lower_precision(traced))), all);
-  graph = remove_dead_nodes(fuse_backward_chains(graph, all));
-  return remove_dead_nodes(fuse_products(remove_dead_nodes(fuse_forward_chains(graph, all)), all));
+  graph = remove_dead_nodes(fuse_backward_chains(graph));
+  return remove_dead_nodes(fuse_products(remove_dead_nodes(fuse_forward_chains(graph)), all));
 }
 
 std::vector<std::string> names_but_casts(const Graph& graph) {

@@ -7,6 +7,7 @@ namespace convoy::test {
 namespace {
 
 using namespace detail;
+using detail::Model;
 using testing::ElementsAre;
 using testing::HasSubstr;
 

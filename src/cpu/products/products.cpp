@@ -50,7 +50,10 @@ Method method_for(const KernelRequest& request) {
 }
 
 KernelRequest core_of(const KernelRequest& request) {
-  return {request.op.as<Product>()->core, {request.inputs[0], request.inputs[1]}, request.outputs};
+  return {request.op.as<Product>()->core,
+          {request.inputs[0], request.inputs[1]},
+          request.outputs,
+          {.plain = true}};
 }
 
 Kernel with_separate_ending(Kernel kernel, const KernelRequest& request) {
@@ -79,7 +82,7 @@ std::optional<Kernel> own_kernel(const KernelRequest& request, Method method) {
   return conv.pass == Pass::input_grad ? direct_input_grad(request) : direct_weight_grad(request);
 }
 
-Kernel choose_product(const KernelRequest& request, const KernelTable& plain) {
+Kernel choose_product(const KernelRequest& request, const KernelTable& table) {
   if (request.op.as<Product>()->core.as<Matmul>()) return own_matmul(request);
   const auto method = static_cast<Method>(
       request.options.candidate.value_or(static_cast<int>(method_for(request))));
@@ -89,7 +92,7 @@ Kernel choose_product(const KernelRequest& request, const KernelTable& plain) {
     return with_separate_ending(*std::move(core), request);
   own = own_kernel(request, Method::direct);
   return own ? *std::move(own)
-             : with_separate_ending(plain.make(core_of(request), "the CPU"), request);
+             : with_separate_ending(table.make(core_of(request), "the CPU"), request);
 }
 
 }  // namespace
@@ -100,11 +103,10 @@ std::optional<Kernel> onednn_convolution(const KernelRequest&) { return std::nul
 
 void add_product_kernels(KernelTable& table) {
   table.add_fast(Join<ProductCores, OpList<Product>>{},
-                 [plain = std::make_shared<const KernelTable>(table)](
-                     KernelRequest request) -> std::optional<Kernel> {
+                 [&table](KernelRequest request) -> std::optional<Kernel> {
                    if (request.inputs[0].dtype != DType::f32) return std::nullopt;
                    request.op = Product::of(request.op);
-                   return choose_product(request, *plain);
+                   return choose_product(request, table);
                  });
 }
 

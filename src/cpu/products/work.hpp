@@ -12,7 +12,6 @@
 
 namespace convoy::detail::cpu {
 
-inline int64_t round_up(int64_t count, int64_t unit) { return ceil_div(count, unit) * unit; }
 inline int64_t length_of(Range range) { return range.end - range.begin; }
 inline Range shifted(Range range, int64_t by) { return {range.begin + by, range.end + by}; }
 

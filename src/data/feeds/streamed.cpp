@@ -14,8 +14,7 @@ struct Conduit {
     const TensorType type(column.depth, {batch, column.channels, column.size[0], column.size[1]});
     on_device = allocate_tensor(type, device);
     for (Tensor& slot : slots) {
-      slot = Tensor(std::make_shared<TensorData>(
-          TensorData{type, Device::cpu(), backend_of(device).allocate_pinned(type.bytes())}));
+      slot = tensor_with({type, Device::cpu(), backend_of(device).allocate_pinned(type.bytes())});
     }
   }
 

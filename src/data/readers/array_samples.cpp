@@ -116,8 +116,7 @@ PictureSet pictures_of(const NpyArray& array, bool are_masks) {
   const TensorType type(pixel_type(array, are_masks),
                         {array.count(), channels_of(array), array.shape()[1], array.shape()[2]});
   if (auto memory = array.memory_as(type.dtype)) {
-    return {array.source(),
-            Tensor(std::make_shared<TensorData>(TensorData{type, Device::cpu(), memory}))};
+    return {array.source(), tensor_with({type, Device::cpu(), memory})};
   }
   const Tensor pictures = allocate_tensor(type, Device::cpu());
   if (type.dtype == DType::u8) {

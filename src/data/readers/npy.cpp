@@ -82,6 +82,17 @@ NpyArray::NpyArray(const Path& archive, const ZipMember& member)
        [&](void* to, int64_t bytes) { reader.read(to, bytes); });
 }
 
+NpyArray::NpyArray(std::string source, const Tensor& elements) : source_(std::move(source)) {
+  const Tensor readable = elements.dtype() == DType::bf16 ? elements.to(DType::f32) : elements;
+  const TensorType& type = type_of(readable);
+  const bool is_signed = type.dtype == DType::i32 || type.dtype == DType::i64;
+  if (!is_float(type.dtype)) kind_ = is_signed ? Kind::integer : Kind::natural;
+  element_bytes_ = bytes_of(type.dtype);
+  set_shape(type.shape, false, type.bytes());
+  bytes_ = allocate_tensor({DType::u8, {type.bytes()}}, Device::cpu());
+  to_row_major_bytes(readable, address_of(bytes_));
+}
+
 void NpyArray::read(int64_t file_bytes, const ReadBytes& read_bytes) {
   int64_t left = file_bytes;
   const auto take = [&](int64_t bytes) {
@@ -242,7 +253,7 @@ std::shared_ptr<void> NpyArray::memory_as(DType dtype) const {
   for (size_t axis = 0; axis < rank(); ++axis) {
     if (shape_[axis] > 1 && strides_[axis] != wanted.at(axis)) return nullptr;
   }
-  return bytes_.data().memory;
+  return data_of(bytes_).memory;
 }
 
 void NpyArray::refuse(std::string_view cause) const { fail("cannot read {}: {}", source_, cause); }

@@ -28,6 +28,8 @@ class NpyArray {
 
   explicit NpyArray(const Path& path);
   NpyArray(const Path& archive, const ZipMember& member);
+  /// A copy of the elements. `source` names them in messages.
+  NpyArray(std::string source, const Tensor& elements);
 
   /// "FILE", or "FILE:NAME" in an archive.
   [[nodiscard]] const std::string& source() const { return source_; }

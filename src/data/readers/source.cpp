@@ -5,7 +5,6 @@
 #include "data/readers/array_files.hpp"
 #include "data/readers/cifar.hpp"
 #include "data/readers/idx.hpp"
-#include "data/readers/layouts.hpp"
 #include "data/readers/picture_folders.hpp"
 #include "data/tables/table_samples.hpp"
 #include "graph/errors.hpp"
@@ -26,8 +25,8 @@ Samples read_last_part(const DataSource& source, const ReadOptions& options) {
 
 }  // namespace
 
-DataSource::DataSource(const Path& path) : path_(path) {
-  for (PartReader& reader : find_parts(path)) {
+DataSource::DataSource(Path name, PartReaders parts) : path_(std::move(name)) {
+  for (PartReader& reader : parts) {
     const Part part = reader.part.value_or(Part::train);
     readers_.emplace(part, std::move(reader));
   }
@@ -35,7 +34,7 @@ DataSource::DataSource(const Path& path) : path_(path) {
     fail(
         "{} holds no data that Convoy reads: it looks for folders of pictures, CSV and TSV tables, "
         ".npy and .npz arrays, IDX files and CIFAR's binaries",
-        path.string());
+        path_.string());
   }
 }
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "data/files.hpp"
+#include "data/readers/layouts.hpp"
 #include "data/readers/part_reader.hpp"
 #include "data/samples.hpp"
 
@@ -15,7 +16,9 @@ namespace convoy::detail {
 class DataSource {
  public:
   /// A folder, or one file. Throws if it holds no data that Convoy reads.
-  explicit DataSource(const Path& path);
+  explicit DataSource(const Path& path) : DataSource(path, find_parts(path)) {}
+  /// `name` stands for the parts in messages.
+  DataSource(Path name, PartReaders parts);
 
   [[nodiscard]] const Path& path() const { return path_; }
   [[nodiscard]] std::vector<Part> parts() const;

@@ -59,6 +59,13 @@ struct Port {
   std::optional<std::vector<Dimension>> shape = {};
 };
 
+inline std::vector<std::string> names_of(const std::vector<Port>& ports) {
+  std::vector<std::string> names;
+  names.reserve(ports.size());
+  for (const Port& port : ports) names.push_back(port.name);
+  return names;
+}
+
 struct File {
   /// Of the default domain.
   int64_t opset = 0;

@@ -12,15 +12,6 @@ bool declares_batch(const Port& port) {
   return port.shape && !port.shape->empty() && std::holds_alternative<int64_t>(port.shape->front());
 }
 
-std::optional<DType> integer_dtype(ElementType type) {
-  switch (type) {
-    case ElementType::u8: return DType::u8;
-    case ElementType::u16: return DType::u16;
-    case ElementType::i32: return DType::i32;
-    default: return is_integer(type) ? std::optional(DType::i64) : std::nullopt;
-  }
-}
-
 /// The graph as a module, which gets its state from the one call that records it.
 class GraphModule final : public nn::Module {
  public:
@@ -41,7 +32,7 @@ class GraphModule final : public nn::Module {
     if (y.is_constant()) fail("'{}' does not depend on '{}'", ends_.output, ends_.input);
     for (const auto& [named, role] : state.entries())
       adopt(named.name, named.tensor, role == State::Role::parameter);
-    return target.tensor_of(y).to(integer_dtype(y.type).value_or(target.dtype_for(y.type)));
+    return target.result_of(y);
   }
 
  private:

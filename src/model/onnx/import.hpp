@@ -8,7 +8,7 @@
 namespace convoy::detail::onnx {
 
 /// With its external data. Its errors name the file.
-File read_onnx(const Path& path);
+File read_onnx(const Readable& source);
 
 /// The part of a graph between two of its tensors.
 struct Ends {

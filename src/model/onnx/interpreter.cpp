@@ -155,6 +155,11 @@ std::vector<std::string_view> supported_operators() {
   return names;
 }
 
+void require_supported(const File& file) {
+  const std::vector<std::string> inputs = names_of(file.inputs);
+  require_rules(nodes_between(file, {inputs.begin(), inputs.end()}, names_of(file.outputs)));
+}
+
 Values interpret(const File& file, NamedValues given, const std::vector<std::string>& wanted,
                  const Target& target) {
   std::set<std::string> names;

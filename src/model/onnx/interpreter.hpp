@@ -9,6 +9,9 @@ using NamedValues = std::map<std::string, Value, std::less<>>;
 
 std::vector<std::string_view> supported_operators();
 
+/// Throws with every operator that the graph's outputs need, and that is not supported.
+void require_supported(const File& file);
+
 /// The wanted tensors, from the given ones and the initializers. Throws before it starts with every
 /// operator on the way that is not supported; any later error names its node.
 Values interpret(const File& file, NamedValues given, const std::vector<std::string>& wanted,

@@ -16,7 +16,7 @@ namespace {
 
 /// It lasts until the next node is traced.
 const detail::Node* traced_maker(const Tensor& x) {
-  return x.data().is_traced() ? Trace::current()->graph().producer(x.data().value) : nullptr;
+  return data_of(x).is_traced() ? Trace::current()->graph().producer(data_of(x).value) : nullptr;
 }
 
 template <class Definition>
@@ -61,8 +61,8 @@ bool ends_linear_layer(const Tensor& x) {
 }  // namespace
 
 std::optional<Tensor> as_gated_activation(const Tensor& x, const Tensor& gate) {
-  if (!x.data().is_traced()) return {};
-  const auto is_x = [&](const Tensor& other) { return other.data().value == x.data().value; };
+  if (!data_of(x).is_traced()) return {};
+  const auto is_x = [&](const Tensor& other) { return data_of(other).value == data_of(x).value; };
   if (maker_as<Unary<Sigmoid>>(gate) && is_x(first_source(gate))) return silu(x);
   if (maker_as<Unary<HardSigmoid>>(gate) && is_x(first_source(gate))) return hardswish(x);
 

@@ -178,16 +178,17 @@ File read_model_message(Message message, TensorReader tensors) {
 }  // namespace
 }  // namespace importing
 
-File read_onnx(const Path& path) {
-  const std::string contents = read_file(path);
+File read_onnx(const Readable& source) {
+  const std::string contents = source.read();
+  std::optional<Path> folder;
+  if (source.path()) folder = std::filesystem::absolute(*source.path()).parent_path();
   try {
-    return importing::read_model_message(
-        importing::Message(contents),
-        importing::TensorReader(std::filesystem::absolute(path).parent_path()));
+    return importing::read_model_message(importing::Message(contents),
+                                         importing::TensorReader(folder));
   } catch (const protozero::exception&) {
-    fail("{}: it is cut short, or is not an ONNX file", path.string());
+    fail("{}: it is cut short, or is not an ONNX file", source.name());
   } catch (const Error& error) {
-    fail("{}: {}", path.string(), error.what());
+    fail("{}: {}", source.name(), error.what());
   }
 }
 

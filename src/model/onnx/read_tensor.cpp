@@ -117,7 +117,8 @@ std::string TensorReader::read_external(const std::map<std::string, std::string>
                                         uint64_t bytes) {
   const auto location = entries.find("location");
   if (location == entries.end()) fail("its external data has no location");
-  const Path path = locate_inside(folder_, location->second);
+  if (!folder_) fail("its data is in another file, so the model must be loaded by its path");
+  const Path path = locate_inside(*folder_, location->second);
   const uint64_t size = std::filesystem::file_size(path);
   const uint64_t offset = external_number(entries, "offset", 0);
   if (const uint64_t length = external_number(entries, "length", bytes); length != bytes)

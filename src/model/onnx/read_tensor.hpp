@@ -18,8 +18,8 @@ struct NamedArray {
 /// Reads the tensors of one model. It allocates only what a file is seen to hold.
 class TensorReader {
  public:
-  /// External data must lie inside `folder`.
-  explicit TensorReader(Path folder) : folder_(std::move(folder)) {}
+  /// External data must lie inside `folder`, and is refused without one.
+  explicit TensorReader(std::optional<Path> folder) : folder_(std::move(folder)) {}
 
   /// An array of a type that Convoy does not read has no bytes.
   NamedArray read(std::string_view message);
@@ -28,7 +28,7 @@ class TensorReader {
  private:
   std::string read_external(const std::map<std::string, std::string>& entries, uint64_t bytes);
 
-  Path folder_;
+  std::optional<Path> folder_;
   /// The bytes taken from each file, so that many tensors cannot all claim the same ones.
   std::map<Path, uint64_t> taken_;
 };

@@ -69,7 +69,7 @@ Tensor padded(const Tensor& x, const Margins& margins, Border border) {
 
 Tensor padded_with(const Tensor& x, const Margins& margins, double value) {
   Tensor y = padded(x, margins);
-  if (value == 0 || &y.data() == &x.data()) return y;
+  if (value == 0 || &data_of(y) == &data_of(x)) return y;
   const Tensor is_margin = 1 - padded(full_like(x, 1), margins);
   return y + apply_op(Masked{}, full_like(y, value), is_margin);
 }

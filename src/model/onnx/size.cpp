@@ -9,14 +9,14 @@ namespace convoy::detail::onnx::importing {
 namespace {
 
 bool is_same_traced(const Tensor& a, const Tensor& b) {
-  return a.data().is_traced() && b.data().is_traced() && a.data().value == b.data().value;
+  return data_of(a).is_traced() && data_of(b).is_traced() && data_of(a).value == data_of(b).value;
 }
 
 }  // namespace
 
 Size Size::of(const Tensor& x, size_t axis) {
   Size size = x.shape().at(axis);
-  if (x.data().is_traced()) size.terms_ = std::make_shared<Terms>(Terms{Measure{x, axis}});
+  if (data_of(x).is_traced()) size.terms_ = std::make_shared<Terms>(Terms{Measure{x, axis}});
   return size;
 }
 

@@ -36,6 +36,16 @@ Tensor Target::tensor_of(const Value& value) const {
                              device);
 }
 
+Tensor Target::result_of(const Value& value) const {
+  switch (value.type) {
+    case ElementType::u8: return tensor_of(value).to(DType::u8);
+    case ElementType::u16: return tensor_of(value).to(DType::u16);
+    case ElementType::i32: return tensor_of(value).to(DType::i32);
+    default:
+      return tensor_of(value).to(is_integer(value.type) ? DType::i64 : dtype_for(value.type));
+  }
+}
+
 Tensor Target::scalar_of(const Size& size) const {
   return tensor_of({ElementType::i64, {}, {size}});
 }
@@ -104,7 +114,7 @@ Tensor Step::operand(const Value& value) const {
 Sizes Step::sizes(size_t index) const {
   const Value& value = input(index);
   if (value.is_known()) return value.elements();
-  if (value.computed().data().is_traced())
+  if (data_of(value.computed()).is_traced())
     fail("its input '{}' must follow from constants and shapes, not from the data",
          node.inputs[index]);
   const std::vector<double> numbers = value.computed().to_values<double>();

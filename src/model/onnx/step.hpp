@@ -42,6 +42,8 @@ struct Target {
 
   [[nodiscard]] DType dtype_for(ElementType type) const;
   [[nodiscard]] Tensor tensor_of(const Value& value) const;
+  /// The same for an output of the graph, whose integers are integers again.
+  [[nodiscard]] Tensor result_of(const Value& value) const;
   /// A scalar in f64.
   [[nodiscard]] Tensor scalar_of(const Size& size) const;
 };

@@ -1,4 +1,4 @@
-#include "train/recipe_file.hpp"
+#include "nn/recipe_file.hpp"
 
 #include <toml++/toml.h>
 

@@ -1,0 +1,177 @@
+// The public class of convoy/model.hpp, over the predictor and the painter.
+#include "convoy/model.hpp"
+#include "data/pictures/caller_pixels.hpp"
+#include "data/readers/array_samples.hpp"
+#include "graph/errors.hpp"
+#include "model/onnx/import.hpp"
+#include "model/onnx/run_graph.hpp"
+#include "model/onnx_model.hpp"
+#include "model/open_model.hpp"
+#include "model/painter.hpp"
+#include "model/predict_files.hpp"
+#include "model/predictor.hpp"
+#include "nn/recipe_file.hpp"
+#include "plan/constants.hpp"
+
+namespace convoy {
+
+namespace detail {
+namespace {
+
+/// Nothing unless the file is an ONNX graph that Convoy did not export.
+Body foreign_graph_of(const Readable& source, const ModelOptions& options) {
+  if (!looks_like_onnx(source)) return {};
+  onnx::File file = onnx::read_onnx(source);
+  if (is_own_export(file)) return {};
+  try {
+    return onnx::compile_graph(std::move(file), options.device, options.bfloat16);
+  } catch (const Error& error) {
+    fail("cannot use {}: {}", source.name(), error.what());
+  }
+}
+
+Body own_graph_of(const Model& model, Device device) {
+  Shape expected = model.input_type(1).shape;
+  if (!model.table) expected[1] = model.preprocessing.channels;
+  return [=, answer = compile_inference(answers_of(model, device), model.bfloat16)](
+             const Tensors& inputs) {
+    if (inputs.size() != 1) fail<ShapeError>("the model takes 1 input, and not {}", inputs.size());
+    const Tensor& x = inputs.front();
+    if (!is_float(x.dtype()) || x.rank() != std::ssize(expected) || x.dim(1) != expected[1]) {
+      fail<ShapeError>("the model takes floats [N, {}{}, and not {}", expected[1],
+                       expected.size() == 2 ? "]" : ", H, W] from 0 to 1", type_of(x));
+    }
+    return Tensors{answer(x.to(DType::f32).to(device))};
+  };
+}
+
+}  // namespace
+
+class LoadedModel {
+ public:
+  LoadedModel(const Readable& source, const ModelOptions& options) : device_(options.device) {
+    device_.synchronize();  // so that its absence is not blamed on the file
+    if (options.bfloat16 && device_ == Device::cpu())
+      fail<UsageError>("the CPU does not compute in bfloat16");
+    const RecipeFile given = parse_recipe(options.overrides, "overrides");
+    if (!given.layers.empty()) fail<UsageError>("a model's layers cannot be overridden");
+    const ModelOverrides overrides = ModelOverrides::read(given.settings);
+    run = foreign_graph_of(source, options);
+    try {
+      model_ = open_model(source, overrides, device_, warnings);
+      model_->bfloat16 = options.bfloat16;
+      if (!run) run = own_graph_of(*model_, device_);
+      if (answers_by_pixel(model_->task)) {
+        painter_.emplace(*model_, device_);
+      } else {
+        predictor_.emplace(*model_, device_);
+      }
+    } catch (const Error& error) {
+      // A graph that has no task, or whose results are no pictures, can still be run.
+      if (!run || (!model_ && !given.settings.values.empty())) throw;
+      refusal_ = error.what();
+    }
+  }
+
+  [[nodiscard]] const std::optional<Model>& model() const { return model_; }
+
+  /// Throws unless it can predict.
+  [[nodiscard]] const Model& usable() const {
+    if (!refusal_.empty()) fail("{}; it can be run, but cannot predict", refusal_);
+    return *model_;
+  }
+
+  [[nodiscard]] std::vector<Prediction> predict(const Samples& samples,
+                                                std::string_view origin) const {
+    require_inputs_for(usable(), samples, origin);
+    return painter_ ? paint(samples.pictures) : answer(samples);
+  }
+
+  Body run;
+  Warnings warnings;
+
+ private:
+  [[nodiscard]] std::vector<Prediction> answer(const Samples& samples) const {
+    const auto rows =
+        model_->table ? model_->table->row_names(samples.table) : std::vector<std::string>{};
+    std::vector<Prediction> predictions;
+    const auto add = [&](int64_t i, const Scores& scores) {
+      predictions.push_back({model_->table ? rows[i] : samples.pictures.name(i),
+                             model_->task == Task::classify
+                                 ? scores.probabilities()
+                                 : scores.numbers(model_->output_scaling)});
+    };
+    Warnings unheard;
+    predictor_->run(samples, add, unheard);
+    return predictions;
+  }
+
+  [[nodiscard]] std::vector<Prediction> paint(const PictureSet& pictures) const {
+    std::vector<Prediction> predictions;
+    painter_->paint(pictures, {}, [&](const Painter::Results& results) {
+      for (const auto& [index, picture] : results)
+        predictions.push_back({.input = pictures.name(index), .picture = interleaved(picture)});
+    });
+    return predictions;
+  }
+
+  Device device_;
+  std::optional<Model> model_;
+  std::optional<Predictor> predictor_;
+  std::optional<Painter> painter_;
+  std::string refusal_;
+};
+
+}  // namespace detail
+
+Model::Model(const std::filesystem::path& path, const ModelOptions& options)
+    : Model(std::make_shared<const detail::LoadedModel>(path, options)) {}
+
+Model Model::from_memory(std::span<const std::byte> file, const ModelOptions& options) {
+  const detail::Readable source("the model in memory",
+                                {reinterpret_cast<const char*>(file.data()), file.size()});
+  return Model(std::make_shared<const detail::LoadedModel>(source, options));
+}
+
+std::string Model::task() const {
+  return std::string(loaded_->model() ? to_string(loaded_->model()->task) : "none");
+}
+
+const std::vector<std::string>& Model::names() const {
+  static const std::vector<std::string> none;
+  return loaded_->model() ? loaded_->model()->names : none;
+}
+
+Shape Model::input_shape() const {
+  const std::optional<detail::Model>& model = loaded_->model();
+  if (!model) return {};
+  if (model->table) return {model->table->width()};
+  const auto [height, width] = model->preprocessing.size;
+  return {model->preprocessing.channels, height, width};
+}
+
+const std::vector<std::string>& Model::warnings() const { return loaded_->warnings; }
+
+std::vector<Prediction> Model::predict(const std::filesystem::path& path) const {
+  const std::vector<detail::Input> inputs = read_inputs_for(loaded_->usable(), {path}, false);
+  return loaded_->predict(inputs.front().samples, path.string());
+}
+
+Prediction Model::predict(const Pixels& picture) const {
+  return predict(std::span(&picture, 1)).front();
+}
+
+std::vector<Prediction> Model::predict(std::span<const Pixels> pictures) const {
+  std::vector<detail::Picture> copies;
+  for (const Pixels& pixels : pictures) copies.push_back(detail::picture_of(pixels));
+  return loaded_->predict({.pictures = detail::PictureSet("pixels", std::move(copies))},
+                          "the input");
+}
+
+std::vector<Prediction> Model::predict(const Tensor& samples) const {
+  return loaded_->predict(detail::samples_of({"array", samples}), "the array");
+}
+
+Tensors Model::run(const Tensors& inputs) const { return loaded_->run(inputs); }
+
+}  // namespace convoy

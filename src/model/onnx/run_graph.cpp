@@ -1,0 +1,75 @@
+#include "model/onnx/run_graph.hpp"
+
+#include <algorithm>
+
+#include "graph/errors.hpp"
+#include "graph/tensor_data.hpp"
+#include "model/onnx/elements.hpp"
+#include "model/onnx/interpreter.hpp"
+#include "plan/constants.hpp"
+
+namespace convoy::detail::onnx {
+namespace importing {
+namespace {
+
+/// Whether an input may hold sizes, axes or truth values, which a plan must know in advance.
+bool is_bound_early(const Port& port) {
+  return port.type == ElementType::boolean ||
+         (is_integer(port.type) && element_bytes(port.type) >= 4);
+}
+
+Value known_value_of(const Tensor& tensor, ElementType type) {
+  Array array{ElementType::f64, tensor.shape(), std::string(tensor.size() * sizeof(double), '\0')};
+  to_row_major_bytes(tensor.to(DType::f64), array.bytes.data());
+  Value value(array);
+  value.type = type;
+  return value;
+}
+
+/// `known` has the inputs that are bound early, and the body takes the others.
+Body body_of(const std::shared_ptr<const File>& file, const NamedValues& known, Device device) {
+  return [=](const Tensors& arguments) {
+    const Target target{device};
+    NamedValues given = known;
+    auto argument = arguments.begin();
+    for (const Port& port : file->inputs) {
+      if (!is_bound_early(port))
+        given[port.name] = {argument++->to(target.dtype_for(port.type)), port.type};
+    }
+    Tensors results;
+    for (const Value& result : interpret(*file, given, names_of(file->outputs), target))
+      results.push_back(target.result_of(result));
+    return results;
+  };
+}
+
+}  // namespace
+}  // namespace importing
+
+Body compile_graph(File file, Device device, bool bfloat16) {
+  using namespace importing;
+  require_supported(file);
+  const auto graph = std::make_shared<const File>(std::move(file));
+  const Body compiled = compile_inference(body_of(graph, {}, device), bfloat16);
+  return [=](const Tensors& inputs) {
+    if (inputs.size() != graph->inputs.size()) {
+      fail<ShapeError>("the graph takes {} ({}), and not {}",
+                       counted(std::ssize(graph->inputs), "input"),
+                       fmt::join(names_of(graph->inputs), ", "), inputs.size());
+    }
+    NamedValues known;
+    Tensors arguments;
+    for (size_t i = 0; const Port& port : graph->inputs) {
+      const Tensor& input = inputs[i++];
+      if (is_bound_early(port)) {
+        known[port.name] = known_value_of(input, port.type);
+      } else {
+        arguments.push_back(input.to(device));
+      }
+    }
+    // A plan would hold for these very values alone.
+    return known.empty() ? compiled(arguments) : body_of(graph, known, device)(arguments);
+  };
+}
+
+}  // namespace convoy::detail::onnx

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <nlohmann/json.hpp>
+
+#include "model/task.hpp"
+#include "train/evaluation.hpp"
+
+namespace convoy::detail {
+
+/// Under the keys that docs/command-line.md lists.
+nlohmann::ordered_json json_of(Task task, const Evaluation& result);
+
+}  // namespace convoy::detail

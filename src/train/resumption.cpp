@@ -1,0 +1,59 @@
+#include "train/resumption.hpp"
+
+#include <algorithm>
+
+#include "graph/errors.hpp"
+#include "graph/ranks.hpp"
+#include "model/model_file.hpp"
+#include "train/task_data.hpp"
+
+namespace convoy::detail {
+namespace {
+
+std::optional<Resumption> read_earlier_run(const TrainingJob& job) {
+  std::error_code absent;
+  const bool is_unfinished = std::filesystem::exists(job.checkpoint(), absent);
+  if (is_unfinished && !job.resume && !job.overwrite) {
+    fail(
+        "{} holds an unfinished run; give --resume to go on with it, or --overwrite to start "
+        "afresh",
+        job.checkpoint().string());
+  }
+  if (!job.resume || !(is_unfinished || std::filesystem::exists(job.output, absent))) return {};
+  const Path path = is_unfinished ? job.checkpoint() : job.output;
+  const Checkpoint checkpoint =
+      is_unfinished ? load_checkpoint(path) : Checkpoint{load_model(path, Device::cpu())};
+  if (!checkpoint.model.hold_out)
+    fail("cannot resume {}: convoy train did not write it", path.string());
+  return Resumption{path, !is_unfinished, checkpoint,
+                    continue_recipe(checkpoint.model.recipe, job.recipe, path.string())};
+}
+
+}  // namespace
+
+void Resumption::require_same(const TrainingData& data) const {
+  const auto refuse = [&](std::string_view part) {
+    fail("cannot resume {} with changed data: the {} of {} are not those that it began with",
+         path.string(), part, data.path.string());
+  };
+  const Model& model = checkpoint.model;
+  if (data.hold_out.fingerprint != model.hold_out->fingerprint) refuse("training samples");
+  if (!is_finished && data.validation.fingerprint() != checkpoint.validation_fingerprint)
+    refuse("validation samples");
+  if (model.task == Task::classify &&
+      std::ranges::count(match_classes(data.train.labels, model.names), -1) > 0) {
+    refuse("classes' names");
+  }
+}
+
+std::optional<Resumption> find_resumption(const TrainingJob& job) {
+  std::optional<Resumption> found = read_earlier_run(job);
+  std::string description = "nothing to resume";
+  if (found && found->is_finished) description = "a finished run";
+  if (found && !found->is_finished)
+    description = fmt::format("a checkpoint of step {}", found->checkpoint.state.step);
+  detail::require_same(job.ranks, "checkpoints", description + "\n");
+  return found;
+}
+
+}  // namespace convoy::detail

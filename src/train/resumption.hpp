@@ -1,0 +1,25 @@
+// What `--resume` finds, and whether the job may go on with it.
+#pragma once
+
+#include "train/checkpoint.hpp"
+#include "train/job.hpp"
+#include "train/training_data.hpp"
+
+namespace convoy::detail {
+
+struct Resumption {
+  /// The checkpoint or, if the run has finished, its model.
+  Path path;
+  bool is_finished = false;
+  Checkpoint checkpoint;
+  Recipe recipe;
+
+  /// Throws, and names the part, unless the data has the contents that the run began with.
+  void require_same(const TrainingData& data) const;
+};
+
+/// Nothing for a job that starts afresh. Throws if that would cost a checkpoint which the job has
+/// not given up, or if the job's settings are not those of the earlier run.
+std::optional<Resumption> find_resumption(const TrainingJob& job);
+
+}  // namespace convoy::detail

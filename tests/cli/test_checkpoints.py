@@ -1,0 +1,268 @@
+"""Runs that are interrupted, killed, or cannot write, and what they leave."""
+
+import json
+import random
+import resource
+import shutil
+import signal
+import subprocess
+import time
+
+import numpy as np
+import pytest
+from idx_files import write_part
+from mpi_launcher import Launcher
+from picture_files import write_blocks, write_classes
+from safetensors import safe_open
+from task_data import TASKS, write_task
+
+RICH_RECIPE = """
+steps = 600
+batch = 16
+average_decay = 0.9
+deterministic = true
+augment = { flip = true, shift = 1, cutout = 2 }
+layers = [
+  { type = "conv2d", channels = 16, kernel = 3 }, { type = "batch_norm" }, { type = "relu" },
+  { type = "dropout", probability = 0.2 }, { type = "linear" }, { type = "logistic_output" },
+]
+"""
+
+
+def step_of(checkpoint):
+    try:
+        with safe_open(checkpoint, "np") as file:
+            return json.loads(file.metadata()["convoy.run"])["step"]
+    except FileNotFoundError:
+        return 0
+
+
+class Run:
+    def __init__(self, convoy, folder, data, *flags):
+        folder.mkdir(exist_ok=True)
+        self.convoy, self.model, self.checkpoint = convoy, folder / "m", folder / "m.ckpt"
+        self.arguments = ("train", data, "-o", self.model, *flags)
+
+    def start(self, *flags, **options):
+        words = [self.convoy.program, *self.arguments, "--checkpoint-every", 0, *flags]
+        return subprocess.Popen([*map(str, words)], stderr=subprocess.PIPE, stdout=subprocess.DEVNULL, text=True, **options)
+
+    def wait_for_progress(self, process, beyond=0):
+        while process.poll() is None and step_of(self.checkpoint) <= beyond:
+            time.sleep(0.001)
+
+    def interrupt(self, *flags, by=signal.SIGINT):
+        with self.start(*flags) as process:
+            self.wait_for_progress(process)
+            process.send_signal(by)
+            return process.communicate()[1], process.returncode
+
+    def finish(self, *flags):
+        return self.convoy.result(*self.arguments, *flags)
+
+
+@pytest.fixture
+def rich(convoy, data, tmp_path):
+    """Makes runs that have every kind of state."""
+    (tmp_path / "rich.toml").write_text(RICH_RECIPE)
+
+    def make(name, device="cpu", source=data):
+        return Run(convoy, tmp_path / name, source, "--recipe", tmp_path / "rich.toml", "--device", device)
+
+    return make
+
+
+@pytest.fixture
+def stopped(rich):
+    run = rich("stopped")
+    assert run.interrupt()[1] == 130
+    return run
+
+
+def test_kills_at_random_moments_change_no_bit(rich, device, request):
+    whole = rich("whole", device)
+    expected = whole.finish()
+    draws, kills, number = random.Random(1), 0, 0
+    while kills < request.config.getoption("kills"):
+        run = rich(f"killed{(number := number + 1)}", device)
+        while not run.model.exists():
+            with run.start("--resume") as process:
+                run.wait_for_progress(process, beyond=step_of(run.checkpoint))
+                time.sleep(draws.uniform(0, 0.15))
+                process.kill()
+            assert process.returncode in (0, -signal.SIGKILL)
+            kills += process.returncode != 0
+        assert run.finish("--resume")["loss"] == expected["loss"]
+        assert run.model.read_bytes() == whole.model.read_bytes()
+        assert not run.checkpoint.exists()
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_each_task_resumes_to_the_bits_of_an_unbroken_run(convoy, task, tmp_path):
+    source, flags = write_task(task, tmp_path / "data")
+    steps = 3000 if task == "regress" else 150
+    whole, broken = (Run(convoy, tmp_path / name, source, *flags, "--steps", steps) for name in "ab")
+    whole.finish()
+    assert broken.interrupt()[1] == 130
+    broken.finish("--resume")
+    assert broken.model.read_bytes() == whole.model.read_bytes()
+
+
+def test_streamed_fine_tuning_resumes_without_its_starting_model(convoy, model, tmp_path):
+    start = shutil.copy(model, tmp_path / "start")
+    (tmp_path / "r.toml").write_text("data_memory = 0\nsteps = 400\nbatch = 8")
+    pictures = write_classes(tmp_path / "pictures", 40, ["a", "b", None])
+    flags = ("--model", start, "--freeze", "1", "--recipe", tmp_path / "r.toml", "--device", "cpu")
+    whole, broken = (Run(convoy, tmp_path / name, pictures, *flags) for name in "ab")
+    whole.finish()
+    assert "decoded as" in broken.interrupt()[0]
+    start.unlink()
+    broken.finish("--resume")
+    assert broken.model.read_bytes() == whole.model.read_bytes()
+
+
+@pytest.mark.parametrize(("by", "status"), [(signal.SIGINT, 130), (signal.SIGTERM, 143)])
+def test_a_signal_leaves_a_checkpoint_of_the_last_step(rich, by, status):
+    run = rich("run")
+    with run.start("--checkpoint-every", 1000) as process:
+        while not process.stderr.readline().startswith("device"):
+            pass
+        process.send_signal(by)
+        said = process.stderr.read()
+    assert process.returncode == status
+    assert f"stopped after step {step_of(run.checkpoint)} of 600; give --resume" in said
+    assert not run.model.exists()
+
+
+def test_a_resumed_log_and_its_losses_are_those_of_an_unbroken_run(rich, tmp_path):
+    def without_times(path):
+        return [json.loads(line) | {"train_s": 0} for line in path.read_text().splitlines()]
+
+    rich("whole").finish("--log", tmp_path / "whole.log")
+    broken = rich("broken")
+    with broken.start("--log", tmp_path / "broken.log") as process:
+        broken.wait_for_progress(process, beyond=40)
+        process.kill()
+    broken.finish("--resume", "--log", tmp_path / "broken.log", "--report", tmp_path / "r.html")
+    assert without_times(tmp_path / "broken.log") == without_times(tmp_path / "whole.log")
+
+
+def test_a_checkpoint_is_kept_until_the_user_chooses(convoy, stopped):
+    before = stopped.checkpoint.read_bytes()
+    assert "give --resume to go on with it, or --overwrite" in convoy.refusal(*stopped.arguments)
+    assert "not both" in convoy.refusal(*stopped.arguments, "--resume", "--overwrite", status=2)
+    assert stopped.checkpoint.read_bytes() == before
+    assert stopped.finish("--overwrite", "--steps", 2)["steps"] == 2
+    assert not stopped.checkpoint.exists()
+
+
+def test_a_checkpoint_predicts_as_a_model_does(convoy, stopped, data):
+    assert convoy.result("eval", stopped.checkpoint, data)["samples"] == 101
+
+
+def test_resume_starts_afresh_and_then_does_nothing(convoy, rich):
+    run = rich("run")
+    first = run.finish("--resume", "--steps", 5)
+    written = run.model.stat().st_mtime_ns
+    again = run.finish("--resume", "--steps", 5)
+    assert (first["steps"], again["steps"], again["loss"]) == (5, 0, first["loss"])
+    assert "'steps' is 6, and was 5" in convoy.refusal(*run.arguments, "--resume", "--steps", 6)
+    assert run.model.stat().st_mtime_ns == written
+
+
+@pytest.mark.parametrize(
+    ("flags", "named"),
+    [
+        (("--lr", 0.5, "--seed", 3), "'lr' is 0.5, and was 0.002; 'seed' is 3, and was 0"),
+        (("--epochs", 2), "'epochs' is 2, and was not set"),
+        (("--model", "mlp"), "'model' is \"mlp\""),
+    ],
+)
+def test_changed_settings_are_refused_by_name(convoy, stopped, flags, named):
+    assert named in convoy.refusal(*stopped.arguments, "--resume", *flags)
+
+
+def test_data_is_known_by_its_contents(convoy, rich, stopped, data, tmp_path):
+    moved = shutil.copytree(data, tmp_path / "moved")
+    elsewhere = rich("stopped", source=moved)
+    for part, named in [("t10k", "validation samples"), ("train", "training samples")]:
+        write_part(moved, part, 120)
+        assert f"changed data: the {named}" in convoy.refusal(*elsewhere.arguments, "--resume")
+    shutil.copytree(data, moved, dirs_exist_ok=True)
+    # The checkpoint has the settings.
+    assert convoy.result("train", moved, "-o", stopped.model, "--resume", "--threads", 1)["steps"] == 600
+
+
+def test_a_run_stopped_on_three_ranks_finishes_on_two(convoy, rich, device):
+    run, launcher = rich("run", device), Launcher(convoy.program)
+    arguments = (*run.arguments[1:], "--precision", "f32")
+    with launcher.start(*[(*arguments, "--checkpoint-every", 0)] * 3) as job:
+        run.wait_for_progress(job)
+        job.terminate()
+        said = job.communicate()[1]
+    assert 0 < step_of(run.checkpoint) < 600, said
+    result = launcher.result(2, *arguments, "--resume")
+    expected = rich("whole", device).finish("--precision", "f32")
+    assert result["steps"] == 600
+    assert result["loss"] == pytest.approx(expected["loss"], rel=0.05)
+    assert not run.checkpoint.exists()
+
+
+@pytest.mark.parametrize("every", [0, 1000])
+def test_a_write_error_leaves_the_earlier_files_whole(stopped, model, every):
+    def limit_files():
+        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096))
+
+    shutil.copy(model, stopped.model)
+    before = {path: path.read_bytes() for path in stopped.model.parent.iterdir()}
+    with stopped.start("--resume", "--checkpoint-every", every, preexec_fn=limit_files) as process:
+        said = process.stderr.read()
+    assert process.returncode == 1
+    assert f"cannot write {stopped.model}{'' if every else '.ckpt'}: File too large" in said
+    assert {path: path.read_bytes() for path in stopped.model.parent.iterdir()} == before
+
+
+def test_a_flipped_byte_is_detected(convoy, stopped, model, tmp_path):
+    draws = random.Random(2)
+    for path, command in [
+        (stopped.checkpoint, (*stopped.arguments, "--resume")),
+        (shutil.copy(model, tmp_path / "copy"), ("info", tmp_path / "copy")),
+    ]:
+        whole = path.read_bytes()
+        header = 8 + int.from_bytes(whole[:8], "little")
+        places = [0, 8, whole.index(b"convoy.crc32"), whole.index(b"convoy.version"), len(whole) - 1]
+        for place in places + draws.sample(range(header), 20) + draws.sample(range(len(whole)), 5):
+            flipped = whole[place] ^ (1 << draws.randrange(8))
+            path.write_bytes(whole[:place] + bytes([flipped]) + whole[place + 1 :])
+            assert str(path) in convoy.refusal(*command)
+
+
+@pytest.mark.parametrize("optimizer", ["adam", "sgd"])
+@pytest.mark.parametrize("task", ["classify", "regress", "upscale"])
+def test_a_far_too_high_rate_stops_with_an_explanation(convoy, task, optimizer, device, tmp_path):
+    source, flags = write_task(task, tmp_path / "data", device)
+    done = convoy.run("train", source, "-o", tmp_path / "m", *flags, "--lr", "1e6", "--optimizer", optimizer)
+    assert done.returncode == 1
+    assert "try a lower learning rate" in done.stderr.splitlines()[-1]
+    assert not (tmp_path / "m").exists()
+
+
+@pytest.mark.unsanitized
+def test_a_step_that_cannot_fit_says_which_batch_would(convoy, tmp_path):
+    def limit_memory():
+        resource.setrlimit(resource.RLIMIT_AS, (1 << 30, 1 << 30))
+
+    (tmp_path / "wide.toml").write_text(
+        'layers = [{ type = "conv2d", channels = 2048, kernel = 1 }, { type = "tanh" },'
+        ' { type = "conv2d", channels = 12, kernel = 1 }, { type = "pixel_shuffle", factor = 2 }]'
+    )
+    flags = ("--recipe", tmp_path / "wide.toml", "--scale", 2, "--size", 16, "--steps", 1)
+    run = Run(convoy, tmp_path / "run", write_blocks(tmp_path / "photos"), *flags, "--device", "cpu", "--threads", 2)
+    with run.start("--batch", 4096, preexec_fn=limit_memory) as process:
+        refusal = process.stderr.read().splitlines()[-1]
+    assert "a step on a batch of 4096 needs" in refusal
+    fitting = int(refusal.removesuffix(" would fit").split()[-1])
+    with run.start("--batch", fitting, preexec_fn=limit_memory) as process:
+        assert process.wait() == 0, process.stderr.read()
+    assert fitting >= 32

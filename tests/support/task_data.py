@@ -1,0 +1,41 @@
+"""A little data for each task, and the flags that train a tiny network on it."""
+
+import numpy as np
+from picture_files import blocks, save, write_blocks, write_classes
+
+TASKS = ["classify", "regress", "upscale", "denoise", "colorize", "translate", "segment"]
+
+HIDDEN = '{ type = "conv2d", channels = 4, kernel = 3, padding = 1 }, { type = "batch_norm" }, { type = "relu" }'
+ENDINGS = {
+    "classify": '{ type = "max_pool2d", kernel = 4 }, { type = "linear" }',
+    "upscale": '{ type = "conv2d", channels = 12, kernel = 1 }, { type = "pixel_shuffle", factor = 2 }',
+}
+
+
+def write_samples(task, folder):
+    if task == "classify":
+        return write_classes(folder, 30)
+    if task == "regress":
+        rows = np.random.default_rng(0).integers(0, 100, (40, 2))
+        lines = [f"{a},{'xyz'[b % 3]},{a / 4 + b % 3}" for a, b in rows]
+        (folder / "table.csv").write_text("\n".join(["size,kind,price", *lines]))
+        return folder / "table.csv"
+    if task == "translate":
+        write_blocks(folder / "target", change=lambda pixels: 255 - pixels)
+        return write_blocks(folder / "input").parent
+    if task == "segment":
+        for i in range(10):
+            save(blocks(i), folder / f"images/{i}.png")
+            save((blocks(i)[..., 0] > 128).astype(np.uint8), folder / f"masks/{i}.png")
+        return folder
+    return write_blocks(folder)
+
+
+def write_task(task, folder, device="cpu"):
+    """The data's path, and flags."""
+    (folder / "samples").mkdir(parents=True)
+    ending = ENDINGS.get(task, '{ type = "conv2d", kernel = 1 }')
+    layers = '{ type = "linear", outputs = 4 }, { type = "relu" }, { type = "linear" }' if task == "regress" else f"{HIDDEN}, {ending}"
+    (folder / "recipe.toml").write_text(f'task = "{task}"\nbatch = 8\nlayers = [{layers}]')
+    flags = ["--recipe", folder / "recipe.toml", "--device", device]
+    return write_samples(task, folder / "samples"), flags + ["--noise", 20] * (task == "denoise")
