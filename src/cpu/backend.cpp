@@ -44,7 +44,11 @@ class CpuBackend final : public Backend {
     constexpr int64_t cache_line = 64;
     constexpr int64_t huge_page = 2 << 20;
     void* memory = nullptr;
-    if (posix_memalign(&memory, bytes < huge_page ? cache_line : huge_page, bytes + 1) != 0)
+    // The system would promise more than a container may use, and later kill the process.
+    constexpr int64_t worth_asking = 256 << 20;
+    const bool could_fit = bytes < worth_asking || bytes <= usable_memory();
+    if (!could_fit ||
+        posix_memalign(&memory, bytes < huge_page ? cache_line : huge_page, bytes + 1) != 0)
       fail<MemoryError>("the CPU has no room for {} MiB", bytes >> 20);
     // Huge pages are several times faster to fault in. A system may ignore the advice.
     if (bytes >= huge_page) madvise(memory, bytes - bytes % huge_page, MADV_HUGEPAGE);

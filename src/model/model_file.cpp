@@ -2,23 +2,25 @@
 
 #include <algorithm>
 #include <cmath>
-#include <nlohmann/json.hpp>
 
 #include "graph/errors.hpp"
 #include "graph/tensor_data.hpp"
+#include "model/json_text.hpp"
 #include "ops/registry.hpp"
 
 namespace convoy::detail {
 namespace {
 
-using Json = nlohmann::ordered_json;
+/// What is written keeps its order, for people.
+using OrderedJson = nlohmann::ordered_json;
+using ReadJson = nlohmann::json;
 
-std::string text_of(const Json& json) {
-  return json.dump(-1, ' ', false, Json::error_handler_t::replace);
+std::string text_of(const OrderedJson& json) {
+  return json.dump(-1, ' ', false, OrderedJson::error_handler_t::replace);
 }
 
-Json json_of(const Attributes& attributes) {
-  Json json = Json::object();
+OrderedJson json_of(const Attributes& attributes) {
+  OrderedJson json = OrderedJson::object();
   for (const auto& [key, attribute] : attributes) {
     std::visit([&](const auto& value) { json[key] = value; }, attribute);
     // JSON's numbers have no infinity and no NaN.
@@ -29,7 +31,7 @@ Json json_of(const Attributes& attributes) {
   return json;
 }
 
-Attributes attributes_of(const Json& json) {
+Attributes attributes_of(const ReadJson& json) {
   Attributes attributes;
   for (const auto& [key, value] : json.items()) {
     Attribute& attribute = attributes[key];
@@ -43,9 +45,9 @@ Attributes attributes_of(const Json& json) {
       attribute = std::strtod(value.at("float").get<std::string>().c_str(), nullptr);
     } else if (value.is_string()) {
       attribute = value.get<std::string>();
-    } else if (std::ranges::all_of(value, &Json::is_number_integer)) {
+    } else if (std::ranges::all_of(value, &ReadJson::is_number_integer)) {
       attribute = value.get<std::vector<int64_t>>();
-    } else if (std::ranges::all_of(value, &Json::is_string)) {
+    } else if (std::ranges::all_of(value, &ReadJson::is_string)) {
       attribute = value.get<std::vector<std::string>>();
     } else {
       attribute = value.get<std::vector<double>>();
@@ -54,8 +56,8 @@ Attributes attributes_of(const Json& json) {
   return attributes;
 }
 
-Json json_of(const Network& network) {
-  Json nodes = Json::array();
+OrderedJson json_of(const Network& network) {
+  OrderedJson nodes = OrderedJson::array();
   for (const Network::Node& node : network.nodes()) {
     nodes.push_back({{"op", node.op.name()},
                      {"attributes", json_of(node.op.attributes())},
@@ -66,10 +68,11 @@ Json json_of(const Network& network) {
   return {{"nodes", nodes}, {"output", network.output()}, {"parameters", network.trainable()}};
 }
 
-Network network_of(const Json& json, const nn::NamedTensors& state) {
+Network network_of(const ReadJson& json, const nn::NamedTensors& state) {
   using Names = std::vector<std::string>;
+  limits::nodes.require(json.at("nodes").size());
   std::vector<Network::Node> nodes;
-  for (const Json& node : json.at("nodes")) {
+  for (const ReadJson& node : json.at("nodes")) {
     nodes.push_back(
         {make_stored_op(node.at("op").get<std::string>(), attributes_of(node.at("attributes"))),
          node.at("inputs").get<Names>(), node.at("outputs").get<Names>(),
@@ -102,8 +105,8 @@ void visit_step(std::string_view step, Preprocessing& fields, Visit& visit) {
   }
 }
 
-Json steps_of(const Model& model) {
-  Json steps = Json::array();
+OrderedJson steps_of(const Model& model) {
+  OrderedJson steps = OrderedJson::array();
   const auto add = [&](std::string_view step, const Attributes& attributes) {
     steps.push_back({{"step", step}, {"attributes", json_of(attributes)}});
   };
@@ -122,8 +125,8 @@ Json steps_of(const Model& model) {
   return steps;
 }
 
-void read_steps(const Json& steps, Model& model) {
-  for (const Json& step : steps) {
+void read_steps(const ReadJson& steps, Model& model) {
+  for (const ReadJson& step : steps) {
     const auto name = step.at("step").get<std::string>();
     const Attributes attributes = attributes_of(step.at("attributes"));
     if (name == "column") {
@@ -168,7 +171,7 @@ Network network_of(const TensorFile& file) {
   nn::NamedTensors state = file.tensors;
   if (file.metadata.contains("convoy.run"))
     std::erase_if(state, [](const auto& named) { return named.name.starts_with(run_prefix); });
-  Network network = network_of(Json::parse(field_of(file.metadata, "network")), state);
+  Network network = network_of(parse_json(field_of(file.metadata, "network")), state);
   network.set_training(false);
   return network;
 }
@@ -206,17 +209,17 @@ Model model_described_by(const Metadata& metadata) try {
   if (known == tasks.end()) fail("its task, '{}', is unknown to this version of Convoy", task);
   Model model{.task = static_cast<Task>(known - tasks.begin()),
               .recipe = field_of(metadata, "recipe")};
-  read_steps(Json::parse(field_of(metadata, "preprocessing")), model);
-  const Attributes output = attributes_of(Json::parse(field_of(metadata, "output")));
+  read_steps(parse_json(field_of(metadata, "preprocessing")), model);
+  const Attributes output = attributes_of(parse_json(field_of(metadata, "output")));
   AttributeReader reader(output);
   visit_output(model, reader);
   reader.finish();
   if (metadata.contains("convoy.hold_out")) {
     model.hold_out =
-        read_attributes<HoldOutRecord>(attributes_of(Json::parse(field_of(metadata, "hold_out"))));
+        read_attributes<HoldOutRecord>(attributes_of(parse_json(field_of(metadata, "hold_out"))));
   }
   return model;
-} catch (const Json::exception&) {
+} catch (const ReadJson::exception&) {
   fail("its description of the model is damaged");
 }
 

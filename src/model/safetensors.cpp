@@ -3,17 +3,17 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
-#include <nlohmann/json.hpp>
 
 #include "data/checksum.hpp"
 #include "graph/backend.hpp"
 #include "graph/errors.hpp"
 #include "graph/tensor_data.hpp"
+#include "model/json_text.hpp"
 
 namespace convoy::detail {
 namespace {
 
-using Json = nlohmann::ordered_json;
+using Json = nlohmann::json;
 static_assert(std::endian::native == std::endian::little,
               "tensors are stored as they are in memory");
 
@@ -64,17 +64,16 @@ uint64_t header_length(std::string_view bytes) {
     fail("it is not a safetensors file");
   uint64_t length = 0;
   std::memcpy(&length, bytes.data(), length_bytes);
+  limits::model_header.require(length);
   return length;
 }
 
 Json parse_header(std::string_view bytes) {
   const uint64_t length = header_length(bytes);
   if (length > bytes.size() - length_bytes) fail("it is truncated inside its header");
-  const auto shallow = [](int depth, Json::parse_event_t, const Json&) {
-    if (depth > 4) fail("its header is nested too deeply");
-    return true;
-  };
-  return Json::parse(bytes.substr(length_bytes, length), shallow);
+  Json header = parse_json(bytes.substr(length_bytes, length));
+  limits::tensors.require(header.size() - header.count("__metadata__"));
+  return header;
 }
 
 TensorFile parse(std::span<char> contents, Device device) {
@@ -111,7 +110,9 @@ TensorFile parse(std::span<char> contents, Device device) {
 }  // namespace
 
 void write_safetensors(const Path& path, const TensorFile& file) {
-  Json header{{"__metadata__", file.metadata}};
+  if (std::ssize(file.tensors) > limits::tensors.most)
+    fail("cannot write {}: a file holds at most {} tensors", path.string(), limits::tensors.most);
+  nlohmann::ordered_json header{{"__metadata__", file.metadata}};
   header["__metadata__"][std::string(checksum_key)] = blank_checksum;
   int64_t data_bytes = 0;
   for (const auto& [name, tensor] : file.tensors) {

@@ -11,9 +11,9 @@ Tensor make_initial(const Shape& shape, const nn::Init& init, DType dtype, Devic
 
   const TensorType type(dtype, shape);
   const Draws draws = next_draws();
-  Tensor made;
+  const Tensor row_major = allocate_tensor({dtype, {type.size()}}, Device::cpu());
   visit_dtype(dtype, [&]<class T>(std::type_identity<T>) {
-    std::vector<T> values(type.size());
+    const std::span values(static_cast<T*>(address_of(row_major)), type.size());
     Words words{};
     for (size_t i = 0; i < values.size(); ++i) {
       if (init.kind == Kind::normal) {
@@ -23,9 +23,8 @@ Tensor make_initial(const Shape& shape, const nn::Init& init, DType dtype, Devic
       if (i % words.size() == 0) words = draws.words(i / words.size());
       values[i] = convert<T>(init.scale * (2.0 * unit_interval(words.at(i % words.size())) - 1));
     }
-    made = from_row_major_bytes(values.data(), type, device);
   });
-  return made;
+  return from_row_major_bytes(address_of(row_major), type, device);
 }
 
 }  // namespace convoy::detail

@@ -4,11 +4,14 @@
 
 #include "convoy/ops.hpp"
 #include "graph/errors.hpp"
+#include "graph/limits.hpp"
 #include "graph/trace.hpp"
 #include "nn/layer_types.hpp"
 
 namespace convoy::detail {
 namespace {
+
+constexpr int64_t most_times = 1000;
 
 /// Runs layers in order, keeping the results that later ones ask for by name.
 class LayerList final : public nn::Module {
@@ -111,7 +114,6 @@ class LayerList final : public nn::Module {
   static std::unique_ptr<nn::Module> read_repeat(AttributeReader& read,
                                                  const std::vector<LayerSpec>& body,
                                                  int64_t outputs) {
-    constexpr int64_t most_times = 1000;
     const auto times = read.required<int64_t>("times");
     read.finish();
     if (times < 1 || times > most_times || body.empty()) {
@@ -125,6 +127,19 @@ class LayerList final : public nn::Module {
 
   std::vector<Step> steps_;
 };
+
+/// Throws as soon as there are too many, before repeats of repeats can fill the memory.
+int64_t count_layers(const std::vector<LayerSpec>& specs) {
+  int64_t count = 0;
+  for (const LayerSpec& spec : specs) {
+    const auto found = spec.attributes.values.find("times");
+    const auto* times =
+        found == spec.attributes.values.end() ? nullptr : std::get_if<int64_t>(&found->second);
+    count += 1 + std::clamp<int64_t>(times ? *times : 1, 1, most_times) * count_layers(spec.layers);
+    if (count > limits::layers.most) spec.attributes.rethrow({"", limits::layers.excess()});
+  }
+  return count;
+}
 
 }  // namespace
 
@@ -141,6 +156,7 @@ void LocatedAttributes::rethrow(const AttributeError& error) const {
 
 std::unique_ptr<nn::Module> build_layer_list(const std::vector<LayerSpec>& layers,
                                              int64_t outputs) {
+  count_layers(layers);
   return std::make_unique<LayerList>(layers, outputs);
 }
 

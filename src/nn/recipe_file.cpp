@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "graph/errors.hpp"
+#include "graph/limits.hpp"
 
 namespace convoy::detail {
 namespace {
@@ -14,10 +15,10 @@ class RecipeParser {
   explicit RecipeParser(std::string source) : source_(std::move(source)) {}
 
   /// The whole recipe has the form of a layer: keys, and perhaps a list of layers.
-  [[nodiscard]] LayerSpec read(const toml::table& table) const {
+  [[nodiscard]] LayerSpec read(const toml::table& table, int depth = 0) const {
     LayerSpec spec;
     spec.attributes.places[""] = place_of(table);
-    add_keys(table, "", spec);
+    add_keys(table, "", spec, depth);
     return spec;
   }
 
@@ -26,7 +27,10 @@ class RecipeParser {
     return fmt::format("{}:{}", source_, node.source().begin.line);
   }
 
-  void add_keys(const toml::table& table, const std::string& prefix, LayerSpec& spec) const {
+  void add_keys(const toml::table& table, const std::string& prefix, LayerSpec& spec,
+                int depth) const {
+    if (depth > limits::nesting.most)
+      fail<UsageError>("{}: {}", place_of(table), limits::nesting.excess());
     for (const auto& [name, node] : table) {
       const std::string key = prefix + std::string(name.str());
       if (key == "layers") {
@@ -35,9 +39,9 @@ class RecipeParser {
                            place_of(node));
         }
         for (const toml::node& layer : *node.as_array())
-          spec.layers.push_back(read(*layer.as_table()));
+          spec.layers.push_back(read(*layer.as_table(), depth + 1));
       } else if (node.is_table()) {
-        add_keys(*node.as_table(), key + ".", spec);
+        add_keys(*node.as_table(), key + ".", spec, depth + 1);
       } else {
         spec.attributes.values[key] = value_of(key, node);
         spec.attributes.places[key] = place_of(node);
@@ -69,6 +73,35 @@ class RecipeParser {
   std::string source_;
 };
 
+/// Where the string that opens at `start` ends.
+size_t end_of_string(std::string_view text, size_t start) {
+  const char quote = text[start];
+  const std::string triple(3, quote);
+  const std::string_view closing = text.substr(start, text.substr(start, 3) == triple ? 3 : 1);
+  size_t at = start + closing.size();
+  while (at < text.size() && !text.substr(at).starts_with(closing))
+    at += quote == '"' && text[at] == '\\' ? 2 : 1;
+  // A long string may end in quotes of its own.
+  return closing.size() == 1 ? at + 1 : text.find_first_not_of(quote, at);
+}
+
+/// toml++ makes a table for each part of a dotted key, and recurses through them without a limit.
+int64_t most_parts_of_a_key(std::string_view text) {
+  int64_t most = 1;
+  int64_t parts = 1;
+  for (size_t at = 0; at < text.size();) {
+    const char letter = text[at];
+    if (letter == '.') most = std::max(most, ++parts);
+    if (letter == '=' || letter == ',' || letter == '\n') parts = 1;
+    if (letter == '"' || letter == '\'') {
+      at = end_of_string(text, at);
+    } else {
+      at = letter == '#' ? text.find('\n', at) : at + 1;
+    }
+  }
+  return most;
+}
+
 void format_table(const Attributes& attributes, const std::vector<LayerSpec>& layers,
                   const std::string& path, std::string& text) {
   for (const auto& [key, value] : attributes)
@@ -82,6 +115,10 @@ void format_table(const Attributes& attributes, const std::vector<LayerSpec>& la
 }  // namespace
 
 RecipeFile parse_recipe(std::string_view text, const std::string& source) {
+  if (std::ssize(text) > limits::recipe_bytes.most)
+    fail<UsageError>("{}: {}", source, limits::recipe_bytes.excess());
+  if (most_parts_of_a_key(text) > limits::nesting.most)
+    fail<UsageError>("{}: {}", source, limits::nesting.excess());
   if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) {
     fail<UsageError>("{} is in UTF-16; save it as UTF-8", source);
   }

@@ -31,7 +31,8 @@ struct SgdRule {
   static constexpr bool counts_updates = false;
   double momentum = 0;
   bool nesterov = false;
-  /// Whether the rate scales what enters the velocity, instead of what leaves it.
+  /// Whether the rate scales what enters the velocity, instead of what leaves it. That velocity
+  /// points against the gradient.
   bool classical = false;
 
   void attributes(auto& visit) {
@@ -54,8 +55,8 @@ struct SgdRule {
   };
   template <class T>
   [[nodiscard]] CONVOY_HOST_DEVICE Step<T> begin(const UpdateContext& context) const {
-    return {T(classical ? 1 : context.rate),
-            T(classical ? context.rate : 1),
+    return {T(classical ? -1 : context.rate),
+            T(classical ? -context.rate : 1),
             T(context.weight_decay),
             T(momentum),
             T(nesterov ? 1 : 0),

@@ -1,8 +1,7 @@
 #include "train/checkpoint.hpp"
 
-#include <nlohmann/json.hpp>
-
 #include "graph/errors.hpp"
+#include "model/json_text.hpp"
 #include "model/model_file.hpp"
 
 namespace convoy::detail {
@@ -24,7 +23,7 @@ Checkpoint load_checkpoint(const Readable& source) {
   interpret_safetensors(source, Device::cpu(), [&](const TensorFile& file) {
     checkpoint.model = model_of(file, Device::cpu());
     if (!file.metadata.contains("convoy.run")) fail("it is a model, and no checkpoint");
-    const auto run = nlohmann::json::parse(file.metadata.at("convoy.run"));
+    const auto run = parse_json(file.metadata.at("convoy.run"));
     checkpoint.state = {run.at("step"), run.at("train_s")};
     if (checkpoint.state.step < 0 || checkpoint.state.seconds < 0) fail("its step is damaged");
     checkpoint.validation_fingerprint = run.at("validation_fingerprint");

@@ -8,7 +8,6 @@ import signal
 import subprocess
 import time
 
-import numpy as np
 import pytest
 from idx_files import write_part
 from mpi_launcher import Launcher
@@ -45,7 +44,13 @@ class Run:
 
     def start(self, *flags, **options):
         words = [self.convoy.program, *self.arguments, "--checkpoint-every", 0, *flags]
-        return subprocess.Popen([*map(str, words)], stderr=subprocess.PIPE, stdout=subprocess.DEVNULL, text=True, **options)
+        return subprocess.Popen(
+            [*map(str, words)],
+            stderr=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            text=True,
+            **options,
+        )
 
     def wait_for_progress(self, process, beyond=0):
         while process.poll() is None and step_of(self.checkpoint) <= beyond:
@@ -67,7 +72,9 @@ def rich(convoy, data, tmp_path):
     (tmp_path / "rich.toml").write_text(RICH_RECIPE)
 
     def make(name, device="cpu", source=data):
-        return Run(convoy, tmp_path / name, source, "--recipe", tmp_path / "rich.toml", "--device", device)
+        return Run(
+            convoy, tmp_path / name, source, "--recipe", tmp_path / "rich.toml", "--device", device
+        )
 
     return make
 
@@ -101,7 +108,9 @@ def test_kills_at_random_moments_change_no_bit(rich, device, request):
 def test_each_task_resumes_to_the_bits_of_an_unbroken_run(convoy, task, tmp_path):
     source, flags = write_task(task, tmp_path / "data")
     steps = 3000 if task == "regress" else 150
-    whole, broken = (Run(convoy, tmp_path / name, source, *flags, "--steps", steps) for name in "ab")
+    whole, broken = (
+        Run(convoy, tmp_path / name, source, *flags, "--steps", steps) for name in "ab"
+    )
     whole.finish()
     assert broken.interrupt()[1] == 130
     broken.finish("--resume")
@@ -115,7 +124,7 @@ def test_streamed_fine_tuning_resumes_without_its_starting_model(convoy, model, 
     flags = ("--model", start, "--freeze", "1", "--recipe", tmp_path / "r.toml", "--device", "cpu")
     whole, broken = (Run(convoy, tmp_path / name, pictures, *flags) for name in "ab")
     whole.finish()
-    assert "decoded as" in broken.interrupt()[0]
+    assert "data streamed" in broken.interrupt()[0]
     start.unlink()
     broken.finish("--resume")
     assert broken.model.read_bytes() == whole.model.read_bytes()
@@ -190,7 +199,10 @@ def test_data_is_known_by_its_contents(convoy, rich, stopped, data, tmp_path):
         assert f"changed data: the {named}" in convoy.refusal(*elsewhere.arguments, "--resume")
     shutil.copytree(data, moved, dirs_exist_ok=True)
     # The checkpoint has the settings.
-    assert convoy.result("train", moved, "-o", stopped.model, "--resume", "--threads", 1)["steps"] == 600
+    assert (
+        convoy.result("train", moved, "-o", stopped.model, "--resume", "--threads", 1)["steps"]
+        == 600
+    )
 
 
 def test_a_run_stopped_on_three_ranks_finishes_on_two(convoy, rich, device):
@@ -231,7 +243,13 @@ def test_a_flipped_byte_is_detected(convoy, stopped, model, tmp_path):
     ]:
         whole = path.read_bytes()
         header = 8 + int.from_bytes(whole[:8], "little")
-        places = [0, 8, whole.index(b"convoy.crc32"), whole.index(b"convoy.version"), len(whole) - 1]
+        places = [
+            0,
+            8,
+            whole.index(b"convoy.crc32"),
+            whole.index(b"convoy.version"),
+            len(whole) - 1,
+        ]
         for place in places + draws.sample(range(header), 20) + draws.sample(range(len(whole)), 5):
             flipped = whole[place] ^ (1 << draws.randrange(8))
             path.write_bytes(whole[:place] + bytes([flipped]) + whole[place + 1 :])
@@ -242,7 +260,9 @@ def test_a_flipped_byte_is_detected(convoy, stopped, model, tmp_path):
 @pytest.mark.parametrize("task", ["classify", "regress", "upscale"])
 def test_a_far_too_high_rate_stops_with_an_explanation(convoy, task, optimizer, device, tmp_path):
     source, flags = write_task(task, tmp_path / "data", device)
-    done = convoy.run("train", source, "-o", tmp_path / "m", *flags, "--lr", "1e6", "--optimizer", optimizer)
+    done = convoy.run(
+        "train", source, "-o", tmp_path / "m", *flags, "--lr", "1e6", "--optimizer", optimizer
+    )
     assert done.returncode == 1
     assert "try a lower learning rate" in done.stderr.splitlines()[-1]
     assert not (tmp_path / "m").exists()
@@ -258,7 +278,16 @@ def test_a_step_that_cannot_fit_says_which_batch_would(convoy, tmp_path):
         ' { type = "conv2d", channels = 12, kernel = 1 }, { type = "pixel_shuffle", factor = 2 }]'
     )
     flags = ("--recipe", tmp_path / "wide.toml", "--scale", 2, "--size", 16, "--steps", 1)
-    run = Run(convoy, tmp_path / "run", write_blocks(tmp_path / "photos"), *flags, "--device", "cpu", "--threads", 2)
+    run = Run(
+        convoy,
+        tmp_path / "run",
+        write_blocks(tmp_path / "photos"),
+        *flags,
+        "--device",
+        "cpu",
+        "--threads",
+        2,
+    )
     with run.start("--batch", 4096, preexec_fn=limit_memory) as process:
         refusal = process.stderr.read().splitlines()[-1]
     assert "a step on a batch of 4096 needs" in refusal

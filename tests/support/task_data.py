@@ -5,10 +5,12 @@ from picture_files import blocks, save, write_blocks, write_classes
 
 TASKS = ["classify", "regress", "upscale", "denoise", "colorize", "translate", "segment"]
 
-HIDDEN = '{ type = "conv2d", channels = 4, kernel = 3, padding = 1 }, { type = "batch_norm" }, { type = "relu" }'
+HIDDEN = """{ type = "conv2d", channels = 4, kernel = 3, padding = 1 },
+    { type = "batch_norm" }, { type = "relu" }"""
 ENDINGS = {
     "classify": '{ type = "max_pool2d", kernel = 4 }, { type = "linear" }',
-    "upscale": '{ type = "conv2d", channels = 12, kernel = 1 }, { type = "pixel_shuffle", factor = 2 }',
+    "upscale": """{ type = "conv2d", channels = 12, kernel = 1 },
+        { type = "pixel_shuffle", factor = 2 }""",
 }
 
 
@@ -35,7 +37,11 @@ def write_task(task, folder, device="cpu"):
     """The data's path, and flags."""
     (folder / "samples").mkdir(parents=True)
     ending = ENDINGS.get(task, '{ type = "conv2d", kernel = 1 }')
-    layers = '{ type = "linear", outputs = 4 }, { type = "relu" }, { type = "linear" }' if task == "regress" else f"{HIDDEN}, {ending}"
+    layers = (
+        '{ type = "linear", outputs = 4 }, { type = "relu" }, { type = "linear" }'
+        if task == "regress"
+        else f"{HIDDEN}, {ending}"
+    )
     (folder / "recipe.toml").write_text(f'task = "{task}"\nbatch = 8\nlayers = [{layers}]')
     flags = ["--recipe", folder / "recipe.toml", "--device", device]
     return write_samples(task, folder / "samples"), flags + ["--noise", 20] * (task == "denoise")

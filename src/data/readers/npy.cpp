@@ -8,6 +8,7 @@
 #include <numeric>
 
 #include "graph/errors.hpp"
+#include "graph/limits.hpp"
 #include "graph/tensor_data.hpp"
 
 namespace convoy::detail {
@@ -111,6 +112,7 @@ void NpyArray::read(int64_t file_bytes, const ReadBytes& read_bytes) {
   for (int place = 0; place < (version == 1 ? 2 : 4); ++place) {
     header_bytes |= int64_t{static_cast<uint8_t>(take(1)[0])} << 8 * place;
   }
+  if (header_bytes > limits::array_header.most) refuse(limits::array_header.excess());
   const std::string header = take(header_bytes);
 
   if (after_key(header, "descr").starts_with('[')) {

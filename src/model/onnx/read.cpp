@@ -2,6 +2,7 @@
 #include <protozero/exception.hpp>
 
 #include "graph/errors.hpp"
+#include "graph/limits.hpp"
 #include "model/onnx/elements.hpp"
 #include "model/onnx/import.hpp"
 #include "model/onnx/node_order.hpp"
@@ -135,6 +136,9 @@ void read_graph(Message message, TensorReader& tensors, File& file) {
       case bytes_field(15): fail("sparse initializers are not supported");
       default: message.skip();
     }
+    limits::nodes.require(file.nodes.size());
+    limits::tensors.require(
+        std::max({file.initializers.size(), file.inputs.size(), file.outputs.size()}));
   }
   std::erase_if(file.inputs,
                 [&](const Port& port) { return file.initializers.contains(port.name); });

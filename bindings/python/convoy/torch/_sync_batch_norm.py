@@ -88,7 +88,11 @@ class SyncBatchNorm(_BatchNorm):
             return parameter.to(wide)
 
         y, mean, variance = _Normalize.apply(
-            pictures, values_of(self.weight, 1), values_of(self.bias, 0), self.eps, self.process_group
+            pictures,
+            values_of(self.weight, 1),
+            values_of(self.bias, 0),
+            self.eps,
+            self.process_group,
         )
         if self.track_running_stats and self.running_mean is not None:
             self._follow(mean, variance)
