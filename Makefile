@@ -3,6 +3,7 @@
 
 CUDA ?= AUTO
 WERROR ?= OFF
+FUZZ_SECONDS ?= 300
 FASHION_MNIST ?= /usr/share/datasets/fashion-mnist
 export FASHION_MNIST
 
@@ -11,6 +12,7 @@ BUILD_PACKAGES := g++ cmake ninja-build ccache libdnnl-dev libfmt-dev libcli11-d
   zlib1g-dev libdeflate-dev libopenmpi-dev openmpi-bin libprotozero-dev
 TEST_PACKAGES := libgtest-dev libgmock-dev librapidcheck-dev libonnx-testdata \
   dataset-fashion-mnist python3-dev pkgconf elixir erlang-dev erlang-inets erlang-ssl
+CLANG_PACKAGES := clang-19 libclang-rt-19-dev libomp-19-dev
 LINT_PACKAGES := clang-format-19 clang-tidy-19 libomp-19-dev
 
 install := scripts/install-packages
@@ -20,10 +22,13 @@ venv := .venv/bin
 cxx_files = $(shell find include src cli bindings examples tests -regex '.*\.\(c\|h\|cpp\|hpp\|cu\|cuh\)')
 mix := cd bindings/elixir && CMAKE_PREFIX_PATH="$(CURDIR)/build" MIX_BUILD_ROOT="$(CURDIR)/build/elixir" \
   ELIXIR_ERL_OPTIONS=+fnu mix
+# With these, ccache serves the wheel's build from the preset's.
+cached := CXX="$${CXX:-c++}" CCACHE_BASEDIR="$(CURDIR)" CMAKE_CXX_COMPILER_LAUNCHER=ccache \
+  CMAKE_CUDA_COMPILER_LAUNCHER=ccache
 with_tests := -DCONVOY_TESTS=ON -DCONVOY_PYTHON=ON -DPython_EXECUTABLE="$(CURDIR)/$(venv)/python"
 
 .PHONY: all demo packages wheel configure-tests build-tests test test-gpu test-sanitize test-peer \
-  test-packages bench stubs lint format clean
+  test-races test-packages fuzz bench stubs lint format clean
 
 all:
 	@$(install) $(BUILD_PACKAGES)
@@ -46,8 +51,7 @@ packages: all
 wheel: .venv/dev .venv/wheel
 	@$(install) $(BUILD_PACKAGES) python3-dev
 	rm -rf build-wheel/plain
-	CCACHE_BASEDIR="$(CURDIR)" CMAKE_CXX_COMPILER_LAUNCHER=ccache CMAKE_CUDA_COMPILER_LAUNCHER=ccache \
-	  $(venv)/pip wheel --disable-pip-version-check --no-build-isolation --no-deps --wheel-dir build-wheel/plain \
+	$(cached) $(venv)/pip wheel --disable-pip-version-check --no-build-isolation --no-deps --wheel-dir build-wheel/plain \
 	  --config-settings cmake.define.CONVOY_CUDA=$(CUDA) --config-settings cmake.define.CONVOY_WERROR=$(WERROR) .
 	PATH="$(CURDIR)/$(venv):$$PATH" auditwheel repair --exclude 'libcublas*' --exclude 'libcudnn*' \
 	  --wheel-dir dist build-wheel/plain/*.whl
@@ -77,6 +81,19 @@ test-sanitize: .venv/dev
 	ctest --test-dir build-sanitize --output-on-failure --tests-regex cpu
 	CONVOY_BUILD=build-sanitize $(venv)/pytest -q tests/cli -k 'not fashion_mnist' -m 'not unsanitized'
 
+# ThreadSanitizer understands Clang's OpenMP, through Archer, and not GCC's.
+test-races:
+	@$(install) $(BUILD_PACKAGES) $(TEST_PACKAGES) $(CLANG_PACKAGES)
+	cmake --preset races --log-level=WARNING
+	cmake --build build-races --target convoy_race_tests
+	TSAN_OPTIONS=ignore_noninstrumented_modules=1:halt_on_error=1 build-races/bin/convoy_race_tests --gtest_brief=1
+
+fuzz: .venv/dev
+	@$(install) $(BUILD_PACKAGES) $(CLANG_PACKAGES) libonnx-testdata
+	cmake --preset fuzz --log-level=WARNING
+	cmake --build build-fuzz --target convoy_fuzzer
+	$(venv)/python tests/fuzz/run.py build-fuzz $(FUZZ_SECONDS) $(FUZZ_TARGETS)
+
 test-peer: build-tests .venv/peer
 	$(venv)/pytest -q -s tests/peer
 
@@ -95,6 +112,7 @@ lint: configure-tests
 	@$(install) $(LINT_PACKAGES)
 	@clang-format-19 --dry-run --Werror $(cxx_files)
 	$(venv)/python scripts/tidy.py build
+	$(venv)/python scripts/check_layers.py
 	$(venv)/ruff check
 	$(venv)/ruff format --check
 	$(venv)/mypy

@@ -1,8 +1,8 @@
 // The public class of convoy/model.hpp, over the predictor and the painter.
 #include "convoy/model.hpp"
-#include "data/pictures/caller_pixels.hpp"
 #include "data/readers/array_samples.hpp"
 #include "graph/errors.hpp"
+#include "model/caller_pixels.hpp"
 #include "model/onnx/import.hpp"
 #include "model/onnx/run_graph.hpp"
 #include "model/onnx_model.hpp"

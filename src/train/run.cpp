@@ -35,6 +35,18 @@ void require_shift_fits(const Recipe& recipe, const TrainingData& data) {
   }
 }
 
+/// Adam's steps are bounded, so a rate that ruins the weights may leave every number finite. The
+/// tasks' losses are on a scale of 1.
+void require_no_explosion(const Progress& progress, double first_loss) {
+  constexpr double most_growth = 1e4;
+  if (progress.loss > most_growth * std::fmax(first_loss, 1)) {
+    fail(
+        "training diverged: by step {}, the loss had grown from {:.3g} to {:.3g}; try a lower "
+        "learning rate",
+        progress.step, first_loss, progress.loss);
+  }
+}
+
 class Run {
  public:
   Run(const TrainingJob& job, TrainingData data, const std::optional<Model>& earlier, Device device)
@@ -122,7 +134,10 @@ class Run {
   Progress take_steps(std::optional<RunLog>& log) {
     FitOptions options = recipe_.settings.fit_options(device_, job_->ranks);
     options.batch = feeding_.batch;
+    std::optional<double> first_loss;
     options.callback = [&](const Progress& progress) {
+      if (!first_loss) first_loss = progress.loss;
+      require_no_explosion(progress, *first_loss);
       const bool goes_on = job_->on_progress(progress);
       if (log) log->add(progress);
       return goes_on;

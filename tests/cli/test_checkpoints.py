@@ -1,12 +1,14 @@
 """Runs that are interrupted, killed, or cannot write, and what they leave."""
 
 import json
+import os
 import random
 import resource
 import shutil
 import signal
 import subprocess
 import time
+from pathlib import Path
 
 import pytest
 from idx_files import write_part
@@ -42,8 +44,8 @@ class Run:
         self.convoy, self.model, self.checkpoint = convoy, folder / "m", folder / "m.ckpt"
         self.arguments = ("train", data, "-o", self.model, *flags)
 
-    def start(self, *flags, **options):
-        words = [self.convoy.program, *self.arguments, "--checkpoint-every", 0, *flags]
+    def start(self, *flags, every=0, **options):
+        words = [self.convoy.program, *self.arguments, "--checkpoint-every", every, *flags]
         return subprocess.Popen(
             [*map(str, words)],
             stderr=subprocess.PIPE,
@@ -56,11 +58,18 @@ class Run:
         while process.poll() is None and step_of(self.checkpoint) <= beyond:
             time.sleep(0.001)
 
-    def interrupt(self, *flags, by=signal.SIGINT):
-        with self.start(*flags) as process:
-            self.wait_for_progress(process)
-            process.send_signal(by)
-            return process.communicate()[1], process.returncode
+    def interrupt(self):
+        """Gives what it said. A short run may finish first, and is then tried again."""
+        for _ in range(20):
+            with self.start() as process:
+                self.wait_for_progress(process)
+                process.send_signal(signal.SIGINT)
+                said = process.stderr.read()
+            if not self.model.exists():
+                break
+            self.model.unlink()
+        assert process.returncode == 130, said
+        return said
 
     def finish(self, *flags):
         return self.convoy.result(*self.arguments, *flags)
@@ -82,7 +91,7 @@ def rich(convoy, data, tmp_path):
 @pytest.fixture
 def stopped(rich):
     run = rich("stopped")
-    assert run.interrupt()[1] == 130
+    run.interrupt()
     return run
 
 
@@ -112,7 +121,7 @@ def test_each_task_resumes_to_the_bits_of_an_unbroken_run(convoy, task, tmp_path
         Run(convoy, tmp_path / name, source, *flags, "--steps", steps) for name in "ab"
     )
     whole.finish()
-    assert broken.interrupt()[1] == 130
+    broken.interrupt()
     broken.finish("--resume")
     assert broken.model.read_bytes() == whole.model.read_bytes()
 
@@ -124,7 +133,7 @@ def test_streamed_fine_tuning_resumes_without_its_starting_model(convoy, model, 
     flags = ("--model", start, "--freeze", "1", "--recipe", tmp_path / "r.toml", "--device", "cpu")
     whole, broken = (Run(convoy, tmp_path / name, pictures, *flags) for name in "ab")
     whole.finish()
-    assert "data streamed" in broken.interrupt()[0]
+    assert "data streamed" in broken.interrupt()
     start.unlink()
     broken.finish("--resume")
     assert broken.model.read_bytes() == whole.model.read_bytes()
@@ -133,13 +142,12 @@ def test_streamed_fine_tuning_resumes_without_its_starting_model(convoy, model, 
 @pytest.mark.parametrize(("by", "status"), [(signal.SIGINT, 130), (signal.SIGTERM, 143)])
 def test_a_signal_leaves_a_checkpoint_of_the_last_step(rich, by, status):
     run = rich("run")
-    with run.start("--checkpoint-every", 1000) as process:
-        while not process.stderr.readline().startswith("device"):
-            pass
+    with run.start("--steps", 10**7, every=1000) as process:
+        assert any(line.startswith("device") for line in process.stderr)
         process.send_signal(by)
         said = process.stderr.read()
     assert process.returncode == status
-    assert f"stopped after step {step_of(run.checkpoint)} of 600; give --resume" in said
+    assert f"stopped after step {step_of(run.checkpoint)} of {10**7}; give --resume" in said
     assert not run.model.exists()
 
 
@@ -210,9 +218,12 @@ def test_a_run_stopped_on_three_ranks_finishes_on_two(convoy, rich, device):
     arguments = (*run.arguments[1:], "--precision", "f32")
     with launcher.start(*[(*arguments, "--checkpoint-every", 0)] * 3) as job:
         run.wait_for_progress(job)
-        job.terminate()
+        # One rank alone gets the signal, and all must stop at one step.
+        ranks = Path(f"/proc/{job.pid}/task/{job.pid}/children").read_text().split()
+        os.kill(int(ranks[-1]), signal.SIGTERM)
         said = job.communicate()[1]
-    assert 0 < step_of(run.checkpoint) < 600, said
+    assert job.returncode == 143, said
+    assert f"stopped after step {step_of(run.checkpoint)} of 600" in said
     result = launcher.result(2, *arguments, "--resume")
     expected = rich("whole", device).finish("--precision", "f32")
     assert result["steps"] == 600
@@ -228,7 +239,7 @@ def test_a_write_error_leaves_the_earlier_files_whole(stopped, model, every):
 
     shutil.copy(model, stopped.model)
     before = {path: path.read_bytes() for path in stopped.model.parent.iterdir()}
-    with stopped.start("--resume", "--checkpoint-every", every, preexec_fn=limit_files) as process:
+    with stopped.start("--resume", every=every, preexec_fn=limit_files) as process:
         said = process.stderr.read()
     assert process.returncode == 1
     assert f"cannot write {stopped.model}{'' if every else '.ckpt'}: File too large" in said

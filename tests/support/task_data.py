@@ -45,3 +45,10 @@ def write_task(task, folder, device="cpu"):
     (folder / "recipe.toml").write_text(f'task = "{task}"\nbatch = 8\nlayers = [{layers}]')
     flags = ["--recipe", folder / "recipe.toml", "--device", device]
     return write_samples(task, folder / "samples"), flags + ["--noise", 20] * (task == "denoise")
+
+
+def answer_of(model):
+    """Some of the numbers that a model of the Python package gives for a fixed input."""
+    shape = (1, *model.input_shape)
+    (y,) = model.run(np.sin(np.arange(np.prod(shape))).reshape(shape) / 2 + 0.5)
+    return y.ravel()[:: y.size // 16 + 1].astype(float)

@@ -1,4 +1,4 @@
-#include "data/pictures/caller_pixels.hpp"
+#include "model/caller_pixels.hpp"
 
 #include <cmath>
 #include <cstring>

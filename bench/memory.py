@@ -1,0 +1,70 @@
+"""Shows whether memory stays flat, over many steps and over many sizes of picture.
+
+It needs the Python package: memory.py [DEVICE].
+"""
+
+import json
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+import convoy
+import numpy as np
+
+STEPS = 100_000
+SIZES = 1000
+
+
+def resident_mib() -> float:
+    pages = int(Path("/proc/self/statm").read_text().split()[1])
+    return round(pages * os.sysconf("SC_PAGESIZE") / 2**20, 1)
+
+
+def over_steps(pictures: convoy.Tensor, output: Path, device: str) -> list[float]:
+    tenths: list[float] = []
+
+    def note(progress: convoy.Progress) -> None:
+        if progress.step >= (len(tenths) + 1) * STEPS // 10:
+            tenths.append(resident_mib())
+
+    data = (pictures, np.arange(pictures.shape[0]) % 10)
+    convoy.train(
+        data,
+        output,
+        steps=STEPS,
+        batch=4,
+        size=8,
+        checkpoint_every=1,
+        device=device,
+        callback=note,
+        quiet=True,
+    )
+    return tenths
+
+
+def over_sizes(model: convoy.Model) -> list[float]:
+    sides = np.random.default_rng(0).permutation(
+        [(h, w) for h in range(20, 260, 6) for w in range(20, 270, 10)]
+    )
+    tenths = []
+    for count, (height, width) in enumerate(sides[:SIZES], 1):
+        model.predict(np.zeros((height, width, 3), np.uint8))
+        if count % (SIZES // 10) == 0:
+            tenths.append(resident_mib())
+    return tenths
+
+
+def main() -> None:
+    device = sys.argv[1] if len(sys.argv) > 1 else "cpu"
+    pictures = convoy.tensor(np.random.default_rng(0).integers(0, 256, (400, 32, 32, 3), np.uint8))
+    with tempfile.TemporaryDirectory() as folder:
+        output = Path(folder, "model")
+        print(json.dumps({"steps": over_steps(pictures, output, device)}), flush=True)
+        print(json.dumps({"classify": over_sizes(convoy.load(output, device=device))}), flush=True)
+        upscaler = convoy.train(pictures, output, scale=2, steps=1, device=device, quiet=True)
+        print(json.dumps({"upscale": over_sizes(upscaler)}))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,89 @@
+"""Sound files of each kind, for the fuzzer to start from."""
+
+import gzip
+import io
+import os
+import struct
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+ROOT = Path(__file__).resolve().parents[2]
+ONNX_CASES = Path(os.environ.get("ONNX_TESTDATA", "/usr/share/libonnx-testdata/data"))
+PIXELS = (np.arange(6 * 5 * 4) * 37 % 256).astype(np.uint8).reshape(6, 5, 4)
+LABELS = np.arange(6, dtype=np.uint8) % 2
+
+
+def contents(folder, pattern):
+    return [path.read_bytes() for path in folder.glob(pattern) if path.stat().st_size < 30000]
+
+
+def saved(write):
+    write(buffer := io.BytesIO())
+    return buffer.getvalue()
+
+
+def pictures(kind, modes):
+    images = [Image.fromarray(PIXELS).convert(mode) for mode in modes]
+    return [saved(lambda file, image=image: image.save(file, kind)) for image in images]
+
+
+def run_length_bitmap(bits, compression):
+    rows = b"\3\1\0\3\1\0\1\0\0\0\0\2\1\1\2\1\0\1"
+    header = struct.pack("<IiiHHIIiiII", 40, 8, 3, 1, bits, compression, len(rows), 0, 0, 2, 0)
+    return b"BM" + struct.pack("<III", 62 + len(rows), 0, 62) + header + bytes(range(8)) + rows
+
+
+def idx():
+    def file(array):
+        return struct.pack(f">4B{array.ndim}I", 0, 0, 8, array.ndim, *array.shape) + array.tobytes()
+
+    for pack in (bytes, gzip.compress):
+        for array in (PIXELS, PIXELS[..., None]):
+            yield bytes([len(labels := pack(file(LABELS)))]) + labels + pack(file(array))
+
+
+def npy():
+    kinds = ["u1", ">u2", "f2", "f4", "<i8", "?", "U3", "g"]
+    arrays = [PIXELS.astype(kind) for kind in kinds] + [PIXELS[0], PIXELS.T, PIXELS[None]]
+    return [saved(lambda file, array=array: np.save(file, array)) for array in arrays]
+
+
+def npz():
+    for y in (LABELS, LABELS.astype("U2"), np.eye(6), PIXELS > 99, LABELS / 3):
+        yield saved(lambda file, y=y: np.savez(file, x=PIXELS, y=y))
+        yield saved(lambda file, y=y: np.savez_compressed(file, x_train=PIXELS[:, 0], y_train=y))
+
+
+def csv():
+    table = 'id,"size, m",kind,when,price\n1,2.5,a,2020-01-02,$3\n2,,b,,4%\n3,1e3,"c""",NA,5\n'
+    others = ["Title\n\na;b\n1,5;2\n1.000,25;x\n", "1\t2\n3\t4\n", "file,label\na.png,cat\n"]
+    texts = [text.encode() for text in (table, *others)]
+    return [*texts, table.encode("utf-16"), gzip.compress(texts[0], mtime=0)]
+
+
+def exif():
+    for order in "<>":
+        start = b"II*\0" if order == "<" else b"MM\0*"
+        yield b"Exif\0\0" + start + struct.pack(f"{order}IHHHIHHI", 8, 1, 0x112, 3, 1, 6, 0, 0)
+
+
+SEEDS = {
+    "model": lambda: contents(ROOT / "tests/fixtures", "*/*.safetensors"),
+    "onnx": lambda: contents(ONNX_CASES, "*/*/model.onnx"),
+    "checkpoint": lambda: contents(ROOT / "tests/fixtures", "*/*.ckpt"),
+    "recipe": lambda: contents(ROOT / "recipes", "*.toml"),
+    "csv": csv,
+    "npz": npz,
+    "npy": npy,
+    "idx": idx,
+    "cifar": lambda: [bytes(3073) + b"\1" * 3073 + b"cat\r\n\ndog \n"],
+    "bmp": lambda: [
+        *pictures("BMP", ["1", "L", "P", "RGB", "RGBA"]),
+        run_length_bitmap(8, 1),
+        run_length_bitmap(4, 2),
+    ],
+    "pnm": lambda: [*pictures("PPM", ["1", "L", "RGB"]), b"P1\n#c\n2 1\n01", b"P3 1 1 999 1 2 3 "],
+    "exif": exif,
+}

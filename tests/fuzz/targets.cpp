@@ -1,0 +1,140 @@
+#include "fuzz/targets.hpp"
+
+#include <fstream>
+
+#include "data/checksum.hpp"
+#include "data/pictures/codecs.hpp"
+#include "data/pictures/orientation.hpp"
+#include "data/readers/source.hpp"
+#include "graph/errors.hpp"
+#include "model/footprint.hpp"
+#include "model/open_model.hpp"
+#include "model/predictor.hpp"
+#include "plan/program.hpp"
+#include "support/scratch_folder.hpp"
+#include "train/checkpoint.hpp"
+#include "train/recipe.hpp"
+#include "train/run_log.hpp"
+
+namespace convoy::test {
+namespace {
+
+using namespace detail;
+
+/// For the readers that take a path. Each target's files have a folder of their own.
+Path written(std::string_view name, std::string_view bytes) {
+  static const ScratchFolder folder;
+  const Path path = folder / name;
+  std::filesystem::create_directories(path.parent_path());
+  std::ofstream(path, std::ios::binary).write(bytes.data(), std::ssize(bytes));
+  return path;
+}
+
+/// With its checksum mended, or no change would get past that.
+std::string resealed(std::string_view file) {
+  constexpr std::string_view opening = R"("convoy.crc32":")";
+  constexpr size_t digits = 8;
+  std::string bytes(file);
+  const size_t found = bytes.find(opening);
+  if (found == std::string::npos || found + opening.size() + digits > bytes.size()) return bytes;
+  bytes.replace(found + opening.size(), digits, digits, '0');
+  return bytes.replace(found + opening.size(), digits,
+                       fmt::format("{:08x}", extend_checksum(0, bytes)));
+}
+
+/// Runs it too, if that is quick.
+void open_and_run(std::string_view bytes) {
+  Warnings warnings;
+  const detail::Model model = open_model({"input", bytes}, {}, Device::cpu(), warnings);
+  if (answers_by_pixel(model.task)) footprint_of(*model.network);
+  constexpr int64_t modest = 1 << 16;
+  if (model.input_type(1).size() > modest) return;
+  const Tensor x = Tensor::full(model.input_type(2).shape, 0.5);
+  model.network->set_training(false);
+  const TracedFunction traced = trace_function(
+      [&](const Tensors& inputs) { return Tensors{(*model.network)(inputs[0])}; }, {x});
+  for (size_t value = 0; value < traced.graph.value_count(); ++value) {
+    if (traced.graph.type(static_cast<ValueId>(value)).size() > modest) return;
+  }
+  Program(traced, {}).run({x});
+}
+
+void read_checkpoint(std::string_view bytes) {
+  const std::string sealed = resealed(bytes);
+  const Checkpoint checkpoint = load_checkpoint({"input", sealed});
+  const RunLog log({}, {}, checkpoint.log);
+  continue_recipe(checkpoint.model.recipe, {}, "input");
+}
+
+void read_data(const Path& path) {
+  const DataSource source(path);
+  for (const Part part : source.parts()) {
+    const Samples samples = source.load(part, {});
+    if (!samples.pictures.empty()) (void)samples.pictures.read(samples.count() - 1);
+    if (samples.table.empty()) continue;
+    Warnings warnings;
+    (void)TableFormat::measure(samples.table, {samples.target_column}, warnings)
+        .encode(samples.table, warnings);
+  }
+}
+
+/// The first byte gives the length of the labels' file, which comes first.
+void read_idx(std::string_view bytes) {
+  if (bytes.empty()) return;
+  const std::string_view labels = bytes.substr(1, static_cast<uint8_t>(bytes[0]));
+  written("idx/train-labels-idx1-ubyte", labels);
+  read_data(written("idx/train-images-idx3-ubyte", bytes.substr(1 + labels.size())));
+}
+
+/// Bytes beyond the last whole record are the classes' names.
+void read_cifar(std::string_view bytes) {
+  constexpr size_t record = 3073;
+  const size_t whole = bytes.size() / record * record;
+  written("cifar/batches.meta.txt", bytes.substr(whole));
+  read_data(written("cifar/data_batch_1.bin", whole > 0 ? bytes.substr(0, whole) : bytes));
+}
+
+void read_settings(std::string_view text) {
+  const Recipe recipe = read_recipe({}, parse_recipe(text, "input"));
+  // What is accepted must also be accepted as a model keeps it.
+  try {
+    settings_of(recipe.to_toml());
+  } catch (const Error& error) {
+    throw std::logic_error(error.what());
+  }
+}
+
+}  // namespace
+
+const std::map<std::string_view, FuzzTarget>& fuzz_targets() {
+  using Bytes = std::string_view;
+  static const std::map<std::string_view, FuzzTarget> targets{
+      {"model", [](Bytes bytes) { open_and_run(resealed(bytes)); }},
+      {"checkpoint", read_checkpoint},
+      {"onnx", open_and_run},
+      {"idx", read_idx},
+      {"cifar", read_cifar},
+      {"npy", [](Bytes bytes) { read_data(written("npy/x.npy", bytes)); }},
+      {"npz", [](Bytes bytes) { read_data(written("npz/data.npz", bytes)); }},
+      {"csv", [](Bytes bytes) { read_data(written("csv/table.csv", bytes)); }},
+      {"bmp",
+       [](Bytes bytes) { begins_like_bmp(bytes) ? (void)decode_bmp(bytes) : fail("no BMP"); }},
+      {"pnm",
+       [](Bytes bytes) { begins_like_pnm(bytes) ? (void)decode_pnm(bytes) : fail("no PNM"); }},
+      {"exif",
+       [](Bytes bytes) {
+         turned_upright({Tensor::full({1, 3, 2, 3}, 0, DType::u8)}, exif_orientation(bytes));
+       }},
+      {"recipe", read_settings},
+  };
+  return targets;
+}
+
+bool is_accepted(FuzzTarget target, std::string_view bytes) try {
+  target(bytes);
+  return true;
+} catch (const Error&) {
+  return false;
+}
+
+}  // namespace convoy::test
