@@ -2,7 +2,6 @@
 #include "command_line.hpp"
 
 #include <CLI/CLI.hpp>
-#include <charconv>
 #include <cstdio>
 #include <ranges>
 #include <sstream>
@@ -10,6 +9,7 @@
 #include "commands.hpp"
 #include "data/tables/text_file.hpp"
 #include "graph/errors.hpp"
+#include "graph/number_in.hpp"
 #include "interruption.hpp"
 
 namespace convoy::detail::cli {
@@ -20,13 +20,12 @@ enum ExitStatus : uint8_t { success, failure, wrong_usage };
 /// Always decimal: CLI11 would read a leading zero as octal.
 template <class Number>
 Number parse_number(std::string_view text, std::string_view flag) {
-  Number value{};
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
-  if (error != std::errc{} || end != text.end()) {
+  const std::optional<Number> value = detail::number_in<Number>(text);
+  if (!value) {
     fail<UsageError>("{} takes a {}number, not '{}'", flag,
                      std::is_integral_v<Number> ? "whole " : "", text);
   }
-  return value;
+  return *value;
 }
 
 /// Adds a flag whose text `store` takes.

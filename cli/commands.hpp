@@ -2,13 +2,12 @@
 // to standard error.
 #pragma once
 
-#include <fmt/format.h>
-
 #include <chrono>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "messages.hpp"
 #include "model/open_model.hpp"
 #include "nn/layer_list.hpp"
 #include "train/job.hpp"
@@ -22,7 +21,7 @@ struct CommonFlags {
 
   /// One line on standard error, such as a warning.
   void say(std::string_view topic, std::string_view line) const {
-    if (!quiet) fmt::print(stderr, "{:<8} {}\n", topic, line);
+    if (!quiet) tell("{:<8} {}\n", topic, line);
   }
 };
 

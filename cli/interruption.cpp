@@ -37,6 +37,8 @@ Interruption::Interruption() {
   action.sa_flags = SA_RESTART;
   sigaction(SIGINT, &action, &earlier_interrupt_);
   sigaction(SIGTERM, &action, &earlier_terminate_);
+  // Ctrl-C also ends a `tee` that takes the progress, and that must not cost the checkpoint.
+  std::signal(SIGPIPE, SIG_IGN);
 }
 
 Interruption::~Interruption() {

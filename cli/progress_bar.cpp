@@ -1,11 +1,12 @@
 #include "progress_bar.hpp"
 
-#include <fmt/format.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cmath>
+
+#include "messages.hpp"
 
 namespace convoy::detail::cli {
 namespace {
@@ -44,7 +45,7 @@ void ProgressBar::show(const Progress& progress) {
     const int64_t width = std::clamp<int64_t>(columns - 64, 0, 30);
     const std::string filled(width * progress.step / progress.steps, '#');
     const std::string line = fmt::format("[{:<{}}] {:3}%  {}", filled, width, percent, text);
-    fmt::print(stderr, "\r{}\x1b[K{}", line.substr(0, columns), is_done ? "\n" : "");
+    tell("\r{}\x1b[K{}", line.substr(0, columns), is_done ? "\n" : "");
     is_line_open_ = !is_done;
     return;
   }
@@ -52,7 +53,7 @@ void ProgressBar::show(const Progress& progress) {
   const bool is_due =
       progress.ends_epoch && (progress.step - last_line_step_) * 20 >= progress.steps;
   if (is_done || is_due || progress.seconds - last_line_seconds_ >= 30) {
-    fmt::print(stderr, "{:3}%  {}\n", percent, text);
+    tell("{:3}%  {}\n", percent, text);
     last_line_seconds_ = progress.seconds;
     last_line_step_ = progress.step;
   }

@@ -29,6 +29,13 @@ target_include_directories(convoy_tests SYSTEM PRIVATE ${RAPIDCHECK_INCLUDE_DIR}
 target_link_libraries(convoy_tests PRIVATE convoy_cases GTest::gmock GTest::gtest_main
                       ${RAPIDCHECK_LIBRARY} JPEG::JPEG TIFF::TIFF WebP::WebP ZLIB::ZLIB)
 
+# Only what runs on several threads, for `make test-races`.
+if(CMAKE_CXX_FLAGS MATCHES "sanitize=thread")
+  add_executable(convoy_race_tests bindings/c_api_test.cpp data/feeds_test.cpp support/array.cpp)
+  target_include_directories(convoy_race_tests PRIVATE .)
+  target_link_libraries(convoy_race_tests PRIVATE convoy_exposed GTest::gmock GTest::gtest_main)
+endif()
+
 add_executable(convoy_peer_dump peer/dump.cpp)
 target_link_libraries(convoy_peer_dump PRIVATE convoy_cases)
 

@@ -1,12 +1,12 @@
 #include <sys/mman.h>
 
-#include <chrono>
 #include <cstdlib>
 #include <cstring>
 
 #include "cpu/kernels.hpp"
 #include "cpu/quota.hpp"
 #include "cpu/threads.hpp"
+#include "graph/clock.hpp"
 #include "graph/errors.hpp"
 
 namespace convoy::detail {
@@ -80,9 +80,9 @@ class CpuBackend final : public Backend {
     return [work] { work(nullptr); };
   }
   double time(const Enqueue& work) override {
-    const auto start = std::chrono::steady_clock::now();
+    const auto start = Clock::now();
     work(nullptr);
-    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+    return seconds_since(start);
   }
 
  private:

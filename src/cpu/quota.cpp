@@ -56,9 +56,9 @@ std::optional<int> cores_in_quota(const Path& root) {
   return std::max(static_cast<int>(cores), 1);
 }
 
-int64_t usable_memory(const Path& root) {
+int64_t usable_memory() {
   double bytes = std::min(static_cast<double>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE)),
-                          least_limit(root, memory_limit_of));
+                          least_limit("/", memory_limit_of));
   if (rlimit limit{}; getrlimit(RLIMIT_AS, &limit) == 0)
     bytes = std::min(bytes, static_cast<double>(limit.rlim_cur));
   return static_cast<int64_t>(bytes);

@@ -11,6 +11,6 @@ namespace convoy::detail::cpu {
 std::optional<int> cores_in_quota(const std::filesystem::path& root = "/");
 
 /// The machine's bytes, or fewer if a control group or `ulimit -v` says so.
-int64_t usable_memory(const std::filesystem::path& root = "/");
+int64_t usable_memory();
 
 }  // namespace convoy::detail::cpu

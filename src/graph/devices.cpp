@@ -1,12 +1,12 @@
 // The registry of devices, which loads a plug-in when its device is first asked for.
 #include <dlfcn.h>
 
-#include <charconv>
 #include <map>
 #include <mutex>
 
 #include "graph/backend.hpp"
 #include "graph/errors.hpp"
+#include "graph/number_in.hpp"
 #include "graph/plugins.hpp"
 
 namespace convoy {
@@ -65,9 +65,8 @@ Device Device::parse(std::string_view name) {
   if (name == "cpu") return cpu();
   if (name == "cuda") return cuda();
   if (constexpr std::string_view prefix = "cuda:"; name.starts_with(prefix)) {
-    int index = -1;
-    const auto parsed = std::from_chars(name.begin() + prefix.size(), name.end(), index);
-    if (parsed.ptr == name.end() && index >= 0) return cuda(index);
+    const int index = detail::number_in<int>(name.substr(prefix.size())).value_or(-1);
+    if (index >= 0) return cuda(index);
   }
   detail::fail<UsageError>("unknown device '{}'; choose from auto, cpu, cuda, cuda:N", name);
 }

@@ -110,7 +110,8 @@ Tensors Trace::add(const Op& op, const Tensors& operands) {
   for (const int index : overwritten) {
     const TensorData& target = data_of(operands.at(index));
     if (target.is_traced() || !target.type.is_native()) {
-      fail("{}: cannot overwrite {}, which is a result or borrowed", op.name(), target.type);
+      fail("{}: cannot overwrite {}, which is a result or borrowed; use its clone", op.name(),
+           target.type);
     }
     if (const Capture& entry = capture(operands[index]); entry.current != entry.stored) {
       fail("{}: cannot overwrite {} while an assignment to it waits", op.name(), target.type);

@@ -37,12 +37,31 @@ Body own_graph_of(const Model& model, Device device) {
              const Tensors& inputs) {
     if (inputs.size() != 1) fail<ShapeError>("the model takes 1 input, and not {}", inputs.size());
     const Tensor& x = inputs.front();
-    if (!is_float(x.dtype()) || x.rank() != std::ssize(expected) || x.dim(1) != expected[1]) {
-      fail<ShapeError>("the model takes floats [N, {}{}, and not {}", expected[1],
-                       expected.size() == 2 ? "]" : ", H, W] from 0 to 1", type_of(x));
+    const std::string usual = fmt::format("the model takes floats [N, {}]{}",
+                                          fmt::join(std::span(expected).subspan(1), ", "),
+                                          expected.size() == 2 ? "" : " from 0 to 1");
+    if (!is_float(x.dtype()) || x.rank() != std::ssize(expected) || x.dim(1) != expected[1])
+      fail<ShapeError>("{}, and not {}", usual, type_of(x));
+    try {
+      return Tensors{answer(x.to(DType::f32).to(device))};
+    } catch (const ShapeError& error) {
+      fail<ShapeError>("{}, and not {}: {}", usual, type_of(x), error.what());
     }
-    return Tensors{answer(x.to(DType::f32).to(device))};
   };
+}
+
+/// Floats from 0 to 255 would give a confident and wrong answer.
+void require_within_reach_of_white(const PictureSet& pictures, const Preprocessing& preprocessing) {
+  constexpr double far = 16;
+  for (int64_t i = 0; i < pictures.count(); ++i) {
+    const Tensor pixels = pictures.read(i).pixels;
+    if (pixels.dtype() != DType::f32) continue;
+    const float brightest = std::ranges::max(levels_of<float>(pixels));
+    if (brightest > far * preprocessing.float_white) {
+      fail("{} has floats up to {}, and for this model white is {}", pictures.name(i), brightest,
+           preprocessing.float_white);
+    }
+  }
 }
 
 }  // namespace
@@ -85,6 +104,11 @@ class LoadedModel {
                                                 std::string_view origin) const {
     require_inputs_for(usable(), samples, origin);
     return painter_ ? paint(samples.pictures) : answer(samples);
+  }
+
+  [[nodiscard]] std::vector<Prediction> predict_in_memory(const Samples& samples) const {
+    require_within_reach_of_white(samples.pictures, usable().preprocessing);
+    return predict(samples, "the input");
   }
 
   Body run;
@@ -164,12 +188,11 @@ Prediction Model::predict(const Pixels& picture) const {
 std::vector<Prediction> Model::predict(std::span<const Pixels> pictures) const {
   std::vector<detail::Picture> copies;
   for (const Pixels& pixels : pictures) copies.push_back(detail::picture_of(pixels));
-  return loaded_->predict({.pictures = detail::PictureSet("pixels", std::move(copies))},
-                          "the input");
+  return loaded_->predict_in_memory({.pictures = detail::PictureSet("pixels", std::move(copies))});
 }
 
 std::vector<Prediction> Model::predict(const Tensor& samples) const {
-  return loaded_->predict(detail::samples_of({"array", samples}), "the array");
+  return loaded_->predict_in_memory(detail::samples_of({"array", samples}));
 }
 
 Tensors Model::run(const Tensors& inputs) const { return loaded_->run(inputs); }

@@ -137,22 +137,24 @@ void write_safetensors(const Path& path, const TensorFile& file) {
   sync_folder_of(path);
 }
 
-TensorFile read_safetensors(const Readable& source, Device device) {
+TensorFile read_safetensors(const Readable& source, Device device) try {
+  if (source.path()) require_readable(*source.path());
+  header_length(source.first(length_bytes + 1));  // before a large file of another kind is read
   // The back end's memory is faster to fill than a string's.
   std::shared_ptr<void> memory;
   const std::span<char> contents = source.read_into([&](size_t size) {
     memory = backend_of(Device::cpu()).allocate(static_cast<int64_t>(size));
     return static_cast<char*>(memory.get());
   });
-  try {
-    return parse(contents, device);
-  } catch (const MemoryError&) {
-    throw;
-  } catch (const Error& error) {
-    fail("cannot read {}: {}", source.name(), error.what());
-  } catch (const Json::exception&) {
-    fail("cannot read {}: its header is damaged", source.name());
-  }
+  return parse(contents, device);
+} catch (const FileError&) {
+  throw;
+} catch (const MemoryError& error) {
+  fail<MemoryError>("cannot read {}: {}", source.name(), error.what());
+} catch (const Error& error) {
+  fail("cannot read {}: {}", source.name(), error.what());
+} catch (const Json::exception&) {
+  fail("cannot read {}: its header is damaged", source.name());
 }
 
 void interpret_safetensors(const Readable& source, Device device,
@@ -160,6 +162,8 @@ void interpret_safetensors(const Readable& source, Device device,
   const TensorFile file = read_safetensors(source, device);
   try {
     interpret(file);
+  } catch (const MemoryError&) {
+    throw;  // the file is not at fault
   } catch (const Error& error) {
     fail("cannot read {}: {}", source.name(), error.what());
   } catch (const Json::exception&) {

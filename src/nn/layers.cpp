@@ -15,7 +15,7 @@ int64_t channels_of(const Tensor& x, std::string_view op) {
   return x.dim(1);
 }
 
-Shape axes_from(const Tensor& x, int64_t first, std::string_view op) {
+Shape sizes_from(const Tensor& x, int64_t first, std::string_view op) {
   if (first < -x.rank() || first >= x.rank())
     refuse(op, "input {} has no axis {}", type_of(x), first);
   return {(first < 0 ? x.shape().end() : x.shape().begin()) + first, x.shape().end()};
@@ -82,11 +82,11 @@ Tensor LocallyConnected::forward(const Tensor& x) {
 }
 
 Tensor PositionBias::forward(const Tensor& x) {
-  return position_bias(x, parameter("bias", axes_from(x, 1, "position_bias"), zero));
+  return position_bias(x, parameter("bias", sizes_from(x, 1, "position_bias"), zero));
 }
 
 Tensor PositionAffine::forward(const Tensor& x) {
-  const Shape shape = axes_from(x, 1, "position_affine");
+  const Shape shape = sizes_from(x, 1, "position_affine");
   const Tensor scale = parameter("scale", shape, zero);
   return position_affine(x, scale, parameter("bias", shape, zero));
 }
@@ -110,7 +110,7 @@ Tensor InstanceNorm::forward(const Tensor& x) {
 }
 
 Tensor LayerNorm::forward(const Tensor& x) {
-  const Tensor weight = parameter("weight", axes_from(x, first_axis_, "layer_norm"), one);
+  const Tensor weight = parameter("weight", sizes_from(x, first_axis_, "layer_norm"), one);
   return layer_norm(x, first_axis_, weight, parameter("bias", weight.shape(), zero), epsilon_);
 }
 

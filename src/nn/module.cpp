@@ -78,7 +78,7 @@ Tensor Module::find_or_make(const std::string& name, const Shape& shape, const I
   if (name_.empty() && Nesting::depth > 1) {
     fail(
         "{} belongs to a layer that is no module's child, so it would never train; make it one "
-        "with add",
+        "with add or, in Python, by making it an attribute",
         path);
   }
   if (std::ranges::any_of(shape, [](int64_t extent) { return extent < 1; })) {

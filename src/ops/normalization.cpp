@@ -2,9 +2,8 @@
 // anything.
 #include "ops/normalization.hpp"
 
-#include <numeric>
-
 #include "convoy/ops.hpp"
+#include "ops/axes_from.hpp"
 #include "ops/checks.hpp"
 #include "ops/convert.hpp"
 #include "ops/group_norm.hpp"
@@ -14,12 +13,6 @@
 namespace convoy {
 namespace detail {
 namespace {
-
-Axes axes_from(int64_t first, int64_t rank) {
-  Axes axes(rank - first);
-  std::iota(axes.begin(), axes.end(), first);
-  return axes;
-}
 
 Tensor standardized(const Tensor& x, const Axes& axes, double epsilon) {
   const Tensor centred = x - mean(x, axes, true);

@@ -1,37 +1,30 @@
 #include "ops/size_formula.hpp"
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <limits>
 #include <sstream>
 
 #include "graph/attributes.hpp"
 #include "graph/errors.hpp"
+#include "graph/number_in.hpp"
 
 namespace convoy::detail {
 namespace {
-
-template <class Number>
-bool parse_whole_word(std::string_view word, Number& number) {
-  const auto [stop, error] = std::from_chars(word.data(), word.data() + word.size(), number);
-  return error == std::errc{} && stop == word.data() + word.size();
-}
 
 FormulaTerm parse_formula_term(std::string_view word) {
   const std::vector<std::string_view> symbols = names_of(Arithmetic{});
   if (const auto found = std::ranges::find(symbols, word); found != symbols.end()) {
     return static_cast<Arithmetic>(found - symbols.begin());
   }
-  if (double number = 0; parse_whole_word(word, number)) return number;
-  OperandSize size;
+  if (const std::optional<double> number = number_in<double>(word)) return *number;
   const size_t dot = word.find('.');
-  if (!word.starts_with('@') || dot == std::string_view::npos ||
-      !parse_whole_word(word.substr(1, dot - 1), size.operand) ||
-      !parse_whole_word(word.substr(dot + 1), size.axis)) {
-    fail<ShapeError>("'{}' means nothing in a formula", word);
+  if (word.starts_with('@') && dot != std::string_view::npos) {
+    const auto operand = number_in<decltype(OperandSize::operand)>(word.substr(1, dot - 1));
+    const auto axis = number_in<decltype(OperandSize::axis)>(word.substr(dot + 1));
+    if (operand && axis) return OperandSize{*operand, *axis};
   }
-  return size;
+  fail<ShapeError>("'{}' means nothing in a formula", word);
 }
 
 }  // namespace

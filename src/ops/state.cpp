@@ -58,7 +58,8 @@ void Tensor::assign(const Tensor& value) const {
                      value.device());
   }
   if (data_of(*this).is_traced() || !type.is_native()) {
-    fail("assign: {} is a result inside compile, or is borrowed with other strides", type);
+    fail("assign: {} is a result inside compile, or is borrowed with other strides; use its clone",
+         type);
   }
   if (Trace* trace = Trace::current()) {
     // The copy lets tensors swap, although one kernel commits them all.

@@ -14,6 +14,8 @@ void save_checkpoint(const Path& path, const Checkpoint& checkpoint) {
       {"step", checkpoint.state.step},
       {"train_s", checkpoint.state.seconds},
       {"validation_fingerprint", checkpoint.validation_fingerprint},
+      {"labels_fingerprint", checkpoint.labels_fingerprint},
+      {"first_loss", checkpoint.first_loss},
       {"log", checkpoint.log}}.dump();
   write_safetensors(path, file);
 }
@@ -27,6 +29,8 @@ Checkpoint load_checkpoint(const Readable& source) {
     checkpoint.state = {run.at("step"), run.at("train_s")};
     if (checkpoint.state.step < 0 || checkpoint.state.seconds < 0) fail("its step is damaged");
     checkpoint.validation_fingerprint = run.at("validation_fingerprint");
+    checkpoint.labels_fingerprint = run.at("labels_fingerprint");
+    checkpoint.first_loss = run.at("first_loss");
     checkpoint.log = run.at("log");
     for (const auto& [name, tensor] : file.tensors) {
       if (name.starts_with(run_prefix))

@@ -10,8 +10,11 @@ struct Checkpoint {
   /// With the weights of that moment, and the recipe that the run follows.
   Model model;
   LoopState state = {};
-  /// That of the training data is in the model.
+  /// That of the training samples is in the model.
   int64_t validation_fingerprint = 0;
+  int64_t labels_fingerprint = 0;
+  /// What later losses are held against; at least 1.
+  double first_loss = 0;
   /// The lines that the run's log has so far.
   std::string log = {};
 };

@@ -7,6 +7,7 @@
 #include "graph/tensor_data.hpp"
 #include "model/model_file.hpp"
 #include "model/open_model.hpp"
+#include "nn/device_holding.hpp"
 #include "train/defaults.hpp"
 #include "train/feeding.hpp"
 #include "train/new_model.hpp"
@@ -36,8 +37,7 @@ LabelledPictures read_pictures(const std::filesystem::path& path, Device device)
 
 void save(const std::filesystem::path& path, nn::Module& module, const PictureFormat& format,
           const std::vector<std::string>& classes) {
-  const nn::NamedTensors state = module.state();
-  const Device device = state.empty() ? Device::cpu() : state.front().tensor.device();
+  const Device device = detail::device_holding(module);
   Model model{.preprocessing = {format.channels,
                                 {format.height, format.width},
                                 Fit::pad,

@@ -4,6 +4,7 @@
 #include <chrono>
 #include <cmath>
 
+#include "graph/clock.hpp"
 #include "graph/errors.hpp"
 #include "graph/generator.hpp"
 #include "graph/trace.hpp"
@@ -16,14 +17,8 @@
 namespace convoy::detail {
 namespace {
 
-using Clock = std::chrono::steady_clock;
-
 /// A few steps may overflow by chance; this many in a row will not recover.
 constexpr int64_t most_failures_in_a_row = 20;
-
-double seconds_since(Clock::time_point start) {
-  return std::chrono::duration<double>(Clock::now() - start).count();
-}
 
 class Loop {
  public:
@@ -66,7 +61,9 @@ class Loop {
       const bool goes_on = !options_->callback || options_->callback(progress_);
       burst = next_burst(goes_on);
       if (progress_.step == progress_.steps) break;
-      if (checkpoints_->keep && (burst == 0 || seconds_since(last_kept) >= checkpoints_->seconds)) {
+      const bool is_due = seconds_since(last_kept) >= checkpoints_->seconds ||
+                          (own_steps_ == 1 && checkpoints_->keeps_at_once);
+      if (checkpoints_->keep && (burst == 0 || is_due)) {
         checkpoints_->keep({progress_.step, progress_.seconds, own_tensors()});
         last_kept = Clock::now();
       }

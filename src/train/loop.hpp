@@ -23,6 +23,8 @@ struct Checkpoints {
   /// Called between steps, after so many `seconds` and when the callback stops the run.
   std::function<void(const LoopState&)> keep = {};
   double seconds = 0;
+  /// Whether it is also called after the first step.
+  bool keeps_at_once = false;
 };
 
 /// What `fit` does, on any feed. The feed, and not the options, gives the size of a batch.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "graph/errors.hpp"
+#include "graph/limits.hpp"
 #include "nn/named_networks.hpp"
 
 namespace convoy::detail {
@@ -53,7 +54,10 @@ RecipeFile recipe_called(const Path& name) {
   const auto built_in = std::filesystem::is_regular_file(name, ignored)
                             ? std::nullopt
                             : built_in_recipe(name.native());
-  return built_in ? *built_in : parse_recipe(read_file(name), name.string());
+  if (built_in) return *built_in;
+  require_readable(name);
+  // One byte more than a recipe may have is enough to have it refused.
+  return parse_recipe(first_bytes(name, limits::recipe_bytes.most + 1), name.string());
 }
 
 /// "'lr' is 0.1, and was 0.2", for each key that decides what is learnt.
@@ -62,6 +66,11 @@ std::vector<std::string> changes_between(const Settings& before, const Settings&
     Attributes values = write_attributes(settings);
     // The data is known by its contents, and another device may need the other two.
     for (const char* key : {"val", "precision", "data_memory"}) values.erase(key);
+    for (const char* key : {"model", "weights"}) {
+      auto* path = values.contains(key) ? &std::get<std::string>(values[key]) : nullptr;
+      std::error_code unknown;
+      if (path) *path = std::filesystem::proximate(*path, unknown);
+    }
     return values;
   };
   const Attributes old = values_of(before);

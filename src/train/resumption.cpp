@@ -1,11 +1,9 @@
 #include "train/resumption.hpp"
 
-#include <algorithm>
-
+#include "data/checksum.hpp"
 #include "graph/errors.hpp"
 #include "graph/ranks.hpp"
 #include "model/model_file.hpp"
-#include "train/task_data.hpp"
 
 namespace convoy::detail {
 namespace {
@@ -38,12 +36,14 @@ void Resumption::require_same(const TrainingData& data) const {
   };
   const Model& model = checkpoint.model;
   if (data.hold_out.fingerprint != model.hold_out->fingerprint) refuse("training samples");
-  if (!is_finished && data.validation.fingerprint() != checkpoint.validation_fingerprint)
+  if (is_finished) return;
+  if (data.validation.fingerprint() != checkpoint.validation_fingerprint)
     refuse("validation samples");
-  if (model.task == Task::classify &&
-      std::ranges::count(match_classes(data.train.labels, model.names), -1) > 0) {
-    refuse("classes' names");
-  }
+  if (labels_fingerprint(data) != checkpoint.labels_fingerprint) refuse("labels' names");
+}
+
+int64_t labels_fingerprint(const TrainingData& data) {
+  return extend_checksum(0, fmt::format("{}", fmt::join(data.train.labels.names, "\n")));
 }
 
 std::optional<Resumption> find_resumption(const TrainingJob& job) {

@@ -18,6 +18,9 @@ struct Resumption {
   void require_same(const TrainingData& data) const;
 };
 
+/// Of the names of the training samples' labels.
+int64_t labels_fingerprint(const TrainingData& data);
+
 /// Nothing for a job that starts afresh. Throws if that would cost a checkpoint which the job has
 /// not given up, or if the job's settings are not those of the earlier run.
 std::optional<Resumption> find_resumption(const TrainingJob& job);

@@ -39,11 +39,11 @@ void require_shift_fits(const Recipe& recipe, const TrainingData& data) {
 /// tasks' losses are on a scale of 1.
 void require_no_explosion(const Progress& progress, double first_loss) {
   constexpr double most_growth = 1e4;
-  if (progress.loss > most_growth * std::fmax(first_loss, 1)) {
+  if (progress.loss > most_growth * first_loss) {
     fail(
-        "training diverged: by step {}, the loss had grown from {:.3g} to {:.3g}; try a lower "
+        "training diverged: by step {}, the loss had grown to {:.3g}; try a lower "
         "learning rate",
-        progress.step, first_loss, progress.loss);
+        progress.step, progress.loss);
   }
 }
 
@@ -134,16 +134,19 @@ class Run {
   Progress take_steps(std::optional<RunLog>& log) {
     FitOptions options = recipe_.settings.fit_options(device_, job_->ranks);
     options.batch = feeding_.batch;
-    std::optional<double> first_loss;
+    Checkpoint kept = resumed_
+                          ? *resumed_
+                          : Checkpoint{.validation_fingerprint = data_.validation.fingerprint(),
+                                       .labels_fingerprint = labels_fingerprint(data_)};
+    kept.model = model_;
+    kept.model.network = whole_network_;
     options.callback = [&](const Progress& progress) {
-      if (!first_loss) first_loss = progress.loss;
-      require_no_explosion(progress, *first_loss);
+      if (kept.first_loss == 0) kept.first_loss = std::fmax(progress.loss, 1);
+      require_no_explosion(progress, kept.first_loss);
       const bool goes_on = job_->on_progress(progress);
       if (log) log->add(progress);
       return goes_on;
     };
-    Checkpoint kept{model_, {}, data_.validation.fingerprint(), resumed_ ? resumed_->log : ""};
-    kept.model.network = whole_network_;
     const auto keep = [&](const LoopState& state) {
       kept.state = state;
       if (log) kept.log = log->text();
@@ -152,9 +155,11 @@ class Run {
     job_->on_start();
     announce();
     if (leads() && job_->overwrite) drop_checkpoint();
-    return run_steps(
-        *model_.network, *feeding_.feed, objective_, options,
-        {resumed_ ? std::optional(resumed_->state) : std::nullopt, keep, job_->checkpoint_every});
+    Checkpoints checkpoints{.keep = keep, .seconds = job_->checkpoint_every};
+    if (resumed_) checkpoints.start = resumed_->state;
+    // Or a kill would leave an older model looking like this run's result.
+    checkpoints.keeps_at_once = !resumed_ && std::filesystem::exists(job_->output);
+    return run_steps(*model_.network, *feeding_.feed, objective_, options, checkpoints);
   }
 
   void save() const { save_model(job_->output, model_); }
@@ -297,7 +302,8 @@ TrainingResult resume_run(const TrainingJob& job, TrainingData data, const Resum
   resumption.require_same(data);
   const Model& model = resumption.checkpoint.model;
   if (!resumption.is_finished) return Run(job, std::move(data), resumption, device).train();
-  job.say("resume", fmt::format("the run of {} has finished already", job.output.string()));
+  job.say("resume", fmt::format("the run of {} has finished already, so nothing is written",
+                                job.output.string()));
   return {.outcome = TrainingResult::Outcome::found_finished,
           .device = device,
           .task = model.task,

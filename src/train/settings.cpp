@@ -105,7 +105,12 @@ ColumnChoices Settings::columns() const {
 }
 
 ModelOverrides Settings::input_overrides() const {
-  return {{}, {}, size, fit, filter, crop_fraction, mean, deviation};
+  return {.size = size,
+          .fit = fit,
+          .filter = filter,
+          .crop_fraction = crop_fraction,
+          .mean = mean,
+          .deviation = deviation};
 }
 
 void Settings::complete() {

@@ -1,21 +1,19 @@
 #include "train/task_data.hpp"
 
 #include <algorithm>
-#include <charconv>
 #include <map>
 
 #include "data/encoding.hpp"
 #include "data/tables/table_samples.hpp"
 #include "graph/errors.hpp"
+#include "graph/number_in.hpp"
 
 namespace convoy::detail {
 namespace {
 
 std::optional<int64_t> as_place(std::string_view name) {
-  int64_t place = 0;
-  const auto [end, error] = std::from_chars(name.begin(), name.end(), place);
-  return error == std::errc{} && end == name.end() && place >= 0 ? std::optional(place)
-                                                                 : std::nullopt;
+  const std::optional<int64_t> place = number_in<int64_t>(name);
+  return place >= 0 ? place : std::nullopt;
 }
 
 std::string_view what_is_needed(Task task) {

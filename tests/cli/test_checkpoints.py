@@ -151,6 +151,41 @@ def test_a_signal_leaves_a_checkpoint_of_the_last_step(rich, by, status):
     assert not run.model.exists()
 
 
+def test_a_reader_of_the_progress_may_end_with_the_same_ctrl_c(rich):
+    run = rich("run")
+    with run.start("--steps", 10**7, every=1000) as process:
+        assert any(line.startswith("device") for line in process.stderr)
+        process.stderr.close()
+        process.send_signal(signal.SIGINT)
+    assert (process.returncode, run.checkpoint.exists()) == (130, True)
+
+
+def test_an_older_model_is_not_taken_for_a_killed_runs_result(rich):
+    run = rich("run")
+    run.finish("--steps", 2)
+    with run.start("--steps", 10**7, every=1000) as process:
+        run.wait_for_progress(process)
+        process.kill()
+    assert step_of(run.checkpoint) == 1
+
+
+def test_a_run_that_has_diverged_does_so_again_when_resumed(convoy, rich):
+    arguments = (*rich("run").arguments, "--lr", "1e6", "--checkpoint-every", 0, "--quiet")
+    for flags in ((), ("--resume",)):
+        assert "training diverged" in convoy.refusal(*arguments, *flags)
+
+
+def test_renamed_classes_are_refused_and_a_respelt_path_is_not(convoy, model, tmp_path):
+    pictures = write_classes(tmp_path / "pictures", 30, ["a", "b", "c"])
+    run = Run(convoy, tmp_path, pictures, "--steps", 300, "--device", "cpu")
+    run.arguments += ("--weights", model)
+    run.interrupt()
+    (pictures / "a").rename(pictures / "0")
+    assert "the labels' names" in convoy.refusal(*run.arguments, "--resume")
+    (pictures / "0").rename(pictures / "a")
+    convoy.result(*run.arguments[:-1], f"{model.parent}/./{model.name}", "--resume")
+
+
 def test_a_resumed_log_and_its_losses_are_those_of_an_unbroken_run(rich, tmp_path):
     def without_times(path):
         return [json.loads(line) | {"train_s": 0} for line in path.read_text().splitlines()]

@@ -9,6 +9,8 @@ import torch
 import torch.nn.functional as F
 from doc_examples import examples
 from programs import run
+from torch._subclasses import FakeTensorMode
+from torch.fx.experimental.proxy_tensor import make_fx
 from torch.testing import assert_close
 
 
@@ -122,6 +124,18 @@ def test_it_works_inside_torch_compile(device):
     x = torch.randn(2, 8, 3, 3, device=device, requires_grad=True)
     compiled = torch.compile(network, backend="aot_eager")
     assert_close(value_and_gradients(compiled, [x]), value_and_gradients(network, [x]))
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_trace_raises_and_records_nothing_wrong():
+    x = torch.randn(1, 4, 3, 3)
+    for trace in (
+        lambda: torch.jit.trace(ct.Median3x3(), x),
+        lambda: make_fx(lambda x: ct.median3x3(x))(x),
+        lambda: ct.median3x3(FakeTensorMode().from_tensor(x)),
+    ):
+        with pytest.raises(convoy.Error, match="cannot be traced"):
+            trace()
 
 
 def test_the_manuals_example_runs():

@@ -80,18 +80,35 @@ def test_every_form_of_a_picture_gives_the_commands_answer(command, colour_model
         model.predict(picture.transpose(2, 0, 1)),
         model.predict(opaque[..., [2, 1, 0, 3]], order="bgr"),
         model.predict(Image.open(path)),
+        model.predict(Image.open(path), order="bgr"),
+        model.predict(picture.astype(np.float32)),
+        model.predict(picture.astype(np.int64)),
+        *model.predict([picture.transpose(2, 0, 1)]),
         *model.predict([str(path), picture]),
         *model.predict(tmp_path),
         *model.predict(picture[None]),
         *model.predict(picture[None, ..., ::-1], order="bgr"),
     ]
-    assert len(answers) == 10
+    assert len(answers) == 14
     for answer in answers:
         assert answer.label == expected["label"]
         assert_allclose(answer.probabilities, expected["probabilities"], atol=1e-5)
     assert_allclose(
         model.predict(picture / 255).probabilities, expected["probabilities"], atol=0.01
     )
+
+
+def test_a_pillow_image_is_read_as_its_file_is(colour_model, tmp_path):
+    exif = Image.Exif()
+    exif[0x112] = 3
+    model = convoy.load(colour_model)
+    for path in (
+        save(COLOURS[0], tmp_path / "a.png", exif=exif),
+        save(COLOURS[0][..., 0] * np.uint16(200), tmp_path / "a.pgm"),
+    ):
+        assert_array_equal(
+            model.predict(Image.open(path)).probabilities, model.predict(path).probabilities
+        )
 
 
 def test_a_picture_comes_back_as_the_command_writes_it(command, tmp_path):
@@ -141,6 +158,9 @@ def test_any_onnx_graph_runs_as_it_stands(device):
         assert_array_equal(best, [1, 1], strict=True)
     with pytest.raises(convoy.ShapeError, match=r"3 inputs \(a, b, sizes\)"):
         model.run(a)
+    for wrong in (a[:, :3], a[0], a.astype(np.uint8)):
+        with pytest.raises(convoy.ShapeError, match=r"'a' is float32\[\?, 4\]"):
+            model.run(wrong, b, np.array([4, 2]))
     with pytest.raises(convoy.Error, match="cannot predict"):
         model.predict(COLOURS[0])
 
@@ -184,6 +204,11 @@ def test_a_cancelled_run_resumes_to_the_same_bytes(data, tmp_path):
         (lambda data, out: convoy.train(data, out, epoch=3), ValueError, "did you mean 'epochs'"),
         (lambda data, out: convoy.train(data, out, lr=object()), TypeError, "a setting cannot be"),
         (lambda data, out: convoy.train((np.ones((4, 2)), [1, 2]), out), convoy.Error, "2 targets"),
+        (
+            lambda data, out: convoy.train((np.ones((2, 2)), np.array(["a", None])), out),
+            convoy.Error,
+            "missing",
+        ),
         (lambda data, out: convoy.load(out), OSError, "No such file"),
         (lambda data, out: convoy.load(f"{out}\udcff"), OSError, "No such file"),
         (lambda data, out: convoy.load(b"not a model"), convoy.Error, "the model in memory"),
@@ -197,7 +222,8 @@ def test_bad_input_raises(call, kind, text, data, tmp_path):
 def test_bad_pictures_raise(colour_model):
     model = convoy.load(colour_model)
     for picture in (
-        np.ones((4, 4), np.int64),
+        COLOURS[0] + 0.5,
+        np.stack(COLOURS) + 0.5,
         np.ones(4),
         np.ones((0, 4, 3)),
         np.full((4, 4), np.nan),
@@ -206,4 +232,6 @@ def test_bad_pictures_raise(colour_model):
             model.predict(picture)
     with pytest.raises(convoy.ShapeError, match="from 0 to 1"):
         model.run(np.stack(COLOURS))
+    with pytest.raises(convoy.ShapeError, match=r"takes floats \[N, 3, 16, 16\]"):
+        model.run(np.ones((1, 3, 8, 8)))
     assert model.predict([]) == []

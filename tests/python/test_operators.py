@@ -121,6 +121,12 @@ def test_arithmetic_takes_numbers_and_arrays_on_either_side():
     assert_allclose(result, (2 - a) * b + (b - a) / 4 + 1 / (a * a + 1) + a @ a, atol=1e-5)
 
 
+def test_one_element_is_a_number():
+    assert [bool(convoy.tensor([value])) for value in (0.0, 2.0)] == [False, True]
+    assert f"{convoy.tensor([0.5]):.2f}" == "0.50"
+    assert (np.ones((1, 2), np.float32) @ convoy.tensor([[2.0], [3.0]])).item() == 5
+
+
 def test_lists_become_float32_unless_told_otherwise():
     assert convoy.tensor([[0.1]]).dtype == "float32"
     assert convoy.tensor([0.1], "float64").item() == 0.1

@@ -104,6 +104,16 @@ def test_other_threads_run_and_ctrl_c_stops_training(training, tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["m.ckpt"] * ("train" in training)
 
 
+def test_python_may_exit_while_a_daemon_thread_computes():
+    serving = """
+        import time
+        threading.Thread(target=lambda: [compute() for _ in iter(int, 1)], daemon=True).start()
+        print(compute())
+        time.sleep(0.05)
+    """
+    assert [python(FORKING, serving) for _ in range(5)] == ["27000000.0\n"] * 5
+
+
 @pytest.mark.parametrize("imports", ["convoy, onnxruntime", "onnxruntime, convoy"])
 def test_it_shares_a_process_with_onnx_runtime(imports, command, model, tmp_path):
     command.text("export", model, "-o", tmp_path / "m.onnx")

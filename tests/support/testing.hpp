@@ -11,6 +11,7 @@
 
 #include "convoy/convoy.hpp"
 #include "support/array.hpp"
+#include "support/scratch_folder.hpp"
 
 #define EXPECT_ERROR(statement, text)     \
   EXPECT_THAT([&] { (void)(statement); }, \
@@ -56,25 +57,5 @@ class OnEachDevice : public testing::TestWithParam<Device> {
   INSTANTIATE_TEST_SUITE_P(                                    \
       , Suite, testing::Values(Device::cpu(), Device::cuda()), \
       [](const auto& each) { return each.param == Device::cpu() ? "cpu" : "cuda"; })
-
-/// A new folder, removed with all that it holds.
-class ScratchFolder {
- public:
-  ScratchFolder() {
-    std::string pattern = std::filesystem::temp_directory_path() / "convoy-test-XXXXXX";
-    path_ = mkdtemp(pattern.data());
-  }
-  ~ScratchFolder() {
-    std::error_code ignored;
-    std::filesystem::remove_all(path_, ignored);
-  }
-  ScratchFolder(const ScratchFolder&) = delete;
-  ScratchFolder& operator=(const ScratchFolder&) = delete;
-
-  std::filesystem::path operator/(std::string_view name) const { return path_ / name; }
-
- private:
-  std::filesystem::path path_;
-};
 
 }  // namespace convoy::test

@@ -75,6 +75,8 @@ Term update(Arguments given) {
   Tensors moments;
   for (const Term& moment : given[2].items())
     require_same_shape(w, moments.emplace_back(moment.tensor()));
+  if (!moments.empty() && given[0].atom() != "momentum" && summary(moments.back()).min < 0)
+    throw UsageError("a sum of squares cannot be negative");
   optim::Optimizer optimizer = make_optimizer(given[0].atom(), {w}, {given[4].number()}, {moments});
   require_finite(optimizer.step({given[3].tensor()}));
   Term::Tuple results;
@@ -174,8 +176,8 @@ Calls layer_calls() {
        }},
       {"correct",
        [](Arguments a) -> Term {
-         const std::vector<int64_t> labels = a[1].integers();
-         return count_correct(a[0].tensor(), Tensor::from_values({std::ssize(labels)}, labels));
+         const Tensor scores = a[0].tensor();
+         return count_correct(scores, labels_for(scores, a[1]));
        }},
       {"update", update},
   };

@@ -59,7 +59,13 @@ Tensor Network::loss(const Tensor& x, const Tensor& targets, const std::string& 
 }
 
 optim::Optimizer Network::optimizer(const std::string& method) const {
-  return make_optimizer(method, weights_, rates_, moments_);
+  // All layers decide together, since a small one's signs say little.
+  Tensors last_of_each;
+  for (const Tensors& moments : moments_)
+    last_of_each.push_back(reshape(moments.at(moments.size() - 1), {-1}));
+  const bool goes_on = !weights_.empty() && could_be_state_of(method, concat(last_of_each, 0));
+  return make_optimizer(method, weights_, rates_,
+                        goes_on ? moments_ : std::vector<Tensors>(weights_.size()));
 }
 
 Term Network::learnt(optim::Optimizer& optimizer) const {

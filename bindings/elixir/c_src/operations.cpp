@@ -1,5 +1,7 @@
 #include "operations.hpp"
 
+#include <algorithm>
+
 namespace convoy::elixir {
 namespace {
 
@@ -14,13 +16,8 @@ optim::Rule rule_named(const std::string& method) {
                    "; choose from :sgd, :momentum, :adagrad, :rms, :adam");
 }
 
-/// A saved network does not say which method made its state.
-bool suit(const Tensors& given, const Tensors& own, const std::string& method) {
-  if (method == "sgd" || given.size() != own.size()) return false;
-  for (size_t k = 0; k < own.size(); ++k) {
-    if (given[k].shape() != own[k].shape()) return false;
-  }
-  return method == "momentum" || summary(given.back()).min >= 0;
+bool have_same_shapes(const Tensors& given, const Tensors& own) {
+  return std::ranges::equal(given, own, {}, &Tensor::shape, &Tensor::shape);
 }
 
 }  // namespace
@@ -71,7 +68,25 @@ Tensor loss_of(const Tensor& y, const Tensor& targets, const std::string& loss) 
   throw UsageError("unknown loss :" + loss + "; choose from :square, :cross");
 }
 
+Tensor labels_for(const Tensor& scores, const Term& labels) {
+  const std::vector<int64_t> places = labels.integers();
+  const int64_t classes = of_rank(2, scores).dim(1);
+  for (const int64_t label : places) {
+    if (label < 0 || label >= classes)
+      throw UsageError("the label " + std::to_string(label) + " is not below " +
+                       std::to_string(classes));
+  }
+  return Tensor::from_values({std::ssize(places)}, places, scores.device());
+}
+
 Tensor standardize(const Tensor& x) { return x.rank() == 4 ? center_samples(x) : x; }
+
+bool could_be_state_of(const std::string& method, const Tensor& state) {
+  const bool has_negatives = summary(state).min < 0;
+  // Sums of squares have none, and a velocity of many elements hardly ever lacks them.
+  constexpr int64_t many = 16;
+  return method == "momentum" ? has_negatives || state.size() < many : !has_negatives;
+}
 
 optim::Optimizer make_optimizer(const std::string& method, const Tensors& weights,
                                 const std::vector<double>& rates,
@@ -81,7 +96,7 @@ optim::Optimizer make_optimizer(const std::string& method, const Tensors& weight
   for (size_t i = 0; i < weights.size(); ++i) {
     optimizer.configure(weights[i], {.rate_factor = rates[i]});
     const Tensors& own = history.moments[i];
-    if (!suit(moments[i], own, method)) continue;
+    if (!have_same_shapes(moments[i], own)) continue;
     for (size_t k = 0; k < own.size(); ++k) own[k].assign(moments[i][k].to(own[k].device()));
   }
   return optimizer;

@@ -17,10 +17,14 @@ ConvOptions conv_options(const Term& stride, const Term& padding);
 /// Throws unless the tile divides the pictures.
 Pair tile_of(const Tensor& x, int64_t height, int64_t width);
 Tensor loss_of(const Tensor& y, const Tensor& targets, const std::string& loss);
+/// Throws for a label that is no column of the scores.
+Tensor labels_for(const Tensor& scores, const Term& labels);
 Tensor standardize(const Tensor& x);
 
+/// A network does not say which method made its state, so the signs have to.
+bool could_be_state_of(const std::string& method, const Tensor& state);
 /// An optimizer of these weights, with a rate for each. It goes on from each one's moments, where
-/// those can be the method's own.
+/// those have the shapes of the method's own.
 optim::Optimizer make_optimizer(const std::string& method, const Tensors& weights,
                                 const std::vector<double>& rates,
                                 const std::vector<Tensors>& moments);

@@ -21,19 +21,20 @@ class Trainer {
         batch_(given[5].integer()),
         step_(compile([this, loss = given[3].atom()] {
           const Batch batch = sample_batch(inputs_, targets_, batch_);
-          return optimizer_.minimize(network_.loss(batch.inputs, batch.targets, loss, true));
+          return optimizer_.minimize(network_.loss(batch.inputs, batch.targets, loss, true))
+              .to(DType::f32);
         })) {}
 
   /// Takes up to so many steps, for about a tenth of a second. Gives their number.
   Term advance(int64_t most) {
     using namespace std::chrono_literals;
     const auto end = std::chrono::steady_clock::now() + 100ms;
-    Tensor is_finite;
+    Tensor are_finite = Tensor::full({}, 1, DType::f32, device_);
     int64_t taken = 0;
     do {
-      is_finite = step_();
+      are_finite = are_finite * step_();
     } while (++taken < most && std::chrono::steady_clock::now() < end);
-    require_finite(is_finite);
+    require_finite(are_finite);
     return taken;
   }
 
@@ -111,8 +112,7 @@ Term network_accuracy(const Term& given) {
   nn::Function module([&](const Tensor& x) { return network.output(x); });
   const Tensor scores =
       predict(module, {given[1].tensor().to(device), {}, standardize}, given[3].integer());
-  const std::vector<int64_t> labels = given[2].integers();
-  return accuracy(scores, Tensor::from_values({std::ssize(labels)}, labels, device));
+  return accuracy(scores, labels_for(scores, given[2]));
 }
 
 }  // namespace

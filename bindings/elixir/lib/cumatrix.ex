@@ -101,7 +101,7 @@ defmodule Cumatrix do
 
   @doc "The mean of each pair of elements."
   @spec average(t, t) :: t
-  def average(a, b), do: mult(add(a, b), 0.5)
+  def average(a, b), do: sub(mult(a, 0.5), mult(b, -0.5))
 
   @spec sum(t) :: float
   def sum(x), do: call(:sum, [x])

@@ -157,6 +157,37 @@ defmodule DeeppipeTest do
     assert File.read!("temp.ex") == "earlier"
   end
 
+  test "another method's state is not taken for a velocity" do
+    run(:try, dense(0), [:square, :adagrad, 5, 2000])
+    before = weights(Deeppipe.load("temp.ex"))
+    run(:retry, "temp.ex", [:square, :momentum, 50, 1])
+
+    for {a, b} <- Enum.zip(weights(Deeppipe.load("temp.ex")), before),
+        do: assert_close(a, b, 0.05)
+  end
+
+  test "one step that is not finite among many raises" do
+    [[_ | points] | others] = two_clusters()
+
+    arguments =
+      [[Network.Layers.w(2, 2)], [[1.0e30, 0] | points] | others] ++ [:square, :sgd, 1, 2000]
+
+    assert_raise RuntimeError, ~r/not finite/, fn ->
+      capture_io(fn -> apply(Deeppipe, :try, arguments) end)
+    end
+  end
+
+  test "an analizer's name is saved, or refused before training" do
+    run(:try, [{:analizer, "the input"} | dense(0)], [:square, :sgd, 5, 1])
+    assert hd(Deeppipe.load("temp.ex")) == {:analizer, "the input"}
+    File.write!("net.ex", "[{:analizer, :never_an_atom_r}]")
+    assert Deeppipe.load("net.ex") == [{:analizer, "never_an_atom_r"}]
+
+    assert_raise ArgumentError, ~r/cannot be saved/, fn ->
+      run(:train, [{:analizer, self()} | dense(0)], [:square, :sgd, 5, 1_000_000_000])
+    end
+  end
+
   test "bad runs raise" do
     for {network, arguments} <- [
           {cnn(0), [:cross, :sgd, 5, 1]},

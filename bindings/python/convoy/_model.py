@@ -29,17 +29,42 @@ class Prediction:
     """[H, W] or [H, W, C], in the input's order of channels. A mask holds places in the names."""
 
 
-def _levels_of(picture: Any) -> NDArray[Any]:
-    if getattr(picture, "mode", "L") not in ("L", "LA", "RGB", "RGBA", "I;16", "F") and hasattr(
-        picture, "getbands"
-    ):
-        picture = picture.convert("RGBA" if picture.has_transparency_data else "RGB")
-    levels = as_numpy(picture)
-    if levels.ndim not in (2, 3):
-        raise _core.ShapeError(f"a picture is [H, W] or [H, W, C], not {list(levels.shape)}")
-    if levels.dtype.kind == "f":
-        levels = levels.astype(np.float32, copy=False)
-    return np.ascontiguousarray(np.atleast_3d(levels))
+def _is_path(thing: Any) -> bool:
+    return isinstance(thing, str | os.PathLike)
+
+
+def _is_image(thing: Any) -> bool:
+    return hasattr(thing, "getbands")
+
+
+def _levels_of_image(image: Any) -> NDArray[Any]:
+    """As the file of a Pillow image would be read."""
+    from PIL import ImageOps
+
+    image = ImageOps.exif_transpose(image)
+    if image.mode.startswith("I"):
+        return np.asarray(image).astype(np.uint16)
+    if image.mode not in ("L", "LA", "RGB", "RGBA", "F"):
+        image = image.convert("RGBA" if image.has_transparency_data else "RGB")
+    return np.asarray(image)
+
+
+def _in_pixel_type(levels: NDArray[Any]) -> NDArray[Any]:
+    """By the rule for arrays of samples, so that a picture means the same alone as in a batch."""
+    if levels.dtype in (np.uint8, np.uint16) or levels.size == 0:
+        return levels
+    floats = levels.astype(np.float32, copy=False)
+    least, greatest = floats.min(), floats.max()
+    is_unit = levels.dtype.kind in "fb" and greatest <= 1
+    if is_unit or not (least >= 0 and greatest <= 65535) or (floats % 1).any():
+        return floats
+    return levels.astype(np.uint16 if greatest > 255 or levels.dtype == np.int16 else np.uint8)
+
+
+def _swapped(levels: NDArray[Any]) -> NDArray[Any]:
+    """Between RGB and BGR."""
+    channels = levels.shape[2]
+    return np.ascontiguousarray(levels[..., [2, 1, 0, 3][:channels]]) if channels > 2 else levels
 
 
 class Model:
@@ -73,24 +98,21 @@ class Model:
         """
         if order not in ("rgb", "bgr"):
             raise _core.UsageError(f"unknown order {order!r}; choose from rgb, bgr")
-        if isinstance(inputs, str | os.PathLike):
-            found = self._predict_each([inputs], order)
+        is_bgr = order == "bgr"
+        if _is_path(inputs):
+            found = self._predict_each([inputs], is_bgr)
             return found[0] if [one.input for one in found] == [os.fspath(inputs)] else found
         is_list = isinstance(inputs, list | tuple)
-        if len(self.input_shape) == 1 and not (
-            is_list and isinstance(inputs[0], str | os.PathLike)
-        ):
+        if len(self.input_shape) == 1 and not (is_list and all(map(_is_path, inputs))):
             return self._predict_array(np.atleast_2d(as_numpy(inputs)))
         if is_list:
-            return self._predict_each(inputs, order)
+            return self._predict_each(inputs, is_bgr)
         shape = tuple(getattr(inputs, "shape", ()))
-        if len(shape) == 3 and shape[0] == 3 and shape[2] > 4 and self.input_shape[:1] == (3,):
-            inputs = as_numpy(inputs).transpose(1, 2, 0)
-        elif len(shape) == 4 and order == "bgr":
-            return self._predict_each(list(as_numpy(inputs)), order)
-        elif len(shape) == 4 or (len(shape) == 3 and shape[2] > 4):
+        if len(shape) == 4 and is_bgr:
+            return self._predict_each(list(as_numpy(inputs)), is_bgr)
+        if len(shape) == 4 or (len(shape) == 3 and shape[2] > 4 and not self._is_planar(shape)):
             return self._predict_array(inputs)
-        return self._predict_each([inputs], order)[0]
+        return self._predict_each([inputs], is_bgr)[0]
 
     def run(self, *arrays: Any) -> list[NDArray[Any]]:
         """Computes what the model's ONNX file does, and gives all its outputs.
@@ -103,25 +125,35 @@ class Model:
     def _predict_array(self, samples: Any) -> list[Prediction]:
         return [self._read(one) for one in self._loaded.predict_array(as_array(samples))]
 
-    def _predict_each(self, inputs: Any, order: str) -> list[Prediction]:
-        is_bgr = order == "bgr"
-        pictures = [_levels_of(one) for one in inputs if not isinstance(one, str | os.PathLike)]
-        answers = iter(self._loaded.predict_pixels(pictures, is_bgr))
+    def _is_planar(self, shape: tuple[int, ...]) -> bool:
+        return len(shape) == 3 and shape[2] > 4 and (shape[0],) == self.input_shape[:1] == (3,)
+
+    def _levels_of(self, picture: Any, is_bgr: bool) -> NDArray[Any]:
+        levels = _levels_of_image(picture) if _is_image(picture) else as_numpy(picture)
+        if levels.ndim not in (2, 3):
+            raise _core.ShapeError(f"a picture is [H, W] or [H, W, C], not {list(levels.shape)}")
+        if self._is_planar(levels.shape):
+            levels = levels.transpose(1, 2, 0)
+        levels = np.ascontiguousarray(np.atleast_3d(_in_pixel_type(levels)))
+        return _swapped(levels) if is_bgr and _is_image(picture) else levels
+
+    def _predict_each(self, inputs: Any, is_bgr: bool) -> list[Prediction]:
+        pictures = [self._levels_of(one, is_bgr) for one in inputs if not _is_path(one)]
+        answers = iter(self._loaded.predict_pixels(pictures, is_bgr) if pictures else ())
         found: list[Prediction] = []
         for one in inputs:
-            if isinstance(one, str | os.PathLike):
+            if _is_path(one):
                 found += map(self._read, self._loaded.predict_file(one))
             else:
-                found.append(self._read(next(answers), is_bgr))
+                found.append(self._read(next(answers), is_bgr and not _is_image(one)))
         return found
 
     def _read(self, answer: _core.Prediction, is_bgr: bool = False) -> Prediction:
         if answer.picture is not None:
-            picture = answer.picture.numpy()
-            channels = picture.shape[2]
-            if is_bgr and channels >= 3:
-                picture = np.ascontiguousarray(picture[..., [2, 1, 0, 3][:channels]])
-            return Prediction(answer.input, picture=picture[..., 0] if channels == 1 else picture)
+            picture = _swapped(answer.picture.numpy()) if is_bgr else answer.picture.numpy()
+            return Prediction(
+                answer.input, picture=picture[..., 0] if picture.shape[2] == 1 else picture
+            )
         values = np.array(answer.values)
         if self.task != "classify":
             return Prediction(answer.input, values=values)

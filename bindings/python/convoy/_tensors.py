@@ -45,7 +45,8 @@ def as_numpy(data: Any) -> NDArray[Any]:
 def tensor(data: Any, dtype: str | None = None, *, device: str | None = None) -> Tensor:
     """A Tensor of an array or of nested lists, whose floats become float32 by default.
 
-    It shares a writable array's memory, unless the type or the device differs.
+    It shares a writable array's memory, unless the type or the device differs. To train or assign
+    to one of four axes, clone it: Convoy writes those only in its own layout.
     """
     if dtype == "float64" and not hasattr(data, "__dlpack__"):
         data = np.asarray(data, np.float64)
@@ -57,7 +58,8 @@ def compile(
 ) -> Callable[..., Result]:
     """Plans a function of tensors once for each set of shapes, and then replays it.
 
-    Its own code runs only when a plan is made. It returns a Tensor, a sequence of them, or None.
+    It returns a Tensor, a sequence of them, or None. Its own code runs only when a plan is made, so
+    a module keeps the mode that it had then: compile training and evaluation apart.
     """
     plans = _core.Plans(bfloat16, deterministic)
     pack: Callable[[list[Tensor]], Any] = tuple

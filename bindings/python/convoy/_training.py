@@ -21,7 +21,10 @@ class Cancelled(_core.Error):
 
 
 def _inputs_and_targets(data: Any) -> list[Any]:
-    if data is None or not isinstance(data, tuple):
+    is_pair = (
+        isinstance(data, list) and len(data) == 2 and all(hasattr(part, "shape") for part in data)
+    )
+    if not (isinstance(data, tuple) or (is_pair and data[0].shape != data[1].shape)):
         return [data, None]
     if len(data) != 2:
         raise _core.UsageError(f"arrays are given as (inputs, targets), not as {len(data)} things")
@@ -44,7 +47,11 @@ def _arrays_of(data: Any, val: Any, settings: dict[str, Any]) -> list[Array | No
 
 
 def _numbered(targets: Any, settings: dict[str, Any]) -> Any:
-    if targets.dtype.kind not in "OSU":
+    if targets.dtype == object:
+        if any(target is None or target != target for target in targets.flat):
+            raise _core.Error("some of the targets are missing")
+        targets = np.array(targets.tolist())
+    if targets.dtype.kind not in "SU":
         return targets
     labels = targets.astype(str).ravel().tolist()
     if settings.get("classes") is None:

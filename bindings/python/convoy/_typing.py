@@ -1,6 +1,9 @@
 import os
 from typing import Any, Protocol, TypeAlias
 
+from numpy.typing import NDArray
+
+NumpyArray: TypeAlias = NDArray[Any]
 Path: TypeAlias = str | os.PathLike[str]
 
 

@@ -1,6 +1,8 @@
 #include "binding.hpp"
 
+#include <cxxabi.h>
 #include <pthread.h>
+#include <unistd.h>
 
 #include <atomic>
 
@@ -16,6 +18,12 @@ constinit std::atomic<bool> was_forked_midway = false;
   });
 }
 
+/// Before 3.14, Python ends a daemon thread that asks for the GIL during its shutdown by unwinding
+/// it, which would abort the process from inside a destructor.
+[[noreturn]] void wait_for_exit() {
+  for (;;) pause();
+}
+
 }  // namespace
 
 Unlocked::Unlocked() {
@@ -25,10 +33,17 @@ Unlocked::Unlocked() {
         "start processes with 'spawn'");
   }
   ++calls_under_way;
-  released_.emplace();
+  thread_ = PyEval_SaveThread();
 }
 
-Unlocked::~Unlocked() { --calls_under_way; }
+Unlocked::~Unlocked() {
+  --calls_under_way;
+  try {
+    PyEval_RestoreThread(thread_);
+  } catch (const abi::__forced_unwind&) {
+    wait_for_exit();
+  }
+}
 
 Pair pair_of(const OneOrTwo& sizes) {
   if (const auto* both = std::get_if<int64_t>(&sizes)) return *both;
@@ -45,8 +60,11 @@ Padding padding_of(const OneTwoOrFour& sizes) {
 
 bool ProgressRelay::operator()(const Progress& progress) try {
   const nb::gil_scoped_acquire locked;
+  if (!locked) return false;
   if (PyErr_CheckSignals() != 0) throw nb::python_error();
   return !*callback_ || (**callback_)(progress).value_or(true);
+} catch (const abi::__forced_unwind&) {
+  wait_for_exit();
 } catch (...) {
   failure_ = std::current_exception();
   return false;

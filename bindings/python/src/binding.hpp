@@ -31,7 +31,7 @@ class Unlocked {
   Unlocked& operator=(const Unlocked&) = delete;
 
  private:
-  std::optional<nb::gil_scoped_release> released_;
+  PyThreadState* thread_;
 };
 inline constexpr nb::call_guard<Unlocked> unlocked{};
 

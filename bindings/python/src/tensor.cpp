@@ -56,7 +56,7 @@ void bind_exchange(Class& tensor) {
       .def("__dlpack__", dlpack, nb::kw_only(), "stream"_a = nb::none(),
            "max_version"_a = nb::none(), "dl_device"_a = nb::none(), "copy"_a = nb::none())
       .def("__dlpack_device__", [](const Tensor& self) { return dlpack_device_of(self.device()); })
-      .def("numpy", to_numpy, nb::sig("def numpy(self) -> numpy.typing.NDArray[typing.Any]"),
+      .def("numpy", to_numpy, nb::sig("def numpy(self) -> convoy._typing.NumpyArray"),
            "On the CPU, the same memory; from a GPU, a copy.")
       .def(
           "__array__",
@@ -67,7 +67,7 @@ void bind_exchange(Class& tensor) {
           },
           "dtype"_a = nb::none(), "copy"_a = nb::none(),
           nb::sig("def __array__(self, dtype: typing.Any = None, copy: bool | None = None) -> "
-                  "numpy.typing.NDArray[typing.Any]"));
+                  "convoy._typing.NumpyArray"));
   // So that NumPy leaves `array + tensor` to the tensor.
   tensor.attr("__array_priority__") = 100;
 }
@@ -87,6 +87,18 @@ void bind_tensor(nb::module_& module) {
       .def("clone", &Tensor::clone, unlocked)
       .def("item", &Tensor::item, unlocked)
       .def("__float__", &Tensor::item, unlocked)
+      .def(
+          "__bool__", [](const Tensor& self) { return self.item() != 0; }, unlocked)
+      .def(
+          "__format__",
+          [](nb::handle self, const nb::str& format) {
+            return nb::len(format) == 0 ? nb::repr(self)
+                                        : nb::str(self.attr("item")().attr("__format__")(format));
+          },
+          nb::sig("def __format__(self, format: str, /) -> str"))
+      .def(
+          "__rmatmul__", [](const Tensor& b, const Array& a) { return matmul(a, b); },
+          nb::is_operator(), unlocked)
       .def(
           "assign", [](const Tensor& self, const Array& value) { self.assign(value); }, "value"_a,
           unlocked, "Overwrites the elements.")

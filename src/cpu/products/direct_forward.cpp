@@ -13,7 +13,7 @@ class DirectForward {
         conv_(request),
         width_(panel_width(conv_.filters)),
         group_size_(conv_.filter_size() * round_up(conv_.filters, width_)),
-        grid_(choose_grid()),
+        grid_(grid_for(conv_, width_, /*filter_cycles=*/1)),
         block_lines_(lines_for(
             conv_, grid_,
             std::max(block_pixels, block_multiplications / (conv_.filter_size() * width_)))),
@@ -38,16 +38,6 @@ class DirectForward {
  private:
   static constexpr int64_t block_pixels = 256;
   static constexpr int64_t block_multiplications = 1 << 18;
-
-  [[nodiscard]] Grid choose_grid() const {
-    // In cycles for each element of a filter: its multiplications, and fetching it and the input.
-    const auto cost = [&](double lines, double filters) {
-      const double pixels = lines * conv_.y.w;
-      return pixels * filters / (2.0 * routines().lanes) + filters + pixels / 4;
-    };
-    return Grid::cheapest(workers_for(conv_.multiplications()), conv_.y.n * conv_.y.h,
-                          conv_.filters, width_, cost);
-  }
 
   template <class Float>
   [[nodiscard]] PanelsOf<Float> panels_of(Float* packed, int64_t group, int64_t filter) const {

@@ -13,7 +13,7 @@ class DirectWeightGrad {
       : conv_(request),
         width_(panel_width(conv_.filters)),
         pitch_(round_up(conv_.y.c, routines().lanes)),
-        grid_(choose_grid()),
+        grid_(grid_for(conv_, width_, /*filter_cycles=*/4)),
         block_lines_(lines_for(conv_, grid_, block_pixels)),
         windows_(conv_, block_lines_, grid_.workers, workspace),
         lines_(workspace.reserve<int64_t>(block_lines_, grid_.workers)),
@@ -43,16 +43,6 @@ class DirectWeightGrad {
 
  private:
   static constexpr int64_t block_pixels = 192;
-
-  [[nodiscard]] Grid choose_grid() const {
-    // In cycles for each element of a filter: its multiplications, its sums, and the input.
-    const auto cost = [&](double lines, double filters) {
-      const double pixels = lines * conv_.y.w;
-      return pixels * filters / (2.0 * routines().lanes) + 4 * filters + pixels / 4;
-    };
-    return Grid::cheapest(workers_for(conv_.multiplications()), conv_.y.n * conv_.y.h,
-                          conv_.filters, width_, cost);
-  }
 
   void add_lines(const Launch& launch, int64_t worker, int64_t group, Range lines, Range filters,
                  const Destination& sums) const {

@@ -29,6 +29,17 @@ class Windows {
   FloatRegion copy_;
 };
 
+/// Shares the lines and filters among the workers. A part takes `filter_cycles` for each element of
+/// its filters, to fetch or to sum it, besides its multiplications and reading its input.
+inline Grid grid_for(const ConvSizes& conv, int64_t panel_width, double filter_cycles) {
+  const auto cost = [&](double lines, double filters) {
+    const double pixels = lines * conv.y.w;
+    return pixels * filters / (2.0 * routines().lanes) + filter_cycles * filters + pixels / 4;
+  };
+  return Grid::cheapest(workers_for(conv.multiplications()), conv.y.n * conv.y.h, conv.filters,
+                        panel_width, cost);
+}
+
 /// The lines of a block with about so many pixels, which is no larger than a part of the grid.
 inline int64_t lines_for(const ConvSizes& conv, const Grid& grid, int64_t pixels) {
   return std::min(ceil_div(pixels, conv.y.w), ceil_div(conv.y.n * conv.y.h, grid.row_parts));

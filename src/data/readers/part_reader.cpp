@@ -1,9 +1,9 @@
 #include "data/readers/part_reader.hpp"
 
-#include <charconv>
 #include <cmath>
 
 #include "graph/errors.hpp"
+#include "graph/number_in.hpp"
 
 namespace convoy::detail {
 namespace {
@@ -11,9 +11,8 @@ namespace {
 Numbers numbers_spelt_by(const Labels& labels, const std::string& source) {
   std::vector<double> spelt;
   for (const std::string& name : labels.names) {
-    const char* end = name.data() + name.size();
-    const auto [stop, error] = std::from_chars(name.data(), end, spelt.emplace_back());
-    if (error != std::errc() || stop != end || !std::isfinite(spelt.back())) {
+    spelt.push_back(number_in<double>(name).value_or(NAN));
+    if (!std::isfinite(spelt.back())) {
       fail("the targets must be numbers, but {} has the label '{}'", source, name);
     }
   }

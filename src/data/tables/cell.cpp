@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <cmath>
 #include <limits>
 #include <span>
+#include "graph/number_in.hpp"
 #include "graph/text.hpp"
 
 namespace convoy::detail {
@@ -44,11 +44,8 @@ size_t move_digits(std::string_view& text, std::string& to) {
 
 /// A number as C writes it.
 std::optional<double> parse_plain(std::string_view text) {
-  double value = 0;
-  const auto [stop, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  const bool fits = std::abs(value) <= std::numeric_limits<float>::max();
-  return error == std::errc() && stop == text.data() + text.size() && fits ? std::optional(value)
-                                                                           : std::nullopt;
+  const std::optional<double> value = number_in<double>(text);
+  return value && std::abs(*value) <= std::numeric_limits<float>::max() ? value : std::nullopt;
 }
 
 /// A number without a sign, whose thousands may be grouped.

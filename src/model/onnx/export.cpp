@@ -5,6 +5,7 @@
 #include "model/model_file.hpp"
 #include "model/onnx/export_network.hpp"
 #include "model/onnx/writer.hpp"
+#include "nn/device_holding.hpp"
 #include "ops/colour.hpp"
 
 namespace convoy::detail::onnx {
@@ -115,7 +116,7 @@ void export_model(const Path& path, const Model& model) {
 }
 
 File export_network(Network& network, const TensorType& example) {
-  const TensorType result = network.infer_output(example, exporting::device_holding(network));
+  const TensorType result = network.infer_output(example, device_holding(network));
   GraphBuilder graph;
   graph.publish(input_name, normalized_name);
   exporting::write_network(graph, network, example);

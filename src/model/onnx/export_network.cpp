@@ -1,6 +1,7 @@
 #include "model/onnx/export_network.hpp"
 
 #include "graph/errors.hpp"
+#include "nn/device_holding.hpp"
 #include "ops/pooling.hpp"
 
 namespace convoy::detail::onnx::exporting {
@@ -71,11 +72,6 @@ std::optional<TensorType> result_when_doubled(Network& network, TensorType examp
   } catch (const ShapeError&) {
     return std::nullopt;
   }
-}
-
-Device device_holding(const Network& network) {
-  const nn::NamedTensors state = network.state();
-  return state.empty() ? Device::cpu() : state.front().tensor.device();
 }
 
 }  // namespace convoy::detail::onnx::exporting

@@ -12,6 +12,4 @@ void write_network(GraphBuilder& graph, const Network& network, const TensorType
 /// The type of the result when one axis of the input is twice as long, if the network takes that.
 std::optional<TensorType> result_when_doubled(Network& network, TensorType example, int axis);
 
-Device device_holding(const Network& network);
-
 }  // namespace convoy::detail::onnx::exporting

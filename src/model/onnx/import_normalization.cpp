@@ -1,25 +1,19 @@
 // Normalizations, softmax among them.
-#include <numeric>
 
 #include "convoy/ops.hpp"
 #include "graph/errors.hpp"
 #include "model/onnx/import_rules.hpp"
 #include "model/onnx/rearrange.hpp"
+#include "ops/axes_from.hpp"
 #include "ops/linear.hpp"
 
 namespace convoy::detail::onnx::importing {
 namespace {
 
-Axes axes_to_last(size_t first, const Tensor& x) {
-  Axes axes(x.rank() - first);
-  std::iota(axes.begin(), axes.end(), first);
-  return axes;
-}
-
 /// Also gives the running statistics after this batch, which ONNX updates by the biased variance.
 Values normalize_by_batch(const Step& step, double epsilon, double kept) {
   const Tensor x = step.floats();
-  Axes axes = axes_to_last(1, x);
+  Axes axes = axes_from(1, x.rank());
   axes.front() = 0;
   const Tensor average = mean(x, axes);
   const Tensor variance = mean(square(x - along_channels("batch_norm", average, x)), axes);
@@ -58,7 +52,7 @@ Values translate_group_norm(const Step& step) {
 
 Values translate_layer_norm(const Step& step) {
   const Tensor x = step.floats();
-  const Axes axes = axes_to_last(axis_within(step.integer("axis", -1), x.rank()), x);
+  const Axes axes = axes_from(axis_within(step.integer("axis", -1), x.rank()), x.rank());
   const Tensor average = mean(x, axes, true);
   const Tensor centred = x - average;
   const Tensor deviation = sqrt(mean(square(centred), axes, true) + step.number("epsilon", 1e-5));

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <bit>
-#include <charconv>
 #include <fstream>
 
 #include "graph/errors.hpp"
+#include "graph/number_in.hpp"
 #include "model/onnx/elements.hpp"
 #include "model/onnx/wire_fields.hpp"
 
@@ -71,11 +71,9 @@ uint64_t external_number(const std::map<std::string, std::string>& entries, cons
   const auto found = entries.find(key);
   if (found == entries.end()) return fallback;
   const std::string& text = found->second;
-  uint64_t number = 0;
-  const auto [stop, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  if (error != std::errc{} || stop != text.data() + text.size())
-    fail("the {} of its external data is '{}', which is no count of bytes", key, text);
-  return number;
+  const std::optional<uint64_t> number = number_in<uint64_t>(text);
+  if (!number) fail("the {} of its external data is '{}', which is no count of bytes", key, text);
+  return *number;
 }
 
 /// With every link resolved.

@@ -18,6 +18,25 @@ bool is_bound_early(const Port& port) {
          (is_integer(port.type) && element_bytes(port.type) >= 4);
 }
 
+/// The first axis may have any size, as everywhere in Convoy.
+void require_fit(const Port& port, const Tensor& input) {
+  bool fits = is_floating(port.type) == is_float(input.dtype());
+  if (port.shape) fits &= std::ssize(*port.shape) == input.rank();
+  std::vector<std::string> declared;
+  for (int64_t axis = 0;
+       const Dimension& dimension : port.shape.value_or(std::vector<Dimension>{})) {
+    const auto* size = std::get_if<int64_t>(&dimension);
+    const bool is_fixed = size && *size > 0;
+    declared.push_back(is_fixed ? std::to_string(*size) : "?");
+    if (fits && is_fixed && axis > 0) fits = input.dim(axis) == *size;
+    ++axis;
+  }
+  if (!fits) {
+    fail<ShapeError>("the graph's input '{}' is {}[{}], and not {}", port.name,
+                     element_name(port.type), fmt::join(declared, ", "), type_of(input));
+  }
+}
+
 Value known_value_of(const Tensor& tensor, ElementType type) {
   Array array{ElementType::f64, tensor.shape(), std::string(tensor.size() * sizeof(double), '\0')};
   to_row_major_bytes(tensor.to(DType::f64), array.bytes.data());
@@ -37,8 +56,10 @@ Body body_of(const std::shared_ptr<const File>& file, const NamedValues& known, 
         given[port.name] = {argument++->to(target.dtype_for(port.type)), port.type};
     }
     Tensors results;
-    for (const Value& result : interpret(*file, given, names_of(file->outputs), target))
-      results.push_back(target.result_of(result));
+    for (const Value& result : interpret(*file, given, names_of(file->outputs), target)) {
+      const Tensor y = target.result_of(result);
+      results.push_back(result.type == ElementType::boolean ? y.to(DType::u8) : y);
+    }
     return results;
   };
 }
@@ -61,6 +82,7 @@ Body compile_graph(File file, Device device, bool bfloat16) {
     Tensors arguments;
     for (size_t i = 0; const Port& port : graph->inputs) {
       const Tensor& input = inputs[i++];
+      require_fit(port, input);
       if (is_bound_early(port)) {
         known[port.name] = known_value_of(input, port.type);
       } else {

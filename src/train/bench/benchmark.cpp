@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "graph/clock.hpp"
 #include "graph/errors.hpp"
 #include "ops/product.hpp"
 #include "train/bench/floors.hpp"
@@ -9,8 +10,6 @@
 
 namespace convoy::detail {
 namespace {
-
-using Clock = std::chrono::steady_clock;
 
 constexpr std::string_view every_operator = "operators";
 
@@ -22,10 +21,6 @@ TracedWorkload trace_workload(const BenchmarkOptions& options) {
   std::ranges::copy(operator_workloads(), std::back_inserter(names));
   fail<UsageError>("unknown workload '{}'{}", options.workload,
                    suggestion(options.workload, names));
-}
-
-double seconds_since(Clock::time_point start) {
-  return std::chrono::duration<double>(Clock::now() - start).count();
 }
 
 double median(std::vector<double> values) {

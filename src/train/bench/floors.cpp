@@ -1,10 +1,10 @@
 #include "train/bench/floors.hpp"
 
 #include <algorithm>
-#include <chrono>
 
 #include "convoy/ops.hpp"
 #include "graph/backend.hpp"
+#include "graph/clock.hpp"
 #include "graph/tensor_data.hpp"
 #include "ops/is_among.hpp"
 #include "ops/product.hpp"
@@ -18,10 +18,10 @@ double least_seconds(Device device, const std::function<void()>& work) {
   std::array<double, 4> seconds{};
   for (double& taken : seconds) {
     device.synchronize();
-    const auto start = std::chrono::steady_clock::now();
+    const auto start = Clock::now();
     for (int i = 0; i < repeats; ++i) work();
     device.synchronize();
-    taken = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+    taken = seconds_since(start);
   }
   return std::ranges::min(seconds) / repeats;
 }

@@ -52,7 +52,7 @@ defmodule Deeppipe.Layer do
   defp encode_one({kind, weights, _init, rate, drop, state}) when kind in [:weight, :bias],
     do: [{kind, weights, moments_of(state), rate, drop}]
 
-  defp encode_one({:function, _name} = layer), do: [layer]
+  defp encode_one({:function, name} = layer) when is_atom(name), do: [layer]
   defp encode_one({:pooling, _height, _width} = layer), do: [layer]
   defp encode_one({:full} = layer), do: [layer]
   defp encode_one(layer) when only_shows(layer), do: []

@@ -1,18 +1,27 @@
 defmodule Deeppipe.Literals do
   @moduledoc false
-  # Lists, tuples, numbers and atoms as Elixir's text. `inspect` and `Code.string_to_quoted` are too
+  # Lists, tuples, numbers, atoms and plain strings as Elixir's text. `inspect` and `Code.string_to_quoted` are too
   # slow for a network's millions of numbers.
 
   @spec format(term) :: iodata
   def format(number) when is_float(number), do: :erlang.float_to_binary(number, [:short])
   def format(list) when is_list(list), do: IO.iodata_to_binary([?[, joined(list), ?]])
   def format(tuple) when is_tuple(tuple), do: [?{, joined(Tuple.to_list(tuple)), ?}]
-  def format(other) when is_integer(other) or is_atom(other), do: inspect(other)
-  def format(other), do: raise(ArgumentError, "#{inspect(other)} cannot be saved")
+
+  def format(other) do
+    text = inspect(other)
+
+    if match?({:ok, ^other}, parse(text)),
+      do: text,
+      else: raise(ArgumentError, "#{text} cannot be saved")
+  end
 
   defp joined(items), do: Enum.map_intersperse(items, ", ", &format/1)
 
-  @doc "It evaluates nothing, and makes no new atom. An error has the offset of the byte at fault."
+  @doc """
+  It evaluates nothing, and makes no new atom: an unknown one becomes a string.
+  An error has the offset of the byte at fault.
+  """
   @spec parse(binary) :: {:ok, term} | {:error, non_neg_integer}
   def parse(text) do
     {term, rest} = value(skip(text))
@@ -26,6 +35,18 @@ defmodule Deeppipe.Literals do
   defp value("{" <> rest) do
     {members, rest} = items(skip(rest), ?}, [])
     {List.to_tuple(members), rest}
+  end
+
+  defp value("\"" <> rest = text) do
+    case :binary.split(rest, "\"") do
+      [string, rest] ->
+        if String.contains?(string, ["\\", "\#{"]),
+          do: throw({:unexpected, text}),
+          else: {string, rest}
+
+      [_unclosed] ->
+        throw({:unexpected, text})
+    end
   end
 
   defp value(text) do
@@ -46,17 +67,14 @@ defmodule Deeppipe.Literals do
     end
   end
 
+  defp scalar(":" <> name, _text) do
+    String.to_existing_atom(name)
+  rescue
+    ArgumentError -> name
+  end
+
   defp scalar(word, text) do
-    cond do
-      String.starts_with?(word, ":") ->
-        word |> String.slice(1..-1//1) |> String.to_existing_atom()
-
-      String.contains?(word, ".") ->
-        String.to_float(word)
-
-      true ->
-        String.to_integer(word)
-    end
+    if String.contains?(word, "."), do: String.to_float(word), else: String.to_integer(word)
   rescue
     ArgumentError -> throw({:unexpected, text})
   end

@@ -3,8 +3,9 @@ defmodule Deeppipe.Training do
   # A run of `Deeppipe.train/9` or `Deeppipe.try/9`. The network and the data stay in the library,
   # which takes the steps in bursts.
 
+  import Deeppipe.Layer, only: [has_weights: 1]
   import Deeppipe.Native, only: [call: 2]
-  alias Deeppipe.Layer
+  alias Deeppipe.{Layer, Literals}
 
   @enforce_keys [:network, :inputs, :targets, :tests, :labels, :loss, :method, :batch]
   defstruct @enforce_keys
@@ -21,10 +22,9 @@ defmodule Deeppipe.Training do
         &Map.update!(&2, &1, fn data -> as_tensor(data) end)
       )
 
-    if elem(run.tests, 0) != length(run.labels) do
-      raise ArgumentError,
-            "there are #{elem(run.tests, 0)} test samples, and #{length(run.labels)} labels"
-    end
+    # Whatever would stop the scoring or the saving stops the run now.
+    Deeppipe.accuracy(run.tests, run.network, run.labels, batch)
+    for layer when not has_weights(layer) <- run.network, do: Literals.format(layer)
 
     settings = [run.loss, run.method, batch, device()]
 

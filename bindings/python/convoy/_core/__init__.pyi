@@ -2,8 +2,6 @@ from collections.abc import Callable, Sequence
 import os
 from typing import Any, overload
 
-import numpy.typing
-
 from convoy._core import (
     hosted as hosted,
     nn as nn,
@@ -53,6 +51,10 @@ class Tensor:
 
     def __float__(self) -> float: ...
 
+    def __bool__(self) -> bool: ...
+
+    def __rmatmul__(self, arg: convoy._typing.Array, /) -> Tensor: ...
+
     def assign(self, value: convoy._typing.Array) -> None:
         """Overwrites the elements."""
 
@@ -82,10 +84,10 @@ class Tensor:
 
     def __dlpack_device__(self) -> tuple[int, int]: ...
 
-    def numpy(self) -> numpy.typing.NDArray[Any]:
+    def numpy(self) -> convoy._typing.NumpyArray:
         """On the CPU, the same memory; from a GPU, a copy."""
 
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> numpy.typing.NDArray[Any]: ...
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> convoy._typing.NumpyArray: ...
 
     __array_priority__: int = 100
 

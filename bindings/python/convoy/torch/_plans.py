@@ -6,6 +6,7 @@ from collections.abc import Callable, Hashable, Sequence
 from typing import Any, TypeVar, cast
 
 import torch
+from torch.fx.experimental.proxy_tensor import get_proxy_mode
 
 from .. import _core
 from .._core import hosted
@@ -57,7 +58,7 @@ def _specs_of(tensors: Sequence[torch.Tensor]) -> Specs:
     if device.type not in ("cpu", "cuda") or any(x.device != device for x in tensors):
         devices = ", ".join(str(x.device) for x in tensors)
         raise _core.ShapeError(f"the tensors must be on the CPU or on one GPU, not on {devices}")
-    return tuple((str(x.dtype).removeprefix("torch."), tuple(x.shape)) for x in tensors)
+    return tuple((str(x.dtype).removeprefix("torch."), tuple(map(int, x.shape))) for x in tensors)
 
 
 def _body_of(
@@ -83,6 +84,10 @@ class _Runner:
             for shape, dtype in self._outputs
         ]
         arena = torch.empty(self._arena_bytes, dtype=torch.uint8, device=device)
+        # A trace would record those allocations and nothing else, and a fake tensor has no memory.
+        is_traced = torch.jit.is_tracing() or get_proxy_mode() is not None
+        if is_traced or any(x.untyped_storage().device.type == "meta" for x in (*inputs, arena)):
+            raise _core.Error("Convoy's layers cannot be traced or exported by PyTorch")
         self._plan.run(
             [x.data_ptr() for x in inputs],
             [y.data_ptr() for y in outputs],

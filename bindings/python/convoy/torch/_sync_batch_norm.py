@@ -119,6 +119,8 @@ class SyncBatchNorm(_BatchNorm):
         plain = (_BatchNorm.forward, torch.nn.SyncBatchNorm.forward, SyncBatchNorm.forward)
         if type(module).forward not in plain:
             raise _core.UsageError(f"{type(module).__name__} does more than a batch norm")
+        if isinstance(module, torch.nn.modules.lazy.LazyModuleMixin):
+            raise _core.UsageError("a lazy batch norm must see an input before it is converted")
         converted = cls(
             module.num_features,
             module.eps,
