@@ -123,6 +123,7 @@ class NumpyFiles : public testing::Test {
 TEST_F(NumpyFiles, WholePixelsTakeTheSmallestTypeThatTheirOwnAllows) {
   expect_both_byte_orders<uint8_t>("u1", {0, 255}, DType::u8, {0, 255});
   expect_both_byte_orders<uint8_t>("b1", {0, 1}, DType::u8, {0, 255});
+  expect_both_byte_orders<uint8_t>("b1", {2, 255}, DType::u8, {255, 255});
   expect_both_byte_orders<uint16_t>("u2", {1, 2}, DType::u16, {1, 2});
   expect_both_byte_orders<int16_t>("i2", {1, 2}, DType::u16, {1, 2});
   expect_both_byte_orders<int32_t>("i4", {1, 255}, DType::u8, {1, 255});

@@ -229,6 +229,9 @@ void NpyArray::read_sample(int64_t index, std::span<double> numbers) const {
                             ? reals.at(width - 1)
                             : (kind_ == Kind::integer ? integers : naturals).at(width);
   (this->*chosen)(index, numbers);
+  // As in NumPy, any byte but zero is true.
+  if (kind_ == Kind::boolean)
+    std::ranges::transform(numbers, numbers.begin(), [](double byte) { return byte != 0; });
 }
 
 std::string NpyArray::text(int64_t index) const {
