@@ -138,8 +138,7 @@ void add_path(CLI::App& command, const std::string& flag, const std::string& kin
 constexpr const char* skip_help = "Leave out and count the samples that cannot be read";
 constexpr const char* precision_help = "f32 or bf16; by default bf16 on a GPU";
 
-constexpr const char* task_help =
-    "classify, regress, upscale, denoise, colorize, translate or segment";
+std::string task_help() { return fmt::format("One of {}", fmt::join(names_of(Task{}), ", ")); }
 
 void describe_preprocessing(SettingFlags& add) {
   add.add("--size", "HxW", "The size that pictures are brought to, or of their patches",
@@ -157,7 +156,7 @@ void describe_model(CLI::App& command, const std::string& name, const std::strin
   command.add_option(name, flags.path, help)->required();
   SettingFlags add(command, flags.overrides);
   add.group("Where the model's file does not say");
-  add.text("--task", "TASK", task_help);
+  add.text("--task", "TASK", task_help());
   describe_preprocessing(add);
   add.add("--output-deviation", "X[,X,X]", "What the network's result is multiplied by",
           parse_list);
@@ -184,7 +183,7 @@ void describe_train(CLI::App& command, TrainFlags& flags) {
            flags.job.report);
   add_path(command, "--log", "FILE", "Write a line of JSON for each epoch", flags.job.log);
   SettingFlags add(command, flags.settings);
-  add.text("--task", "TASK", task_help);
+  add.text("--task", "TASK", task_help());
   add.group("Network");
   add.text("--model", "NAME|FILE", "A named network, or a model or ONNX file to go on from");
   add.text("--weights", "FILE",

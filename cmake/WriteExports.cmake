@@ -1,4 +1,6 @@
 # A script: writes the linker's version script MAP, given NM and the OBJECTS that call the library.
+cmake_minimum_required(VERSION 3.25)
+
 execute_process(COMMAND ${NM} --undefined-only ${OBJECTS} OUTPUT_VARIABLE wanted
                 COMMAND_ERROR_IS_FATAL ANY)
 string(REGEX MATCHALL "_Z[A-Z]+6convoy[A-Za-z0-9_]+" symbols "${wanted}")

@@ -19,14 +19,16 @@ Flags = tuple[str, ...]
 
 
 def groups_of(build: Path) -> dict[tuple[Path, Flags], list[Path]]:
-    groups = defaultdict(list)
+    groups: dict[tuple[Path, Flags], list[Path]] = defaultdict(list)
     for entry in json.loads((build / "compile_commands.json").read_text()):
         source = Path(entry["file"])
         if source.suffix == ".cpp" and "nanobind" not in source.parts:
             words = shlex.split(entry["command"])
             # Each example is a program, with a main function of its own.
             unit = source if source.parent.name == "examples" else source.parent
-            groups[unit, tuple(words[1 : words.index("-o")])].append(source)
+            sources = groups[unit, tuple(words[1 : words.index("-o")])]
+            if source not in sources:  # two plug-ins may compile one file
+                sources.append(source)
     return groups
 
 

@@ -22,7 +22,7 @@ bool have_same_shapes(const Tensors& given, const Tensors& own) {
 
 }  // namespace
 
-const Tensor& of_rank(int64_t rank, const Tensor& x) {
+Tensor of_rank(int64_t rank, const Tensor& x) {
   if (x.rank() == rank) return x;
   throw ShapeError("expected " + std::to_string(rank) + " sizes, not " + shape_text(x.shape()));
 }

@@ -6,7 +6,7 @@
 
 namespace convoy::elixir {
 
-const Tensor& of_rank(int64_t rank, const Tensor& x);
+Tensor of_rank(int64_t rank, const Tensor& x);
 void require_same_shape(const Tensor& a, const Tensor& b);
 
 /// Either may also be one row, which is repeated down the other's.

@@ -66,7 +66,7 @@ std::pair<int, int> dlpack_device_of(Device device);
 
 /// Of bytes that need not be UTF-8, such as a file's name.
 inline nb::str text_of(std::string_view bytes) {
-  return nb::steal<nb::str>(PyUnicode_DecodeFSDefaultAndSize(bytes.data(), std::ssize(bytes)));
+  return nb::steal<nb::str>(PyUnicode_DecodeFSDefaultAndSize(bytes.data(), bytes.size()));
 }
 
 /// The enumerator at the place of `name` among `names`.

@@ -10,7 +10,7 @@ namespace {
 /// Each kind is also the built-in exception that Python's users would catch.
 template <class Kind>
 nb::handle bind_error(nb::module_& module, const char* name, const nb::tuple& bases) {
-  const nb::object type = nb::steal(
+  nb::object type = nb::steal(
       PyErr_NewException(fmt::format("convoy._core.{}", name).c_str(), bases.ptr(), nullptr));
   module.attr(name) = type;
   nb::register_exception_translator(
@@ -21,8 +21,8 @@ nb::handle bind_error(nb::module_& module, const char* name, const nb::tuple& ba
           PyErr_SetObject(static_cast<PyObject*>(raised), text_of(error.what()).ptr());
         }
       },
-      type.inc_ref().ptr());
-  return type;
+      type.ptr());
+  return type.release();  // the translator needs it for as long as the process lives
 }
 
 void bind_errors(nb::module_& module) {

@@ -8,6 +8,7 @@ namespace convoy::python {
 template <class Parameter>
 struct Passed {
   using Type = Parameter;
+  // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): it outlasts the operator's call
   static Parameter convert(Parameter argument) { return argument; }
 };
 template <>
