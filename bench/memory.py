@@ -21,20 +21,23 @@ def resident_mib() -> float:
     return round(pages * os.sysconf("SC_PAGESIZE") / 2**20, 1)
 
 
-def over_steps(pictures: convoy.Tensor, output: Path, device: str) -> list[float]:
+def noise(side: int) -> convoy.Tensor:
+    return convoy.tensor(np.random.default_rng(0).integers(0, 256, (400, side, side, 3), np.uint8))
+
+
+def over_steps(output: Path, device: str) -> list[float]:
     tenths: list[float] = []
 
     def note(progress: convoy.Progress) -> None:
         if progress.step >= (len(tenths) + 1) * STEPS // 10:
             tenths.append(resident_mib())
 
-    data = (pictures, np.arange(pictures.shape[0]) % 10)
+    data = (noise(8), np.arange(400) % 10)
     convoy.train(
         data,
         output,
         steps=STEPS,
         batch=4,
-        size=8,
         checkpoint_every=1,
         device=device,
         callback=note,
@@ -57,12 +60,11 @@ def over_sizes(model: convoy.Model) -> list[float]:
 
 def main() -> None:
     device = sys.argv[1] if len(sys.argv) > 1 else "cpu"
-    pictures = convoy.tensor(np.random.default_rng(0).integers(0, 256, (400, 32, 32, 3), np.uint8))
     with tempfile.TemporaryDirectory() as folder:
         output = Path(folder, "model")
-        print(json.dumps({"steps": over_steps(pictures, output, device)}), flush=True)
+        print(json.dumps({"steps": over_steps(output, device)}), flush=True)
         print(json.dumps({"classify": over_sizes(convoy.load(output, device=device))}), flush=True)
-        upscaler = convoy.train(pictures, output, scale=2, steps=1, device=device, quiet=True)
+        upscaler = convoy.train(noise(32), output, scale=2, steps=1, device=device, quiet=True)
         print(json.dumps({"upscale": over_sizes(upscaler)}))
 
 
