@@ -1,6 +1,7 @@
 #include "convoy/module.hpp"
 
 #include <algorithm>
+#include <mutex>
 
 #include "graph/errors.hpp"
 #include "graph/trace.hpp"
@@ -22,7 +23,9 @@ struct Nesting {
 }  // namespace
 
 Tensor Module::operator()(const Tensor& x) {
-  if (!placement_) {
+  // Threads that share a loaded model may make its first calls together.
+  static std::mutex placing;
+  if (const std::scoped_lock lock(placing); !placement_) {
     placement_.emplace(x.dtype() == DType::f64 ? DType::f64 : DType::f32, x.device());
   }
   const LayerScope scope(LayerScope::inside(name_));
