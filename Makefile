@@ -12,7 +12,7 @@ BUILD_PACKAGES := g++ cmake ninja-build ccache libdnnl-dev libfmt-dev libcli11-d
   zlib1g-dev libdeflate-dev libopenmpi-dev openmpi-bin libprotozero-dev
 TEST_PACKAGES := libgtest-dev libgmock-dev librapidcheck-dev libonnx-testdata \
   dataset-fashion-mnist python3-dev pkgconf elixir erlang-dev erlang-inets erlang-ssl
-CLANG_PACKAGES := clang-19 libclang-rt-19-dev libomp-19-dev
+CLANG_PACKAGES := clang-19 libclang-rt-19-dev libomp-19-dev llvm-19
 LINT_PACKAGES := clang-format-19 clang-tidy-19 libomp-19-dev
 
 install := scripts/install-packages
@@ -82,6 +82,7 @@ test-sanitize: .venv/dev
 	CONVOY_BUILD=build-sanitize $(venv)/pytest -q tests/cli -k 'not fashion_mnist' -m 'not unsanitized'
 
 # ThreadSanitizer understands Clang's OpenMP, through Archer, and not GCC's.
+test-races: export OMP_TOOL_LIBRARIES = /usr/lib/llvm-19/lib/libarcher.so
 test-races:
 	@$(install) $(BUILD_PACKAGES) $(TEST_PACKAGES) $(CLANG_PACKAGES)
 	cmake --preset races --log-level=WARNING
