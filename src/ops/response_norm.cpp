@@ -6,17 +6,19 @@ namespace convoy {
 namespace detail {
 
 TensorType ResponseNorm::infer(const TensorType& x) const {
-  const TensorType channels = per_channel_type(x);
+  require_float(x, "input");
+  if (x.rank() < 2 || x.rank() > 4)
+    fail<ShapeError>("input {} must be [N, C], [N, C, L] or [N, C, H, W]", x);
   if (size < 1 || size % 2 == 0)
     fail<ShapeError>("the size must be odd and positive, not {}", size);
-  if (partitions < 1 || channels.size() % partitions != 0) {
+  if (partitions < 1 || x.dim(1) % partitions != 0) {
     fail<ShapeError>("the channels of {} do not form {} equal partitions", x, partitions);
   }
   return x;
 }
 
 void ResponseNorm::gradient(Backward& back, const Tensor& x, const Tensor& dy) const {
-  back.add(x, apply_op(ResponseNormGrad{*this}, x, dy, back.output(0)));
+  back.add(x, apply_op(ResponseNormGrad{*this}, x, dy));
 }
 
 }  // namespace detail

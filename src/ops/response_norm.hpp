@@ -32,7 +32,7 @@ struct ResponseNorm : ResponseWindow {
   void gradient(Backward& back, const Tensor& x, const Tensor& dy) const;
 };
 
-/// Operands: x, dy and y.
+/// Operands: x and dy.
 struct ResponseNormGrad : ResponseWindow {
   static constexpr std::string_view name = "local_response_norm_grad";
   static constexpr Precision precision = Precision::follows_first;

@@ -93,6 +93,7 @@ void add_channel_subjects(Subjects& all) {
     add("inverse_response", OF_X(local_response_norm(x, {3, 0.7, -0.5, 1, 2})));
     add("groups", OF_X(group_norm(x, 2)));
   }
+  all.push_back({"response_at_rank_3", OF_X(local_response_norm(x, {3, 0.7})), {2, 6, 5}});
 }
 
 void add_weighted_subjects(Subjects& all) {

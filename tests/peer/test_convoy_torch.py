@@ -102,6 +102,17 @@ def test_narrow_types_are_kept(dtype, device):
     assert_close(y.float(), partitioned_norm(x.float()), atol=0.02, rtol=0.02)
 
 
+@pytest.mark.parametrize("layer", [ct.LocalResponseNorm(5, 0.3), ct.Median3x3()], ids=str)
+def test_both_layouts_agree_in_bfloat16_and_allow_an_operator_in_place(layer, device):
+    torch.manual_seed(0)
+    x = torch.randn(3, 24, 9, 40, device=device).bfloat16()
+    planar, packed = (
+        value_and_gradients(lambda x: layer(x).relu_(), [given.requires_grad_()])
+        for given in (x, x.to(memory_format=torch.channels_last))
+    )
+    assert_close(planar, packed)
+
+
 def test_odd_tensors_work_or_raise(device):
     unaligned = (
         torch.randn(1 + 2 * 4 * 3 * 3, device=device)[1:].view(2, 3, 3, 4).permute(0, 3, 1, 2)

@@ -110,15 +110,16 @@ void differentiate_norm(const ResponseNormGrad& op, const Call& call) {
   });
 }
 
-bool fits_buffers(const ResponseWindow& op, const KernelRequest& request) {
-  return SpacedPartitions(op, request.inputs[0]).fitting() > 0;
+bool has_short_rows_of_channels(const ResponseWindow& op, const KernelRequest& request) {
+  const TensorType& x = request.inputs[0];
+  return x.rank() != 3 && SpacedPartitions(op, x).fitting() > 0;
 }
 
 }  // namespace
 
 void add_response_norm_kernels(KernelTable& table) {
-  add_vectorized<ResponseNorm>(table, normalize, fits_buffers);
-  add_vectorized<ResponseNormGrad>(table, differentiate_norm, fits_buffers);
+  add_vectorized<ResponseNorm>(table, normalize, has_short_rows_of_channels);
+  add_vectorized<ResponseNormGrad>(table, differentiate_norm, has_short_rows_of_channels);
 }
 
 }  // namespace convoy::detail::cpu

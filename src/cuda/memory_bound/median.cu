@@ -1,4 +1,5 @@
-// The 3x3 median of bfloat16. A thread owns eight channels of one pixel.
+// The 3x3 median of bfloat16. A thread owns eight channels of one pixel or, where there is only one
+// channel, eight pixels of a row.
 #include "cuda/elementwise.cuh"
 #include "kernels/filter.hpp"
 
@@ -39,35 +40,42 @@ __device__ uint32_t median_of(const uint32_t (&keys)[9]) {
 
 [[gnu::noinline]] __device__ void take_medians_one_by_one(const Planes<const BFloat16>& x, Site at,
                                                           BFloat16* y, uint8_t* slots) {
+  int64_t& along = x.c == 1 ? at.j : at.c;
 #pragma unroll 1
-  for (int k = 0; k < width; ++k, ++at.c, ++at.index) take_median(x, at, y, slots);
+  for (int k = 0; k < width; ++k, ++along, ++at.index) take_median(x, at, y, slots);
 }
 
-/// Where the nine packs around one lie, relative to it.
-__device__ std::array<int, 9> offsets_around(const Extents& x, const Site& at) {
+/// The pack in one slot of the windows around a thread's elements.
+template <bool AlongRow, class T>
+__device__ Pack<T, width> load_slot(const T* all, const Extents& x, const Site& at, int slot) {
   const Neighbourhood around(x, at);
-  std::array<int, 9> offsets;
-#pragma unroll
-  for (int slot = 0; slot < 9; ++slot) {
-    offsets[slot] =
-        (int(around.rows[slot / 3] - at.i) * int(x.w) + int(around.columns[slot % 3] - at.j)) *
-        int(x.c);
+  const T* own = all + at.index + int(around.rows[slot / 3] - at.i) * int(x.w) * int(x.c);
+  const int column = slot % 3;
+  if (column == 1) return Pack<T, width>::load(own);
+  if constexpr (AlongRow) {
+    const auto middle = Pack<T, width>::load(own);
+    const int64_t after = at.j + width == x.w ? 0 : at.j + width;
+    const Compute<T> edge = own[int((column == 0 ? around.columns[0] : after) - at.j)];
+    return Pack<T, width>::of([&](int k) {
+      const int source = k + column - 1;
+      return source < 0 || source == width ? edge : middle[source];
+    });
+  } else {
+    return Pack<T, width>::load(own + int(around.columns[column] - at.j) * int(x.c));
   }
-  return offsets;
 }
 
 /// A key is a value in order above its slot, so that all differ and ties sort as they stand.
+template <bool AlongRow>
 __global__ void forward_kernel(const __grid_constant__ Planes<const BFloat16> x,
                                const __grid_constant__ FastExtents extents, BFloat16* y,
                                uint8_t* slots) {
   wait_for_operands();
   if (thread_in_grid() * width >= x.size()) return;
   const Site at = extents.site(thread_in_grid() * width);
-  const std::array<int, 9> offsets = offsets_around(x, at);
   Values around[9];
 #pragma unroll
-  for (int slot = 0; slot < 9; ++slot)
-    around[slot] = Values::load(x.data + at.index + offsets[slot]);
+  for (int slot = 0; slot < 9; ++slot) around[slot] = load_slot<AlongRow>(x.data, x, at, slot);
 
   uint32_t medians[width];
   uint32_t nans = 0;
@@ -95,36 +103,43 @@ __global__ void forward_kernel(const __grid_constant__ Planes<const BFloat16> x,
   }).store(slots + at.index);
 }
 
+template <bool AlongRow>
 __global__ void backward_kernel(const BFloat16* dy, const uint8_t* slots,
                                 const __grid_constant__ FastExtents extents, BFloat16* dx) {
   wait_for_operands();
   if (thread_in_grid() * width >= extents.size()) return;
   const Site at = extents.site(thread_in_grid() * width);
-  const std::array<int, 9> offsets = offsets_around(extents, at);
   float sums[width] = {};
 #pragma unroll
-  for (int slot = 0; slot < 9; ++slot)
-    RoutedGradient<BFloat16, width>(dy, slots, at.index + offsets[slot]).add_to(sums, 8 - slot);
+  for (int slot = 0; slot < 9; ++slot) {
+    RoutedGradient<BFloat16, width> routed;
+    routed.dy = load_slot<AlongRow>(dy, extents, at, slot);
+    routed.slots = load_slot<AlongRow>(slots, extents, at, slot);
+    routed.add_to(sums, 8 - slot);
+  }
   Values::of([&](int k) { return sums[k]; }).store(dx + at.index);
 }
 
 void run_forward(const Median&, const Call& call) {
   const auto x = call.input_planes<BFloat16>(0);
-  launch_kernel(forward_kernel, grid_over(x.size() / width), call, x, FastExtents(x),
-                call.output<BFloat16>(), call.output<uint8_t>(1));
+  launch_kernel(x.c == 1 ? forward_kernel<true> : forward_kernel<false>,
+                grid_over(x.size() / width), call, x, FastExtents(x), call.output<BFloat16>(),
+                call.output<uint8_t>(1));
 }
 
 void run_backward(const MedianGrad&, const Call& call) {
   const auto dy = call.input_planes<BFloat16>(0);
-  launch_kernel(backward_kernel, grid_over(dy.size() / width), call, dy.data,
-                call.input<uint8_t>(1), FastExtents(dy), call.output<BFloat16>());
+  launch_kernel(dy.c == 1 ? backward_kernel<true> : backward_kernel<false>,
+                grid_over(dy.size() / width), call, dy.data, call.input<uint8_t>(1),
+                FastExtents(dy), call.output<BFloat16>());
 }
 
 template <class Definition>
 void add(KernelTable& table, void (*run)(const Definition&, const Call&)) {
   table.add_fast(Definition::name, [run](const KernelRequest& request) -> std::optional<Kernel> {
     const TensorType& x = request.inputs[0];
-    if (x.dtype != DType::bf16 || x.dim(1) % width != 0 || x.size() >= Divisor::limit)
+    const int64_t packed = x.dim(1) == 1 ? x.dim(3) : x.dim(1);
+    if (x.dtype != DType::bf16 || packed % width != 0 || x.size() >= Divisor::limit)
       return std::nullopt;
     return make_kernel<Definition>("packed", 0, request, run);
   });

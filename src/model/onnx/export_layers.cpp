@@ -127,6 +127,7 @@ Name mix_channels(GraphBuilder& graph, const Name& x, const TensorType& type,
   const int64_t columns = type.dim(1);
   const int64_t rows = std::ssize(matrix) / columns;
   if (type.rank() == 4) return graph.add("Conv", {x, graph.reals({rows, columns, 1, 1}, matrix)});
+  if (type.rank() == 3) return graph.add("MatMul", {graph.reals({rows, columns}, matrix), x});
   return graph.add("Gemm", {x, graph.reals({rows, columns}, matrix)}, {{"transB", int64_t{1}}});
 }
 

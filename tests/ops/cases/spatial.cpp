@@ -250,22 +250,24 @@ void add_filters(Cases& cases) {
                    RUN(median3x3(x[0])),
                    REFERENCE(of_neighbours(x[0], median)),
                    windows + ".sort(dim=4, stable=True).values[..., 4]"});
-  // Full packs, with ties, both zeros, and then NaN.
-  Array packed = generate4({2, 16, 4, 5}, [](int64_t n, int64_t c, int64_t i, int64_t j) {
-    return static_cast<double>((n + c * i + j * j + 3 * i) % 4) *
-           ((c + i * j) % 2 == 0 ? 0.5 : -0.5);
-  });
-  cases.push_back({"median_packed",
-                   {data(packed.shape).with(packed.values)},
-                   RUN(median3x3(x[0])),
-                   REFERENCE(of_neighbours(x[0], median)),
-                   windows + ".sort(dim=4, stable=True).values[..., 4]"});
-  packed.values[27] = NAN;
-  cases.push_back({"median_packed_nan",
-                   {data(packed.shape).with(packed.values).fixed()},
-                   RUN(median3x3(x[0])),
-                   REFERENCE(of_neighbours(x[0], median)),
-                   windows + ".median(4).values"});
+  // Full packs of channels and of a row, with ties, both zeros, and then NaN.
+  for (const Shape& shape : {Shape{2, 16, 4, 5}, Shape{2, 1, 4, 24}, Shape{2, 1, 2, 8}}) {
+    Array packed = generate4(shape, [](int64_t n, int64_t c, int64_t i, int64_t j) {
+      return static_cast<double>((n + c * i + j * j + 3 * i) % 4) *
+             ((c + i * j) % 2 == 0 ? 0.5 : -0.5);
+    });
+    cases.push_back({fmt::format("median_packed_{}", shape[3]),
+                     {data(packed.shape).with(packed.values)},
+                     RUN(median3x3(x[0])),
+                     REFERENCE(of_neighbours(x[0], median)),
+                     windows + ".sort(dim=4, stable=True).values[..., 4]"});
+    packed.values[27] = NAN;
+    cases.push_back({fmt::format("median_packed_nan_{}", shape[3]),
+                     {data(packed.shape).with(packed.values).fixed()},
+                     RUN(median3x3(x[0])),
+                     REFERENCE(of_neighbours(x[0], median)),
+                     windows + ".median(4).values"});
+  }
   cases.push_back({"median_nan",
                    {data({1, 1, 1, 5}).with({1, NAN, 0, 2, 3}).fixed()},
                    RUN(median3x3(x[0])),

@@ -12,13 +12,14 @@ Case response_norm_case(const std::string& name, const Shape& shape,
                         const ResponseNormOptions& options) {
   const auto normalize = [=](const Arrays& x) {
     const int64_t width = shape[1] / options.partitions;
-    return generate4(shape, [&](int64_t n, int64_t c, int64_t i, int64_t j) {
+    return generate(shape, [&](const Index& own) {
       double denominator = options.kappa;
-      for (int64_t k = 0; k < shape[1]; ++k) {
-        if (k / width == c / width && std::abs(k - c) <= options.size / 2)
-          denominator += options.alpha * std::pow(x[0][{n, k, i, j}], 2);
+      Index other = own;
+      for (other[1] = 0; other[1] < shape[1]; ++other[1]) {
+        if (other[1] / width == own[1] / width && std::abs(other[1] - own[1]) <= options.size / 2)
+          denominator += options.alpha * std::pow(x[0][other], 2);
       }
-      return x[0][{n, c, i, j}] * std::pow(denominator, -options.beta);
+      return x[0][own] * std::pow(denominator, -options.beta);
     });
   };
   return {
@@ -210,6 +211,8 @@ void add_normalizations(Cases& cases) {
   for (const int64_t size : {3, 5, 9}) {
     cases.push_back(
         response_norm_case(fmt::format("packed_{}", size), {2, 48, 2, 3}, {size, 0.4, 0.6, 1, 2}));
+    cases.push_back(
+        response_norm_case(fmt::format("planar_{}", size), {2, 38, 5}, {size, 0.4, 0.6, 1, 2}));
   }
   cases.push_back(response_norm_case("batch_2000", {2000, 3, 1, 1}, {3, 0.4}));
 }
