@@ -3,13 +3,10 @@
 
 #include <CLI/CLI.hpp>
 #include <cstdio>
-#include <ranges>
-#include <sstream>
 
 #include "commands.hpp"
-#include "data/tables/text_file.hpp"
+#include "flag_types.hpp"
 #include "graph/errors.hpp"
-#include "graph/number_in.hpp"
 #include "interruption.hpp"
 
 namespace convoy::detail::cli {
@@ -17,130 +14,12 @@ namespace {
 
 enum ExitStatus : uint8_t { success, failure, wrong_usage };
 
-/// Always decimal: CLI11 would read a leading zero as octal.
-template <class Number>
-Number parse_number(std::string_view text, std::string_view flag) {
-  const std::optional<Number> value = detail::number_in<Number>(text);
-  if (!value) {
-    fail<UsageError>("{} takes a {}number, not '{}'", flag,
-                     std::is_integral_v<Number> ? "whole " : "", text);
-  }
-  return *value;
-}
-
-/// Adds a flag whose text `store` takes.
-CLI::Option* add_flag_with_value(CLI::App& command, const std::string& flag,
-                                 const std::string& kind, const std::string& help,
-                                 const std::function<void(const std::string&)>& store) {
-  return command.add_option_function<std::string>(flag, store, help)->type_name(kind);
-}
-
-void add_count(CLI::App& command, const std::string& flag, const std::string& help,
-               const std::function<void(int)>& store) {
-  add_flag_with_value(command, flag, "N", help, [=](const std::string& text) {
-    const int count = parse_number<int>(text, flag);
-    if (count < 1) fail<UsageError>("{} must be at least 1, not {}", flag, count);
-    store(count);
-  });
-}
-
-/// Flags that stand for a recipe's keys: --val-fraction for val_fraction.
-class SettingFlags {
- public:
-  SettingFlags(CLI::App& command, LocatedAttributes& settings)
-      : command_(&command), settings_(&settings) {}
-
-  void group(std::string name) { group_ = std::move(name); }
-
-  template <class Parse>
-  void add(const std::string& flag, const std::string& kind, const std::string& help, Parse parse) {
-    add_flag_with_value(*command_, flag, kind, help,
-                        [=, settings = settings_](const std::string& text) {
-                          store(*settings, flag, parse(text, flag));
-                        })
-        ->group(group_);
-  }
-  void text(const std::string& flag, const std::string& kind, const std::string& help) {
-    add(flag, kind, help, [](const std::string& text, std::string_view) { return text; });
-  }
-  void whole(const std::string& flag, const std::string& help) {
-    add(flag, "N", help, parse_number<int64_t>);
-  }
-  void real(const std::string& flag, const std::string& help) {
-    add(flag, "X", help, parse_number<double>);
-  }
-  void texts(const std::string& flag, const std::string& kind, const std::string& help) {
-    command_
-        ->add_option_function<std::vector<std::string>>(
-            flag,
-            [=, settings = settings_](const std::vector<std::string>& texts) {
-              store(*settings, flag, texts);
-            },
-            help)
-        ->type_name(kind)
-        ->group(group_);
-  }
-  void toggle(const std::string& flag, const std::string& help) {
-    command_
-        ->add_flag_callback(
-            flag, [=, settings = settings_] { store(*settings, flag, true); }, help)
-        ->group(group_);
-  }
-
- private:
-  static void store(LocatedAttributes& settings, const std::string& flag, Attribute value) {
-    std::string key = flag.substr(2);
-    std::ranges::replace(key, '-', '_');
-    settings.values[key] = std::move(value);
-    settings.places[key] = flag;
-  }
-
-  CLI::App* command_;
-  LocatedAttributes* settings_;
-  std::string group_ = "Options";
-};
-
-/// In this and the next, one number stands for both: npos + 1 is 0.
-std::vector<int64_t> parse_size(std::string_view text, std::string_view flag) {
-  const size_t cross = text.find('x');
-  return {parse_number<int64_t>(text.substr(0, cross), flag),
-          parse_number<int64_t>(text.substr(cross + 1), flag)};
-}
-
-std::vector<double> parse_levels(std::string_view text, std::string_view flag) {
-  const size_t colon = text.find(':');
-  return {parse_number<double>(text.substr(0, colon), flag),
-          parse_number<double>(text.substr(colon + 1), flag)};
-}
-
-std::vector<double> parse_list(std::string_view text, std::string_view flag) {
-  std::vector<double> values;
-  for (const auto part : std::views::split(text, ','))
-    values.push_back(parse_number<double>({part.begin(), part.end()}, flag));
-  return values;
-}
-
-std::vector<std::string> read_names(const std::string& file, std::string_view) {
-  std::istringstream lines(read_text_file(file).text);
-  std::vector<std::string> names;
-  for (std::string line; std::getline(lines, line);) {
-    if (line.ends_with('\r')) line.pop_back();
-    if (!line.empty()) names.push_back(line);
-  }
-  return names;
-}
-
-void add_path(CLI::App& command, const std::string& flag, const std::string& kind,
-              const std::string& help, std::optional<Path>& path) {
-  add_flag_with_value(command, flag, kind, help, [&path](const std::string& text) { path = text; });
-}
-
 constexpr const char* skip_help = "Leave out and count the samples that cannot be read";
 constexpr const char* precision_help = "f32 or bf16; by default bf16 on a GPU";
 
 std::string task_help() { return fmt::format("One of {}", fmt::join(names_of(Task{}), ", ")); }
 
-void describe_preprocessing(SettingFlags& add) {
+void describe_preprocessing(SettingFlags& add, std::vector<Path>& files_read) {
   add.add("--size", "HxW", "The size that pictures are brought to, or of their patches",
           parse_size);
   add.text("--fit", "HOW", "pad, stretch or crop");
@@ -148,7 +27,10 @@ void describe_preprocessing(SettingFlags& add) {
   add.text("--filter", "NAME", "bilinear or bicubic, to resize with");
   add.add("--mean", "X[,X,X]", "What is taken from pixels of 0 to 1", parse_list);
   add.add("--deviation", "X[,X,X]", "What they are then divided by", parse_list);
-  add.add("--classes", "FILE", "The classes' names, one on each line", read_names);
+  add.add("--classes", "FILE", "The classes' names, one on each line",
+          [&files_read](const std::string& file, std::string_view) {
+            return read_names(files_read.emplace_back(file));
+          });
 }
 
 void describe_model(CLI::App& command, const std::string& name, const std::string& help,
@@ -157,7 +39,7 @@ void describe_model(CLI::App& command, const std::string& name, const std::strin
   SettingFlags add(command, flags.overrides);
   add.group("Where the model's file does not say");
   add.text("--task", "TASK", task_help());
-  describe_preprocessing(add);
+  describe_preprocessing(add, flags.files);
   add.add("--output-deviation", "X[,X,X]", "What the network's result is multiplied by",
           parse_list);
   add.add("--output-mean", "X[,X,X]", "What is then added, to give numbers or pixels of 0 to 1",
@@ -193,7 +75,7 @@ void describe_train(CLI::App& command, TrainFlags& flags) {
   add.text("--val", "DATA", "Other data to score on");
   add.real("--val-fraction", "Hold out this much of the training data to score on");
   add.whole("--split-seed", "Chooses what is held out");
-  describe_preprocessing(add);
+  describe_preprocessing(add, flags.job.settings_files);
   add.toggle("--skip-bad", skip_help);
   add.group("By task");
   add.whole("--scale", "How many times to enlarge");

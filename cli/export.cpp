@@ -1,6 +1,7 @@
 #include "model/onnx/export.hpp"
 
 #include "commands.hpp"
+#include "data/replaced_files.hpp"
 #include "graph/errors.hpp"
 #include "json_output.hpp"
 
@@ -12,7 +13,7 @@ void export_onnx(const ExportFlags& flags, const CommonFlags& common) {
                      flags.output.string());
   // Nothing is computed, so no GPU is started.
   const Model model = flags.model.open(Device::cpu(), common);
-  model.require_kept_by(flags.output);
+  ReplacedFiles({flags.output}).require_kept(model.files);
   require_writable(flags.output);
   onnx::export_model(flags.output, model);
   if (common.json) return fmt::print("{}", json_line({{"output", flags.output.string()}}));

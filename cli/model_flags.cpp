@@ -11,6 +11,7 @@ Model ModelFlags::open(Device device, const CommonFlags& common) const {
   Warnings warnings;
   Model model = open_model(path, given, device, warnings);
   for (const std::string& warning : warnings) common.say("warning", warning);
+  model.files.insert(model.files.end(), files.begin(), files.end());
   model.bfloat16 = bfloat16;
   return model;
 }

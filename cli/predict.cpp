@@ -1,5 +1,6 @@
 #include "answer_format.hpp"
 #include "commands.hpp"
+#include "data/replaced_files.hpp"
 #include "graph/errors.hpp"
 #include "json_output.hpp"
 #include "model/predict_files.hpp"
@@ -19,8 +20,12 @@ struct Prediction {
 };
 
 void protect_inputs(const Prediction& job, const std::vector<Path>& outputs) {
-  require_inputs_kept(outputs, job.inputs);
-  for (const Path& output : outputs) job.model.require_kept_by(output);
+  const ReplacedFiles replaced(outputs);
+  replaced.require_kept(job.model.files);
+  for (const auto& [path, samples] : job.inputs) {
+    replaced.require_kept(path);
+    replaced.require_kept(samples.pictures);
+  }
 }
 
 constexpr std::string_view default_folder = "predictions";
@@ -32,8 +37,9 @@ void protect_neighbours(const Prediction& job, const Path& output) {
   for (const std::string_view ours : {"input,label,", "input,value", "{\"input\":"}) {
     if (start.starts_with(ours)) return;
   }
+  const ReplacedFiles replaced({output});
   for (const auto& [path, samples] : job.inputs) {
-    for (const Skipped& neighbour : samples.skipped) require_distinct(output, neighbour.file);
+    for (const Skipped& neighbour : samples.skipped) replaced.require_kept(neighbour.file);
   }
 }
 

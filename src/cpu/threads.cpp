@@ -10,8 +10,8 @@
 #include "convoy/device.hpp"
 #include "cpu/fork.hpp"
 #include "cpu/quota.hpp"
-#include "graph/backend.hpp"
 #include "graph/errors.hpp"
+#include "graph/host_threads.hpp"
 
 namespace convoy {
 namespace detail::cpu {

@@ -5,8 +5,8 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <atomic>
 #include <fstream>
+#include <random>
 #include <system_error>
 
 #include "graph/errors.hpp"
@@ -33,21 +33,7 @@ void require_readable(const Path& path) {
   }
 }
 
-std::string read_file(const Path& path) {
-  std::string contents;
-  read_file_into(path, [&](size_t size) { return contents.assign(size, '\0').data(); });
-  return contents;
-}
-
-std::span<char> read_file_into(const Path& path, const std::function<char*(size_t)>& room_for) {
-  require_readable(path);
-  const size_t size = fs::file_size(path);
-  const std::span contents(room_for(size), size);
-  if (!std::ifstream(path, std::ios::binary).read(contents.data(), std::ssize(contents))) {
-    fail_with_errno("read", path);
-  }
-  return contents;
-}
+std::string read_file(const Path& path) { return Readable(path).read(); }
 
 std::string first_bytes(const Path& path, size_t count) {
   std::error_code absent;
@@ -60,12 +46,21 @@ std::string first_bytes(const Path& path, size_t count) {
 
 std::optional<Path> Readable::path() const { return bytes_ ? std::nullopt : std::optional(path_); }
 
-std::string Readable::read() const { return bytes_ ? std::string(*bytes_) : read_file(path_); }
+std::string Readable::read() const {
+  std::string contents;
+  read_into([&](size_t size) { return contents.assign(size, '\0').data(); });
+  return contents;
+}
 
 std::span<char> Readable::read_into(const std::function<char*(size_t)>& room_for) const {
-  if (!bytes_) return read_file_into(path_, room_for);
-  const std::span contents(room_for(bytes_->size()), bytes_->size());
-  std::ranges::copy(*bytes_, contents.begin());
+  if (!bytes_) require_readable(path_);
+  const size_t size = bytes_ ? bytes_->size() : fs::file_size(path_);
+  const std::span contents(room_for(size), size);
+  if (bytes_) {
+    std::ranges::copy(*bytes_, contents.begin());
+  } else if (!std::ifstream(path_, std::ios::binary).read(contents.data(), std::ssize(contents))) {
+    fail_with_errno("read", path_);
+  }
   return contents;
 }
 
@@ -85,15 +80,15 @@ PendingFile::PendingFile(const Path& path) : shown_(path) {
   }
   if (fs::exists(status) && access(target_.c_str(), W_OK) != 0) fail_with_errno("write", path);
   // Beside the target, because a rename is atomic only within one file system.
-  static std::atomic<int> made = 0;
-  temporary_ = target_.parent_path() / fmt::format(".convoy-{}-{}.tmp", getpid(), made++);
+  // Not named by the process's number, which containers that share a folder often have in common.
+  std::random_device random;
+  temporary_ = target_.parent_path() / fmt::format(".convoy-{:08x}{:08x}.tmp", random(), random());
   // A file without a name is gone even if the process is killed. Naming it later takes /proc.
   if (access("/proc/self/fd", X_OK) == 0)
     descriptor_ = open(folder_of(target_).c_str(), O_WRONLY | O_TMPFILE | O_CLOEXEC, 0666);
   is_named_ = descriptor_ < 0;
   if (is_named_) {
-    descriptor_ =
-        open(temporary_.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0666);
+    descriptor_ = open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
   }
   if (descriptor_ < 0) fail_with_errno("write", path);
   if (fs::exists(status)) fchmod(descriptor_, static_cast<mode_t>(status.permissions()));
@@ -118,7 +113,6 @@ void PendingFile::write_at(uint64_t offset, std::string_view bytes) {
 void PendingFile::commit() {
   if (fsync(descriptor_) != 0) fail_with_errno("write", shown_);
   if (!is_named_) {
-    unlink(temporary_.c_str());
     const std::string self = fmt::format("/proc/self/fd/{}", descriptor_);
     if (linkat(AT_FDCWD, self.c_str(), AT_FDCWD, temporary_.c_str(), AT_SYMLINK_FOLLOW) != 0)
       fail_with_errno("write", shown_);
@@ -141,13 +135,6 @@ void write_file(const Path& path, std::string_view contents) {
   PendingFile file(path);
   file.append(contents);
   file.commit();
-}
-
-void require_distinct(const Path& output, const Path& input) {
-  std::error_code absent;
-  if (fs::equivalent(output, input, absent)) {
-    fail<UsageError>("writing {} would replace an input", output.string());
-  }
 }
 
 }  // namespace convoy::detail

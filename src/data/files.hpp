@@ -18,8 +18,6 @@ using Path = std::filesystem::path;
 /// Throws unless the path is a regular file that can be read.
 void require_readable(const Path& path);
 std::string read_file(const Path& path);
-/// The same, into the memory that `room_for` gives for so many bytes.
-std::span<char> read_file_into(const Path& path, const std::function<char*(size_t)>& room_for);
 /// Up to `count` bytes, to tell a format by; nothing if the path is no file that can be read.
 std::string first_bytes(const Path& path, size_t count);
 
@@ -34,9 +32,10 @@ class Readable {
   /// Nothing for bytes in memory, beside which no other file lies.
   [[nodiscard]] std::optional<Path> path() const;
 
-  /// As `read_file`, `read_file_into` and `first_bytes`.
   [[nodiscard]] std::string read() const;
+  /// Into the memory that `room_for` gives for so many bytes.
   std::span<char> read_into(const std::function<char*(size_t)>& room_for) const;
+  /// As `first_bytes`.
   [[nodiscard]] std::string first(size_t count) const;
 
  private:
@@ -72,8 +71,5 @@ void write_file(const Path& path, std::string_view contents);
 
 /// Has a file that was just written keep its name through a loss of power.
 void sync_folder_of(const Path& file);
-
-/// Throws if `output` is the same file as `input`.
-void require_distinct(const Path& output, const Path& input);
 
 }  // namespace convoy::detail

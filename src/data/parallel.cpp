@@ -7,7 +7,7 @@
 #include <thread>
 #include <vector>
 
-#include "graph/backend.hpp"
+#include "graph/host_threads.hpp"
 
 namespace convoy::detail {
 

@@ -8,7 +8,7 @@
 #include "convoy/error.hpp"
 #include "data/parallel.hpp"
 #include "data/pixels.hpp"
-#include "graph/backend.hpp"
+#include "graph/host_threads.hpp"
 
 namespace convoy::detail {
 

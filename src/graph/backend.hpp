@@ -129,12 +129,6 @@ Backend& backend_of(Device device);
 std::optional<std::string> why_the_gpu_is_unused();
 
 std::unique_ptr<Backend> make_cpu_backend();
-/// How many threads work on the host may use, whichever device computes.
-int host_threads();
-/// Changes that number, unless the user has chosen one. `processes` share a container's quota.
-void suggest_host_threads(int count, int processes);
-/// Calls `body` for 0 to `count` on those threads. `cost` is about the operations in each call.
-void for_each_on_host(int64_t count, int64_t cost, const std::function<void(int64_t)>& body);
 
 /// A plug-in exports one function of this type. Its name has the version of this interface.
 using BackendEntryPoint = Backend*(int device_index);

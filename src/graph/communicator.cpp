@@ -27,7 +27,8 @@ std::shared_ptr<Group> join_group(std::optional<int> handle) {
 
 }  // namespace
 
-Communicator::Communicator(std::shared_ptr<Group> group) : group_(std::move(group)) {
+[[gnu::visibility("hidden")]] Communicator::Communicator(std::shared_ptr<Group> group)
+    : group_(std::move(group)) {
   if (size() == 1) group_.reset();
   if (group_) share_cores(*this);
 }

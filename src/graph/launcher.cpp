@@ -9,8 +9,8 @@
 #include <cstdlib>
 #include <thread>
 
-#include "graph/backend.hpp"
 #include "graph/errors.hpp"
+#include "graph/host_threads.hpp"
 #include "graph/ranks.hpp"
 
 namespace convoy::detail {

@@ -4,6 +4,7 @@
 
 #include "graph/backend.hpp"
 #include "graph/errors.hpp"
+#include "graph/host_threads.hpp"
 #include "graph/tensor_data.hpp"
 
 namespace convoy {

@@ -111,7 +111,8 @@ void describe_result(Model& model, const ModelOverrides& overrides, Device devic
   if (result.size() == 4) model.picture.scale = std::max<int64_t>(result[2] / input[2], 1);
   if (model.task == Task::segment || result[1] != input[1]) return;
   // A network that gives pictures like its input's most often gives them in the same units.
-  ModelOverrides{.mean = overrides.mean, .deviation = overrides.deviation}.apply_to(model);
+  ModelOverrides{.input = {.mean = overrides.input.mean, .deviation = overrides.input.deviation}}
+      .apply_to(model);
   model.output_scaling = model.preprocessing.scaling;
 }
 
@@ -128,7 +129,8 @@ Model model_of_foreign(onnx::File file, const ModelOverrides& overrides, Device 
   if (input[1] > most_channels) fail("its pictures have {} channels", input[1]);
   const bool is_size_free = input[2] == 0 || input[3] == 0;
   for (const int axis : {2, 3}) {
-    if (input[axis] == 0) input[axis] = overrides.size ? overrides.size->at(axis - 2) : usual_side;
+    if (input[axis] == 0)
+      input[axis] = overrides.input.size ? overrides.input.size->at(axis - 2) : usual_side;
   }
   Model model{
       .preprocessing = {input[1], {input[2], input[3]}, Fit::stretch, no_scaling(input[1])}};
@@ -141,9 +143,9 @@ Model model_of_foreign(onnx::File file, const ModelOverrides& overrides, Device 
   const auto warn = [&](bool is_guessed, const std::string& guess) {
     if (is_guessed) warnings.push_back("the ONNX file " + guess);
   };
-  warn(!overrides.mean && !overrides.deviation && !takes_bytes,
+  warn(!overrides.input.mean && !overrides.input.deviation && !takes_bytes,
        "gives no normalization, so it gets pixels from 0 to 1; give --mean and --deviation");
-  warn(is_size_free && !overrides.size && model.preprocessing.fit,
+  warn(is_size_free && !overrides.input.size && model.preprocessing.fit,
        fmt::format("gives no size, so it is {}; give --size", usual_side));
   warn(!overrides.task && answers_by_pixel(model.task),
        fmt::format("gives no task, so it is taken to be {}; give --task", to_string(model.task)));

@@ -39,10 +39,6 @@ std::vector<std::string> numbered_classes(int64_t count) {
   return names;
 }
 
-void Model::require_kept_by(const Path& output) const {
-  for (const Path& file : files) require_distinct(output, file);
-}
-
 TensorType Model::input_type(int64_t batch) const {
   return {DType::f32, table ? Shape{batch, table->width()} : preprocessing.input_shape(batch)};
 }

@@ -59,8 +59,6 @@ struct Model {
   /// stored.
   bool bfloat16 = false;
 
-  /// Throws if the output is one of those.
-  void require_kept_by(const Path& output) const;
   [[nodiscard]] TensorType input_type(int64_t batch) const;
   /// The size of the second axis of the network's result.
   [[nodiscard]] int64_t outputs() const;

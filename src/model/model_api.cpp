@@ -11,7 +11,7 @@
 #include "model/predict_files.hpp"
 #include "model/predictor.hpp"
 #include "nn/recipe_file.hpp"
-#include "plan/constants.hpp"
+#include "plan/inference.hpp"
 
 namespace convoy {
 

@@ -30,21 +30,22 @@ void ModelOverrides::apply_to(Model& model) const {
     fail<UsageError>("the task {} has no classes to name", to_string(model.task));
   if (classes) model.names = *classes;
 
+  const auto& [size, fit, filter, crop_fraction, mean, deviation] = input;
   const bool frames = fit || filter || crop_fraction;
   if (model.table && (frames || size || mean || deviation))
     fail<UsageError>("the model takes a table, so it has no pictures to preprocess");
   if (frames && answers_by_pixel(model.task))
     fail<UsageError>("the task {} takes pictures at their own size", to_string(model.task));
-  Preprocessing& input = model.preprocessing;
-  if (size) input.size = *size;
+  Preprocessing& prepared = model.preprocessing;
+  if (size) prepared.size = *size;
   if (fit || crop_fraction) {
-    input.fit = fit.value_or(Fit::crop);
-    input.crop_fraction = crop_fraction.value_or(fit == Fit::crop ? input.crop_fraction : 1);
+    prepared.fit = fit.value_or(Fit::crop);
+    prepared.crop_fraction = crop_fraction.value_or(fit == Fit::crop ? prepared.crop_fraction : 1);
   }
-  if (filter) input.filter = *filter;
-  const int64_t channels = input.scaling.channels();
-  if (mean) input.scaling.mean = for_each_channel("mean", *mean, channels);
-  if (deviation) input.scaling.deviation = for_each_channel("deviation", *deviation, channels);
+  if (filter) prepared.filter = *filter;
+  const int64_t channels = prepared.scaling.channels();
+  if (mean) prepared.scaling.mean = for_each_channel("mean", *mean, channels);
+  if (deviation) prepared.scaling.deviation = for_each_channel("deviation", *deviation, channels);
 
   if ((output_mean || output_deviation) && has_classes(model.task))
     fail<UsageError>("the task {} gives classes, which have no units", to_string(model.task));

@@ -7,10 +7,8 @@
 
 namespace convoy::detail {
 
-/// What the user says of a model, where its file is silent or in place of what the file says.
-struct ModelOverrides {
-  std::optional<Task> task;
-  std::optional<std::vector<std::string>> classes;
+/// How the user wants pictures framed and normalized.
+struct PreprocessingChoices {
   std::optional<Size2> size;
   std::optional<Fit> fit;
   std::optional<FrameFilter> filter;
@@ -18,18 +16,29 @@ struct ModelOverrides {
   /// One value, or one for each channel.
   std::optional<std::vector<double>> mean;
   std::optional<std::vector<double>> deviation;
-  std::optional<std::vector<double>> output_mean;
-  std::optional<std::vector<double>> output_deviation;
 
   void attributes(auto& visit) {
-    visit("task", task);
-    visit("classes", classes);
     visit("size", size);
     visit("fit", fit);
     visit("filter", filter);
     visit("crop_fraction", crop_fraction);
     visit("mean", mean);
     visit("deviation", deviation);
+  }
+};
+
+/// What the user says of a model, where its file is silent or in place of what the file says.
+struct ModelOverrides {
+  std::optional<Task> task;
+  std::optional<std::vector<std::string>> classes;
+  PreprocessingChoices input;
+  std::optional<std::vector<double>> output_mean;
+  std::optional<std::vector<double>> output_deviation;
+
+  void attributes(auto& visit) {
+    visit("task", task);
+    visit("classes", classes);
+    input.attributes(visit);
     visit("output_mean", output_mean);
     visit("output_deviation", output_deviation);
   }

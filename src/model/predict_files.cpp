@@ -1,9 +1,8 @@
 #include "model/predict_files.hpp"
 
-#include <sys/stat.h>
-
 #include <map>
 
+#include "data/readers/folder.hpp"
 #include "data/readers/source.hpp"
 #include "graph/errors.hpp"
 #include "model/painter.hpp"
@@ -16,13 +15,6 @@ namespace fs = std::filesystem;
 
 bool has_picture_files(const Samples& samples) {
   return !samples.pictures.empty() && !samples.pictures.is_array();
-}
-
-/// The same for every name and link of one file.
-std::optional<std::pair<dev_t, ino_t>> identity_of(const Path& path) {
-  struct stat status{};
-  if (stat(path.c_str(), &status) != 0) return {};
-  return std::pair(status.st_dev, status.st_ino);
 }
 
 /// The name of a picture's result within the output folder, without its suffix.
@@ -76,12 +68,11 @@ std::vector<Input> read_inputs_for(const Model& model, const std::vector<Path>& 
 }
 
 void leave_out_folder(std::vector<Input>& inputs, const Path& folder) {
-  const std::string prefix = (fs::absolute(folder) / "").lexically_normal();
-  const auto is_inside = [&](const Path& path) {
-    return fs::absolute(path).lexically_normal().native().starts_with(prefix);
+  const auto is_inside = [whole = fs::absolute(folder)](const Path& path) {
+    return is_within(fs::absolute(path), whole);
   };
   for (auto& [path, samples] : inputs) {
-    if (!has_picture_files(samples) || is_inside(path / "")) continue;
+    if (!has_picture_files(samples) || is_inside(path)) continue;
     std::vector<int64_t> kept;
     for (int64_t i = 0; i < samples.count(); ++i) {
       if (!is_inside(samples.pictures.name(i))) kept.push_back(i);
@@ -106,23 +97,6 @@ std::vector<Samples> join_inputs(const std::vector<Input>& inputs) {
   }
   flush();
   return joined;
-}
-
-void require_inputs_kept(const std::vector<Path>& outputs, const std::vector<Input>& inputs) {
-  std::map<std::pair<dev_t, ino_t>, Path> existing;
-  for (const Path& output : outputs) {
-    if (const auto identity = identity_of(output)) existing.emplace(*identity, output);
-  }
-  if (existing.empty()) return;
-  const auto check = [&](const Path& input) {
-    const auto identity = identity_of(input);
-    if (identity && existing.contains(*identity)) require_distinct(existing[*identity], input);
-  };
-  for (const auto& [path, samples] : inputs) {
-    check(path);
-    for (int64_t i = 0; has_picture_files(samples) && i < samples.count(); ++i)
-      check(samples.pictures.name(i));
-  }
 }
 
 std::vector<Path> place_pictures(const std::vector<Input>& inputs, const Path& output) {

@@ -25,9 +25,6 @@ void leave_out_folder(std::vector<Input>& inputs, const Path& folder);
 /// The inputs' samples, with neighbouring picture files joined so that they share batches.
 std::vector<Samples> join_inputs(const std::vector<Input>& inputs);
 
-/// Throws if writing one of the outputs would replace one of the inputs' files.
-void require_inputs_kept(const std::vector<Path>& outputs, const std::vector<Input>& inputs);
-
 /// A file for each picture of the inputs, in turn. `output` is the file for a single picture, or
 /// else a folder that mirrors the inputs' subfolders. Throws if two pictures would share a file.
 std::vector<Path> place_pictures(const std::vector<Input>& inputs, const Path& output);

@@ -6,8 +6,9 @@
 
 #include "convoy/ops.hpp"
 #include "graph/errors.hpp"
+#include "graph/host_threads.hpp"
 #include "model/picture_task.hpp"
-#include "plan/constants.hpp"
+#include "plan/inference.hpp"
 
 namespace convoy::detail {
 

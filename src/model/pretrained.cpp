@@ -72,6 +72,8 @@ std::unique_ptr<nn::Module> resnet_for(const nn::NamedTensors& weights, int64_t 
   return make_resnet(depths, tensor_called(weights, "layer1.0.conv3.weight") != nullptr, classes);
 }
 
+Path config_beside(Path weights) { return weights.replace_filename("config.json"); }
+
 Preprocessing timm_preprocessing(const std::optional<Path>& weights) {
   Preprocessing input{.channels = 3,
                       .size = {224, 224},
@@ -80,7 +82,7 @@ Preprocessing timm_preprocessing(const std::optional<Path>& weights) {
                       .filter = FrameFilter::bicubic,
                       .crop_fraction = 0.95};
   if (!weights) return input;
-  const Path path = Path(*weights).replace_filename("config.json");
+  const Path path = config_beside(*weights);
   if (first_bytes(path, 1).empty()) return input;
   const nlohmann::json file = nlohmann::json::parse(read_file(path), nullptr, false);
   if (!file.contains("pretrained_cfg")) return input;
@@ -135,6 +137,7 @@ Model load_resnet(const Readable& source, const std::optional<std::string>& netw
   const int64_t classes = last && last->tensor.rank() == 2 ? last->tensor.dim(0) : 1;
   Model model{.preprocessing = timm_preprocessing(source.path()),
               .names = numbered_classes(classes)};
+  if (source.path()) model.files.push_back(config_beside(*source.path()));
   const auto module =
       network ? make_named_network(*network, classes) : resnet_for(weights, classes);
   model.network = std::make_shared<Network>(Network::record(*module, model.input_type(2), device));

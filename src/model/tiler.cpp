@@ -4,7 +4,7 @@
 
 #include "graph/errors.hpp"
 #include "model/predictor.hpp"
-#include "plan/constants.hpp"
+#include "plan/inference.hpp"
 
 namespace convoy::detail {
 namespace {

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "ops/checks.hpp"
+#include "ops/operands.hpp"
 
 namespace convoy::nn {
 
@@ -13,12 +14,6 @@ namespace {
 int64_t channels_of(const Tensor& x, std::string_view op) {
   if (x.rank() < 2) refuse(op, "input {} needs a batch and channels", type_of(x));
   return x.dim(1);
-}
-
-Shape sizes_from(const Tensor& x, int64_t first, std::string_view op) {
-  if (first < -x.rank() || first >= x.rank())
-    refuse(op, "input {} has no axis {}", type_of(x), first);
-  return {(first < 0 ? x.shape().end() : x.shape().begin()) + first, x.shape().end()};
 }
 
 /// Groups that do not divide the channels are the shape rule's to report.
@@ -82,11 +77,11 @@ Tensor LocallyConnected::forward(const Tensor& x) {
 }
 
 Tensor PositionBias::forward(const Tensor& x) {
-  return position_bias(x, parameter("bias", sizes_from(x, 1, "position_bias"), zero));
+  return position_bias(x, parameter("bias", sizes_from("position_bias", x, 1), zero));
 }
 
 Tensor PositionAffine::forward(const Tensor& x) {
-  const Shape shape = sizes_from(x, 1, "position_affine");
+  const Shape shape = sizes_from("position_affine", x, 1);
   const Tensor scale = parameter("scale", shape, zero);
   return position_affine(x, scale, parameter("bias", shape, zero));
 }
@@ -110,7 +105,7 @@ Tensor InstanceNorm::forward(const Tensor& x) {
 }
 
 Tensor LayerNorm::forward(const Tensor& x) {
-  const Tensor weight = parameter("weight", sizes_from(x, first_axis_, "layer_norm"), one);
+  const Tensor weight = parameter("weight", sizes_from("layer_norm", x, first_axis_), one);
   return layer_norm(x, first_axis_, weight, parameter("bias", weight.shape(), zero), epsilon_);
 }
 

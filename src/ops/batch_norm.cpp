@@ -4,7 +4,7 @@
 #include "graph/trace.hpp"
 #include "ops/checks.hpp"
 #include "ops/collective.hpp"
-#include "ops/linear.hpp"
+#include "ops/operands.hpp"
 
 namespace convoy {
 namespace detail {

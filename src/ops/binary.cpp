@@ -3,7 +3,7 @@
 #include "convoy/ops.hpp"
 #include "graph/trace.hpp"
 #include "ops/checks.hpp"
-#include "ops/linear.hpp"
+#include "ops/operands.hpp"
 #include "ops/reduce.hpp"
 #include "ops/unary.hpp"
 

@@ -4,6 +4,7 @@
 #include "graph/trace.hpp"
 #include "ops/checks.hpp"
 #include "ops/convert.hpp"
+#include "ops/operands.hpp"
 #include "ops/reduce.hpp"
 
 namespace convoy {
@@ -40,19 +41,6 @@ void BiasAdd::gradient(Backward& back, const Tensor& x, const Tensor& bias,
                        const Tensor& dy) const {
   if (back.wants(x)) back.add(x, dy);
   if (back.wants(bias)) back.add(bias, apply_op(channel_sum_of(type_of(x).rank()), dy));
-}
-
-Tensor widened(const Tensor& x) { return x.defined() ? x.to(compute_type(x.dtype())) : x; }
-
-Tensor along_channels(std::string_view function, const Tensor& values, const Tensor& x) {
-  if (x.rank() < 2 || values.shape() != Shape{x.dim(1)} ||
-      compute_type(values.dtype()) != compute_type(x.dtype())) {
-    refuse(function, "{} does not have a value for each channel of {}", type_of(values),
-           type_of(x));
-  }
-  Shape shape(x.rank() - 1, 1);
-  shape[0] = x.dim(1);
-  return reshape_exactly(values.to(x.dtype()), shape);
 }
 
 Tensor add_bias(const Tensor& x, const Tensor& bias) {

@@ -33,12 +33,4 @@ using LinearOps = OpList<Matmul, BiasAdd>;
 /// x itself for an undefined bias.
 Tensor add_bias(const Tensor& x, const Tensor& bias);
 
-/// bfloat16 as float32, which per-channel operands and long compositions are in; any other type,
-/// unchanged.
-Tensor widened(const Tensor& x);
-
-/// Values [C], shaped to broadcast along the channels of x. Throws, in the name of `function`, if
-/// they do not fit.
-Tensor along_channels(std::string_view function, const Tensor& values, const Tensor& x);
-
 }  // namespace convoy::detail

@@ -5,7 +5,7 @@
 #include "ops/checks.hpp"
 #include "ops/collective.hpp"
 #include "ops/convert.hpp"
-#include "ops/linear.hpp"
+#include "ops/operands.hpp"
 #include "ops/reduce.hpp"
 
 namespace convoy {

@@ -7,7 +7,7 @@
 #include "ops/checks.hpp"
 #include "ops/convert.hpp"
 #include "ops/group_norm.hpp"
-#include "ops/linear.hpp"
+#include "ops/operands.hpp"
 #include "ops/softmax.hpp"
 
 namespace convoy {
@@ -124,12 +124,10 @@ Tensor instance_norm(const Tensor& x, const Tensor& weight, const Tensor& bias, 
 
 Tensor layer_norm(const Tensor& x, int64_t first_axis, const Tensor& weight, const Tensor& bias,
                   double epsilon) {
-  if (first_axis < -x.rank() || first_axis >= x.rank())
-    refuse("layer_norm", "{} has no axis {}", type_of(x), first_axis);
-  if (first_axis < 0) first_axis += x.rank();
+  const Shape normalized = sizes_from("layer_norm", x, first_axis);
+  first_axis = x.rank() - std::ssize(normalized);
   const auto checked = [&](const Tensor& values) {
-    if (values.shape() != Shape(x.shape().begin() + first_axis, x.shape().end()) ||
-        compute_type(values.dtype()) != compute_type(x.dtype())) {
+    if (values.shape() != normalized || compute_type(values.dtype()) != compute_type(x.dtype())) {
       refuse("layer_norm", "{} is not like the axes of {} from {} on", type_of(values), type_of(x),
              first_axis);
     }

@@ -26,14 +26,6 @@ struct Unary : Formula {
   }
 };
 
-template <template <class> class Wrap>
-using ForEachUnaryFormula =
-    OpList<Wrap<Affine>, Wrap<Quotient>, Wrap<Reciprocal>, Wrap<Exp>, Wrap<Log>, Wrap<Sqrt>,
-           Wrap<Square>, Wrap<Abs>, Wrap<Clamp>, Wrap<Relu>, Wrap<LeakyRelu>, Wrap<Elu>, Wrap<Gelu>,
-           Wrap<Sigmoid>, Wrap<LogisticOutput>, Wrap<Tanh>, Wrap<Silu>, Wrap<Softplus>,
-           Wrap<HardSigmoid>, Wrap<HardSwish>, Wrap<NormalCdf>, Wrap<NormalQuantile>, Wrap<Floor>,
-           Wrap<Erf>>;
-
 using UnaryOps = Join<ForEachUnaryFormula<Unary>, ForEachUnaryFormula<UnaryGrad>>;
 
 }  // namespace convoy::detail

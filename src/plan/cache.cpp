@@ -6,6 +6,7 @@
 #include "graph/errors.hpp"
 #include "graph/trace.hpp"
 #include "plan/constants.hpp"
+#include "plan/inference.hpp"
 #include "plan/program.hpp"
 
 namespace convoy::detail {

@@ -8,6 +8,7 @@
 #include "ops/batch_norm.hpp"
 #include "ops/conv.hpp"
 #include "ops/linear.hpp"
+#include "ops/operands.hpp"
 #include "plan/memory.hpp"
 #include "plan/passes.hpp"
 #include "plan/patterns.hpp"

@@ -1,4 +1,3 @@
-// Plans for inference, whose weights never change.
 #pragma once
 
 #include "plan/program.hpp"
@@ -10,10 +9,5 @@ namespace convoy::detail {
 /// into the convolution or product before it. With `bfloat16`, the weights are narrowed now too.
 TracedFunction fold_constants(const TracedFunction& function, const Tensors& varying = {},
                               bool bfloat16 = false);
-
-/// Like `compile`, with constants folded, and the same bits on every run.
-Body compile_inference(Body body, bool bfloat16);
-std::function<Tensor(const Tensor&)> compile_inference(
-    std::function<Tensor(const Tensor&)> function, bool bfloat16 = false);
 
 }  // namespace convoy::detail

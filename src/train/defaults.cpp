@@ -58,7 +58,7 @@ double fine_tuning_rate(const Network& network) {
 
 Recipe choose_recipe(const Recipe& asked, const TrainingData& data,
                      const std::optional<Model>& earlier) {
-  std::optional<Size2> size = asked.settings.size;
+  std::optional<Size2> size = asked.settings.input.size;
   if (!size && earlier && !data.table) size = earlier->preprocessing.size;
   const bool is_framed = !data.table && !answers_by_pixel(data.task);
   if (!size && is_framed) size = frame_for(PictureSummary(data.train.facts), asked.has_network());
@@ -67,8 +67,8 @@ Recipe choose_recipe(const Recipe& asked, const TrainingData& data,
       asked, built_in_for(asked, data, is_framed ? size : std::nullopt, earlier.has_value()));
   Settings& settings = recipe.settings;
   settings.task = data.task;
-  if (!size && settings.size) size = patch_for(data, *settings.size);
-  settings.size = size;
+  if (!size && settings.input.size) size = patch_for(data, *settings.input.size);
+  settings.input.size = size;
   if (data.task == Task::upscale) settings.scale = data.scale;
   if (earlier && is_framed && !settings.lr && settings.optimizer == OptimizerName::adamw)
     settings.lr = fine_tuning_rate(*earlier->network);
@@ -96,14 +96,15 @@ void suit_to_length(Settings& settings, const Recipe& asked, const TrainingData&
   }
 
   constexpr int64_t many_passes = 15;
-  if (data.task != Task::classify || !settings.size || steps < many_passes * steps_in_epoch) return;
+  if (data.task != Task::classify || !settings.input.size || steps < many_passes * steps_in_epoch)
+    return;
   const auto is_given = [&](std::string_view prefix) {
     return std::ranges::any_of(asked.given.values,
                                [&](const auto& entry) { return entry.first.starts_with(prefix); });
   };
   // No flips, which would turn a b into a d.
   if (!is_given("augment.") && settings.augment == Augmentation{}) {
-    settings.augment.shift = std::ranges::min(*settings.size) / 12;
+    settings.augment.shift = std::ranges::min(*settings.input.size) / 12;
   }
   // Pictures learnt by heart would make it sure of its mistakes too.
   if (!is_given("label_smoothing") && !asked.has_network()) settings.label_smoothing = 0.1;

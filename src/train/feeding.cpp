@@ -6,6 +6,8 @@
 
 #include "graph/backend.hpp"
 #include "graph/errors.hpp"
+#include "train/class_matching.hpp"
+#include "train/data_warnings.hpp"
 #include "train/task_data.hpp"
 
 namespace convoy::detail {

@@ -19,7 +19,7 @@ using namespace detail;
 LabelledPictures read_pictures(const std::filesystem::path& path, Device device) {
   const Recipe asked{.settings = {.task = Task::classify}};
   const TrainingData data = load_training_data(DataSource(path), asked, {}, {});
-  const std::optional<Size2> size = choose_recipe(asked, data, {}).settings.size;
+  const std::optional<Size2> size = choose_recipe(asked, data, {}).settings.input.size;
   if (!size) fail("{} holds a table, and no pictures", path.string());
   const Preprocessing input = measure_preprocessing(data.train, Task::classify, *size);
   const std::vector<std::string>& classes = data.train.labels.names;

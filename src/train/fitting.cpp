@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "graph/errors.hpp"
+#include "graph/ranks.hpp"
 #include "graph/tensor_data.hpp"
 
 namespace convoy::detail {
@@ -14,10 +15,12 @@ std::string in_units(int64_t bytes) {
                           : fmt::format("{:.1f} GiB", mebibytes / 1024);
 }
 
-/// The weights, the optimizer's state and the data are on the device already.
-int64_t room_for_arena(const TracedFunction& step) {
+/// The weights, the optimizer's state and the data are on the device already. The ranks on one
+/// machine share its memory.
+int64_t room_for_arena(const TracedFunction& step, const Communicator& ranks) {
   int64_t room = backend_of(step.device).memory_bytes();
   if (step.device != Device::cpu()) return room;
+  room /= std::ssize(neighbours_of(ranks));
   for (const Tensor& tensor : step.captured) room -= type_of(tensor).bytes();
   return std::max<int64_t>(room, 0);
 }
@@ -29,7 +32,7 @@ void require_room(const Plan& plan, int64_t room, int64_t batch) {
                          static_cast<double>(plan.arena_bytes());
   fail<MemoryError>(
       "a step on a batch of {} needs {}, and {} has {}; {}", batch, in_units(plan.arena_bytes()),
-      plan.device() == Device::cpu() ? "this machine" : "the GPU", in_units(room),
+      plan.device() == Device::cpu() ? "this process" : "the GPU", in_units(room),
       fitting < 1
           ? "no batch would fit, so it takes a smaller size or network"
           : fmt::format("a batch of {} would fit", std::bit_floor(static_cast<uint64_t>(fitting))));
@@ -46,7 +49,7 @@ std::unique_ptr<Program> plan_within_memory(const TracedFunction& step,
     // Timing the kernels takes memory for their operands.
     program = std::make_unique<Program>(step, plan_options(options, false));
   }
-  require_room(program->plan(), room_for_arena(step), batch);
+  require_room(program->plan(), room_for_arena(step, options.ranks), batch);
   return program;
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <future>
 
+#include "data/replaced_files.hpp"
 #include "data/tables/table_samples.hpp"
 #include "graph/backend.hpp"
 #include "graph/errors.hpp"
@@ -30,7 +31,6 @@ void check_outputs(const TrainingJob& job) {
   const std::vector<Path> outputs = files_written_by(job);
   for (auto output = outputs.begin(); output != outputs.end(); ++output) {
     require_writable(*output);
-    if (job.recipe.settings.weights) require_distinct(*output, *job.recipe.settings.weights);
     if (std::any_of(outputs.begin(), output, [&](const Path& other) {
           return std::filesystem::weakly_canonical(std::filesystem::absolute(other)) ==
                  std::filesystem::weakly_canonical(std::filesystem::absolute(*output));
@@ -39,16 +39,6 @@ void check_outputs(const TrainingJob& job) {
           "the model, its checkpoint, the report and the log need different names, and two are {}",
           output->string());
     }
-  }
-}
-
-void require_data_kept(const Path& output, const TrainingData& data) {
-  if (std::error_code ignored; !std::filesystem::exists(output, ignored)) return;
-  for (const Path& file : data.files) require_distinct(output, file);
-  for (const PictureSet* set : {&data.train.pictures, &data.train.paired, &data.validation.pictures,
-                                &data.validation.paired}) {
-    for (int64_t i = 0; !set->is_array() && i < set->count(); ++i)
-      require_distinct(output, set->name(i));
   }
 }
 
@@ -64,8 +54,7 @@ Device device_of(const TrainingJob& job) {
 void TrainingJob::request(const std::optional<Path>& recipe_file, const RecipeFile& flags) {
   recipe = read_recipe(recipe_file, flags);
   if (report && !log) log = Path(*report).replace_extension(".log.jsonl");
-  for (const Path& file : recipe_file ? files_written_by(*this) : std::vector<Path>{})
-    require_distinct(file, *recipe_file);
+  if (recipe_file) settings_files.push_back(*recipe_file);
 }
 
 std::vector<Path> TrainingJob::outputs() const {
@@ -80,6 +69,9 @@ TrainingResult run_training(const TrainingJob& job) {
   if (!(job.checkpoint_every >= 0))
     fail<UsageError>("--checkpoint-every must be 0 or more, not {}", job.checkpoint_every);
   if (job.ranks.rank() == 0) check_outputs(job);
+  const ReplacedFiles replaced(files_written_by(job));
+  replaced.require_kept(job.settings_files);
+  if (const auto& weights = job.recipe.settings.weights) replaced.require_kept(*weights);
   require_same_request(job);
   const std::optional<Resumption> resumption = find_resumption(job);
   const Recipe& recipe = resumption ? resumption->recipe : job.recipe;
@@ -90,8 +82,7 @@ TrainingResult run_training(const TrainingJob& job) {
   std::future<TrainingData> loading = std::async(std::launch::async, [&] {
     earlier = resumption ? resumption->checkpoint.model
                          : open_starting_model(recipe, Device::cpu(), of_model);
-    for (const Path& output : earlier ? files_written_by(job) : std::vector<Path>{})
-      earlier->require_kept_by(output);
+    if (earlier) replaced.require_kept(earlier->files);
     const DataSource source =
         job.arrays.empty() ? DataSource(job.data) : DataSource(job.data, job.arrays);
     return load_training_data(source, recipe, earlier, job.ranks);
@@ -101,7 +92,11 @@ TrainingResult run_training(const TrainingJob& job) {
   uses_bfloat16(recipe.settings.precision, device);
   TrainingData data = loading.get();
   require_same_data(data, job.ranks);
-  for (const Path& output : files_written_by(job)) require_data_kept(output, data);
+  replaced.require_kept(data.files);
+  for (const SurveyedSamples* part : {&data.train, &data.validation}) {
+    replaced.require_kept(part->pictures);
+    replaced.require_kept(part->paired);
+  }
   std::ranges::copy(of_model, std::back_inserter(data.warnings));
   if (earlier && device != Device::cpu()) earlier->network->move_to(device);
   return resumption ? resume_run(job, std::move(data), *resumption, device)

@@ -51,6 +51,7 @@ class Loop {
     if (checkpoints_->start) restore(checkpoints_->start->tensors);
     const std::function<void()> align_state = make_state_aligner(*module_, ranks);
     align_state();
+    checkpoints_->on_planned();
 
     Clock::time_point last_kept = Clock::now();
     // The host waits for the device only between bursts of steps, which last about a tenth of a

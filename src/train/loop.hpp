@@ -20,6 +20,8 @@ struct LoopState {
 struct Checkpoints {
   /// By default the run starts from its first step.
   std::optional<LoopState> start = {};
+  /// Called before the first step, once nothing can refuse the run.
+  std::function<void()> on_planned = [] {};
   /// Called between steps, after so many `seconds` and when the callback stops the run.
   std::function<void(const LoopState&)> keep = {};
   double seconds = 0;

@@ -62,9 +62,9 @@ void measure_output(Model& model, const Settings& settings, const TrainingData& 
 /// Everything but the network.
 Model measure_model(const Settings& settings, const TrainingData& data) {
   Model model{.task = data.task, .table = data.table};
-  if (settings.size)
+  if (settings.input.size)
     model.preprocessing =
-        measure_preprocessing(data.train, data.task, *settings.size, settings.fit);
+        measure_preprocessing(data.train, data.task, *settings.input.size, settings.input.fit);
   measure_output(model, settings, data);
   return model;
 }
@@ -151,7 +151,7 @@ Model prepare_model(const Recipe& recipe, const TrainingData& data,
   if (!earlier) model = measure_model(settings, data);
   require_inputs_for(model, data.validation, "the validation data");
   if (settings.classes) model.names = *settings.classes;
-  settings.input_overrides().apply_to(model);
+  ModelOverrides{.input = settings.input}.apply_to(model);
   if (settings.noise) model.picture.noise = {settings.noise->front(), settings.noise->back()};
   if (model.task == Task::classify && model.names.size() < 2) {
     fail("{} has only one class; for a task without classes, give --task", data.path.string());

@@ -14,26 +14,13 @@
 #include "train/defaults.hpp"
 #include "train/new_model.hpp"
 #include "train/objective.hpp"
+#include "train/run_checks.hpp"
 #include "train/run_log.hpp"
 #include "train/scoring/evaluate.hpp"
 #include "train/starting_model.hpp"
-#include "train/task_data.hpp"
 
 namespace convoy::detail {
 namespace {
-
-void require_shift_fits(const Recipe& recipe, const TrainingData& data) {
-  const int64_t shift = recipe.settings.augment.shift;
-  const std::optional<Size2>& size = recipe.settings.size;
-  if (size && shift >= std::ranges::max(*size)) {
-    recipe.given.rethrow(
-        {"augment.shift", fmt::format("a shift of {} moves a {} picture out of its frame", shift,
-                                      fmt::join(*size, "x"))});
-  }
-  if (shift > 0 && data.scale > 1 && !data.train.paired.empty()) {
-    recipe.given.rethrow({"augment.shift", "pairs of different sizes cannot be shifted"});
-  }
-}
 
 /// Adam's steps are bounded, so a rate that ruins the weights may leave every number finite. The
 /// tasks' losses are on a scale of 1.
@@ -86,11 +73,6 @@ class Run {
 
   TrainingResult train() {
     std::optional<RunLog> log;
-    if (job_->log) {
-      log.emplace(
-          leads() ? job_->log : std::nullopt, [&] { return validate(); },
-          resumed_ ? resumed_->log : "");
-    }
     const Progress progress = take_steps(log);
     if (progress.step < progress.steps) {
       gather(job_->ranks, "checkpoint");  // a launcher may end them all once one has left
@@ -127,8 +109,8 @@ class Run {
                                                network.trainable());
     objective_ = make_objective(model_, data_, settings, device_);
     if (settings.freeze) model_.network->freeze_through(*settings.freeze);
-    check_validation_data();
-    check_shares();
+    check_validation_data(model_, data_, warnings_);
+    check_shares(feeding_, settings, job_->ranks, warnings_);
   }
 
   Progress take_steps(std::optional<RunLog>& log) {
@@ -154,8 +136,14 @@ class Run {
     };
     job_->on_start();
     announce();
-    if (leads() && job_->overwrite) drop_checkpoint();
-    Checkpoints checkpoints{.keep = keep, .seconds = job_->checkpoint_every};
+    const auto replace_earlier_run = [&] {
+      if (job_->log) {
+        log.emplace(leads() ? job_->log : std::nullopt, [&] { return validate(); }, kept.log);
+      }
+      if (leads() && job_->overwrite) drop_checkpoint();
+    };
+    Checkpoints checkpoints{
+        .on_planned = replace_earlier_run, .keep = keep, .seconds = job_->checkpoint_every};
     if (resumed_) checkpoints.start = resumed_->state;
     // Or a kill would leave an older model looking like this run's result.
     checkpoints.keeps_at_once = !resumed_ && std::filesystem::exists(job_->output);
@@ -174,44 +162,6 @@ class Run {
   [[nodiscard]] std::vector<int64_t> class_counts() const {
     return model_.task == Task::segment ? data_.train.masks.tally(model_.masks).pixels
                                         : data_.train.labels.counts();
-  }
-
-  void check_shares() {
-    const int64_t idle = job_->ranks.size() - feeding_.feed->sampler().reads();
-    if (idle <= 0) return;
-    const std::string cause = fmt::format("a batch of {} leaves {} without samples", feeding_.batch,
-                                          counted(idle, "rank"));
-    if (recipe_.settings.local_batch_norm)
-      fail<UsageError>("{}, which --local-batch-norm cannot have", cause);
-    warnings_.push_back(cause);
-  }
-
-  /// So that what would stop the evaluation stops the run before it starts.
-  void check_validation_data() {
-    const Samples& samples = data_.validation;
-    if (model_.table) (void)model_.table->encode(samples.table, warnings_);
-    if (model_.task == Task::classify) keep_known_classes(samples, model_.names, warnings_);
-    if (model_.task == Task::regress)
-      require_numbers(samples, model_.outputs(), "the validation data");
-    if (model_.task == Task::segment) check_masks();
-    if (!samples.pictures.empty()) (void)model_.preprocessing.frame(samples.pictures, 0);
-    if (const auto range = model_.preprocessing.warn_of_range(samples.pictures))
-      warnings_.push_back(*range);
-  }
-
-  void check_masks() {
-    const std::string classes = list_some(model_.masks.class_names());
-    if (data_.train.masks.tally(model_.masks).unknown > 0) {
-      fail("the masks have values besides those of the model's classes, {}", classes);
-    }
-    const MaskCensus::Tally scored = data_.validation.masks.tally(model_.masks);
-    if (std::ranges::max(scored.pixels) == 0)
-      fail("no validation mask has one of the training masks' values, {}", classes);
-    if (scored.unknown > 0) {
-      warnings_.push_back(
-          fmt::format("the validation masks have values besides the training masks', {}", classes));
-    }
-    std::ranges::copy(data_.train.masks.doubts(), std::back_inserter(warnings_));
   }
 
   /// A file may go bad during a run, and that must not cost the model.

@@ -11,10 +11,12 @@ namespace convoy::detail {
 RunLog::RunLog(const std::optional<Path>& path, std::function<Evaluation()> validate,
                const std::string& earlier)
     : validate_(std::move(validate)) {
-  if (path) file_.open(*path);
-  if (path && !file_) fail("cannot write {}", path->string());
   std::istringstream lines(earlier);
   for (std::string line; std::getline(lines, line);) add_line(line);
+  if (!path) return;
+  file_.open(*path);
+  if (!file_) fail("cannot write {}", path->string());
+  file_ << text_ << std::flush;
 }
 
 void RunLog::add(const Progress& progress) {

@@ -47,7 +47,7 @@ void Settings::validate() const {
   if (steps) require_range("steps", *steps, 1, billion);
   if (lr) require_range("lr", *lr, 1e-12, 1e12);
   if (val_fraction) require_range("val_fraction", *val_fraction, 0.001, 0.999);
-  for (const int64_t side : size.value_or(std::array<int64_t, 2>{1, 1})) {
+  for (const int64_t side : input.size.value_or(Size2{1, 1})) {
     require_range("size", side, 1, 1 << 15);
   }
   if (patches_per_read) require_range("patches_per_read", *patches_per_read, 1, billion);
@@ -83,9 +83,10 @@ void Settings::require_relevant(Task chosen, bool has_table, bool has_columns) c
            {"noise", noise.has_value(), chosen == Task::denoise, "the task denoise"},
            {"classes", classes.has_value(), has_classes(chosen), "the tasks classify and segment"},
            {"balance", balance == true, has_classes(chosen), "the tasks classify and segment"},
-           {"size", size.has_value(), !has_table, "pictures"},
+           {"size", input.size.has_value(), !has_table, "pictures"},
            {"augment", augment != Augmentation{}, !has_table, "pictures"},
-           {"fit", fit.has_value(), !has_table && !by_pixel, "classifying or regressing pictures"},
+           {"fit", input.fit.has_value(), !has_table && !by_pixel,
+            "classifying or regressing pictures"},
            {"patches_per_read", patches_per_read.has_value(), by_pixel,
             "tasks that train on patches"},
            {"target", target.has_value(), has_columns, "tables"},
@@ -102,15 +103,6 @@ void Settings::require_relevant(Task chosen, bool has_table, bool has_columns) c
 ColumnChoices Settings::columns() const {
   const std::vector<std::string> none;
   return {target, id, ignore.value_or(none), categorical.value_or(none)};
-}
-
-ModelOverrides Settings::input_overrides() const {
-  return {.size = size,
-          .fit = fit,
-          .filter = filter,
-          .crop_fraction = crop_fraction,
-          .mean = mean,
-          .deviation = deviation};
 }
 
 void Settings::complete() {

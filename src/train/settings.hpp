@@ -5,7 +5,6 @@
 #include <vector>
 
 #include "convoy/fit.hpp"
-#include "data/framing.hpp"
 #include "data/tables/table_format.hpp"
 #include "model/overrides.hpp"
 #include "ops/update.hpp"
@@ -41,12 +40,7 @@ struct Settings {
   std::optional<std::string> val;
   std::optional<double> val_fraction;
   int64_t split_seed = 0;
-  std::optional<std::array<int64_t, 2>> size;
-  std::optional<Fit> fit;
-  std::optional<FrameFilter> filter;
-  std::optional<double> crop_fraction;
-  std::optional<std::vector<double>> mean;
-  std::optional<std::vector<double>> deviation;
+  PreprocessingChoices input;
   bool skip_bad = false;
   std::optional<bool> balance;
   std::optional<int64_t> patches_per_read;
@@ -88,12 +82,7 @@ struct Settings {
     visit("val", val);
     visit("val_fraction", val_fraction);
     visit("split_seed", split_seed);
-    visit("size", size);
-    visit("fit", fit);
-    visit("filter", filter);
-    visit("crop_fraction", crop_fraction);
-    visit("mean", mean);
-    visit("deviation", deviation);
+    input.attributes(visit);
     visit("skip_bad", skip_bad);
     visit("balance", balance);
     visit("patches_per_read", patches_per_read);
@@ -134,8 +123,6 @@ struct Settings {
   /// Throws an AttributeError for a setting that this kind of job would not use.
   void require_relevant(Task chosen, bool has_table, bool has_columns) const;
   [[nodiscard]] ColumnChoices columns() const;
-  /// What they say of the preprocessing.
-  [[nodiscard]] ModelOverrides input_overrides() const;
   /// Gives the rate and the length of the run their defaults, and has reads fill a batch.
   void complete();
   /// Without a callback. Throws for a precision that the device lacks.

@@ -4,14 +4,14 @@
 
 #include "model/open_model.hpp"
 #include "model/pretrained.hpp"
-#include "train/task_data.hpp"
+#include "train/class_matching.hpp"
 
 namespace convoy::detail {
 
 std::optional<Model> open_starting_model(const Recipe& asked, Device device, Warnings& warnings) {
   const Settings& settings = asked.settings;
   if (const std::optional<Path> file = asked.model_file()) {
-    ModelOverrides overrides = settings.input_overrides();
+    ModelOverrides overrides{.input = settings.input};
     // A task for whole pictures may be the new one, and not the file's.
     if (settings.task && answers_by_pixel(*settings.task)) overrides.task = settings.task;
     return open_model(*file, overrides, device, warnings);

@@ -4,6 +4,8 @@
 #include <set>
 
 #include "graph/errors.hpp"
+#include "train/class_matching.hpp"
+#include "train/data_warnings.hpp"
 #include "train/task_data.hpp"
 
 namespace convoy::detail {

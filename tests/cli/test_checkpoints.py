@@ -248,10 +248,8 @@ def test_data_is_known_by_its_contents(convoy, rich, stopped, data, tmp_path):
     )
 
 
-def test_a_run_stopped_on_three_ranks_finishes_on_two(convoy, rich, device):
-    run, launcher = rich("run", device), Launcher(convoy.program)
-    arguments = (*run.arguments[1:], "--precision", "f32")
-    with launcher.start(*[(*arguments, "--checkpoint-every", 0)] * 3) as job:
+def stop_on_ranks(launcher, count, run, *flags):
+    with launcher.start(*[(*run.arguments[1:], *flags, "--checkpoint-every", 0)] * count) as job:
         run.wait_for_progress(job)
         # One rank alone gets the signal, and all must stop at one step.
         ranks = Path(f"/proc/{job.pid}/task/{job.pid}/children").read_text().split()
@@ -259,7 +257,20 @@ def test_a_run_stopped_on_three_ranks_finishes_on_two(convoy, rich, device):
         said = job.communicate()[1]
     assert job.returncode == 143, said
     assert f"stopped after step {step_of(run.checkpoint)} of 600" in said
-    result = launcher.result(2, *arguments, "--resume")
+
+
+def test_ranks_resume_to_the_bits_of_an_unbroken_run(convoy, rich, device):
+    run, whole, launcher = rich("run", device), rich("whole", device), Launcher(convoy.program)
+    stop_on_ranks(launcher, 2, run)
+    launcher.result(2, *run.arguments[1:], "--resume")
+    launcher.result(2, *whole.arguments[1:])
+    assert run.model.read_bytes() == whole.model.read_bytes()
+
+
+def test_a_run_stopped_on_three_ranks_finishes_on_two(convoy, rich, device):
+    run, launcher = rich("run", device), Launcher(convoy.program)
+    stop_on_ranks(launcher, 3, run, "--precision", "f32")
+    result = launcher.result(2, *run.arguments[1:], "--precision", "f32", "--resume")
     expected = rich("whole", device).finish("--precision", "f32")
     assert result["steps"] == 600
     assert result["loss"] == pytest.approx(expected["loss"], rel=0.05)
@@ -314,26 +325,33 @@ def test_a_far_too_high_rate_stops_with_an_explanation(convoy, task, optimizer, 
     assert not (tmp_path / "m").exists()
 
 
+def wide_run(convoy, folder, device):
+    """Its step takes megabytes for each sample."""
+    (folder / "wide.toml").write_text(
+        'layers = [{ type = "conv2d", channels = 2048, kernel = 1 }, { type = "tanh" },'
+        ' { type = "conv2d", channels = 12, kernel = 1 }, { type = "pixel_shuffle", factor = 2 }]'
+    )
+    flags = ("--recipe", folder / "wide.toml", "--scale", 2, "--size", 16, "--steps", 1)
+    photos = write_blocks(folder / "photos")
+    return Run(convoy, folder / "run", photos, *flags, "--device", device, "--threads", 2)
+
+
+def test_a_step_that_cannot_fit_leaves_the_earlier_runs_files(convoy, device, tmp_path):
+    run, log = wide_run(convoy, tmp_path, device), tmp_path / "log.jsonl"
+    for earlier in (run.checkpoint, log):
+        earlier.write_text("earlier")
+    done = convoy.run(*run.arguments, "--batch", 2_000_000, "--overwrite", "--log", log)
+    assert done.returncode == 1
+    assert done.stderr.endswith(" would fit\n")
+    assert (run.checkpoint.read_text(), log.read_text()) == ("earlier", "earlier")
+
+
 @pytest.mark.unsanitized
 def test_a_step_that_cannot_fit_says_which_batch_would(convoy, tmp_path):
     def limit_memory():
         resource.setrlimit(resource.RLIMIT_AS, (1 << 30, 1 << 30))
 
-    (tmp_path / "wide.toml").write_text(
-        'layers = [{ type = "conv2d", channels = 2048, kernel = 1 }, { type = "tanh" },'
-        ' { type = "conv2d", channels = 12, kernel = 1 }, { type = "pixel_shuffle", factor = 2 }]'
-    )
-    flags = ("--recipe", tmp_path / "wide.toml", "--scale", 2, "--size", 16, "--steps", 1)
-    run = Run(
-        convoy,
-        tmp_path / "run",
-        write_blocks(tmp_path / "photos"),
-        *flags,
-        "--device",
-        "cpu",
-        "--threads",
-        2,
-    )
+    run = wide_run(convoy, tmp_path, "cpu")
     with run.start("--batch", 4096, preexec_fn=limit_memory) as process:
         refusal = process.stderr.read().splitlines()[-1]
     assert "a step on a batch of 4096 needs" in refusal

@@ -63,6 +63,8 @@ def test_timms_configuration_gives_the_preprocessing(convoy, resnet, tmp_path):
     described = convoy.result("info", tmp_path / "model.safetensors")
     found = [described[key] for key in ("input", "filter", "crop_fraction", "deviation")]
     assert found == [[3, 64, 64], "bilinear", 0.875, [0.25] * 3]
+    export = ("export", tmp_path / "model.safetensors", "-o", tmp_path / "config.json")
+    assert "would replace an input" in convoy.refusal(*export, status=2)
     (tmp_path / "config.json").write_text('{"pretrained_cfg": {"mean": "grey"}}')
     assert "config.json" in convoy.refusal("info", tmp_path / "model.safetensors")
 

@@ -85,6 +85,17 @@ def test_an_input_is_never_replaced(convoy, model, tmp_path):
         )
 
 
+def test_the_file_of_class_names_is_never_replaced(convoy, model, data, tmp_path):
+    names = tmp_path / "names.txt"
+    names.write_text("a\nb\nc\n")
+    Image.fromarray(PICTURES[0]).save(tmp_path / "a.png")
+    for command in [
+        ("predict", model, tmp_path / "a.png", "-o", names),
+        ("train", data, "-o", tmp_path / "m", "--log", names),
+    ]:
+        assert "would replace an input" in convoy.refusal(*command, "--classes", names, status=2)
+
+
 def test_linked_folders_are_followed_once(convoy, model, tmp_path):
     for name in ("inputs", "elsewhere"):
         (tmp_path / name).mkdir()

@@ -7,10 +7,11 @@ import numpy as np
 import pytest
 from idx_files import idx_bytes, pictures_and_labels, write_part
 from safetensors.numpy import load_file, save_file
+from task_data import TASKS
 
 QUICK = ("--steps", 4, "--batch", 16, "--device", "cpu")
 RECIPES = sorted((Path(__file__).parents[2] / "recipes").glob("*.toml"))
-OF_OTHER_TASKS = {"regress", "upscale", "denoise", "colorize", "translate", "segment"}
+OF_OTHER_TASKS = set(TASKS) - {"classify"}
 
 
 def same_weights(a, b):

@@ -6,9 +6,10 @@
 
 #include "export/subjects.hpp"
 #include "graph/errors.hpp"
-#include "model/onnx/export.hpp"
+#include "model/onnx/export_network.hpp"
 #include "model/onnx/writer.hpp"
 #include "model/safetensors.hpp"
+#include "nn/device_holding.hpp"
 #include "nn/named_networks.hpp"
 #include "ops/cases/case.hpp"
 #include "ops/registry.hpp"
@@ -55,10 +56,28 @@ Tensors inputs_for(Network& network, const onnx::Port& port, const Tensor& x) {
   return inputs;
 }
 
+/// With nothing around it. The input is like `example`, except that its batch, height and width
+/// are free where the network allows that.
+onnx::File export_network(Network& network, const TensorType& example) {
+  using namespace onnx;
+  const TensorType result = network.infer_output(example, device_holding(network));
+  GraphBuilder graph;
+  graph.publish(input_name, normalized_name);
+  exporting::write_network(graph, network, example);
+  graph.publish(raw_output_name, output_name);
+  const auto is_free = [&](int axis) {
+    return exporting::result_when_doubled(network, example, axis).has_value();
+  };
+  return std::move(graph).finish({input_name, GraphBuilder::element_type(example.dtype),
+                                  exporting::input_dimensions(example, is_free)},
+                                 {output_name, GraphBuilder::element_type(result.dtype),
+                                  std::vector<Dimension>(result.rank(), std::string())});
+}
+
 void dump_network(const Path& folder, const std::string& name, Network network, const Tensor& x) {
   network.set_training(false);
   std::filesystem::create_directories(folder);
-  const onnx::File exported = onnx::export_network(network, {x.dtype(), x.shape()});
+  const onnx::File exported = export_network(network, {x.dtype(), x.shape()});
   onnx::write_onnx(folder / (name + ".onnx"), exported);
 
   TensorFile file;

@@ -4,6 +4,7 @@
 
 #include "graph/backend.hpp"
 #include "graph/errors.hpp"
+#include "graph/host_threads.hpp"
 #include "support/testing.hpp"
 
 namespace convoy::test {

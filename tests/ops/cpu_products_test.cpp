@@ -1,4 +1,5 @@
 // Every method for a product on the CPU, with every ending and with several numbers of workers.
+#include "graph/host_threads.hpp"
 #include "ops/fused_products.hpp"
 
 namespace convoy::test {

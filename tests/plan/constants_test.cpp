@@ -2,6 +2,7 @@
 
 #include "nn/named_networks.hpp"
 #include "ops/product.hpp"
+#include "plan/inference.hpp"
 #include "support/testing.hpp"
 
 namespace convoy::test {

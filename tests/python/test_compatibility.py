@@ -14,12 +14,18 @@ from task_data import TASKS, answer_of, write_task
 
 FIXTURES = ROOT / "tests/fixtures"
 FORMATS = sorted(FIXTURES.glob("format-*"))
+EXPECTED = {folder.name: json.loads((folder / "expected.json").read_text()) for folder in FORMATS}
 
 
-@pytest.mark.parametrize("task", TASKS)
-@pytest.mark.parametrize("folder", FORMATS, ids=lambda folder: folder.name)
-def test_stored_files_predict_and_resume_as_they_did(folder, task, device, tmp_path):
-    expected = json.loads((folder / "expected.json").read_text())[task]
+def test_each_task_has_fixtures_in_the_newest_format():
+    assert sorted(EXPECTED[FORMATS[-1].name]) == sorted(TASKS), "tests/fixtures/write.py adds them"
+
+
+@pytest.mark.parametrize(
+    ("version", "task"), [(name, task) for name in EXPECTED for task in EXPECTED[name]]
+)
+def test_stored_files_predict_and_resume_as_they_did(version, task, device, tmp_path):
+    folder, expected = FIXTURES / version, EXPECTED[version][task]
     for kind, suffix in [("model", "safetensors"), ("checkpoint", "ckpt")]:
         model = convoy.load(folder / f"{task}.{suffix}", device=device)
         assert model.task == task

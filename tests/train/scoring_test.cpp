@@ -1,7 +1,7 @@
 // Each model here is the identity, so that its scores can be worked out on paper.
 #include "support/testing.hpp"
+#include "train/class_matching.hpp"
 #include "train/scoring/evaluate.hpp"
-#include "train/task_data.hpp"
 
 namespace convoy::test {
 namespace {

@@ -1,6 +1,6 @@
 #include "data/feeds/prefetcher.hpp"
 
-#include "graph/backend.hpp"
+#include "graph/host_threads.hpp"
 
 namespace convoy::detail {
 

@@ -6,6 +6,7 @@
 #include "data/pictures/codecs.hpp"
 #include "data/pictures/raster.hpp"
 #include "data/pictures/tiff_file.hpp"
+#include "graph/portable.hpp"
 
 namespace convoy::detail {
 namespace {
@@ -95,7 +96,7 @@ class TiffRows {
         row_(width * samples.count) {
     require_plausible_size(tile_height_, tile_width_);
     require_plausible_size(tile_height_, width);
-    tiles_across_ = (width + tile_width_ - 1) / tile_width_;
+    tiles_across_ = ceil_div(width, tile_width_);
     band_ = untouched_zeros<uint8_t>(planes_ * tiles_across_ * tile_height_ * line_bytes_);
   }
 

@@ -15,14 +15,23 @@ namespace {
 /// Pictures of one channel with no more different values than this are taken for masks.
 constexpr size_t most_mask_values = 32;
 
-/// Calls `visit(index, numbers)` for each sample.
-template <class Visit>
-void for_each_sample(const NpyArray& array, const Visit& visit) {
+/// Whether `holds(index, numbers)` for each sample. It reads no further than the first that fails.
+template <class Predicate>
+bool all_samples(const NpyArray& array, const Predicate& holds) {
   std::vector<double> numbers(array.sample_size());
   for (int64_t index = 0; index < array.count(); ++index) {
     array.read_sample(index, numbers);
-    visit(index, numbers);
+    if (!holds(index, numbers)) return false;
   }
+  return true;
+}
+
+template <class Visit>
+void for_each_sample(const NpyArray& array, const Visit& visit) {
+  all_samples(array, [&](int64_t index, const std::vector<double>& numbers) {
+    visit(index, numbers);
+    return true;
+  });
 }
 
 std::vector<double> all_numbers(const NpyArray& array) {
@@ -60,15 +69,15 @@ ValueRange range_of(const NpyArray& array) {
 template <class Place>
 std::vector<Place> one_hot_places(const NpyArray& array, int64_t width) {
   std::vector<Place> places;
-  std::vector<double> numbers(array.sample_size());
-  for (int64_t index = 0; index < array.count(); ++index) {
-    array.read_sample(index, numbers);
+  const bool is_one_hot = all_samples(array, [&](int64_t, const std::vector<double>& numbers) {
     for (auto run = numbers.begin(); run != numbers.end(); run += width) {
       const auto one = std::find(run, run + width, 1.0);
-      if (one == run + width || std::count(run, run + width, 0.0) != width - 1) return {};
+      if (one == run + width || std::count(run, run + width, 0.0) != width - 1) return false;
       places.push_back(static_cast<Place>(one - run));
     }
-  }
+    return true;
+  });
+  if (!is_one_hot) places.clear();
   return places;
 }
 
@@ -133,15 +142,12 @@ PictureSet pictures_of(const NpyArray& array, bool are_masks) {
 bool looks_like_masks(const NpyArray& array) {
   if (channels_of(array) != 1) return false;
   std::set<double> seen;
-  std::vector<double> numbers(array.sample_size());
-  for (int64_t index = 0; index < array.count(); ++index) {
-    array.read_sample(index, numbers);
-    for (const double number : numbers) {
-      if (number != std::trunc(number)) return false;
-      if (seen.insert(number).second && seen.size() > most_mask_values) return false;
-    }
-  }
-  return true;
+  return all_samples(array, [&](int64_t, const std::vector<double>& numbers) {
+    return std::ranges::all_of(numbers, [&](double number) {
+      return number == std::trunc(number) &&
+             (!seen.insert(number).second || seen.size() <= most_mask_values);
+    });
+  });
 }
 
 void add_picture_targets(Samples& samples, const NpyArray& targets, bool are_named_masks) {

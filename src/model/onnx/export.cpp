@@ -5,21 +5,11 @@
 #include "model/model_file.hpp"
 #include "model/onnx/export_network.hpp"
 #include "model/onnx/writer.hpp"
-#include "nn/device_holding.hpp"
 #include "ops/colour.hpp"
 
 namespace convoy::detail::onnx {
 namespace exporting {
 namespace {
-
-/// The example's sizes, with a name in place of each for which `is_free(axis)`.
-std::vector<Dimension> input_dimensions(const TensorType& example, const auto& is_free) {
-  std::vector<Dimension> shape(example.shape.begin(), example.shape.end());
-  if (example.rank() > 0 && is_free(0)) shape[0] = "batch";
-  if (example.rank() == 4 && is_free(2)) shape[2] = "height";
-  if (example.rank() == 4 && is_free(3)) shape[3] = "width";
-  return shape;
-}
 
 /// The type of what the caller gives: colour, even where the network sees only lightness.
 TensorType given_type(const Model& model) {
@@ -113,21 +103,6 @@ void export_model(const Path& path, const Model& model) {
   file.metadata = describe_model(model);
   file.metadata.merge(exporting::plain_description(model));
   write_onnx(path, file);
-}
-
-File export_network(Network& network, const TensorType& example) {
-  const TensorType result = network.infer_output(example, device_holding(network));
-  GraphBuilder graph;
-  graph.publish(input_name, normalized_name);
-  exporting::write_network(graph, network, example);
-  graph.publish(raw_output_name, output_name);
-  const auto is_free = [&](int axis) {
-    return exporting::result_when_doubled(network, example, axis).has_value();
-  };
-  return std::move(graph).finish({input_name, GraphBuilder::element_type(example.dtype),
-                                  exporting::input_dimensions(example, is_free)},
-                                 {output_name, GraphBuilder::element_type(result.dtype),
-                                  std::vector<Dimension>(result.rank(), std::string())});
 }
 
 }  // namespace convoy::detail::onnx

@@ -74,4 +74,13 @@ std::optional<TensorType> result_when_doubled(Network& network, TensorType examp
   }
 }
 
+std::vector<Dimension> input_dimensions(const TensorType& example,
+                                        const std::function<bool(int)>& is_free) {
+  std::vector<Dimension> shape(example.shape.begin(), example.shape.end());
+  if (example.rank() > 0 && is_free(0)) shape[0] = "batch";
+  if (example.rank() == 4 && is_free(2)) shape[2] = "height";
+  if (example.rank() == 4 && is_free(3)) shape[3] = "width";
+  return shape;
+}
+
 }  // namespace convoy::detail::onnx::exporting

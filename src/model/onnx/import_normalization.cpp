@@ -5,7 +5,7 @@
 #include "model/onnx/import_rules.hpp"
 #include "model/onnx/rearrange.hpp"
 #include "ops/axes_from.hpp"
-#include "ops/linear.hpp"
+#include "ops/operands.hpp"
 
 namespace convoy::detail::onnx::importing {
 namespace {

@@ -6,7 +6,7 @@
 #include "graph/tensor_data.hpp"
 #include "model/onnx/elements.hpp"
 #include "model/onnx/interpreter.hpp"
-#include "plan/constants.hpp"
+#include "plan/inference.hpp"
 
 namespace convoy::detail::onnx {
 namespace importing {

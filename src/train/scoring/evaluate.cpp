@@ -4,6 +4,7 @@
 
 #include "graph/errors.hpp"
 #include "model/predictor.hpp"
+#include "train/data_warnings.hpp"
 #include "train/recipe.hpp"
 #include "train/scoring/scorer.hpp"
 #include "train/task_data.hpp"

@@ -2,9 +2,9 @@
 
 #include "graph/errors.hpp"
 #include "model/predictor.hpp"
+#include "train/data_warnings.hpp"
 #include "train/scoring/gallery.hpp"
 #include "train/scoring/scorer.hpp"
-#include "train/task_data.hpp"
 
 namespace convoy::detail {
 namespace {

@@ -8,7 +8,6 @@
 #include "model/predictor.hpp"
 #include "train/scoring/gallery.hpp"
 #include "train/scoring/scorer.hpp"
-#include "train/task_data.hpp"
 
 namespace convoy::detail {
 namespace {

@@ -3,6 +3,7 @@
 
 #include "graph/errors.hpp"
 #include "model/predictor.hpp"
+#include "train/class_matching.hpp"
 #include "train/scoring/gallery.hpp"
 #include "train/scoring/scorer.hpp"
 #include "train/task_data.hpp"

@@ -1,0 +1,16 @@
+// The threads that the CPU's back end lends to other work on the host.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+
+namespace convoy::detail {
+
+/// How many threads work on the host may use, whichever device computes.
+int host_threads();
+/// Changes that number, unless the user has chosen one. `processes` share a container's quota.
+void suggest_host_threads(int count, int processes);
+/// Calls `body` for 0 to `count` on those threads. `cost` is about the operations in each call.
+void for_each_on_host(int64_t count, int64_t cost, const std::function<void(int64_t)>& body);
+
+}  // namespace convoy::detail

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "data/survey.hpp"
+
+namespace convoy::detail {
+
+/// The reader's warnings, and lines on the files that were left out.
+Warnings warnings_of(const Samples& samples);
+
+/// "a, b, c and 7 more"
+std::string list_some(const std::vector<std::string>& names);
+
+}  // namespace convoy::detail
