@@ -1,6 +1,8 @@
 """Times convoy.torch against PyTorch's own ways to the same result, forward plus backward.
 
 It needs the Python package, and a GPU. Each input is bfloat16, in both of PyTorch's layouts.
+Each is timed with autograd's own thread, and without it: waking that thread is paid once for a
+whole network's backward pass, and on some machines takes longer than these kernels.
 """
 
 import json
@@ -50,9 +52,14 @@ CASES: dict[str, tuple[tuple[int, ...], Layer, dict[str, Layer]]] = {
 }
 
 
-def milliseconds(layer: Layer, x: torch.Tensor) -> float:
+def milliseconds(layer: Layer, x: torch.Tensor) -> list[float]:
     dy = torch.randn_like(layer(x))
-    return float(do_bench(lambda: torch.autograd.grad(layer(x), x, dy), return_mode="median"))
+    times = []
+    for has_thread in (True, False):
+        with torch.autograd.set_multithreading_enabled(has_thread):
+            time = do_bench(lambda: torch.autograd.grad(layer(x), x, dy), return_mode="median")
+        times.append(round(time, 3))
+    return times
 
 
 def main() -> None:
@@ -66,8 +73,7 @@ def main() -> None:
                 torch.compiler.reset()
                 times[way] = milliseconds(theirs, x)
                 times[f"{way}, compiled"] = milliseconds(torch.compile(theirs), x)
-            rounded = {key: round(value, 3) for key, value in times.items()}
-            print(json.dumps({"layer": name, "layout": str(layout), "ms": rounded}), flush=True)
+            print(json.dumps({"layer": name, "layout": str(layout), "ms": times}), flush=True)
 
 
 if __name__ == "__main__":

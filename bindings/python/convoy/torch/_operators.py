@@ -10,7 +10,15 @@ from ._plans import apply, as_pictures
 
 def _is_planar_on_gpu(x: torch.Tensor) -> bool:
     """Two operators have kernels for that layout, which spares them its changes."""
-    return x.is_cuda and x.is_contiguous() and math.prod(x.shape[2:]) > 1
+    return bool(x.is_cuda and x.is_contiguous() and x.stride(1) > 1)
+
+
+def _as_rows(shape: tuple[int, ...]) -> tuple[int, ...]:
+    return shape[0], shape[1], math.prod(shape[2:])
+
+
+def _as_grey_pictures(shape: tuple[int, ...]) -> tuple[int, ...]:
+    return shape[0] * shape[1], 1, shape[2], shape[3]
 
 
 def local_response_norm(
@@ -24,15 +32,17 @@ def local_response_norm(
     """PyTorch's, for an odd size, on each of so many equal runs of channels."""
     if x.dim() < 3 or size < 1:
         raise ShapeError(f"response norm of size {size} cannot take {list(x.shape)}")
-    seen = x.flatten(2) if _is_planar_on_gpu(x) else as_pictures(x)
-    y = apply(ops.local_response_norm, [seen], size, alpha / size, beta, k, partitions)
-    return y if seen is x else y.reshape(x.shape)
+    constants = size, alpha / size, beta, k, partitions
+    if _is_planar_on_gpu(x):
+        return apply(ops.local_response_norm, [x], *constants, view=_as_rows)
+    y = apply(ops.local_response_norm, [as_pictures(x)], *constants)
+    return y if x.dim() == 4 else y.reshape(x.shape)
 
 
 def median3x3(x: torch.Tensor) -> torch.Tensor:
     """The median of each 3x3 window of each channel, with circular borders."""
     if x.dim() == 4 and _is_planar_on_gpu(x):
-        return apply(ops.median3x3, [x.flatten(0, 1).unsqueeze(1)]).reshape(x.shape)
+        return apply(ops.median3x3, [x], view=_as_grey_pictures)
     return apply(ops.median3x3, [x])
 
 

@@ -1,9 +1,12 @@
-"""Runs Convoy's plans on PyTorch's tensors."""
+"""Runs Convoy's plans on PyTorch's tensors.
+
+A GPU's kernel can take less time than the Python that starts it, so a call does little here.
+"""
 
 import functools
 import math
 from collections.abc import Callable, Hashable, Sequence
-from typing import Any, TypeVar, cast
+from typing import Any, NamedTuple, TypeVar, cast
 
 import torch
 from torch.fx.experimental.proxy_tensor import get_proxy_mode
@@ -13,7 +16,8 @@ from .._core import hosted
 
 # What a plan is made from: a function of convoy.Tensors, followed by constants.
 Operator = Callable[..., _core.Tensor | list[_core.Tensor]]
-Specs = tuple[tuple[str, tuple[int, ...]], ...]
+# From the shape of a contiguous tensor to one under which its memory is in Convoy's layout.
+View = Callable[[tuple[int, ...]], tuple[int, ...]]
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -29,10 +33,11 @@ def _format_for(rank: int) -> torch.memory_format:
     return torch.channels_last if rank == 4 else torch.contiguous_format
 
 
-def native(x: torch.Tensor) -> torch.Tensor:
+def native(x: torch.Tensor, view: View | None = None) -> torch.Tensor:
     """In the layout of Convoy's kernels. Most often it is x itself."""
-    x = x.contiguous(memory_format=_format_for(x.dim()))
-    return x if x.data_ptr() % _ALIGNMENT == 0 else x.clone(memory_format=_format_for(x.dim()))
+    layout = torch.contiguous_format if view else _format_for(x.dim())
+    x = x.contiguous(memory_format=layout)
+    return x if x.data_ptr() % _ALIGNMENT == 0 else x.clone(memory_format=layout)
 
 
 def computable(x: torch.Tensor) -> torch.Tensor:
@@ -49,71 +54,101 @@ def as_pictures(x: torch.Tensor) -> torch.Tensor:
 
 def like(y: torch.Tensor, x: torch.Tensor) -> torch.Tensor:
     """With the type and the memory format of x, as PyTorch's own layers answer."""
-    y = y.to(x.dtype)
+    if y.dtype != x.dtype:
+        y = y.to(x.dtype)
     return y.contiguous() if x.is_contiguous() else y
 
 
-def _specs_of(tensors: Sequence[torch.Tensor]) -> Specs:
-    device = tensors[0].device
-    if device.type not in ("cpu", "cuda") or any(x.device != device for x in tensors):
-        devices = ", ".join(str(x.device) for x in tensors)
-        raise _core.ShapeError(f"the tensors must be on the CPU or on one GPU, not on {devices}")
-    return tuple((str(x.dtype).removeprefix("torch."), tuple(map(int, x.shape))) for x in tensors)
+class _Call(NamedTuple):
+    """All that decides a plan."""
 
+    operator: Operator
+    constants: tuple[Hashable, ...]
+    inputs: tuple[tuple[torch.dtype, tuple[int, ...], torch.device], ...]
+    view: View | None
 
-def _body_of(
-    operator: Operator, constants: tuple[Hashable, ...]
-) -> Callable[[Sequence[_core.Tensor]], list[_core.Tensor]]:
-    def body(tensors: Sequence[_core.Tensor]) -> list[_core.Tensor]:
-        results = operator(*tensors, *constants)
+    @property
+    def device(self) -> torch.device:
+        devices = [device for _, _, device in self.inputs]
+        if devices[0].type not in ("cpu", "cuda") or len(set(devices)) > 1:
+            listed = ", ".join(map(str, devices))
+            raise _core.ShapeError(f"the tensors must be on the CPU or on one GPU, not on {listed}")
+        return devices[0]
+
+    @property
+    def specs(self) -> list[tuple[str, Sequence[int]]]:
+        return [
+            (str(dtype).removeprefix("torch."), self.view(shape) if self.view else shape)
+            for dtype, shape, _ in self.inputs
+        ]
+
+    def body(self, tensors: Sequence[_core.Tensor]) -> list[_core.Tensor]:
+        results = self.operator(*tensors, *self.constants)
         return results if isinstance(results, list) else [results]
 
-    return body
+
+def _call_of(
+    operator: Operator,
+    constants: tuple[Hashable, ...],
+    tensors: Sequence[torch.Tensor],
+    view: View | None = None,
+) -> _Call:
+    inputs = tuple([(x.dtype, tuple(map(int, x.shape)), x.device) for x in tensors])
+    return _Call(operator, constants, inputs, view)
+
+
+def _require_real(tensors: Sequence[torch.Tensor]) -> None:
+    """A trace would record allocations and nothing else, and a fake tensor has no memory."""
+    is_traced = torch.jit.is_tracing() or get_proxy_mode() is not None
+    if is_traced or any(
+        type(x) is not torch.Tensor and x.untyped_storage().device.type == "meta" for x in tensors
+    ):
+        raise _core.Error("Convoy's layers cannot be traced or exported by PyTorch")
 
 
 class _Runner:
-    def __init__(self, plan: hosted.Plan) -> None:
+    def __init__(self, plan: hosted.Plan, call: _Call) -> None:
         self._plan = plan
+        self._device = call.device
+        self._gpu = call.device.index if call.device.type == "cuda" else None
         self._arena_bytes = plan.arena_bytes
-        self._outputs = [(shape, getattr(torch, dtype)) for dtype, shape in plan.outputs]
+        self._outputs = [
+            (call.inputs[0][1], getattr(torch, dtype), torch.contiguous_format)
+            if call.view
+            else (shape, getattr(torch, dtype), _format_for(len(shape)))
+            for dtype, shape in plan.outputs
+        ]
 
     def __call__(self, inputs: Sequence[torch.Tensor]) -> list[torch.Tensor]:
-        device = inputs[0].device
+        device = self._device
         outputs = [
-            torch.empty(shape, dtype=dtype, device=device, memory_format=_format_for(len(shape)))
-            for shape, dtype in self._outputs
+            torch.empty(shape, dtype=dtype, device=device, memory_format=layout)
+            for shape, dtype, layout in self._outputs
         ]
-        arena = torch.empty(self._arena_bytes, dtype=torch.uint8, device=device)
-        # A trace would record those allocations and nothing else, and a fake tensor has no memory.
-        is_traced = torch.jit.is_tracing() or get_proxy_mode() is not None
-        if is_traced or any(x.untyped_storage().device.type == "meta" for x in (*inputs, arena)):
-            raise _core.Error("Convoy's layers cannot be traced or exported by PyTorch")
+        _require_real([*inputs, *outputs])
+        arena = None
+        if self._arena_bytes:
+            arena = torch.empty(self._arena_bytes, dtype=torch.uint8, device=device)
         self._plan.run(
             [x.data_ptr() for x in inputs],
             [y.data_ptr() for y in outputs],
-            arena.data_ptr(),
-            torch.cuda.current_stream(device).cuda_stream if device.type == "cuda" else 0,
+            0 if arena is None else arena.data_ptr(),
+            # As Triton asks for it. torch.cuda.current_stream takes longer than a launch.
+            0 if self._gpu is None else torch._C._cuda_getCurrentRawStream(self._gpu),
         )
         return outputs
 
 
 @functools.lru_cache(maxsize=512)
-def _plan(
-    operator: Operator, constants: tuple[Hashable, ...], specs: Specs, device: torch.device
-) -> _Runner:
-    return _Runner(hosted.Plan.of(_body_of(operator, constants), specs, str(device)))
+def _plan(call: _Call) -> _Runner:
+    return _Runner(hosted.Plan.of(call.body, call.specs, str(call.device)), call)
 
 
 @functools.lru_cache(maxsize=512)
-def _passes(
-    operator: Operator,
-    constants: tuple[Hashable, ...],
-    specs: Specs,
-    device: torch.device,
-    wanted: tuple[int, ...],
-) -> tuple[_Runner, list[int], _Runner]:
-    passes = hosted.Passes.of(_body_of(operator, constants), specs, str(device), wanted)
-    return _Runner(passes.forward), passes.kept, _Runner(passes.backward)
+def _passes(call: _Call, wanted: tuple[bool, ...]) -> tuple[_Runner, list[int], _Runner]:
+    places = [place for place, is_wanted in enumerate(wanted) if is_wanted]
+    passes = hosted.Passes.of(call.body, call.specs, str(call.device), places)
+    return _Runner(passes.forward, call), passes.kept, _Runner(passes.backward, call)
 
 
 def run(
@@ -121,29 +156,25 @@ def run(
 ) -> list[torch.Tensor]:
     """Without autograd."""
     inputs = [native(x) for x in tensors]
-    return _plan(operator, constants, _specs_of(inputs), inputs[0].device)(inputs)
+    return _plan(_call_of(operator, constants, inputs))(inputs)
 
 
 class _Differentiable(torch.autograd.Function):
     @staticmethod
-    def forward(
-        ctx: Any, operator: Operator, constants: tuple[Hashable, ...], *inputs: torch.Tensor
-    ) -> torch.Tensor:
-        ctx.wanted = tuple(i for i, needed in enumerate(ctx.needs_input_grad[2:]) if needed)
-        forward, kept, ctx.run_backward = _passes(
-            operator, constants, _specs_of(inputs), inputs[0].device, ctx.wanted
-        )
+    def forward(ctx: Any, call: _Call, *inputs: torch.Tensor) -> torch.Tensor:
+        forward, kept, run_backward = _passes(call, ctx.needs_input_grad[1:])
+        ctx.plan = run_backward, call.view
         values = [*inputs, *forward(inputs)]
-        ctx.save_for_backward(*(values[place] for place in kept))
+        ctx.save_for_backward(*[values[place] for place in kept])
         return values[len(inputs)]
 
     @staticmethod
     def backward(ctx: Any, dy: torch.Tensor) -> tuple[torch.Tensor | None, ...]:
         refuse_second_order()
+        run_backward, view = ctx.plan
         # A hook on saved tensors may have given them another layout.
-        gradients = ctx.run_backward([native(x) for x in (*ctx.saved_tensors, dy)])
-        found = dict(zip(ctx.wanted, gradients, strict=True))
-        return tuple(found.get(place - 2) for place in range(len(ctx.needs_input_grad)))
+        gradients = iter(run_backward([native(x, view) for x in (*ctx.saved_tensors, dy)]))
+        return tuple([next(gradients) if needed else None for needed in ctx.needs_input_grad])
 
 
 def refuse_second_order() -> None:
@@ -153,11 +184,18 @@ def refuse_second_order() -> None:
 
 @outside_graphs
 def apply(
-    operator: Operator, tensors: Sequence[torch.Tensor], *constants: Hashable
+    operator: Operator,
+    tensors: Sequence[torch.Tensor],
+    *constants: Hashable,
+    view: View | None = None,
 ) -> torch.Tensor:
-    """An operator with one result, with autograd. The first tensor decides the type."""
-    x = computable(tensors[0])
-    inputs = [native(x), *(native(other.to(x.dtype)) for other in tensors[1:])]
+    """An operator with one result, with autograd. The first tensor decides the type.
+
+    With a `view`, there is only that tensor, and the result has its shape.
+    """
+    x = native(computable(tensors[0]), view)
+    inputs = [x, *[native(other.to(x.dtype)) for other in tensors[1:]]]
+    call = _call_of(operator, constants, inputs, view)
     if torch.is_grad_enabled() and any(tensor.requires_grad for tensor in inputs):
-        return like(_Differentiable.apply(operator, constants, *inputs), tensors[0])
-    return like(run(operator, inputs, *constants)[0], tensors[0])
+        return like(_Differentiable.apply(call, *inputs), tensors[0])
+    return like(_plan(call)(inputs)[0], tensors[0])
