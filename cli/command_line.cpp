@@ -33,6 +33,13 @@ void describe_preprocessing(SettingFlags& add, std::vector<Path>& files_read) {
           });
 }
 
+void describe_columns(SettingFlags& add) {
+  add.text("--target", "COLUMN", "The column to predict; by default the last");
+  add.texts("--ignore", "COLUMN", "Columns that are no inputs, or mask values that do not count");
+  add.texts("--categorical", "COLUMN", "Columns whose numbers stand for categories");
+  add.text("--id", "COLUMN", "The column that names the rows");
+}
+
 void describe_model(CLI::App& command, const std::string& name, const std::string& help,
                     ModelFlags& flags) {
   command.add_option(name, flags.path, help)->required();
@@ -81,10 +88,7 @@ void describe_train(CLI::App& command, TrainFlags& flags) {
   add.whole("--scale", "How many times to enlarge");
   add.add("--noise", "X[:Y]", "The noise to learn to remove, out of 255, or a range of it",
           parse_levels);
-  add.text("--target", "COLUMN", "The column to predict; by default the last");
-  add.texts("--ignore", "COLUMN", "Columns that are no inputs, or mask values that do not count");
-  add.texts("--categorical", "COLUMN", "Columns whose numbers stand for categories");
-  add.text("--id", "COLUMN", "The column that names the rows");
+  describe_columns(add);
   add.group("Run");
   add.whole("--epochs", "Passes over the data");
   add.whole("--steps", "Batches to train on, instead of --epochs");
@@ -134,6 +138,9 @@ void describe_predict(CLI::App& command, PredictFlags& flags) {
 void describe_info(CLI::App& command, InfoFlags& flags) {
   describe_model(command, "PATH", "A model of any kind, or data", flags.model);
   command.add_flag("--recipe", flags.recipe, "Print the recipe that repeats the model's run");
+  SettingFlags add(command, flags.columns);
+  add.group("For data, as in training");
+  describe_columns(add);
 }
 
 void describe_export(CLI::App& command, ExportFlags& flags) {
@@ -144,7 +151,8 @@ void describe_export(CLI::App& command, ExportFlags& flags) {
 }
 
 void describe_bench(CLI::App& command, BenchFlags& flags) {
-  command.add_option("WORKLOAD", flags.workload, "A named network")->required();
+  command.add_option("WORKLOAD", flags.workload, "A named network, an operator, or 'operators'")
+      ->required();
   add_count(command, "--batch", "Samples in a batch", [&](int batch) { flags.batch = batch; });
   command.add_flag("--infer", flags.infer, "Time the forward pass alone");
   command.add_flag("--profile", flags.profile, "Also time each kernel");

@@ -73,9 +73,10 @@ struct InfoFlags {
   /// Its path may be that of data instead.
   ModelFlags model;
   bool recipe = false;
+  LocatedAttributes columns;
 };
 void info(const InfoFlags& flags, const CommonFlags& common);
-void describe_data(const Path& path, const CommonFlags& common);
+void describe_data(const Path& path, const ColumnChoices& columns, const CommonFlags& common);
 
 struct ExportFlags {
   ModelFlags model;

@@ -1,8 +1,8 @@
 #include "flag_types.hpp"
 
 #include <ranges>
-#include <sstream>
 
+#include "data/tables/cell.hpp"
 #include "data/tables/text_file.hpp"
 
 namespace convoy::detail::cli {
@@ -43,12 +43,14 @@ std::vector<double> parse_list(std::string_view text, std::string_view flag) {
 }
 
 std::vector<std::string> read_names(const Path& file) {
-  std::istringstream lines(read_text_file(file).text);
+  std::string text = read_text_file(file).text;
+  std::ranges::replace(text, '\r', '\n');
   std::vector<std::string> names;
-  for (std::string line; std::getline(lines, line);) {
-    if (line.ends_with('\r')) line.pop_back();
-    if (!line.empty()) names.push_back(line);
+  for (const auto line : std::views::split(text, '\n')) {
+    const std::string_view name = trimmed({line.begin(), line.end()});
+    if (!name.empty()) names.emplace_back(name);
   }
+  if (names.empty()) fail<UsageError>("{} has no names", file.string());
   return names;
 }
 

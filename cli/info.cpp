@@ -77,8 +77,10 @@ void info(const InfoFlags& flags, const CommonFlags& common) {
   if (std::filesystem::is_directory(path) ||
       (std::filesystem::exists(path) && !looks_like_a_model(path))) {
     if (flags.recipe) fail<UsageError>("--recipe needs a model, and {} is data", path.string());
-    return describe_data(path, common);
+    return describe_data(path, read_attributes<Settings>(flags.columns.values).columns(), common);
   }
+  if (!flags.columns.places.empty())
+    fail<UsageError>("{} is only for data", flags.columns.places.begin()->second);
   const Model model = flags.model.open(Device::cpu(), common);
   if (!flags.recipe) return describe_model(model, common.json);
   if (model.recipe.empty())

@@ -34,10 +34,11 @@ void add_pictures(const std::vector<PictureFacts>& facts, const std::string& key
   part.add_line(key, pictures.description() + (pictures.smallest == pictures.largest ? "" : usual));
 }
 
-void add_columns(const Samples& samples, Description& part, Warnings& warnings) {
+void add_columns(const Samples& samples, ColumnChoices columns, Description& part,
+                 Warnings& warnings) {
   if (samples.table.empty()) return;
-  const TableFormat format =
-      TableFormat::measure(samples.table, {.target = samples.target_column}, warnings);
+  columns.target = samples.target_column;
+  const TableFormat format = TableFormat::measure(samples.table, columns, warnings);
   (void)format.encode(samples.table, warnings);
   for (const Column& column : format.columns) {
     const std::string_view role = name_of(column.role);
@@ -57,7 +58,7 @@ void add_classes(const std::vector<std::string>& names, const std::vector<int64_
   }
 }
 
-void add_targets(const SurveyedSamples& samples, Description& part) {
+void add_targets(const SurveyedSamples& samples, const ColumnChoices& columns, Description& part) {
   add_classes(samples.labels.names, samples.labels.counts(), "sample", part);
   if (!samples.numbers.empty()) {
     const auto [least, most] = std::ranges::minmax(samples.numbers.values);
@@ -66,12 +67,13 @@ void add_targets(const SurveyedSamples& samples, Description& part) {
                                          fmt::join(samples.numbers.names, ", "), least, most));
   }
   if (!samples.are_masks || samples.count() == 0) return;
-  const MaskFormat masks = samples.masks.format({});
+  const MaskFormat masks = samples.masks.format(columns.ignore);
   add_classes(masks.class_names(), samples.masks.tally(masks).pixels, "pixel", part);
 }
 
-Description describe_part(const DataSource& data, Part which) {
-  const SurveyedSamples samples = survey(data.load(which, {.skip_bad = true}), true);
+Description describe_part(const DataSource& data, Part which, const ColumnChoices& columns) {
+  const SurveyedSamples samples =
+      survey(data.load(which, {.columns = columns, .skip_bad = true}), true);
   Description part{
       {{"split", to_string(which)}, {"layout", data.layout(which)}, {"samples", samples.count()}},
       fmt::format("{}: {} ({})\n", to_string(which), counted(samples.count(), "sample"),
@@ -81,8 +83,8 @@ Description describe_part(const DataSource& data, Part which) {
   Warnings warnings = samples.warnings;
   std::ranges::copy(samples.masks.doubts(), std::back_inserter(warnings));
   try {
-    add_columns(samples, part, warnings);
-    add_targets(samples, part);
+    add_columns(samples, columns, part, warnings);
+    add_targets(samples, columns, part);
   } catch (const Error& error) {
     // What would stop a run is one more thing to report here.
     warnings.emplace_back(error.what());
@@ -103,10 +105,10 @@ Description describe_part(const DataSource& data, Part which) {
 
 }  // namespace
 
-void describe_data(const Path& path, const CommonFlags& common) {
+void describe_data(const Path& path, const ColumnChoices& columns, const CommonFlags& common) {
   const DataSource data(path);
   for (const Part part : data.parts()) {
-    const Description description = describe_part(data, part);
+    const Description description = describe_part(data, part, columns);
     fmt::print("{}", common.json ? json_line(description.json) : description.text);
   }
 }

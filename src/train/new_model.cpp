@@ -59,6 +59,17 @@ void measure_output(Model& model, const Settings& settings, const TrainingData& 
   }
 }
 
+[[noreturn]] void refuse_lone_class(const Recipe& recipe, const TrainingData& data) {
+  if (recipe.settings.classes)
+    recipe.given.rethrow(
+        {"classes", "it takes two names or more, and a file has one on each line"});
+  if (const auto& column = data.train.target_column) {
+    fail("{} has only one class in the column '{}'; give --target to predict another",
+         data.path.string(), *column);
+  }
+  fail("{} has only one class; for a task without classes, give --task", data.path.string());
+}
+
 /// Everything but the network.
 Model measure_model(const Settings& settings, const TrainingData& data) {
   Model model{.task = data.task, .table = data.table};
@@ -153,9 +164,7 @@ Model prepare_model(const Recipe& recipe, const TrainingData& data,
   if (settings.classes) model.names = *settings.classes;
   ModelOverrides{.input = settings.input}.apply_to(model);
   if (settings.noise) model.picture.noise = {settings.noise->front(), settings.noise->back()};
-  if (model.task == Task::classify && model.names.size() < 2) {
-    fail("{} has only one class; for a task without classes, give --task", data.path.string());
-  }
+  if (model.task == Task::classify && model.names.size() < 2) refuse_lone_class(recipe, data);
   if (earlier && settings.ignore && model.task == Task::segment &&
       data.train.masks.format(*settings.ignore).ignored != model.masks.ignored) {
     recipe.given.rethrow({"ignore", "the model to go on from ignores other values"});

@@ -109,6 +109,7 @@ class Run {
                                                network.trainable());
     objective_ = make_objective(model_, data_, settings, device_);
     if (settings.freeze) model_.network->freeze_through(*settings.freeze);
+    check_named_classes(settings, data_, warnings_);
     check_validation_data(model_, data_, warnings_);
     check_shares(feeding_, settings, job_->ranks, warnings_);
   }

@@ -40,6 +40,17 @@ void require_shift_fits(const Recipe& recipe, const TrainingData& data) {
   }
 }
 
+void check_named_classes(const Settings& settings, const TrainingData& data, Warnings& warnings) {
+  if (!settings.classes || data.task != Task::classify) return;
+  const std::vector<int64_t> matches = match_classes(data.train.labels, *settings.classes);
+  std::vector<std::string> unused;
+  for (int64_t place = 0; const std::string& name : *settings.classes) {
+    if (std::ranges::count(matches, place++) == 0) unused.push_back(name);
+  }
+  if (!unused.empty())
+    warnings.push_back("no training sample is of the named classes " + list_some(unused));
+}
+
 void check_shares(const Feeding& feeding, const Settings& settings, const Communicator& ranks,
                   Warnings& warnings) {
   const int64_t idle = ranks.size() - feeding.feed->sampler().reads();

@@ -9,6 +9,9 @@ namespace convoy::detail {
 
 void require_shift_fits(const Recipe& recipe, const TrainingData& data);
 
+/// A class that was named, and has no samples, often means that the names are shifted.
+void check_named_classes(const Settings& settings, const TrainingData& data, Warnings& warnings);
+
 /// Whether the model can be scored on it.
 void check_validation_data(const Model& model, const TrainingData& data, Warnings& warnings);
 

@@ -41,8 +41,9 @@ bool Demand::is_met_by(const Samples& samples) const {
 
 Samples Demand::take(Samples samples, std::string_view origin) const {
   if (!is_met_by(samples)) {
+    const bool lacks_pictures = answers_by_pixel(task) && samples.pictures.empty();
     fail<MissingTargets>("{} does not suit the task {}, which needs {}", origin, to_string(task),
-                         what_is_needed(task));
+                         lacks_pictures ? "pictures" : what_is_needed(task));
   }
   if (task != Task::classify) samples.labels = {};
   for (std::string& name : samples.labels.names) name = name_in_utf8(name);

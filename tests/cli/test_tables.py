@@ -34,6 +34,22 @@ def test_numbers_and_text_predict_a_number(convoy, houses):
     assert convoy.result("info", model)["columns"] == roles
 
 
+def test_info_takes_the_flags_that_choose_columns(convoy, houses):
+    data, model, _ = houses
+    found = convoy.result("info", data, "--target", "town", "--ignore", "price")
+    roles = {column["name"]: column["role"] for column in found["columns"]}
+    assert roles == {"id": "id", "area": "number", "town": "target", "price": "ignored"}
+    assert [known["name"] for known in found["classes"]] == ["Gent", "Köln", "Lyon"]
+    assert "--id is only for data" in convoy.refusal("info", model, "--id", "area", status=2)
+
+
+def test_a_refusal_names_the_cause_that_a_table_has(convoy, tmp_path):
+    data = write(tmp_path / "h.csv", [[*HEADER, "remarks"], *([*row, "sold"] for row in ROWS)])
+    train = ("train", data, "-o", tmp_path / "m")
+    assert "one class in the column 'remarks'; give --target" in convoy.refusal(*train)
+    assert convoy.refusal(*train, "--noise", 5).rstrip().endswith("denoise, which needs pictures")
+
+
 def test_a_spreadsheets_dialect_gives_the_same_model(convoy, houses, tmp_path):
     lines = [";".join(str(cell).replace(".", ",") for cell in row) for row in [HEADER, *ROWS]]
     text = "\r\n".join(["Häuser;;;", "", *lines, ";;;"])

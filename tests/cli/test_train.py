@@ -266,3 +266,20 @@ def test_a_final_activation_chooses_the_loss(convoy, data, tmp_path):
 
     assert first_loss(', {type = "softmax"}') == pytest.approx(np.log(3), abs=1e-4)
     assert first_loss(', {type = "logistic_output"}') == pytest.approx(3 * np.log(2), abs=1e-4)
+
+
+@pytest.mark.parametrize("text", ["a\nb c\nd", "a \r\n \r\n\tb c\r\nd\r\n  ", "\ufeffa\rb c\rd\r"])
+def test_class_names_are_read_however_their_lines_are_typed(convoy, data, text, tmp_path):
+    (tmp_path / "names").write_bytes(text.encode())
+    convoy.text("train", data, "-o", tmp_path / "m", *QUICK, "--classes", tmp_path / "names")
+    assert convoy.result("info", tmp_path / "m")["classes"] == ["a", "b c", "d"]
+
+
+def test_class_names_that_do_not_suit_the_data_are_noticed(convoy, data, tmp_path):
+    names = tmp_path / "names"
+    train = ("train", data, "-o", tmp_path / "m", *QUICK, "--classes", names)
+    for text, cause in [(" \n", "has no names"), ("a,b,c", "one on each line")]:
+        names.write_text(text)
+        assert cause in convoy.refusal(*train, status=2)
+    names.write_text("heading\na\nb\nc")
+    assert "no training sample is of the named classes c\n" in convoy.run(*train).stderr
