@@ -19,7 +19,7 @@ struct ResponseInput {
       : op(window),
         x(call.input<T>(0)),
         channels(call.input_types[0].dim(1)),
-        stride(call.input_types[0].rank() == 3 ? call.input_types[0].dim(2) : 1),
+        stride(call.input_types[0].strides()[1]),
         partition_width(channels / op.partitions) {}
 
   /// As pictures one row high, whose columns are the channels. That is cheaper to walk than x.

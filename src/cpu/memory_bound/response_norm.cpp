@@ -112,7 +112,7 @@ void differentiate_norm(const ResponseNormGrad& op, const Call& call) {
 
 bool has_short_rows_of_channels(const ResponseWindow& op, const KernelRequest& request) {
   const TensorType& x = request.inputs[0];
-  return x.rank() != 3 && SpacedPartitions(op, x).fitting() > 0;
+  return x.strides()[1] == 1 && SpacedPartitions(op, x).fitting() > 0;
 }
 
 }  // namespace

@@ -69,7 +69,7 @@ struct StridedRuns {
   StridedRuns(const TensorType& x, int64_t channels)
       : count(x.size() / channels * ceil_div(channels, width)),
         channels(channels),
-        length(x.rank() == 3 ? x.dim(2) : 1),
+        length(x.strides()[1]),
         in_partition(ceil_div(channels, width)) {}
 
   /// Calls `visit(k, index)` for the run's channels from `First` to `End` that exist.
@@ -173,7 +173,7 @@ std::optional<Kernel> make(const KernelRequest& request) {
       x.size() >= Divisor::limit) {
     return std::nullopt;
   }
-  const bool packs = x.rank() != 3 && x.dim(1) / op.partitions % width == 0;
+  const bool packs = x.strides()[1] == 1 && x.dim(1) / op.partitions % width == 0;
   return packs ? make_for<Definition, PackedRuns>(request, reach)
                : make_for<Definition, StridedRuns>(request, reach);
 }
