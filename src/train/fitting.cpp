@@ -25,7 +25,11 @@ int64_t room_for_arena(const TracedFunction& step, const Communicator& ranks) {
   return std::max<int64_t>(room, 0);
 }
 
-void require_room(const Plan& plan, int64_t room, int64_t batch) {
+}  // namespace
+
+void require_room(const Plan& plan, const TracedFunction& step, int64_t batch,
+                  const Communicator& ranks) {
+  const int64_t room = room_for_arena(step, ranks);
   if (plan.arena_bytes() <= room) return;
   // A fifth is left for what does not shrink with the batch, such as the weights' gradients.
   const double fitting = 0.8 * static_cast<double>(batch) * static_cast<double>(room) /
@@ -38,8 +42,6 @@ void require_room(const Plan& plan, int64_t room, int64_t batch) {
           : fmt::format("a batch of {} would fit", std::bit_floor(static_cast<uint64_t>(fitting))));
 }
 
-}  // namespace
-
 std::unique_ptr<Program> plan_within_memory(const TracedFunction& step,
                                             const CompileOptions& options, int64_t batch) {
   std::unique_ptr<Program> program;
@@ -49,7 +51,7 @@ std::unique_ptr<Program> plan_within_memory(const TracedFunction& step,
     // Timing the kernels takes memory for their operands.
     program = std::make_unique<Program>(step, plan_options(options, false));
   }
-  require_room(program->plan(), room_for_arena(step, options.ranks), batch);
+  require_room(program->plan(), step, batch, options.ranks);
   return program;
 }
 

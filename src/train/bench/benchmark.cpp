@@ -7,6 +7,7 @@
 #include "ops/product.hpp"
 #include "train/bench/floors.hpp"
 #include "train/bench/workloads.hpp"
+#include "train/fitting.hpp"
 
 namespace convoy::detail {
 namespace {
@@ -60,6 +61,7 @@ BenchmarkResult run_benchmark(const BenchmarkOptions& options) {
   const PlanOptions planning{options.bfloat16, {.deterministic = options.infer, .tune = true}};
   const auto plan = std::make_shared<const Plan>(workload.function.graph, device, planning,
                                                  workload.function.constants);
+  require_room(*plan, workload.function, workload.batch);
   const Tensors outputs = plan->allocate_outputs();
   Executor executor(plan);
   executor.bind(workload.function.captured, outputs);
