@@ -76,11 +76,7 @@ std::string_view kind_of(const ConformanceCase& tested) {
   const auto has_node = [&](const auto& is_such) {
     return std::ranges::any_of(tested.file.nodes, is_such);
   };
-  const std::vector<std::string_view> supported = supported_operators();
-  if (has_node([&](const onnx::Node& node) {
-        return !node.domain.empty() || std::ranges::count(supported, node.op) == 0;
-      }))
-    return "unsupported operator";
+  if (!std::ranges::all_of(tested.file.nodes, is_supported)) return "unsupported operator";
   if (!is_floating_point(tested.file)) return "other types";
   if (has_node([&](const onnx::Node& node) { return !is_two_dimensional(tested, node); }))
     return "1-D or 3-D";

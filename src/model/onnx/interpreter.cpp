@@ -28,8 +28,7 @@ const Rules& every_rule() {
 void require_rules(const std::vector<const Node*>& nodes) {
   std::string list;
   for (const Node* node : nodes) {
-    if (!node->domain.empty() || !every_rule().contains(node->op))
-      list += "\n  " + node_label(*node);
+    if (!is_supported(*node)) list += "\n  " + node_label(*node);
   }
   if (!list.empty()) fail("these operators are not supported:{}", list);
 }
@@ -149,10 +148,8 @@ class Interpreter {
 
 }  // namespace
 
-std::vector<std::string_view> supported_operators() {
-  std::vector<std::string_view> names;
-  for (const auto& [name, rule] : every_rule()) names.push_back(name);
-  return names;
+bool is_supported(const Node& node) {
+  return node.domain.empty() && every_rule().contains(node.op);
 }
 
 void require_supported(const File& file) {

@@ -7,7 +7,7 @@ namespace convoy::detail::onnx::importing {
 
 using NamedValues = std::map<std::string, Value, std::less<>>;
 
-std::vector<std::string_view> supported_operators();
+bool is_supported(const Node& node);
 
 /// Throws with every operator that the graph's outputs need, and that is not supported.
 void require_supported(const File& file);

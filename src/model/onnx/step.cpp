@@ -72,10 +72,9 @@ bool Step::wants_output(size_t index) const {
   return index < node.outputs.size() && !node.outputs[index].empty();
 }
 
-Tensor Step::floats(size_t index) const {
-  if (!is_floating(input(index).type))
-    fail("it is not supported for {}", element_name(input(index).type));
-  return tensor(index);
+Tensor Step::floats() const {
+  if (!is_floating(input(0).type)) fail("it is not supported for {}", element_name(input(0).type));
+  return tensor(0);
 }
 
 Tensor Step::pictures() const {
