@@ -7,16 +7,19 @@ import struct
 from pathlib import Path
 
 import numpy as np
+import onnx
 from PIL import Image
 
 ROOT = Path(__file__).resolve().parents[2]
 ONNX_CASES = Path(os.environ.get("ONNX_TESTDATA", "/usr/share/libonnx-testdata/data"))
 PIXELS = (np.arange(6 * 5 * 4) * 37 % 256).astype(np.uint8).reshape(6, 5, 4)
 LABELS = np.arange(6, dtype=np.uint8) % 2
+TARGETS = [LABELS, LABELS.astype("U2"), np.eye(6), PIXELS > 99, LABELS / 3]
+MOST_BYTES = 30000
 
 
 def contents(folder, pattern):
-    return [path.read_bytes() for path in folder.glob(pattern) if path.stat().st_size < 30000]
+    return [path.read_bytes() for path in folder.glob(pattern) if path.stat().st_size < MOST_BYTES]
 
 
 def saved(write):
@@ -35,25 +38,49 @@ def run_length_bitmap(bits, compression):
     return b"BM" + struct.pack("<III", 62 + len(rows), 0, 62) + header + bytes(range(8)) + rows
 
 
+def pair(inputs, targets=b""):
+    return struct.pack("<H", len(targets)) + targets + inputs
+
+
 def idx():
     def file(array):
         return struct.pack(f">4B{array.ndim}I", 0, 0, 8, array.ndim, *array.shape) + array.tobytes()
 
     for pack in (bytes, gzip.compress):
         for array in (PIXELS, PIXELS[..., None]):
-            yield bytes([len(labels := pack(file(LABELS)))]) + labels + pack(file(array))
+            yield pair(pack(file(array)), pack(file(LABELS)))
 
 
 def npy():
+    def file(array):
+        return saved(lambda buffer: np.save(buffer, array))
+
     kinds = ["u1", ">u2", "f2", "f4", "<i8", "?", "U3", "g"]
     arrays = [PIXELS.astype(kind) for kind in kinds] + [PIXELS[0], PIXELS.T, PIXELS[None]]
-    return [saved(lambda file, array=array: np.save(file, array)) for array in arrays]
+    yield from (pair(file(array)) for array in arrays)
+    yield from (pair(file(x), file(y)) for x in (PIXELS, PIXELS[:, 0]) for y in TARGETS)
 
 
 def npz():
-    for y in (LABELS, LABELS.astype("U2"), np.eye(6), PIXELS > 99, LABELS / 3):
+    for y in TARGETS:
         yield saved(lambda file, y=y: np.savez(file, x=PIXELS, y=y))
         yield saved(lambda file, y=y: np.savez_compressed(file, x_train=PIXELS[:, 0], y_train=y))
+
+
+def onnx_graphs():
+    """ONNX's own cases, with every input but the first made a weight, as in a real file."""
+    for path in ONNX_CASES.glob("*/*/model.onnx"):
+        model = onnx.load(path)
+        weights = {tensor.name for tensor in model.graph.initializer}
+        ports = [port for port in model.graph.input if port.name not in weights]
+        if not all(port.type.HasField("tensor_type") for port in ports):
+            continue
+        for number, port in enumerate(ports[1:], 1):
+            tensor = onnx.load_tensor(path.parent / f"test_data_set_0/input_{number}.pb")
+            tensor.name = port.name
+            model.graph.initializer.append(tensor)
+        if model.ByteSize() < MOST_BYTES:
+            yield model.SerializeToString()
 
 
 def csv():
@@ -71,7 +98,8 @@ def exif():
 
 SEEDS = {
     "model": lambda: contents(ROOT / "tests/fixtures", "*/*.safetensors"),
-    "onnx": lambda: contents(ONNX_CASES, "*/*/model.onnx"),
+    "onnx": lambda: [*contents(ROOT / "tests/fixtures", "*/*.onnx"), *onnx_graphs()],
+    "onnx_graph": onnx_graphs,
     "checkpoint": lambda: contents(ROOT / "tests/fixtures", "*/*.ckpt"),
     "recipe": lambda: contents(ROOT / "recipes", "*.toml"),
     "csv": csv,

@@ -1,5 +1,6 @@
 #include "fuzz/targets.hpp"
 
+#include <cstring>
 #include <fstream>
 
 #include "data/checksum.hpp"
@@ -8,6 +9,8 @@
 #include "data/readers/source.hpp"
 #include "graph/errors.hpp"
 #include "model/footprint.hpp"
+#include "model/foreign_onnx.hpp"
+#include "model/onnx/import.hpp"
 #include "model/open_model.hpp"
 #include "model/predictor.hpp"
 #include "plan/program.hpp"
@@ -42,21 +45,36 @@ std::string resealed(std::string_view file) {
                        fmt::format("{:08x}", extend_checksum(0, bytes)));
 }
 
-/// Runs it too, if that is quick.
-void open_and_run(std::string_view bytes) {
-  Warnings warnings;
-  const detail::Model model = open_model({"input", bytes}, {}, Device::cpu(), warnings);
-  if (answers_by_pixel(model.task)) footprint_of(*model.network);
+void run_if_quick(Network& network, const TensorType& input) {
   constexpr int64_t modest = 1 << 16;
-  if (model.input_type(1).size() > modest) return;
-  const Tensor x = Tensor::full(model.input_type(2).shape, 0.5);
-  model.network->set_training(false);
-  const TracedFunction traced = trace_function(
-      [&](const Tensors& inputs) { return Tensors{(*model.network)(inputs[0])}; }, {x});
+  if (input.size() > modest) return;
+  const Tensor x = Tensor::full(input.shape, 0.5);
+  network.set_training(false);
+  const TracedFunction traced =
+      trace_function([&](const Tensors& inputs) { return Tensors{network(inputs[0])}; }, {x});
   for (size_t value = 0; value < traced.graph.value_count(); ++value) {
     if (traced.graph.type(static_cast<ValueId>(value)).size() > modest) return;
   }
   Program(traced, {}).run({x});
+}
+
+void open_and_run(std::string_view bytes) {
+  Warnings warnings;
+  const detail::Model model = open_model({"input", bytes}, {}, Device::cpu(), warnings);
+  if (answers_by_pixel(model.task)) footprint_of(*model.network);
+  run_if_quick(*model.network, model.input_type(2));
+}
+
+/// Unlike a model, it may take and give anything, and so reaches every operator's rule.
+void read_graph(std::string_view bytes) {
+  const onnx::File file = onnx::read_onnx({"input", bytes});
+  Network network = network_of_foreign(file, Device::cpu());
+  Shape shape;
+  for (const onnx::Dimension& dimension : *file.inputs.front().shape) {
+    const auto* size = std::get_if<int64_t>(&dimension);
+    shape.push_back(size && *size > 0 ? *size : 2);
+  }
+  run_if_quick(network, {DType::f32, shape});
 }
 
 void read_checkpoint(std::string_view bytes) {
@@ -78,12 +96,20 @@ void read_data(const Path& path) {
   }
 }
 
-/// The first byte gives the length of the labels' file, which comes first.
+/// Two bytes give the length of the targets' file, which comes first. Without it there is none.
+void read_pair(std::string_view inputs_name, std::string_view targets_name,
+               std::string_view bytes) {
+  uint16_t length = 0;
+  if (bytes.size() < sizeof length) return;
+  std::memcpy(&length, bytes.data(), sizeof length);
+  const std::string_view targets = bytes.substr(sizeof length, length);
+  const Path of_targets = written(targets_name, targets);
+  if (targets.empty()) std::filesystem::remove(of_targets);
+  read_data(written(inputs_name, bytes.substr(sizeof length + targets.size())));
+}
+
 void read_idx(std::string_view bytes) {
-  if (bytes.empty()) return;
-  const std::string_view labels = bytes.substr(1, static_cast<uint8_t>(bytes[0]));
-  written("idx/train-labels-idx1-ubyte", labels);
-  read_data(written("idx/train-images-idx3-ubyte", bytes.substr(1 + labels.size())));
+  read_pair("idx/train-images-idx3-ubyte", "idx/train-labels-idx1-ubyte", bytes);
 }
 
 /// Bytes beyond the last whole record are the classes' names.
@@ -112,9 +138,10 @@ const std::map<std::string_view, FuzzTarget>& fuzz_targets() {
       {"model", [](Bytes bytes) { open_and_run(resealed(bytes)); }},
       {"checkpoint", read_checkpoint},
       {"onnx", open_and_run},
+      {"onnx_graph", read_graph},
       {"idx", read_idx},
       {"cifar", read_cifar},
-      {"npy", [](Bytes bytes) { read_data(written("npy/x.npy", bytes)); }},
+      {"npy", [](Bytes bytes) { read_pair("npy/x.npy", "npy/y.npy", bytes); }},
       {"npz", [](Bytes bytes) { read_data(written("npz/data.npz", bytes)); }},
       {"csv", [](Bytes bytes) { read_data(written("csv/table.csv", bytes)); }},
       {"bmp",
