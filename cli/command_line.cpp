@@ -19,7 +19,7 @@ constexpr const char* precision_help = "f32 or bf16; by default bf16 on a GPU";
 
 std::string task_help() { return fmt::format("One of {}", fmt::join(names_of(Task{}), ", ")); }
 
-void describe_preprocessing(SettingFlags& add, std::vector<Path>& files_read) {
+void describe_preprocessing(SettingFlags& add) {
   add.add("--size", "HxW", "The size that pictures are brought to, or of their patches",
           parse_size);
   add.text("--fit", "HOW", "pad, stretch or crop");
@@ -27,10 +27,7 @@ void describe_preprocessing(SettingFlags& add, std::vector<Path>& files_read) {
   add.text("--filter", "NAME", "bilinear or bicubic, to resize with");
   add.add("--mean", "X[,X,X]", "What is taken from pixels of 0 to 1", parse_list);
   add.add("--deviation", "X[,X,X]", "What they are then divided by", parse_list);
-  add.add("--classes", "FILE", "The classes' names, one on each line",
-          [&files_read](const std::string& file, std::string_view) {
-            return read_names(files_read.emplace_back(file));
-          });
+  add.names_in_file("--classes", "The classes' names, one on each line");
 }
 
 void describe_columns(SettingFlags& add) {
@@ -46,7 +43,7 @@ void describe_model(CLI::App& command, const std::string& name, const std::strin
   SettingFlags add(command, flags.overrides);
   add.group("Where the model's file does not say");
   add.text("--task", "TASK", task_help());
-  describe_preprocessing(add, flags.files);
+  describe_preprocessing(add);
   add.add("--output-deviation", "X[,X,X]", "What the network's result is multiplied by",
           parse_list);
   add.add("--output-mean", "X[,X,X]", "What is then added, to give numbers or pixels of 0 to 1",
@@ -82,7 +79,7 @@ void describe_train(CLI::App& command, TrainFlags& flags) {
   add.text("--val", "DATA", "Other data to score on");
   add.real("--val-fraction", "Hold out this much of the training data to score on");
   add.whole("--split-seed", "Chooses what is held out");
-  describe_preprocessing(add, flags.job.settings_files);
+  describe_preprocessing(add);
   add.toggle("--skip-bad", skip_help);
   add.group("By task");
   add.whole("--scale", "How many times to enlarge");

@@ -36,8 +36,6 @@ inline Device choose_device(const CommonFlags& common) {
 struct ModelFlags {
   Path path;
   LocatedAttributes overrides;
-  /// Those that flags were read from.
-  std::vector<Path> files;
   LocatedAttributes settings;
 
   [[nodiscard]] Model open(Device device, const CommonFlags& common) const;

@@ -8,7 +8,7 @@
 namespace convoy::detail::cli {
 
 void export_onnx(const ExportFlags& flags, const CommonFlags& common) {
-  if (flags.output.extension() == ".safetensors")
+  if (has_suffix(flags.output, ".safetensors"))
     fail<UsageError>("export writes ONNX, and {} is named like another format",
                      flags.output.string());
   // Nothing is computed, so no GPU is started.

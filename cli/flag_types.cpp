@@ -2,9 +2,6 @@
 
 #include <ranges>
 
-#include "data/tables/cell.hpp"
-#include "data/tables/text_file.hpp"
-
 namespace convoy::detail::cli {
 
 CLI::Option* add_flag_with_value(CLI::App& command, const std::string& flag,
@@ -40,18 +37,6 @@ std::vector<double> parse_list(std::string_view text, std::string_view flag) {
   for (const auto part : std::views::split(text, ','))
     values.push_back(parse_number<double>({part.begin(), part.end()}, flag));
   return values;
-}
-
-std::vector<std::string> read_names(const Path& file) {
-  std::string text = read_text_file(file).text;
-  std::ranges::replace(text, '\r', '\n');
-  std::vector<std::string> names;
-  for (const auto line : std::views::split(text, '\n')) {
-    const std::string_view name = trimmed({line.begin(), line.end()});
-    if (!name.empty()) names.emplace_back(name);
-  }
-  if (names.empty()) fail<UsageError>("{} has no names", file.string());
-  return names;
 }
 
 void add_path(CLI::App& command, const std::string& flag, const std::string& kind,

@@ -3,7 +3,7 @@
 
 #include <CLI/CLI.hpp>
 
-#include "data/files.hpp"
+#include "data/tables/text_file.hpp"
 #include "graph/errors.hpp"
 #include "graph/number_in.hpp"
 #include "nn/layer_list.hpp"
@@ -25,8 +25,6 @@ Number parse_number(std::string_view text, std::string_view flag) {
 std::vector<int64_t> parse_size(std::string_view text, std::string_view flag);
 std::vector<double> parse_levels(std::string_view text, std::string_view flag);
 std::vector<double> parse_list(std::string_view text, std::string_view flag);
-/// One on each line.
-std::vector<std::string> read_names(const Path& file);
 
 /// Adds a flag whose text `store` takes.
 CLI::Option* add_flag_with_value(CLI::App& command, const std::string& flag,
@@ -62,6 +60,11 @@ class SettingFlags {
   }
   void real(const std::string& flag, const std::string& help) {
     add(flag, "X", help, parse_number<double>);
+  }
+  void names_in_file(const std::string& flag, const std::string& help) {
+    add(flag, "FILE", help, [settings = settings_](const std::string& file, std::string_view) {
+      return read_names(settings->files.emplace_back(file));
+    });
   }
   void texts(const std::string& flag, const std::string& kind, const std::string& help) {
     command_

@@ -77,6 +77,9 @@ void info(const InfoFlags& flags, const CommonFlags& common) {
   if (std::filesystem::is_directory(path) ||
       (std::filesystem::exists(path) && !looks_like_a_model(path))) {
     if (flags.recipe) fail<UsageError>("--recipe needs a model, and {} is data", path.string());
+    if (const auto& given = flags.model.overrides.places; !given.empty())
+      fail<UsageError>("{} is only for a model, and {} is data", given.begin()->second,
+                       path.string());
     return describe_data(path, read_attributes<Settings>(flags.columns.values).columns(), common);
   }
   if (!flags.columns.places.empty())

@@ -11,7 +11,7 @@ Model ModelFlags::open(Device device, const CommonFlags& common) const {
   Warnings warnings;
   Model model = open_model(path, given, device, warnings);
   for (const std::string& warning : warnings) common.say("warning", warning);
-  model.files.insert(model.files.end(), files.begin(), files.end());
+  model.files.insert(model.files.end(), overrides.files.begin(), overrides.files.end());
   model.bfloat16 = bfloat16;
   return model;
 }

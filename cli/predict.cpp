@@ -33,10 +33,7 @@ constexpr std::string_view default_folder = "predictions";
 /// A file that lies among the inputs, such as their labels, is replaced only if it holds
 /// predictions.
 void protect_neighbours(const Prediction& job, const Path& output) {
-  const std::string start = first_bytes(output, 16);
-  for (const std::string_view ours : {"input,label,", "input,value", "{\"input\":"}) {
-    if (start.starts_with(ours)) return;
-  }
+  if (holds_answers(output)) return;
   const ReplacedFiles replaced({output});
   for (const auto& [path, samples] : job.inputs) {
     for (const Skipped& neighbour : samples.skipped) replaced.require_kept(neighbour.file);
@@ -75,8 +72,9 @@ void write_answers(const Prediction& job) {
     file.emplace(*job.flags.output);
   }
   const Style plain = file || model.table ? Style::csv : Style::text;
-  const Path suffix = job.flags.output.value_or("").extension();
-  const bool is_json = job.common.json || suffix == ".json" || suffix == ".jsonl";
+  const Path output = job.flags.output.value_or("");
+  const bool is_json =
+      job.common.json || has_suffix(output, ".json") || has_suffix(output, ".jsonl");
   const AnswerFormat format(model, is_json ? Style::json : plain, job.flags.top);
   std::string header = format.header();
   const auto emit = [&](const std::string& line) {
@@ -87,10 +85,9 @@ void write_answers(const Prediction& job) {
   const Predictor predictor(model, job.device);
   Warnings warnings;
   for (const Samples& samples : join_inputs(job.inputs)) {
-    const auto rows =
-        model.table ? model.table->row_names(samples.table) : std::vector<std::string>{};
+    const auto name = sample_namer(model, samples);
     const auto answer = [&](int64_t i, const Scores& scores) {
-      emit(format.line(model.table ? rows[i] : samples.pictures.name(i), scores));
+      emit(format.line(name(i), scores));
     };
     predictor.run(samples, answer, warnings, job.skip);
   }

@@ -10,6 +10,7 @@
 #include <system_error>
 
 #include "graph/errors.hpp"
+#include "graph/text.hpp"
 
 namespace convoy::detail {
 namespace {
@@ -24,6 +25,10 @@ namespace fs = std::filesystem;
 Path folder_of(const Path& file) { return file.has_parent_path() ? file.parent_path() : "."; }
 
 }  // namespace
+
+bool has_suffix(const Path& path, std::string_view suffix) {
+  return lower_case(path.extension().string()) == suffix;
+}
 
 void require_readable(const Path& path) {
   if (access(path.c_str(), R_OK) != 0) fail_with_errno("read", path);

@@ -15,6 +15,9 @@ namespace convoy::detail {
 
 using Path = std::filesystem::path;
 
+/// In either case. `suffix` is in lower case, with its dot.
+bool has_suffix(const Path& path, std::string_view suffix);
+
 /// Throws unless the path is a regular file that can be read.
 void require_readable(const Path& path);
 std::string read_file(const Path& path);

@@ -7,18 +7,21 @@
 #include "data/parallel.hpp"
 #include "data/survey.hpp"
 #include "graph/errors.hpp"
+#include "graph/limits.hpp"
 #include "graph/philox.hpp"
 
 namespace convoy::detail {
 
+Tensor lightness_of(const Tensor& rgb) { return slice(rgb_to_lab(rgb), 1, 0, 1); }
+Tensor colours_of(const Tensor& rgb) { return slice(rgb_to_lab(rgb), 1, 1); }
+
 void Preprocessing::validate() const {
-  constexpr int64_t longest_side = 1 << 15;
   if (channels < 1 || (lightness && channels != 3)) {
     fail("pictures cannot have {} channels", channels);
   }
-  if (std::ranges::min(size) < 1 || std::ranges::max(size) > longest_side) {
-    fail<UsageError>("a picture's sides must be from 1 to {}, not {}x{}", longest_side, size[0],
-                     size[1]);
+  if (std::ranges::min(size) < 1 || std::ranges::max(size) > limits::frame_side) {
+    fail<UsageError>("a picture's sides must be from 1 to {}, not {}x{}", limits::frame_side,
+                     size[0], size[1]);
   }
   if (!(crop_fraction >= 0.1 && crop_fraction <= 1) || (crop_fraction < 1 && fit != Fit::crop))
     fail<UsageError>("a crop's fraction is from 0.1 to 1, and only for the fit crop");
@@ -45,10 +48,8 @@ Tensor Preprocessing::frame(const PictureSet& pictures, int64_t index) const {
 
 TensorFunction Preprocessing::normalizer(Device device) const {
   if (!lightness) return scaling.normalizer(device);
-  return [to_floats = unit_floats(channels, device),
-          normalize = scaling.normalizer(device)](const Tensor& pictures) {
-    return normalize(slice(rgb_to_lab(to_floats(pictures)), 1, 0, 1));
-  };
+  return [to_floats = unit_floats(channels, device), normalize = scaling.normalizer(device)](
+             const Tensor& pictures) { return normalize(lightness_of(to_floats(pictures))); };
 }
 
 std::optional<std::string> Preprocessing::warn_of_range(const PictureSet& pictures) const {
@@ -57,8 +58,7 @@ std::optional<std::string> Preprocessing::warn_of_range(const PictureSet& pictur
   double top = 0;
   for (int64_t k = 0; k < count; ++k) {
     try {
-      const Tensor pixels = pictures.read(k * pictures.count() / count).pixels;
-      const PictureSummary one({PictureFacts::of(pixels)});
+      const PictureSummary one({PictureFacts::of(pictures.read(k * pictures.count() / count))});
       top = std::max(top,
                      one.depth == DType::f32 ? one.peak * one.float_white / float_white : one.peak);
     } catch (const Error&) {

@@ -44,6 +44,10 @@ struct Preprocessing {
   [[nodiscard]] Tensor sample_pixels(const PictureSet& pictures) const;
 };
 
+/// The L of CIELAB, and its a and b.
+Tensor lightness_of(const Tensor& rgb);
+Tensor colours_of(const Tensor& rgb);
+
 /// Of an f32 picture on the host.
 Scaling measure_scaling(const Tensor& picture);
 

@@ -47,7 +47,8 @@ MaskCensus census_of(const Picture& mask, const std::string& name) {
 
 }  // namespace
 
-PictureFacts PictureFacts::of(const Tensor& pixels) {
+PictureFacts PictureFacts::of(const Picture& picture) {
+  const Tensor& pixels = picture.pixels;
   PictureFacts facts{size_of(pixels), static_cast<int32_t>(pixels.dim(1)), pixels.dtype()};
   visit_depth(pixels.dtype(), [&]<class Pixel>(std::type_identity<Pixel>) {
     const std::span<Pixel> levels = levels_of<Pixel>(pixels);
@@ -60,6 +61,8 @@ PictureFacts PictureFacts::of(const Tensor& pixels) {
     facts.darkest = darkest;
     facts.brightest = brightest;
     facts.checksum = extend_checksum(0, levels);
+    if (picture.alpha.defined())
+      facts.checksum = extend_checksum(facts.checksum, levels_of<Pixel>(picture.alpha));
   });
   return facts;
 }
@@ -139,10 +142,10 @@ SurveyedSamples survey(const Samples& samples, bool skip_bad, const Communicator
   for_each_in_parallel(own.count, [&](int64_t k) {
     const int64_t i = own.first + k;
     try {
-      surveyed.facts[i] = PictureFacts::of(samples.pictures.read(i).pixels);
+      surveyed.facts[i] = PictureFacts::of(samples.pictures.read(i));
       if (samples.paired.empty()) return;
       const Picture partner = samples.paired.read(i);
-      surveyed.paired_facts[i] = PictureFacts::of(partner.pixels);
+      surveyed.paired_facts[i] = PictureFacts::of(partner);
       require_matching_size(surveyed, i);
       if (!samples.are_masks) return;
       const MaskCensus census = census_of(partner, samples.paired.name(i));

@@ -11,7 +11,7 @@
 namespace convoy::detail {
 
 struct PictureFacts {
-  static PictureFacts of(const Tensor& pixels);
+  static PictureFacts of(const Picture& picture);
 
   Size2 size{0, 0};
   int32_t channels = 0;

@@ -5,6 +5,7 @@
 
 #include "data/pixels.hpp"
 #include "graph/errors.hpp"
+#include "graph/limits.hpp"
 
 namespace convoy::detail {
 namespace {
@@ -30,11 +31,10 @@ Arrangement arrangement_of(PixelFormat format) {
 
 /// Gives the bytes from one row to the next.
 int64_t check_description(const Pixels& pixels, const Arrangement& arrangement) {
-  constexpr int64_t longest_side = 1 << 24;
   if (!pixels.data) fail<UsageError>("the picture's memory is null");
   if (std::min(pixels.height, pixels.width) < 1 ||
-      std::max(pixels.height, pixels.width) > longest_side) {
-    fail<UsageError>("a picture's sides must be from 1 to {}, not {}x{}", longest_side,
+      std::max(pixels.height, pixels.width) > limits::picture_side) {
+    fail<UsageError>("a picture's sides must be from 1 to {}, not {}x{}", limits::picture_side,
                      pixels.height, pixels.width);
   }
   if (pixels.type != DType::u8 && pixels.type != DType::u16 && pixels.type != DType::f32)

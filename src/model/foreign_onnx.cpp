@@ -5,6 +5,7 @@
 
 #include "convoy/ops.hpp"
 #include "graph/errors.hpp"
+#include "graph/limits.hpp"
 #include "model/head.hpp"
 #include "model/onnx/import.hpp"
 
@@ -99,6 +100,7 @@ void describe_result(Model& model, const ModelOverrides& overrides, Device devic
                      Warnings& warnings) {
   const Shape input = model.input_type(2).shape;
   const Shape result = settle_result(model, device);
+  limits::outputs.require(result[1]);
   model.task = overrides.task.value_or(task_suggested_by(input, result, ending_of(*model.network)));
   if (model.task == Task::regress) model.names = numbered_classes(result[1]);
   if (has_classes(model.task)) {

@@ -44,9 +44,13 @@ TensorType Model::input_type(int64_t batch) const {
 }
 
 int64_t Model::outputs() const {
-  if (has_classes(task) || task == Task::regress) return std::ssize(names);
+  if (!makes_pictures(task)) return std::ssize(names);
   if (task == Task::colorize) return 2;
   return task == Task::translate ? output_scaling.channels() : preprocessing.channels;
+}
+
+TensorFunction Model::normalizer(Device device) const {
+  return table ? std::identity{} : preprocessing.normalizer(device);
 }
 
 Preprocessing Model::target_preprocessing() const {

@@ -62,6 +62,8 @@ struct Model {
   [[nodiscard]] TensorType input_type(int64_t batch) const;
   /// The size of the second axis of the network's result.
   [[nodiscard]] int64_t outputs() const;
+  /// From framed pictures or encoded rows to the network's input.
+  [[nodiscard]] TensorFunction normalizer(Device device) const;
   /// How the pictures that a model should make are read.
   [[nodiscard]] Preprocessing target_preprocessing() const;
 

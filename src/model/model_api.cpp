@@ -3,8 +3,6 @@
 #include "data/readers/array_samples.hpp"
 #include "graph/errors.hpp"
 #include "model/caller_pixels.hpp"
-#include "model/onnx/import.hpp"
-#include "model/onnx/run_graph.hpp"
 #include "model/onnx_model.hpp"
 #include "model/open_model.hpp"
 #include "model/painter.hpp"
@@ -17,18 +15,6 @@ namespace convoy {
 
 namespace detail {
 namespace {
-
-/// Nothing unless the file is an ONNX graph that Convoy did not export.
-Body foreign_graph_of(const Readable& source, const ModelOptions& options) {
-  if (!looks_like_onnx(source)) return {};
-  onnx::File file = onnx::read_onnx(source);
-  if (is_own_export(file)) return {};
-  try {
-    return onnx::compile_graph(std::move(file), options.device, options.bfloat16);
-  } catch (const Error& error) {
-    fail("cannot use {}: {}", source.name(), error.what());
-  }
-}
 
 Body own_graph_of(const Model& model, Device device) {
   Shape expected = model.input_type(1).shape;
@@ -75,7 +61,7 @@ class LoadedModel {
     const RecipeFile given = parse_recipe(options.overrides, "overrides");
     if (!given.layers.empty()) fail<UsageError>("a model's layers cannot be overridden");
     const ModelOverrides overrides = ModelOverrides::read(given.settings);
-    run = foreign_graph_of(source, options);
+    if (looks_like_onnx(source)) run = load_foreign_graph(source, device_, options.bfloat16);
     try {
       model_ = open_model(source, overrides, device_, warnings);
       model_->bfloat16 = options.bfloat16;
@@ -116,14 +102,12 @@ class LoadedModel {
 
  private:
   [[nodiscard]] std::vector<Prediction> answer(const Samples& samples) const {
-    const auto rows =
-        model_->table ? model_->table->row_names(samples.table) : std::vector<std::string>{};
+    const auto name = sample_namer(*model_, samples);
     std::vector<Prediction> predictions;
     const auto add = [&](int64_t i, const Scores& scores) {
-      predictions.push_back({model_->table ? rows[i] : samples.pictures.name(i),
-                             model_->task == Task::classify
-                                 ? scores.probabilities()
-                                 : scores.numbers(model_->output_scaling)});
+      predictions.push_back({name(i), model_->task == Task::classify
+                                          ? scores.probabilities()
+                                          : scores.numbers(model_->output_scaling)});
     };
     Warnings unheard;
     predictor_->run(samples, add, unheard);

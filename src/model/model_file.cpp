@@ -71,6 +71,7 @@ OrderedJson json_of(const Network& network) {
 Network network_of(const ReadJson& json, const nn::NamedTensors& state) {
   using Names = std::vector<std::string>;
   limits::nodes.require(json.at("nodes").size());
+  limits::tensors.require(json.at("parameters").size());
   std::vector<Network::Node> nodes;
   for (const ReadJson& node : json.at("nodes")) {
     nodes.push_back(
@@ -143,7 +144,7 @@ void read_steps(const ReadJson& steps, Model& model) {
 /// The fields that say what the network's result means.
 template <class Visit>
 void visit_output(Model& model, Visit& visit) {
-  if (has_classes(model.task) || model.task == Task::regress) visit("names", model.names);
+  if (!makes_pictures(model.task)) visit("names", model.names);
   if (!has_classes(model.task)) model.output_scaling.attributes(visit);
   if (answers_by_pixel(model.task)) model.picture.attributes(visit);
   if (model.task == Task::segment) model.masks.attributes(visit);

@@ -6,6 +6,7 @@
 #include "model/foreign_onnx.hpp"
 #include "model/model_file.hpp"
 #include "model/onnx/import.hpp"
+#include "model/onnx/run_graph.hpp"
 
 namespace convoy::detail {
 namespace {
@@ -27,8 +28,6 @@ auto interpret_onnx(const Readable& source, const auto& read) {
   }
 }
 
-}  // namespace
-
 // Other tools may keep the metadata and rename the tensors.
 bool is_own_export(const onnx::File& file) {
   const auto defines = [&](std::string_view name) {
@@ -39,6 +38,8 @@ bool is_own_export(const onnx::File& file) {
   return file.metadata.contains("convoy.version") && defines(onnx::normalized_name) &&
          defines(onnx::raw_output_name);
 }
+
+}  // namespace
 
 Model load_onnx_model(const Readable& source, const ModelOverrides& overrides, Device device,
                       Warnings& warnings) {
@@ -60,6 +61,12 @@ Network load_onnx_network(const Path& path, Device device) {
   });
   network.set_training(false);
   return network;
+}
+
+Body load_foreign_graph(const Readable& source, Device device, bool bfloat16) {
+  return interpret_onnx(source, [&](onnx::File file) {
+    return is_own_export(file) ? Body() : onnx::compile_graph(std::move(file), device, bfloat16);
+  });
 }
 
 }  // namespace convoy::detail

@@ -1,13 +1,11 @@
 // ONNX files as models: what they take, and what their results mean.
 #pragma once
 
+#include "convoy/compile.hpp"
 #include "data/files.hpp"
-#include "model/onnx/file.hpp"
 #include "model/overrides.hpp"
 
 namespace convoy::detail {
-
-bool is_own_export(const onnx::File& file);
 
 /// A file that Convoy exported is the model that it came from.
 Model load_onnx_model(const Readable& source, const ModelOverrides& overrides, Device device,
@@ -15,5 +13,8 @@ Model load_onnx_model(const Readable& source, const ModelOverrides& overrides, D
 
 /// Of a file that Convoy exported, the model's own network; of any other, the whole graph.
 Network load_onnx_network(const Path& path, Device device);
+
+/// The graph as it stands, from all its inputs to all its outputs. Nothing if Convoy exported it.
+Body load_foreign_graph(const Readable& source, Device device, bool bfloat16);
 
 }  // namespace convoy::detail

@@ -1,7 +1,6 @@
 #include "model/open_model.hpp"
 
 #include "graph/errors.hpp"
-#include "graph/text.hpp"
 #include "model/model_file.hpp"
 #include "model/onnx_model.hpp"
 #include "model/pretrained.hpp"
@@ -45,9 +44,7 @@ Network open_network(const Path& path, Device device) {
   return std::move(*load_resnet(path, {}, Head::needed, device, unheard).network);
 }
 
-bool is_named_like_onnx(const Path& path) {
-  return lower_case(path.extension().string()) == ".onnx";
-}
+bool is_named_like_onnx(const Path& path) { return has_suffix(path, ".onnx"); }
 
 // An ONNX file has no signature, but begins with field 1, the version of its format.
 bool looks_like_onnx(const Readable& source) {
@@ -56,8 +53,7 @@ bool looks_like_onnx(const Readable& source) {
 }
 
 bool looks_like_a_model(const Path& path) {
-  return path.extension() == ".safetensors" || starts_like_safetensors(path) ||
-         looks_like_onnx(path);
+  return has_suffix(path, ".safetensors") || starts_like_safetensors(path) || looks_like_onnx(path);
 }
 
 }  // namespace convoy::detail

@@ -35,11 +35,11 @@ Tensor PictureTask::degrade(const Tensor& clean) const {
 
 Tensor PictureTask::target_for(const Tensor& truth) const {
   if (task_ != Task::colorize) return normalize_target_(truth);
-  return normalize_target_(slice(rgb_to_lab(to_floats_(truth)), 1, 1));
+  return normalize_target_(colours_of(to_floats_(truth)));
 }
 
 Tensor PictureTask::with_colours(const Tensor& inputs, const Tensor& a_and_b) const {
-  return lab_to_rgb(concat({slice(rgb_to_lab(to_floats_(inputs)), 1, 0, 1), a_and_b}));
+  return lab_to_rgb(concat({lightness_of(to_floats_(inputs)), a_and_b}));
 }
 
 Tensor PictureTask::finish(const Tensor& inputs, const Tensor& output) const {

@@ -37,7 +37,7 @@ void write_results(const Model& model, const Painter::Results& results,
     const Path folder = places[index].parent_path();
     std::error_code error;
     if (!folder.empty()) fs::create_directories(folder, error);
-    if (error) fail("cannot make the folder {}: {}", folder.string(), error.message());
+    if (error) fail<FileError>("cannot make the folder {}: {}", folder.string(), error.message());
   }
   for_each_in_parallel(std::ssize(results), [&](int64_t i) {
     const auto& [index, picture] = results[i];
@@ -115,7 +115,7 @@ std::vector<Path> place_pictures(const std::vector<Input>& inputs, const Path& o
     return {output};
   }
   if (fs::exists(output) && !fs::is_directory(output))
-    fail("cannot write into {}: it is not a folder", output.string());
+    fail<FileError>("cannot write into {}: it is not a folder", output.string());
 
   std::vector<Path> places;
   std::map<Path, std::string> sources;

@@ -40,9 +40,7 @@ int64_t pixels_in_a_batch(Device device) { return device == Device::cpu() ? 1 <<
 
 TensorFunction inference_of(const Model& model, Device device) {
   model.network->set_training(false);
-  const TensorFunction normalize =
-      model.table ? std::identity{} : model.preprocessing.normalizer(device);
-  return [network = model.network, normalize](const Tensor& inputs) {
+  return [network = model.network, normalize = model.normalizer(device)](const Tensor& inputs) {
     return (*network)(normalize(inputs));
   };
 }
@@ -116,6 +114,11 @@ void Predictor::run_pictures(const PictureSet& pictures, const Visit& visit,
     }
   }
   if (!frames.empty()) flush();
+}
+
+std::function<std::string(int64_t)> sample_namer(const Model& model, const Samples& samples) {
+  if (!model.table) return [&samples](int64_t i) { return samples.pictures.name(i); };
+  return [rows = model.table->row_names(samples.table)](int64_t i) { return rows[i]; };
 }
 
 void require_inputs_for(const Model& model, const Samples& samples, std::string_view origin) {

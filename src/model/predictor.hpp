@@ -54,6 +54,9 @@ class Predictor {
   TensorFunction outputs_of_;
 };
 
+/// What a prediction calls each sample. The samples must outlast it.
+std::function<std::string(int64_t)> sample_namer(const Model& model, const Samples& samples);
+
 /// Throws unless the samples are of the kind, pictures or a table, that the model takes.
 void require_inputs_for(const Model& model, const Samples& samples, std::string_view origin);
 

@@ -110,8 +110,11 @@ TensorFile parse(std::span<char> contents, Device device) {
 }  // namespace
 
 void write_safetensors(const Path& path, const TensorFile& file) {
-  if (std::ssize(file.tensors) > limits::tensors.most)
-    fail("cannot write {}: a file holds at most {} tensors", path.string(), limits::tensors.most);
+  // What no reader would take must not replace a file that one does.
+  const auto require_within = [&](const limits::Limit& limit, int64_t count) {
+    if (count > limit.most) fail("cannot write {}: {}", path.string(), limit.excess());
+  };
+  require_within(limits::tensors, std::ssize(file.tensors));
   nlohmann::ordered_json header{{"__metadata__", file.metadata}};
   header["__metadata__"][std::string(checksum_key)] = blank_checksum;
   int64_t data_bytes = 0;
@@ -123,6 +126,7 @@ void write_safetensors(const Path& path, const TensorFile& file) {
   }
   std::string text = header.dump(-1, ' ', false, Json::error_handler_t::replace);
   text.resize(ceil_div(std::ssize(text), 8) * 8, ' ');
+  require_within(limits::model_header, std::ssize(text));
 
   const uint64_t length = text.size();
   std::string bytes(reinterpret_cast<const char*>(&length), length_bytes);

@@ -23,5 +23,7 @@ constexpr bool restores_pictures(Task task) {
   return task == Task::upscale || task == Task::denoise;
 }
 constexpr bool has_classes(Task task) { return task == Task::classify || task == Task::segment; }
+/// Whether its answer is a picture's levels, and not named classes or numbers.
+constexpr bool makes_pictures(Task task) { return answers_by_pixel(task) && !has_classes(task); }
 
 }  // namespace convoy::detail

@@ -1,6 +1,7 @@
 // Networks written as lists of layers, as recipes have them.
 #pragma once
 
+#include <filesystem>
 #include <map>
 #include <memory>
 #include <string>
@@ -16,6 +17,8 @@ struct LocatedAttributes {
   Attributes values;
   /// "recipe.toml:12", for each key, and under "" for the whole.
   std::map<std::string, std::string, std::less<>> places;
+  /// Those that the values were read from, which no output may replace.
+  std::vector<std::filesystem::path> files;
 
   [[nodiscard]] std::string place_of(std::string_view key) const;
   /// Throws the error again, with its place in front.

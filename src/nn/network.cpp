@@ -41,9 +41,10 @@ Network::Network(std::vector<Node> nodes, std::string output, const nn::NamedTen
   const auto require = [&](const std::string& name) {
     if (!defined.contains(name)) fail("the network uses '{}', which it does not have", name);
   };
+  const std::set<std::string_view> trains(trainable.begin(), trainable.end());
   for (const auto& [name, tensor] : state) {
     define(name);
-    adopt(name, tensor, std::ranges::count(trainable, name) > 0);
+    adopt(name, tensor, trains.contains(name));
   }
   std::ranges::for_each(trainable, require);
   for (const Node& node : nodes_) {

@@ -12,7 +12,7 @@ struct Checkpoint {
   LoopState state = {};
   /// That of the training samples is in the model.
   int64_t validation_fingerprint = 0;
-  int64_t labels_fingerprint = 0;
+  int64_t names_fingerprint = 0;
   /// What later losses are held against; at least 1.
   double first_loss = 0;
   /// The lines that the run's log has so far.

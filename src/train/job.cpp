@@ -54,7 +54,6 @@ Device device_of(const TrainingJob& job) {
 void TrainingJob::request(const std::optional<Path>& recipe_file, const RecipeFile& flags) {
   recipe = read_recipe(recipe_file, flags);
   if (report && !log) log = Path(*report).replace_extension(".log.jsonl");
-  if (recipe_file) settings_files.push_back(*recipe_file);
 }
 
 std::vector<Path> TrainingJob::outputs() const {
@@ -70,7 +69,7 @@ TrainingResult run_training(const TrainingJob& job) {
     fail<UsageError>("--checkpoint-every must be 0 or more, not {}", job.checkpoint_every);
   if (job.ranks.rank() == 0) check_outputs(job);
   const ReplacedFiles replaced(files_written_by(job));
-  replaced.require_kept(job.settings_files);
+  replaced.require_kept(job.recipe.given.files);
   if (const auto& weights = job.recipe.settings.weights) replaced.require_kept(*weights);
   require_same_request(job);
   const std::optional<Resumption> resumption = find_resumption(job);

@@ -17,8 +17,6 @@ struct TrainingJob {
   Path output;
   /// What the user has asked for.
   Recipe recipe = {};
-  /// Those that the settings were read from, which no output may replace.
-  std::vector<Path> settings_files = {};
   /// As Device::parse reads it. The device starts while the data is being read.
   std::string device = "auto";
   /// An HTML page, and a line of JSON for each epoch. A report needs a log.

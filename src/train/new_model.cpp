@@ -11,10 +11,6 @@
 namespace convoy::detail {
 namespace {
 
-Tensor lab_channels(const Tensor& rgb, int64_t begin, int64_t end) {
-  return slice(rgb_to_lab(rgb), 1, begin, end);
-}
-
 void measure_picture_output(Model& model, const TrainingData& data) {
   const SurveyedSamples& train = data.train;
   const PictureSummary inputs(train.facts);
@@ -42,7 +38,7 @@ void measure_picture_output(Model& model, const TrainingData& data) {
                               .fit = std::nullopt,
                               .float_white = targets.float_white};
   const Tensor sample = reading.sample_pixels(has_targets ? train.paired : train.pictures);
-  model.output_scaling = measure_scaling(has_targets ? sample : lab_channels(sample, 1, 3));
+  model.output_scaling = measure_scaling(has_targets ? sample : colours_of(sample));
 }
 
 void measure_output(Model& model, const Settings& settings, const TrainingData& data) {
@@ -116,8 +112,8 @@ void add_network(Model& model, const Recipe& recipe, Device device) {
     if (settings.model != "unet" || !answers_by_pixel(model.task)) throw;
     fail<ShapeError>("the sides of --size must be multiples of 8 for unet: {}", error.what());
   }
-  const bool changes_pictures = answers_by_pixel(model.task) && model.task != Task::segment &&
-                                model.outputs() == model.input_type(1).dim(1);
+  const bool changes_pictures =
+      makes_pictures(model.task) && model.outputs() == model.input_type(1).dim(1);
   if (!changes_pictures) return;
   model.validate(device);  // before a sum can broadcast a result of the wrong shape
   // The layers learn only what to change, which is small beside the picture itself.
@@ -149,7 +145,7 @@ Preprocessing measure_preprocessing(const SurveyedSamples& samples, Task task, S
     }
   }
   const Tensor sample = preprocessing.sample_pixels(samples.pictures);
-  preprocessing.scaling = measure_scaling(lightness ? lab_channels(sample, 0, 1) : sample);
+  preprocessing.scaling = measure_scaling(lightness ? lightness_of(sample) : sample);
   return preprocessing;
 }
 

@@ -90,14 +90,13 @@ Loss segmentation_loss(const Model& model, const TrainingData& data, const Setti
 
 Objective make_objective(const Model& model, const TrainingData& data, const Settings& settings,
                          Device device) {
-  const TensorFunction normalize =
-      model.table ? std::identity{} : model.preprocessing.normalizer(device);
+  const TensorFunction normalize = model.normalizer(device);
   const auto answer = [&model, normalize, side = settings.augment.cutout](const Tensor& inputs) {
     const Tensor x = normalize(inputs);
     return (*model.network)(side > 0 ? at_random(Cutout{side, next_stream()}, x) : x);
   };
 
-  if (!has_classes(model.task) && model.task != Task::regress) {
+  if (makes_pictures(model.task)) {
     return [&model, answer, augment = settings.augment,
             task = PictureTask(model, device)](const Batch& given) {
       const auto [pictures, paired] = augmented(given, augment, model);

@@ -40,6 +40,7 @@ LocatedAttributes overlay(LocatedAttributes weaker, const LocatedAttributes& str
     weaker.values[key] = value;
     weaker.places[key] = stronger.place_of(key);
   }
+  weaker.files.insert(weaker.files.end(), stronger.files.begin(), stronger.files.end());
   return weaker;
 }
 
@@ -57,7 +58,10 @@ RecipeFile recipe_called(const Path& name) {
   if (built_in) return *built_in;
   require_readable(name);
   // One byte more than a recipe may have is enough to have it refused.
-  return parse_recipe(first_bytes(name, limits::recipe_bytes.most + 1), name.string());
+  RecipeFile written =
+      parse_recipe(first_bytes(name, limits::recipe_bytes.most + 1), name.string());
+  written.settings.files = {name};
+  return written;
 }
 
 /// "'lr' is 0.1, and was 0.2", for each key that decides what is learnt.

@@ -39,11 +39,16 @@ void Resumption::require_same(const TrainingData& data) const {
   if (is_finished) return;
   if (data.validation.fingerprint() != checkpoint.validation_fingerprint)
     refuse("validation samples");
-  if (labels_fingerprint(data) != checkpoint.labels_fingerprint) refuse("labels' names");
+  if (names_fingerprint(data) != checkpoint.names_fingerprint)
+    refuse("names of the labels or columns");
 }
 
-int64_t labels_fingerprint(const TrainingData& data) {
-  return extend_checksum(0, fmt::format("{}", fmt::join(data.train.labels.names, "\n")));
+int64_t names_fingerprint(const TrainingData& data) {
+  uint32_t checksum = 0;
+  for (const auto* names :
+       {&data.train.labels.names, &data.train.table.names(), &data.validation.table.names()})
+    checksum = extend_checksum(checksum, fmt::format("{}\n", fmt::join(*names, "\n")));
+  return checksum;
 }
 
 std::optional<Resumption> find_resumption(const TrainingJob& job) {

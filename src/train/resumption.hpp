@@ -18,8 +18,8 @@ struct Resumption {
   void require_same(const TrainingData& data) const;
 };
 
-/// Of the names of the training samples' labels.
-int64_t labels_fingerprint(const TrainingData& data);
+/// Of the names of the labels and of the tables' columns.
+int64_t names_fingerprint(const TrainingData& data);
 
 /// Nothing for a job that starts afresh. Throws if that would cost a checkpoint which the job has
 /// not given up, or if the job's settings are not those of the earlier run.

@@ -120,7 +120,7 @@ class Run {
     Checkpoint kept = resumed_
                           ? *resumed_
                           : Checkpoint{.validation_fingerprint = data_.validation.fingerprint(),
-                                       .labels_fingerprint = labels_fingerprint(data_)};
+                                       .names_fingerprint = names_fingerprint(data_)};
     kept.model = model_;
     kept.model.network = whole_network_;
     options.callback = [&](const Progress& progress) {

@@ -15,7 +15,7 @@ RunLog::RunLog(const std::optional<Path>& path, std::function<Evaluation()> vali
   for (std::string line; std::getline(lines, line);) add_line(line);
   if (!path) return;
   file_.open(*path);
-  if (!file_) fail("cannot write {}", path->string());
+  if (!file_) fail<FileError>("cannot write {}", path->string());
   file_ << text_ << std::flush;
 }
 

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "graph/errors.hpp"
+#include "graph/limits.hpp"
 
 namespace convoy::detail {
 namespace {
@@ -48,16 +49,16 @@ void Settings::validate() const {
   if (lr) require_range("lr", *lr, 1e-12, 1e12);
   if (val_fraction) require_range("val_fraction", *val_fraction, 0.001, 0.999);
   for (const int64_t side : input.size.value_or(Size2{1, 1})) {
-    require_range("size", side, 1, 1 << 15);
+    require_range("size", side, 1, limits::frame_side);
   }
   if (patches_per_read) require_range("patches_per_read", *patches_per_read, 1, billion);
   if (data_memory) require_range("data_memory", *data_memory, 0, billion);
   if (scale) require_range("scale", *scale, 2, 8);
   if (noise) validate_noise(*noise);
-  require_range("augment.shift", augment.shift, 0, 1 << 15);
+  require_range("augment.shift", augment.shift, 0, limits::frame_side);
   require_range("augment.crop", augment.crop, 0.01, 1);
   require_range("augment.colour", augment.colour, 0, 1);
-  require_range("augment.cutout", augment.cutout, 0, 1 << 15);
+  require_range("augment.cutout", augment.cutout, 0, limits::frame_side);
   require_range("batch", batch, 1, billion);
   require_range("momentum", momentum, 0, 0.9999);
   require_range("weight_decay", weight_decay, 0, 10);

@@ -10,10 +10,11 @@ import subprocess
 import time
 from pathlib import Path
 
+import numpy as np
 import pytest
 from idx_files import write_part
 from mpi_launcher import Launcher
-from picture_files import write_blocks, write_classes
+from picture_files import blocks, save, write_blocks, write_classes
 from safetensors import safe_open
 from task_data import TASKS, write_task
 
@@ -151,6 +152,16 @@ def test_a_signal_leaves_a_checkpoint_of_the_last_step(rich, by, status):
     assert not run.model.exists()
 
 
+def test_checkpoints_come_again_and_no_sooner_than_asked(rich):
+    run, start = rich("run"), time.monotonic()
+    with run.start("--steps", 10**7, every=0.5) as process:
+        for _ in range(3):
+            run.wait_for_progress(process, beyond=step_of(run.checkpoint))
+        process.kill()
+    assert process.returncode == -signal.SIGKILL
+    assert time.monotonic() - start >= 3 * 0.5
+
+
 def test_a_reader_of_the_progress_may_end_with_the_same_ctrl_c(rich):
     run = rich("run")
     with run.start("--steps", 10**7, every=1000) as process:
@@ -181,9 +192,31 @@ def test_renamed_classes_are_refused_and_a_respelt_path_is_not(convoy, model, tm
     run.arguments += ("--weights", model)
     run.interrupt()
     (pictures / "a").rename(pictures / "0")
-    assert "the labels' names" in convoy.refusal(*run.arguments, "--resume")
+    assert "the names of the labels" in convoy.refusal(*run.arguments, "--resume")
     (pictures / "0").rename(pictures / "a")
     convoy.result(*run.arguments[:-1], f"{model.parent}/./{model.name}", "--resume")
+
+
+def test_swapped_column_names_are_refused(convoy, tmp_path):
+    table, rows = tmp_path / "table.csv", "".join(f"{i},{i % 7},{i / 3}\n" for i in range(40))
+    table.write_text("a,b,y\n" + rows)
+    run = Run(convoy, tmp_path, table, "--steps", 3000, "--device", "cpu")
+    run.interrupt()
+    table.write_text("b,a,y\n" + rows)
+    assert "the names of the labels or columns" in convoy.refusal(*run.arguments, "--resume")
+
+
+def test_pictures_that_differ_only_in_alpha_are_other_data(convoy, tmp_path):
+    def write_glyphs(seed):
+        for i in range(10):
+            glyph = np.dstack([np.zeros((32, 32, 3), np.uint8), blocks(seed + i)[..., 0]])
+            save(glyph, tmp_path / f"glyphs/{i % 2}/{i}.png")
+
+    write_glyphs(0)
+    run = Run(convoy, tmp_path, tmp_path / "glyphs", "--steps", 300, "--device", "cpu")
+    run.interrupt()
+    write_glyphs(10)
+    assert "changed data: the training samples" in convoy.refusal(*run.arguments, "--resume")
 
 
 def test_a_resumed_log_and_its_losses_are_those_of_an_unbroken_run(rich, tmp_path):

@@ -188,8 +188,8 @@ def test_predictions_replace_only_predictions_among_the_inputs(convoy, model, tm
     refused = convoy.refusal("predict", model, tmp_path, "-o", tmp_path / "labels.csv", status=2)
     assert "would replace an input" in refused
     for _ in range(2):
-        convoy.text("predict", model, tmp_path, "-o", tmp_path / "out.json")
-    assert json.loads((tmp_path / "out.json").read_text())["input"] == str(tmp_path / "a.png")
+        convoy.text("predict", model, tmp_path, "-o", tmp_path / "out.JSON")
+    assert json.loads((tmp_path / "out.JSON").read_text())["input"] == str(tmp_path / "a.png")
     listed = convoy.run("predict", model, tmp_path / "labels.csv", "--skip-bad")
     assert len(listed.stdout.splitlines()) == 1
     assert "skipped  1 picture" in listed.stderr

@@ -29,8 +29,8 @@ def model_with(network):
     return blank.replace(b"0" * 8, b"%08x" % zlib.crc32(blank), 1)
 
 
-def onnx_with(nodes=(), initializers=()):
-    ports = [[helper.make_tensor_value_info(name, 1, [1, 1, 2, 2])] for name in "xy"]
+def onnx_with(nodes=(), initializers=(), side=2):
+    ports = [[helper.make_tensor_value_info(name, 1, [1, 1, side, side])] for name in "xy"]
     return helper.make_model(
         helper.make_graph(nodes, "g", *ports, initializers)
     ).SerializeToString()
@@ -80,6 +80,14 @@ CASES = {
         lambda: model_with(json.dumps({"nodes": [{}] * 100_001})),
         "100000 nodes",
     ),
+    "parameters.safetensors": (
+        lambda: model_with(json.dumps({"nodes": [], "parameters": ["w"] * 20_001})),
+        "20000 tensors",
+    ),
+    "classes.onnx": (
+        lambda: onnx_with([helper.make_node("Flatten", ["x"], ["y"])], side=16384),
+        "1048576 classes",
+    ),
     "nodes.onnx": (
         lambda: onnx_with([helper.make_node("Relu", ["x"], ["y"])] * 100_001),
         "100000 nodes",
@@ -117,9 +125,16 @@ CASES = {
 }
 
 
-def cap():
-    resource.setrlimit(resource.RLIMIT_AS, (1 << 30, 1 << 30))
-    resource.setrlimit(resource.RLIMIT_CPU, (20, 20))
+def capped_refusal(convoy, *arguments):
+    def cap():
+        resource.setrlimit(resource.RLIMIT_AS, (1 << 30, 1 << 30))
+        resource.setrlimit(resource.RLIMIT_CPU, (20, 20))
+
+    words = [convoy.program, *arguments, "--device", "cpu", "--threads", "2"]
+    done = subprocess.run(words, capture_output=True, text=True, preexec_fn=cap, check=False)
+    assert done.returncode in (1, 2)
+    (message,) = done.stderr.splitlines()
+    return message
 
 
 @pytest.mark.parametrize("name", CASES)
@@ -131,9 +146,11 @@ def test_it_is_refused_clearly(convoy, model, data, name, tmp_path):
         arguments = ("info", path)
     if path.suffix == ".toml":
         arguments = ("train", data, "-o", tmp_path / "m", "--recipe", path)
-    words = [convoy.program, *arguments, "--device", "cpu", "--threads", "2"]
-    done = subprocess.run(words, capture_output=True, text=True, preexec_fn=cap, check=False)
-    assert done.returncode in (1, 2)
-    (message,) = done.stderr.splitlines()
+    message = capped_refusal(convoy, *arguments)
     assert re.search(expected, message), message
     assert name in message or name == "wide.toml"
+
+
+def test_a_benchmark_that_cannot_fit_says_which_batch_would(convoy):
+    message = capped_refusal(convoy, "bench", "small", "--batch", "20000")
+    assert re.search("a step on a batch of 20000 needs .* would fit$", message)

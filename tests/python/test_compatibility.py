@@ -13,7 +13,7 @@ from programs import run
 from task_data import TASKS, answer_of, write_task
 
 FIXTURES = ROOT / "tests/fixtures"
-FORMATS = sorted(FIXTURES.glob("format-*"))
+FORMATS = sorted(FIXTURES.glob("format-*"), key=lambda folder: int(folder.name.split("-")[1]))
 EXPECTED = {folder.name: json.loads((folder / "expected.json").read_text()) for folder in FORMATS}
 
 
@@ -26,7 +26,7 @@ def test_each_task_has_fixtures_in_the_newest_format():
 )
 def test_stored_files_predict_and_resume_as_they_did(version, task, device, tmp_path):
     folder, expected = FIXTURES / version, EXPECTED[version][task]
-    for kind, suffix in [("model", "safetensors"), ("checkpoint", "ckpt")]:
+    for kind, suffix in [("model", "safetensors"), ("model", "onnx"), ("checkpoint", "ckpt")]:
         model = convoy.load(folder / f"{task}.{suffix}", device=device)
         assert model.task == task
         assert_allclose(answer_of(model), expected[kind], rtol=1e-4, atol=1e-5)

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "graph/errors.hpp"
+#include "graph/limits.hpp"
 
 namespace convoy::detail {
 namespace {
@@ -26,12 +27,10 @@ bool is_all_grey(const Palette& palette) {
 }  // namespace
 
 void require_plausible_size(int64_t height, int64_t width) {
-  constexpr int64_t most_pixels = int64_t{1} << 29;
-  constexpr int64_t longest_side = int64_t{1} << 20;
   if (height <= 0 || width <= 0) fail("it has {}x{} pixels", height, width);
-  if (std::max(height, width) > longest_side || height * width > most_pixels) {
+  if (std::max(height, width) > limits::picture_side || height * width > limits::picture_pixels) {
     fail("it has {}x{} pixels, and the limit is {} a side and {} in all", height, width,
-         longest_side, most_pixels);
+         limits::picture_side, limits::picture_pixels);
   }
 }
 

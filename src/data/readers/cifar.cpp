@@ -1,8 +1,8 @@
 #include "data/readers/cifar.hpp"
 
 #include <fstream>
-#include <sstream>
 
+#include "data/tables/text_file.hpp"
 #include "graph/errors.hpp"
 #include "graph/tensor_data.hpp"
 #include "graph/text.hpp"
@@ -31,15 +31,9 @@ constexpr CifarVariant cifar_100_coarse{"CIFAR-100", 2, 0, 20, "coarse_label_nam
 
 /// Without their file, the classes go by their numbers.
 std::vector<std::string> read_class_names(const Path& path, const CifarVariant& variant) {
+  if (std::filesystem::exists(path)) return read_names(path);
   std::vector<std::string> names;
-  if (!std::filesystem::exists(path)) {
-    while (names.size() < variant.classes) names.push_back(std::to_string(names.size()));
-    return names;
-  }
-  std::istringstream lines(read_file(path));
-  for (std::string line; std::getline(lines >> std::ws, line);) {
-    names.push_back(line.substr(0, line.find_last_not_of(" \t\r") + 1));
-  }
+  while (names.size() < variant.classes) names.push_back(std::to_string(names.size()));
   return names;
 }
 
@@ -69,7 +63,7 @@ Samples read_cifar(const std::vector<Path>& files, const CifarVariant& variant, 
     std::ifstream stream(files[file], std::ios::binary);
     for (int64_t index = 0; index < counts[file]; ++index) {
       if (!stream.read(record.data(), std::ssize(record))) {
-        fail("cannot read {}: reading it failed", files[file].string());
+        fail<FileError>("cannot read {}: reading it failed", files[file].string());
       }
       const size_t label = static_cast<uint8_t>(record[variant.label_place]);
       if (label >= names.size()) {

@@ -113,7 +113,7 @@ Folder::Folder(Path path) : path_(std::move(path)) {
     std::error_code ignored;
     entries_.push_back({std::move(name), kind_of(*entry), entry->is_symlink(ignored)});
   }
-  if (error) fail("cannot read {}: {}", path_.string(), error.message());
+  if (error) fail<FileError>("cannot read {}: {}", path_.string(), error.message());
   std::ranges::sort(entries_, precedes_naturally, &Entry::name);
 }
 

@@ -56,10 +56,6 @@ NameWords without_parts(NameWords words) {
   return words;
 }
 
-bool has_suffix(const Path& path, std::string_view suffix) {
-  return lower_case(path.extension().string()) == suffix;
-}
-
 bool is_hidden(std::string_view name) {
   constexpr std::array<std::string_view, 9> litter{
       "__macosx",    "__pycache__",  "thumbs.db",

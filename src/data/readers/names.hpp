@@ -24,8 +24,6 @@ std::optional<Part> part_named_in(const NameWords& words);
 /// The words that name no part.
 NameWords without_parts(NameWords words);
 
-/// In either case. `suffix` is in lower case, with its dot.
-bool has_suffix(const Path& path, std::string_view suffix);
 /// Whether it is something that systems and archivers leave beside people's files.
 bool is_hidden(std::string_view name);
 

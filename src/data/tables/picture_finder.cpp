@@ -5,13 +5,11 @@
 
 #include "data/pictures/picture.hpp"
 #include "data/tables/cell.hpp"
-#include "graph/text.hpp"
 
 namespace convoy::detail {
 
 PictureFinder::PictureFinder(const Path& table) : folders_{table.parent_path()} {
-  const Path stem =
-      lower_case(table.extension().string()) == ".gz" ? table.stem().stem() : table.stem();
+  const Path stem = has_suffix(table, ".gz") ? table.stem().stem() : table.stem();
   // The table's own folder of pictures comes first: train/ and test/ may both have a 1.png.
   for (const Path& name :
        {stem, Path(stem.string() + "_images"), "images" / stem, Path("images")}) {

@@ -6,8 +6,10 @@
 #include <array>
 #include <memory>
 #include <optional>
+#include <ranges>
 
 #include "data/encoding.hpp"
+#include "data/tables/cell.hpp"
 #include "graph/errors.hpp"
 
 namespace convoy::detail {
@@ -16,7 +18,7 @@ namespace {
 std::string read_unzipped(const Path& path) {
   require_readable(path);
   const std::unique_ptr<gzFile_s, int (*)(gzFile)> file(gzopen(path.c_str(), "rb"), gzclose);
-  if (!file) fail("cannot open {}", path.string());
+  if (!file) fail<FileError>("cannot open {}", path.string());
   std::string bytes;
   bytes.reserve(std::filesystem::file_size(path));
   std::array<char, 1 << 15> chunk;
@@ -25,7 +27,7 @@ std::string read_unzipped(const Path& path) {
   }
   int status = Z_OK;
   gzerror(file.get(), &status);
-  if (status == Z_ERRNO) fail("cannot read {}", path.string());
+  if (status == Z_ERRNO) fail<FileError>("cannot read {}", path.string());
   if (status != Z_OK) {
     fail("{}: its gzip data is {}", path.string(), status == Z_BUF_ERROR ? "truncated" : "damaged");
   }
@@ -63,6 +65,18 @@ TextFile read_text_file(const Path& path) {
   }
   if (text->starts_with(utf8_mark)) text->erase(0, utf8_mark.size());
   return {std::move(*text), is_assumed};
+}
+
+std::vector<std::string> read_names(const Path& file) {
+  std::string text = read_text_file(file).text;
+  std::ranges::replace(text, '\r', '\n');
+  std::vector<std::string> names;
+  for (const auto line : std::views::split(text, '\n')) {
+    const std::string_view name = trimmed({line.begin(), line.end()});
+    if (!name.empty()) names.emplace_back(name);
+  }
+  if (names.empty()) fail<UsageError>("{} has no names", file.string());
+  return names;
 }
 
 }  // namespace convoy::detail

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "data/files.hpp"
 
@@ -15,5 +16,8 @@ struct TextFile {
 
 /// Reads text, which gzip may have compressed.
 TextFile read_text_file(const Path& path);
+
+/// One on each line. Throws if there is none.
+std::vector<std::string> read_names(const Path& file);
 
 }  // namespace convoy::detail

@@ -132,7 +132,7 @@ std::string TensorReader::read_external(const std::map<std::string, std::string>
   std::string data(bytes, '\0');
   std::ifstream stream(path, std::ios::binary);
   if (!stream.seekg(static_cast<std::streamoff>(offset)).read(data.data(), std::ssize(data)))
-    fail("cannot read {}", path.string());
+    fail<FileError>("cannot read {}", path.string());
   return data;
 }
 
