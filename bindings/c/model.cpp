@@ -144,14 +144,16 @@ convoy_status convoy_predict_file(const convoy_model* model, const char* path,
                                   convoy_prediction** prediction) {
   return produce(prediction, [&] {
     const std::filesystem::path file = required(path, "the path");
-    return answer_of(required(model, "the model")->model.predict(file), *model);
+    const convoy_model& loaded = *required(model, "the model");
+    return answer_of(loaded.model.predict(file), loaded);
   });
 }
 
 convoy_status convoy_predict_pixels(const convoy_model* model, const convoy_pixels* pixels,
                                     convoy_prediction** prediction) {
   return produce(prediction, [&] {
-    return answer_of({required(model, "the model")->model.predict(pixels_of(pixels))}, *model);
+    const convoy_model& loaded = *required(model, "the model");
+    return answer_of({loaded.model.predict(pixels_of(pixels))}, loaded);
   });
 }
 
@@ -161,9 +163,11 @@ convoy_status convoy_predict_tensor(const convoy_model* model, const float* valu
   using namespace convoy;
   return produce(prediction, [&] {
     if (rank > detail::max_rank) detail::fail<ShapeError>("a tensor cannot have {} axes", rank);
-    const Shape sizes(required(shape, "the shape"), shape + rank);
+    const std::span axes(required(shape, "the shape"), rank);
+    const Shape sizes(axes.begin(), axes.end());
     const int64_t count = detail::TensorType(DType::f32, sizes).size();
-    const std::vector<float> numbers(required(values, "the tensor"), values + count);
+    const std::span given(required(values, "the tensor"), static_cast<size_t>(count));
+    const std::vector<float> numbers(given.begin(), given.end());
     const Tensor output =
         required(model, "the model")->model.run({Tensor::from_values(sizes, numbers)}).front();
     return new Answer(output.shape(), output.to_values());
