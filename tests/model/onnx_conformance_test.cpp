@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <set>
 
+#include "convoy/model.hpp"
 #include "graph/errors.hpp"
 #include "model/onnx/elements.hpp"
 #include "model/onnx/import.hpp"
@@ -21,10 +22,10 @@ struct ConformanceCase {
   explicit ConformanceCase(const Path& folder)
       : folder(folder), file(onnx::read_onnx(folder / "model.onnx")) {}
 
-  /// Empty for a sequence or the like.
+  /// Empty for a type that no tensor holds, such as a sequence.
   [[nodiscard]] onnx::Array array(std::string_view kind, size_t index) const {
     const onnx::Port& port = (kind == "input" ? file.inputs : file.outputs).at(index);
-    if (element_bytes(port.type) == 0) return {};
+    if (element_bytes(port.type) == 0) return {ElementType::i64, {0}, {}};
     const Path path = folder / "test_data_set_0" / fmt::format("{}_{}.pb", kind, index);
     onnx::Array stored = TensorReader(folder).read(detail::read_file(path)).array;
     // NumPy had no bfloat16, so the cases hold its bits as integers.
@@ -60,15 +61,6 @@ bool is_two_dimensional(const ConformanceCase& tested, const onnx::Node& node) {
   return x->shape.size() == 4 || !(node.op.starts_with("Conv") || node.op.ends_with("Pool"));
 }
 
-/// The expected outputs of such a case are the draws of NumPy's generator.
-bool draws_at_random(const ConformanceCase& tested, const onnx::Node& node) {
-  if (node.op != "Dropout" || node.inputs.size() < 3) return node.op.starts_with("Random");
-  const auto is_set = [&](size_t index) {
-    return numbers_of(*tested.input_named(node.inputs[index])).front() != 0;
-  };
-  return is_set(1) && is_set(2);
-}
-
 constexpr std::string_view required = "2-D floating-point";
 
 /// Only the required kind must pass.
@@ -80,8 +72,9 @@ std::string_view kind_of(const ConformanceCase& tested) {
   if (!is_floating_point(tested.file)) return "other types";
   if (has_node([&](const onnx::Node& node) { return !is_two_dimensional(tested, node); }))
     return "1-D or 3-D";
-  if (has_node([&](const onnx::Node& node) { return draws_at_random(tested, node); }))
-    return "random";
+  // Bernoulli's cases, written out. They expect draws that do not follow from the file.
+  if (has_node([](const onnx::Node& node) { return node.op == "RandomUniformLike"; }))
+    return "unseeded";
   // ONNX Runtime does not give the outputs of these either.
   const std::set<Path> disputed{"test_resize_downsample_scales_cubic_align_corners",
                                 "test_resize_downsample_scales_linear_align_corners",
@@ -89,38 +82,36 @@ std::string_view kind_of(const ConformanceCase& tested) {
   return disputed.contains(tested.folder.filename()) ? "disputed" : required;
 }
 
-/// Floats go to the device. The rest are bound as constants, as shapes are in a real file.
-Values outputs_of(const ConformanceCase& tested, Device device) {
-  const onnx::importing::Target target{device};
-  onnx::File file = tested.file;
-  NamedValues given;
-  for (size_t i = 0; i < file.inputs.size(); ++i) {
-    const onnx::Port& port = file.inputs[i];
-    onnx::Array array = tested.array("input", i);
-    array.type = port.type;
-    if (is_floating(port.type) && std::ssize(array.shape) <= detail::max_rank) {
-      given[port.name] = {target.tensor_of(Value(array)), port.type};
-    } else {
-      file.initializers[port.name] = std::move(array);
-    }
+/// What a caller gives and gets for a type.
+DType dtype_of(ElementType type) {
+  switch (type) {
+    case ElementType::f64: return DType::f64;
+    case ElementType::boolean:
+    case ElementType::u8: return DType::u8;
+    case ElementType::i32: return DType::i32;
+    default: return is_floating(type) ? DType::f32 : DType::i64;
   }
-  std::vector<std::string> wanted(file.outputs.size());
-  std::ranges::transform(file.outputs, wanted.begin(), &onnx::Port::name);
-  return interpret(file, given, wanted, target);
+}
+
+Tensors outputs_of(const ConformanceCase& tested, Device device) {
+  const Model model(tested.folder / "model.onnx", {.device = device});
+  Tensors inputs;
+  for (size_t i = 0; i < tested.file.inputs.size(); ++i) {
+    const onnx::Array array = tested.array("input", i);
+    inputs.push_back(Tensor::from_values(array.shape, numbers_of(array)).to(dtype_of(array.type)));
+  }
+  return model.run(inputs);
 }
 
 /// By the tolerances of ONNX's own runner. Empty if they agree.
-std::string disagreement(const Value& actual, const onnx::Array& expected) {
-  if (actual.type != expected.type || actual.shape() != expected.shape) {
-    return fmt::format("{}{} in place of {}{}", element_name(actual.type),
-                       detail::to_string(actual.shape()), element_name(expected.type),
+std::string disagreement(const Shape& shape, const std::vector<double>& got,
+                         const onnx::Array& expected) {
+  if (shape != expected.shape)
+    return fmt::format("{} in place of {}", detail::to_string(shape),
                        detail::to_string(expected.shape));
-  }
   const double relative = expected.type == ElementType::bf16 ? 0x1p-6
                           : is_floating(expected.type)       ? 1e-3
                                                              : 0;
-  const std::vector<double> got =
-      actual.is_known() ? actual.numbers() : actual.computed().to_values<double>();
   const std::vector<double> wanted = numbers_of(expected);
   for (size_t i = 0; i < wanted.size(); ++i) {
     const bool agrees = std::isfinite(wanted[i])
@@ -150,7 +141,7 @@ TEST_P(OnnxConformance, EachCasePassesOrIsRefusedByName) {
     SCOPED_TRACE(folder.filename());
     const ConformanceCase tested(folder);
     const std::string kind(kind_of(tested));
-    Values outputs;
+    Tensors outputs;
     try {
       outputs = outputs_of(tested, device());
     } catch (const Error& error) {
@@ -163,19 +154,53 @@ TEST_P(OnnxConformance, EachCasePassesOrIsRefusedByName) {
       ++counts[kind + ": refused"];
       continue;
     }
-    for (size_t i = 0; i < outputs.size(); ++i)
-      EXPECT_EQ(disagreement(outputs[i], tested.array("output", i)), "") << "output " << i;
+    EXPECT_EQ(kind, required);
+    ASSERT_EQ(outputs.size(), tested.file.outputs.size());
+    for (size_t i = 0; const Tensor& output : outputs) {
+      SCOPED_TRACE(tested.file.outputs[i].name);
+      const onnx::Array expected = tested.array("output", i++);
+      EXPECT_EQ(output.device(), device());
+      EXPECT_EQ(output.dtype(), dtype_of(expected.type));
+      EXPECT_EQ(disagreement(output.shape(), output.to_values<double>(), expected), "");
+    }
     ++counts[kind + ": passed"];
   }
   // docs/onnx-operators.md gives these.
-  const std::map<std::string, int> expected{{"2-D floating-point: passed", 592},
-                                            {"other types: passed", 62},
-                                            {"other types: refused", 20},
+  const std::map<std::string, int> expected{{"2-D floating-point: passed", 596},
+                                            {"other types: refused", 82},
                                             {"unsupported operator: refused", 355},
                                             {"1-D or 3-D: refused", 33},
-                                            {"random: refused", 7},
+                                            {"unseeded: refused", 3},
                                             {"disputed: refused", 3}};
   EXPECT_EQ(counts, expected);
+}
+
+// Shape arithmetic is made of these, though a graph of nothing else is refused.
+TEST_P(OnnxConformance, CasesOnIntegersAreRightAsConstants) {
+  int passed = 0;
+  for (const Path& folder : case_folders()) {
+    SCOPED_TRACE(folder.filename());
+    const ConformanceCase tested(folder);
+    if (kind_of(tested) != "other types") continue;
+    Value y;
+    try {
+      NamedValues given;
+      for (size_t i = 0; const onnx::Port& port : tested.file.inputs) {
+        onnx::Array array = tested.array("input", i++);
+        array.type = port.type;
+        given[port.name] = Value(array);
+      }
+      y = interpret(tested.file, given, names_of(tested.file.outputs), {device()}).front();
+    } catch (const Error&) {
+      continue;
+    }
+    const onnx::Array expected = tested.array("output", 0);
+    const std::vector<double> got = y.is_known() ? y.numbers() : y.computed().to_values<double>();
+    EXPECT_EQ(y.type, expected.type);
+    EXPECT_EQ(disagreement(y.shape(), got, expected), "");
+    ++passed;
+  }
+  EXPECT_EQ(passed, 62);
 }
 
 RUN_ON_EACH_DEVICE(OnnxConformance);

@@ -143,28 +143,6 @@ def test_run_computes_what_the_exported_file_does(task, command, device, tmp_pat
         assert_allclose(y, expected, atol=1e-4, rtol=1e-4)
 
 
-def test_any_onnx_graph_runs_as_it_stands(device):
-    text = """<ir_version: 9, opset_import: ["" : 19]>
-        g (float[N, 4] a, float[4] b, int64[2] sizes) => (float[?, ?] sum, int64[N] best) {
-            joined = Add(a, b)
-            sum = Reshape(joined, sizes)
-            best = ArgMax<axis = 1, keepdims = 0>(joined)
-        }"""
-    model = convoy.load(onnx.parser.parse_model(text).SerializeToString(), device=device)
-    a, b = np.arange(8, dtype=np.float32).reshape(2, 4), np.array([0, 9, 0, 0], np.float32)
-    for sizes in ([4, 2], [1, 8]):
-        total, best = model.run(a, b, np.array(sizes))
-        assert_array_equal(total, (a + b).reshape(sizes))
-        assert_array_equal(best, [1, 1], strict=True)
-    with pytest.raises(convoy.ShapeError, match=r"3 inputs \(a, b, sizes\)"):
-        model.run(a)
-    for wrong in (a[:, :3], a[0], a.astype(np.uint8)):
-        with pytest.raises(convoy.ShapeError, match=r"'a' is float32\[\?, 4\]"):
-            model.run(wrong, b, np.array([4, 2]))
-    with pytest.raises(convoy.Error, match="cannot predict"):
-        model.predict(COLOURS[0])
-
-
 def test_overrides_say_what_an_onnx_file_does_not():
     text = """<ir_version: 9, opset_import: ["" : 19]>
         g (float[N, 3, 4, 4] x) => (float[N, 3] y) {

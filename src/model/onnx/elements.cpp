@@ -76,9 +76,14 @@ ElementType element_type_numbered(int64_t number) {
 }
 
 std::string element_name(ElementType type) {
-  const ElementFormat* format = format_of(type);
-  return format ? std::string(format->name)
-                : fmt::format("element type {}", static_cast<int>(type));
+  if (const ElementFormat* format = format_of(type)) return std::string(format->name);
+  switch (const int number = static_cast<int>(type)) {
+    case 0: return "a sequence or the like";
+    case 8: return "string";
+    case 12: return "uint32";
+    case 13: return "uint64";
+    default: return fmt::format("element type {}", number);
+  }
 }
 
 std::vector<double> numbers_of(const Array& array) {

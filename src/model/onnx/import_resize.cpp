@@ -138,8 +138,9 @@ void add_resize_rules(Rules& rules) {
   rules["Resize"] = {
       translate_resize,
       {"antialias", "axes", "coordinate_transformation_mode", "cubic_coeff_a", "exclude_outside",
-       "extrapolation_value", "keep_aspect_ratio_policy", "mode", "nearest_mode"}};
-  rules["Upsample"] = {translate_resize, {"mode", "scales"}};
+       "extrapolation_value", "keep_aspect_ratio_policy", "mode", "nearest_mode"},
+      {1, 2}};
+  rules["Upsample"] = {translate_resize, {"mode", "scales"}, {1}};
 }
 
 }  // namespace convoy::detail::onnx::importing

@@ -157,6 +157,17 @@ void require_supported(const File& file) {
   require_rules(nodes_between(file, {inputs.begin(), inputs.end()}, names_of(file.outputs)));
 }
 
+std::vector<std::string> float_settings_of(const File& file) {
+  std::vector<std::string> names;
+  for (const Node& node : file.nodes) {
+    if (!is_supported(node)) continue;
+    for (const size_t index : every_rule().at(node.op).float_settings) {
+      if (index < node.inputs.size()) names.push_back(node.inputs[index]);
+    }
+  }
+  return names;
+}
+
 Values interpret(const File& file, NamedValues given, const std::vector<std::string>& wanted,
                  const Target& target) {
   std::set<std::string> names;

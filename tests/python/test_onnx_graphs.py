@@ -1,0 +1,116 @@
+"""`Model.run` on ONNX graphs from elsewhere."""
+
+import convoy
+import numpy as np
+import onnx
+import onnxruntime
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from onnx.reference import ReferenceEvaluator
+
+
+def graph(text):
+    header = '<ir_version: 9, opset_import: ["" : 19]>'
+    return onnx.parser.parse_model(f"{header} g {text}").SerializeToString()
+
+
+def random(*shape):
+    return np.random.default_rng(shape).standard_normal(shape, np.float32)
+
+
+def test_any_onnx_graph_runs_as_it_stands(device):
+    text = """
+        (float[N, 4] a, float[4] b, int64[2] sizes) => (float[?, ?] sum, int64[N] best) {
+            joined = Add(a, b)
+            sum = Reshape(joined, sizes)
+            best = ArgMax<axis = 1, keepdims = 0>(joined)
+        }"""
+    model = convoy.load(graph(text), device=device)
+    a, b = np.arange(8, dtype=np.float32).reshape(2, 4), np.array([0, 9, 0, 0], np.float32)
+    for sizes in ([4, 2], [1, 8]):
+        total, best = model.run(a, b, np.array(sizes))
+        assert_array_equal(total, (a + b).reshape(sizes))
+        assert_array_equal(best, [1, 1], strict=True)
+    with pytest.raises(convoy.ShapeError, match=r"3 inputs \(a, b, sizes\)"):
+        model.run(a)
+    for wrong in (a[:, :3], a[0], a.astype(np.uint8)):
+        with pytest.raises(convoy.ShapeError, match=r"'a' is float32\[\?, 4\]"):
+            model.run(wrong, b, np.array([4, 2]))
+    with pytest.raises(convoy.Error, match="cannot predict"):
+        model.predict(np.zeros((8, 8, 3), np.uint8))
+
+
+def test_each_call_uses_the_scales_that_it_is_given(device):
+    file = graph("""(float[N, 2, H, W] x, float[2] zoom) => (float[?, ?, ?, ?] y) {
+        ones = Constant<value_floats = [1.0, 1.0]>()
+        scales = Concat<axis = 0>(ones, zoom)
+        y = Resize<mode = "linear">(x, , scales)
+    }""")
+    model, theirs = convoy.load(file, device=device), onnxruntime.InferenceSession(file)
+    for size, zoom in [(4, [2, 3]), (4, [3, 2]), (6, [3, 2]), (4, [0.5, 1]), (4, [2, 3])]:
+        given = {"x": random(1, 2, size, size), "zoom": np.float32(zoom)}
+        assert_allclose(model.run(*given.values())[0], theirs.run(None, given)[0], atol=1e-5)
+
+
+def test_masks_and_pixels_may_be_whole_numbers(device):
+    file = graph("""(uint8[N, 3] pixels, bool[N, 3] mask) => (int64[N] best) {
+        x = Cast<to = 1>(pixels)
+        negated = Neg(x)
+        kept = Where(mask, x, negated)
+        best = ArgMax<axis = 1, keepdims = 0>(kept)
+    }""")
+    model = convoy.load(file, device=device)
+    pixels = np.uint8([[1, 200, 3], [9, 8, 7]])
+    for mask, best in [([[1, 0, 1], [1, 1, 1]], [2, 0]), ([[1, 1, 1], [0, 0, 0]], [1, 2])]:
+        assert_array_equal(model.run(pixels, np.array(mask, bool))[0], best)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("(int64[1] a, int64[1] b) => (int64[1] y) {y = Sub(a, b)}", "Sub at .* floating-point"),
+        ("(float[1] a, uint64[1] b) => (float[1] y) {y = Pow(a, b)}", "Pow at .* for uint64"),
+    ],
+)
+def test_graphs_that_need_exact_integers_are_refused(text, message):
+    with pytest.raises(convoy.Error, match=message):
+        convoy.load(graph(text))
+
+
+def test_sizes_that_are_given_are_limited_as_those_of_the_file_are():
+    model = convoy.load(graph("(float[1] x, int64[2] to) => (float[?, ?] y) {y = Expand(x, to)}"))
+    with pytest.raises(convoy.Error, match=r"Expand at .* far too large"):
+        model.run(random(1), np.array([1 << 20, 1 << 20]))
+
+
+def dropout_graph(attributes):
+    return graph(f"""(float[N, 5, 7] x, float ratio, bool trains)
+        => (float[N, 5, 7] y, bool[N, 5, 7] mask) {{
+            y, mask = Dropout{attributes}(x, ratio, trains)
+        }}""")
+
+
+@pytest.mark.parametrize("seed", [1, 12345, 2**32 - 1])
+def test_seeded_dropout_gives_the_reference_evaluators_answer(device, seed):
+    file = dropout_graph(f"<seed = {seed}>")
+    model, reference = convoy.load(file, device=device), ReferenceEvaluator(file)
+    for batch, ratio, trains in [(40, 0.3, True), (3, 0.9, True), (3, 0.9, False)]:
+        given = {
+            "x": random(batch, 5, 7),
+            "ratio": np.array(ratio, np.float32),
+            "trains": np.array(trains),
+        }
+        for ours, theirs in zip(
+            model.run(*given.values()), reference.run(None, given), strict=True
+        ):
+            assert_allclose(ours, theirs, rtol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("attributes", "ratio", "message"),
+    [("", 0.5, "without a seed"), ("<seed = -1>", 0.5, "its seed"), ("<seed = 0>", 1, "its ratio")],
+)
+def test_dropout_without_one_answer_is_refused(attributes, ratio, message):
+    model = convoy.load(dropout_graph(attributes))
+    with pytest.raises(convoy.Error, match=message):
+        model.run(random(1, 5, 7), np.array(ratio, np.float32), np.array(True))
