@@ -25,7 +25,7 @@ struct ConformanceCase {
   /// Empty for a type that no tensor holds, such as a sequence.
   [[nodiscard]] onnx::Array array(std::string_view kind, size_t index) const {
     const onnx::Port& port = (kind == "input" ? file.inputs : file.outputs).at(index);
-    if (element_bytes(port.type) == 0) return {ElementType::i64, {0}, {}};
+    if (element_bytes(port.type) == 0) return {};
     const Path path = folder / "test_data_set_0" / fmt::format("{}_{}.pb", kind, index);
     onnx::Array stored = TensorReader(folder).read(detail::read_file(path)).array;
     // NumPy had no bfloat16, so the cases hold its bits as integers.
@@ -74,7 +74,7 @@ std::string_view kind_of(const ConformanceCase& tested) {
     return "1-D or 3-D";
   // Bernoulli's cases, written out. They expect draws that do not follow from the file.
   if (has_node([](const onnx::Node& node) { return node.op == "RandomUniformLike"; }))
-    return "unseeded";
+    return "Bernoulli";
   // ONNX Runtime does not give the outputs of these either.
   const std::set<Path> disputed{"test_resize_downsample_scales_cubic_align_corners",
                                 "test_resize_downsample_scales_linear_align_corners",
@@ -170,7 +170,7 @@ TEST_P(OnnxConformance, EachCasePassesOrIsRefusedByName) {
                                             {"other types: refused", 82},
                                             {"unsupported operator: refused", 355},
                                             {"1-D or 3-D: refused", 33},
-                                            {"unseeded: refused", 3},
+                                            {"Bernoulli: refused", 3},
                                             {"disputed: refused", 3}};
   EXPECT_EQ(counts, expected);
 }

@@ -52,6 +52,58 @@ def test_each_call_uses_the_scales_that_it_is_given(device):
         assert_allclose(model.run(*given.values())[0], theirs.run(None, given)[0], atol=1e-5)
 
 
+SETTINGS = {
+    "a reciprocal": ("s = Reciprocal(z) y = Resize(x, , s)", [1, 1, 2, 0.5]),
+    "a cast": ("s = Cast<to = 7>(z) y = Resize(x, , , s)", [1, 1, 8, 3]),
+    "a scaled shape": (
+        """s = Shape(x)  f = Cast<to = 1>(s)  m = Mul(f, z)  t = Cast<to = 7>(m)
+        y = Resize<mode = "linear">(x, , , t)""",
+        [1, 1, 1.7, 0.6],
+    ),
+}
+
+
+@pytest.mark.parametrize("name", SETTINGS)
+def test_a_setting_may_be_worked_out_from_an_input(device, name):
+    body, values = SETTINGS[name]
+    file = graph(f"(float[1, 1, 4, 6] x, float[4] z) => (float[?, ?, ?, ?] y) {{{body}}}")
+    given = {"x": random(1, 1, 4, 6), "z": np.float32(values)}
+    (expected,) = onnxruntime.InferenceSession(file).run(None, given)
+    assert_allclose(convoy.load(file, device=device).run(*given.values())[0], expected, atol=1e-5)
+
+
+def test_a_setting_may_not_come_from_the_pictures():
+    text = """(float[2, 3] x, int64[4] pads) => (float[?, ?] y) {
+        least = ReduceMin<keepdims = 0>(x)
+        y = Pad(x, pads, least)
+    }"""
+    with pytest.raises(convoy.Error, match=r"Pad at .* 'least' must follow"):
+        convoy.load(graph(text)).run(random(2, 3), np.ones(4, np.int64))
+
+
+@pytest.mark.parametrize(("width", "wanted"), [(7, 12), (9, 2), (13, 3), (9, 6), (10, 7), (30, 9)])
+def test_a_scale_that_is_a_fraction_gives_the_size_that_was_meant(device, width, wanted):
+    file = graph("""(float[1, 1, 1, W] x, float[4] scales) => (float[1, 1, 1, ?] y) {
+        y = Resize<coordinate_transformation_mode = "asymmetric", nearest_mode = "floor">
+            (x, , scales)
+    }""")
+    x = random(1, 1, 1, width)
+    (y,) = convoy.load(file, device=device).run(x, np.float32([1, 1, 1, wanted / width]))
+    assert_array_equal(y, x[..., np.arange(wanted) * width // wanted])
+
+
+def test_labels_are_data(device):
+    file = graph("""(int64[N] labels) => (int64 best) {
+        table = Constant<value_floats = [1.0, 5.0, 2.0]>()
+        scores = Gather(table, labels)
+        best = ArgMax<keepdims = 0>(scores)
+    }""")
+    model = convoy.load(file, device=device)
+    assert [model.run(np.array(labels))[0] for labels in ([0, 1], [-1, 0])] == [1, 0]
+    with pytest.raises(convoy.Error, match="index"):
+        model.run(np.array([0, 3]))
+
+
 def test_masks_and_pixels_may_be_whole_numbers(device):
     file = graph("""(uint8[N, 3] pixels, bool[N, 3] mask) => (int64[N] best) {
         x = Cast<to = 1>(pixels)
@@ -62,7 +114,8 @@ def test_masks_and_pixels_may_be_whole_numbers(device):
     model = convoy.load(file, device=device)
     pixels = np.uint8([[1, 200, 3], [9, 8, 7]])
     for mask, best in [([[1, 0, 1], [1, 1, 1]], [2, 0]), ([[1, 1, 1], [0, 0, 0]], [1, 2])]:
-        assert_array_equal(model.run(pixels, np.array(mask, bool))[0], best)
+        for given in (np.array(mask, bool), np.uint8(mask) * 255):
+            assert_array_equal(model.run(pixels, given)[0], best)
 
 
 @pytest.mark.parametrize(
@@ -70,6 +123,7 @@ def test_masks_and_pixels_may_be_whole_numbers(device):
     [
         ("(int64[1] a, int64[1] b) => (int64[1] y) {y = Sub(a, b)}", "Sub at .* floating-point"),
         ("(float[1] a, uint64[1] b) => (float[1] y) {y = Pow(a, b)}", "Pow at .* for uint64"),
+        ("(float[1] a, uint64[1] b) => (float[1] y, uint64[1] b) {y = Relu(a)}", "'b' is uint64"),
     ],
 )
 def test_graphs_that_need_exact_integers_are_refused(text, message):

@@ -30,6 +30,9 @@ inline Tensor floored(const Tensor& x) { return apply_op(Unary<Floor>{}, x); }
 inline Size magnitude(const Size& x) { return maximum(x, 0 - x); }
 inline Tensor magnitude(const Tensor& x) { return abs(x); }
 
+inline Size reciprocal_of(const Size& x) { return 1 / x; }
+inline Tensor reciprocal_of(const Tensor& x) { return apply_op(Unary<Reciprocal>{}, x); }
+
 inline Size filled_like(const Size&, double number) { return number; }
 inline Tensor filled_like(const Tensor& x, double number) { return full_like(x, number); }
 

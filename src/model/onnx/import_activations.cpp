@@ -113,7 +113,7 @@ void add_activation_rules(Rules& rules) {
   rules["Log"] = of_floats(log);
   rules["Sqrt"] = of_floats(sqrt);
   rules["Erf"] = of_floats([](const Tensor& x) { return apply_op(Unary<Erf>{}, x); });
-  rules["Reciprocal"] = of_floats([](const Tensor& x) { return apply_op(Unary<Reciprocal>{}, x); });
+  rules["Reciprocal"] = folding([](const auto& x) { return reciprocal_of(x); });
   rules["Softsign"] = of_floats([](const Tensor& x) { return x / (abs(x) + 1); });
   rules["Mish"] = of_floats([](const Tensor& x) { return x * tanh(softplus(x)); });
 

@@ -107,7 +107,7 @@ void add_constant_rules(Rules& rules) {
   rules["Expand"] = {
       [](const Step& step) { return Values{expanded(step, step.input(), step.sizes(1))}; }};
   rules["Tile"] = {translate_tile};
-  rules["Range"] = {.translate = translate_range, .float_settings = {0, 1, 2}};
+  rules["Range"] = {translate_range};
 }
 
 }  // namespace convoy::detail::onnx::importing

@@ -190,7 +190,7 @@ void add_indexing_rules(Rules& rules) {
   rules["Split"] = {translate_split, {"axis", "split", "num_outputs"}};
   rules["Gather"] = {translate_gather, {"axis"}};
   rules["Concat"] = {translate_concat, {"axis"}};
-  rules["Pad"] = {translate_pad, {"mode", "pads", "value"}, {2}};
+  rules["Pad"] = {translate_pad, {"mode", "pads", "value"}};
 }
 
 }  // namespace convoy::detail::onnx::importing

@@ -72,7 +72,7 @@ Values translate_random_uniform(const Step& step) {
 }  // namespace
 
 void add_random_rules(Rules& rules) {
-  rules["Dropout"] = {translate_dropout, {"ratio", "is_test", "seed"}, {1}};
+  rules["Dropout"] = {translate_dropout, {"ratio", "is_test", "seed"}};
   rules["RandomNormalLike"] = {translate_random_normal, {"dtype", "mean", "scale", "seed"}};
   rules["RandomUniformLike"] = {translate_random_uniform, {"dtype", "low", "high", "seed"}};
 }

@@ -83,10 +83,20 @@ Tensor resized_to(const Tensor& x, Resampling op, const Size& size) {
   return apply_op(Resample{op}, x);
 }
 
+/// The simplest fraction that rounds to this scale. As a decimal, 12/7 would make 11 pixels of 7.
+double as_meant(float scale) {
+  constexpr int largest_denominator = 1 << 12;
+  for (int denominator = 1; denominator <= largest_denominator; ++denominator) {
+    const double fraction = std::round(double{scale} * denominator) / denominator;
+    if (static_cast<float>(fraction) == scale) return fraction;
+  }
+  return as_written(scale);
+}
+
 Tensor resized_by(const Tensor& x, Resampling op, const Size& factor) {
   const Size extent = Size::of(x, 2 + op.axis);
   if (!factor.is_fixed()) return resized_to(x, op, floored(rounded_to_f32(extent * factor)));
-  op.factor = as_written(static_cast<float>(factor.example()));
+  op.factor = as_meant(static_cast<float>(factor.example()));
   const double length = op.factor * extent.example();
   if (op.alignment == Alignment::align_corners && op.factor < 1 && length != std::floor(length))
     fail("runtimes disagree on align_corners when a scale shrinks {} pixels to {:g}",
@@ -138,9 +148,8 @@ void add_resize_rules(Rules& rules) {
   rules["Resize"] = {
       translate_resize,
       {"antialias", "axes", "coordinate_transformation_mode", "cubic_coeff_a", "exclude_outside",
-       "extrapolation_value", "keep_aspect_ratio_policy", "mode", "nearest_mode"},
-      {1, 2}};
-  rules["Upsample"] = {translate_resize, {"mode", "scales"}, {1}};
+       "extrapolation_value", "keep_aspect_ratio_policy", "mode", "nearest_mode"}};
+  rules["Upsample"] = {translate_resize, {"mode", "scales"}};
 }
 
 }  // namespace convoy::detail::onnx::importing

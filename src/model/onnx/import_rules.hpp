@@ -13,8 +13,6 @@ struct Rule {
   std::function<Values(const Step&)> translate;
   /// All that it understands. A node with any other is refused.
   std::vector<std::string_view> attributes = {};
-  /// The inputs that may be floats, and that it must know when a plan is made.
-  std::vector<size_t> float_settings = {};
 };
 using Rules = std::map<std::string_view, Rule>;
 

@@ -88,6 +88,8 @@ class Interpreter {
   void run(const Node& node) {
     try {
       keep(node, translate(node));
+    } catch (const LateSetting& error) {
+      fail<LateSetting>("{}: {}", node_label(node), error.what());
     } catch (const Error& error) {
       fail("{}: {}", node_label(node), error.what());
     }
@@ -155,17 +157,6 @@ bool is_supported(const Node& node) {
 void require_supported(const File& file) {
   const std::vector<std::string> inputs = names_of(file.inputs);
   require_rules(nodes_between(file, {inputs.begin(), inputs.end()}, names_of(file.outputs)));
-}
-
-std::vector<std::string> float_settings_of(const File& file) {
-  std::vector<std::string> names;
-  for (const Node& node : file.nodes) {
-    if (!is_supported(node)) continue;
-    for (const size_t index : every_rule().at(node.op).float_settings) {
-      if (index < node.inputs.size()) names.push_back(node.inputs[index]);
-    }
-  }
-  return names;
 }
 
 Values interpret(const File& file, NamedValues given, const std::vector<std::string>& wanted,

@@ -12,9 +12,6 @@ bool is_supported(const Node& node);
 /// Throws with every operator that the graph's outputs need, and that is not supported.
 void require_supported(const File& file);
 
-/// The tensors that supported nodes take as scales, ratios and the like, and not as data.
-std::vector<std::string> float_settings_of(const File& file);
-
 /// The wanted tensors, from the given ones and the initializers. Throws before it starts with every
 /// operator on the way that is not supported; any later error names its node.
 Values interpret(const File& file, NamedValues given, const std::vector<std::string>& wanted,

@@ -114,8 +114,10 @@ Sizes Step::sizes(size_t index) const {
   const Value& value = input(index);
   if (value.is_known()) return value.elements();
   if (data_of(value.computed()).is_traced())
-    fail("its input '{}' must follow from constants and shapes, not from the data",
-         node.inputs[index]);
+    fail<LateSetting>(
+        "its input '{}' must follow by plain arithmetic from constants and shapes, not from the "
+        "data",
+        node.inputs[index]);
   const std::vector<double> numbers = value.computed().to_values<double>();
   return {numbers.begin(), numbers.end()};
 }

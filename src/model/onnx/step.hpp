@@ -3,6 +3,7 @@
 
 #include <optional>
 
+#include "convoy/error.hpp"
 #include "convoy/module.hpp"
 #include "model/onnx/value.hpp"
 
@@ -50,6 +51,12 @@ struct Target {
 
 /// Whether the name ends as those of trained tensors do, in "weight", "bias" and the like.
 bool is_named_as_weight(std::string_view name);
+
+/// A node needs a size, a scale or the like, which is known only once the plan runs.
+class LateSetting : public Error {
+ public:
+  using Error::Error;
+};
 
 /// Every function throws for what is absent or of the wrong kind.
 class Step {
