@@ -94,7 +94,7 @@ DType dtype_of(ElementType type) {
 }
 
 Tensors outputs_of(const ConformanceCase& tested, Device device) {
-  const Model model(tested.folder / "model.onnx", {.device = device});
+  const convoy::Model model(tested.folder / "model.onnx", {.device = device});
   Tensors inputs;
   for (size_t i = 0; i < tested.file.inputs.size(); ++i) {
     const onnx::Array array = tested.array("input", i);

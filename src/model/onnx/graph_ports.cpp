@@ -39,7 +39,7 @@ bool has_floats(const File& file) {
          std::ranges::any_of(file.nodes, makes_floats);
 }
 
-void require_fit(const Port& port, const Tensor& input) {
+void require_input_fit(const Port& port, const Tensor& input) {
   bool fits = is_floating(port.type) == is_float(input.dtype());
   std::string declared = element_name(port.type);
   if (port.shape) {
@@ -94,7 +94,7 @@ void require_fit(const File& file, const Tensors& inputs) {
                      counted(std::ssize(file.inputs), "input"),
                      fmt::join(names_of(file.inputs), ", "), inputs.size());
   }
-  for (size_t i = 0; i < inputs.size(); ++i) require_fit(file.inputs[i], inputs[i]);
+  for (size_t i = 0; i < inputs.size(); ++i) require_input_fit(file.inputs[i], inputs[i]);
 }
 
 }  // namespace convoy::detail::onnx::importing
