@@ -71,6 +71,7 @@ def test_a_changed_byte_never_crashes(build, tmp_path):
         ("y = Flatten <axis=1.5> (x)", {}, "its attribute 'axis' is of the wrong kind"),
         ("y = MaxPool <kernel_shape=[2,2], strides=[0,1]> (x)", {}, "the stride must be from 1"),
         ("f = Flatten (x) y = GlobalMaxPool (f)", {}, "supported only in 2-D"),
+        ("i = Cast <to=7> (x) y = Reciprocal (i)", {}, "not supported for int64"),
         ("y = Gather (x, i)", {"i": [7]}, "an axis of 1 has no index 7"),
         ("s = Cast <to=7> (x) y = Reshape (x, s)", {}, "not from the data"),
         ("c = ConstantOfShape (s) y = Add (x, c)", {"s": HUGE}, "far too large"),

@@ -37,6 +37,11 @@ Rule folding(Formula formula) {
   return {[=](const Step& step) { return Values{mapped(step, step.input().type, formula)}; }};
 }
 
+Values translate_reciprocal(const Step& step) {
+  step.require_floats();
+  return {mapped(step, step.input().type, [](const auto& x) { return reciprocal_of(x); })};
+}
+
 Values cast_to(const Step& step, ElementType to) {
   const Value& x = step.input();
   if (to == ElementType::boolean)
@@ -113,7 +118,7 @@ void add_activation_rules(Rules& rules) {
   rules["Log"] = of_floats(log);
   rules["Sqrt"] = of_floats(sqrt);
   rules["Erf"] = of_floats([](const Tensor& x) { return apply_op(Unary<Erf>{}, x); });
-  rules["Reciprocal"] = folding([](const auto& x) { return reciprocal_of(x); });
+  rules["Reciprocal"] = {translate_reciprocal};
   rules["Softsign"] = of_floats([](const Tensor& x) { return x / (abs(x) + 1); });
   rules["Mish"] = of_floats([](const Tensor& x) { return x * tanh(softplus(x)); });
 

@@ -72,8 +72,12 @@ bool Step::wants_output(size_t index) const {
   return index < node.outputs.size() && !node.outputs[index].empty();
 }
 
-Tensor Step::floats() const {
+void Step::require_floats() const {
   if (!is_floating(input(0).type)) fail("it is not supported for {}", element_name(input(0).type));
+}
+
+Tensor Step::floats() const {
+  require_floats();
   return tensor(0);
 }
 

@@ -74,6 +74,8 @@ class Step {
   [[nodiscard]] bool wants_output(size_t index) const;
 
   [[nodiscard]] Tensor tensor(size_t index = 0) const { return target.tensor_of(input(index)); }
+  /// Of the first input.
+  void require_floats() const;
   [[nodiscard]] Tensor floats() const;
   /// The first input, which must be [N, C, H, W].
   [[nodiscard]] Tensor pictures() const;
