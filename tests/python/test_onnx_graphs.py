@@ -7,15 +7,12 @@ import onnxruntime
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from onnx.reference import ReferenceEvaluator
+from onnx_graphs import random
 
 
 def graph(text):
     header = '<ir_version: 9, opset_import: ["" : 19]>'
     return onnx.parser.parse_model(f"{header} g {text}").SerializeToString()
-
-
-def random(*shape):
-    return np.random.default_rng(shape).standard_normal(shape, np.float32)
 
 
 def test_any_onnx_graph_runs_as_it_stands(device):

@@ -54,6 +54,12 @@ T ceiled(const T& x) {
   return 0 - floored(0 - x);
 }
 
+/// Anything but 0 is true.
+template <class T>
+T truth_of(const T& x) {
+  return 1 - is_equal(x, filled_like(x, 0));
+}
+
 template <class T>
 T sign_of(const T& x) {
   const T zero = filled_like(x, 0);

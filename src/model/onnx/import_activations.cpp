@@ -45,7 +45,7 @@ Values translate_reciprocal(const Step& step) {
 Values cast_to(const Step& step, ElementType to) {
   const Value& x = step.input();
   if (to == ElementType::boolean)
-    return {mapped(step, to, [](const auto& v) { return 1 - is_equal(v, filled_like(v, 0)); })};
+    return {mapped(step, to, [](const auto& v) { return truth_of(v); })};
   if (element_bytes(to) == 0) fail("a cast to {} is not supported", element_name(to));
   if (is_integer(x.type) && is_integer(to) && element_bytes(to) < 4) {
     const double count = std::exp2(8 * element_bytes(to));

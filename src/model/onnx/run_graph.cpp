@@ -2,8 +2,8 @@
 
 #include <atomic>
 
-#include "graph/tensor_data.hpp"
 #include "model/onnx/elements.hpp"
+#include "model/onnx/export_builder.hpp"
 #include "model/onnx/formulas.hpp"
 #include "model/onnx/graph_ports.hpp"
 #include "model/onnx/interpreter.hpp"
@@ -19,16 +19,10 @@ bool may_be_setting(const Port& port, const Tensor& input) {
   return input.rank() <= 1 || (is_integer(port.type) && element_bytes(port.type) >= 4);
 }
 
-/// In the type that it is computed in. Any byte but 0 is true.
+/// In the type that it is computed in.
 Tensor computable(const Tensor& input, const Port& port, const Target& target) {
   const Tensor x = input.to(target.dtype_for(port.type));
-  return port.type == ElementType::boolean ? 1 - is_equal(x, full_like(x, 0)) : x;
-}
-
-Array doubles_of(const Tensor& tensor) {
-  Array array{ElementType::f64, tensor.shape(), std::string(tensor.size() * sizeof(double), '\0')};
-  to_row_major_bytes(tensor.to(DType::f64), array.bytes.data());
-  return array;
+  return port.type == ElementType::boolean ? truth_of(x) : x;
 }
 
 class RunnableGraph {
@@ -59,7 +53,7 @@ class RunnableGraph {
         arguments.push_back(input.to(target_.device));
         continue;
       }
-      const Array array = doubles_of(computable(input, port, target_));
+      const Array array = GraphBuilder::array_of(computable(input, port, target_));
       key += port.name + to_string(array.shape) + array.bytes;
       bound[port.name] = Value(array);
       bound[port.name].type = port.type;
