@@ -116,7 +116,11 @@ void trace_axis(const Network& network, int axis, Footprint& footprint) {
       continue;
     }
     const std::optional<Effect> effect = effect_of(node.op, window, axis);
-    if (!effect) footprint.reach.reset();
+    // A stored map of pixels suits the whole picture alone, and so does a filter made from it.
+    const bool has_map = is_among(node.op, BinaryOps{}) && window > 1;
+    const bool has_own_filter = is_among(node.op, OpList<Conv2d, ConvTranspose2d>{}) &&
+                                pictures.contains(node.inputs.back());
+    if (!effect || has_map || has_own_filter) footprint.reach.reset();
     const Effect after{before->reach + effect.value_or(Effect{}).reach * before->stride,
                        before->stride * effect.value_or(Effect{}).stride};
     for (const std::string& name : node.outputs) pictures[name] = after;

@@ -8,7 +8,7 @@ namespace convoy::detail {
 
 /// How a network that answers by pixel looks at its input, in the input's pixels.
 struct Footprint {
-  /// Its strides line up again after this many, so sides and corners must be multiples of it.
+  /// Its strides line up again after this many, so tiles start at multiples of it.
   int64_t period = 1;
   /// How far from a pixel the answer for it can look. Nothing if it may look anywhere, or depends
   /// on where the picture ends.

@@ -1,13 +1,21 @@
 #include "model/foreign_onnx.hpp"
 
 #include <algorithm>
+#include <cmath>
+#include <limits>
 #include <numeric>
 
 #include "convoy/ops.hpp"
 #include "graph/errors.hpp"
 #include "graph/limits.hpp"
+#include "graph/text.hpp"
+#include "graph/trace.hpp"
 #include "model/head.hpp"
+#include "model/onnx/elements.hpp"
 #include "model/onnx/import.hpp"
+#include "model/onnx/node_order.hpp"
+#include "model/result_kind.hpp"
+#include "model/sample_mixing.hpp"
 
 namespace convoy::detail {
 namespace {
@@ -63,48 +71,137 @@ Scaling no_scaling(int64_t channels) {
   return {std::vector(channels, 0.0), std::vector(channels, 1.0)};
 }
 
-Task task_suggested_by(const Shape& input, const Shape& result, Ending ending) {
-  if (result.size() == 2)
-    return result[1] > 1 || ending == Ending::sigmoid ? Task::classify : Task::regress;
-  if (ending == Ending::softmax) return Task::segment;
-  if (result[1] == input[1]) return result[2] > input[2] ? Task::upscale : Task::translate;
-  return result[1] > 1 || ending == Ending::sigmoid ? Task::segment : Task::translate;
+/// Integers are the pixels' own levels.
+void scale_for_integers(Scaling& scaling, onnx::ElementType type) {
+  const double white = type == onnx::ElementType::u16 ? 65535 : 255;
+  std::ranges::fill(scaling.deviation, 1 / white);
+  if (type == onnx::ElementType::i8) std::ranges::fill(scaling.mean, 128 / white);
+}
+
+/// A result in 16-bit floats keeps its digits, so that the operator before the cast shows what it
+/// is.
+void skip_last_rounding(onnx::File& file) {
+  onnx::Port& result = file.outputs.front();
+  if (result.type != onnx::ElementType::f16 && result.type != onnx::ElementType::bf16) return;
+  for (onnx::Node& node : file.nodes) {
+    if (node.op == "Cast" && node.outputs == std::vector{result.name})
+      node.attributes["to"] = static_cast<int64_t>(onnx::ElementType::f32);
+  }
+}
+
+/// Such a node normalizes by its batch, and a model's answers use the running statistics.
+void refuse_batch_norm_in_training(const onnx::File& file) {
+  for (const onnx::Node& node : file.nodes) {
+    if (node.op != "BatchNormalization") continue;
+    const auto mode = node.attributes.find("training_mode");
+    const auto* trains =
+        mode == node.attributes.end() ? nullptr : std::get_if<int64_t>(&mode->second);
+    if (trains ? *trains != 0 : node.outputs.size() > 1) {
+      fail("{} is in training mode; export the network in evaluation mode",
+           onnx::importing::node_label(node));
+    }
+  }
+}
+
+/// A picture's answer must not depend on which others it is predicted with.
+void keep_samples_apart(Model& model, int64_t declared_batch, Device device) {
+  if (declared_batch == 0)
+    onnx::isolate_samples_that_could_mix(*model.network, model.input_type(1), device);
+  if (declared_batch <= 1) return;
+  const Graph graph = model.network->graph_for(model.input_type(declared_batch), device);
+  if (keeps_samples_apart(graph, {graph.inputs().front()})) return;
+  fail("the pictures in its batch of {} could mix; export it with a batch of 1", declared_batch);
+}
+
+void append(Model& model, Device device, const TensorFunction& last) {
+  Network& network = *model.network;
+  const std::string layer = network.nodes().empty() ? "" : network.nodes().back().layer;
+  network =
+      Network::record(network, model.input_type(1), device, [&](const Tensor&, const Tensor& y) {
+        const LayerScope scope(layer);
+        return last(y);
+      });
 }
 
 /// Of two samples. A picture of one pixel becomes a row.
 Shape settle_result(Model& model, Device device) {
-  const TensorType input = model.input_type(2);
-  Shape result = model.network->infer_output(input, device).shape;
-  if (result.size() != 2 && result.size() != 4)
-    fail("its result, {}, is neither a row nor a picture for each input", to_string(result));
-  if (result.size() == 2 || result[2] * result[3] > 1) return result;
-  *model.network = Network::record(*model.network, input, device,
-                                   [](const Tensor&, const Tensor& y) { return flatten(y); });
-  return {result[0], result[1]};
+  const TensorType result = model.network->infer_output(model.input_type(2), device);
+  if (!is_float(result.dtype))
+    fail("its result, {}, is integers; export it so that it ends in scores or numbers", result);
+  if ((result.rank() != 2 && result.rank() != 4) || result.dim(0) != 2) {
+    fail("its result, {}, is neither a row nor a picture for each input", to_string(result.shape));
+  }
+  if (result.dtype != DType::f32)
+    append(model, device, [](const Tensor& y) { return y.to(DType::f32); });
+  if (result.rank() == 2 || result.dim(2) * result.dim(3) > 1) return result.shape;
+  append(model, device, [](const Tensor& y) { return flatten(y); });
+  return {result.dim(0), result.dim(1)};
 }
 
-void describe_classes(Model& model, int64_t outputs, Warnings& warnings) {
-  if (outputs > 1 && ending_of(*model.network) == Ending::sigmoid) {
-    warnings.emplace_back(
-        "the ONNX file ends in a sigmoid; the classes keep their order, but a softmax scores them");
+/// The result's name may settle what the operators leave open.
+ResultKind kind_of_result(const Model& model, const std::string& name, Device device) {
+  const ResultKind kind = result_kind_of(model.network->graph_for(model.input_type(1), device));
+  const auto says = [lower = lower_case(name)](std::string_view word) {
+    return lower.find(word) != std::string::npos;
+  };
+  if (says("logit")) return kind == ResultKind::numbers ? ResultKind::logits : kind;
+  const bool is_embedding = says("embedding") || says("feature");
+  return is_embedding && kind == ResultKind::logits ? ResultKind::numbers : kind;
+}
+
+/// What is not plainly the scores of classes is given as it is, by a task that has no classes.
+Task task_suggested_by(const Shape& input, const Shape& result, ResultKind kind, Ending ending) {
+  const bool has_scores = result[1] == 1
+                              ? ending == Ending::sigmoid
+                              : kind == ResultKind::logits || kind == ResultKind::distribution;
+  if (result.size() == 2) return has_scores ? Task::classify : Task::regress;
+  const bool is_like_input = result[1] == input[1];
+  const bool is_normalized = kind == ResultKind::distribution || ending == Ending::softmax;
+  if (has_scores && (is_normalized || !is_like_input)) return Task::segment;
+  return is_like_input && result[2] > input[2] ? Task::upscale : Task::translate;
+}
+
+Tensor finite_log(const Tensor& probabilities) {
+  return log(clamp(probabilities, std::numeric_limits<float>::min(), INFINITY));
+}
+
+/// Has the network give the logits whose softmax is the file's probabilities.
+void end_in_logits(Model& model, int64_t outputs, ResultKind kind, Device device) {
+  const Ending ending = ending_of(*model.network);
+  const bool is_over_classes = kind == ResultKind::distribution || kind == ResultKind::logits;
+  if (ending == Ending::sigmoid || (ending == Ending::softmax && is_over_classes)) {
+    drop_ending(*model.network);
+  } else if (kind == ResultKind::distribution || kind == ResultKind::probabilities) {
+    append(model, device, [&](const Tensor& p) {
+      return outputs > 1 ? finite_log(p) : finite_log(p) - finite_log(1 - p);
+    });
   }
-  drop_ending(*model.network);
-  if (outputs == 1) add_zero_logit(*model.network);
+  // The softmax of 0 and z is the sigmoid of z.
+  if (outputs == 1)
+    append(model, device, [](const Tensor& z) { return concat({full_like(z, 0), z}); });
+}
+
+void number_classes(Model& model, int64_t outputs) {
   model.names = numbered_classes(std::max<int64_t>(outputs, 2));
   if (model.task != Task::segment) return;
   model.masks.values.resize(model.names.size());
   std::iota(model.masks.values.begin(), model.masks.values.end(), 0);
 }
 
-void describe_result(Model& model, const ModelOverrides& overrides, Device device,
-                     Warnings& warnings) {
+void describe_result(Model& model, const std::string& name, const ModelOverrides& overrides,
+                     Device device) {
   const Shape input = model.input_type(2).shape;
   const Shape result = settle_result(model, device);
   limits::outputs.require(result[1]);
-  model.task = overrides.task.value_or(task_suggested_by(input, result, ending_of(*model.network)));
+  const ResultKind kind = kind_of_result(model, name, device);
+  model.task =
+      overrides.task.value_or(task_suggested_by(input, result, kind, ending_of(*model.network)));
+  if (kind == ResultKind::labels && model.task != Task::regress)
+    fail("its result is the numbers of classes; export it without its last ArgMax");
   if (model.task == Task::regress) model.names = numbered_classes(result[1]);
   if (has_classes(model.task)) {
-    describe_classes(model, result[1], warnings);
+    end_in_logits(model, result[1], kind, device);
+    number_classes(model, result[1]);
   } else {
     model.output_scaling = no_scaling(result[1]);
   }
@@ -124,6 +221,8 @@ Model model_of_foreign(onnx::File file, const ModelOverrides& overrides, Device 
                        Warnings& warnings) {
   Shape input = declared_input(file);
   if (input.size() != 4) fail("its input has {} axes, and pictures have four", input.size());
+  if (!overrides.is_for_training) refuse_batch_norm_in_training(file);
+  skip_last_rounding(file);
   if (is_channels_last(input)) put_channels_first(file);
   input = declared_input(file);
   if (input[1] == 0) input[1] = 3;
@@ -136,21 +235,28 @@ Model model_of_foreign(onnx::File file, const ModelOverrides& overrides, Device 
   }
   Model model{
       .preprocessing = {input[1], {input[2], input[3]}, Fit::stretch, no_scaling(input[1])}};
-  const bool takes_bytes = file.inputs.front().type == onnx::ElementType::u8;
-  if (takes_bytes) model.preprocessing.scaling.deviation.assign(input[1], 1.0 / 255);
+  const onnx::ElementType type = file.inputs.front().type;
+  const bool takes_bytes = type == onnx::ElementType::u8;
+  const bool takes_integers = onnx::importing::is_integer(type);
+  if (takes_integers) scale_for_integers(model.preprocessing.scaling, type);
   model.preprocessing.validate();
   model.network = std::make_shared<Network>(import_whole(file, input, device));
-  describe_result(model, overrides, device, warnings);
+  keep_samples_apart(model, input[0], device);
+  describe_result(model, file.outputs.front().name, overrides, device);
 
   const auto warn = [&](bool is_guessed, const std::string& guess) {
     if (is_guessed) warnings.push_back("the ONNX file " + guess);
   };
   warn(!overrides.input.mean && !overrides.input.deviation && !takes_bytes,
-       "gives no normalization, so it gets pixels from 0 to 1; give --mean and --deviation");
+       fmt::format("gives no normalization, so it gets {}; give --mean and --deviation",
+                   takes_integers ? "the pixels' levels" : "pixels from 0 to 1"));
   warn(is_size_free && !overrides.input.size && model.preprocessing.fit,
        fmt::format("gives no size, so it is {}; give --size", usual_side));
   warn(!overrides.task && answers_by_pixel(model.task),
        fmt::format("gives no task, so it is taken to be {}; give --task", to_string(model.task)));
+  warn(!overrides.task && model.task == Task::regress && model.outputs() > 1,
+       "ends in neither plain logits nor probabilities that sum to 1, so its numbers are given as "
+       "they are; if the highest names the class, give --task classify");
   warn(file.outputs.size() > 1, "has several outputs, and the first is used");
   return model;
 }

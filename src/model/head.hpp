@@ -9,15 +9,13 @@ namespace convoy::detail {
 /// The names of the head's weight and of its bias, if it has one. None if there is no head.
 std::vector<std::string> head_of(const Network& network);
 
-/// Gives the head new values for this many outputs, and drops the activations after it.
+/// Gives the head new values for this many outputs, and drops the activations and the other
+/// arithmetic after it. Pooling, resizing and other branches stay.
 void replace_head(Network& network, int64_t outputs);
 
 /// What turns the result into probabilities, with at most a rearrangement after it.
 enum class Ending : uint8_t { none, softmax, sigmoid };
 Ending ending_of(const Network& network);
 void drop_ending(Network& network);
-
-/// Turns one logit z into the two logits 0 and z, whose softmax is its sigmoid.
-void add_zero_logit(Network& network);
 
 }  // namespace convoy::detail

@@ -13,8 +13,9 @@ namespace {
 
 Model model_of_own_export(const onnx::File& file, Device device) {
   Model model = model_described_by(file.metadata);
+  const int64_t batch = file.inputs.empty() ? 2 : declared_batch(file.inputs.front()).value_or(2);
   model.network = std::make_shared<Network>(onnx::import_network(
-      file, {onnx::normalized_name, onnx::raw_output_name}, model.input_type(2), device));
+      file, {onnx::normalized_name, onnx::raw_output_name}, model.input_type(batch), device));
   return model;
 }
 

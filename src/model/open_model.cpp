@@ -17,7 +17,8 @@ bool starts_like_safetensors(const Readable& source) {
 Model read_any_model(const Readable& source, const ModelOverrides& overrides, Device device,
                      Warnings& warnings) {
   if (looks_like_onnx(source)) return load_onnx_model(source, overrides, device, warnings);
-  if (holds_resnet_weights(source)) return load_resnet(source, {}, Head::needed, device, warnings);
+  if (holds_resnet_weights(source))
+    return load_resnet(source, {}, Head::needed, device, warnings, overrides.input);
   return load_model(source, device);
 }
 

@@ -34,6 +34,8 @@ struct ModelOverrides {
   PreprocessingChoices input;
   std::optional<std::vector<double>> output_mean;
   std::optional<std::vector<double>> output_deviation;
+  /// Whether the model is only to be trained further, so that its present answers do not matter.
+  bool is_for_training = false;
 
   void attributes(auto& visit) {
     visit("task", task);

@@ -26,7 +26,10 @@ Painter::Painter(const Model& model, Device device, int64_t tile_side)
       tiler_(painting_of(model, device), footprint_of(*model.network), model.picture.scale, device,
              model.bfloat16, tile_side) {
   if (model.task != Task::segment && !is_grey_or_colour(model.target_preprocessing().channels)) {
-    fail("the model gives {} channels, which no picture file holds", model.outputs());
+    fail("the model gives {} channels, which no picture file holds{}", model.outputs(),
+         model.recipe.empty()
+             ? "; if each pixel is of the class that scores highest, give --task segment"
+             : "");
   }
 }
 

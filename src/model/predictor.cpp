@@ -93,7 +93,9 @@ void Predictor::run_pictures(const PictureSet& pictures, const Visit& visit,
   const Preprocessing& preprocessing = model_->preprocessing;
   const auto [height, width] = preprocessing.size;
   const int64_t count = pictures.count();
-  const int64_t most = std::max<int64_t>(pixels_in_a_batch(device_) / (height * width), 1);
+  const int64_t most = model_->network->isolates_samples()
+                           ? 1
+                           : std::max<int64_t>(pixels_in_a_batch(device_) / (height * width), 1);
   const int64_t batch = ceil_div(count, ceil_div(count, most));
   const int64_t at_once = batch * ceil_div(host_threads(), batch);
   const auto frame = [&](int64_t i) { return preprocessing.frame(pictures, i); };

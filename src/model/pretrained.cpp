@@ -1,13 +1,15 @@
 #include "model/pretrained.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
-#include <nlohmann/json.hpp>
+#include <span>
 
 #include "graph/errors.hpp"
 #include "graph/tensor_data.hpp"
 #include "model/head.hpp"
 #include "model/safetensors.hpp"
+#include "model/timm_config.hpp"
 #include "nn/named_networks.hpp"
 #include "nn/resnet.hpp"
 
@@ -30,9 +32,9 @@ void take_values(const std::string& origin, const nn::NamedTensor& given, const 
   target.assign(values.to(target.device()));
 }
 
-/// Leaves the tensors named in `kept` as they are.
-void take_state(const std::string& origin, const nn::NamedTensors& offered, const Network& network,
-                const std::vector<std::string>& kept, Warnings& warnings) {
+/// Leaves the tensors named in `kept` as they are. Gives the keys that the network has no use for.
+std::vector<std::string> take_state(const std::string& origin, const nn::NamedTensors& offered,
+                                    const Network& network, const std::vector<std::string>& kept) {
   const nn::NamedTensors state = network.state();
   std::vector<std::string> missing;
   for (const auto& [name, tensor] : state) {
@@ -49,12 +51,36 @@ void take_state(const std::string& origin, const nn::NamedTensors& offered, cons
     if (!tensor_called(state, name) && !name.ends_with("num_batches_tracked"))
       unused.push_back(name);
   }
-  const std::string of_unused = fmt::format("has no use for {}", fmt::join(unused, ", "));
   if (!missing.empty()) {
-    fail("{} lacks {}{}", origin, fmt::join(missing, ", "),
-         unused.empty() ? "" : "; and the network " + of_unused);
+    fail("{} lacks {}{}{}", origin, fmt::join(missing, ", "),
+         unused.empty() ? "" : "; and the network has no use for ", fmt::join(unused, ", "));
   }
-  if (!unused.empty()) warnings.push_back(fmt::format("of {}, the network {}", origin, of_unused));
+  return unused;
+}
+
+void warn_of_unused(const std::string& origin, const std::vector<std::string>& unused,
+                    Warnings& warnings) {
+  if (unused.empty()) return;
+  warnings.push_back(
+      fmt::format("of {}, the network has no use for {}", origin, fmt::join(unused, ", ")));
+}
+
+/// A key that a plain ResNet lacks belongs to another architecture. Only where the head may be
+/// replaced can keys beside the backbone, such as those of a projection head, be left out.
+void refuse_other_architecture(const std::string& origin, std::vector<std::string> unused,
+                               Head head) {
+  const auto is_beside_backbone = [](const std::string& key) {
+    constexpr std::array parts{"conv1.", "bn1.", "act1.", "maxpool.", "layer"};
+    return std::ranges::none_of(parts, [&](const char* part) { return key.starts_with(part); });
+  };
+  if (head == Head::optional) std::erase_if(unused, is_beside_backbone);
+  if (unused.empty()) return;
+  constexpr size_t most_shown = 4;
+  fail(
+      "{} is not of the plain ResNet that Convoy builds, which has no use for {}{}; export the "
+      "network to ONNX",
+      origin, fmt::join(std::span(unused).first(std::min(unused.size(), most_shown)), ", "),
+      unused.size() > most_shown ? fmt::format(" and {} more", unused.size() - most_shown) : "");
 }
 
 std::unique_ptr<nn::Module> resnet_for(const nn::NamedTensors& weights, int64_t classes) {
@@ -74,32 +100,16 @@ std::unique_ptr<nn::Module> resnet_for(const nn::NamedTensors& weights, int64_t 
 
 Path config_beside(Path weights) { return weights.replace_filename("config.json"); }
 
-Preprocessing timm_preprocessing(const std::optional<Path>& weights) {
-  Preprocessing input{.channels = 3,
-                      .size = {224, 224},
-                      .fit = Fit::crop,
-                      .scaling = {{0.485, 0.456, 0.406}, {0.229, 0.224, 0.225}},
-                      .filter = FrameFilter::bicubic,
-                      .crop_fraction = 0.95};
-  if (!weights) return input;
-  const Path path = config_beside(*weights);
-  if (first_bytes(path, 1).empty()) return input;
-  const nlohmann::json file = nlohmann::json::parse(read_file(path), nullptr, false);
-  if (!file.contains("pretrained_cfg")) return input;
-  try {
-    const nlohmann::json& stated = file["pretrained_cfg"];
-    const auto [channels, height, width] = stated.at("input_size").get<std::array<int64_t, 3>>();
-    input.channels = channels;
-    input.size = {height, width};
-    input.scaling = {stated.at("mean"), stated.at("std")};
-    input.filter =
-        stated.at("interpolation") == "bilinear" ? FrameFilter::bilinear : FrameFilter::bicubic;
-    input.crop_fraction = stated.at("crop_pct");
-  } catch (const nlohmann::json::exception&) {
-    fail("cannot read {}: its pretrained_cfg does not describe the preprocessing", path.string());
+void require_known_framing(const TimmConfig& config, const Path& path,
+                           const PreprocessingChoices& chosen) {
+  if (config.unknown_filter && !chosen.filter) {
+    fail("{} asks for the interpolation '{}', which Convoy lacks; choose another with --filter",
+         path.string(), *config.unknown_filter);
   }
-  input.validate();
-  return input;
+  if (config.unknown_fit && !chosen.fit && !chosen.crop_fraction) {
+    fail("{} asks for {}, which Convoy lacks; choose another framing with --fit", path.string(),
+         *config.unknown_fit);
+  }
 }
 
 }  // namespace
@@ -116,7 +126,7 @@ void load_weights(const Path& path, const Network& network, Warnings& warnings) 
            std::equal(ours.begin() + 1, ours.end(), theirs.begin() + 1);
   };
   if (!given || !is_for_other_outputs()) kept.clear();
-  take_state(path.string(), offered, network, kept, warnings);
+  warn_of_unused(path.string(), take_state(path.string(), offered, network, kept), warnings);
   if (!kept.empty()) {
     warnings.push_back(fmt::format("{} is for {}, so there are new values for {}", path.string(),
                                    counted(given->tensor.dim(0), "output"),
@@ -131,11 +141,16 @@ bool holds_resnet_weights(const Readable& source) {
 }
 
 Model load_resnet(const Readable& source, const std::optional<std::string>& network, Head head,
-                  Device device, Warnings& warnings) {
+                  Device device, Warnings& warnings,
+                  const std::optional<PreprocessingChoices>& chosen) {
   const nn::NamedTensors weights = read_safetensors(source).tensors;
   const nn::NamedTensor* last = tensor_called(weights, "fc.weight");
   const int64_t classes = last && last->tensor.rank() == 2 ? last->tensor.dim(0) : 1;
-  Model model{.preprocessing = timm_preprocessing(source.path()),
+  const std::optional<TimmConfig> config =
+      source.path() ? read_timm_config(config_beside(*source.path()), last != nullptr)
+                    : std::nullopt;
+  if (config && chosen) require_known_framing(*config, config_beside(*source.path()), *chosen);
+  Model model{.preprocessing = config ? config->preprocessing : usual_resnet_preprocessing(),
               .names = numbered_classes(classes)};
   if (source.path()) model.files.push_back(config_beside(*source.path()));
   const auto module =
@@ -143,8 +158,17 @@ Model load_resnet(const Readable& source, const std::optional<std::string>& netw
   model.network = std::make_shared<Network>(Network::record(*module, model.input_type(2), device));
   model.network->set_training(false);
   const bool is_headless = !last && head == Head::optional;
-  take_state(source.name(), weights, *model.network,
-             is_headless ? head_of(*model.network) : std::vector<std::string>{}, warnings);
+  const std::vector<std::string> unused =
+      take_state(source.name(), weights, *model.network,
+                 is_headless ? head_of(*model.network) : std::vector<std::string>{});
+  refuse_other_architecture(source.name(), unused, head);
+  warn_of_unused(source.name(), unused, warnings);
+  if (!config && chosen && !(chosen->mean && chosen->deviation)) {
+    warnings.push_back(fmt::format(
+        "{} has no config.json of timm's beside it, so it is taken to be a plain ResNet with "
+        "ImageNet's normalization; give --mean and --deviation",
+        source.name()));
+  }
   return model;
 }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "data/files.hpp"
-#include "model/model.hpp"
+#include "model/overrides.hpp"
 
 namespace convoy::detail {
 
@@ -16,8 +16,11 @@ bool holds_resnet_weights(const Readable& source);
 enum class Head : bool { needed, optional };
 
 /// A classifier of the depth that the keys show, unless `network` names one. It preprocesses as
-/// timm's config.json beside the file says, or else as timm's ResNets do.
+/// timm's config.json beside the file says, or else as timm's ResNets do. Throws if that file or
+/// the keys show another architecture. `chosen` is given where the model is to answer as the file
+/// does, and must then replace any framing that Convoy lacks.
 Model load_resnet(const Readable& source, const std::optional<std::string>& network, Head head,
-                  Device device, Warnings& warnings);
+                  Device device, Warnings& warnings,
+                  const std::optional<PreprocessingChoices>& chosen = {});
 
 }  // namespace convoy::detail

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "graph/errors.hpp"
+#include "graph/trace.hpp"
 #include "model/predictor.hpp"
 #include "plan/inference.hpp"
 
@@ -15,9 +16,10 @@ struct Stretch {
 };
 
 /// Windows of one length. The first and the last end where the picture does, so that the network
-/// pads there just as it would without tiles.
-std::vector<Stretch> cut_axis(int64_t size, const Footprint& footprint, int64_t side) {
-  const int64_t padded = round_up(size, footprint.period);
+/// pads there just as it would without tiles. `padded` is the picture's size as the network gets
+/// it.
+std::vector<Stretch> cut_axis(int64_t size, int64_t padded, const Footprint& footprint,
+                              int64_t side) {
   const int64_t margin = round_up(footprint.reach.value_or(padded), footprint.period);
   const int64_t longest = std::max({side, 6 * margin, footprint.period});
   if (padded <= longest) return {{{0, padded}, {0, size}}};
@@ -25,7 +27,8 @@ std::vector<Stretch> cut_axis(int64_t size, const Footprint& footprint, int64_t 
   const int64_t inside = padded - 2 * margin;
   const int64_t step =
       round_up(ceil_div(inside, ceil_div(inside, longest - 2 * margin)), footprint.period);
-  const int64_t length = step + 2 * margin;
+  const int64_t length = step + 2 * margin + padded % footprint.period;
+  if (padded <= length) return {{{0, padded}, {0, size}}};
   std::vector<Stretch> stretches;
   for (int64_t start = 0, done = 0; done < size; start = std::min(start + step, padded - length)) {
     const int64_t end = start + length == padded ? size : std::min(start + length - margin, size);
@@ -49,10 +52,34 @@ Tiler::Tiler(TensorFunction map, const Footprint& footprint, int64_t scale, Devi
       bfloat16_(bfloat16),
       side_(side) {}
 
-std::vector<Tiler::Tile> Tiler::tiles_of(size_t picture, Size2 size) const {
+bool Tiler::takes(const Tensor& picture, Size2 size) const try {
+  Trace trace(Trace::Purpose::store);
+  const TensorType type{picture.dtype(), {1, picture.dim(1), size[0], size[1]}};
+  return size_of(map_(trace.add_argument(type, device_))) ==
+         Region{.size = size}.scaled(scale_).size;
+} catch (const ShapeError&) {
+  return false;
+}
+
+Size2 Tiler::padded_size(const Tensor& picture) const {
+  const Size2 own = size_of(picture);
+  const Size2 even{round_up(own[0], footprint_.period), round_up(own[1], footprint_.period)};
+  if (own == even) return own;
+  const std::scoped_lock lock(mutex_);
+  const auto [known, is_new] = padded_sizes_.try_emplace(own, even);
+  if (!is_new) return known->second;
+  for (const Size2 size : {own, Size2{own[0], even[1]}, Size2{even[0], own[1]}}) {
+    if (size != even && takes(picture, size)) return known->second = size;
+  }
+  return even;
+}
+
+std::vector<Tiler::Tile> Tiler::tiles_of(size_t picture, const Tensor& pixels) const {
+  const Size2 size = size_of(pixels);
+  const Size2 padded = padded_size(pixels);
   std::vector<Tile> tiles;
-  for (const Stretch& rows : cut_axis(size[0], footprint_, side_)) {
-    for (const Stretch& columns : cut_axis(size[1], footprint_, side_)) {
+  for (const Stretch& rows : cut_axis(size[0], padded[0], footprint_, side_)) {
+    for (const Stretch& columns : cut_axis(size[1], padded[1], footprint_, side_)) {
       tiles.push_back(
           {picture, region_of(rows.window, columns.window), region_of(rows.core, columns.core)});
     }
@@ -63,7 +90,7 @@ std::vector<Tiler::Tile> Tiler::tiles_of(size_t picture, Size2 size) const {
 void Tiler::run(const Tensors& pictures, const std::function<void(const Piece&)>& take) const {
   std::vector<Tile> batch;
   for (size_t i = 0; i < pictures.size(); ++i) {
-    for (const Tile& tile : tiles_of(i, size_of(pictures[i]))) {
+    for (const Tile& tile : tiles_of(i, pictures[i])) {
       const auto [height, width] = tile.window.size;
       if (!batch.empty() &&
           (batch.front().window.size != tile.window.size ||

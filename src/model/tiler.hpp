@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <mutex>
 
 #include "data/pixels.hpp"
@@ -41,7 +42,11 @@ class Tiler {
     Region core;
   };
 
-  [[nodiscard]] std::vector<Tile> tiles_of(size_t picture, Size2 size) const;
+  /// Whether the function's shape rules take a picture like this one, of that size.
+  [[nodiscard]] bool takes(const Tensor& picture, Size2 size) const;
+  /// Padding changes the result, so a side is extended only if the function cannot take it.
+  [[nodiscard]] Size2 padded_size(const Tensor& picture) const;
+  [[nodiscard]] std::vector<Tile> tiles_of(size_t picture, const Tensor& pixels) const;
   [[nodiscard]] TensorFunction compiled_for(Size2 size) const;
   void run_batch(const Tensors& pictures, std::span<const Tile> tiles,
                  const std::function<void(const Piece&)>& take) const;
@@ -55,6 +60,7 @@ class Tiler {
   /// For one size of window at a time, since each plan holds its memory.
   mutable TensorFunction compiled_;
   mutable Size2 compiled_size_{0, 0};
+  mutable std::map<Size2, Size2> padded_sizes_;
   mutable std::mutex mutex_;
 };
 

@@ -3,8 +3,11 @@
 #include <algorithm>
 #include <set>
 
+#include "convoy/ops.hpp"
 #include "graph/errors.hpp"
 #include "graph/trace.hpp"
+#include "ops/batch_norm.hpp"
+#include "ops/convert.hpp"
 #include "ops/normalization.hpp"
 #include "ops/registry.hpp"
 #include "ops/unary.hpp"
@@ -103,7 +106,9 @@ std::map<std::string, Tensor, std::less<>> Network::run_nodes(const Tensor& x) {
     Tensors operands;
     for (const std::string& name : node.inputs) operands.push_back(values[name]);
     const LayerScope scope(node.layer);
-    const Tensors results = apply_all(node.op, operands, training() && index >= frozen_nodes_);
+    // One sample is too few for a batch's statistics.
+    const bool is_held = index < frozen_nodes_ || (node.op.as<BatchNorm>() && isolates_samples());
+    const Tensors results = apply_all(node.op, operands, training() && !is_held);
     for (size_t i = 0; i < std::min(results.size(), node.outputs.size()); ++i) {
       values[node.outputs[i]] = results[i];
     }
@@ -112,7 +117,14 @@ std::map<std::string, Tensor, std::less<>> Network::run_nodes(const Tensor& x) {
 }
 
 Tensor Network::forward(const Tensor& x) {
-  return run_traced([&] { return Tensors{run_nodes(x)[output_]}; }).front();
+  const auto run = [&] {
+    if (!isolates_samples() || x.rank() == 0 || x.dim(0) <= 1) return run_nodes(x)[output_];
+    Tensors results;
+    for (int64_t i = 0; i < x.dim(0); ++i)
+      results.push_back(run_nodes(slice(x, 0, i, i + 1))[output_]);
+    return concat(results, 0);
+  };
+  return run_traced([&] { return Tensors{run()}; }).front();
 }
 
 Types Network::infer(const TensorType& example, Device device) {
@@ -128,6 +140,31 @@ TensorType Network::infer_output(const TensorType& example, Device device) {
   const EvaluationScope evaluating(*this);
   Trace trace(Trace::Purpose::store);
   return type_of(forward(trace.add_argument(example, device)));
+}
+
+Graph Network::graph_for(const TensorType& example, Device device) {
+  const EvaluationScope evaluating(*this);
+  Trace trace(Trace::Purpose::store);
+  const Tensor y = forward(trace.add_argument(example, device));
+  trace.graph().add_output(trace.value_of(y));
+  return trace.graph();
+}
+
+void Network::isolate_samples(int64_t rank) {
+  const std::string whole(input);
+  const std::string sample = "%sample";
+  for (Node& node : nodes_) std::ranges::replace(node.inputs, whole, sample);
+  Shape shape(rank, 0);
+  shape.front() = 1;
+  nodes_.insert(nodes_.begin(), {Reshape{shape}, {whole}, {sample}, ""});
+}
+
+bool Network::isolates_samples() const {
+  const auto* reshaping = nodes_.empty() ? nullptr : nodes_.front().op.as<Reshape>();
+  if (!reshaping || reshaping->literal || nodes_.front().inputs.front() != input) return false;
+  const Shape& shape = reshaping->shape;
+  return shape.size() > 1 && shape.front() == 1 &&
+         std::ranges::count(shape, 0) == std::ssize(shape) - 1;
 }
 
 Network::Output Network::expose_logits() {

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "convoy/module.hpp"
-#include "graph/op.hpp"
+#include "graph/graph.hpp"
 
 namespace convoy::detail {
 
@@ -42,6 +42,13 @@ class Network final : public nn::Module {
   /// Runs the shape rules alone, and gives the type of each node's first result.
   Types infer(const TensorType& example, Device device);
   TensorType infer_output(const TensorType& example, Device device);
+  /// The nodes with their types. The graph's first input is the network's, and the rest its state.
+  Graph graph_for(const TensorType& example, Device device);
+
+  /// Has each sample of a batch go through the nodes alone, for a network in which samples could
+  /// mix. It is stored as a first node that reshapes the input, of this rank, to a batch of 1.
+  void isolate_samples(int64_t rank);
+  [[nodiscard]] bool isolates_samples() const;
 
   enum class Output : uint8_t { logits, logistic };
   /// Removes a final softmax or logistic_output, since a classifier's loss and its predictions

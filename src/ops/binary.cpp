@@ -65,6 +65,11 @@ void Power::gradient(Backward& back, const Tensor& a, const Tensor& b, const Ten
   }
 }
 
+void Remainder::gradient(Backward& back, const Tensor& a, const Tensor& b, const Tensor& dy) const {
+  if (back.wants(a)) back.add(a, sum_to(dy, a.shape()));
+  if (back.wants(b)) back.add(b, sum_to(dy * (back.output(0) - a) / b, b.shape()));
+}
+
 void Masked::gradient(Backward& back, const Tensor& a, const Tensor& b, const Tensor& dy) const {
   if (back.wants(a)) back.add(a, sum_to(apply_op(Masked{}, dy, b), a.shape()));
 }

@@ -98,6 +98,17 @@ struct Power : Broadcasting {
   void gradient(Backward& back, const Tensor& a, const Tensor& b, const Tensor& dy) const;
 };
 
+/// C's fmod: exact, and with the sign of a.
+struct Remainder : Broadcasting {
+  static constexpr std::string_view name = "fmod";
+  static constexpr Precision precision = Precision::full;
+  template <class T>
+  CONVOY_HOST_DEVICE static T value(T a, T b) {
+    return std::fmod(a, b);
+  }
+  void gradient(Backward& back, const Tensor& a, const Tensor& b, const Tensor& dy) const;
+};
+
 /// a where the mask b is not 0, and otherwise 0: unlike a product, even where a is not finite.
 struct Masked : Broadcasting {
   static constexpr std::string_view name = "masked";
@@ -108,7 +119,7 @@ struct Masked : Broadcasting {
   void gradient(Backward& back, const Tensor& a, const Tensor& b, const Tensor& dy) const;
 };
 
-using BinaryOps =
-    OpList<Add, Subtract, Multiply, Divide, Prelu, IsEqual, IsLess, Maximum, Power, Masked>;
+using BinaryOps = OpList<Add, Subtract, Multiply, Divide, Prelu, IsEqual, IsLess, Maximum, Power,
+                         Remainder, Masked>;
 
 }  // namespace convoy::detail

@@ -96,7 +96,7 @@ SlicePositions::SlicePositions(int64_t begin, int64_t end, int64_t step, int64_t
   const auto placed = [&](int64_t position) {
     return std::clamp(position < 0 ? position + extent : position, lowest, lowest + extent);
   };
-  first = placed(begin);
+  first = extent > 0 ? std::max<int64_t>(placed(begin), 0) : lowest;
   const int64_t length = step > 0 ? placed(end) - first : first - placed(end);
   count = ceil_div(std::max<int64_t>(length, 0), std::abs(this->step));
 }

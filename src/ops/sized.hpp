@@ -34,7 +34,8 @@ struct BroadcastTo : Sized {
   [[nodiscard]] Tensor expand(bool training, const Tensors& operands) const;
 };
 
-/// The positions that a slice takes, as Python would choose them.
+/// The positions that ONNX's Slice takes. They are Python's, except that a backward slice which
+/// begins before the axis begins at its first element.
 struct SlicePositions {
   int64_t first = 0;
   int64_t step = 1;

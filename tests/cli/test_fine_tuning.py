@@ -69,6 +69,67 @@ def test_timms_configuration_gives_the_preprocessing(convoy, resnet, tmp_path):
     assert "config.json" in convoy.refusal("info", tmp_path / "model.safetensors")
 
 
+@pytest.fixture
+def configured(resnet, tmp_path):
+    """The weights, beside a config.json with these keys."""
+    (tmp_path / "model.safetensors").symlink_to(resnet)
+
+    def configured(**config):
+        (tmp_path / "config.json").write_text(json.dumps({"architecture": "resnet18"} | config))
+        return tmp_path / "model.safetensors"
+
+    return configured
+
+
+@pytest.mark.parametrize(
+    ("config", "named"),
+    [
+        ({"architecture": "resnetaa50"}, "resnetaa50"),
+        ({"model_args": {"output_stride": 8}}, "output_stride = 8"),
+        ({"model_args": {"act_layer": "silu"}}, "act_layer"),
+        ({"model_args": {"aa_layer": "avg"}}, "aa_layer"),
+        ({"model_args": {"global_pool": "max"}}, "global_pool"),
+        ({"global_pool": "avgmax"}, "global_pool"),
+        ({"pretrained_cfg": {"label_offset": 1}}, "label_offset"),
+    ],
+)
+def test_another_network_in_timms_configuration_is_refused(convoy, configured, pair, config, named):
+    weights = configured(**config)
+    assert named in convoy.refusal("predict", weights, pair)
+    assert named in convoy.refusal("train", pair, "-o", weights.parent / "m", "--weights", weights)
+
+
+def test_timms_framing_is_followed_or_left_to_a_flag(convoy, configured):
+    def described(*flags, **config):
+        found = convoy.result("info", configured(**config), *flags)
+        return found["input"][1], found["fit"], found["filter"]
+
+    harmless = {"drop_rate": 0.2, "output_stride": 32}
+    assert described(architecture="tv_resnet34", model_args=harmless) == (224, "crop", "bicubic")
+    assert described(input_size=[3, 64, 64], interpolation="bilinear") == (64, "crop", "bilinear")
+    assert described(pretrained_cfg={"crop_mode": "squash", "crop_pct": 1.0})[1] == "stretch"
+    for stated, flag, value in (
+        ({"crop_mode": "squash", "crop_pct": 0.9}, "--fit", "stretch"),
+        ({"crop_mode": "border"}, "--fit", "pad"),
+        ({"interpolation": "lanczos"}, "--filter", "bilinear"),
+    ):
+        assert flag in convoy.refusal("info", configured(pretrained_cfg=stated))
+        assert value in described(flag, value, pretrained_cfg=stated)
+    weights = configured()
+    weights.with_name("config.json").write_text('{"architecture": "resn')
+    assert "config.json" in convoy.refusal("info", weights)
+
+
+def test_keys_of_another_architecture_are_refused(convoy, resnet, pair, tmp_path):
+    def with_key(key):
+        save_file(load_file(resnet) | {key: np.ones(2, np.float32)}, tmp_path / "w")
+        return tmp_path / "w"
+
+    assert "temperature" in convoy.refusal("predict", with_key("temperature"), pair)
+    gated = with_key("layer1.0.se.fc1.bias")
+    assert "se.fc1" in convoy.refusal("train", pair, "-o", tmp_path / "m", "--weights", gated)
+
+
 @pytest.mark.parametrize("size", [(50, 77), (91, 40), (20, 23)])
 def test_a_crop_has_pillows_pixels(convoy, size, tmp_path):
     """A linear layer gives one pixel of the frame for each class."""

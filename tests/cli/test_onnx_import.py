@@ -84,6 +84,7 @@ ONE_OF_A_KIND = {
     "pad_each_axis": make_model("y = Pad (x, p, v)", p=[0, 1, 2, -1, 0, 2, 0, 3], v=np.float32(7)),
     "pad_channels": make_model('y = Pad <mode="reflect"> (x, p, "", a)', p=[1, 2], a=[1]),
     "flip": make_model("y = Slice (x, b, e, a, s)", b=[-1, 1], e=[-99, 99], a=[3, 2], s=[-1, 3]),
+    "slice_beyond_smaller_pictures": make_model("y = Slice (x, b, e, a)", b=[-9], e=[9], a=[3]),
     "split": make_model("a, b = Split <axis=3, num_outputs=2> (x) y = Concat <axis=3> (b, a)"),
     "tile": make_model("y = Tile (x, r)", r=[1, 2, 1, 3]),
     "gather": make_model("y = Gather <axis=2> (x, i)", i=[[0, -1], [3, 3]]),
@@ -200,15 +201,21 @@ def test_a_fixed_batch_is_freed(runner, batch, tmp_path):
     assert relative_error(y, in_onnx_runtime(model_for(5), x)) < 1e-5
 
 
-def test_a_fixed_batch_in_indices_is_freed_or_refused(runner, tmp_path):
+def test_a_fixed_batch_in_indices_is_freed(runner, tmp_path):
     def gathering(*indices):
         body = "m = GlobalMaxPool (x) f = Reshape (m, flat) y = Gather (f, i)"
         return saved(make_model(body, "1,3,4,4", flat=[-1], i=[indices]), tmp_path)
 
     x = random(5, 3, 4, 4)
     assert (runner(gathering(0, 1, 2), x[:1], x)[1] == x.max((2, 3))).all()
-    with pytest.raises(RefusedError, match="works only on its batch of 1"):
-        runner(gathering(2, 1, 0), x[:1])
+    assert (runner(gathering(2, 1, 0), x[:1], x)[1] == x.max((2, 3))[:, ::-1]).all()
+
+
+def test_a_larger_fixed_batch_that_would_lose_samples_is_refused(runner, tmp_path):
+    body = "m = GlobalMaxPool (x) f = Reshape (m, flat) y = Gather (f, i)"
+    model = make_model(body, "2,3,4,4", flat=[-1], i=[[2, 1, 0], [5, 4, 3]])
+    with pytest.raises(RefusedError, match="works only on its batch of 2"):
+        runner(saved(model, tmp_path), random(2, 3, 4, 4))
 
 
 @pytest.mark.parametrize("raw", [True, False])

@@ -86,6 +86,15 @@ TEST_P(Tiles, ANetworkThatSeesTheWholePictureRunsUntiled) {
   }
 }
 
+TEST_P(Tiles, ASizeThatTheNetworkTakesIsNotPadded) {
+  Network network = of_layers(R"({type="conv2d", kernel=3, stride=2, padding=1},
+      {type="conv_transpose2d", kernel=3, stride=2, padding=1})");
+  const Tensor picture = wavy({1, 2, 91, 37}).to(Device::cpu());
+  const Tensor tiled = Tensor::full(picture.shape(), NAN);
+  EXPECT_GT(paint(network, picture, tiled, 1), 2);
+  EXPECT_TRUE(allclose(tiled, network(picture.to(device())).to(Device::cpu()), 1e-5, 2e-6));
+}
+
 RUN_ON_EACH_DEVICE(Tiles);
 
 }  // namespace

@@ -118,14 +118,24 @@ def test_masks_and_pixels_may_be_whole_numbers(device):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("(int64[1] a, int64[1] b) => (int64[1] y) {y = Sub(a, b)}", "Sub at .* floating-point"),
         ("(float[1] a, uint64[1] b) => (float[1] y) {y = Pow(a, b)}", "Pow at .* for uint64"),
         ("(float[1] a, uint64[1] b) => (float[1] y, uint64[1] b) {y = Relu(a)}", "'b' is uint64"),
     ],
 )
-def test_graphs_that_need_exact_integers_are_refused(text, message):
+def test_types_that_convoy_lacks_are_refused(text, message):
     with pytest.raises(convoy.Error, match=message):
         convoy.load(graph(text))
+
+
+def test_another_batch_than_the_declared_one_keeps_its_samples_apart():
+    x = random(3, 4)
+    apart = graph("(float[1, 4] x) => (float[1, 4] y) {y = Softmax(x)}")
+    assert_allclose(convoy.load(apart).run(x)[0].sum(1), 1, rtol=1e-6)
+    for body in ("y = Softmax<axis = 0>(x)", "m = ReduceMean(x) y = Sub(x, m)"):
+        mixing = convoy.load(graph(f"(float[1, 4] x) => (float[1, 4] y) {{{body}}}"))
+        assert mixing.run(x[:1])[0].shape == (1, 4)
+        with pytest.raises(convoy.ShapeError, match="'x' is declared for a batch of 1"):
+            mixing.run(x)
 
 
 def test_sizes_that_are_given_are_limited_as_those_of_the_file_are():

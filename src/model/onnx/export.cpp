@@ -20,7 +20,7 @@ TensorType given_type(const Model& model) {
 
 Port input_port_of(const Model& model) {
   const auto is_free = [&](int axis) {
-    if (axis == 0) return true;
+    if (axis == 0) return !model.network->isolates_samples();
     const auto result = result_when_doubled(*model.network, model.input_type(1), axis);
     return result && (answers_by_pixel(model.task) || result->shape == Shape{1, model.outputs()});
   };
@@ -29,6 +29,7 @@ Port input_port_of(const Model& model) {
 
 Port output_port_of(const Model& model) {
   std::vector<Dimension> shape{"batch", model.task == Task::colorize ? 3 : model.outputs()};
+  if (model.network->isolates_samples()) shape.front() = 1;
   if (answers_by_pixel(model.task)) shape.insert(shape.end(), {"output_height", "output_width"});
   return {output_name, ElementType::f32, shape};
 }

@@ -103,6 +103,9 @@ void add_arithmetic_rules(Rules& rules) {
   rules.add_twin<Divide>("Div");
   rules.add_twin<Maximum>("Max");
   rules.add_twin<Power>("Pow");
+  rules.add<Remainder>([](GraphBuilder& graph, const Remainder&, const Operands& x) {
+    return graph.add("Mod", Rules::names_in(x), {{"fmod", int64_t{1}}});
+  });
   rules.add<IsEqual>(comparison_by("Equal"));
   rules.add<IsLess>(comparison_by("Less"));
   rules.add<Masked>(write_masked);

@@ -1,5 +1,7 @@
 // Resizing and adaptive averaging. A pass over the columns takes in the pass over the rows before
 // it wherever one node can do both.
+#include <cmath>
+
 #include "model/onnx/export_rules.hpp"
 #include "ops/resample.hpp"
 
@@ -71,15 +73,39 @@ Name cropped_region(GraphBuilder& graph, const std::vector<Resampling>& passes) 
   return graph.reals({8}, region);
 }
 
+/// Whether the factor, once in float32, may give a side that differs by a pixel. An operator that
+/// was imported had its factor in float32 to begin with.
+bool may_change_size(const Resampling& op) {
+  const double inverse = 1 / op.factor;
+  const auto narrow = static_cast<float>(op.factor);
+  const bool is_safe =
+      narrow == op.factor || (narrow > op.factor && inverse == std::round(inverse));
+  return !is_safe && !op.alignment && op.filter != Filter::nearest;
+}
+
+/// A factor that may change the size is rounded up, and the pixel that it may add is cut off.
+Name resize_by_factors(GraphBuilder& graph, const std::vector<Resampling>& passes, const Name& x) {
+  std::vector<float> scales(4, 1);
+  for (const Resampling& pass : passes) {
+    float& scale = scales[2 + pass.axis];
+    scale = static_cast<float>(pass.factor);
+    if (may_change_size(pass)) scale = std::nextafter(scale, INFINITY);
+  }
+  const Name given = graph.constant(GraphBuilder::array_of(Tensor::from_values({4}, scales)));
+  Name y = graph.add("Resize", {x, cropped_region(graph, passes), given},
+                     resize_attributes(passes.front()));
+  for (const Resampling& pass : passes) {
+    if (!may_change_size(pass)) continue;
+    const Name end = graph.reshape(resampled_size(graph, pass, x), {1});
+    y = graph.add("Slice", {y, graph.integers({0}), end, graph.integers({2 + pass.axis})});
+  }
+  return y;
+}
+
 /// One node for one or two passes of the same kind.
 Name resize_node(GraphBuilder& graph, const std::vector<Resampling>& passes, const Name& x) {
   const Resampling& kind = passes.front();
-  if (kind.size == 0) {
-    std::vector<float> scales(4, 1);
-    for (const Resampling& pass : passes) scales[2 + pass.axis] = static_cast<float>(pass.factor);
-    const Name given = graph.constant(GraphBuilder::array_of(Tensor::from_values({4}, scales)));
-    return graph.add("Resize", {x, cropped_region(graph, passes), given}, resize_attributes(kind));
-  }
+  if (kind.size == 0) return resize_by_factors(graph, passes, x);
   Names sizes{graph.sizes(x, 0, 2), graph.sizes(x, 2, 3), graph.sizes(x, 3)};
   for (const Resampling& pass : passes) sizes[1 + pass.axis] = graph.integers({pass.size});
   return graph.add("Resize", {x, cropped_region(graph, passes), "", graph.concat(sizes, 0)},

@@ -59,6 +59,13 @@ struct Port {
   std::optional<std::vector<Dimension>> shape = {};
 };
 
+/// The size of its first axis, if that is fixed.
+inline std::optional<int64_t> declared_batch(const Port& port) {
+  if (!port.shape || port.shape->empty()) return {};
+  const auto* size = std::get_if<int64_t>(&port.shape->front());
+  return size && *size > 0 ? std::optional(*size) : std::nullopt;
+}
+
 inline std::vector<std::string> names_of(const std::vector<Port>& ports) {
   std::vector<std::string> names;
   names.reserve(ports.size());

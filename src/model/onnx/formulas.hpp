@@ -2,6 +2,8 @@
 // whether it folds on the host or runs on the device. Truth is 1 or 0.
 #pragma once
 
+#include <cmath>
+
 #include "convoy/ops.hpp"
 #include "model/onnx/size.hpp"
 #include "ops/binary.hpp"
@@ -72,7 +74,14 @@ inline Tensor truncated(const Tensor& x) { return floored(abs(x)) * sign_of(x); 
 inline Size rounded_to_f32(const Size& x) { return Size::calculated(Arithmetic::round_to_f32, x); }
 inline Tensor rounded_to_f32(const Tensor& x) { return x.to(DType::f32); }
 
-/// Has the sign of b.
+/// Has the sign of a, and is exact.
+inline Size remainder_of(const Size& a, const Size& b) {
+  if (a.is_fixed() && b.is_fixed()) return std::fmod(a.example(), b.example());
+  return a - truncated(a / b) * b;
+}
+inline Tensor remainder_of(const Tensor& a, const Tensor& b) { return apply_op(Remainder{}, a, b); }
+
+/// For whole numbers. Has the sign of b.
 template <class T>
 T modulo(const T& a, const T& b) {
   return a - floored(a / b) * b;

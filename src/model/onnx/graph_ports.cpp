@@ -21,24 +21,6 @@ void require_known_type(const File& file, const Port& port, std::vector<std::str
   fail("'{}' is {}, which is not supported", port.name, element_name(port.type));
 }
 
-bool makes_floats(const Node& node) {
-  return std::ranges::any_of(node.attributes, [](const auto& entry) {
-    const auto& [key, attribute] = entry;
-    if (const auto* array = std::get_if<Array>(&attribute)) return is_floating(array->type);
-    const auto* number = std::get_if<int64_t>(&attribute);
-    if (number && key == "to") return is_floating(element_type_numbered(*number));
-    return key.starts_with("value_float");
-  });
-}
-
-bool has_floats(const File& file) {
-  const auto holds_floats = [](const auto& typed) { return is_floating(typed.type); };
-  return std::ranges::any_of(file.inputs, holds_floats) ||
-         std::ranges::any_of(file.outputs, holds_floats) ||
-         std::ranges::any_of(std::views::values(file.initializers), holds_floats) ||
-         std::ranges::any_of(file.nodes, makes_floats);
-}
-
 void require_input_fit(const Port& port, const Tensor& input) {
   bool fits = is_floating(port.type) == is_float(input.dtype());
   std::string declared = element_name(port.type);
@@ -67,12 +49,6 @@ void require_runnable_types(const File& file) {
     if (port.type != ElementType::undefined) require_known_type(file, port, &Node::outputs);
   }
   for (const Port& port : file.inputs) require_known_type(file, port, &Node::inputs);
-  // Integers are computed in f64. That serves a network's sizes, indices and pixels, but a graph
-  // about integers themselves may count on their wrapping, or on all their 64 bits.
-  if (!file.nodes.empty() && !has_floats(file)) {
-    fail("{}: it is not supported in a graph without floating-point numbers",
-         node_label(file.nodes.back()));
-  }
 }
 
 void free_unread_shapes(File& file) {

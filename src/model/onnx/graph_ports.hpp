@@ -11,7 +11,7 @@ void require_runnable_types(const File& file);
 /// An input that gives at most its type may have any shape.
 void free_unread_shapes(File& file);
 
-/// The first axis may have any size, as everywhere in Convoy.
+/// It leaves the first axis alone, which may count the samples of another batch.
 void require_fit(const File& file, const Tensors& inputs);
 
 }  // namespace convoy::detail::onnx::importing

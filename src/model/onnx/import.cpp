@@ -2,15 +2,13 @@
 
 #include "graph/errors.hpp"
 #include "model/onnx/elements.hpp"
+#include "model/onnx/formulas.hpp"
 #include "model/onnx/interpreter.hpp"
+#include "model/sample_mixing.hpp"
 
 namespace convoy::detail::onnx {
 namespace importing {
 namespace {
-
-bool declares_batch(const Port& port) {
-  return port.shape && !port.shape->empty() && std::holds_alternative<int64_t>(port.shape->front());
-}
 
 /// The graph as a module, which gets its state from the one call that records it.
 class GraphModule final : public nn::Module {
@@ -24,10 +22,13 @@ class GraphModule final : public nn::Module {
     State state;
     // Only a graph that takes something narrower keeps its float64, which then serves a purpose.
     const Target target{x.device(), is_double ? x.dtype() : DType::f64, &state,
-                        declares_batch(port)};
+                        declared_batch(port).has_value()};
     ElementType type = is_double ? ElementType::f64 : ElementType::f32;
     if (!is_float(x.dtype())) type = port.type;
-    const Value input(x.to(target.dtype_for(type)), type);
+    Value input(x.to(target.dtype_for(type)), type);
+    // Pixels come as floats, which scaling may have left just short of their levels.
+    if (is_float(x.dtype()) && is_integer(port.type) && port.name == ends_.input)
+      input = {floored(x + 0.5).to(target.dtype_for(port.type)), port.type};
     const Value y = interpret(file_, {{ends_.input, input}}, {ends_.output}, target).front();
     if (y.is_constant()) fail("'{}' does not depend on '{}'", ends_.output, ends_.input);
     for (const auto& [named, role] : state.entries())
@@ -64,9 +65,22 @@ Network import_network(const File& file, const Ends& ends, const TensorType& exa
   if (file.inputs.empty()) fail("the graph has no input");
   importing::GraphModule module(file, ends);
   Network network = Network::record(module, example, device);
-  if (importing::declares_batch(file.inputs.front()) && example.rank() > 0 && example.size() > 0)
-    importing::refuse_if_samples_are_lost(network, example, device);
+  if (!declared_batch(file.inputs.front()) || example.rank() == 0 || example.size() == 0)
+    return network;
+  if (example.dim(0) == 1) isolate_samples_that_could_mix(network, example, device);
+  importing::refuse_if_samples_are_lost(network, example, device);
   return network;
+}
+
+void isolate_samples_that_could_mix(Network& network, TensorType example, Device device) {
+  if (network.isolates_samples() || example.rank() < 2) return;
+  example.shape.front() = 1;
+  const Graph graph = network.graph_for(example, device);
+  const TensorType& result = graph.type(graph.outputs().front());
+  if (result.rank() > 0 && result.dim(0) == 1 &&
+      !keeps_samples_apart(graph, {graph.inputs().front()})) {
+    network.isolate_samples(example.rank());
+  }
 }
 
 }  // namespace convoy::detail::onnx

@@ -22,4 +22,8 @@ struct Ends {
 Network import_network(const File& file, const Ends& ends, const TensorType& example,
                        Device device);
 
+/// Has the network take one sample at a time, unless its structure shows that they stay apart.
+/// `import_network` does this for a file that declares a batch of 1.
+void isolate_samples_that_could_mix(Network& network, TensorType example, Device device);
+
 }  // namespace convoy::detail::onnx

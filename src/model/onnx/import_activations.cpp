@@ -3,7 +3,6 @@
 #include <numbers>
 
 #include "graph/errors.hpp"
-#include "model/onnx/elements.hpp"
 #include "model/onnx/formulas.hpp"
 #include "model/onnx/import_rules.hpp"
 
@@ -22,16 +21,6 @@ Rule with_alpha(double fallback, Function function) {
           {"alpha"}};
 }
 
-/// `formula` takes a Size or a Tensor.
-template <class Formula>
-Value mapped(const Step& step, ElementType result, const Formula& formula) {
-  const Value& x = step.input();
-  if (!folds({&x, 1}, x.shape())) return {formula(step.tensor()), result};
-  Sizes elements = x.elements();
-  for (Size& element : elements) element = formula(element);
-  return {result, x.shape(), elements};
-}
-
 template <class Formula>
 Rule folding(Formula formula) {
   return {[=](const Step& step) { return Values{mapped(step, step.input().type, formula)}; }};
@@ -40,26 +29,6 @@ Rule folding(Formula formula) {
 Values translate_reciprocal(const Step& step) {
   step.require_floats();
   return {mapped(step, step.input().type, [](const auto& x) { return reciprocal_of(x); })};
-}
-
-Values cast_to(const Step& step, ElementType to) {
-  const Value& x = step.input();
-  if (to == ElementType::boolean)
-    return {mapped(step, to, [](const auto& v) { return truth_of(v); })};
-  if (element_bytes(to) == 0) fail("a cast to {} is not supported", element_name(to));
-  if (is_integer(x.type) && is_integer(to) && element_bytes(to) < 4) {
-    const double count = std::exp2(8 * element_bytes(to));
-    const double least = to == ElementType::i8 || to == ElementType::i16 ? -count / 2 : 0;
-    return {mapped(
-        step, to, [&](const auto& v) { return modulo(v - least, filled_like(v, count)) + least; })};
-  }
-  if (is_floating(x.type) && !is_floating(to))
-    return {mapped(step, to, [](const auto& v) { return truncated(v); })};
-  if (x.type == ElementType::f64 && to == ElementType::f32 && x.is_known() && !x.is_constant())
-    return {mapped(step, to, [](const auto& v) { return rounded_to_f32(v); })};
-  Value same = x;
-  same.type = to;
-  return {same};
 }
 
 Values translate_clip(const Step& step) {
@@ -141,13 +110,6 @@ void add_activation_rules(Rules& rules) {
   rules["Ceil"] = folding([](const auto& x) { return ceiled(x); });
   rules["Sign"] = folding([](const auto& x) { return sign_of(x); });
   rules["Abs"] = folding([](const auto& x) { return magnitude(x); });
-
-  // The other attributes concern only 8-bit floats.
-  rules["Cast"] = {
-      [](const Step& step) { return cast_to(step, element_type_numbered(step.integer("to"))); },
-      {"to", "saturate", "round_mode"}};
-  rules["CastLike"] = {[](const Step& step) { return cast_to(step, step.input(1).type); },
-                       {"saturate", "round_mode"}};
 }
 
 }  // namespace convoy::detail::onnx::importing

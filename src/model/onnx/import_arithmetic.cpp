@@ -5,6 +5,7 @@
 #include "model/onnx/elements.hpp"
 #include "model/onnx/formulas.hpp"
 #include "model/onnx/import_rules.hpp"
+#include "model/onnx/integers.hpp"
 #include "model/onnx/patterns.hpp"
 #include "model/onnx/rearrange.hpp"
 
@@ -74,7 +75,19 @@ Value subtracted(const Step& step, const Value& a, const Value& b) {
   return combined(step, a, b, std::minus{});
 }
 
+/// Has the low 32 bits of the product, which itself may have too many digits for float64.
+template <class T>
+T congruent_product(const T& a, const T& b) {
+  const T high = floored(b / 0x1p16);
+  const T upper = a * high;
+  return (upper - floored(upper / 0x1p16) * 0x1p16) * 0x1p16 + a * (b - high * 0x1p16);
+}
+
 Value multiplied(const Step& step, const Value& a, const Value& b) {
+  const bool are_sizes = a.is_known() && b.is_known() && !(a.is_constant() && b.is_constant());
+  if (a.type == ElementType::i32 && !are_sizes)
+    return combined(step, a, b,
+                    [](const auto& x, const auto& y) { return congruent_product(x, y); });
   if (a.is_known() && !b.is_known()) return multiplied(step, b, a);
   if (const auto number = number_beside(a, b)) return times_number(a.computed(), *number);
   if (!b.is_known()) {
@@ -85,8 +98,10 @@ Value multiplied(const Step& step, const Value& a, const Value& b) {
 }
 
 Value divided(const Step& step, const Value& a, const Value& b) {
-  if (is_integer(a.type))
+  if (is_integer(a.type)) {
+    require_divisor(step.target, b);
     return combined(step, a, b, [](const auto& x, const auto& y) { return truncated(x / y); });
+  }
   if (const auto number = number_beside(a, b)) return a.computed() / *number;
   return combined(step, a, b, std::divides{});
 }
@@ -99,10 +114,23 @@ Value raised(const Step& step, const Value& a, const Value& b) {
   return is_integer(a.type) ? truncated(power * (1 + 1e-15)) : power;
 }
 
+/// Has the sign of b, and is exact wherever its type can hold it.
+Tensor floored_remainder(const Tensor& a, const Tensor& b) {
+  const Tensor rest = remainder_of(a, b);
+  return rest + apply_op(Masked{}, b, is_less(rest * sign_of(b), full_like(rest, 0)));
+}
+
+Size floored_remainder(const Size& a, const Size& b) {
+  if (!a.is_fixed() || !b.is_fixed()) return modulo(a, b);
+  const Size rest = remainder_of(a, b);
+  return (rest * sign_of(b)).example() < 0 ? rest + b : rest;
+}
+
 Values translate_mod(const Step& step) {
+  if (is_integer(step.input().type)) require_divisor(step.target, step.input(1));
   const bool has_sign_of_dividend = step.flag("fmod");
   return {combined(step, step.input(), step.input(1), [=](const auto& a, const auto& b) {
-    return has_sign_of_dividend ? a - truncated(a / b) * b : modulo(a, b);
+    return has_sign_of_dividend ? remainder_of(a, b) : floored_remainder(a, b);
   })};
 }
 

@@ -1,5 +1,6 @@
 // Operators that pick elements along axes, join them, or add a border.
 #include <algorithm>
+#include <limits>
 #include <numeric>
 #include <ranges>
 
@@ -59,8 +60,12 @@ Values translate_slice(const Step& step) {
     fail("its starts, ends, axes and steps differ in length");
   Value y = step.input();
   if (std::ssize(axes) > y.rank()) fail("it has {} starts for {} axes", axes.size(), y.rank());
-  for (size_t i = 0; i < axes.size(); ++i)
+  for (size_t i = 0; i < axes.size(); ++i) {
+    // By ONNX's text this takes nothing, and in ONNX Runtime it goes back to the first element.
+    if (strides[i] < 0 && ends[i].example() >= std::numeric_limits<int32_t>::max())
+      fail("runtimes disagree on a backward slice that ends at the largest integer");
     y = slice_value(step, y, axis_within(axes[i], y.rank()), begins[i], ends[i], strides[i]);
+  }
   return {y};
 }
 
@@ -142,12 +147,21 @@ Values translate_concat(const Step& step) {
   return {{first.type, shape, elements}};
 }
 
+/// Negative margins crop first, so that a border repeats only what they leave.
+Tensor cropped_and_padded(const Tensor& x, const Margins& margins, Border border) {
+  const auto each = [&](Size (*limit)(const Size&, const Size&)) {
+    return Margins{{limit(margins.before[0], 0), limit(margins.before[1], 0)},
+                   {limit(margins.after[0], 0), limit(margins.after[1], 0)}};
+  };
+  return padded(padded(x, each(minimum<Size>)), each(maximum), border);
+}
+
 Tensor pad_pictures(const Step& step, const Tensor& x, const Margins& margins) {
   const std::string mode = step.text("mode", "constant");
   if (mode == "constant") return padded_with(x, margins, step.number_or_input("value", 2, 0));
-  if (mode == "reflect") return padded(x, margins, Border::reflect);
-  if (mode == "edge") return padded(x, margins, Border::replicate);
-  if (mode == "wrap") return padded(x, margins, Border::circular);
+  if (mode == "reflect") return cropped_and_padded(x, margins, Border::reflect);
+  if (mode == "edge") return cropped_and_padded(x, margins, Border::replicate);
+  if (mode == "wrap") return cropped_and_padded(x, margins, Border::circular);
   fail("mode='{}' is not supported", mode);
 }
 

@@ -1,4 +1,5 @@
 // Reductions over axes.
+#include <cmath>
 #include <numeric>
 
 #include "graph/errors.hpp"
@@ -54,8 +55,12 @@ Tensor log_of_sum(const Tensor& x, const Axes& axes, bool keep_axes) {
 }
 
 Tensor log_of_sum_of_powers(const Tensor& x, const Axes& axes, bool keep_axes) {
-  const auto largest = [&](bool keep) { return detach(amax(x, axes, keep)); };
-  return log_of_sum(exp(x - largest(true)), axes, keep_axes) + largest(keep_axes);
+  // The largest keeps the powers finite, unless it is infinite itself.
+  const auto shift = [&](bool keep) {
+    const Tensor largest = detach(amax(x, axes, keep));
+    return apply_op(Masked{}, largest, is_less(abs(largest), full_like(largest, INFINITY)));
+  };
+  return log_of_sum(exp(x - shift(true)), axes, keep_axes) + shift(keep_axes);
 }
 
 /// By logarithms, in f64 so that they lose nothing of a float32.

@@ -16,8 +16,19 @@ struct Rule {
 };
 using Rules = std::map<std::string_view, Rule>;
 
+/// A function of each element of the node's input. `formula` takes a Size or a Tensor.
+template <class Formula>
+Value mapped(const Step& step, ElementType result, const Formula& formula) {
+  const Value& x = step.input();
+  if (!folds({&x, 1}, x.shape())) return {formula(step.tensor()), result};
+  Sizes elements = x.elements();
+  for (Size& element : elements) element = formula(element);
+  return {result, x.shape(), elements};
+}
+
 void add_activation_rules(Rules& rules);
 void add_arithmetic_rules(Rules& rules);
+void add_cast_rules(Rules& rules);
 void add_constant_rules(Rules& rules);
 void add_convolution_rules(Rules& rules);
 void add_indexing_rules(Rules& rules);

@@ -1,10 +1,11 @@
 #include "model/onnx/interpreter.hpp"
 
 #include <algorithm>
+#include <span>
 
 #include "graph/errors.hpp"
-#include "model/onnx/elements.hpp"
 #include "model/onnx/import_rules.hpp"
+#include "model/onnx/integers.hpp"
 #include "model/onnx/layer_names.hpp"
 #include "model/onnx/node_order.hpp"
 
@@ -15,9 +16,10 @@ const Rules& every_rule() {
   static const Rules all = [] {
     Rules rules;
     for (const auto add :
-         {add_activation_rules, add_arithmetic_rules, add_constant_rules, add_convolution_rules,
-          add_indexing_rules, add_normalization_rules, add_pooling_rules, add_product_rules,
-          add_random_rules, add_reduction_rules, add_resize_rules, add_shape_rules}) {
+         {add_activation_rules, add_arithmetic_rules, add_cast_rules, add_constant_rules,
+          add_convolution_rules, add_indexing_rules, add_normalization_rules, add_pooling_rules,
+          add_product_rules, add_random_rules, add_reduction_rules, add_resize_rules,
+          add_shape_rules}) {
       add(rules);
     }
     return rules;
@@ -31,15 +33,6 @@ void require_rules(const std::vector<const Node*>& nodes) {
     if (!is_supported(*node)) list += "\n  " + node_label(*node);
   }
   if (!list.empty()) fail("these operators are not supported:{}", list);
-}
-
-/// Narrow integers wrap around, which the floats that stand for them here would not.
-void require_computable(const Node& node, const Value& input) {
-  const bool is_narrow = is_integer(input.type) && element_bytes(input.type) < 4;
-  constexpr std::array may_wrap{"Abs", "Add",        "Mul",       "Neg",
-                                "Pow", "ReduceProd", "ReduceSum", "Sub"};
-  if (is_narrow && std::ranges::count(may_wrap, node.op) > 0)
-    fail("it is not supported for {}", element_name(input.type));
 }
 
 /// Keeps what a graph may ask for in proportion to what it brings, so that a few bytes cannot claim
@@ -86,6 +79,7 @@ class Interpreter {
       : file_(file), target_(target), allowance_(file, given), values_(std::move(given)) {}
 
   void run(const Node& node) {
+    const size_t earlier_checks = target_.checks ? target_.checks->size() : 0;
     try {
       keep(node, translate(node));
     } catch (const LateSetting& error) {
@@ -93,6 +87,9 @@ class Interpreter {
     } catch (const Error& error) {
       fail("{}: {}", node_label(node), error.what());
     }
+    if (!target_.checks) return;
+    for (Check& check : std::span(*target_.checks).subspan(earlier_checks))
+      check.complaint = fmt::format("{}: {}", node_label(node), check.complaint);
   }
 
   /// An initializer is decoded whenever it is read, so that the large ones are not all held.
@@ -115,21 +112,23 @@ class Interpreter {
     Values inputs;
     for (const std::string& name : node.inputs) {
       inputs.push_back(name.empty() ? Value() : value_named(name));
-      require_computable(node, inputs.back());
       allowance_.charge(inputs.back());
     }
     const std::string layer = layer_of(node, inputs, layer_);
     const Step step(node, std::move(inputs), file_.opset, target_);
     const LayerScope scope(layer);
+    require_exact_operands(step);
     Values results = rule.translate(step);
     if (Trace* trace = Trace::current()) allowance_.check_traced(trace->graph());
     for (Value& result : results) {
       allowance_.charge(result);
-      if (result.is_known()) continue;
-      const ElementType type =
-          result.type == ElementType::undefined ? step.input().type : result.type;
-      result = {result.computed().to(target_.dtype_for(type)), type};
-      layer_ = layer;
+      if (!result.is_known()) {
+        const ElementType type =
+            result.type == ElementType::undefined ? step.input().type : result.type;
+        result = {result.computed().to(target_.dtype_for(type)), type};
+        layer_ = layer;
+      }
+      result = with_overflow(step, result);
     }
     return results;
   }

@@ -1,6 +1,7 @@
 #include "model/onnx/rearrange.hpp"
 
 #include <algorithm>
+#include <limits>
 
 #include "model/onnx/formulas.hpp"
 #include "ops/convert.hpp"
@@ -35,19 +36,10 @@ Value reshaped(const Value& x, const Sizes& sizes) {
 }
 
 Tensor sliced(const Tensor& x, int64_t axis, const Size& begin, const Size& end, int64_t step) {
-  if (begin.is_fixed() && end.is_fixed() && step > 0) {
-    // Exporters mark an open end by the limit of int32 or of int64.
-    const bool is_open = end.example() >= std::numeric_limits<int32_t>::max();
-    if (is_open && begin.is_always(0) && step == 1) return x;
-    const int64_t extent = x.dim(axis);
-    const int64_t first = begin.whole_example();
-    const int64_t last = is_open ? extent : end.whole_example();
-    const auto placed = [&](int64_t position) {
-      return position < 0 ? position + extent : position;
-    };
-    if (placed(first) >= 0 && placed(first) <= placed(last) && placed(last) <= extent)
-      return slice(x, axis, first, is_open ? to_end : last, step);
-  }
+  // Exporters mark an open end by the limit of int32 or of int64.
+  const bool is_open = end.is_fixed() && end.example() >= std::numeric_limits<int32_t>::max();
+  if (is_open && begin.is_always(0) && step == 1) return x;
+  // Not the ordinary operator, which would refuse a smaller picture that ONNX clamps the ends to.
   return apply_sized(SliceTo{{}, axis, step}, {x}, {begin, end});
 }
 

@@ -11,7 +11,7 @@ namespace convoy::detail::onnx::importing {
 Tensor reshaped(const Tensor& x, const Sizes& sizes);
 Value reshaped(const Value& x, const Sizes& sizes);
 
-/// As Python slices.
+/// As ONNX's Slice, whose ends may lie beyond the axis.
 Tensor sliced(const Tensor& x, int64_t axis, const Size& begin, const Size& end, int64_t step = 1);
 
 /// 0, 1, 2 and so on, in f64. The count is not fixed.

@@ -31,6 +31,13 @@ class State {
   std::map<std::string, int64_t> uses_;
 };
 
+/// A refusal that only the data can settle.
+struct Check {
+  /// Not 0 for each element at fault.
+  Tensor faults;
+  std::string complaint;
+};
+
 /// What the nodes of one graph are translated for.
 struct Target {
   Device device;
@@ -40,6 +47,8 @@ struct Target {
   State* network = nullptr;
   /// Whether the file has a batch size built in, which the network is to be free of.
   bool frees_batch = false;
+  /// Null for a network. A graph that only runs looks at them after each run.
+  std::vector<Check>* checks = nullptr;
 
   [[nodiscard]] DType dtype_for(ElementType type) const;
   [[nodiscard]] Tensor tensor_of(const Value& value) const;

@@ -34,6 +34,11 @@ void add_imported_elementwise(Cases& cases) {
   add("pow", Power{}, data({2, 3, 4, 5}, 0.5, 2), data({3, 1, 1}), power, "a ** b");
   add("pow_of_zero", Power{}, data({3}).with({0, 0, 2}), data({3}).with({0, 2, 0}), power,
       "a ** b");
+  const auto remainder = [](double a, double b) { return std::fmod(a, b); };
+  add("fmod", Remainder{}, data({2, 3, 4, 5}, 2.2, 2.8), data({3, 1, 1}).with({2, 1.5, -3}),
+      remainder, "torch.fmod(a, b)");
+  add("fmod_signs", Remainder{}, data({2, 3}).with({5.5, -5.5, 0.25, 7.25, -1.75, 100.5}),
+      data({3}).with({2, 1.5, -3}), remainder, "torch.fmod(a, b)");
   add(
       "masked", Masked{}, pictures, per_channel.fixed(),
       [](double a, double b) { return b != 0 ? a : 0; }, "a * (b != 0)");
