@@ -29,6 +29,7 @@ find_package(OpenMP REQUIRED COMPONENTS CXX)
 find_package(PNG REQUIRED)
 find_package(TIFF 4.5 REQUIRED)
 find_package(tomlplusplus REQUIRED)
+find_package(Utf8proc REQUIRED)
 find_package(WebP REQUIRED)
 find_package(ZLIB REQUIRED)
 

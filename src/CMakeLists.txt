@@ -20,7 +20,8 @@ convoy_add_vector_routines()
 target_include_directories(convoy_core PRIVATE ${PROJECT_BINARY_DIR}/generated)
 target_link_libraries(convoy_core PRIVATE convoy_internals Deflate::Deflate JPEG::JPEG
                       nlohmann_json::nlohmann_json OpenMP::OpenMP_CXX PNG::PNG TIFF::TIFF
-                      tomlplusplus::tomlplusplus WebP::WebP ZLIB::ZLIB ${CMAKE_DL_LIBS})
+                      tomlplusplus::tomlplusplus Utf8proc::Utf8proc WebP::WebP ZLIB::ZLIB
+                      ${CMAKE_DL_LIBS})
 # The first two let loops with comparisons and roots vectorize, and change no result.
 target_compile_options(convoy_core PRIVATE -fno-math-errno -fno-trapping-math
                        -Wno-psabi  # vectors cross no boundary between files
