@@ -119,9 +119,26 @@ inline std::string cmyk_jpeg(const std::string& pixel, J_COLOR_SPACE space, bool
   return file;
 }
 
-inline std::string jpeg_with_exif(std::string jpeg, const std::string& exif) {
-  const std::string contents = "Exif" + octets({0, 0}) + exif;
-  return jpeg.insert(2, high_byte_first(2, {0xffe1, std::ssize(contents) + 2}) + contents);
+inline std::string jpeg_with_segment(std::string jpeg, int marker, const std::string& contents) {
+  return jpeg.insert(2, high_byte_first(2, {marker, std::ssize(contents) + 2}) + contents);
+}
+
+inline std::string jpeg_with_exif(const std::string& jpeg, const std::string& exif) {
+  return jpeg_with_segment(jpeg, 0xffe1, "Exif" + octets({0, 0}) + exif);
+}
+
+inline std::string jpeg_with_xmp(const std::string& jpeg, const std::string& xmp) {
+  return jpeg_with_segment(jpeg, 0xffe1, "http://ns.adobe.com/xap/1.0/" + octets({0}) + xmp);
+}
+
+/// Two pictures in the Multi-Picture Format, with the type of the second.
+inline std::string multi_picture(const std::string& first, int type, const std::string& second) {
+  constexpr int entries_at = 26, index_size = entries_at + 32;
+  const std::string index = "II" + low_byte_first(2, {42, 8, 0, 1, 0xb002, 7}) +
+                            low_byte_first(4, {32, entries_at, 0}) +
+                            low_byte_first(4, {0x030000, 0, 0, 0}) +
+                            low_byte_first(4, {type, 0, index_size + std::ssize(first) - 2, 0});
+  return jpeg_with_segment(first, 0xffe2, "MPF" + octets({0}) + index) + second;
 }
 
 inline std::string lossy_webp(const std::string& rgba, int height, int width) {
@@ -132,10 +149,12 @@ inline std::string lossy_webp(const std::string& rgba, int height, int width) {
   return file;
 }
 
-inline std::string webp_with_exif(const std::string& webp, const std::string& exif) {
-  const WebPData bare{unsigned_data(webp), webp.size()}, chunk{unsigned_data(exif), exif.size()};
+inline std::string webp_with_chunk(const std::string& webp, const char* name,
+                                   const std::string& contents) {
+  const WebPData bare{unsigned_data(webp), webp.size()},
+      chunk{unsigned_data(contents), contents.size()};
   WebPMux* container = WebPMuxCreate(&bare, 0);
-  WebPMuxSetChunk(container, "EXIF", &chunk, 0);
+  WebPMuxSetChunk(container, name, &chunk, 0);
   WebPData whole{};
   WebPMuxAssemble(container, &whole);
   std::string file(reinterpret_cast<const char*>(whole.bytes), whole.size);
@@ -152,7 +171,9 @@ struct TiffRecipe {
   std::vector<uint16_t> extra_samples = {};
   /// Red, green and blue.
   std::vector<std::vector<uint16_t>> colour_map = {};
+  /// "a" adds a page.
   const char* mode = "w";
+  std::string xmp = {};
 
   void write(const std::filesystem::path& path) const {
     TIFF* tiff = TIFFOpen(path.c_str(), mode);
@@ -164,6 +185,8 @@ struct TiffRecipe {
     TIFFSetField(tiff, TIFFTAG_PLANARCONFIG, PLANARCONFIG_CONTIG);
     if (photometric == PHOTOMETRIC_YCBCR) TIFFSetField(tiff, TIFFTAG_YCBCRSUBSAMPLING, 2, 2);
     for (const auto& [tag, value] : tags) TIFFSetField(tiff, tag, value);
+    if (!xmp.empty())
+      TIFFSetField(tiff, TIFFTAG_XMLPACKET, static_cast<int>(xmp.size()), xmp.data());
     if (!extra_samples.empty()) {
       TIFFSetField(tiff, TIFFTAG_EXTRASAMPLES, static_cast<int>(extra_samples.size()),
                    extra_samples.data());

@@ -3,9 +3,11 @@
 #include <csignal>
 #include <future>
 #include <random>
+#include <utility>
 
 #include "data/picture_files.hpp"
 #include "data/pictures/picture.hpp"
+#include "graph/errors.hpp"
 #include "graph/tensor_data.hpp"
 #include "support/testing.hpp"
 
@@ -120,7 +122,10 @@ TEST_F(PictureFiles, HaveSuffixesInEitherCase) {
 
 TEST_F(PictureFiles, OfOtherKindsAreNamed) {
   EXPECT_ERROR(decoded(""), "cannot read " + (folder / "picture").string() + ": it is empty");
-  EXPECT_ERROR(decoded("GIF89a"), "it is a GIF");
+  EXPECT_ERROR(decoded("GIF89a"), "its format is GIF");
+  EXPECT_ERROR(decoded("....ftypheic"), "its format is HEIC");
+  write_file(folder / "a.NEF", encoded(".tif", {speckled(3, 2, 2)}));
+  EXPECT_ERROR(read_picture(folder / "a.NEF"), "its format is camera raw");
   EXPECT_ERROR(decoded("<html>Not found</html>"), "it is HTML");
   EXPECT_ERROR(decoded("words"), "it is not a JPEG, PNG");
 }
@@ -188,8 +193,8 @@ TEST_F(PictureOrientation, IsFoundInJpegWebpAndTiff) {
   const std::string jpeg = encoded(".jpg", pair), webp = encoded(".webp", pair);
   const std::string exif = exif_block(8);
   for (const Picture& picture :
-       {decoded(jpeg_with_exif(jpeg, exif)), decoded(webp_with_exif(webp, exif)),
-        decoded(webp_with_exif(webp, "Exif" + octets({0, 0}) + exif)),
+       {decoded(jpeg_with_exif(jpeg, exif)), decoded(webp_with_chunk(webp, "EXIF", exif)),
+        decoded(webp_with_chunk(webp, "EXIF", "Exif" + octets({0, 0}) + exif)),
         decoded({1,
                  2,
                  8,
@@ -203,12 +208,91 @@ TEST_F(PictureOrientation, IsFoundInJpegWebpAndTiff) {
   }
 }
 
+TEST_F(PictureOrientation, IsFoundInXmpAndInPngText) {
+  const std::string jpeg = encoded(".jpg", {speckled(1, 1, 2)});
+  const std::string webp = encoded(".webp", {speckled(1, 1, 2)});
+  const auto png_with_text = [](const std::string& keyword, const std::string& text) {
+    return PngFile{1, 2, 8, 0, {"ab"}, "", png_chunk("tEXt", keyword + '\0' + text)}.bytes();
+  };
+  for (const std::string xmp : {"<a tiff:Orientation='6'/>", "<tiff:Orientation>8</"}) {
+    for (const Picture& picture :
+         {decoded(jpeg_with_xmp(jpeg, xmp)), decoded(webp_with_chunk(webp, "XMP ", xmp)),
+          decoded(png_with_text("XML:com.adobe.xmp", xmp)),
+          decoded({1, 2, 8, 1, PHOTOMETRIC_MINISBLACK, {"ab"}, {}, {}, {}, "w", xmp})}) {
+      EXPECT_EQ(picture.pixels.dim(2), 2);
+    }
+    EXPECT_EQ(decoded(jpeg_with_exif(jpeg_with_xmp(jpeg, xmp), exif_block(1))).pixels.dim(2), 1);
+  }
+  std::string profile = "\nexif\n      38\n";
+  for (const char byte : exif_block(6)) profile += fmt::format("{:02x}", byte);
+  EXPECT_EQ(decoded(png_with_text("Raw profile type exif", profile)).pixels.dim(2), 2);
+}
+
 TEST_F(PictureOrientation, IsIgnoredWhenDamaged) {
   const std::string jpeg = encoded(".jpg", {speckled(1, 1, 2)});
   for (const std::string& exif :
        {exif_block(9), exif_block(6).substr(0, 25), std::string("II*.....")}) {
     EXPECT_EQ(decoded(jpeg_with_exif(jpeg, exif)).pixels.dim(3), 2);
   }
+}
+
+using FurtherPictures = PictureFiles;
+
+TEST_F(FurtherPictures, AreRefusedInPngAndPnm) {
+  const auto png = [](int frames, const std::string& more) {
+    const std::string control = png_chunk("acTL", high_byte_first(4, {frames, 0}));
+    return PngFile{1, 1, 8, 0, {"a"}, control + more}.bytes();
+  };
+  const std::string first_frame =
+      png_chunk("fcTL", high_byte_first(4, {0, 1, 1, 0, 0, 0}) + octets({0, 0}));
+  EXPECT_ERROR(decoded(png(3, first_frame)), "an animation of 3 frames");
+  EXPECT_ERROR(decoded(png(1, "")), "an animation of 2 frames");
+  EXPECT_NO_THROW((void)decoded(png(1, first_frame)));
+  EXPECT_ERROR(decoded("P5 1 1 255 aP5 1 1 255 b"), "several frames");
+  EXPECT_NO_THROW((void)decoded("P5 1 1 255 a\n"));
+}
+
+TEST_F(FurtherPictures, InJpegAreRefusedUnlessTheyServeTheFirst) {
+  constexpr int undefined = 0, large_thumbnail = 0x010002, disparity = 0x020002;
+  const std::string full = encoded(".jpg", {speckled(3, 16, 16)});
+  const std::string preview = encoded(".jpg", {speckled(3, 8, 8)});
+  const std::string gain_map = jpeg_with_xmp(full, "<a hdrgm:Version='1.0'/>");
+  for (const std::string& file : {full + full, multi_picture(full, undefined, full),
+                                  multi_picture(full, disparity, preview)}) {
+    EXPECT_ERROR(decoded(file), "several frames");
+  }
+  for (const std::string& file :
+       {full + preview, full + "....ftypmp42", multi_picture(full, large_thumbnail, full),
+        multi_picture(full, undefined, preview), multi_picture(full, undefined, gain_map),
+        multi_picture(full, disparity, "")}) {
+    EXPECT_EQ(decoded(file).pixels.dim(2), 16);
+  }
+}
+
+TEST_F(FurtherPictures, InTiffAreRefusedUnlessTheyAreReducedCopies) {
+  struct Page {
+    int height, width, type = 0;
+  };
+  const auto height_of = [&](const std::vector<Page>& pages) {
+    const char* mode = "w";
+    for (const auto [height, width, type] : pages) {
+      TiffRecipe tiff{height,
+                      width,
+                      8,
+                      1,
+                      PHOTOMETRIC_MINISBLACK,
+                      {std::string(height * width, 'x')},
+                      {{TIFFTAG_SUBFILETYPE, type}}};
+      tiff.mode = std::exchange(mode, "a");
+      tiff.write(folder / "pages");
+    }
+    return read_picture(folder / "pages").pixels.dim(2);
+  };
+  EXPECT_ERROR(height_of({{8, 16}, {4, 8}, {8, 16}}), "it has 2 pages");
+  EXPECT_ERROR(height_of({{8, 16}, {8, 4}}), "it has 2 pages");
+  EXPECT_ERROR(height_of({{8, 16}, {4, 8, FILETYPE_PAGE}}), "it has 2 pages");
+  EXPECT_EQ(height_of({{8, 16}, {4, 8}, {3, 3, FILETYPE_REDUCEDIMAGE}}), 8);
+  EXPECT_EQ(height_of({{3, 3, FILETYPE_REDUCEDIMAGE}, {8, 16}}), 8);
 }
 
 using PngReader = PictureFiles;
@@ -337,6 +421,8 @@ TEST_F(TiffReader, KnowsWhatExtraSamplesMean) {
       1, 1, 8, 4, PHOTOMETRIC_RGB, {octets({10, 20, 51, 51})}, {}, {EXTRASAMPLE_ASSOCALPHA}};
   expect_same_picture(decoded(tiff), {raster(3, 1, 1, {50, 100, 255}), raster(1, 1, 1, {51})});
   tiff.extra_samples = {EXTRASAMPLE_UNSPECIFIED};
+  EXPECT_ERROR(decoded(tiff), "its 4 channels");
+  tiff.blocks = {octets({10, 20, 51, 255})};
   expect_same_picture(decoded(tiff), {raster(3, 1, 1, {10, 20, 51})});
 }
 

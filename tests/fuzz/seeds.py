@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import onnx
-from PIL import Image
+from PIL import Image, PngImagePlugin
 
 ROOT = Path(__file__).resolve().parents[2]
 ONNX_CASES = Path(os.environ.get("ONNX_TESTDATA", "/usr/share/libonnx-testdata/data"))
@@ -94,6 +94,22 @@ def exif():
     for order in "<>":
         start = b"II*\0" if order == "<" else b"MM\0*"
         yield b"Exif\0\0" + start + struct.pack(f"{order}IHHHIHHI", 8, 1, 0x112, 3, 1, 6, 0, 0)
+    yield b'<rdf:Description tiff:Orientation="6"/>'
+
+
+def animation(kind):
+    first = Image.fromarray(PIXELS[..., :3])
+    return saved(
+        lambda file: first.save(file, kind, save_all=True, append_images=[first.rotate(9)])
+    )
+
+
+def png():
+    chunks = PngImagePlugin.PngInfo()
+    block = next(exif())
+    chunks.add_text("Raw profile type exif", f"\nexif\n{len(block):8}\n{block.hex()}\n")
+    yield saved(lambda file: Image.fromarray(PIXELS).save(file, "PNG", pnginfo=chunks))
+    yield from pictures("PNG", ["1", "P", "LA"])
 
 
 SEEDS = {
@@ -114,4 +130,6 @@ SEEDS = {
     ],
     "pnm": lambda: [*pictures("PPM", ["1", "L", "RGB"]), b"P1\n#c\n2 1\n01", b"P3 1 1 999 1 2 3 "],
     "exif": exif,
+    "jpeg_frames": lambda: [animation("MPO"), b"".join(pictures("JPEG", ["L", "RGB"]))],
+    "png": lambda: [*png(), animation("PNG")],
 }

@@ -5,6 +5,7 @@
 
 #include "data/checksum.hpp"
 #include "data/pictures/codecs.hpp"
+#include "data/pictures/jpeg_frames.hpp"
 #include "data/pictures/orientation.hpp"
 #include "data/readers/source.hpp"
 #include "graph/errors.hpp"
@@ -150,8 +151,10 @@ const std::map<std::string_view, FuzzTarget>& fuzz_targets() {
        [](Bytes bytes) { begins_like_pnm(bytes) ? (void)decode_pnm(bytes) : fail("no PNM"); }},
       {"exif",
        [](Bytes bytes) {
-         turned_upright({Tensor::full({1, 3, 2, 3}, 0, DType::u8)}, exif_orientation(bytes));
+         turned_upright({Tensor::full({1, 3, 2, 3}, 0, DType::u8)}, orientation_in(bytes, bytes));
        }},
+      {"jpeg_frames", [](Bytes bytes) { (void)has_further_jpeg_frames(bytes); }},
+      {"png", [](Bytes bytes) { (void)decode_png(bytes); }},
       {"recipe", read_settings},
   };
   return targets;

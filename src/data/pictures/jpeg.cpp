@@ -13,6 +13,7 @@
 #include "data/pictures/binary_fields.hpp"
 #include "data/pictures/callback_failure.hpp"
 #include "data/pictures/codecs.hpp"
+#include "data/pictures/jpeg_frames.hpp"
 #include "data/pictures/orientation.hpp"
 #include "data/pictures/output_rows.hpp"
 #include "data/pictures/raster.hpp"
@@ -57,11 +58,15 @@ class JpegDecoder {
 
   StoredPicture decode(std::string_view bytes) {
     read(bytes);
-    return {picture_, orientation()};
+    if (has_further_jpeg_frames(bytes)) {
+      fail("it has several frames; save each as a file of its own");
+    }
+    return {picture_, orientation_in(metadata(exif_prefix), metadata(xmp_prefix))};
   }
 
  private:
   static constexpr int exif_marker = JPEG_APP0 + 1, profile_marker = JPEG_APP0 + 2;
+  static constexpr std::string_view xmp_prefix = "http://ns.adobe.com/xap/1.0/";
 
   void read(std::string_view bytes) {
     if (setjmp(errors_.escape)) errors_.failure.rethrow();
@@ -116,14 +121,13 @@ class JpegDecoder {
     }
   }
 
-  [[nodiscard]] int orientation() const {
+  /// EXIF and XMP share a marker, and are told apart by how they begin.
+  [[nodiscard]] std::string_view metadata(std::string_view prefix) const {
     for (jpeg_saved_marker_ptr marker = jpeg_.marker_list; marker; marker = marker->next) {
       const std::string_view contents = as_chars(marker->data, marker->data_length);
-      if (marker->marker == exif_marker && contents.starts_with(exif_prefix)) {  // XMP shares it
-        return exif_orientation(contents);
-      }
+      if (marker->marker == exif_marker && contents.starts_with(prefix)) return contents;
     }
-    return 1;
+    return {};
   }
 
   jpeg_decompress_struct jpeg_{};

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <optional>
 
 #include "data/pictures/binary_fields.hpp"
 #include "data/pictures/raster.hpp"
@@ -61,15 +62,13 @@ Tensor turned_raster(const Tensor& stored, Turn turn) {
   return upright;
 }
 
-}  // namespace
-
 // The block is a small TIFF file: a byte order, and a directory of tag, type, count and value.
-int exif_orientation(std::string_view exif) {
+std::optional<int> exif_orientation(std::string_view exif) {
   constexpr uint32_t orientation_tag = 274, long_type = 4;
   constexpr size_t entry_size = 12;
   if (exif.starts_with(exif_prefix)) exif.remove_prefix(exif_prefix.size());
   const BinaryFields fields(exif, exif.starts_with("MM") ? std::endian::big : std::endian::little);
-  if (!fields.holds(4, 4) || !fields.holds(fields.u32(4), 2)) return 1;
+  if (!fields.holds(4, 4) || !fields.holds(fields.u32(4), 2)) return std::nullopt;
 
   const size_t directory = fields.u32(4);
   const size_t end = directory + 2 + fields.u16(directory) * entry_size;
@@ -77,7 +76,23 @@ int exif_orientation(std::string_view exif) {
     if (fields.u16(at) != orientation_tag) continue;
     return fields.u16(at + 2) == long_type ? fields.u32(at + 8) : fields.u16(at + 8);
   }
-  return 1;
+  return std::nullopt;
+}
+
+/// The property is an attribute, `tiff:Orientation="6"`, or an element, `<tiff:Orientation>6`.
+std::optional<int> xmp_orientation(std::string_view xmp) {
+  constexpr std::string_view property = "tiff:Orientation";
+  const size_t found = xmp.find(property);
+  if (found == std::string_view::npos) return std::nullopt;
+  const size_t value = xmp.find_first_not_of("=\"'> \t\r\n", found + property.size());
+  if (value == std::string_view::npos || xmp[value] < '1' || xmp[value] > '8') return std::nullopt;
+  return xmp[value] - '0';
+}
+
+}  // namespace
+
+int orientation_in(std::string_view exif, std::string_view xmp) {
+  return exif_orientation(exif).value_or(xmp_orientation(xmp).value_or(1));
 }
 
 Picture turned_upright(Picture picture, int orientation) {

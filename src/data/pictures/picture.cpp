@@ -4,6 +4,7 @@
 
 #include "data/pictures/codecs.hpp"
 #include "data/pictures/orientation.hpp"
+#include "data/pictures/other_formats.hpp"
 #include "data/pictures/raster.hpp"
 #include "graph/errors.hpp"
 #include "graph/text.hpp"
@@ -64,8 +65,8 @@ const PictureFormat* format_by_suffix(const Path& path) {
 [[noreturn]] void refuse_unknown_contents(std::string_view bytes) {
   constexpr std::string_view known = "a JPEG, PNG, WebP, TIFF, BMP or PNM picture";
   if (bytes.empty()) fail("it is empty");
-  if (bytes.starts_with("GIF8")) fail("it is a GIF, not {}", known);
-  if (has_at(bytes, 4, "ftyp")) fail("it is HEIC, AVIF or video, not {}", known);
+  if (const auto format = undecoded_format_in(bytes)) fail("{}", undecoded_reason(*format));
+  if (has_at(bytes, 4, "ftyp")) fail("it is a video, not {}", known);
   if (bytes.starts_with("<")) fail("it is HTML or XML, not {}", known);
   if (bytes.starts_with("version https://git-lfs")) fail("it is a Git LFS pointer, not {}", known);
   fail("it is not {}", known);
@@ -105,7 +106,10 @@ bool holds_picture(const Path& path) {
 bool is_named_like_a_picture(const Path& path) { return format_by_suffix(path) != nullptr; }
 
 Picture read_picture(const Path& path) {
-  return naming_picture_file("read", path, [&] { return decode_upright(read_file(path)); });
+  return naming_picture_file("read", path, [&] {
+    if (is_named_like_camera_raw(path)) fail("{}", undecoded_reason(camera_raw));
+    return decode_upright(read_file(path));
+  });
 }
 
 bool can_write_picture(const Path& path) {

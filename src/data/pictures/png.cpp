@@ -4,6 +4,7 @@
 #include <zlib.h>
 
 #include <bit>
+#include <charconv>
 #include <csetjmp>
 #include <functional>
 
@@ -29,6 +30,35 @@ void relax_png_checks(png_structp png) {
   png_set_user_limits(png, PNG_UINT_31_MAX, PNG_UINT_31_MAX);
   png_set_benign_errors(png, 1);
   png_set_option(png, PNG_SKIP_sRGB_CHECK_PROFILE, PNG_OPTION_ON);
+}
+
+/// The bytes of ImageMagick's text form: an empty line, a name, a length, and then lines of hex.
+std::string raw_profile(std::string_view text) {
+  for (int line = 0; line < 3; ++line) text.remove_prefix(text.find('\n') + 1);
+  std::string digits(text), bytes;
+  std::erase(digits, '\n');
+  for (size_t at = 0; at + 2 <= digits.size(); at += 2) {
+    uint8_t byte = 0;
+    if (std::from_chars(&digits[at], &digits[at + 2], byte, 16).ec != std::errc()) break;
+    bytes += static_cast<char>(byte);
+  }
+  return bytes;
+}
+
+/// Not every libpng knows APNG's chunks. The still picture is a frame only if an fcTL precedes it.
+int64_t count_png_frames(std::string_view bytes) {
+  constexpr size_t signature_size = 8, chunk_overhead = 12;
+  const BinaryFields file(bytes, std::endian::big);
+  int64_t frames = 0;
+  bool is_still_a_frame = false;
+  for (size_t at = signature_size; file.holds(at, chunk_overhead);
+       at += chunk_overhead + file.u32(at)) {
+    const std::string_view name = bytes.substr(at + 4, 4);
+    if (name == "IDAT") break;
+    if (name == "acTL") frames = file.u32(at + 8);
+    if (name == "fcTL") is_still_a_frame = true;
+  }
+  return is_still_a_frame ? frames : frames + 1;
 }
 
 class PngDecoder {
@@ -116,7 +146,19 @@ class PngDecoder {
     png_bytep bytes = nullptr;
     png_uint_32 size = 0;
     png_get_eXIf_1(png_, info_, &size, &bytes);
-    return exif_orientation(as_chars(bytes, size));
+    const std::string exif =
+        size > 0 ? std::string(as_chars(bytes, size)) : raw_profile(text("Raw profile type exif"));
+    return orientation_in(exif, text("XML:com.adobe.xmp"));
+  }
+
+  /// Of a text chunk of any kind; empty if none has the keyword.
+  [[nodiscard]] std::string_view text(std::string_view keyword) const {
+    png_textp chunks = nullptr;
+    const int count = png_get_text(png_, info_, &chunks, nullptr);
+    for (const png_text& chunk : std::span(chunks, count)) {
+      if (chunk.key == keyword && chunk.text != nullptr) return chunk.text;
+    }
+    return {};
   }
 
   static void on_read(png_structp png, png_bytep to, size_t count) {
@@ -212,7 +254,12 @@ class PngEncoder {
 
 }  // namespace
 
-StoredPicture decode_png(std::string_view bytes) { return PngDecoder(bytes).decode(); }
+StoredPicture decode_png(std::string_view bytes) {
+  if (const int64_t frames = count_png_frames(bytes); frames > 1) {
+    fail("it is an animation of {} frames; save each as a file of its own", frames);
+  }
+  return PngDecoder(bytes).decode();
+}
 
 void write_png(PendingFile& file, const Picture& picture) {
   PngEncoder(picture, [&](std::string_view bytes) { file.append(bytes); }).encode();

@@ -40,6 +40,8 @@ class PnmDecoder {
       }
       store_row(raster, y, row);
     }
+    skip_blanks();
+    if (begins_like_pnm(rest_)) fail("it has several frames; save each as a file of its own");
     return raster;
   }
 
@@ -63,10 +65,7 @@ class PnmDecoder {
   }
 
   uint32_t take_number(size_t most_digits = std::string_view::npos) {
-    do {
-      skip_comment();
-      skip_to(rest_.find_first_not_of(pnm_blanks));
-    } while (rest_.starts_with('#'));
+    skip_blanks();
     if (rest_.empty()) fail("it is truncated");
     const std::string_view digits = rest_.substr(0, most_digits);
     uint32_t number = 0;
@@ -77,6 +76,13 @@ class PnmDecoder {
     return number;
   }
 
+  /// Comments count as blanks.
+  void skip_blanks() {
+    do {
+      skip_comment();
+      skip_to(rest_.find_first_not_of(pnm_blanks));
+    } while (rest_.starts_with('#'));
+  }
   void skip_comment() {
     if (rest_.starts_with('#')) skip_to(rest_.find_first_of("\r\n"));
   }

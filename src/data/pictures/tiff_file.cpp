@@ -23,8 +23,20 @@ void TiffFile::open(const char* mode) {
   const auto on_close = [](thandle_t) { return 0; };
   handle_.reset(TIFFClientOpenExt("TIFF", mode, this, on_read, on_write, on_seek, on_close, on_size,
                                   nullptr, nullptr, options.get()));
-  if (handle_) failure_ = {};  // libtiff also reports tags that it can do without
-  require(handle_ != nullptr);
+  require_page(handle_ != nullptr);
+}
+
+bool TiffFile::turn_page() {
+  if (TIFFLastDirectory(handle()) != 0) return false;
+  require_page(TIFFReadDirectory(handle()) == 1);
+  return true;
+}
+
+void TiffFile::turn_to_page(tdir_t page) { require_page(TIFFSetDirectory(handle(), page) == 1); }
+
+void TiffFile::require_page(bool is_read) {
+  if (is_read) failure_ = {};  // libtiff also reports tags that it can do without
+  require(is_read);
 }
 
 void TiffFile::require(bool succeeded) const {
@@ -55,10 +67,7 @@ toff_t TiffFile::on_seek(thandle_t self, toff_t offset, int origin) {
   return file.position_ = offset;
 }
 
-toff_t TiffFile::on_size(thandle_t self) {
-  const auto& file = *static_cast<TiffFile*>(self);
-  return file.output_ ? file.output_->size() : file.input_.size();
-}
+toff_t TiffFile::on_size(thandle_t self) { return static_cast<TiffFile*>(self)->size(); }
 
 int TiffFile::on_error(TIFF*, void* self, const char*, const char* format, va_list values) {
   auto& file = *static_cast<TiffFile*>(self);

@@ -20,6 +20,11 @@ class TiffFile {
   TiffFile& operator=(const TiffFile&) = delete;
 
   [[nodiscard]] TIFF* handle() const { return handle_.get(); }
+  /// In bytes.
+  [[nodiscard]] uint64_t size() const { return output_ ? output_->size() : input_.size(); }
+  /// Goes on to the next page, and says whether there was one.
+  bool turn_page();
+  void turn_to_page(tdir_t page);
   /// Throws what libtiff reported, if a call failed or let damage pass.
   void require(bool succeeded) const;
 
@@ -36,6 +41,7 @@ class TiffFile {
 
  private:
   void open(const char* mode);
+  void require_page(bool is_read);
   static tmsize_t on_read(thandle_t self, void* to, tmsize_t count);
   static tmsize_t on_write(thandle_t self, void* from, tmsize_t count);
   static toff_t on_seek(thandle_t self, toff_t offset, int origin);

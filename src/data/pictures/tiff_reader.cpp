@@ -4,8 +4,10 @@
 
 #include "data/pictures/binary_fields.hpp"
 #include "data/pictures/codecs.hpp"
+#include "data/pictures/orientation.hpp"
 #include "data/pictures/raster.hpp"
 #include "data/pictures/tiff_file.hpp"
+#include "data/pictures/tiff_pages.hpp"
 #include "graph/portable.hpp"
 
 namespace convoy::detail {
@@ -19,7 +21,7 @@ std::unique_ptr<T, decltype(&std::free)> untouched_zeros(size_t count) {
   return {zeros, std::free};
 }
 
-/// What a pixel's samples are: its colours, then perhaps alpha, then any that are left out.
+/// What a pixel's samples are: its colours, then perhaps alpha, then perhaps padding.
 struct TiffSamples {
   explicit TiffSamples(const TiffFile& tiff)
       : count(tiff.get<uint16_t>(TIFFTAG_SAMPLESPERPIXEL)),
@@ -35,15 +37,18 @@ struct TiffSamples {
       has_alpha = is_premultiplied || extras[0] == EXTRASAMPLE_UNASSALPHA;
     }
     require_known_depth(tiff);
-    // Further channels beside grey are measurements, and dropping them would go unnoticed.
-    constexpr int most_beside_colour = 8;
-    if (count < colours || count > (colours == 1 ? 1 + has_alpha : most_beside_colour)) {
-      fail("its {} channels are neither grey nor colour; save them as a .npy array", count);
-    }
+    is_padded = model == PHOTOMETRIC_RGB && count == 4 && !has_alpha;
+    if (count != colours + has_alpha + is_padded) refuse_channels();
+  }
+
+  [[noreturn]] void refuse_channels() const {
+    fail("its {} channels are neither grey nor colour; save them as a .npy array", count);
   }
 
   int count, bits, model, colours;
   bool has_alpha = false, is_premultiplied = false;
+  /// RGBX, if the fourth sample turns out to hold nothing. It may as well be a band of infrared.
+  bool is_padded = false;
 
  private:
   [[nodiscard]] int colours_of_model(const TiffFile& tiff) const {
@@ -185,8 +190,16 @@ Tensor read_tiff_raster(const TiffFile& tiff, const TiffSamples& samples, int64_
   const int channels = std::min(samples.colours, 3) + samples.has_alpha;
   TiffRows rows(tiff, samples, height, width);
   Tensor raster = allocate_raster(is_deep ? DType::u16 : DType::u8, channels, height, width);
+  uint32_t padding = 0;
   for (int64_t y = 0; y < height; ++y) {
-    const std::span<uint16_t> row = convert_tiff_row(rows.read(y), samples);
+    const std::span<uint16_t> stored = rows.read(y);
+    if (samples.is_padded) {
+      if (y == 0 && stored[3] == full) padding = full;
+      for (size_t at = 3; at < stored.size(); at += 4) {
+        if (stored[at] != padding) samples.refuse_channels();
+      }
+    }
+    const std::span<uint16_t> row = convert_tiff_row(stored, samples);
     if (full != new_full && samples.model != PHOTOMETRIC_PALETTE) {
       for (uint16_t& sample : row) sample = rescale(sample, full, new_full);
     }
@@ -227,17 +240,24 @@ Palette read_tiff_palette(const TiffFile& tiff, int bits) {
   return palette;
 }
 
-std::string read_tiff_profile(const TiffFile& tiff) {
+std::string_view tiff_bytes(const TiffFile& tiff, uint32_t tag) {
   uint32_t size = 0;
   const void* bytes = nullptr;
-  TIFFGetField(tiff.handle(), TIFFTAG_ICCPROFILE, &size, &bytes);
-  return std::string(as_chars(bytes, size));
+  TIFFGetField(tiff.handle(), tag, &size, &bytes);
+  return as_chars(bytes, size);
+}
+
+int tiff_orientation(const TiffFile& tiff) {
+  uint16_t orientation = 0;
+  if (TIFFGetField(tiff.handle(), TIFFTAG_ORIENTATION, &orientation) == 1) return orientation;
+  return orientation_in({}, tiff_bytes(tiff, TIFFTAG_XMLPACKET));
 }
 
 }  // namespace
 
 StoredPicture decode_tiff(std::string_view bytes) {
-  const TiffFile tiff(bytes);
+  TiffFile tiff(bytes);
+  turn_to_only_picture(tiff);
   const int64_t height = tiff.get<uint32_t>(TIFFTAG_IMAGELENGTH);
   const int64_t width = tiff.get<uint32_t>(TIFFTAG_IMAGEWIDTH);
   require_plausible_size(height, width);
@@ -252,7 +272,7 @@ StoredPicture decode_tiff(std::string_view bytes) {
   Picture picture = picture_from_raster(samples.model == PHOTOMETRIC_YCBCR
                                             ? read_tiff_ycbcr(tiff, height, width)
                                             : read_tiff_raster(tiff, samples, height, width));
-  picture.colour_profile = read_tiff_profile(tiff);
+  picture.colour_profile = tiff_bytes(tiff, TIFFTAG_ICCPROFILE);
   if (samples.model == PHOTOMETRIC_PALETTE) {
     const Tensor alpha = picture.alpha;
     picture = picture_from_indices(picture.pixels, read_tiff_palette(tiff, samples.bits),
@@ -262,7 +282,7 @@ StoredPicture decode_tiff(std::string_view bytes) {
   // A WebP strip may be lossless, but the tags do not say.
   picture.is_lossy = samples.model == PHOTOMETRIC_YCBCR || compression == COMPRESSION_JPEG ||
                      compression == COMPRESSION_OJPEG || compression == COMPRESSION_WEBP;
-  return {std::move(picture), tiff.get<uint16_t>(TIFFTAG_ORIENTATION)};
+  return {std::move(picture), tiff_orientation(tiff)};
 }
 
 }  // namespace convoy::detail

@@ -110,12 +110,12 @@ StoredPicture decode_webp(std::string_view bytes) {
     fail("this libwebp is not the version that Convoy was built for");
   }
   require_webp_success(WebPGetFeatures(file.bytes, file.size, &config.input));
-  if (config.input.has_animation) fail("it is an animation");
+  if (config.input.has_animation) fail("it is an animation; save each frame as a file of its own");
 
   Picture picture = picture_from_raster(decode_webp_raster(file, config));
   picture.colour_profile = webp_chunk(file, "ICCP");
   picture.is_lossy = config.input.format != lossless_format;
-  return {std::move(picture), exif_orientation(webp_chunk(file, "EXIF"))};
+  return {std::move(picture), orientation_in(webp_chunk(file, "EXIF"), webp_chunk(file, "XMP "))};
 }
 
 void write_webp(PendingFile& file, const Picture& picture) {
