@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "data/masks/class_checks.hpp"
 #include "graph/errors.hpp"
 #include "train/class_matching.hpp"
 #include "train/data_warnings.hpp"
@@ -18,11 +19,18 @@ void check_masks(const Model& model, const TrainingData& data, Warnings& warning
   const MaskCensus::Tally scored = data.validation.masks.tally(model.masks);
   if (std::ranges::max(scored.pixels) == 0)
     fail("no validation mask has one of the training masks' values, {}", classes);
+  if (scored.unknown > 0 && scored.pixels.size() == 2 && std::ranges::min(scored.pixels) == 0) {
+    fail(
+        "the validation masks have another value in place of one of the training masks', {}; give "
+        "them all the same values",
+        classes);
+  }
   if (scored.unknown > 0) {
     warnings.push_back(
         fmt::format("the validation masks have values besides the training masks', {}", classes));
   }
-  std::ranges::copy(data.train.masks.doubts(), std::back_inserter(warnings));
+  check_mask_classes(model.masks, data.train.paired, settings_of(model.recipe).columns().ignore,
+                     warnings);
 }
 
 }  // namespace

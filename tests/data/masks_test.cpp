@@ -93,24 +93,40 @@ TEST(Masks, SoftEdgesAreRounded) {
 TEST(Masks, ClassesBetweenBlackAndWhiteAreNotRounded) {
   std::vector<std::pair<int, int>> numbered{{0, 2000}, {255, 9}};
   for (int level = 1; level < 80; ++level) numbered.emplace_back(level, 3);
-  EXPECT_EQ(format_of({striped_mask(numbered)}).values.size(), 81);
+  EXPECT_EQ(format_of({striped_mask(numbered)}).values.size(), 80);
   EXPECT_EQ(format_of({striped_mask({{0, 9}, {128, 1}, {255, 9}})}).values.size(), 3);
   EXPECT_ERROR(format_of({striped_mask({{0, 90}, {1, 9}, {128, 9}, {255, 9}}, true)}), "with loss");
 }
 
-TEST(Masks, BlendedClassesAndMixedConventionsAreDoubted) {
+TEST(Masks, WhiteAmongClassNumbersIsVoid) {
+  for (const Picture& mask : {grey_mask({0, 1, 255}), grey_mask({0, 12, 15, 255}),
+                              grey_mask({91, 92, 94, 95, 180, 255})}) {
+    EXPECT_THAT(format_of({mask}).ignored, ElementsAre(255));
+    EXPECT_THAT(format_of({mask}, {"none"}).ignored, ElementsAre());
+  }
+  for (const Picture& mask :
+       {grey_mask({0, 255}), grey_mask({0, 128, 255}), grey_mask({0, 29, 76, 150, 255})}) {
+    EXPECT_THAT(format_of({mask}).ignored, ElementsAre());
+  }
+  EXPECT_THAT(format_of({grey_mask({0, 1, 2, 255})}, {"0"}).ignored, ElementsAre(0, 255));
+}
+
+TEST(Masks, BlendedClassesAndMixedConventionsAreRefused) {
   const Picture blended = striped_mask({{0, 9}, {30, 1}, {60, 1}, {90, 1}, {120, 9}});
-  EXPECT_THAT(MaskCensus(blended).doubts(),
-              ElementsAre(testing::HasSubstr("3 of the masks' values")));
-  MaskCensus mixed(striped_mask({{0, 9}, {1, 9}}));
-  mixed.add(MaskCensus(striped_mask({{0, 9}, {255, 9}})));
-  EXPECT_THAT(mixed.doubts(), ElementsAre(testing::HasSubstr("1 where others have 255")));
-  mixed.add(MaskCensus(striped_mask({{1, 9}, {255, 9}})));
-  EXPECT_THAT(mixed.doubts(), ElementsAre());
+  EXPECT_ERROR(format_of({blended}), "3 of the masks' values lie only on edges");
+  EXPECT_EQ(format_of({blended}, {"none"}).values.size(), 5);
+  const Picture thin_lines = striped_mask({{0, 9}, {1, 1}, {0, 9}, {2, 1}, {0, 9}, {3, 1}});
+  EXPECT_EQ(format_of({thin_lines}).values.size(), 4);
+
+  const Picture ones = striped_mask({{0, 9}, {1, 9}}), whites = striped_mask({{0, 9}, {255, 9}});
+  EXPECT_ERROR(format_of({ones, whites}), "1 where others have 255");
+  EXPECT_THAT(format_of({ones, whites}, {"255"}).values, ElementsAre(0, 1));
 }
 
 TEST(Masks, WhatCannotBeAMaskIsRefused) {
   EXPECT_ERROR(format_of({grey_mask({4, 4})}), "only one class");
+  EXPECT_ERROR(format_of({Picture{grey_mask({0, 0, 9}).pixels, grey_mask({0, 255, 255}).pixels}}),
+               "only in their alpha");
   Picture blurred = grey_mask({0, 1, 2, 3});
   blurred.is_lossy = true;
   EXPECT_ERROR(format_of({blurred}), "compressed with loss");

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 #include <numeric>
 #include <set>
+#include <utility>
 
 #include "data/masks/values.hpp"
 #include "graph/errors.hpp"
@@ -23,6 +24,41 @@ void count_value(std::map<int64_t, int64_t>& counts, int64_t value, int64_t pixe
 
 bool forms_areas(int64_t flat_pixels, int64_t all_pixels) { return 10 * flat_pixels > all_pixels; }
 
+/// Whether one colour is both opaque and transparent, so that only the alpha tells them apart.
+bool draws_in_alpha(const Picture& mask) {
+  if (!mask.alpha.defined() || mask.indices.defined()) return false;
+  const Tensor alpha = with_depth(mask.alpha, DType::u8);
+  std::span<uint8_t> rest = levels_of<uint8_t>(alpha);
+  std::set<int64_t> opaque, transparent;
+  for_each_colour_run(mask.pixels, [&](int64_t colour, int64_t length) {
+    const auto [least, most] = std::ranges::minmax(rest.first(length));
+    if (least == 0) transparent.insert(colour);
+    if (most == 255) opaque.insert(colour);
+    rest = rest.subspan(length);
+  });
+  return std::ranges::any_of(transparent, [&](int64_t colour) { return opaque.contains(colour); });
+}
+
+/// Whether the last value is white, and the others are classes' numbers: small, or close together.
+/// Levels that were chosen to be seen are spread out.
+bool ends_in_void(const MaskFormat& format) {
+  constexpr int64_t small_number = 32, close_together = 3;
+  std::vector<int64_t> levels = format.values;
+  if (format.form == Form::colour) {
+    for (int64_t& level : levels) {
+      if (level % grey_step != 0) return false;
+      level /= grey_step;
+    }
+  }
+  if (levels.size() < 3 || (levels.back() != 255 && levels.back() != 65535)) return false;
+  levels.pop_back();
+  if (levels.back() <= small_number) return true;
+  std::vector<int64_t> gaps;
+  for (size_t i = 1; i < levels.size(); ++i) gaps.push_back(levels[i] - levels[i - 1]);
+  std::ranges::sort(gaps);
+  return gaps[gaps.size() / 2] <= close_together;
+}
+
 }  // namespace
 
 MaskCensus::MaskCensus(const Picture& mask)
@@ -31,6 +67,9 @@ MaskCensus::MaskCensus(const Picture& mask)
       has_colour_(mask.pixels.dim(1) == 3),
       is_lossy_(mask.is_lossy) {
   if (mask.pixels.dtype() == DType::f32) fail("a mask needs whole numbers from 0 to 65535");
+  if (draws_in_alpha(mask)) {
+    fail("its classes differ only in their alpha; give each class a colour of its own");
+  }
   if (is_deep_grey(mask)) {
     for_each_level_run<uint16_t>(mask.pixels, [&](int64_t level, int64_t length) {
       count_value(deep_levels_, level, length);
@@ -120,20 +159,22 @@ bool MaskCensus::is_two_tone() const {
 }
 
 MaskFormat MaskCensus::format(const std::vector<std::string>& ignore) const {
-  if (!shares_a_palette_ && ignore.empty() && is_two_tone())
+  std::set unmatched(ignore.begin(), ignore.end());
+  unmatched.erase(std::string(no_void));
+  if (!shares_a_palette_ && unmatched.empty() && is_two_tone())
     return {.values = {0, 255}, .is_two_tone = true};
   if (is_lossy_ && colours_.size() > 2) {
     fail("the masks are compressed with loss, which has blurred their classes; save them as PNG");
   }
   MaskFormat format{form()};
   if (format.form == Form::palette) format.palette = palette_;
-  std::set unmatched(ignore.begin(), ignore.end());
   for (const auto& [value, pixels] : counts_as(format)) {
     (unmatched.erase(format.name_of(value)) > 0 ? format.ignored : format.values).push_back(value);
   }
   if (format.values.size() > MaskFormat::unknown_class) {
     fail(
-        "the masks have more than {} values, so they do not name classes; for pictures as "
+        "the masks have more than {} values, so they do not name classes; give the objects of a "
+        "class one value or, for pictures as "
         "targets, use --task translate",
         MaskFormat::unknown_class);
   }
@@ -141,26 +182,43 @@ MaskFormat MaskCensus::format(const std::vector<std::string>& ignore) const {
     fail<UsageError>("no mask has the value {} to ignore; they have {}", *unmatched.begin(),
                      fmt::join(format.class_names(), ", "));
   }
-  if (format.values.size() < 2)
-    fail("the masks have only one class; their alpha, if any, is not read");
+  if (format.values.size() < 2) fail("the masks have only one class");
+  if (takes_values_as_they_are(ignore)) return format;
+  if (const auto signs = doubts(); !signs.empty() && format.values.size() > 2) {
+    fail<UsageError>("{}; if each value is a class, give --ignore none", signs.front());
+  }
+  if (ends_in_void(format)) {
+    format.ignored.push_back(format.values.back());
+    format.values.pop_back();
+  }
   return format;
 }
 
 std::vector<std::string> MaskCensus::doubts() const {
-  if (is_two_tone()) return {};
-  int64_t on_edges = 0;
+  // Blending makes values between those of the areas that meet, on a minority of the pixels.
+  int64_t on_edges = 0, pending = 0, edge_pixels = 0;
+  bool is_above_an_area = false;
   for (size_t level = 0; level < all_.size(); ++level) {
-    if (all_.at(level) > 0 && !forms_areas(flat_.at(level), all_.at(level))) ++on_edges;
+    if (forms_areas(flat_.at(level), all_.at(level))) {
+      on_edges += std::exchange(pending, 0);
+      is_above_an_area = true;
+    } else if (all_.at(level) > 0) {
+      edge_pixels += all_.at(level);
+      if (is_above_an_area) ++pending;
+    }
   }
-  if (on_edges >= many_edge_values) {
+  if (on_edges >= many_edge_values &&
+      2 * edge_pixels < std::accumulate(all_.begin(), all_.end(), int64_t{0})) {
     return {
-        fmt::format("{} of the masks' values form no areas, yet each is a class; masks must be "
-                    "resized without blending, by the nearest pixel",
+        fmt::format("{} of the masks' values lie only on edges, as blending leaves them; resize "
+                    "masks by the nearest pixel",
                     on_edges)};
   }
   if (colours_.size() == 3 && all_[0] > 0 && all_[1] > 0 && all_[255] > 0 &&
       !has_one_beside_white_) {
-    return {"some masks have 1 where others have 255, and these are taken for two classes"};
+    return {
+        "some masks have 1 where others have 255; give them all the same values or, if 255 is "
+        "void, give --ignore 255"};
   }
   return {};
 }

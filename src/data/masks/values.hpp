@@ -81,6 +81,14 @@ inline bool is_grey(const MaskFormat& format) {
   return format.form == MaskFormat::Form::grey || format.form == MaskFormat::Form::grey16;
 }
 
+/// Among the values to ignore, it says that the masks mean what they hold: none is void unless it
+/// is named, and every other is a class.
+inline constexpr std::string_view no_void = "none";
+
+inline bool takes_values_as_they_are(const std::vector<std::string>& ignore) {
+  return std::ranges::count(ignore, no_void) > 0;
+}
+
 /// Whether pixels go to the nearer of black and white.
 inline bool rounds_tones(const MaskFormat& format, bool is_lossy) {
   const int64_t white = format.form == MaskFormat::Form::colour ? 255 * grey_step : 255;
