@@ -2,6 +2,8 @@
 #include <algorithm>
 
 #include "commands.hpp"
+#include "data/masks/class_checks.hpp"
+#include "data/readers/folder_doubts.hpp"
 #include "data/readers/source.hpp"
 #include "data/survey.hpp"
 #include "graph/errors.hpp"
@@ -58,7 +60,8 @@ void add_classes(const std::vector<std::string>& names, const std::vector<int64_
   }
 }
 
-void add_targets(const SurveyedSamples& samples, const ColumnChoices& columns, Description& part) {
+void add_targets(const SurveyedSamples& samples, const ColumnChoices& columns, Description& part,
+                 Warnings& warnings) {
   add_classes(samples.labels.names, samples.labels.counts(), "sample", part);
   if (!samples.numbers.empty()) {
     const auto [least, most] = std::ranges::minmax(samples.numbers.values);
@@ -68,6 +71,7 @@ void add_targets(const SurveyedSamples& samples, const ColumnChoices& columns, D
   }
   if (!samples.are_masks || samples.count() == 0) return;
   const MaskFormat masks = samples.masks.format(columns.ignore);
+  check_mask_classes(masks, samples.paired, columns.ignore, warnings);
   add_classes(masks.class_names(), samples.masks.tally(masks).pixels, "pixel", part);
 }
 
@@ -81,10 +85,13 @@ Description describe_part(const DataSource& data, Part which, const ColumnChoice
   add_pictures(samples.facts, "pictures", part);
   add_pictures(samples.paired_facts, samples.are_masks ? "masks" : "targets", part);
   Warnings warnings = samples.warnings;
-  std::ranges::copy(samples.masks.doubts(), std::back_inserter(warnings));
+  if (const auto doubt = doubt_about_folders(samples, data.path())) {
+    warnings.push_back(
+        samples.labels.empty() ? *doubt : fmt::format("{}; {}", *doubt, if_folders_are_classes));
+  }
   try {
     add_columns(samples, columns, part, warnings);
-    add_targets(samples, columns, part);
+    add_targets(samples, columns, part, warnings);
   } catch (const Error& error) {
     // What would stop a run is one more thing to report here.
     warnings.emplace_back(error.what());

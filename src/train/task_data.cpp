@@ -1,6 +1,7 @@
 #include "train/task_data.hpp"
 
 #include "data/encoding.hpp"
+#include "data/readers/folder_doubts.hpp"
 #include "data/tables/table_samples.hpp"
 #include "graph/errors.hpp"
 
@@ -42,8 +43,14 @@ bool Demand::is_met_by(const Samples& samples) const {
 Samples Demand::take(Samples samples, std::string_view origin) const {
   if (!is_met_by(samples)) {
     const bool lacks_pictures = answers_by_pixel(task) && samples.pictures.empty();
-    fail<MissingTargets>("{} does not suit the task {}, which needs {}", origin, to_string(task),
-                         lacks_pictures ? "pictures" : what_is_needed(task));
+    const auto doubt = doubt_about_folders(samples, origin);
+    fail<MissingTargets>("{} does not suit the task {}, which needs {}{}", origin, to_string(task),
+                         lacks_pictures ? "pictures" : what_is_needed(task),
+                         doubt ? ": " + *doubt : "");
+  }
+  if (const auto doubt =
+          answers_by_pixel(task) ? doubt_about_pictures(samples, origin) : std::nullopt) {
+    fail("{}; or give a folder that holds only the pictures to learn from", *doubt);
   }
   if (task != Task::classify) samples.labels = {};
   for (std::string& name : samples.labels.names) name = name_in_utf8(name);
@@ -58,6 +65,12 @@ Samples Demand::take(Samples samples, std::string_view origin) const {
 }
 
 Task task_for(const Samples& samples, std::string_view origin) {
+  if (const auto doubt = doubt_about_folders(samples, origin)) {
+    fail<UsageError>("{}; {}", *doubt,
+                     samples.labels.empty()
+                         ? "for the pictures alone, give --task upscale, denoise or colorize"
+                         : if_folders_are_classes);
+  }
   if (!samples.labels.empty()) return Task::classify;
   if (!samples.numbers.empty()) return Task::regress;
   if (!samples.paired.empty()) return samples.are_masks ? Task::segment : Task::translate;
@@ -71,7 +84,8 @@ Task task_for(const Samples& samples, std::string_view origin) {
         origin, skipped.file);
   }
   fail<UsageError>(
-      "{} holds pictures without labels or targets; give --task upscale, denoise or colorize",
+      "{} holds pictures without labels or targets; give --task upscale, denoise or colorize, or "
+      "sort them into a folder for each of two or more classes",
       origin);
 }
 

@@ -17,7 +17,7 @@ struct Demand {
   [[nodiscard]] bool is_met_by(const Samples& samples) const;
 };
 
-/// The task that the targets suggest. Throws a UsageError if there are none.
+/// The task that the targets suggest. Throws a UsageError if there are none, or they are in doubt.
 Task task_for(const Samples& samples, std::string_view origin);
 
 /// Throws unless the samples have as many numbers each as a model gives.

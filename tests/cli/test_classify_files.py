@@ -96,6 +96,29 @@ def test_a_truncated_picture_stops_everything_unless_it_is_skipped(convoy, tmp_p
     assert [row["count"] for row in found["classes"]] == [10, 10, 9]
 
 
+def test_a_picture_in_another_format_stops_everything_unless_it_is_skipped(convoy, tmp_path):
+    folder, path = write_classes(tmp_path / "data", 30), tmp_path / "m"
+    other = save(blocks(0), folder / "top/moving.gif")
+    commands = [
+        ("train", folder, "-o", path, *QUICK),
+        ("eval", path, folder),
+        ("predict", path, folder),
+    ]
+    for command in commands:
+        assert f"{other}: its format is GIF" in convoy.refusal(*command)
+        lenient = convoy.run(*command, "--skip-bad")
+        assert lenient.returncode == 0
+        assert str(other) in lenient.stderr
+    assert [row["file"] for row in convoy.result("info", folder)["unreadable"]] == [str(other)]
+
+
+@pytest.mark.parametrize("kind", ["TIFF", "PNG", "MPO", "WEBP"])
+def test_a_file_of_several_pictures_is_refused(convoy, model, kind, tmp_path):
+    further = [Image.fromarray(blocks(1))]
+    path = save(blocks(0), tmp_path / "a.jpg", format=kind, save_all=True, append_images=further)
+    assert "as a file of its own" in convoy.refusal("predict", model, path)
+
+
 def test_differences_below_eight_bits_are_learnt(convoy, tmp_path):
     for i, (pixels, label) in enumerate(zip(*pictures_and_labels(90), strict=True)):
         save(np.uint16(2000) + pixels // 4, tmp_path / "data" / CLASSES[label] / f"{i}.tif")
@@ -172,12 +195,12 @@ def test_changed_data_is_not_passed_off_as_unseen(convoy, tmp_path):
 def test_what_may_be_a_misunderstanding_gets_a_warning(convoy, tmp_path):
     for i in range(4):
         save(blocks(i), tmp_path / f"data/noisy/{i}.png")
-        save(blocks(i), tmp_path / f"data/clean/{i}.png")
+        save(blocks(4 + i), tmp_path / f"data/clean/{i}.png")
         save(blocks(i)[..., 0] * np.uint16(16), tmp_path / f"val/{i % 2}/{i}.png")
-    save(blocks(0), tmp_path / "data/clean/moving.gif")
+    (tmp_path / "data/clean/notes.txt").write_text("From Tuesday.")
     flags = ("-o", tmp_path / "m", "--val", tmp_path / "val", "--steps", 1)
     said = convoy.run("train", tmp_path / "data", *flags).stderr
-    for warning in ("if those are pairs", "left out 1 file", "'0' is 'clean'", "number of bits"):
+    for warning in ("left out 1 file", "'0' is 'clean'", "number of bits"):
         assert warning in said
     assert "number of bits" in convoy.run("predict", tmp_path / "m", tmp_path / "val").stderr
 

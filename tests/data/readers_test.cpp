@@ -83,12 +83,33 @@ TEST_F(DataLayout, WhatIsNoSampleIsListed) {
   make({"a/1.jpg", "a/notes.txt", "b/1.jpg", "empty/", "cover.png"});
   put("b/scan", grey_pixel_file);
   ASSERT_EQ(mkfifo((root_ / "b/pipe.png").c_str(), 0600), 0);
-  const Samples samples = train();
+  EXPECT_ERROR(train({.targets = TargetKind::labels}), "cover.png: it lies in no class folder");
+  EXPECT_EQ(train().count(), 4);
+  const Samples samples = train({.skip_bad = true});
   EXPECT_THAT(names(samples.pictures), ElementsAre("a/1.jpg", "b/1.jpg", "b/scan"));
   EXPECT_THAT(samples.skipped, ElementsAre(is_skipped("notes.txt", "not a picture"),
                                            is_skipped("pipe.png", "not a regular file"),
                                            is_skipped("cover.png", "no class folder")));
   EXPECT_THAT(samples.warnings, ElementsAre(HasSubstr("empty holds no pictures")));
+}
+
+TEST_F(DataLayout, APictureInAnotherFormatIsMissedUnlessOneStandsInForIt) {
+  make({"a/1.jpg", "a/1.CR2", "b/1.heic", "b/1.heic.png"});
+  put("b/2.avif", grey_pixel_file);
+  put("b/clip.mp4", "....ftypmp42");
+  EXPECT_THAT(names(train().pictures), ElementsAre("a/1.jpg", "b/1.heic.png", "b/2.avif"));
+  EXPECT_THAT(train().warnings, ElementsAre(HasSubstr("1 file that Convoy does not decode")));
+  put("b/3.nef", "II*" + std::string(9, '\0'));
+  put("b/scan", std::string(128, ' ') + "DICM");
+  EXPECT_ERROR(train(), "3.nef: its format is camera raw");
+  EXPECT_ERROR(read_inputs(root_ / "b/scan", nullptr).pictures.read(0), "its format is DICOM");
+  EXPECT_EQ(read_inputs(root_, nullptr, true).unreadable(), 2);
+}
+
+TEST_F(DataLayout, ALogoDoesNotHideATable) {
+  make({"logo.svg"});
+  put("iris.csv", "size,kind\n1.5,a\n2.5,b\n");
+  EXPECT_EQ(train().table.count(), 2);
 }
 
 TEST_F(DataLayout, ClassNamesMayBeNumbers) {
@@ -120,7 +141,7 @@ TEST_F(DataLayout, PartsAreFoundByName) {
   EXPECT_ERROR(source("two").load(Part::val, {}), "two has no val part");
 
   link("two/val", "gone");
-  EXPECT_THAT(source("two").load(Part::train, {}).warnings, ElementsAre(HasSubstr("broken link")));
+  EXPECT_ERROR(source("two").load(Part::train, {}), "val: it is a broken link");
 
   make({"one/val/a.jpg"});
   EXPECT_ERROR(source("one"), "look like the val part");
@@ -159,12 +180,15 @@ TEST_F(DataLayout, LinksAreFollowedOnceAndLoopsEnd) {
 
 TEST_F(DataLayout, BrokenLinksAreReported) {
   make({"a/1.jpg", "b/1.jpg"});
+  link("notes.txt", "gone");
+  EXPECT_THAT(train().warnings, ElementsAre(HasSubstr("txt is left out: it is a broken link")));
   link("c", "gone");
-  EXPECT_THAT(train().warnings, ElementsAre(HasSubstr("c is left out: it is a broken link")));
+  EXPECT_ERROR(train(), "c: it is a broken link");
   link("a/2.jpg", "gone.jpg");
   EXPECT_ERROR(train(), "2.jpg: it is a broken link");
   EXPECT_THAT(train({.skip_bad = true}).skipped,
-              ElementsAre(is_skipped("2.jpg", "gone.jpg"), is_skipped("c", "broken link")));
+              ElementsAre(is_skipped("2.jpg", "gone.jpg"), is_skipped("c", "broken link"),
+                          is_skipped("notes.txt", "broken link")));
 }
 
 TEST_F(DataLayout, PicturesPairByStem) {

@@ -1,8 +1,10 @@
 #include "data/readers/folder.hpp"
 
 #include <algorithm>
+#include <map>
 #include <set>
 
+#include "data/pictures/other_formats.hpp"
 #include "data/readers/names.hpp"
 #include "graph/errors.hpp"
 
@@ -25,22 +27,42 @@ Folder::Kind kind_of(const fs::directory_entry& entry) {
   return is_within(fs::canonical(entry.path().parent_path(), error), target) ? loop : folder;
 }
 
+/// A folder's pictures by their stems.
+using PicturesByName = std::map<std::string, std::string>;
+
+PicturesByName pictures_by_name(const Folder& folder) {
+  PicturesByName pictures;
+  for (const Folder::Entry& entry : folder.entries()) {
+    if (entry.kind == Folder::Kind::picture) pictures.emplace(Path(entry.name).stem(), entry.name);
+  }
+  return pictures;
+}
+
 class PictureWalk {
  public:
   explicit PictureWalk(const Folder& top) : top_(fs::canonical(top.path())) { visit(top, top_); }
 
-  PictureListing take() { return std::move(listing_); }
+  PictureListing take() {
+    if (!converted_.empty()) {
+      listing_.warnings.push_back(fmt::format(
+          "left out {} that Convoy does not decode, such as {}, for the pictures of the same stems",
+          counted(std::ssize(converted_), "file"), converted_.front()));
+    }
+    return std::move(listing_);
+  }
 
  private:
   /// `real` is the folder's path without links.
   void visit(const Folder& folder, const Path& real) {
     const std::string prefix = folder.path() / "";
+    const PicturesByName pictures =
+        folder.has(Folder::Kind::other_file) ? pictures_by_name(folder) : PicturesByName();
     for (const Folder::Entry& entry : folder.entries()) {
       std::string path = prefix + entry.name;
       switch (entry.kind) {
         using enum Folder::Kind;
         case picture: listing_.files.push_back(std::move(path)); break;
-        case other_file: add_if_picture(path); break;
+        case other_file: add_if_picture(path, pictures); break;
         case broken_link: report_broken_link(path); break;
         case loop: skip(path, "it leads back to a folder that holds it"); break;
         case special: skip(path, "it is not a regular file"); break;
@@ -71,24 +93,29 @@ class PictureWalk {
                                 [](const Path& name) { return is_hidden(name.native()); });
   }
 
-  void add_if_picture(const std::string& path) {
-    try {
-      if (!holds_picture(path)) return skip(path, "it is not a picture");
-      listing_.files.push_back(path);
-    } catch (const Error&) {
-      skip(path, "it cannot be read");
+  void add_if_picture(const Path& path, const PicturesByName& beside) {
+    const std::optional<std::string_view> format = undecoded_format_of(path);
+    if (!format) {
+      return holds_picture(path) ? listing_.files.push_back(path)
+                                 : skip(path, "it is not a picture");
     }
+    // Cameras save a JPEG beside each raw file, and converters one beside each original.
+    auto twin = beside.find(path.stem());
+    if (twin == beside.end()) twin = beside.find(path.filename());
+    if (twin == beside.end()) return listing_.missing.push_back({path, undecoded_reason(*format)});
+    skip(path, fmt::format("its format is {}, and {} is read in its place", *format, twin->second));
+    if (format != camera_raw) converted_.push_back(path);
   }
 
   void report_broken_link(const std::string& path) {
     std::error_code ignored;
     const std::string reason =
         fmt::format("it is a broken link to {}", fs::read_symlink(path, ignored).string());
-    if (is_named_like_a_picture(path)) {
+    // Without a suffix it may have been a folder, and so a whole class.
+    if (is_named_like_a_picture(path) || !Path(path).has_extension()) {
       listing_.missing.push_back({path, reason});
     } else {
       skip(path, reason);
-      // It may have been a whole class.
       listing_.warnings.push_back(fmt::format("{} is left out: {}", path, reason));
     }
   }
@@ -99,6 +126,8 @@ class PictureWalk {
 
   Path top_;
   std::set<Path> entered_;
+  /// Files in other formats that seem to have been converted, and only their names say so.
+  std::vector<std::string> converted_;
   PictureListing listing_;
 };
 

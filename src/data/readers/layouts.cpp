@@ -134,6 +134,11 @@ PartReaders look_through(const Path& wrapper, const Surroundings& surroundings) 
   return readers;
 }
 
+bool only_undecoded(const PartReader& reader) {
+  return reader.layout == plain_pictures_layout &&
+         reader.read({.targets = TargetKind::none, .skip_bad = true}).count() == 0;
+}
+
 /// Pictures come before the tables and arrays beside them, unless those make several parts.
 PartReaders find_by_contents(const Folder& folder, const Surroundings& surroundings,
                              const TableFiles& tables) {
@@ -143,7 +148,9 @@ PartReaders find_by_contents(const Folder& folder, const Surroundings& surroundi
   if (pictures.empty()) return find_tables_and_arrays(folder, tables);
   try {
     PartReaders files = one_for_each_part(find_tables_and_arrays(folder, tables));
-    return files.size() > 1 ? files : pictures;
+    // A logo in a format that is not decoded does not stand in a table's way.
+    const bool prevail = files.size() > 1 || (!files.empty() && only_undecoded(pictures[0]));
+    return prevail ? files : pictures;
   } catch (const Error&) {
     return pictures;  // those files are no data set, and are listed as skipped
   }
@@ -159,6 +166,15 @@ PartReaders recognize(const Folder& folder, const Surroundings& surroundings) {
   return found.empty() ? find_by_contents(folder, surroundings, tables) : found;
 }
 
+/// Without the part that a broken link is named for, another would be scored or trained on.
+void require_part(PartReader& reader, const Path& link) {
+  reader.read = [link, read = reader.read](const ReadOptions& options) {
+    Samples samples = read(options);
+    skip_or_refuse(samples, {link, "it is a broken link"}, options);
+    return samples;
+  };
+}
+
 /// Has the first reader list whatever else the folder holds.
 void note_what_is_unread(const Folder& folder, PartReaders& readers) {
   std::vector<Path> sources;
@@ -172,7 +188,10 @@ void note_what_is_unread(const Folder& folder, PartReaders& readers) {
       continue;
     }
     if (entry.kind == Folder::Kind::broken_link) {
-      // It may have been a whole part.
+      if (part_named_in(words_of(entry.name))) {
+        for (PartReader& reader : readers) require_part(reader, path);
+        continue;
+      }
       readers[0].warnings.push_back(path.string() + " is left out: it is a broken link");
     }
     readers[0].passed_over.push_back({path, "no part of the data is read from it"});

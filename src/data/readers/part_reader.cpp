@@ -33,7 +33,9 @@ void set_targets(Samples& samples, Labels labels, TargetKind kind, const std::st
 }
 
 void skip_or_refuse(Samples& samples, Skipped bad, const ReadOptions& options) {
-  if (!options.skip_bad) fail("cannot use {}: {}", bad.file, bad.reason);
+  if (!options.skip_bad) {
+    fail("cannot use {}: {}; --skip-bad leaves such files out", bad.file, bad.reason);
+  }
   bad.is_unreadable = true;
   samples.skipped.push_back(std::move(bad));
 }

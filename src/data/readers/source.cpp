@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "data/pictures/other_formats.hpp"
 #include "data/readers/array_files.hpp"
 #include "data/readers/cifar.hpp"
 #include "data/readers/idx.hpp"
@@ -99,7 +100,8 @@ Samples read_inputs(const Path& path, const TableFormat* format, bool skip_bad) 
   if (is_named_npy(path) || is_named_npz(path) || !find_cifar_files({path}).empty()) {
     return read_last_part(DataSource(path), options);
   }
-  if (is_named_like_a_picture(path) || holds_picture(path)) {
+  if (is_named_like_a_picture(path) || holds_picture(path) ||
+      (format == nullptr && undecoded_format_of(path))) {
     return {.pictures = PictureSet({path.string()})};
   }
   if (holds_idx_pictures(path)) return {.pictures = PictureSet(path, read_idx_pictures(path))};

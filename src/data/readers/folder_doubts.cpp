@@ -1,0 +1,326 @@
+#include "data/readers/folder_doubts.hpp"
+
+#include <algorithm>
+#include <map>
+#include <ranges>
+#include <set>
+#include <unordered_set>
+
+#include "data/readers/pair_inspector.hpp"
+#include "data/readers/picture_folders.hpp"
+#include "data/readers/roles.hpp"
+#include "data/readers/side_files.hpp"
+#include "graph/errors.hpp"
+
+namespace convoy::detail {
+namespace {
+
+namespace fs = std::filesystem;
+using Doubt = std::optional<std::string>;
+
+/// Only so many folders are compared. Among more, a name such as "mask" is just another class.
+constexpr size_t few_folders = 8;
+
+constexpr std::string_view how_to_pair =
+    "put pairs in images/ and masks/, or input/ and target/, under the same names";
+
+NameWords name_of(const Path& folder) { return tokens_of(folder.filename().native()); }
+
+NameWords without_kinds(NameWords tokens, std::initializer_list<WordKind> kinds) {
+  std::erase_if(tokens, [&](const std::string& token) {
+    return std::ranges::count(kinds, kind_of_word(token)) > 0;
+  });
+  return tokens;
+}
+
+/// "image" and "label", or "train" and "trainannot"; but not "face" and "face_mask".
+bool are_named_as_a_pair(const NameWords& inputs, const NameWords& targets) {
+  return !names_a_target(inputs) && names_a_target(targets) &&
+         (has_kind(inputs, WordKind::input) || has_kind(inputs, WordKind::part)) &&
+         without_roles(inputs) == without_roles(targets);
+}
+
+/// "train2017" and "val2017"; but not "train" and "test_tube".
+bool are_named_as_parts(const NameWords& a, const NameWords& b) {
+  using enum WordKind;
+  const auto rest = [](const NameWords& name) {
+    return without_kinds(without_roles(name), {part, number, division});
+  };
+  return has_kind(a, part) && has_kind(b, part) && rest(a) == rest(b);
+}
+
+/// "fold_1" or "images_001"; but not "class_1", or "1".
+bool is_named_as_a_division(const NameWords& name) {
+  using enum WordKind;
+  return name.size() > 1 && kind_of_word(name.back()) == number &&
+         (kind_of_word(name[name.size() - 2]) == division ||
+          without_kinds(name, {input, filler, number}).empty()) &&
+         !without_kinds(name, {number}).empty();
+}
+
+std::string describe_pair(const FilePairs& pairs) {
+  return fmt::format("{} seems to be the mask or target of {}; {}", pairs[0].second, pairs[0].first,
+                     how_to_pair);
+}
+
+/// The pictures of one folder by what sets kinds of them apart: words for roles, the format, and
+/// an addition to another picture's name, as in `1_L.png` beside `1.png`.
+std::map<NameWords, std::vector<std::string>> sort_into_kinds(const PictureGroup& group) {
+  const auto without_suffix = [](std::string_view file) { return file.substr(0, file.rfind('.')); };
+  std::unordered_set<std::string_view> stems;
+  for (const std::string& file : group.files()) stems.insert(without_suffix(file));
+  const NameWords own_name = name_of(group.folder());
+  const size_t prefix = (group.folder() / "").native().size();
+
+  std::map<NameWords, std::vector<std::string>> kinds;
+  for (const std::string& file : group.files()) {
+    const std::string_view stem = without_suffix(file);
+    NameWords kind = tokens_of(stem.substr(std::min(prefix, stem.size())));
+    std::erase_if(kind, [&](const std::string& word) {
+      return std::ranges::count(own_name, word) > 0 ||
+             !(names_a_target({word}) || kind_of_word(word) == WordKind::input);
+    });
+    const size_t addition = stem.find_last_of("_-. ");
+    if (addition != std::string_view::npos && stems.contains(stem.substr(0, addition))) {
+      kind.emplace_back("+");
+    }
+    kind.push_back(Path(file).extension());
+    kinds[kind].push_back(file);
+  }
+  return kinds;
+}
+
+/// The pictures of one part, as they lie in the deepest folder that holds them all.
+class PictureTree {
+ public:
+  explicit PictureTree(const Samples& samples) : samples_(&samples) {
+    const PictureSet& pictures = samples.pictures;
+    std::string shared = pictures.name(0);
+    for (int64_t i = 1; i < pictures.count(); ++i) {
+      const std::string file = pictures.name(i);
+      shared.erase(std::ranges::mismatch(shared, file).in1, shared.end());
+    }
+    const size_t prefix = shared.rfind('/') + 1;
+    root_ = shared.substr(0, prefix);
+    if (root_.has_relative_path()) root_ = root_.parent_path();
+    for (int64_t i = 0; i < pictures.count(); ++i) {
+      std::string file = pictures.name(i);
+      const size_t slash = file.find('/', prefix);
+      auto& files = slash == std::string::npos ? loose_ : folders_[file.substr(0, slash)];
+      files.push_back(std::move(file));
+    }
+    std::vector<const decltype(folders_)::value_type*> by_size;
+    for (const auto& folder : folders_) by_size.push_back(&folder);
+    std::ranges::stable_sort(by_size, std::greater(),
+                             [](const auto* folder) { return folder->second.size(); });
+    by_size.resize(std::min(by_size.size(), few_folders));
+    for (const auto* folder : by_size) largest_.emplace_back(folder->first, folder->second);
+  }
+
+  /// Some of the pictures are the targets of others, by their names or as plain masks.
+  Doubt targets_among_pictures() {
+    for (const PictureGroup& inputs : largest_) {
+      for (const PictureGroup& targets : largest_) {
+        if (&inputs == &targets) continue;
+        if (Doubt doubt = targets_in(targets, inputs)) return doubt;
+      }
+    }
+    // One stray pair in a class proves nothing.
+    size_t found = 0;
+    for (const PictureGroup& group : largest_) {
+      const FilePairs pairs = targets_within(group);
+      found += pairs.size();
+      if (found >= 3) return describe_pair(pairs);
+    }
+    const FilePairs pairs = targets_within({root_, loose_});
+    return pairs.size() >= 3 ? Doubt(describe_pair(pairs)) : std::nullopt;
+  }
+
+  /// Folders have pictures of the same names, and that is no accident of counting.
+  Doubt pictures_in_pairs() {
+    constexpr size_t beyond_chance = 6, few_kinds = 3;
+    for (const PictureGroup& first : largest_) {
+      for (const PictureGroup& second : largest_) {
+        if (&first == &second) continue;
+        const FilePairs pairs = first.pair_with(second);
+        const size_t larger = std::max(first.files().size(), second.files().size());
+        const bool share_names = folders_.size() <= few_kinds && pairs.size() >= beyond_chance &&
+                                 10 * pairs.size() >= 9 * larger && !first.is_only_numbered();
+        if (!share_names && !inspector_.look_alike(pairs)) continue;
+        return fmt::format("{} and {} seem to hold pairs, such as {} and {}; {}",
+                           first.folder().string(), second.folder().string(), pairs[0].first,
+                           pairs[0].second, how_to_pair);
+      }
+    }
+    return std::nullopt;
+  }
+
+  Doubt names_of_parts() {
+    constexpr std::string_view remedy = "name the parts train/, val/ and test/, at the top";
+    for (const PictureGroup& group : largest_) {
+      std::set<Path> inner;
+      for (const std::string& file : group.files()) {
+        const size_t slash = file.find('/', group.folder().native().size() + 1);
+        if (slash != std::string::npos) inner.emplace(file.substr(0, slash));
+      }
+      if (const auto parts = find_parts_among({inner.begin(), inner.end()})) {
+        return fmt::format("{}, which lie inside a class; {}", *parts, remedy);
+      }
+    }
+    const auto names = std::views::keys(folders_);
+    if (const auto parts = find_parts_among({names.begin(), names.end()})) {
+      return fmt::format("{}; {}", *parts, remedy);
+    }
+    return std::nullopt;
+  }
+
+  Doubt names_of_divisions() {
+    const auto names = std::views::keys(folders_);
+    if (folders_.size() < 2 ||
+        !std::ranges::all_of(names, is_named_as_a_division,
+                             [](const std::string& folder) { return name_of(folder); })) {
+      return std::nullopt;
+    }
+    return fmt::format("folders such as {} seem only to divide the pictures; sort them by class",
+                       names.front());
+  }
+
+  /// What the reader passed over: a folder of targets, annotations, or a table.
+  Doubt targets_beside() {
+    std::vector<Path> files, outside;
+    for (const Skipped& skipped : samples_->skipped) {
+      const Path path = skipped.file;
+      std::error_code ignored;
+      if (!fs::is_directory(path, ignored)) {
+        files.push_back(path);
+        if (is_within(root_, path.parent_path())) outside.push_back(path);
+      } else if (!is_within(fs::weakly_canonical(root_, ignored), fs::canonical(path, ignored))) {
+        if (Doubt doubt = look_into(path, files)) return doubt;
+      }
+    }
+    if (const auto file = find_annotations(files, samples_->pictures)) {
+      return fmt::format(
+          "{} seems to annotate the pictures, and Convoy reads no boxes, outlines or points; to "
+          "segment, draw them as masks, and {}",
+          file->string(), how_to_pair);
+    }
+    return samples_->labels.empty() ? std::nullopt : find_rival_table(outside, *samples_);
+  }
+
+  Doubt loose_pictures() {
+    if (loose_.empty() || folders_.size() < 2) return std::nullopt;
+    return fmt::format(
+        "{} lies in no class folder; move such pictures into one, or --skip-bad leaves a few out",
+        loose_[0]);
+  }
+
+ private:
+  static Doubt find_parts_among(std::vector<Path> folders) {
+    std::erase_if(folders,
+                  [](const Path& path) { return !has_kind(name_of(path), WordKind::part); });
+    folders.resize(std::min(folders.size(), few_folders));
+    for (auto first = folders.begin(); first != folders.end(); ++first) {
+      for (auto second = first + 1; second != folders.end(); ++second) {
+        if (!are_named_as_parts(name_of(*first), name_of(*second))) continue;
+        return fmt::format("{} and {} are named like parts", first->string(), second->string());
+      }
+    }
+    return std::nullopt;
+  }
+
+  Doubt targets_in(const PictureGroup& targets, const PictureGroup& inputs) {
+    const NameWords input_name = name_of(inputs.folder()), target_name = name_of(targets.folder());
+    const FilePairs pairs = inputs.pair_with(targets);
+    const bool are_few = folders_.size() <= few_folders;
+    if (pairs.empty()) {
+      if (!are_few || !are_named_as_a_pair(input_name, target_name)) return std::nullopt;
+      return fmt::format("{} is named like the targets of {}; {}", targets.folder().string(),
+                         inputs.folder().string(), how_to_pair);
+    }
+    const bool names_tell =
+        are_few && !names_a_target(input_name) &&
+        (has_kind(target_name, WordKind::annotation) || is_named_for_pictures(inputs.folder()) ||
+         (has_kind(input_name, WordKind::input) && names_a_target(target_name) &&
+          !has_kind(target_name, WordKind::input)) ||
+         are_named_as_a_pair(input_name, target_name));
+    return names_tell || inspector_.are_masked(pairs) ? Doubt(describe_pair(pairs)) : std::nullopt;
+  }
+
+  FilePairs targets_within(const PictureGroup& group) {
+    auto kinds = sort_into_kinds(group);
+    // A kind that few pictures have is an accident of their names.
+    std::erase_if(kinds, [&](const auto& kind) {
+      return 2 * few_folders * kind.second.size() < group.files().size();
+    });
+    if (kinds.size() < 2) return {};
+    std::map<NameWords, PictureGroup> groups;
+    for (auto& [kind, files] : kinds) groups.try_emplace(kind, group.folder(), std::move(files));
+    for (const auto& [input_kind, inputs] : groups) {
+      for (const auto& [target_kind, targets] : groups) {
+        if (&inputs == &targets || names_a_target(input_kind)) continue;
+        FilePairs pairs = inputs.pair_with(targets);
+        if (!pairs.empty() && (names_a_target(target_kind) || inspector_.are_masked(pairs))) {
+          return pairs;
+        }
+      }
+    }
+    return {};
+  }
+
+  /// Adds a passed-over folder's files to `files`. Only one that is named for targets is searched
+  /// to its depth, as any other may be large and unrelated.
+  Doubt look_into(const Path& path, std::vector<Path>& files) try {
+    const Folder folder(path);
+    if (!names_a_target(name_of(path))) {
+      std::ranges::copy(folder.other_files(), std::back_inserter(files));
+      return std::nullopt;
+    }
+    PictureListing listing = list_pictures(folder);
+    for (const Skipped& skipped : listing.skipped) files.emplace_back(skipped.file);
+    for (const Skipped& missing : listing.missing) listing.files.push_back(missing.file);
+    std::vector<std::string> all = loose_;
+    for (const auto& [name, pictures] : folders_)
+      std::ranges::copy(pictures, std::back_inserter(all));
+    const FilePairs pairs = PictureGroup(root_, all).pair_with({path, listing.files});
+    // "seg_pred" beside "seg_train" is no folder of targets.
+    const bool shares_role = names_a_target(name_of(root_));
+    return pairs.empty() || shares_role ? std::nullopt : Doubt(describe_pair(pairs));
+  } catch (const FileError&) {
+    return std::nullopt;  // it is listed as skipped
+  }
+
+  const Samples* samples_;
+  Path root_;
+  /// The pictures below each subfolder, and those that are in none.
+  std::map<std::string, std::vector<std::string>> folders_;
+  std::vector<std::string> loose_;
+  std::vector<PictureGroup> largest_;
+  PairInspector inspector_;
+};
+
+bool were_found_by_listing(const Samples& samples, const Path& data) {
+  std::error_code ignored;
+  return !samples.pictures.empty() && !samples.pictures.is_array() && samples.paired.empty() &&
+         !samples.target_column && fs::is_directory(data, ignored) &&
+         samples.pictures.name(0).starts_with((data / "").native());
+}
+
+}  // namespace
+
+Doubt doubt_about_folders(const Samples& samples, const Path& data) {
+  if (!were_found_by_listing(samples, data)) return std::nullopt;
+  PictureTree tree(samples);
+  for (const auto check : {&PictureTree::targets_among_pictures, &PictureTree::targets_beside,
+                           &PictureTree::names_of_parts, &PictureTree::pictures_in_pairs,
+                           &PictureTree::names_of_divisions, &PictureTree::loose_pictures}) {
+    if (Doubt doubt = (tree.*check)()) return doubt;
+  }
+  return std::nullopt;
+}
+
+Doubt doubt_about_pictures(const Samples& samples, const Path& data) {
+  if (!were_found_by_listing(samples, data)) return std::nullopt;
+  return PictureTree(samples).targets_among_pictures();
+}
+
+}  // namespace convoy::detail

@@ -1,0 +1,143 @@
+#include "data/readers/pair_inspector.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <set>
+
+#include "data/masks/values.hpp"
+#include "data/parallel.hpp"
+
+namespace convoy::detail {
+namespace {
+
+using Glance = PairInspector::Glance;
+using Glances = std::vector<std::array<Glance, 2>>;
+
+constexpr int64_t thumbnail_side = 16;
+/// The correlation of two thumbnails that show the same.
+constexpr double least_likeness = 0.8;
+
+std::vector<double> thumbnail_of(const Tensor& grey) {
+  const auto [height, width] = size_of(grey);
+  const std::span<float> levels = levels_of<float>(grey);
+  const auto cell_of = [](int64_t cell, int64_t length) {
+    const int64_t begin = cell * length / thumbnail_side;
+    return std::pair(begin, std::max(begin + 1, (cell + 1) * length / thumbnail_side));
+  };
+  std::vector<double> cells(thumbnail_side * thumbnail_side);
+  for (int64_t i = 0; i < std::ssize(cells); ++i) {
+    const auto [top, bottom] = cell_of(i / thumbnail_side, height);
+    const auto [left, right] = cell_of(i % thumbnail_side, width);
+    for (int64_t y = top; y < bottom; ++y) {
+      const auto row = levels.subspan(y * width + left, right - left);
+      cells[i] = std::accumulate(row.begin(), row.end(), cells[i]);
+    }
+    cells[i] /= static_cast<double>((bottom - top) * (right - left));
+  }
+  const double mean = std::reduce(cells.begin(), cells.end()) / static_cast<double>(cells.size());
+  for (double& cell : cells) cell -= mean;
+  return cells;
+}
+
+/// What JPEG leaves of a mask of two classes.
+bool is_black_and_white(const Tensor& grey) {
+  const std::span<float> levels = levels_of<float>(grey);
+  const int64_t black = std::ranges::count_if(levels, [](float level) { return level < 0.1F; });
+  const int64_t white = std::ranges::count_if(levels, [](float level) { return level > 0.9F; });
+  return black > 0 && white > 0 && 50 * (black + white) >= 49 * std::ssize(levels);
+}
+
+Glance glance_of(const Picture& picture) {
+  constexpr int64_t few_values = 64, many_values = 128, least_area = 40;
+  std::set<int64_t> values;
+  int64_t runs = 0;
+  const auto count_run = [&](int64_t value, int64_t) {
+    ++runs;
+    if (std::ssize(values) <= many_values) values.insert(value);
+  };
+  if (is_deep_grey(picture)) {
+    for_each_level_run<uint16_t>(picture.pixels, count_run);
+  } else {
+    for_each_colour_run(picture.pixels, count_run);
+  }
+  const Tensor grey = with_depth(with_channels(picture.pixels, 1), DType::f32);
+  const int64_t pixels = grey.size(), count = std::ssize(values);
+  const bool has_flat_areas =
+      3 * runs <= pixels && count <= few_values && pixels >= least_area * count;
+  const bool is_mask = has_flat_areas || (picture.is_lossy && is_black_and_white(grey));
+  // Handwriting and drawings are neither.
+  const bool is_photograph = !is_mask && (2 * runs > pixels || count > many_values);
+  return {size_of(grey), count == 1, is_mask, is_photograph, thumbnail_of(grey)};
+}
+
+/// Takes from the thumbnails on one side what they have in common, as all faces have a shape.
+void centre_thumbnails(Glances& glances, size_t side) {
+  for (int64_t cell = 0; cell < thumbnail_side * thumbnail_side; ++cell) {
+    double sum = 0;
+    for (const auto& pair : glances) sum += pair.at(side).thumbnail[cell];
+    for (auto& pair : glances) {
+      pair.at(side).thumbnail[cell] -= sum / static_cast<double>(glances.size());
+    }
+  }
+}
+
+double correlation(const std::vector<double>& a, const std::vector<double>& b) {
+  constexpr double rounding = 1e-12;
+  const auto dot = [](const auto& x, const auto& y) {
+    return std::inner_product(x.begin(), x.end(), y.begin(), 0.0);
+  };
+  return dot(a, b) / std::sqrt((dot(a, a) + rounding) * (dot(b, b) + rounding));
+}
+
+bool holds_for_most(const Glances& glances, const auto& test) {
+  return !glances.empty() && 4 * std::ranges::count_if(glances, test) >= 3 * std::ssize(glances);
+}
+
+}  // namespace
+
+bool PairInspector::are_masked(const FilePairs& pairs) {
+  const Glances glances = glance_at(pairs);
+  return std::ranges::any_of(glances, [](const auto& pair) { return !pair[1].is_blank; }) &&
+         holds_for_most(glances, [](const auto& pair) {
+           return pair[0].is_photograph && pair[1].is_mask && pair[0].size == pair[1].size;
+         });
+}
+
+bool PairInspector::look_alike(const FilePairs& pairs) {
+  Glances glances = glance_at(pairs);
+  if (glances.size() < 3) return false;
+  centre_thumbnails(glances, 0);
+  centre_thumbnails(glances, 1);
+  return holds_for_most(glances, [](const auto& pair) {
+    return std::abs(correlation(pair[0].thumbnail, pair[1].thumbnail)) > least_likeness;
+  });
+}
+
+Glances PairInspector::glance_at(const FilePairs& pairs) {
+  constexpr size_t enough_pairs = 8;
+  const size_t count = std::min(pairs.size(), enough_pairs);
+  FilePairs chosen;
+  std::vector<decltype(glances_)::iterator> unread;
+  for (size_t i = 0; i < count; ++i) {
+    const auto& [picture, partner] = chosen.emplace_back(pairs[i * pairs.size() / count]);
+    for (const std::string& file : {picture, partner}) {
+      if (const auto [entry, is_new] = glances_.try_emplace(file); is_new) unread.push_back(entry);
+    }
+  }
+  for_each_in_parallel(std::ssize(unread), [&](int64_t i) {
+    try {
+      unread[i]->second = glance_of(read_picture(unread[i]->first));
+    } catch (const Error&) {
+      unread[i]->second.reset();  // the survey reports it
+    }
+  });
+  Glances glances;
+  for (const auto& [picture, partner] : chosen) {
+    const auto &first = glances_.at(picture), &second = glances_.at(partner);
+    if (first && second) glances.push_back({*first, *second});
+  }
+  return glances;
+}
+
+}  // namespace convoy::detail

@@ -1,0 +1,169 @@
+"""Folders are classes only if nothing says otherwise, and masks' values only if they can be."""
+
+import json
+
+import numpy as np
+import pytest
+from picture_files import blocks, save
+
+BRIEF = ("--steps", 1, "--threads", 1, "--device", "cpu")
+COUNT = 8
+
+
+def photo(seed):
+    grain = np.random.default_rng(seed).integers(0, 25, (32, 32, 3), np.uint8)
+    return blocks(seed) + grain
+
+
+def other(i):
+    return photo(100 + i)
+
+
+def mask(i):
+    return np.uint8(blocks(i)[..., 0] > 128)
+
+
+def small(i):
+    return photo(i)[::2, ::2]
+
+
+def text(contents):
+    return lambda i: contents.replace("#", str(i))
+
+
+def rows(line, header=""):
+    return lambda _: header + "".join(line(i) + "\n" for i in range(COUNT))
+
+
+def write(root, files):
+    """`files` gives a maker of pixels or text for each pattern of names."""
+    for pattern, make in files.items():
+        for i in range(COUNT):
+            path, contents = root / pattern.format(i=i, code=f"{i * 2654435761:09x}"), make(i)
+            if isinstance(contents, str):
+                path.parent.mkdir(parents=True, exist_ok=True)
+                path.write_text(contents)
+            else:
+                save(contents, path)
+    return root
+
+
+TWO = {"a/x{i}.png": photo, "b/y{i}.png": other}
+BOXES = json.dumps({"images": [{"file_name": "x1.png"}], "annotations": [{"bbox": [1, 2, 3, 4]}]})
+DOUBTFUL = {
+    "roles": ({"image/{i}.png": photo, "label/{i}.png": other}, "label/0.png seems to be the"),
+    "roles without pairs": ({"rgb/a{i}.png": photo, "gt/{code}.png": other}, "named like the"),
+    "plain masks": ({"eyes/{i}_left.png": photo, "veins/v{i}.png": mask}, "v0.png seems to be"),
+    "masks as JPEG": ({"a/{i}.jpg": photo, "b/{i}.jpg": lambda i: 255 * mask(i)}, "b/0.jpg seems"),
+    "masks by suffix": ({**TWO, "a/x{i}_mask.png": mask}, "x0_mask.png seems to be"),
+    "masks by addition": ({**TWO, "a/x{i}_L.png": mask}, "x0_L.png seems to be"),
+    "masks by format": ({**TWO, "a/x{i}.tif": mask}, "x0.tif seems to be"),
+    "a folder a sample": ({"{code}/image.png": photo, "{code}/mask.png": mask}, "mask.png seems"),
+    "masks beside a part": (
+        {"train/a/{i}.png": photo, "train/b/1{i}.png": other, "train_gt/a/{i}.png": mask},
+        "train_gt/a/0.png seems",
+    ),
+    "copies": ({"big/{i}.png": photo, "little/{i}x2.png": small}, "seem to hold pairs"),
+    "rare names": ({"day/{code}.png": photo, "heat/{code}.png": other}, "seem to hold pairs"),
+    "parts": ({"train2017/{i}.png": photo, "val2017/{i}.png": other}, "named like parts"),
+    "inner parts": ({**TWO, "a/train/{i}.png": photo, "a/test/{i}.png": other}, "inside a class"),
+    "divisions": ({"fold1/{i}.png": photo, "fold2/{i}.png": other}, "only to divide"),
+    "boxes in text": ({**TWO, "a/x{i}.txt": text("0 .5 .5 .1 .#")}, "x0.txt seems to annotate"),
+    "boxes in XML": ({**TWO, "xml/x{i}.xml": text("<a><bndbox/></a>")}, "x0.xml seems to"),
+    "boxes in one file": ({**TWO, "all.json": text(BOXES)}, "all.json seems to annotate"),
+    "other answers": (
+        {**TWO, "sick.csv": rows(lambda i: f"x{i},{i % 2}", "id,sick\n")},
+        "sick.csv lists the pictures with other answers",
+    ),
+    "a table of its own": ({**TWO, "iris.csv": text("1.5,2\n" * 50)}, "iris.csv may be the data"),
+}
+CLEAN = {
+    "numbered alike": {"a/IMG_10{i}.jpg": photo, "b/IMG_10{i}.jpg": other},
+    "named for a role": {"mask/{i}.png": photo, "no_mask/{i}.png": other},
+    "kinds of picture": {"real_images/{i}.png": photo, "fake_images/{i}.png": other},
+    "named like parts": {"bus/x{i}.png": photo, "train/{i}.png": other, "test_tube/1.png": photo},
+    "numbered classes": {"class_1/{i}.png": photo, "class_2/{i}.png": other},
+    "drawings": {"a/{i}.png": mask, "b/{i}.png": lambda i: mask(50 + i)},
+    "augmented": {**TWO, "a/x{i}_flip.png": lambda i: photo(i)[:, ::-1]},
+    "captions": {**TWO, "a/x{i}.txt": text("# boxes on a shelf"), "b/y{i}.xmp": text("<regions>")},
+    "the same labels": {**TWO, "all.csv": rows(lambda i: f"x{i}.png,0,{i}\ny{i}.png,1,{i}")},
+    "a list of parts": {**TWO, "split.txt": rows(lambda i: f"a/x{i}.png {['val', 'test'][i % 2]}")},
+}
+
+
+@pytest.mark.parametrize(("files", "cause"), DOUBTFUL.values(), ids=DOUBTFUL)
+def test_folders_that_may_be_no_classes_are_refused(convoy, files, cause, tmp_path):
+    data, flags = write(tmp_path / "data", files), ("-o", tmp_path / "m", *BRIEF)
+    refused = convoy.refusal("train", data, *flags, status=2)
+    assert cause in refused
+    assert "--task classify" in refused
+    assert cause in convoy.text("info", data)
+
+
+def test_the_task_settles_that_folders_are_classes(convoy, tmp_path):
+    data, path = write(tmp_path / "data", DOUBTFUL["roles"][0]), tmp_path / "m"
+    convoy.text("train", data, "-o", path, "--task", "classify", *BRIEF)
+    assert [row["name"] for row in convoy.result("eval", path, data)["classes"]] == [
+        "image",
+        "label",
+    ]
+
+
+@pytest.mark.parametrize("files", CLEAN.values(), ids=CLEAN)
+def test_classes_that_resemble_other_layouts_raise_no_doubt(convoy, files, tmp_path):
+    found = convoy.result("info", write(tmp_path / "data", files))
+    assert (found["layout"], found["warnings"]) == ("class folders", [])
+
+
+def test_a_task_without_labels_takes_every_picture_but_no_masks(convoy, tmp_path):
+    data = write(tmp_path / "data", {**TWO, "a/x{i}.txt": text("1 2 3 4"), "cover.png": photo})
+    flags = ("-o", tmp_path / "m", "--noise", 5, *BRIEF)
+    convoy.text("train", data, *flags)
+    assert convoy.result("eval", tmp_path / "m", data, "--split", "all")["samples"] == 2 * COUNT + 1
+    write(data, {"a/x{i}_mask.png": mask})
+    assert "x0_mask.png seems" in convoy.refusal("train", data, *flags, "--overwrite")
+
+
+def test_a_picture_in_no_class_is_not_dropped_unasked(convoy, tmp_path):
+    data = write(tmp_path / "data", {**TWO, "cover.png": photo})
+    flags = ("train", data, "-o", tmp_path / "m", *BRIEF)
+    assert "cover.png lies in no class folder" in convoy.refusal(*flags, status=2)
+    assert "cover.png: it lies in no class" in convoy.refusal(*flags, "--task", "classify")
+    assert convoy.result(*flags, "--skip-bad")["skipped"] == 1
+
+
+def write_masks(root, make):
+    return write(root, {"images/{i}.png": photo, "masks/{i}.png": make})
+
+
+def test_void_is_ignored_unless_the_user_says_otherwise(convoy, tmp_path):
+    data = write_masks(
+        tmp_path / "data", lambda i: np.pad(mask(i)[2:], ((2, 0), (0, 0)), constant_values=255)
+    )
+    for name, flags, classes in (("m", (), 2), ("n", ("--ignore", "none"), 3)):
+        done = convoy.run("train", data, "-o", tmp_path / name, *flags, *BRIEF)
+        assert ("255 is taken for void" in done.stderr) == (classes == 2)
+        assert len(convoy.result("eval", tmp_path / name, data)["classes"]) == classes
+    convoy.text("train", data, "-o", tmp_path / "on", "--model", tmp_path / "n", *BRIEF)
+    assert len(convoy.result("eval", tmp_path / "on", data)["classes"]) == 3
+
+
+def numbered_squares(i):
+    squares = np.zeros(16, np.uint8)
+    squares[np.random.default_rng(i).permutation(16)[: 2 + i]] = np.arange(1, 3 + i)
+    return np.kron(squares.reshape(4, 4), np.pad(np.ones((6, 6), np.uint8), 1))
+
+
+def test_masks_that_number_objects_are_refused(convoy, tmp_path):
+    data = write_masks(tmp_path / "data", numbered_squares)
+    flags = ("train", data, "-o", tmp_path / "m", *BRIEF)
+    assert "number their objects" in convoy.refusal(*flags, status=2)
+    assert "number their objects" in convoy.text("info", data)
+    convoy.text(*flags, "--ignore", "none")
+
+
+def test_parts_must_write_their_classes_alike(convoy, tmp_path):
+    write_masks(tmp_path / "data/train", mask)
+    write_masks(tmp_path / "data/val", lambda i: 255 * mask(i))
+    refused = convoy.refusal("train", tmp_path / "data", "-o", tmp_path / "m", *BRIEF)
+    assert "another value in place of" in refused
