@@ -61,9 +61,12 @@ DOUBTFUL = {
     "a folder a sample": ({"{code}/image.png": photo, "{code}/mask.png": mask}, "mask.png seems"),
     "masks beside a part": (
         {"train/a/{i}.png": photo, "train/b/1{i}.png": other, "train_gt/a/{i}.png": mask},
-        "train_gt/a/0.png seems",
+        "train_gt seems to hold masks",
     ),
     "copies": ({"big/{i}.png": photo, "little/{i}x2.png": small}, "seem to hold pairs"),
+    "copies inside": ({**TWO, "a/big/{i}.png": photo, "a/little/{i}.png": small}, "hold pairs"),
+    "the same files": ({"{code}/before.png": photo, "{code}/after.png": other}, "one sample each"),
+    "no class's name": ({"images/{code}.png": photo, "extra/{i}.png": other}, "of any class"),
     "rare names": ({"day/{code}.png": photo, "heat/{code}.png": other}, "seem to hold pairs"),
     "parts": ({"train2017/{i}.png": photo, "val2017/{i}.png": other}, "named like parts"),
     "inner parts": ({**TWO, "a/train/{i}.png": photo, "a/test/{i}.png": other}, "inside a class"),
@@ -73,7 +76,7 @@ DOUBTFUL = {
     "boxes in one file": ({**TWO, "all.json": text(BOXES)}, "all.json seems to annotate"),
     "other answers": (
         {**TWO, "sick.csv": rows(lambda i: f"x{i},{i % 2}", "id,sick\n")},
-        "sick.csv lists the pictures with other answers",
+        "sick.csv lists the pictures with answers",
     ),
     "a table of its own": ({**TWO, "iris.csv": text("1.5,2\n" * 50)}, "iris.csv may be the data"),
 }
@@ -82,6 +85,7 @@ CLEAN = {
     "named for a role": {"mask/{i}.png": photo, "no_mask/{i}.png": other},
     "kinds of picture": {"real_images/{i}.png": photo, "fake_images/{i}.png": other},
     "named like parts": {"bus/x{i}.png": photo, "train/{i}.png": other, "test_tube/1.png": photo},
+    "parts of a page": {"image/{i}.png": photo, "table/{i}.png": other, "text/1.png": other},
     "numbered classes": {"class_1/{i}.png": photo, "class_2/{i}.png": other},
     "drawings": {"a/{i}.png": mask, "b/{i}.png": lambda i: mask(50 + i)},
     "augmented": {**TWO, "a/x{i}_flip.png": lambda i: photo(i)[:, ::-1]},

@@ -58,6 +58,12 @@ bool is_named_as_a_division(const NameWords& name) {
          !without_kinds(name, {number}).empty();
 }
 
+/// "images" or "JPEGImages"; but not "photos" or "image", which may stand beside "drawings" or
+/// "text".
+bool names_all_pictures(const NameWords& name) {
+  return without_roles(name).empty() && has_any(name, {"images", "imgs", "img", "inputs", "input"});
+}
+
 std::string describe_pair(const FilePairs& pairs) {
   return fmt::format("{} seems to be the mask or target of {}; {}", pairs[0].second, pairs[0].first,
                      how_to_pair);
@@ -90,25 +96,44 @@ std::map<NameWords, std::vector<std::string>> sort_into_kinds(const PictureGroup
   return kinds;
 }
 
+/// Pictures by the folder directly below `prefix` that holds them; the others, under "".
+std::map<std::string, std::vector<std::string>> sort_into_folders(std::vector<std::string> files,
+                                                                  size_t prefix) {
+  std::map<std::string, std::vector<std::string>> folders;
+  for (std::string& file : files) {
+    const size_t slash = file.find('/', prefix);
+    auto& pictures = folders[slash == std::string::npos ? "" : file.substr(0, slash)];
+    pictures.push_back(std::move(file));
+  }
+  return folders;
+}
+
+std::map<std::string, std::vector<std::string>> subfolders_of(const PictureGroup& group) {
+  auto folders = sort_into_folders(group.files(), group.folder().native().size() + 1);
+  folders.erase("");
+  return folders;
+}
+
+std::string describe_folders_in_pairs(const PictureGroup& first, const PictureGroup& second,
+                                      const FilePairs& pairs) {
+  return fmt::format("{} and {} seem to hold pairs, such as {} and {}; {}", first.folder().string(),
+                     second.folder().string(), pairs[0].first, pairs[0].second, how_to_pair);
+}
+
 /// The pictures of one part, as they lie in the deepest folder that holds them all.
 class PictureTree {
  public:
   explicit PictureTree(const Samples& samples) : samples_(&samples) {
     const PictureSet& pictures = samples.pictures;
     std::string shared = pictures.name(0);
-    for (int64_t i = 1; i < pictures.count(); ++i) {
-      const std::string file = pictures.name(i);
+    for (int64_t i = 0; i < pictures.count(); ++i) {
+      const std::string& file = all_.emplace_back(pictures.name(i));
       shared.erase(std::ranges::mismatch(shared, file).in1, shared.end());
     }
     const size_t prefix = shared.rfind('/') + 1;
-    root_ = shared.substr(0, prefix);
-    if (root_.has_relative_path()) root_ = root_.parent_path();
-    for (int64_t i = 0; i < pictures.count(); ++i) {
-      std::string file = pictures.name(i);
-      const size_t slash = file.find('/', prefix);
-      auto& files = slash == std::string::npos ? loose_ : folders_[file.substr(0, slash)];
-      files.push_back(std::move(file));
-    }
+    root_ = Path(shared.substr(0, prefix)).parent_path();
+    folders_ = sort_into_folders(all_, prefix);
+    if (auto loose = folders_.extract("")) loose_ = std::move(loose.mapped());
     std::vector<const decltype(folders_)::value_type*> by_size;
     for (const auto& folder : folders_) by_size.push_back(&folder);
     std::ranges::stable_sort(by_size, std::greater(),
@@ -138,32 +163,48 @@ class PictureTree {
 
   /// Folders have pictures of the same names, and that is no accident of counting.
   Doubt pictures_in_pairs() {
-    constexpr size_t beyond_chance = 6, few_kinds = 3;
-    for (const PictureGroup& first : largest_) {
-      for (const PictureGroup& second : largest_) {
-        if (&first == &second) continue;
-        const FilePairs pairs = first.pair_with(second);
-        const size_t larger = std::max(first.files().size(), second.files().size());
-        const bool share_names = folders_.size() <= few_kinds && pairs.size() >= beyond_chance &&
-                                 10 * pairs.size() >= 9 * larger && !first.is_only_numbered();
-        if (!share_names && !inspector_.look_alike(pairs)) continue;
-        return fmt::format("{} and {} seem to hold pairs, such as {} and {}; {}",
-                           first.folder().string(), second.folder().string(), pairs[0].first,
-                           pairs[0].second, how_to_pair);
-      }
+    if (Doubt doubt = find_pairs_among(largest_, folders_.size() <= 3)) return doubt;
+    for (const PictureGroup& group : largest_) {
+      auto inner = subfolders_of(group);
+      if (inner.size() < 2 || inner.size() > few_folders) continue;
+      std::vector<PictureGroup> groups;
+      groups.reserve(inner.size());
+      for (auto& [folder, files] : inner) groups.emplace_back(folder, std::move(files));
+      if (Doubt doubt = find_pairs_among(groups, false)) return doubt;
     }
     return std::nullopt;
+  }
+
+  /// Each folder is one sample, whose pictures are named for what they are.
+  Doubt folders_of_one_sample() {
+    if (largest_.size() < 3 || largest_[0].files().size() > few_folders) return std::nullopt;
+    const auto words_in = [](const PictureGroup& group) {
+      std::set<NameWords> names;
+      for (const Path file : group.files()) {
+        NameWords words = tokens_of(file.stem().native());
+        std::erase_if(words, [](const std::string& word) {
+          return word.size() < 2 || kind_of_word(word) == WordKind::number;
+        });
+        names.insert(std::move(words));
+      }
+      return names;
+    };
+    const std::set<NameWords> names = words_in(largest_[0]);
+    if (names.size() < 2 || names.size() < largest_[0].files().size() ||
+        std::ranges::count(largest_, names, words_in) < std::ssize(largest_)) {
+      return std::nullopt;
+    }
+    return fmt::format(
+        "folders such as {} seem to hold one sample each, as all have the same files; {}",
+        largest_[0].folder().string(), how_to_pair);
   }
 
   Doubt names_of_parts() {
     constexpr std::string_view remedy = "name the parts train/, val/ and test/, at the top";
     for (const PictureGroup& group : largest_) {
-      std::set<Path> inner;
-      for (const std::string& file : group.files()) {
-        const size_t slash = file.find('/', group.folder().native().size() + 1);
-        if (slash != std::string::npos) inner.emplace(file.substr(0, slash));
-      }
-      if (const auto parts = find_parts_among({inner.begin(), inner.end()})) {
+      const auto inner = subfolders_of(group);
+      const auto names = std::views::keys(inner);
+      if (const auto parts = find_parts_among({names.begin(), names.end()})) {
         return fmt::format("{}, which lie inside a class; {}", *parts, remedy);
       }
     }
@@ -174,15 +215,18 @@ class PictureTree {
     return std::nullopt;
   }
 
-  Doubt names_of_divisions() {
+  Doubt names_of_no_class() {
+    if (folders_.size() < 2) return std::nullopt;
     const auto names = std::views::keys(folders_);
-    if (folders_.size() < 2 ||
-        !std::ranges::all_of(names, is_named_as_a_division,
-                             [](const std::string& folder) { return name_of(folder); })) {
-      return std::nullopt;
+    const auto tokens = [](const std::string& folder) { return name_of(folder); };
+    if (std::ranges::all_of(names, is_named_as_a_division, tokens)) {
+      return fmt::format("folders such as {} seem only to divide the pictures; sort them by class",
+                         names.front());
     }
-    return fmt::format("folders such as {} seem only to divide the pictures; sort them by class",
-                       names.front());
+    const auto plain = std::ranges::find_if(names, names_all_pictures, tokens);
+    if (plain == names.end() || folders_.size() > few_folders) return std::nullopt;
+    return fmt::format("{} is named for pictures of any class; give it as DATA, or {}", *plain,
+                       how_to_pair);
   }
 
   /// What the reader passed over: a folder of targets, annotations, or a table.
@@ -204,7 +248,7 @@ class PictureTree {
           "segment, draw them as masks, and {}",
           file->string(), how_to_pair);
     }
-    return samples_->labels.empty() ? std::nullopt : find_rival_table(outside, *samples_);
+    return find_rival_table(outside, *samples_);
   }
 
   Doubt loose_pictures() {
@@ -228,6 +272,24 @@ class PictureTree {
     return std::nullopt;
   }
 
+  /// Among many classes, `trusts_names` would mistake poses or views that all of them have.
+  Doubt find_pairs_among(const std::vector<PictureGroup>& groups, bool trusts_names) {
+    constexpr size_t beyond_chance = 6;
+    for (const PictureGroup& first : groups) {
+      for (const PictureGroup& second : groups) {
+        if (&first == &second) continue;
+        const FilePairs pairs = first.pair_with(second);
+        const size_t larger = std::max(first.files().size(), second.files().size());
+        const bool share_names = trusts_names && pairs.size() >= beyond_chance &&
+                                 10 * pairs.size() >= 9 * larger && !first.is_only_numbered();
+        if (share_names || inspector_.look_alike(pairs) || inspector_.are_masked(pairs)) {
+          return describe_folders_in_pairs(first, second, pairs);
+        }
+      }
+    }
+    return std::nullopt;
+  }
+
   Doubt targets_in(const PictureGroup& targets, const PictureGroup& inputs) {
     const NameWords input_name = name_of(inputs.folder()), target_name = name_of(targets.folder());
     const FilePairs pairs = inputs.pair_with(targets);
@@ -239,7 +301,8 @@ class PictureTree {
     }
     const bool names_tell =
         are_few && !names_a_target(input_name) &&
-        (has_kind(target_name, WordKind::annotation) || is_named_for_pictures(inputs.folder()) ||
+        (has_kind(target_name, WordKind::annotation) ||
+         (is_named_for_pictures(inputs.folder()) && folders_.size() == 2) ||
          (has_kind(input_name, WordKind::input) && names_a_target(target_name) &&
           !has_kind(target_name, WordKind::input)) ||
          are_named_as_a_pair(input_name, target_name));
@@ -267,30 +330,36 @@ class PictureTree {
     return {};
   }
 
-  /// Adds a passed-over folder's files to `files`. Only one that is named for targets is searched
-  /// to its depth, as any other may be large and unrelated.
+  /// Adds a passed-over folder's files to `files`. Only one that is named for targets or for a part
+  /// is searched to its depth, as any other may be large and unrelated.
   Doubt look_into(const Path& path, std::vector<Path>& files) try {
     const Folder folder(path);
-    if (!names_a_target(name_of(path))) {
+    const NameWords name = name_of(path);
+    if (!names_a_target(name) && !has_kind(name, WordKind::part)) {
       std::ranges::copy(folder.other_files(), std::back_inserter(files));
       return std::nullopt;
     }
     PictureListing listing = list_pictures(folder);
     for (const Skipped& skipped : listing.skipped) files.emplace_back(skipped.file);
     for (const Skipped& missing : listing.missing) listing.files.push_back(missing.file);
-    std::vector<std::string> all = loose_;
-    for (const auto& [name, pictures] : folders_)
-      std::ranges::copy(pictures, std::back_inserter(all));
-    const FilePairs pairs = PictureGroup(root_, all).pair_with({path, listing.files});
+    if (listing.files.empty()) return std::nullopt;
+    const FilePairs pairs = PictureGroup(root_, all_).pair_with({path, listing.files});
     // "seg_pred" beside "seg_train" is no folder of targets.
-    const bool shares_role = names_a_target(name_of(root_));
-    return pairs.empty() || shares_role ? std::nullopt : Doubt(describe_pair(pairs));
+    const bool is_named_so =
+        !names_a_target(name_of(root_)) &&
+        (pairs.empty() ? has_kind(name, WordKind::annotation) : names_a_target(name));
+    if (!is_named_so && !inspector_.are_masked(pairs) && !inspector_.look_alike(pairs)) {
+      return std::nullopt;
+    }
+    return fmt::format("{} seems to hold masks or targets, such as {}; {}", path.string(),
+                       listing.files[0], how_to_pair);
   } catch (const FileError&) {
     return std::nullopt;  // it is listed as skipped
   }
 
   const Samples* samples_;
   Path root_;
+  std::vector<std::string> all_;
   /// The pictures below each subfolder, and those that are in none.
   std::map<std::string, std::vector<std::string>> folders_;
   std::vector<std::string> loose_;
@@ -312,7 +381,8 @@ Doubt doubt_about_folders(const Samples& samples, const Path& data) {
   PictureTree tree(samples);
   for (const auto check : {&PictureTree::targets_among_pictures, &PictureTree::targets_beside,
                            &PictureTree::names_of_parts, &PictureTree::pictures_in_pairs,
-                           &PictureTree::names_of_divisions, &PictureTree::loose_pictures}) {
+                           &PictureTree::folders_of_one_sample, &PictureTree::names_of_no_class,
+                           &PictureTree::loose_pictures}) {
     if (Doubt doubt = (tree.*check)()) return doubt;
   }
   return std::nullopt;

@@ -68,7 +68,9 @@ Glance glance_of(const Picture& picture) {
   const bool is_mask = has_flat_areas || (picture.is_lossy && is_black_and_white(grey));
   // Handwriting and drawings are neither.
   const bool is_photograph = !is_mask && (2 * runs > pixels || count > many_values);
-  return {size_of(grey), count == 1, is_mask, is_photograph, thumbnail_of(grey)};
+  return {
+      size_of(grey),         count == 1,        is_mask, is_photograph, picture.pixels.dim(1) == 3,
+      is_deep_grey(picture), thumbnail_of(grey)};
 }
 
 /// Takes from the thumbnails on one side what they have in common, as all faces have a shape.
@@ -100,7 +102,9 @@ bool PairInspector::are_masked(const FilePairs& pairs) {
   const Glances glances = glance_at(pairs);
   return std::ranges::any_of(glances, [](const auto& pair) { return !pair[1].is_blank; }) &&
          holds_for_most(glances, [](const auto& pair) {
-           return pair[0].is_photograph && pair[1].is_mask && pair[0].size == pair[1].size;
+           const auto& [picture, partner] = pair;
+           return picture.is_photograph && picture.size == partner.size &&
+                  (partner.is_mask || (picture.is_colour && partner.is_deep_grey));
          });
 }
 

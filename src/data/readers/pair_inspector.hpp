@@ -14,7 +14,7 @@ namespace convoy::detail {
 /// Decodes a few of the pairs, each file once. Unreadable pictures are no evidence.
 class PairInspector {
  public:
-  /// Whether the pictures are photographs, and their partners flat areas of the same size.
+  /// Whether the pictures are photographs, and their partners masks or depth maps of the same size.
   bool are_masked(const FilePairs& pairs);
   /// Whether each shows what its partner shows, as a noisy or smaller copy does.
   bool look_alike(const FilePairs& pairs);
@@ -24,6 +24,8 @@ class PairInspector {
     bool is_blank;
     bool is_mask;
     bool is_photograph;
+    bool is_colour;
+    bool is_deep_grey;
     /// Grey, less its mean.
     std::vector<double> thumbnail;
   };

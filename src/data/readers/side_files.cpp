@@ -53,6 +53,8 @@ class Stems {
 
   static constexpr int64_t several = -1;
 
+  [[nodiscard]] size_t size() const { return places_.size(); }
+
   /// The picture that a stem, a file's name or a path stands for.
   [[nodiscard]] std::optional<int64_t> find(std::string_view text) const {
     const Path name = text.substr(text.find_last_of("/\\") + 1);
@@ -66,8 +68,10 @@ class Stems {
 
 /// Whether XML or JSON has the keys that labelling tools give to shapes.
 bool mentions_shapes(std::string_view markup) {
-  constexpr std::array keys{"box"sv,     "polygon"sv, "points"sv,     "segmentation"sv, "regions"sv,
-                            "objects"sv, "shapes"sv,  "annotation"sv, "coordinates"sv,  "xmin"sv};
+  constexpr std::array keys{"bbox"sv,    "bndbox"sv,    "bounding"sv,     "box2d"sv,
+                            "\"box\""sv, "\"boxes\""sv, "<box "sv,        "xmin"sv,
+                            "polygon"sv, "points"sv,    "segmentation"sv, "regions"sv,
+                            "objects"sv, "shapes"sv,    "annotation"sv};
   const std::string text = lower_case(markup);
   return std::ranges::any_of(keys, [&](auto key) { return text.find(key) != std::string::npos; });
 }
@@ -81,7 +85,7 @@ bool has_line_of_numbers(std::string_view text, int64_t least) {
   });
 }
 
-/// Of a file that has a picture's stem. Captions and editors' sidecars are no annotations.
+/// Of a file that goes with one picture. Captions and editors' sidecars are no annotations.
 bool annotates_its_picture(const Path& file) {
   if (has_any_suffix(file, {".mat", ".npy", ".npz", ".h5", ".flo", ".roi"})) return true;
   if (has_suffix(file, ".xmp")) return false;
@@ -101,10 +105,13 @@ bool annotates_many(const Path& file, const Stems& stems) {
          });
 }
 
+bool names_annotations(const Path& name) {
+  return has_kind(tokens_of(name.native()), WordKind::annotation);
+}
+
 bool may_annotate_many(const Path& file) {
   return has_any_suffix(file, {".json", ".jsonl", ".xml"}) ||
-         (has_suffix(file, ".txt") &&
-          has_kind(tokens_of(file.stem().native()), WordKind::annotation));
+         (has_suffix(file, ".txt") && names_annotations(file.stem()));
 }
 
 std::optional<Path> find_among_some(const std::vector<Path>& files, const auto& test) {
@@ -157,20 +164,43 @@ std::optional<bool> gives_other_answers(const Cells& lines, const Stems& stems,
   for (const std::string_view line : lines) {
     const Cells cells = split(line, has_delimiter ? ",;\t\"" : " ");
     auto name = std::ranges::find_if(cells, is_named_like_a_picture);
+    if (name == cells.end()) {
+      name = std::ranges::find_if(cells,
+                                  [&](auto cell) { return !is_number(cell) && stems.find(cell); });
+    }
     if (name == cells.end()) name = cells.begin();
     const std::optional<int64_t> picture = cells.empty() ? std::nullopt : stems.find(*name);
     if (!picture || (picture == Stems::several && is_number(*name))) continue;
     ++listed;
+    const int64_t label =
+        picture == Stems::several || labels.empty() ? -1 : labels.indices[*picture];
     for (auto cell = cells.begin(); cell != cells.end(); ++cell) {
-      if (cell == name) continue;
-      columns[cell - cells.begin()].add(*cell,
-                                        picture == Stems::several ? -1 : labels.indices[*picture]);
+      if (cell != name) columns[cell - cells.begin()].add(*cell, label);
     }
   }
-  if (4 * listed < std::min(lines.size(), labels.indices.size())) return std::nullopt;
+  if (4 * listed < std::min(lines.size(), stems.size())) return std::nullopt;
   const auto answers = std::views::values(columns);
-  return std::ranges::none_of(answers, &Answers::agrees) &&
+  return (labels.empty() || std::ranges::none_of(answers, &Answers::agrees)) &&
          !std::ranges::all_of(answers, &Answers::is_bookkeeping);
+}
+
+/// JSON has no columns to compare, but a list of the same labels would name the classes.
+bool lists_without_classes(std::string_view json, const Stems& stems, const Labels& labels) {
+  const int64_t listed = std::ranges::count_if(split(json, "\""), [&](auto cell) {
+    return is_named_like_a_picture(cell) && stems.find(cell);
+  });
+  return 4 * listed >= std::ssize(stems) &&
+         std::ranges::none_of(labels.names, [&](const auto& name) {
+           return json.find('"' + name + '"') != std::string_view::npos ||
+                  json.find(name + '/') != std::string_view::npos;
+         });
+}
+
+std::string describe_list(const Path& file) {
+  return fmt::format(
+      "{} lists the pictures with answers that their folders do not give; to learn those, give as "
+      "DATA a CSV table of each picture's path and its answer",
+      file.string());
 }
 
 }  // namespace
@@ -180,11 +210,9 @@ std::optional<Path> find_annotations(const std::vector<Path>& files, const Pictu
   const Stems stems(pictures);
   std::vector<Path> of_one, of_many;
   for (const Path& file : files) {
-    if (stems.find(file.stem().native())) {
-      of_one.push_back(file);
-    } else if (may_annotate_many(file)) {
-      of_many.push_back(file);
-    }
+    const bool has_a_stem = stems.find(file.stem().native()).has_value();
+    if (has_a_stem || names_annotations(file.parent_path().filename())) of_one.push_back(file);
+    if (!has_a_stem && may_annotate_many(file)) of_many.push_back(file);
   }
   if (4 * std::ssize(of_one) >= pictures.count()) {
     if (auto found = find_among_some(of_one, annotates_its_picture)) return found;
@@ -196,8 +224,14 @@ std::optional<std::string> find_rival_table(const std::vector<Path>& files,
                                             const Samples& samples) {
   if (files.empty()) return std::nullopt;
   const Stems stems(samples.pictures);
+  const bool has_labels = !samples.labels.empty();
   for (const Path& file : files) {
-    const bool is_table = is_named_like_a_table(file) && !has_suffix(file, ".gz") &&
+    if (has_any_suffix(file, {".json", ".jsonl"}) &&
+        lists_without_classes(first_bytes(file, most_bytes), stems, samples.labels)) {
+      return describe_list(file);
+    }
+    // Beside pictures without labels, reading a table says best what is wrong with it.
+    const bool is_table = has_labels && is_named_like_a_table(file) && !has_suffix(file, ".gz") &&
                           !has_any(words_of(file.stem().native()), {"submission"});
     bool is_data = is_named_npz(file);
     if (is_table || has_any_suffix(file, {".txt", ".lst"})) {
@@ -205,12 +239,7 @@ std::optional<std::string> find_rival_table(const std::vector<Path>& files,
       const Cells lines = split(text, "\r\n");
       if (lines.empty()) continue;
       const std::optional<bool> differs = gives_other_answers(lines, stems, samples.labels);
-      if (differs == true) {
-        return fmt::format(
-            "{} lists the pictures with other answers than their folders' names; to learn those, "
-            "give as DATA a CSV table of each picture's path and its answer",
-            file.string());
-      }
+      if (differs == true) return describe_list(file);
       is_data = is_table && !differs && std::ssize(lines) > samples.count() + 1;
     }
     if (is_data) {
