@@ -70,10 +70,4 @@ std::string AnswerFormat::of_numbers(const std::string& input, const Scores& sco
                               : fmt::format("{}\t{:.7g}\n", input, fmt::join(values, "\t"));
 }
 
-bool holds_answers(const Path& file) {
-  const std::string start = first_bytes(file, 16);
-  return start.starts_with("input,label,") || start.starts_with("input,value") ||
-         start.starts_with("{\"input\":");
-}
-
 }  // namespace convoy::detail::cli

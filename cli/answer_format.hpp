@@ -27,7 +27,4 @@ class AnswerFormat {
   size_t top_;
 };
 
-/// Whether the file begins as an AnswerFormat's CSV or JSON does.
-bool holds_answers(const Path& file);
-
 }  // namespace convoy::detail::cli

@@ -15,6 +15,7 @@ namespace {
 enum ExitStatus : uint8_t { success, failure, wrong_usage };
 
 constexpr const char* skip_help = "Leave out and count the samples that cannot be read";
+constexpr const char* force_help = "Replace files that Convoy did not write, or that were edited";
 constexpr const char* precision_help = "f32 or bf16; by default bf16 on a GPU";
 
 std::string task_help() { return fmt::format("One of {}", fmt::join(names_of(Task{}), ", ")); }
@@ -68,6 +69,7 @@ void describe_train(CLI::App& command, TrainFlags& flags) {
   add_path(command, "--report", "FILE", "Write an HTML page of the run, and a log beside it",
            flags.job.report);
   add_path(command, "--log", "FILE", "Write a line of JSON for each epoch", flags.job.log);
+  command.add_flag("--force", flags.job.force, force_help);
   SettingFlags add(command, flags.settings);
   add.text("--task", "TASK", task_help());
   add.group("Network");
@@ -125,6 +127,7 @@ void describe_predict(CLI::App& command, PredictFlags& flags) {
       ->required();
   add_path(command, "-o,--output", "PATH",
            "A file for CSV or JSON; for pictures, a file or a folder", flags.output);
+  command.add_flag("--force", flags.force, force_help);
   add_count(command, "--tile", "Work on large pictures in tiles of about this side",
             [&](int side) { flags.tile = side; });
   command.add_flag("--skip-bad", flags.skip_bad, skip_help);
@@ -145,6 +148,7 @@ void describe_export(CLI::App& command, ExportFlags& flags) {
   command.add_option("-o,--output", flags.output, "The ONNX file to write")
       ->type_name("FILE")
       ->required();
+  command.add_flag("--force", flags.force, force_help);
 }
 
 void describe_bench(CLI::App& command, BenchFlags& flags) {

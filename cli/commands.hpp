@@ -64,6 +64,7 @@ struct PredictFlags {
   int64_t top = 1;
   std::optional<int64_t> tile;
   bool skip_bad = false;
+  bool force = false;
 };
 void predict(const PredictFlags& flags, const CommonFlags& common);
 
@@ -79,6 +80,7 @@ void describe_data(const Path& path, const ColumnChoices& columns, const CommonF
 struct ExportFlags {
   ModelFlags model;
   Path output;
+  bool force = false;
 };
 void export_onnx(const ExportFlags& flags, const CommonFlags& common);
 

@@ -4,6 +4,7 @@
 #include "data/replaced_files.hpp"
 #include "graph/errors.hpp"
 #include "json_output.hpp"
+#include "model/outputs.hpp"
 
 namespace convoy::detail::cli {
 
@@ -14,7 +15,7 @@ void export_onnx(const ExportFlags& flags, const CommonFlags& common) {
   // Nothing is computed, so no GPU is started.
   const Model model = flags.model.open(Device::cpu(), common);
   ReplacedFiles({flags.output}).require_kept(model.files);
-  require_writable(flags.output);
+  const OutputClaim claim(flags.output, Role::onnx, flags.force);
   onnx::export_model(flags.output, model);
   if (common.json) return fmt::print("{}", json_line({{"output", flags.output.string()}}));
   fmt::print("{}\n", flags.output.string());

@@ -1,4 +1,5 @@
 #include "answer_format.hpp"
+#include "answer_sink.hpp"
 #include "commands.hpp"
 #include "data/replaced_files.hpp"
 #include "graph/errors.hpp"
@@ -30,16 +31,6 @@ void protect_inputs(const Prediction& job, const std::vector<Path>& outputs) {
 
 constexpr std::string_view default_folder = "predictions";
 
-/// A file that lies among the inputs, such as their labels, is replaced only if it holds
-/// predictions.
-void protect_neighbours(const Prediction& job, const Path& output) {
-  if (holds_answers(output)) return;
-  const ReplacedFiles replaced({output});
-  for (const auto& [path, samples] : job.inputs) {
-    for (const Skipped& neighbour : samples.skipped) replaced.require_kept(neighbour.file);
-  }
-}
-
 void check_flags(const PredictFlags& flags, Task task) {
   if (flags.top > 1 && task != Task::classify)
     fail<UsageError>("--top is only for the task classify");
@@ -54,6 +45,10 @@ void write_pictures(const Prediction& job) {
   const std::vector<Path> places =
       place_pictures(job.inputs, job.flags.output.value_or(default_folder));
   protect_inputs(job, places);
+  if (!job.flags.force) {
+    for_each_in_parallel(std::ssize(places),
+                         [&](int64_t i) { require_replaceable(places[i], Role::picture); });
+  }
   const auto show = [&](const std::string& input, const Path& output) {
     fmt::print("{}", job.common.json ? json_line({{"input", input}, {"output", output.string()}})
                                      : fmt::format("{}\t{}\n", input, output.string()));
@@ -65,34 +60,26 @@ void write_pictures(const Prediction& job) {
 void write_answers(const Prediction& job) {
   using Style = AnswerFormat::Style;
   const Model& model = job.model;
-  std::optional<PendingFile> file;
-  if (job.flags.output) {
-    protect_inputs(job, {*job.flags.output});
-    protect_neighbours(job, *job.flags.output);
-    file.emplace(*job.flags.output);
-  }
-  const Style plain = file || model.table ? Style::csv : Style::text;
+  if (job.flags.output) protect_inputs(job, {*job.flags.output});
+  AnswerSink sink(job.flags.output, job.flags.force);
+  const Style plain = job.flags.output || model.table ? Style::csv : Style::text;
   const Path output = job.flags.output.value_or("");
   const bool is_json =
       job.common.json || has_suffix(output, ".json") || has_suffix(output, ".jsonl");
   const AnswerFormat format(model, is_json ? Style::json : plain, job.flags.top);
   std::string header = format.header();
-  const auto emit = [&](const std::string& line) {
-    const std::string text = std::exchange(header, "") + line;
-    file ? file->append(text) : fmt::print("{}", text);
-  };
 
   const Predictor predictor(model, job.device);
   Warnings warnings;
   for (const Samples& samples : join_inputs(job.inputs)) {
     const auto name = sample_namer(model, samples);
     const auto answer = [&](int64_t i, const Scores& scores) {
-      emit(format.line(name(i), scores));
+      sink.write(std::exchange(header, "") + format.line(name(i), scores));
     };
     predictor.run(samples, answer, warnings, job.skip);
   }
   for (const std::string& warning : warnings) job.common.say("warning", warning);
-  if (file) file->commit();
+  sink.finish();
 }
 
 }  // namespace

@@ -14,7 +14,8 @@ TrainOptions train_options_of(const convoy_train_options& given) {
                        .recipe = or_empty(given.recipe),
                        .report = or_empty(given.report),
                        .resume = given.resume != 0,
-                       .overwrite = given.overwrite != 0};
+                       .overwrite = given.overwrite != 0,
+                       .force = given.force != 0};
   if (given.device) options.device = Device::parse(given.device);
   if (given.checkpoint_every != 0) options.checkpoint_every = given.checkpoint_every;
   if (given.on_progress) {

@@ -177,6 +177,9 @@ typedef struct convoy_train_options {
   /// Told, a line at a time, what was found and picked. Warnings have the topic "warning".
   void (*on_message)(const char* topic, const char* line, void* context);
   void* context;
+
+  /// Whether the outputs may replace files that Convoy did not write, or that were edited since.
+  int32_t force;
 } convoy_train_options;
 
 typedef struct convoy_train_result {

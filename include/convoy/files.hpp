@@ -32,6 +32,9 @@ struct LabelledPictures {
 /// device.
 LabelledPictures read_pictures(const std::filesystem::path& path, Device device = {});
 
+// The functions that write replace only what Convoy wrote in the same role, and throw a UsageError
+// for any other file.
+
 /// Saves a classifier that the command line can run. Its layers may be your own. Without names,
 /// the classes are numbered.
 void save(const std::filesystem::path& path, nn::Module& module, const PictureFormat& format,

@@ -31,6 +31,8 @@ struct TrainOptions {
   std::function<bool(const Progress&)> callback = {};
   /// Told, a line at a time, what was found and picked. Warnings have the topic "warning".
   std::function<void(std::string_view topic, std::string_view line)> say = {};
+  /// Whether the outputs may replace files that Convoy did not write, or that were edited since.
+  bool force = false;
 };
 
 struct TrainResult {

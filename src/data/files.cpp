@@ -5,11 +5,14 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <fstream>
 #include <random>
 #include <system_error>
 
+#include "data/checksum.hpp"
 #include "graph/errors.hpp"
+#include "graph/number_in.hpp"
 #include "graph/text.hpp"
 
 namespace convoy::detail {
@@ -73,7 +76,23 @@ std::string Readable::first(size_t count) const {
   return bytes_ ? std::string(bytes_->substr(0, count)) : first_bytes(path_, count);
 }
 
+std::optional<int> descriptor_named_by(const Path& path) {
+  constexpr int most_links = 40;
+  std::error_code error;
+  Path step = path;
+  for (int links = 0; links < most_links && fs::is_symlink(step, error); ++links) {
+    const Path folder = fs::canonical(folder_of(step), error);
+    if (folder.native().starts_with("/proc/") && folder.filename() == "fd")
+      return number_in<int>(step.filename().native());
+    step = folder / fs::read_symlink(step, error);
+  }
+  return std::nullopt;
+}
+
 PendingFile::PendingFile(const Path& path) : shown_(path) {
+  // Replacing the file behind it would erase what `>>` was meant to keep.
+  if (descriptor_named_by(path))
+    fail<FileError>("cannot write {}: it is a stream, and not a regular file", path.string());
   std::error_code error;
   target_ = fs::weakly_canonical(path, error);  // writes through a link, not over it
   if (error) fail<FileError>("cannot write {}: {}", path.string(), error.message());
@@ -90,10 +109,10 @@ PendingFile::PendingFile(const Path& path) : shown_(path) {
   temporary_ = target_.parent_path() / fmt::format(".convoy-{:08x}{:08x}.tmp", random(), random());
   // A file without a name is gone even if the process is killed. Naming it later takes /proc.
   if (access("/proc/self/fd", X_OK) == 0)
-    descriptor_ = open(folder_of(target_).c_str(), O_WRONLY | O_TMPFILE | O_CLOEXEC, 0666);
+    descriptor_ = open(folder_of(target_).c_str(), O_RDWR | O_TMPFILE | O_CLOEXEC, 0666);
   is_named_ = descriptor_ < 0;
   if (is_named_) {
-    descriptor_ = open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    descriptor_ = open(temporary_.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
   }
   if (descriptor_ < 0) fail_with_errno("write", path);
   if (fs::exists(status)) fchmod(descriptor_, static_cast<mode_t>(status.permissions()));
@@ -113,6 +132,20 @@ void PendingFile::write_at(uint64_t offset, std::string_view bytes) {
     offset += written;
     size_ = std::max(size_, offset);
   }
+}
+
+uint32_t PendingFile::checksum(uint64_t count) const {
+  uint32_t checksum = 0;
+  std::array<char, 1 << 16> chunk;
+  for (uint64_t offset = 0; offset < count;) {
+    const ssize_t got =
+        pread(descriptor_, chunk.data(), std::min(chunk.size(), count - offset), offset);
+    if (got < 0 && errno == EINTR) continue;
+    if (got <= 0) fail_with_errno("write", shown_);
+    checksum = extend_checksum(checksum, std::span(chunk).first(got));
+    offset += got;
+  }
+  return checksum;
 }
 
 void PendingFile::commit() {

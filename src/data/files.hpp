@@ -58,6 +58,8 @@ class PendingFile {
   void append(std::string_view bytes) { write_at(size_, bytes); }
   void write_at(uint64_t offset, std::string_view bytes);
   [[nodiscard]] uint64_t size() const { return size_; }
+  /// The CRC-32 of its first `count` bytes.
+  [[nodiscard]] uint32_t checksum(uint64_t count) const;
   void commit();
 
  private:
@@ -66,6 +68,9 @@ class PendingFile {
   bool is_named_ = false;
   uint64_t size_ = 0;
 };
+
+/// The open file that a path such as /dev/stdout or /dev/fd/3 stands for.
+std::optional<int> descriptor_named_by(const Path& path);
 
 /// Throws unless `write_file` could write there. It leaves nothing behind.
 void require_writable(const Path& path);

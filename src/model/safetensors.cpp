@@ -4,11 +4,12 @@
 #include <bit>
 #include <cstring>
 
-#include "data/checksum.hpp"
+#include "data/seals.hpp"
 #include "graph/backend.hpp"
 #include "graph/errors.hpp"
 #include "graph/tensor_data.hpp"
 #include "model/json_text.hpp"
+#include "model/outputs.hpp"
 
 namespace convoy::detail {
 namespace {
@@ -22,26 +23,7 @@ constexpr size_t length_bytes = sizeof(uint64_t);
 constexpr std::array<std::string_view, 7> dtype_names{"F32", "F64", "BF16", "U8",
                                                       "U16", "I32", "I64"};
 
-// The checksum is the CRC-32 of the file as it is with zeros in the checksum's own eight digits.
-constexpr std::string_view checksum_key = "convoy.crc32";
-constexpr std::string_view blank_checksum = "00000000";
-
-size_t checksum_position(std::string_view bytes) {
-  const std::string opening = fmt::format(R"("{}":")", checksum_key);
-  const size_t found = bytes.find(opening);
-  return found == std::string_view::npos ? found : found + opening.size();
-}
-
-std::string checksum_of(std::string_view bytes) {
-  return fmt::format("{:08x}", extend_checksum(0, bytes));
-}
-
-void verify_checksum(std::span<char> bytes, const std::string& stated) {
-  const std::string_view text(bytes.data(), bytes.size());
-  const size_t position = checksum_position(text);
-  if (position < text.size()) blank_checksum.copy(&bytes[position], text.size() - position);
-  if (checksum_of(text) != stated) fail("it is damaged: its checksum does not match");
-}
+constexpr const char* checksum_key = "convoy.crc32";
 
 Tensor read_tensor(const std::string& name, const Json& entry, std::string_view data,
                    Device device) {
@@ -76,8 +58,7 @@ Json parse_header(std::string_view bytes) {
   return header;
 }
 
-TensorFile parse(std::span<char> contents, Device device) {
-  const std::string_view bytes(contents.data(), contents.size());
+TensorFile parse(std::string_view bytes, Device device) {
   const Json header = parse_header(bytes);
   const uint64_t length = header_length(bytes);
   TensorFile file;
@@ -95,10 +76,9 @@ TensorFile parse(std::span<char> contents, Device device) {
   // Overlapping tensors could ask for any multiple of the file's size.
   if (data_bytes > bytes.size() - length_bytes - length)
     fail("it is truncated: some of its data is missing");
-  if (const auto stated = file.metadata.find(std::string(checksum_key));
-      stated != file.metadata.end()) {
-    verify_checksum(contents, stated->second);
-  }
+  if (file.metadata.contains(checksum_key) && !has_intact_seal(bytes, safetensors_seal))
+    fail("it is damaged: its checksum does not match");
+
   std::ranges::sort(order);
   const std::string_view data = bytes.substr(length_bytes + length);
   for (const auto& [begin, name] : order) {
@@ -115,8 +95,9 @@ void write_safetensors(const Path& path, const TensorFile& file) {
     if (count > limit.most) fail("cannot write {}: {}", path.string(), limit.excess());
   };
   require_within(limits::tensors, std::ssize(file.tensors));
-  nlohmann::ordered_json header{{"__metadata__", file.metadata}};
-  header["__metadata__"][std::string(checksum_key)] = blank_checksum;
+  std::map<std::string, std::string> metadata = file.metadata;
+  metadata[checksum_key] = blank_seal;
+  nlohmann::ordered_json header{{"__metadata__", metadata}};
   int64_t data_bytes = 0;
   for (const auto& [name, tensor] : file.tensors) {
     const int64_t begin = std::exchange(data_bytes, data_bytes + type_of(tensor).bytes());
@@ -136,7 +117,7 @@ void write_safetensors(const Path& path, const TensorFile& file) {
     to_row_major_bytes(named.tensor, data.data());
     bytes.append(data.begin(), data.end());
   }
-  bytes.replace(checksum_position(bytes), blank_checksum.size(), checksum_of(bytes));
+  fill_seal(bytes, safetensors_seal);
   write_file(path, bytes);
   sync_folder_of(path);
 }
@@ -150,7 +131,7 @@ TensorFile read_safetensors(const Readable& source, Device device) try {
     memory = backend_of(Device::cpu()).allocate(static_cast<int64_t>(size));
     return static_cast<char*>(memory.get());
   });
-  return parse(contents, device);
+  return parse({contents.data(), contents.size()}, device);
 } catch (const FileError&) {
   throw;
 } catch (const MemoryError& error) {

@@ -7,6 +7,7 @@
 #include "graph/tensor_data.hpp"
 #include "model/model_file.hpp"
 #include "model/open_model.hpp"
+#include "model/outputs.hpp"
 #include "nn/device_holding.hpp"
 #include "train/defaults.hpp"
 #include "train/feeding.hpp"
@@ -15,6 +16,12 @@
 namespace convoy {
 
 using namespace detail;
+
+namespace {
+
+constexpr std::string_view remove_it_first = "remove it first, or choose another name";
+
+}  // namespace
 
 LabelledPictures read_pictures(const std::filesystem::path& path, Device device) {
   const Recipe asked{.settings = {.task = Task::classify}};
@@ -51,10 +58,12 @@ void save(const std::filesystem::path& path, nn::Module& module, const PictureFo
     model.names = numbered_classes(scores.dim(1));
   }
   model.validate(device);
+  require_replaceable(path, Role::model, remove_it_first);
   save_model(path, model);
 }
 
 void save(const std::filesystem::path& path, nn::Module& module, const Tensor& example) {
+  require_replaceable(path, Role::model, remove_it_first);
   save_network(path, Network::record(module, {example.dtype(), example.shape()}, example.device()));
 }
 
@@ -69,7 +78,8 @@ void write_png(const std::filesystem::path& path, const Tensor& picture) {
   if (summary(picture).has_nan) fail("write_png: the picture has values that are not numbers");
   const Tensor levels = clamp01(picture.to(DType::f32)) * 255 + 0.5;
   const Tensor pixels = reshape(levels, {1, picture.dim(0), picture.dim(1), picture.dim(2)});
-  write_file(path, encode_png({pixels.to(DType::u8).to(Device::cpu())}));
+  require_replaceable(path, Role::picture, remove_it_first);
+  write_picture_as_png(path, {pixels.to(DType::u8).to(Device::cpu())});
 }
 
 }  // namespace convoy

@@ -2,12 +2,14 @@
 
 #include <algorithm>
 #include <future>
+#include <list>
 
 #include "data/replaced_files.hpp"
 #include "data/tables/table_samples.hpp"
 #include "graph/backend.hpp"
 #include "graph/errors.hpp"
 #include "model/open_model.hpp"
+#include "model/outputs.hpp"
 #include "train/agreement.hpp"
 #include "train/run.hpp"
 #include "train/starting_model.hpp"
@@ -21,7 +23,7 @@ std::vector<Path> files_written_by(const TrainingJob& job) {
   return files;
 }
 
-void check_outputs(const TrainingJob& job) {
+void check_output_names(const TrainingJob& job) {
   if (is_named_like_a_table(job.output) || is_named_like_a_picture(job.output)) {
     fail<UsageError>("{} is named like data, and -o names the model to write", job.output.string());
   }
@@ -30,7 +32,6 @@ void check_outputs(const TrainingJob& job) {
         "train does not write ONNX; name the model .safetensors, and then use convoy export");
   const std::vector<Path> outputs = files_written_by(job);
   for (auto output = outputs.begin(); output != outputs.end(); ++output) {
-    require_writable(*output);
     if (std::any_of(outputs.begin(), output, [&](const Path& other) {
           return std::filesystem::weakly_canonical(std::filesystem::absolute(other)) ==
                  std::filesystem::weakly_canonical(std::filesystem::absolute(*output));
@@ -40,6 +41,17 @@ void check_outputs(const TrainingJob& job) {
           output->string());
     }
   }
+}
+
+std::list<OutputClaim> claim_outputs(const TrainingJob& job) {
+  std::list<OutputClaim> claims;
+  if (job.ranks.rank() > 0) return claims;
+  check_output_names(job);
+  claims.emplace_back(job.output, Role::model, job.force);
+  claims.emplace_back(job.checkpoint(), Role::checkpoint, job.force);
+  if (job.report) claims.emplace_back(*job.report, Role::report, job.force);
+  if (job.log) claims.emplace_back(*job.log, Role::log, job.force);
+  return claims;
 }
 
 /// "auto" and "cuda" mean each rank's own GPU.
@@ -67,10 +79,12 @@ TrainingResult run_training(const TrainingJob& job) {
   if (job.resume && job.overwrite) fail<UsageError>("give --resume or --overwrite, not both");
   if (!(job.checkpoint_every >= 0))
     fail<UsageError>("--checkpoint-every must be 0 or more, not {}", job.checkpoint_every);
-  if (job.ranks.rank() == 0) check_outputs(job);
+
   const ReplacedFiles replaced(files_written_by(job));
   replaced.require_kept(job.recipe.given.files);
   if (const auto& weights = job.recipe.settings.weights) replaced.require_kept(*weights);
+  replaced.require_kept(job.data);
+  const std::list<OutputClaim> claims = claim_outputs(job);
   require_same_request(job);
   const std::optional<Resumption> resumption = find_resumption(job);
   const Recipe& recipe = resumption ? resumption->recipe : job.recipe;

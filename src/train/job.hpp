@@ -26,6 +26,8 @@ struct TrainingJob {
   double checkpoint_every = 60;
   bool resume = false;
   bool overwrite = false;
+  /// Whether its outputs may replace files that are not Convoy's own.
+  bool force = false;
   /// Each runs the same job, and rank 0 writes its files.
   Communicator ranks = {};
   /// Told, a line at a time, what was found and what was picked.

@@ -4,13 +4,16 @@
 #include "graph/errors.hpp"
 #include "graph/ranks.hpp"
 #include "model/model_file.hpp"
+#include "model/outputs.hpp"
 
 namespace convoy::detail {
 namespace {
 
 std::optional<Resumption> read_earlier_run(const TrainingJob& job) {
   std::error_code absent;
-  const bool is_unfinished = std::filesystem::exists(job.checkpoint(), absent);
+  // Another program's file of that name has got this far only by force.
+  const bool is_unfinished = std::filesystem::exists(job.checkpoint(), absent) &&
+                             is_replaceable(job.checkpoint(), Role::checkpoint);
   if (is_unfinished && !job.resume && !job.overwrite) {
     fail(
         "{} holds an unfinished run; give --resume to go on with it, or --overwrite to start "

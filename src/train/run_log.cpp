@@ -3,8 +3,12 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 #include <sstream>
+#include <utility>
 
+#include "data/checksum.hpp"
+#include "data/seals.hpp"
 #include "graph/errors.hpp"
+#include "model/outputs.hpp"
 
 namespace convoy::detail {
 
@@ -16,7 +20,16 @@ RunLog::RunLog(const std::optional<Path>& path, std::function<Evaluation()> vali
   if (!path) return;
   file_.open(*path);
   if (!file_) fail<FileError>("cannot write {}", path->string());
-  file_ << text_ << std::flush;
+  path_ = path;
+  write(text_);
+}
+
+void RunLog::write(const std::string& text) {
+  if (!path_) return;
+  // The stamp goes first and fits both states, so that a killed run's log is still known.
+  const uint32_t before = std::exchange(checksum_, extend_checksum(checksum_, text));
+  stamp_file(*path_, to_string(Role::log), {before, checksum_});
+  file_ << text << std::flush;
 }
 
 void RunLog::add(const Progress& progress) {
@@ -64,7 +77,7 @@ void RunLog::add_line(const std::string& line) try {
   }
   epochs_.push_back(epoch);
   text_ += line + '\n';
-  file_ << line << '\n' << std::flush;
+  write(line + '\n');
 } catch (const nlohmann::json::exception&) {
   fail("the checkpoint's log is damaged");
 }

@@ -32,7 +32,12 @@ class RunLog {
   void record(const Progress& progress, const std::optional<Evaluation>& evaluation);
   void add_line(const std::string& line);
 
+  void write(const std::string& text);
+
+  std::optional<Path> path_;
   std::ofstream file_;
+  /// Of what the file holds.
+  uint32_t checksum_ = 0;
   std::string text_;
   std::function<Evaluation()> validate_;
   std::vector<EpochRecord> epochs_;

@@ -33,6 +33,7 @@ TrainResult run_job(TrainingJob job, const TrainOptions& options) {
   job.checkpoint_every = options.checkpoint_every;
   job.resume = options.resume;
   job.overwrite = options.overwrite;
+  job.force = options.force;
   if (options.say) job.say = options.say;
   if (options.callback) job.on_progress = options.callback;
 

@@ -76,6 +76,7 @@ def train(
     checkpoint_every: float = 60,
     resume: bool = False,
     overwrite: bool = False,
+    force: bool = False,
     callback: Callable[[Progress], bool | None] | None = None,
     quiet: bool = False,
     **settings: Any,
@@ -121,6 +122,7 @@ def train(
         checkpoint_every,
         resume,
         overwrite,
+        force,
         on_progress,
         say,
     )

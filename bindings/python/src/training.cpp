@@ -92,7 +92,8 @@ void bind_jobs(nb::module_& module) {
       [](const std::variant<Path, std::array<MaybeArray, 4>>& data, const Path& output,
          const std::string& settings, const std::array<std::optional<Path>, 3>& files,
          const std::string& device, double checkpoint_every, bool resume, bool overwrite,
-         const MaybeCallback& callback, const std::function<void(nb::str, nb::str)>& say) {
+         bool force, const MaybeCallback& callback,
+         const std::function<void(nb::str, nb::str)>& say) {
         const auto tell = [&](std::string_view topic, std::string_view line) {
           const nb::gil_scoped_acquire locked;
           say(text_of(topic), text_of(line));
@@ -108,7 +109,8 @@ void bind_jobs(nb::module_& module) {
                              resume,
                              overwrite,
                              std::ref(relay),
-                             tell};
+                             tell,
+                             force};
         if (device != "auto") options.device = Device::parse(device);
         const auto* arrays = std::get_if<1>(&data);
         const auto array = [&](size_t place) { return or_undefined(arrays->at(place)); };
@@ -119,7 +121,7 @@ void bind_jobs(nb::module_& module) {
         return result;
       },
       "data"_a, "output"_a, "settings"_a, "files"_a, "device"_a, "checkpoint_every"_a, "resume"_a,
-      "overwrite"_a, "callback"_a, "say"_a, unlocked);
+      "overwrite"_a, "force"_a, "callback"_a, "say"_a, unlocked);
 }
 
 void bind_network_files(nb::module_& module) {

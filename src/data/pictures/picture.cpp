@@ -5,6 +5,7 @@
 #include "data/pictures/codecs.hpp"
 #include "data/pictures/orientation.hpp"
 #include "data/pictures/other_formats.hpp"
+#include "data/pictures/picture_seal.hpp"
 #include "data/pictures/raster.hpp"
 #include "graph/errors.hpp"
 #include "graph/text.hpp"
@@ -34,11 +35,12 @@ struct PictureFormat {
   bool (*begins)(std::string_view bytes);
   StoredPicture (*decode)(std::string_view bytes);
   void (*write)(PendingFile& file, const Picture& picture) = nullptr;
+  SealForm seal = SealForm::trailer;
 };
 
 constexpr std::array<PictureFormat, 6> picture_formats = {{
-    {{".jpg", ".jpeg", ".jpe", ".jfif"}, begins_like_jpeg, decode_jpeg, write_jpeg},
-    {{".png"}, begins_like_png, decode_png, write_png},
+    {{".jpg", ".jpeg", ".jpe", ".jfif"}, begins_like_jpeg, decode_jpeg, write_jpeg, SealForm::jpeg},
+    {{".png"}, begins_like_png, decode_png, write_png, SealForm::png},
     {{".webp"}, begins_like_webp, decode_webp, write_webp},
     {{".tif", ".tiff"}, begins_like_tiff, decode_tiff, write_tiff},
     {{".bmp"}, begins_like_bmp, decode_bmp},
@@ -96,6 +98,15 @@ auto naming_picture_file(std::string_view verb, const Path& path, const Action& 
   }
 }
 
+void write_in_format(const Path& path, const Picture& picture, const PictureFormat& format) {
+  naming_picture_file("write", path, [&] {
+    PendingFile file(path);
+    format.write(file, picture);
+    seal_picture(file, format.seal);
+    file.commit();
+  });
+}
+
 }  // namespace
 
 bool holds_picture(const Path& path) {
@@ -126,11 +137,18 @@ void write_picture(const Path& path, const Picture& picture) {
     fail<UsageError>("cannot write {}: a picture's name must end in .png, .jpg, .webp or .tif",
                      path.string());
   }
-  naming_picture_file("write", path, [&] {
-    PendingFile file(path);
-    format_by_suffix(path)->write(file, picture);
-    file.commit();
-  });
+  write_in_format(path, picture, *format_by_suffix(path));
+}
+
+void write_picture_as_png(const Path& path, const Picture& picture) {
+  write_in_format(path, picture, *format_by_suffix("picture.png"));
+}
+
+bool holds_own_picture(const Path& path) {
+  if (!holds_picture(path)) return false;
+  const std::string bytes = read_file(path);
+  const PictureFormat* format = format_by_contents(bytes);
+  return format != nullptr && has_intact_picture_seal(bytes, format->seal);
 }
 
 }  // namespace convoy::detail

@@ -40,6 +40,10 @@ Picture read_picture(const Path& path);
 /// In the format that the suffix names: PNG, JPEG, WebP or TIFF. The file appears whole or not at
 /// all. With `indices`, the pixels may be undefined.
 void write_picture(const Path& path, const Picture& picture);
+/// Whatever the suffix.
+void write_picture_as_png(const Path& path, const Picture& picture);
+/// Whether one of those two wrote the file, and it has not changed since.
+bool holds_own_picture(const Path& path);
 /// Whether `write_picture` knows the suffix.
 bool can_write_picture(const Path& path);
 bool writes_with_loss(const Path& path);

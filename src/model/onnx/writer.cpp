@@ -4,7 +4,9 @@
 #include <limits>
 #include <protozero/pbf_writer.hpp>
 
+#include "data/seals.hpp"
 #include "graph/errors.hpp"
+#include "model/outputs.hpp"
 
 namespace convoy::detail::onnx {
 namespace {
@@ -135,7 +137,9 @@ std::string encode_model(const File& file) {
   message.add_string(producer_name, "Convoy");
   encode_graph(pbf_writer(message, graph), file);
   pbf_writer(message, opset).add_int64(version, file.opset);
-  for (const auto& [name, text] : file.metadata) {
+  auto entries = file.metadata;
+  entries["convoy.crc32"] = blank_seal;
+  for (const auto& [name, text] : entries) {
     pbf_writer entry(message, metadata);
     entry.add_string(key, name);
     entry.add_string(value, text);
@@ -165,8 +169,9 @@ void require_protobuf_can_hold(const Path& path, size_t bytes) {
 void write_onnx(const Path& path, const File& file) {
   // Before encoding too, since protozero's lengths have only 32 bits.
   require_protobuf_can_hold(path, bytes_in_arrays(file));
-  const std::string bytes = encode_model(file);
+  std::string bytes = encode_model(file);
   require_protobuf_can_hold(path, bytes.size());
+  fill_seal(bytes, onnx_seal);
   write_file(path, bytes);
 }
 

@@ -1,5 +1,7 @@
 #include "train/report/report.hpp"
 
+#include "data/seals.hpp"
+#include "model/outputs.hpp"
 #include "train/report/classes.hpp"
 #include "train/report/curves.hpp"
 #include "train/report/examples.hpp"
@@ -50,6 +52,7 @@ std::string render_report(const Report& report) {
 <meta http-equiv="Content-Security-Policy"
       content="default-src 'none'; img-src data:; style-src 'unsafe-inline'; base-uri 'none'">
 <meta name="viewport" content="width=device-width, initial-scale=1">
+<meta name="convoy.crc32" content="00000000">
 <title>{0}</title>
 <style>{1}</style>
 </head>
@@ -62,7 +65,9 @@ std::string render_report(const Report& report) {
 )",
                   report.title, Html(kReportStyle), count_of(report.evaluation.samples, "sample"),
                   report.evaluation.split, page_content(report));
-  return page.markup();
+  std::string markup = page.markup();
+  fill_seal(markup, report_seal);
+  return markup;
 }
 
 }  // namespace convoy::detail

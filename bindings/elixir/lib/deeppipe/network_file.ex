@@ -5,6 +5,8 @@ defmodule Deeppipe.NetworkFile do
 
   @spec save(Path.t(), [tuple]) :: :ok
   def save(file, network) do
+    require_replaceable(file)
+
     lines =
       for layer <- network, do: Literals.format(Layer.map_tensors(layer, &Cumatrix.to_list/1))
 
@@ -16,6 +18,17 @@ defmodule Deeppipe.NetworkFile do
       File.rename!(partial, file)
     after
       File.rm(partial)
+    end
+  end
+
+  @doc "Raises if the file holds anything but a saved network."
+  @spec require_replaceable(Path.t()) :: :ok
+  def require_replaceable(file) do
+    with {:ok, text} when text != "" <- File.read(file),
+         false <- String.starts_with?(text, ["[{:", "[]"]) do
+      raise ArgumentError, "#{file} exists, and is no saved network; remove it first"
+    else
+      _replaceable -> :ok
     end
   end
 

@@ -26,6 +26,7 @@ defmodule Deeppipe.Training do
     Deeppipe.accuracy(run.tests, run.network, run.labels, batch)
     for layer when not has_weights(layer) <- run.network, do: Literals.format(layer)
 
+    Deeppipe.NetworkFile.require_replaceable("temp.ex")
     settings = [run.loss, run.method, batch, device()]
 
     trainer =
