@@ -20,6 +20,13 @@ constexpr const char* precision_help = "f32 or bf16; by default bf16 on a GPU";
 
 std::string task_help() { return fmt::format("One of {}", fmt::join(names_of(Task{}), ", ")); }
 
+/// Before the flags whose files it applies to, since flags are read in this order.
+void describe_text(SettingFlags& add) {
+  add.text("--encoding", "NAME",
+           "Of tables and lists of names that are not UTF-8, such as windows-1252");
+  add.text("--decimal", "MARK", "point or comma, for a table whose numbers leave it open");
+}
+
 void describe_preprocessing(SettingFlags& add) {
   add.add("--size", "HxW", "The size that pictures are brought to, or of their patches",
           parse_size);
@@ -42,6 +49,7 @@ void describe_model(CLI::App& command, const std::string& name, const std::strin
                     ModelFlags& flags) {
   command.add_option(name, flags.path, help)->required();
   SettingFlags add(command, flags.overrides);
+  describe_text(add);
   add.group("Where the model's file does not say");
   add.text("--task", "TASK", task_help());
   describe_preprocessing(add);
@@ -78,6 +86,7 @@ void describe_train(CLI::App& command, TrainFlags& flags) {
            "A safetensors file of starting values, such as a pretrained ResNet");
   add.text("--freeze", "LAYER", "The last layer to hold still");
   add.group("Data");
+  describe_text(add);
   add.text("--val", "DATA", "Other data to score on");
   add.real("--val-fraction", "Hold out this much of the training data to score on");
   add.whole("--split-seed", "Chooses what is held out");

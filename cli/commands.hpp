@@ -75,7 +75,7 @@ struct InfoFlags {
   LocatedAttributes columns;
 };
 void info(const InfoFlags& flags, const CommonFlags& common);
-void describe_data(const Path& path, const ColumnChoices& columns, const CommonFlags& common);
+void describe_data(const Path& path, const ReadOptions& options, const CommonFlags& common);
 
 struct ExportFlags {
   ModelFlags model;

@@ -63,7 +63,11 @@ class SettingFlags {
   }
   void names_in_file(const std::string& flag, const std::string& help) {
     add(flag, "FILE", help, [settings = settings_](const std::string& file, std::string_view) {
-      return read_names(settings->files.emplace_back(file));
+      const auto encoding = settings->values.find("encoding");
+      return read_names(settings->files.emplace_back(file),
+                        encoding == settings->values.end()
+                            ? std::nullopt
+                            : std::optional(std::get<std::string>(encoding->second)));
     });
   }
   void texts(const std::string& flag, const std::string& kind, const std::string& help) {

@@ -77,10 +77,15 @@ void info(const InfoFlags& flags, const CommonFlags& common) {
   if (std::filesystem::is_directory(path) ||
       (std::filesystem::exists(path) && !looks_like_a_model(path))) {
     if (flags.recipe) fail<UsageError>("--recipe needs a model, and {} is data", path.string());
-    if (const auto& given = flags.model.overrides.places; !given.empty())
-      fail<UsageError>("{} is only for a model, and {} is data", given.begin()->second,
-                       path.string());
-    return describe_data(path, read_attributes<Settings>(flags.columns.values).columns(), common);
+    for (const auto& [key, flag] : flags.model.overrides.places) {
+      if (key != "encoding" && key != "decimal")
+        fail<UsageError>("{} is only for a model, and {} is data", flag, path.string());
+    }
+    return describe_data(path,
+                         {.columns = read_attributes<Settings>(flags.columns.values).columns(),
+                          .skip_bad = true,
+                          .text = ModelOverrides::read(flags.model.overrides).text},
+                         common);
   }
   if (!flags.columns.places.empty())
     fail<UsageError>("{} is only for data", flags.columns.places.begin()->second);

@@ -40,7 +40,8 @@ void add_columns(const Samples& samples, ColumnChoices columns, Description& par
                  Warnings& warnings) {
   if (samples.table.empty()) return;
   columns.target = samples.target_column;
-  const TableFormat format = TableFormat::measure(samples.table, columns, warnings);
+  TableFormat format = TableFormat::with_roles(samples.table, columns, warnings);
+  format.measure(samples.table, warnings);
   (void)format.encode(samples.table, warnings);
   for (const Column& column : format.columns) {
     const std::string_view role = name_of(column.role);
@@ -75,9 +76,9 @@ void add_targets(const SurveyedSamples& samples, const ColumnChoices& columns, D
   add_classes(masks.class_names(), samples.masks.tally(masks).pixels, "pixel", part);
 }
 
-Description describe_part(const DataSource& data, Part which, const ColumnChoices& columns) {
-  const SurveyedSamples samples =
-      survey(data.load(which, {.columns = columns, .skip_bad = true}), true);
+Description describe_part(const DataSource& data, Part which, const ReadOptions& options) {
+  const ColumnChoices& columns = options.columns;
+  const SurveyedSamples samples = survey(data.load(which, options), true);
   Description part{
       {{"split", to_string(which)}, {"layout", data.layout(which)}, {"samples", samples.count()}},
       fmt::format("{}: {} ({})\n", to_string(which), counted(samples.count(), "sample"),
@@ -85,6 +86,7 @@ Description describe_part(const DataSource& data, Part which, const ColumnChoice
   add_pictures(samples.facts, "pictures", part);
   add_pictures(samples.paired_facts, samples.are_masks ? "masks" : "targets", part);
   Warnings warnings = samples.warnings;
+  if (samples.doubt) warnings.push_back(*samples.doubt);
   if (const auto doubt = doubt_about_folders(samples, data.path())) {
     warnings.push_back(
         samples.labels.empty() ? *doubt : fmt::format("{}; {}", *doubt, if_folders_are_classes));
@@ -112,10 +114,10 @@ Description describe_part(const DataSource& data, Part which, const ColumnChoice
 
 }  // namespace
 
-void describe_data(const Path& path, const ColumnChoices& columns, const CommonFlags& common) {
-  const DataSource data(path);
+void describe_data(const Path& path, const ReadOptions& options, const CommonFlags& common) {
+  const DataSource data(path, options.text);
   for (const Part part : data.parts()) {
-    const Description description = describe_part(data, part, columns);
+    const Description description = describe_part(data, part, options);
     fmt::print("{}", common.json ? json_line(description.json) : description.text);
   }
 }

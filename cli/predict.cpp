@@ -103,10 +103,6 @@ void predict(const PredictFlags& flags, const CommonFlags& common) {
       if (is_unreadable) skip(fmt::format("cannot use {}: {}", file, reason));
     }
   }
-  if (const auto range =
-          job.model.preprocessing.warn_of_range(job.inputs.front().samples.pictures)) {
-    common.say("warning", *range);
-  }
   answers_by_pixel(job.model.task) ? write_pictures(job) : write_answers(job);
   if (skipped > 0) common.say("skipped", counted(skipped, "picture"));
 }

@@ -1,3 +1,4 @@
+// From bytes to text, and the one form in which names are compared.
 #pragma once
 
 #include <optional>
@@ -6,10 +7,19 @@
 
 namespace convoy::detail {
 
-/// Nothing, unless all the bytes are valid in that encoding, which is named as iconv names it.
-std::optional<std::string> to_utf8(std::string_view bytes, const char* encoding);
+struct Decoded {
+  /// In UTF-8, up to the first byte that is not valid in the encoding.
+  std::string text;
+  bool is_whole = false;
+};
 
-/// A file's name may be any bytes, and a model's names are UTF-8. Others are taken for Latin-1.
-std::string name_in_utf8(const std::string& name);
+/// Throws a UsageError unless iconv knows the encoding.
+Decoded decode(std::string_view bytes, const std::string& encoding);
+
+/// In Unicode's normal form C, since systems differ in how they store accents. Bytes that are not
+/// UTF-8 stay as they are.
+std::string composed(std::string_view name);
+/// In normal form D, as macOS names files.
+std::string decomposed(std::string_view name);
 
 }  // namespace convoy::detail

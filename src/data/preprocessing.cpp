@@ -52,32 +52,52 @@ TensorFunction Preprocessing::normalizer(Device device) const {
              const Tensor& pictures) { return normalize(lightness_of(to_floats(pictures))); };
 }
 
-std::optional<std::string> Preprocessing::warn_of_range(const PictureSet& pictures) const {
+std::optional<DType> depth_implied_by(double peak, double float_white) {
+  if (float_white != 1) return DType::f32;
+  if (peak == 1) return std::nullopt;
+  const auto is_peak = [&](int bits) { return peak == ((1 << bits) - 1) / 65535.0; };
+  return std::ranges::any_of(std::array{8, 10, 12, 14}, is_peak) ? DType::u16 : DType::f32;
+}
+
+std::optional<PixelLevels> Preprocessing::levels() const {
+  return depth ? std::optional(PixelLevels{*depth, float_white}) : std::nullopt;
+}
+
+void Preprocessing::check_range(const PictureSet& pictures, Warnings& warnings) const {
   constexpr int64_t most_pictures = 4;
   const int64_t count = std::min(pictures.count(), most_pictures);
   double top = 0;
+  DType deepest = DType::u8;
   for (int64_t k = 0; k < count; ++k) {
     try {
       const PictureSummary one({PictureFacts::of(pictures.read(k * pictures.count() / count))});
       top = std::max(top,
                      one.depth == DType::f32 ? one.peak * one.float_white / float_white : one.peak);
+      deepest = deeper(deepest, one.depth);
     } catch (const Error&) {
-      return {};  // whoever uses that picture reports it
+      return;  // whoever uses that picture reports it
     }
   }
   constexpr double far = 8;
-  if (count == 0 || (top < far * peak && peak < far * top)) return {};
-  return fmt::format(
+  if (count == 0 || (top < far * peak && peak < far * top)) return;
+  const std::string mismatch = fmt::format(
       "pictures such as {} use {:.3g}% of the range to white, and the training pictures used "
-      "{:.3g}%; "
-      "the model needs the same number of bits",
+      "{:.3g}%",
       pictures.name(0), 100 * top, 100 * peak);
+  // Floats may be dark and yet on the right scale.
+  if (deepest != depth.value_or(deepest) && (deepest != DType::f32 || top > peak))
+    fail("{}; they are {} and those were {}, so bring them to the same range", mismatch, deepest,
+         *depth);
+  warnings.push_back(mismatch + "; the model needs the same number of bits");
 }
 
 Tensor Preprocessing::sample_pixels(const PictureSet& pictures) const {
   constexpr int64_t most_pictures = 2048;
   constexpr int64_t wanted_pixels = 1 << 19;
-  const int64_t count = std::min(pictures.count(), most_pictures);
+  constexpr int64_t most_framed_pixels = 1 << 29;
+  const int64_t count =
+      std::min({pictures.count(), most_pictures,
+                ceil_div(most_framed_pixels, std::max<int64_t>(size[0] * size[1], 1))});
   const int64_t pixels_each = wanted_pixels / count;
   Tensor sample = blank_picture(DType::f32, channels, {count, pixels_each});
   for_each_in_parallel(count, [&](int64_t row) {

@@ -4,6 +4,7 @@
 
 #include "data/framing.hpp"
 #include "data/picture_set.hpp"
+#include "data/samples.hpp"
 #include "data/scaling.hpp"
 
 namespace convoy::detail {
@@ -23,6 +24,8 @@ struct Preprocessing {
   double peak = 1;
   FrameFilter filter = FrameFilter::bilinear;
   double crop_fraction = 1;
+  /// Of the training pictures. A model of format 1 may not tell.
+  std::optional<DType> depth = DType::u8;
 
   /// Throws if the fields do not describe a usable input.
   void validate() const;
@@ -37,12 +40,17 @@ struct Preprocessing {
   /// The second half, on the device: from framed pictures to normalized floats.
   [[nodiscard]] TensorFunction normalizer(Device device) const;
 
-  /// A warning if a few of the pictures show that they use quite another range than training did.
-  [[nodiscard]] std::optional<std::string> warn_of_range(const PictureSet& pictures) const;
+  [[nodiscard]] std::optional<PixelLevels> levels() const;
+  /// Looks at a few of the pictures. If they use quite another range than training did, it throws
+  /// where their depth is the cause, and otherwise warns.
+  void check_range(const PictureSet& pictures, Warnings& warnings) const;
 
   /// Pixels spread evenly over the framed pictures, as one f32 picture whose white is 1.
   [[nodiscard]] Tensor sample_pixels(const PictureSet& pictures) const;
 };
+
+/// The depth that alone can have given a PictureSummary these two, if only one can.
+std::optional<DType> depth_implied_by(double peak, double float_white);
 
 /// The L of CIELAB, and its a and b.
 Tensor lightness_of(const Tensor& rgb);

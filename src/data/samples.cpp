@@ -16,6 +16,7 @@ Samples Samples::select(const std::vector<int64_t>& indices) const {
                  .paired = paired.select(indices),
                  .are_masks = are_masks,
                  .target_column = target_column,
+                 .doubt = doubt,
                  .skipped = skipped,
                  .warnings = warnings};
   const auto width = std::ssize(numbers.names);

@@ -32,6 +32,8 @@ struct Samples {
   bool are_masks = false;
   /// The column that holds the targets, in a table or a list of pictures.
   std::optional<std::string> target_column;
+  /// Why that column, which nobody has named, may be the wrong one to learn.
+  std::optional<std::string> doubt;
 
   std::vector<Skipped> skipped;
   Warnings warnings;
@@ -47,6 +49,12 @@ class MissingTargets : public Error {
   using Error::Error;
 };
 
+/// The pixels that a model has learnt from. They give a scale to arrays whose type has none.
+struct PixelLevels {
+  DType depth = DType::u8;
+  double float_white = 1;
+};
+
 struct ReadOptions {
   TargetKind targets = TargetKind::detect;
   ColumnChoices columns = {};
@@ -55,6 +63,10 @@ struct ReadOptions {
   const TableFormat* format = nullptr;
   /// Whether a sample whose picture or partner is missing is skipped, instead of an error.
   bool skip_bad = false;
+  TextChoices text = {};
+  /// Without these, an array's own values give its scale.
+  std::optional<PixelLevels> input_levels = {};
+  std::optional<PixelLevels> target_levels = {};
 };
 
 }  // namespace convoy::detail

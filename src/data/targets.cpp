@@ -6,6 +6,8 @@
 #include <set>
 #include <string_view>
 
+#include "data/encoding.hpp"
+
 namespace convoy::detail {
 namespace {
 
@@ -65,6 +67,22 @@ std::vector<int64_t> Labels::counts() const {
   std::vector<int64_t> counts(names.size());
   for (const int64_t index : indices) ++counts[index];
   return counts;
+}
+
+void Labels::normalize(const std::optional<std::string>& encoding) {
+  std::map<std::string, int64_t> places;
+  std::vector<int64_t> new_places;
+  std::vector<std::string> distinct;
+  for (std::string& name : names) {
+    if (encoding && !decode(name, "UTF-8").is_whole) {
+      if (const Decoded decoded = decode(name, *encoding); decoded.is_whole) name = decoded.text;
+    }
+    const auto [entry, is_new] = places.emplace(composed(name), std::ssize(distinct));
+    if (is_new) distinct.push_back(entry->first);
+    new_places.push_back(entry->second);
+  }
+  names = std::move(distinct);
+  for (int64_t& index : indices) index = new_places[index];
 }
 
 bool look_like_labels(const std::vector<double>& values) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -25,6 +26,9 @@ struct Labels {
 
   [[nodiscard]] bool empty() const { return indices.empty(); }
   [[nodiscard]] std::vector<int64_t> counts() const;
+  /// Composes the names, and joins those that are then the same. The names of folders may be any
+  /// bytes: those that are not UTF-8 are decoded from `encoding`, if there is one.
+  void normalize(const std::optional<std::string>& encoding);
 };
 
 struct Numbers {

@@ -26,6 +26,7 @@ inline constexpr int64_t picture_side = 1 << 20;
 inline constexpr int64_t picture_pixels = 1 << 29;
 /// Of the size that a model brings pictures to.
 inline constexpr int64_t frame_side = 1 << 15;
+inline constexpr int64_t frame_pixels = 1 << 26;
 
 inline constexpr Limit model_header{64 << 20, "bytes of header"};
 inline constexpr Limit array_header{1 << 20, "bytes of header"};

@@ -61,6 +61,17 @@ Preprocessing Model::target_preprocessing() const {
           .float_white = picture.float_white};
 }
 
+ReadOptions Model::read_options() const {
+  ReadOptions options{
+      .format = table ? &*table : nullptr, .text = text, .input_levels = preprocessing.levels()};
+  if (const std::optional<DType> depth = depth_implied_by(picture.peak, picture.float_white)) {
+    options.target_levels = {*depth, picture.float_white};
+  } else if (!picture.is_deep) {
+    options.target_levels = options.input_levels;
+  }
+  return options;
+}
+
 void Model::validate(Device device) const {
   table ? table->validate() : preprocessing.validate();
   const bool takes_any_size = !table && !preprocessing.fit;

@@ -58,14 +58,19 @@ struct Model {
   /// Whether it predicts with bfloat16 products. This is the user's choice each time, and not
   /// stored.
   bool bfloat16 = false;
+  /// How the text files that it is given are written. Nor is this stored.
+  TextChoices text = {};
 
   [[nodiscard]] TensorType input_type(int64_t batch) const;
   /// The size of the second axis of the network's result.
   [[nodiscard]] int64_t outputs() const;
-  /// From framed pictures or encoded rows to the network's input.
+  /// From framed pictures or expanded rows to the network's input.
   [[nodiscard]] TensorFunction normalizer(Device device) const;
   /// How the pictures that a model should make are read.
   [[nodiscard]] Preprocessing target_preprocessing() const;
+
+  /// How data is read for it.
+  [[nodiscard]] ReadOptions read_options() const;
 
   /// Throws unless the parts are usable, and the network takes the input to what the task needs.
   void validate(Device device) const;

@@ -94,6 +94,11 @@ class LoadedModel {
 
   [[nodiscard]] std::vector<Prediction> predict_in_memory(const Samples& samples) const {
     require_within_reach_of_white(samples.pictures, usable().preprocessing);
+    Warnings unheard;
+    const bool has_bytes =
+        !samples.pictures.empty() && samples.pictures.read(0).pixels.dtype() == DType::u8;
+    if (!has_bytes || usable().preprocessing.peak < 1)
+      usable().preprocessing.check_range(samples.pictures, unheard);
     return predict(samples, "the input");
   }
 
@@ -176,7 +181,8 @@ std::vector<Prediction> Model::predict(std::span<const Pixels> pictures) const {
 }
 
 std::vector<Prediction> Model::predict(const Tensor& samples) const {
-  return loaded_->predict_in_memory(detail::samples_of({"array", samples}));
+  return loaded_->predict_in_memory(
+      detail::samples_of({"array", samples}, loaded_->usable().preprocessing.levels()));
 }
 
 Tensors Model::run(const Tensors& inputs) const { return loaded_->run(inputs); }

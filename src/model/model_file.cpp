@@ -83,6 +83,18 @@ Network network_of(const ReadJson& json, const nn::NamedTensors& state) {
           json.at("parameters").get<Names>()};
 }
 
+/// As its number of bits, of which floats have 32.
+template <class Visit>
+void visit_depth_of(Preprocessing& fields, Visit& visit) {
+  std::optional<int64_t> bits;
+  if (std::is_same_v<Visit, AttributeWriter> && fields.depth) bits = 8 * bytes_of(*fields.depth);
+  visit("bits", bits);
+  fields.depth = depth_implied_by(fields.peak, fields.float_white);
+  for (const DType depth : {DType::u8, DType::u16, DType::f32}) {
+    if (bits == 8 * bytes_of(depth)) fields.depth = depth;
+  }
+}
+
 /// Preprocessing is stored as a list of steps, so that later kinds of step fit the same format.
 template <class Visit>
 void visit_step(std::string_view step, Preprocessing& fields, Visit& visit) {
@@ -90,6 +102,7 @@ void visit_step(std::string_view step, Preprocessing& fields, Visit& visit) {
     visit("count", fields.channels);
     visit("float_white", fields.float_white);
     visit("peak", fields.peak);
+    visit_depth_of(fields, visit);
   } else if (step == "resize" || step == "keep_size") {
     visit("height", fields.size[0]);
     visit("width", fields.size[1]);
@@ -162,8 +175,11 @@ const std::string& field_of(const Metadata& metadata, const std::string& key) {
 
 void require_known_version(const Metadata& metadata) {
   const std::string& version = field_of(metadata, "version");
-  if (version == std::to_string(model_format_version)) return;
-  fail("it has format version {}, and this Convoy reads version {}", version, model_format_version);
+  for (int known = 1; known <= model_format_version; ++known) {
+    if (version == std::to_string(known)) return;
+  }
+  fail("it has format version {}, and this Convoy reads up to version {}", version,
+       model_format_version);
 }
 
 Network network_of(const TensorFile& file) {

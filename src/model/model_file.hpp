@@ -7,7 +7,7 @@
 
 namespace convoy::detail {
 
-inline constexpr int model_format_version = 1;
+inline constexpr int model_format_version = 2;
 
 using Metadata = std::map<std::string, std::string>;
 /// Everything but the network, as model files and exported ones keep it.

@@ -1,6 +1,7 @@
 #include "model/overrides.hpp"
 
 #include "graph/errors.hpp"
+#include "graph/limits.hpp"
 
 namespace convoy::detail {
 namespace {
@@ -17,8 +18,23 @@ std::vector<double> for_each_channel(std::string_view key, std::vector<double> v
 
 }  // namespace
 
+void PreprocessingChoices::validate() const {
+  const auto [height, width] = size.value_or(Size2{1, 1});
+  for (const int64_t side : {height, width}) {
+    if (side < 1 || side > limits::frame_side)
+      throw AttributeError(
+          "size", fmt::format("'size' must be from 1 to {}, not {}", limits::frame_side, side));
+  }
+  if (height * width > limits::frame_pixels) {
+    throw AttributeError("size", fmt::format("a 'size' of {}x{} has more than {} pixels", height,
+                                             width, limits::frame_pixels));
+  }
+}
+
 ModelOverrides ModelOverrides::read(const LocatedAttributes& given) try {
-  return read_attributes<ModelOverrides>(given.values);
+  auto overrides = read_attributes<ModelOverrides>(given.values);
+  overrides.input.validate();
+  return overrides;
 } catch (const AttributeError& error) {
   given.rethrow(error);
 }
@@ -29,6 +45,7 @@ void ModelOverrides::apply_to(Model& model) const {
   if (classes && !has_classes(model.task))
     fail<UsageError>("the task {} has no classes to name", to_string(model.task));
   if (classes) model.names = *classes;
+  model.text = text;
 
   const auto& [size, fit, filter, crop_fraction, mean, deviation] = input;
   const bool frames = fit || filter || crop_fraction;

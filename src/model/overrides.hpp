@@ -25,6 +25,8 @@ struct PreprocessingChoices {
     visit("mean", mean);
     visit("deviation", deviation);
   }
+  /// Throws an AttributeError for a size that is out of range.
+  void validate() const;
 };
 
 /// What the user says of a model, where its file is silent or in place of what the file says.
@@ -34,6 +36,7 @@ struct ModelOverrides {
   PreprocessingChoices input;
   std::optional<std::vector<double>> output_mean;
   std::optional<std::vector<double>> output_deviation;
+  TextChoices text;
   /// Whether the model is only to be trained further, so that its present answers do not matter.
   bool is_for_training = false;
 
@@ -43,6 +46,7 @@ struct ModelOverrides {
     input.attributes(visit);
     visit("output_mean", output_mean);
     visit("output_deviation", output_deviation);
+    text.attributes(visit);
   }
 
   /// Throws a UsageError, with its place, for a key or a value that is unknown.

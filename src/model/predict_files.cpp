@@ -50,11 +50,15 @@ void write_results(const Model& model, const Painter::Results& results,
 
 std::vector<Input> read_inputs_for(const Model& model, const std::vector<Path>& paths,
                                    bool skip_bad) {
+  ReadOptions options = model.read_options();
+  options.skip_bad = skip_bad;
   std::vector<Input> inputs;
   for (const Path& path : paths) {
-    inputs.push_back({path, read_inputs(path, model.table ? &*model.table : nullptr, skip_bad)});
-    const Samples& samples = inputs.back().samples;
+    Samples& samples = inputs.emplace_back(Input{path, read_inputs(path, options)}).samples;
     require_inputs_for(model, samples, path.string());
+    // Each of many single pictures would be decoded twice.
+    if (inputs.size() == 1 || samples.count() > 1 || samples.pictures.is_array())
+      model.preprocessing.check_range(samples.pictures, samples.warnings);
     if (!samples.pictures.is_array()) continue;
     // [H, W, 3] reads as many pictures that are three pixels wide.
     const Tensor first = samples.pictures.read(0).pixels;

@@ -11,6 +11,20 @@
 #include "plan/inference.hpp"
 
 namespace convoy::detail {
+namespace {
+
+TensorFunction from_encoded(const Model& model, Device device) {
+  TensorFunction forward = inference_of(model, device);
+  if (!model.table) return forward;
+  return [forward, expand = model.table->expander(device)](const Tensor& rows) {
+    return forward(expand(rows));
+  };
+}
+
+/// So that very many classes or categories do not make a batch huge.
+int64_t most_samples_with(int64_t values_each) { return ceil_div(1 << 22, values_each); }
+
+}  // namespace
 
 int64_t Scores::best() const { return std::ranges::max_element(logits) - logits.begin(); }
 
@@ -61,7 +75,7 @@ TensorFunction answers_of(const Model& model, Device device) {
 Predictor::Predictor(const Model& model, Device device)
     : model_(&model),
       device_(device),
-      outputs_of_(compile_inference(inference_of(model, device), model.bfloat16)) {}
+      outputs_of_(compile_inference(from_encoded(model, device), model.bfloat16)) {}
 
 void Predictor::run(const Samples& samples, const Visit& visit, Warnings& warnings,
                     const OnUnreadable& skip) const {
@@ -80,7 +94,8 @@ void Predictor::run_batch(const Tensor& inputs, std::span<const int64_t> samples
 }
 
 void Predictor::run_table(const Tensor& rows, const Visit& visit) const {
-  constexpr int64_t batch = 4096;
+  const int64_t batch =
+      most_samples_with(std::max<int64_t>({model_->outputs(), model_->table->width(), 1024}));
   for (int64_t first = 0; first < rows.dim(0); first += batch) {
     std::vector<int64_t> samples(std::min(batch, rows.dim(0) - first));
     std::iota(samples.begin(), samples.end(), first);
@@ -95,7 +110,8 @@ void Predictor::run_pictures(const PictureSet& pictures, const Visit& visit,
   const int64_t count = pictures.count();
   const int64_t most = model_->network->isolates_samples()
                            ? 1
-                           : std::max<int64_t>(pixels_in_a_batch(device_) / (height * width), 1);
+                           : std::clamp<int64_t>(pixels_in_a_batch(device_) / (height * width), 1,
+                                                 most_samples_with(model_->outputs()));
   const int64_t batch = ceil_div(count, ceil_div(count, most));
   const int64_t at_once = batch * ceil_div(host_threads(), batch);
   const auto frame = [&](int64_t i) { return preprocessing.frame(pictures, i); };

@@ -24,8 +24,8 @@ struct Scores {
 /// How many pixels make a good batch when nothing is trained.
 int64_t pixels_in_a_batch(Device device);
 
-/// From framed pictures or encoded rows to the network's output. It puts the network, which must be
-/// on `device`, in evaluation mode.
+/// From framed pictures or expanded rows to the network's output. It puts the network, which must
+/// be on `device`, in evaluation mode.
 TensorFunction inference_of(const Model& model, Device device);
 
 /// What the model's ONNX file computes: probabilities, or numbers and pixels in their own units.

@@ -1,8 +1,8 @@
 #include "train/class_matching.hpp"
 
 #include <algorithm>
-#include <map>
 
+#include "data/name_index.hpp"
 #include "graph/errors.hpp"
 #include "graph/number_in.hpp"
 #include "train/data_warnings.hpp"
@@ -15,6 +15,24 @@ std::optional<int64_t> as_place(std::string_view name) {
   return place >= 0 ? place : std::nullopt;
 }
 
+bool stand_for_places(const Labels& labels, const std::vector<std::string>& classes,
+                      const NameIndex& index) {
+  return are_all_places(labels.names) && !are_all_places(classes) &&
+         std::ranges::none_of(
+             labels.names, [&](const std::string& name) { return index.find(name).has_value(); });
+}
+
+/// Taken for places, each of those would be the next class.
+void refuse_numbers_from_one(const Labels& labels, const std::vector<std::string>& classes) {
+  const auto has = [&](int64_t number) {
+    return std::ranges::count(labels.names, number, as_place) > 0;
+  };
+  if (!has(std::ssize(classes)) || has(0) || !stand_for_places(labels, classes, NameIndex(classes)))
+    return;
+  fail("the labels run from 1 to {}, but a numbered label is a place among the classes, from 0: {}",
+       classes.size(), list_some(classes));
+}
+
 }  // namespace
 
 bool are_all_places(const std::vector<std::string>& names) {
@@ -23,17 +41,11 @@ bool are_all_places(const std::vector<std::string>& names) {
 }
 
 std::vector<int64_t> match_classes(const Labels& labels, const std::vector<std::string>& classes) {
-  std::map<std::string_view, int64_t> places;
-  for (int64_t place = 0; const std::string& name : classes) places.emplace(name, place++);
-  const bool by_place = are_all_places(labels.names) && !are_all_places(classes) &&
-                        std::ranges::none_of(labels.names, [&](const std::string& name) {
-                          return places.contains(name);
-                        });
+  const NameIndex index(classes);
+  const bool by_place = stand_for_places(labels, classes, index);
   std::vector<int64_t> matches;
   for (const std::string& name : labels.names) {
-    const auto found = places.find(name);
-    const int64_t place =
-        by_place ? as_place(name).value_or(-1) : (found == places.end() ? -1 : found->second);
+    const int64_t place = (by_place ? as_place(name) : index.find(name)).value_or(-1);
     matches.push_back(place < std::ssize(classes) ? place : -1);
   }
   return matches;
@@ -41,6 +53,7 @@ std::vector<int64_t> match_classes(const Labels& labels, const std::vector<std::
 
 KnownSamples keep_known_classes(const Samples& samples, const std::vector<std::string>& classes,
                                 Warnings& warnings) {
+  refuse_numbers_from_one(samples.labels, classes);
   const std::vector<int64_t> matches = match_classes(samples.labels, classes);
   std::vector<int64_t> kept;
   std::vector<int64_t> places;
@@ -63,9 +76,9 @@ KnownSamples keep_known_classes(const Samples& samples, const std::vector<std::s
                                    list_some(unknown), counted(left_out, "sample")));
   }
   const int64_t first = samples.labels.indices[kept.front()];
-  if (const std::string& name = samples.labels.names[first]; name != classes[matches[first]] &&
-                                                             !samples.pictures.empty() &&
-                                                             !samples.pictures.is_array()) {
+  if (const std::string& name = samples.labels.names[first];
+      as_place(name) && !are_all_places(classes) && name != classes[matches[first]] &&
+      !samples.pictures.empty() && !samples.pictures.is_array()) {
     warnings.push_back(
         fmt::format("numbered labels are taken for places among the classes, so '{}' is '{}'", name,
                     classes[matches[first]]));

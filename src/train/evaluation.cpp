@@ -55,20 +55,44 @@ std::string summary_of(const PictureScores& scores, const std::string& samples) 
 }  // namespace
 
 Confusion::Confusion(std::vector<std::string> classes)
-    : classes_(std::move(classes)), counts_(classes_.size() * classes_.size()) {}
+    : classes_(std::move(classes)),
+      right_(size()),
+      labelled_(size()),
+      predicted_(size()),
+      wrong_(size()) {}
+
+void Confusion::add(int64_t truth, int64_t guess, int64_t count) {
+  (truth == guess ? right_[truth] : wrong_[truth][guess]) += count;
+  labelled_[truth] += count;
+  predicted_[guess] += count;
+}
 
 void Confusion::pool(const Communicator& ranks) {
-  std::vector<double> counts(counts_.begin(), counts_.end());
-  pool_values(ranks, counts);
-  counts_.assign(counts.begin(), counts.end());
+  if (ranks.size() == 1) return;
+  std::vector<Entry> own = mixups();
+  for (int64_t label = 0; label < size(); ++label) own.push_back({right_[label], label, label});
+  *this = Confusion(classes_);
+  for (const std::string& bytes :
+       gather(ranks, "confusion",
+              {reinterpret_cast<const char*>(own.data()), own.size() * sizeof(Entry)})) {
+    std::vector<Entry> entries(bytes.size() / sizeof(Entry));
+    bytes.copy(reinterpret_cast<char*>(entries.data()), bytes.size());
+    for (const auto& [count, truth, guess] : entries) add(truth, guess, count);
+  }
 }
 
-int64_t Confusion::labelled(int64_t truth) const {
-  return sum_over_classes(*this, [&](int64_t guess) { return count(truth, guess); });
+int64_t Confusion::count(int64_t truth, int64_t guess) const {
+  if (truth == guess) return right_[truth];
+  const auto found = wrong_[truth].find(guess);
+  return found == wrong_[truth].end() ? 0 : found->second;
 }
 
-int64_t Confusion::predicted(int64_t guess) const {
-  return sum_over_classes(*this, [&](int64_t truth) { return count(truth, guess); });
+std::vector<Confusion::Entry> Confusion::mixups() const {
+  std::vector<Entry> entries;
+  for (int64_t truth = 0; truth < size(); ++truth) {
+    for (const auto& [guess, count] : wrong_[truth]) entries.push_back({count, truth, guess});
+  }
+  return entries;
 }
 
 double Confusion::precision(int64_t label) const {

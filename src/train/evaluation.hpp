@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <string>
 #include <variant>
 #include <vector>
@@ -10,22 +11,28 @@
 
 namespace convoy::detail {
 
-/// How often each class was taken for each other.
+/// How often each class was taken for each other. Its memory grows with the pairs that occur.
 class Confusion {
  public:
+  struct Entry {
+    int64_t count;
+    int64_t truth;
+    int64_t guess;
+  };
+
   explicit Confusion(std::vector<std::string> classes = {});
 
-  void add(int64_t truth, int64_t guess) { ++counts_[truth * size() + guess]; }
+  void add(int64_t truth, int64_t guess, int64_t count = 1);
   /// Adds the counts of the other ranks.
   void pool(const Communicator& ranks);
 
   [[nodiscard]] const std::vector<std::string>& classes() const { return classes_; }
   [[nodiscard]] int64_t size() const { return std::ssize(classes_); }
-  [[nodiscard]] int64_t count(int64_t truth, int64_t guess) const {
-    return counts_[truth * size() + guess];
-  }
-  [[nodiscard]] int64_t labelled(int64_t truth) const;
-  [[nodiscard]] int64_t predicted(int64_t guess) const;
+  [[nodiscard]] int64_t count(int64_t truth, int64_t guess) const;
+  [[nodiscard]] int64_t labelled(int64_t truth) const { return labelled_[truth]; }
+  [[nodiscard]] int64_t predicted(int64_t guess) const { return predicted_[guess]; }
+  /// The pairs of different classes that have a count.
+  [[nodiscard]] std::vector<Entry> mixups() const;
 
   /// Each is zero where it would divide by zero.
   [[nodiscard]] double precision(int64_t label) const;
@@ -42,7 +49,9 @@ class Confusion {
 
  private:
   std::vector<std::string> classes_;
-  std::vector<int64_t> counts_;
+  std::vector<int64_t> right_, labelled_, predicted_;
+  /// For each true class, by guess.
+  std::vector<std::map<int64_t, int64_t>> wrong_;
 };
 
 struct ClassScores {

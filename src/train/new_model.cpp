@@ -136,7 +136,8 @@ Preprocessing measure_preprocessing(const SurveyedSamples& samples, Task task, S
       .fit = answers_by_pixel(task) ? std::nullopt : std::optional(fit.value_or(Fit::pad)),
       .float_white = pictures.float_white,
       .lightness = lightness,
-      .peak = pictures.peak};
+      .peak = pictures.peak,
+      .depth = pictures.depth};
   if (restores_pictures(task) && !samples.paired.empty() && pictures.depth == DType::f32) {
     // Noise carries floats beyond white, so the clean ones say where that is.
     if (const PictureSummary clean(samples.paired_facts); clean.depth == DType::f32) {

@@ -8,6 +8,7 @@
 #include "graph/trace.hpp"
 #include "model/picture_task.hpp"
 #include "ops/augment.hpp"
+#include "ops/binary.hpp"
 
 namespace convoy::detail {
 namespace {
@@ -54,10 +55,14 @@ Loss classification_loss(const Model& model, double smoothing, Device device) {
     };
   }
   const int64_t classes = model.outputs();
-  const Tensor targets =
-      eye(classes, DType::f32, device) * (1 - smoothing) + smoothing / static_cast<double>(classes);
-  return [=](const Tensor& logits, const Tensor& labels) {
-    return bce_with_logits(logits, apply_op(TakeRows{}, targets, labels));
+  std::vector<float> places(classes);
+  std::iota(places.begin(), places.end(), 0);
+  return [=, places = Tensor::from_values({classes}, places, device)](const Tensor& logits,
+                                                                      const Tensor& labels) {
+    const Tensor one_hot =
+        apply_op(IsEqual{}, reshape(labels.to(DType::f32), {labels.dim(0), 1}), places);
+    return bce_with_logits(logits,
+                           one_hot * (1 - smoothing) + smoothing / static_cast<double>(classes));
   };
 }
 
@@ -90,7 +95,8 @@ Loss segmentation_loss(const Model& model, const TrainingData& data, const Setti
 
 Objective make_objective(const Model& model, const TrainingData& data, const Settings& settings,
                          Device device) {
-  const TensorFunction normalize = model.normalizer(device);
+  const TensorFunction normalize =
+      model.table ? model.table->expander(device) : model.normalizer(device);
   const auto answer = [&model, normalize, side = settings.augment.cutout](const Tensor& inputs) {
     const Tensor x = normalize(inputs);
     return (*model.network)(side > 0 ? at_random(Cutout{side, next_stream()}, x) : x);

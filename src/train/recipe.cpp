@@ -69,7 +69,8 @@ std::vector<std::string> changes_between(const Settings& before, const Settings&
   const auto values_of = [](const Settings& settings) {
     Attributes values = write_attributes(settings);
     // The data is known by its contents, and another device may need the other two.
-    for (const char* key : {"val", "precision", "data_memory"}) values.erase(key);
+    for (const char* key : {"val", "encoding", "decimal", "precision", "data_memory"})
+      values.erase(key);
     for (const char* key : {"model", "weights"}) {
       auto* path = values.contains(key) ? &std::get<std::string>(values[key]) : nullptr;
       std::error_code unknown;

@@ -50,10 +50,13 @@ void require_shift_fits(const Recipe& recipe, const TrainingData& data) {
 
 void check_named_classes(const Settings& settings, const TrainingData& data, Warnings& warnings) {
   if (!settings.classes || data.task != Task::classify) return;
-  const std::vector<int64_t> matches = match_classes(data.train.labels, *settings.classes);
+  std::vector<bool> is_used(settings.classes->size());
+  for (const int64_t place : match_classes(data.train.labels, *settings.classes)) {
+    if (place >= 0) is_used[place] = true;
+  }
   std::vector<std::string> unused;
-  for (int64_t place = 0; const std::string& name : *settings.classes) {
-    if (std::ranges::count(matches, place++) == 0) unused.push_back(name);
+  for (size_t place = 0; place < is_used.size(); ++place) {
+    if (!is_used[place]) unused.push_back((*settings.classes)[place]);
   }
   if (!unused.empty())
     warnings.push_back("no training sample is of the named classes " + list_some(unused));
@@ -77,8 +80,7 @@ void check_validation_data(const Model& model, const TrainingData& data, Warning
   if (model.task == Task::regress) require_numbers(samples, model.outputs(), "the validation data");
   if (model.task == Task::segment) check_masks(model, data, warnings);
   if (!samples.pictures.empty()) (void)model.preprocessing.frame(samples.pictures, 0);
-  if (const auto range = model.preprocessing.warn_of_range(samples.pictures))
-    warnings.push_back(*range);
+  model.preprocessing.check_range(samples.pictures, warnings);
 }
 
 }  // namespace convoy::detail

@@ -48,9 +48,7 @@ void Settings::validate() const {
   if (steps) require_range("steps", *steps, 1, billion);
   if (lr) require_range("lr", *lr, 1e-12, 1e12);
   if (val_fraction) require_range("val_fraction", *val_fraction, 0.001, 0.999);
-  for (const int64_t side : input.size.value_or(Size2{1, 1})) {
-    require_range("size", side, 1, limits::frame_side);
-  }
+  input.validate();
   if (patches_per_read) require_range("patches_per_read", *patches_per_read, 1, billion);
   if (data_memory) require_range("data_memory", *data_memory, 0, billion);
   if (scale) require_range("scale", *scale, 2, 8);

@@ -53,6 +53,7 @@ struct Settings {
   std::optional<std::string> id;
   std::optional<std::vector<std::string>> ignore;
   std::optional<std::vector<std::string>> categorical;
+  TextChoices text;
 
   std::optional<int64_t> epochs;
   std::optional<int64_t> steps;
@@ -98,6 +99,7 @@ struct Settings {
     visit("id", id);
     visit("ignore", ignore);
     visit("categorical", categorical);
+    text.attributes(visit);
     visit("epochs", epochs);
     visit("steps", steps);
     visit("batch", batch);

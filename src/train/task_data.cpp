@@ -53,7 +53,14 @@ Samples Demand::take(Samples samples, std::string_view origin) const {
     fail("{}; or give a folder that holds only the pictures to learn from", *doubt);
   }
   if (task != Task::classify) samples.labels = {};
-  for (std::string& name : samples.labels.names) name = name_in_utf8(name);
+  for (const std::string& name : samples.labels.names) {
+    if (const Decoded decoded = decode(name, "UTF-8"); !decoded.is_whole) {
+      fail(
+          "{} has a label that is not UTF-8, and begins '{}'; rename it, or name its encoding, as "
+          "in --encoding windows-1252",
+          origin, decoded.text);
+    }
+  }
   if (task != Task::regress) samples.numbers = {};
   const bool has_clean_targets = !samples.paired.empty() && !samples.are_masks;
   const bool makes_inputs = task == Task::colorize || adds_noise;

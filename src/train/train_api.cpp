@@ -18,9 +18,9 @@ std::optional<Path> unless_empty(const Path& path) {
 PartReader reader_of(Part part, const std::string& role, const Tensor& inputs,
                      const Tensor& targets) {
   return {part, "arrays", {role + "inputs"}, [=](const ReadOptions& options) {
-            Samples samples = samples_of({role + "inputs", inputs});
+            Samples samples = samples_of({role + "inputs", inputs}, options.input_levels);
             if (targets.defined() && options.targets != TargetKind::none)
-              add_targets(samples, {role + "targets", targets}, options.targets, false);
+              add_targets(samples, {role + "targets", targets}, options, false);
             return samples;
           }};
 }

@@ -88,10 +88,10 @@ PartReader array_reader(const NamedArray& inputs, const NamedArrays& all) {
     if (!array.member) sources.push_back(array.file);
   }
   return {inputs.part, "NumPy arrays", sources, [inputs, targets](const ReadOptions& options) {
-            Samples samples = samples_of(inputs.read());
+            Samples samples = samples_of(inputs.read(), options.input_levels);
             if (!targets.empty() && options.targets != TargetKind::none) {
               const NamedArray& chosen = choose_targets(targets, options);
-              add_targets(samples, chosen.read(), options.targets, chosen.are_masks);
+              add_targets(samples, chosen.read(), options, chosen.are_masks);
             }
             return samples;
           }};

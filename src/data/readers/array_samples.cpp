@@ -96,20 +96,35 @@ NpyArray with_channels_last(NpyArray array) {
 
 int64_t channels_of(const NpyArray& array) { return array.rank() == 4 ? array.shape()[3] : 1; }
 
-/// The type gives pixels their scale, so wherever the file's type can settle it, the values do not:
-/// a dark part of a 16-bit data set must not become 8-bit.
-DType pixel_type(const NpyArray& array, bool are_masks) {
+/// How an array's values become pixels.
+struct Conversion {
+  DType depth;
+  double scale = 1;
+};
+
+/// The type gives pixels their scale. Where the file's type cannot settle it, the model does, and
+/// only without one the values: a dark part of a 16-bit data set must not become 8-bit.
+Conversion conversion_of(const NpyArray& array, bool are_masks, std::optional<PixelLevels> known) {
   using enum NpyArray::Kind;
-  if (array.kind() == boolean) return DType::u8;
+  if (array.kind() == boolean) return {DType::u8, are_masks ? 1.0 : UINT8_MAX};
   if (array.kind() == natural && array.element_bytes() <= 2) {
-    return array.element_bytes() == 1 ? DType::u8 : DType::u16;
+    return {array.element_bytes() == 1 ? DType::u8 : DType::u16};
   }
   const auto [least, greatest, is_whole] = range_of(array);
-  if (!is_whole || least < 0 || greatest > UINT16_MAX) return DType::f32;
   // Floats that are all 0 or 1 are black and white already.
-  if (array.kind() == real && greatest <= 1 && !are_masks) return DType::f32;
-  const bool is_16_bit = array.kind() == integer && array.element_bytes() == 2;
-  return is_16_bit || greatest > UINT8_MAX ? DType::u16 : DType::u8;
+  if (!is_whole || (array.kind() == real && greatest <= 1 && !are_masks)) {
+    const bool are_deep_levels = known && known->depth == DType::u16 && greatest > UINT8_MAX;
+    return {DType::f32, are_deep_levels ? 1.0 / UINT16_MAX : 1};
+  }
+  if (!known || are_masks) {
+    if (least < 0 || greatest > UINT16_MAX) return {DType::f32};
+    const bool is_16_bit = array.kind() == integer && array.element_bytes() == 2;
+    return {is_16_bit || greatest > UINT8_MAX ? DType::u16 : DType::u8};
+  }
+  if (known->depth == DType::f32 && known->float_white > 1) return {DType::f32};
+  const DType depth = known->depth == DType::u16 ? DType::u16 : DType::u8;
+  const double white = depth == DType::u16 ? UINT16_MAX : UINT8_MAX;
+  return least >= 0 && greatest <= white ? Conversion{depth} : Conversion{DType::f32, 1 / white};
 }
 
 template <class Pixel>
@@ -121,21 +136,18 @@ void convert_pixels(const NpyArray& array, double scale, const Tensor& pictures)
 }
 
 /// `array` has its channels last, as tensors do.
-PictureSet pictures_of(const NpyArray& array, bool are_masks) {
-  const TensorType type(pixel_type(array, are_masks),
+PictureSet pictures_of(const NpyArray& array, bool are_masks, std::optional<PixelLevels> known) {
+  const auto [depth, scale] = conversion_of(array, are_masks, known);
+  const TensorType type(depth,
                         {array.count(), channels_of(array), array.shape()[1], array.shape()[2]});
-  if (auto memory = array.memory_as(type.dtype)) {
+  if (auto memory = scale == 1 ? array.memory_as(depth) : nullptr) {
     return {array.source(), tensor_with({type, Device::cpu(), memory})};
   }
   const Tensor pictures = allocate_tensor(type, Device::cpu());
-  if (type.dtype == DType::u8) {
-    const bool true_is_white = array.kind() == NpyArray::Kind::boolean && !are_masks;
-    convert_pixels<uint8_t>(array, true_is_white ? UINT8_MAX : 1, pictures);
-  } else if (type.dtype == DType::u16) {
-    convert_pixels<uint16_t>(array, 1, pictures);
-  } else {
-    convert_pixels<float>(array, 1, pictures);
-  }
+  const auto convert =
+      depth == DType::u8 ? convert_pixels<uint8_t>
+                         : (depth == DType::u16 ? convert_pixels<uint16_t> : convert_pixels<float>);
+  convert(array, scale, pictures);
   return {array.source(), pictures};
 }
 
@@ -150,7 +162,8 @@ bool looks_like_masks(const NpyArray& array) {
   });
 }
 
-void add_picture_targets(Samples& samples, const NpyArray& targets, bool are_named_masks) {
+void add_picture_targets(Samples& samples, const NpyArray& targets, bool are_named_masks,
+                         std::optional<PixelLevels> levels) {
   const Shape& shape = targets.shape();
   if (samples.pictures.empty()) {
     fail("{} holds pictures of the shape {}, but its inputs are a table", targets.source(),
@@ -166,7 +179,7 @@ void add_picture_targets(Samples& samples, const NpyArray& targets, bool are_nam
     }
   }
   samples.are_masks = are_named_masks || looks_like_masks(targets);
-  samples.paired = pictures_of(targets, samples.are_masks);
+  samples.paired = pictures_of(targets, samples.are_masks, levels);
 }
 
 void add_text_targets(Samples& samples, const NpyArray& targets, TargetKind kind) {
@@ -222,25 +235,27 @@ void add_number_targets(Samples& samples, const NpyArray& targets, TargetKind ki
 
 }  // namespace
 
-Samples samples_of(NpyArray inputs) {
+Samples samples_of(NpyArray inputs, std::optional<PixelLevels> levels) {
   if (inputs.rank() > 2)
-    return {.pictures = pictures_of(with_channels_last(std::move(inputs)), false)};
+    return {.pictures = pictures_of(with_channels_last(std::move(inputs)), false, levels)};
   const Shape shape{inputs.count(), inputs.sample_size()};
   return {.table = Table(inputs.source(),
                          Tensor::from_values(shape, all_numbers(inputs), Device::cpu()))};
 }
 
-void add_targets(Samples& samples, NpyArray targets, TargetKind kind, bool are_named_masks) {
+void add_targets(Samples& samples, NpyArray targets, const ReadOptions& options,
+                 bool are_named_masks) {
   if (targets.count() != samples.count()) {
     fail("{} has {} targets, but there are {} samples", targets.source(), targets.count(),
          samples.count());
   }
   if (targets.is_text()) {
-    add_text_targets(samples, targets, kind);
+    add_text_targets(samples, targets, options.targets);
   } else if (targets.rank() > 2 && targets.sample_size() > 1) {
-    add_picture_targets(samples, with_channels_last(std::move(targets)), are_named_masks);
+    add_picture_targets(samples, with_channels_last(std::move(targets)), are_named_masks,
+                        options.target_levels);
   } else {
-    add_number_targets(samples, targets, kind);
+    add_number_targets(samples, targets, options.targets);
   }
 }
 

@@ -17,6 +17,7 @@ namespace {
 
 /// Where in a data set a folder lies.
 struct Surroundings {
+  TextChoices text;
   /// Inside a part, a folder called `train` is a class like any other.
   bool is_in_a_part = false;
   /// The training part's subfolders, if it has several. Where another part has just one of them,
@@ -65,8 +66,8 @@ PartReaders find_tables_and_arrays(const Folder& folder, const TableFiles& table
   return readers.empty() ? tables.others() : readers;
 }
 
-Surroundings surroundings_of(const std::vector<PartFolder>& parts) {
-  Surroundings surroundings{.is_in_a_part = true};
+Surroundings surroundings_of(const std::vector<PartFolder>& parts, const TextChoices& text) {
+  Surroundings surroundings{.text = text, .is_in_a_part = true};
   const auto train = std::ranges::find(parts, Part::train, &PartFolder::part);
   if (train == parts.end()) return surroundings;
   const std::vector<Path> subfolders = Folder(train->path).subfolders();
@@ -93,9 +94,10 @@ std::optional<PartReader> part_folder_reader(const PartFolder& folder,
 }
 
 /// Part folders, and tables that list pictures. A table named for a part speaks for its folder.
-PartReaders find_named_parts(const Folder& folder, const TableFiles& tables) {
+PartReaders find_named_parts(const Folder& folder, const TableFiles& tables,
+                             const TextChoices& text) {
   const std::vector<PartFolder> part_folders = find_part_folders(folder);
-  const Surroundings inside = surroundings_of(part_folders);
+  const Surroundings inside = surroundings_of(part_folders, text);
   const PartReaders lists = tables.lists();
   PartReaders readers = lists;
   for (const PartFolder& part_folder : part_folders) {
@@ -161,8 +163,10 @@ PartReaders recognize(const Folder& folder, const Surroundings& surroundings) {
   if (PartReaders found = find_idx_files(folder); !found.empty()) return found;
   if (PartReaders found = find_cifar_files(folder.other_files()); !found.empty()) return found;
   if (PartReaders found = find_paired_folders(folder); !found.empty()) return found;
-  const TableFiles tables(folder);
-  PartReaders found = surroundings.is_in_a_part ? tables.lists() : find_named_parts(folder, tables);
+  const TableFiles tables(folder, surroundings.text);
+  PartReaders found = surroundings.is_in_a_part
+                          ? tables.lists()
+                          : find_named_parts(folder, tables, surroundings.text);
   return found.empty() ? find_by_contents(folder, surroundings, tables) : found;
 }
 
@@ -218,9 +222,9 @@ PartReaders find_in_file(const Path& path) {
 
 }  // namespace
 
-PartReaders find_parts(const Path& path) {
+PartReaders find_parts(const Path& path, const TextChoices& text) {
   std::error_code ignored;
-  return std::filesystem::is_directory(path, ignored) ? find_in_folder(Folder(path), {})
+  return std::filesystem::is_directory(path, ignored) ? find_in_folder(Folder(path), {text})
                                                       : find_in_file(path);
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "data/encoding.hpp"
 #include "data/readers/part_folders.hpp"
 #include "data/readers/picture_folders.hpp"
 #include "graph/errors.hpp"
@@ -34,7 +35,7 @@ class PicturesByStem {
   /// Why one of these files has no single partner among the others; nothing if it has.
   [[nodiscard]] std::optional<std::string> obstacle(std::string_view file,
                                                     const PicturesByStem& others) const {
-    const std::string_view stem = stem_of(file);
+    const std::string stem = stem_of(file);
     if (!others.by_stem_.contains(stem)) {
       return fmt::format("{} has no picture with the stem '{}'", others.folder_.string(), stem);
     }
@@ -52,17 +53,17 @@ class PicturesByStem {
   }
 
  private:
-  [[nodiscard]] std::string_view stem_of(std::string_view file) const {
+  [[nodiscard]] std::string stem_of(std::string_view file) const {
     const size_t last = file.find_last_of("./");
     if (file[last] == '.') file = file.substr(0, last);
-    return file.substr(prefix_length_);
+    return composed(file.substr(prefix_length_));
   }
 
   Path folder_;
   size_t prefix_length_;
   PictureListing listing_;
   /// Views of the listing's strings.
-  std::unordered_map<std::string_view, std::vector<std::string_view>> by_stem_;
+  std::unordered_map<std::string, std::vector<std::string_view>> by_stem_;
 };
 
 Samples read_pairs(const FolderPair& folders, const ReadOptions& options) {

@@ -78,6 +78,7 @@ Samples DataSource::load(Part part, const ReadOptions& options) const {
                           samples.skipped[0].file, samples.skipped[0].reason);
     fail("{} gives no samples{}", reader.sources[0].string(), example);
   }
+  samples.labels.normalize(options.text.encoding);
   std::ranges::copy(reader.passed_over, std::back_inserter(samples.skipped));
   std::ranges::copy(reader.warnings, std::back_inserter(samples.warnings));
   return samples;
@@ -88,8 +89,9 @@ const PartReader& DataSource::reader_of(Part part) const {
   return readers_.at(part);
 }
 
-Samples read_inputs(const Path& path, const TableFormat* format, bool skip_bad) {
-  const ReadOptions options{.targets = TargetKind::none, .format = format, .skip_bad = skip_bad};
+Samples read_inputs(const Path& path, ReadOptions options) {
+  options.targets = TargetKind::none;
+  const TableFormat* format = options.format;
   if (std::error_code ignored; std::filesystem::is_directory(path, ignored)) {
     Samples samples = read_plain_pictures(list_pictures(Folder(path)), options);
     if (samples.count() == 0) fail("{} holds no pictures", path.string());

@@ -16,7 +16,8 @@ namespace convoy::detail {
 class DataSource {
  public:
   /// A folder, or one file. Throws if it holds no data that Convoy reads.
-  explicit DataSource(const Path& path) : DataSource(path, find_parts(path)) {}
+  explicit DataSource(const Path& path, const TextChoices& text = {})
+      : DataSource(path, find_parts(path, text)) {}
   /// `name` stands for the parts in messages.
   DataSource(Path name, PartReaders parts);
 
@@ -42,7 +43,7 @@ class DataSource {
 };
 
 /// What `predict` takes, without targets: a picture, every picture below a folder, a table, or a
-/// file of arrays. `format` is that of a model for tables, or null.
-Samples read_inputs(const Path& path, const TableFormat* format, bool skip_bad = false);
+/// file of arrays.
+Samples read_inputs(const Path& path, ReadOptions options = {});
 
 }  // namespace convoy::detail

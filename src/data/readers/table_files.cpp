@@ -2,13 +2,19 @@
 
 #include "convoy/error.hpp"
 #include "data/tables/table_samples.hpp"
+#include "data/tables/text_file.hpp"
 
 namespace convoy::detail {
 namespace {
 
-PictureSet pictures_listed_in(const Path& table) {
+PictureSet pictures_listed_in(const Path& table, const TextChoices& text) {
   try {
-    return read_table_samples(table, {.targets = TargetKind::none, .skip_bad = true}).pictures;
+    return read_table_samples(table, {.targets = TargetKind::none, .skip_bad = true, .text = text})
+        .pictures;
+  } catch (const EncodingError&) {
+    throw;  // it may hold the labels
+  } catch (const UsageError&) {
+    throw;
   } catch (const Error&) {
     return {};  // it is reported if it turns out to be the data
   }
@@ -28,14 +34,14 @@ PartReader table_reader(const Path& path, std::optional<Part> part) {
   return {part, "a table", {path}, std::bind_front(read_table_samples, path)};
 }
 
-TableFiles::TableFiles(const Folder& folder) {
+TableFiles::TableFiles(const Folder& folder, const TextChoices& text) {
   const bool could_list = folder.has(Folder::Kind::picture) || folder.has(Folder::Kind::folder);
   for (const Path& path : folder.other_files()) {
     const NameWords words = words_of(path.stem().native());
     // Competitions ship a sample submission, which lists the test pictures with made-up labels.
     if (!is_named_like_a_table(path) || has_any(words, {"submission"})) continue;
     PartReader reader = table_reader(path, part_named_in(words));
-    PictureSet pictures = could_list ? pictures_listed_in(path) : PictureSet();
+    PictureSet pictures = could_list ? pictures_listed_in(path, text) : PictureSet();
     if (pictures.empty()) {
       others_.push_back(std::move(reader));
     } else {

@@ -11,7 +11,7 @@ PartReader table_reader(const Path& path, std::optional<Part> part);
 class TableFiles {
  public:
   /// Reads the tables only if the folder could hold pictures for them to list.
-  explicit TableFiles(const Folder& folder);
+  TableFiles(const Folder& folder, const TextChoices& text);
 
   /// The tables that list pictures.
   [[nodiscard]] PartReaders lists() const;

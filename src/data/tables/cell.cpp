@@ -5,6 +5,7 @@
 #include <cmath>
 #include <limits>
 #include <span>
+#include "graph/errors.hpp"
 #include "graph/number_in.hpp"
 #include "graph/text.hpp"
 
@@ -96,6 +97,16 @@ std::optional<double> parse_number(std::string_view cell, DecimalMark mark) {
   if (!is_negative && cell.starts_with('+')) cell.remove_prefix(1);
   const std::optional<double> magnitude = parse_magnitude(cell, mark);
   return magnitude && is_negative ? -*magnitude : magnitude;
+}
+
+std::optional<std::string> value_key(std::string_view cell) {
+  // Codes such as "007" and "1E3" have no other spelling.
+  const bool has_mark = cell.find_first_of(".,") != std::string_view::npos;
+  std::string plain(cell);
+  std::ranges::replace(plain, ',', '.');
+  const std::optional<double> value = parse_plain(plain);
+  if (!value) return std::nullopt;
+  return has_mark ? fmt::to_string(*value) : plain;
 }
 
 bool spells_number(std::string_view cell) {

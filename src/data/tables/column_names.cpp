@@ -4,6 +4,7 @@
 #include <charconv>
 #include <unordered_map>
 
+#include "data/encoding.hpp"
 #include "data/tables/cell.hpp"
 #include "graph/errors.hpp"
 #include "graph/text.hpp"
@@ -77,7 +78,7 @@ Places locate_by_order(const TableFormat& format, const Table& table) {
 }  // namespace
 
 std::string name_key(std::string_view name) {
-  std::string key = lower_case(name);
+  std::string key = lower_case(composed(name));
   std::erase_if(key, [](char letter) {
     return std::string_view(" \t\n_-.#()[]").find(letter) != std::string_view::npos;
   });

@@ -4,6 +4,7 @@
 #include <array>
 #include <unordered_set>
 
+#include "data/encoding.hpp"
 #include "data/tables/cell.hpp"
 #include "data/tables/header.hpp"
 #include "graph/errors.hpp"
@@ -76,7 +77,7 @@ std::vector<std::string> distinct_names(const std::vector<std::string_view>& wri
   std::unordered_set<std::string> taken;
   for (std::string_view text : written) {
     if (names.empty() && text.starts_with("# ")) text.remove_prefix(2);  // as NumPy writes a header
-    const std::string stem = text.empty() ? std::to_string(names.size() + 1) : std::string(text);
+    const std::string stem = text.empty() ? std::to_string(names.size() + 1) : composed(text);
     std::string name = stem;
     for (int copy = 2; !taken.insert(name).second; ++copy)
       name = fmt::format("{} ({})", stem, copy);

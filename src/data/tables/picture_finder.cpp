@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "data/encoding.hpp"
 #include "data/pictures/picture.hpp"
 #include "data/tables/cell.hpp"
 
@@ -22,11 +23,20 @@ PictureFinder::PictureFinder(const Path& table) : folders_{table.parent_path()} 
 }
 
 std::optional<Path> PictureFinder::find(std::string name) const {
+  std::ranges::replace(name, '\\', '/');
+  if (std::optional<Path> file = find_as_spelt(name)) return file;
+  for (const std::string& spelling : {composed(name), decomposed(name)}) {
+    if (spelling == name) continue;
+    if (std::optional<Path> file = find_as_spelt(spelling)) return file;
+  }
+  return std::nullopt;
+}
+
+std::optional<Path> PictureFinder::find_as_spelt(const std::string& name) const {
   static constexpr std::array suffixes = {".jpg",  ".png", ".jpeg", ".webp", ".tif",
                                           ".tiff", ".bmp", ".ppm",  ".pgm",  ".pnm",
                                           ".JPG",  ".PNG", ".JPEG", ".TIF",  ".BMP"};
   if (name.empty()) return std::nullopt;
-  std::ranges::replace(name, '\\', '/');
   const bool has_suffix = is_named_like_a_picture(name);
   for (const Path& folder : folders_) {
     Path file = folder / name;

@@ -13,12 +13,14 @@ class PictureFinder {
  public:
   explicit PictureFinder(const Path& table);
 
-  /// `name` may lack its suffix, and may have Windows's backslashes.
+  /// `name` may lack its suffix, may have Windows's backslashes, and its accents in either form.
   [[nodiscard]] std::optional<Path> find(std::string name) const;
   /// The folders in which it looks, for a message.
   [[nodiscard]] std::string folders() const;
 
  private:
+  [[nodiscard]] std::optional<Path> find_as_spelt(const std::string& name) const;
+
   std::vector<Path> folders_;
 };
 

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "data/checksum.hpp"
+#include "data/encoding.hpp"
 #include "data/tables/decimal_marks.hpp"
 #include "data/tables/text_file.hpp"
 #include "graph/errors.hpp"
@@ -16,9 +17,8 @@ struct Table::Contents {
   TableLayout layout;
   Warnings warnings;
 
-  /// A file has these two.
+  /// A file has this.
   Grid grid;
-  std::vector<DecimalMark> marks;
   /// An array has one of these two, row by row.
   std::vector<float> floats;
   std::vector<double> doubles;
@@ -63,7 +63,7 @@ const Table::Contents& Table::contents() const {
 int64_t Table::count() const { return rows_ ? std::ssize(*rows_) : 0; }
 const std::vector<std::string>& Table::names() const { return contents().layout.names; }
 const std::string& Table::source() const { return contents().source; }
-bool Table::is_array() const { return contents().marks.empty(); }
+bool Table::is_array() const { return !notations_; }
 bool Table::has_header() const { return contents().layout.has_header; }
 const Warnings& Table::warnings() const { return contents().warnings; }
 
@@ -104,19 +104,25 @@ std::string Table::text(int64_t row, int64_t column) const {
 }
 
 std::string Table::category(int64_t row, int64_t column) const {
-  std::string written = text(row, column);
-  // Codes such as "007", "1E3" and "5%" keep their spelling.
-  if (is_array() || written.find_first_of(".,") == std::string::npos ||
+  const std::string written = text(row, column);
+  // Codes such as "007", "1E3" and "5%" keep their spelling, and so do 1.1 and 1.10.
+  if (is_array() || notation(column).has_words ||
+      written.find_first_of(".,") == std::string::npos ||
       written.find_first_not_of("0123456789.,+-eE") != std::string::npos) {
-    return written;
+    return composed(written);
   }
   const std::optional<double> value = number(row, column);
-  return value ? fmt::to_string(*value) : written;
+  return value && *value == std::round(*value) ? fmt::to_string(*value) : written;
+}
+
+Table Table::with_notations(std::vector<Notation> notations) const {
+  Table changed = *this;
+  changed.notations_ = std::make_shared<std::vector<Notation>>(std::move(notations));
+  return changed;
 }
 
 std::optional<double> Table::number(int64_t row, int64_t column) const {
-  if (!is_array())
-    return parse_number(contents_->cell(origin(row), column), contents_->marks[column]);
+  if (!is_array()) return parse_number(contents_->cell(origin(row), column), notation(column).mark);
   const double value = contents_->element(origin(row), column);
   return std::abs(value) <= std::numeric_limits<float>::max() ? std::optional(value) : std::nullopt;
 }
@@ -132,16 +138,14 @@ std::string Table::place(int64_t row, int64_t column) const {
   return fmt::format("{}, column {}", of_row, excerpt(names()[column]));
 }
 
-Table read_table(const Path& path, const TableHints& hints) {
+Table read_table(const Path& path, const TableHints& hints,
+                 const std::optional<std::string>& encoding) {
   const auto read = std::make_shared<Table::Contents>(Table::Contents{.source = path.string()});
-  const TextFile file = read_text_file(path);
-  if (file.is_encoding_assumed) {
-    read->warnings.push_back(read->source + " is not UTF-8, and is read as Windows-1252");
-  }
-  read->grid = Grid(file.text, detect_separator(file.text));
+  const std::string text = read_text_file(path, encoding);
+  read->grid = Grid(text, detect_separator(text));
   read->layout = find_layout(read->grid, read->source, hints, read->warnings);
-  read->marks = find_decimal_marks(read->grid, read->layout, read->source, read->warnings);
-  return Table(read, std::ssize(read->layout.rows));
+  return Table(read, std::ssize(read->layout.rows))
+      .with_notations(find_notations(read->grid, read->layout));
 }
 
 }  // namespace convoy::detail

@@ -9,10 +9,40 @@
 
 #include "convoy/tensor.hpp"
 #include "data/files.hpp"
+#include "data/tables/cell.hpp"
 
 namespace convoy::detail {
 
 using Warnings = std::vector<std::string>;
+
+/// What the user has said of how text files are written.
+struct TextChoices {
+  std::optional<std::string> encoding;
+  std::optional<DecimalMark> decimal;
+
+  void attributes(auto& visit) {
+    visit("encoding", encoding);
+    visit("decimal", decimal);
+  }
+};
+
+/// How the numbers of one column are written.
+struct Notation {
+  enum class Basis : uint8_t {
+    none,     ///< Nothing shows the mark, so it is only the usual one.
+    custom,   ///< Only the separator speaks for it.
+    file,     ///< Other columns show it.
+    settled,  ///< The column itself shows it, or the user or a model has said.
+  };
+  DecimalMark mark = DecimalMark::point;
+  Basis basis = Basis::none;
+  /// The origin of a row whose number, such as "1,234", depends on the mark.
+  std::optional<int64_t> ambiguous_row;
+  /// The same, where the mark makes it thousands and no other number groups those.
+  std::optional<int64_t> doubtful_row;
+  /// Whether any cell holds something else than a number.
+  bool has_words = false;
+};
 
 /// What a model knows of the table that it learnt from, which helps to find the header of another.
 struct TableHints {
@@ -48,10 +78,15 @@ class Table {
   [[nodiscard]] const Warnings& warnings() const;
 
   [[nodiscard]] std::string text(int64_t row, int64_t column) const;
-  /// The text, but with one spelling for "2", "2.0" and "2,00".
+  /// The text, composed. In a column of numbers alone, "2", "2.0" and "2,00" have one spelling.
   [[nodiscard]] std::string category(int64_t row, int64_t column) const;
   /// Nothing for a cell that is missing or holds anything but a number.
   [[nodiscard]] std::optional<double> number(int64_t row, int64_t column) const;
+
+  /// Only for a file.
+  [[nodiscard]] const Notation& notation(int64_t column) const { return (*notations_)[column]; }
+  /// The same cells, with a notation for each column.
+  [[nodiscard]] Table with_notations(std::vector<Notation> notations) const;
 
   /// The row's place among all those of its source, which `select` does not change.
   [[nodiscard]] int64_t origin(int64_t row) const { return (*rows_)[row]; }
@@ -64,13 +99,16 @@ class Table {
   struct Contents;
   explicit Table(std::shared_ptr<const Contents> contents, int64_t count);
   [[nodiscard]] const Contents& contents() const;
-  friend Table read_table(const Path& path, const TableHints& hints);
+  friend Table read_table(const Path& path, const TableHints& hints,
+                          const std::optional<std::string>& encoding);
 
   std::shared_ptr<const Contents> contents_;
   std::shared_ptr<const std::vector<int64_t>> rows_;
+  std::shared_ptr<const std::vector<Notation>> notations_;
 };
 
 /// Reads CSV or TSV. The table has at least one row.
-Table read_table(const Path& path, const TableHints& hints = {});
+Table read_table(const Path& path, const TableHints& hints = {},
+                 const std::optional<std::string>& encoding = {});
 
 }  // namespace convoy::detail

@@ -1,12 +1,16 @@
 // Applies a TableFormat to the rows of a table.
 #include <algorithm>
 #include <cmath>
-#include <unordered_map>
 
+#include "convoy/ops.hpp"
+#include "data/name_index.hpp"
 #include "data/tables/cell.hpp"
 #include "data/tables/column_names.hpp"
 #include "graph/errors.hpp"
 #include "graph/text.hpp"
+#include "graph/trace.hpp"
+#include "ops/binary.hpp"
+#include "ops/indexing.hpp"
 
 namespace convoy::detail {
 namespace {
@@ -32,7 +36,7 @@ class FaultyCells {
   int64_t first_ = 0;
 };
 
-/// The inputs that one column fills, within the matrix of all of them.
+/// One column, within the matrix of all of them.
 struct ColumnInputs {
   float* first;
   int64_t stride;
@@ -69,24 +73,19 @@ void encode_numbers(const Table& table, int64_t place, const Column& column, Col
 
 void encode_categories(const Table& table, int64_t place, const Column& column, ColumnInputs inputs,
                        Warnings& warnings) {
-  // Exact spellings go in first, so that another case serves only where none matches.
-  std::unordered_map<std::string, size_t> slots;
-  for (size_t i = 0; i < column.categories.size(); ++i) slots.try_emplace(column.categories[i], i);
-  for (size_t i = 0; i < column.categories.size(); ++i) {
-    slots.try_emplace(lower_case(column.categories[i]), i);
-  }
+  const NameIndex exactly(column.categories);
+  std::vector<std::string> lowered = column.categories;
+  for (std::string& category : lowered) category = lower_case(category);
+  const NameIndex in_any_case(lowered);
   FaultyCells empty;
   FaultyCells unknown;
   for (int64_t row = 0; row < table.count(); ++row) {
     const std::string category = table.category(row, place);
-    auto slot = slots.find(category);
-    if (slot == slots.end()) slot = slots.find(lower_case(category));
-    if (slot == slots.end()) {
-      unknown.add(row);
-      continue;
-    }
-    inputs.of_row(row)[slot->second] = 1;
-    if (category.empty()) empty.add(row);
+    std::optional<int64_t> slot = exactly.find(category);
+    if (!slot) slot = in_any_case.find(lower_case(category));
+    *inputs.of_row(row) = static_cast<float>(slot.value_or(-1));
+    if (!slot) unknown.add(row);
+    if (slot && category.empty()) empty.add(row);
   }
   empty.report(table, place, "counts as a category of its own", warnings);
   unknown.report(table, place, "is not among the model's categories, and counts as none of them",
@@ -102,20 +101,45 @@ Tensor TableFormat::encode(const Table& table, Warnings& warnings) const {
                                    table.source(),
                                    has_header() ? "it has" : "the training table had"));
   }
-  const int64_t stride = width();
+  const int64_t stride = std::ranges::count_if(columns, &Column::is_input);
   if (table.empty()) return Tensor::full({0, stride}, 0);
   std::vector<float> values(table.count() * stride);
   ColumnInputs inputs{values.data(), stride};
   for (size_t i = 0; i < columns.size(); ++i) {
-    if (columns[i].role == Column::Role::number) {
-      encode_numbers(table, *places[i], columns[i], inputs, warnings);
-      inputs.first += 1;
-    } else if (columns[i].role == Column::Role::category) {
-      encode_categories(table, *places[i], columns[i], inputs, warnings);
-      inputs.first += columns[i].categories.size();
-    }
+    if (!columns[i].is_input()) continue;
+    const auto encode_column =
+        columns[i].role == Column::Role::number ? encode_numbers : encode_categories;
+    encode_column(table, *places[i], columns[i], inputs, warnings);
+    ++inputs.first;
   }
   return Tensor::from_values({table.count(), stride}, values);
+}
+
+TensorFunction TableFormat::expander(Device device) const {
+  if (std::ranges::count(columns, Column::Role::category, &Column::role) == 0)
+    return std::identity{};
+  // For each input: its column, 1 if it is that column's number, and the category that sets it.
+  std::vector<int64_t> sources;
+  std::vector<float> are_numbers;
+  std::vector<float> codes;
+  for (int64_t source = 0; const Column& column : columns) {
+    if (!column.is_input()) continue;
+    const bool is_number = column.role == Column::Role::number;
+    for (size_t code = 0; code < (is_number ? 1 : column.categories.size()); ++code) {
+      sources.push_back(source);
+      are_numbers.push_back(is_number ? 1 : 0);
+      codes.push_back(is_number ? NAN : static_cast<float>(code));
+    }
+    ++source;
+  }
+  const auto on_device = [&](const auto& values) {
+    return Tensor::from_values({width()}, values, device);
+  };
+  return [sources = on_device(sources), are_numbers = on_device(are_numbers),
+          codes = on_device(codes)](const Tensor& rows) {
+    const Tensor spread = apply_op(Take{1}, rows, sources);
+    return spread * are_numbers + apply_op(IsEqual{}, spread, codes);
+  };
 }
 
 std::vector<std::string> TableFormat::row_names(const Table& table) const {

@@ -94,6 +94,10 @@ class RoleFinder {
   bool keeps_numbers_;
 };
 
+bool shows_its_mark(const Notation& notation) {
+  return notation.basis >= Notation::Basis::file || notation.ambiguous_row;
+}
+
 void validate_column(const Column& column) {
   const auto refuse = [&](std::string_view fault) {
     fail("the table format's column {} {}", excerpt(column.name), fault);
@@ -109,8 +113,8 @@ void validate_column(const Column& column) {
 
 }  // namespace
 
-TableFormat TableFormat::measure(const Table& table, const ColumnChoices& choices,
-                                 Warnings& warnings) {
+TableFormat TableFormat::with_roles(const Table& table, const ColumnChoices& choices,
+                                    Warnings& warnings) {
   if (table.empty()) fail("{} has no rows to learn from", table.source());
   const ChosenRoles chosen = chosen_roles(table, choices);
   const bool has_one_input =
@@ -119,15 +123,23 @@ TableFormat TableFormat::measure(const Table& table, const ColumnChoices& choice
   TableFormat format;
   for (int64_t i = 0; i < table.width(); ++i) {
     Column column{table.names()[i], chosen[i] ? *chosen[i] : finder.role_of(i, has_one_input)};
-    if (column.role == Column::Role::number) measure_numbers(table, i, column);
-    if (column.role == Column::Role::category) measure_categories(table, i, column, warnings);
+    if (!table.is_array() && shows_its_mark(table.notation(i)))
+      column.decimal = table.notation(i).mark;
     format.columns.push_back(std::move(column));
   }
-  if (format.width() == 0) {
+  if (std::ranges::none_of(format.columns, &Column::is_input)) {
     fail("{} has no column to learn from: each is the target, an identifier, empty or ignored",
          table.source());
   }
   return format;
+}
+
+void TableFormat::measure(const Table& table, Warnings& warnings) {
+  for (int64_t i = 0; i < table.width(); ++i) {
+    if (columns[i].role == Column::Role::number) measure_numbers(table, i, columns[i]);
+    if (columns[i].role == Column::Role::category)
+      measure_categories(table, i, columns[i], warnings);
+  }
 }
 
 void TableFormat::validate() const {

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "data/scaling.hpp"
 #include "data/tables/table.hpp"
 
 namespace convoy::detail {
@@ -29,6 +30,8 @@ struct Column {
   double deviation = 1;
   /// A category has one input for each of these.
   std::vector<std::string> categories;
+  /// If the training table showed it.
+  std::optional<DecimalMark> decimal;
 
   [[nodiscard]] bool is_input() const { return role == Role::number || role == Role::category; }
 
@@ -38,6 +41,7 @@ struct Column {
     visit("mean", mean);
     visit("deviation", deviation);
     visit("categories", categories);
+    visit("decimal", decimal);
   }
 };
 inline std::vector<std::string_view> names_of(Column::Role) {
@@ -48,15 +52,21 @@ struct TableFormat {
   /// All of the training table's, in its order.
   std::vector<Column> columns;
 
-  /// From training rows. `choices.target` names the target, if the table holds it.
-  static TableFormat measure(const Table& table, const ColumnChoices& choices, Warnings& warnings);
+  /// The roles alone. `choices.target` names the target, if the table holds it.
+  static TableFormat with_roles(const Table& table, const ColumnChoices& choices,
+                                Warnings& warnings);
+  /// Adds the statistics and the categories, from the training rows of that table.
+  void measure(const Table& table, Warnings& warnings);
 
   /// Throws unless the columns describe a usable input. They may come from a damaged file.
   void validate() const;
   /// How many inputs the network gets.
   [[nodiscard]] int64_t width() const;
-  /// f32[N, width] on the CPU. Columns are found by name, and the target need not be among them.
+  /// f32[N, input columns] on the CPU, with a category as its place or -1. Columns are found by
+  /// name, and the target need not be among them.
   [[nodiscard]] Tensor encode(const Table& table, Warnings& warnings) const;
+  /// From a batch of those rows to f32[N, width], in which each category has an input of its own.
+  [[nodiscard]] TensorFunction expander(Device device) const;
   /// Each row's cell in the id column or, without one, "FILE:LINE".
   [[nodiscard]] std::vector<std::string> row_names(const Table& table) const;
 

@@ -4,9 +4,10 @@
 
 #include "data/tables/cell.hpp"
 #include "data/tables/column_names.hpp"
-#include "data/tables/column_survey.hpp"
+#include "data/tables/decimal_marks.hpp"
 #include "data/tables/picture_list.hpp"
 #include "data/tables/target_column.hpp"
+#include "data/tables/target_doubts.hpp"
 #include "graph/errors.hpp"
 #include "graph/text.hpp"
 
@@ -48,18 +49,31 @@ void read_inputs(const Table& table, std::optional<int64_t> target, const ReadOp
         "{} needs a column of targets beside its inputs, but has {} in all", table.source(),
         table.width() == 1 ? "one column" : fmt::format("{} columns", table.width()));
   }
-  if (options.format == nullptr && !options.columns.target &&
-      is_named_like_an_identifier(table, *target)) {
-    samples.warnings.push_back(
-        fmt::format("{}: the target is the last column, {}, which looks like an identifier; "
-                    "--target names another",
-                    table.source(), excerpt(table.names()[*target])));
-  }
   const TargetColumn targets(table, *target, options);
   const std::vector<int64_t> rows =
       sound_rows(table, {targets.check()}, options.skip_bad, samples.skipped);
   samples.table = table.select(rows);
   targets.read(rows, samples);
+}
+
+void check_marks(const Table& table, const std::vector<std::optional<int64_t>>& columns,
+                 Warnings& warnings) {
+  for (const std::optional<int64_t> column : columns) {
+    if (column && !table.notation(*column).has_words) check_decimal_mark(table, *column, warnings);
+  }
+}
+
+Samples read_for_model(const Table& table, const ReadOptions& options) {
+  Samples samples{.warnings = table.warnings()};
+  std::vector<std::optional<int64_t>> used = locate_columns(*options.format, table);
+  for (size_t i = 0; i < used.size(); ++i) {
+    const Column::Role role = options.format->columns[i].role;
+    const bool is_wanted = role == Column::Role::target && options.targets == TargetKind::numbers;
+    if (role != Column::Role::number && !is_wanted) used[i].reset();
+  }
+  check_marks(table, used, samples.warnings);
+  read_inputs(table, find_model_target(table, options), options, samples);
+  return samples;
 }
 
 void report_unused(const Table& table, const ChosenRoles& roles, int64_t target,
@@ -83,22 +97,30 @@ bool is_named_like_a_table(const Path& path) {
 }
 
 Samples read_table_samples(const Path& path, const ReadOptions& options) {
-  const Table table =
-      read_table(path, options.format != nullptr ? options.format->hints() : TableHints{});
+  const TableHints hints = options.format != nullptr ? options.format->hints() : TableHints{};
+  const Table table = with_known_marks(read_table(path, hints, options.text.encoding), options);
+  if (options.format != nullptr) return read_for_model(table, options);
+
   Samples samples{.warnings = table.warnings()};
-  if (options.format != nullptr) {
-    read_inputs(table, find_model_target(table, options), options, samples);
-    return samples;
-  }
   ChosenRoles roles = chosen_roles(table, options.columns);
   const std::optional<int64_t> pictures = find_picture_column(table, roles, samples.warnings);
+  if (pictures) roles[*pictures] = Column::Role::id;
+  const std::optional<int64_t> target = pictures && options.targets == TargetKind::none
+                                            ? std::nullopt
+                                            : find_target(table, options, roles);
+  if (target && !options.columns.target)
+    samples.doubt = doubt_about_target(table, roles, *target, pictures);
+
+  std::vector<std::optional<int64_t>> used;
+  if (options.targets != TargetKind::labels) used.push_back(target);
+  for (int64_t column = 0; column < table.width() && !pictures; ++column) {
+    if (!roles[column] && column != target) used.emplace_back(column);
+  }
+  if (options.targets != TargetKind::none) check_marks(table, used, samples.warnings);
   if (!pictures) {
-    read_inputs(table, find_target(table, options, roles), options, samples);
+    read_inputs(table, target, options, samples);
     return samples;
   }
-  roles[*pictures] = Column::Role::id;
-  const std::optional<int64_t> target =
-      options.targets == TargetKind::none ? std::nullopt : find_target(table, options, roles);
   if (!target &&
       (options.targets == TargetKind::labels || options.targets == TargetKind::numbers)) {
     fail<MissingTargets>("{} lists pictures, but has no column of targets for them",

@@ -39,41 +39,50 @@ constexpr std::string_view utf8_mark = "\xef\xbb\xbf";
 /// The encoding that a byte-order mark declares, or null.
 const char* declared_encoding(std::string_view bytes) {
   if (bytes.starts_with(utf8_mark)) return "UTF-8";
+  if (bytes.starts_with({"\xff\xfe\0\0", 4})) return "UTF-32LE";
+  if (bytes.starts_with({"\0\0\xfe\xff", 4})) return "UTF-32BE";
   if (bytes.starts_with("\xff\xfe")) return "UTF-16LE";
   if (bytes.starts_with("\xfe\xff")) return "UTF-16BE";
   return nullptr;
 }
 
+/// The line on which the text ends, whether its lines end in LF, CRLF or CR.
+int64_t last_line_of(std::string_view text) {
+  return 1 + std::max(std::ranges::count(text, '\n'), std::ranges::count(text, '\r'));
+}
+
 }  // namespace
 
-TextFile read_text_file(const Path& path) {
-  std::string bytes = read_unzipped(path);
+std::string read_text_file(const Path& path, const std::optional<std::string>& encoding) {
+  const std::string bytes = read_unzipped(path);
   if (bytes.starts_with("PK\3\4") || bytes.starts_with("\xd0\xcf\x11\xe0")) {
     fail("{} is a workbook or an archive, not text; save the table as CSV", path.string());
   }
   const char* declared = declared_encoding(bytes);
-  std::optional<std::string> text = to_utf8(bytes, declared != nullptr ? declared : "UTF-8");
-  const bool is_assumed = !text && declared == nullptr;
-  if (is_assumed) text = to_utf8(bytes, "WINDOWS-1252");
-  if (!text) {
-    fail("{} is not valid text in {}; save the table as CSV in UTF-8", path.string(),
-         declared != nullptr ? declared : "UTF-8 or Windows-1252");
+  const std::string name = declared != nullptr ? declared : encoding.value_or("UTF-8");
+  auto [text, is_whole] = decode(bytes, name);
+  const std::string_view remedy =
+      declared != nullptr
+          ? "save the file again, in UTF-8"
+          : "save the file in UTF-8, or name its encoding, as in --encoding windows-1252";
+  if (const size_t zero = text.find('\0'); zero != std::string::npos) {
+    fail<EncodingError>("{}, line {}: it has a zero byte, as no text in {} does; {}", path.string(),
+                        last_line_of({text.data(), zero}), name, remedy);
   }
-  if (const size_t zero = text->find('\0'); zero != std::string::npos) {
-    fail("{}, line {}: it has a zero byte, as no text does; save the table as CSV in UTF-8",
-         path.string(), 1 + std::count(text->data(), text->data() + zero, '\n'));
-  }
-  if (text->starts_with(utf8_mark)) text->erase(0, utf8_mark.size());
-  return {std::move(*text), is_assumed};
+  if (!is_whole)
+    fail<EncodingError>("{}, line {}: it is not text in {}; {}", path.string(), last_line_of(text),
+                        name, remedy);
+  if (text.starts_with(utf8_mark)) text.erase(0, utf8_mark.size());
+  return std::move(text);
 }
 
-std::vector<std::string> read_names(const Path& file) {
-  std::string text = read_text_file(file).text;
+std::vector<std::string> read_names(const Path& file, const std::optional<std::string>& encoding) {
+  std::string text = read_text_file(file, encoding);
   std::ranges::replace(text, '\r', '\n');
   std::vector<std::string> names;
   for (const auto line : std::views::split(text, '\n')) {
     const std::string_view name = trimmed({line.begin(), line.end()});
-    if (!name.empty()) names.emplace_back(name);
+    if (!name.empty()) names.push_back(composed(name));
   }
   if (names.empty()) fail<UsageError>("{} has no names", file.string());
   return names;

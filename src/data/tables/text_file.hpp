@@ -7,17 +7,17 @@
 
 namespace convoy::detail {
 
-struct TextFile {
-  /// In UTF-8, without a byte-order mark.
-  std::string text;
-  /// Whether it had no such mark and was not UTF-8, so that Windows-1252 was assumed.
-  bool is_encoding_assumed = false;
+/// A file is not in the encoding that it was read in.
+class EncodingError : public Error {
+ public:
+  using Error::Error;
 };
 
-/// Reads text, which gzip may have compressed.
-TextFile read_text_file(const Path& path);
+/// Text, which gzip may have compressed, in UTF-8. A byte-order mark beats `encoding`.
+std::string read_text_file(const Path& path, const std::optional<std::string>& encoding = {});
 
 /// One on each line. Throws if there is none.
-std::vector<std::string> read_names(const Path& file);
+std::vector<std::string> read_names(const Path& file,
+                                    const std::optional<std::string>& encoding = {});
 
 }  // namespace convoy::detail

@@ -27,20 +27,10 @@ Html iou_cell(double iou, bool is_defined) {
   return Html("<td>{:.4f}<span class='bar' style='--share:{:.0f}%'></span></td>", iou, 100 * iou);
 }
 
-struct Mixup {
-  int64_t count;
-  int64_t truth;
-  int64_t guess;
-};
+using Mixup = Confusion::Entry;
 
 std::vector<Mixup> commonest_mixups(const Confusion& confusion) {
-  std::vector<Mixup> mixups;
-  for (int64_t truth = 0; truth < confusion.size(); ++truth) {
-    for (int64_t guess = 0; guess < confusion.size(); ++guess) {
-      const int64_t count = confusion.count(truth, guess);
-      if (truth != guess && count > 0) mixups.push_back({count, truth, guess});
-    }
-  }
+  std::vector<Mixup> mixups = confusion.mixups();
   std::ranges::sort(mixups, {}, [](const Mixup& mixup) {
     return std::tuple(-mixup.count, mixup.truth, mixup.guess);
   });

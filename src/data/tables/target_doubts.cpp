@@ -1,0 +1,252 @@
+#include "data/tables/target_doubts.hpp"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "data/readers/names.hpp"
+#include "data/tables/column_survey.hpp"
+#include "graph/errors.hpp"
+#include "graph/text.hpp"
+
+namespace convoy::detail {
+namespace {
+
+using Doubt = std::optional<std::string>;
+using Pieces = std::vector<std::string>;
+
+Pieces pieces_of(std::string_view cell, std::string_view separators) {
+  Pieces pieces(1);
+  for (const char letter : cell) {
+    if (separators.find(letter) != std::string_view::npos) {
+      pieces.emplace_back();
+    } else if (std::string_view("[]'\"").find(letter) == std::string_view::npos) {
+      pieces.back() += letter;
+    }
+  }
+  for (std::string& piece : pieces) piece = std::string(trimmed(piece));
+  std::erase(pieces, "");
+  return pieces;
+}
+
+/// Whether the labels are made of pieces that combine freely, as the words of a name do not.
+bool are_tags(const CategoryCounts& labels, std::string_view separators) {
+  std::set<Pieces> combinations;
+  std::set<std::string> tags;
+  std::set<size_t> lengths;
+  for (const auto& [label, count] : labels) {
+    const Pieces pieces = pieces_of(label, separators);
+    combinations.insert(pieces);
+    tags.insert(pieces.begin(), pieces.end());
+    lengths.insert(pieces.size());
+  }
+  const auto joins_labels = [&](const Pieces& pieces) {
+    return pieces.size() > 1 && std::ranges::all_of(pieces, [&](const std::string& tag) {
+             return combinations.contains({tag});
+           });
+  };
+  const size_t many_lengths = separators == " " ? 3 : 2;
+  return std::ranges::any_of(combinations, joins_labels) ||
+         (lengths.size() >= many_lengths && combinations.size() > tags.size());
+}
+
+std::string without_digits(std::string name) {
+  std::erase_if(name, [](char letter) { return letter >= '0' && letter <= '9'; });
+  return name;
+}
+
+class TargetInspector {
+ public:
+  TargetInspector(const Table& table, const ChosenRoles& roles, int64_t target,
+                  std::optional<int64_t> pictures)
+      : table_(table),
+        target_(target),
+        pictures_(pictures),
+        is_text_(kind_of_column(table, target) == ColumnKind::text) {
+    for (int64_t column = 0; column < table.width(); ++column) {
+      if (column != target && !roles[column]) others_.push_back(column);
+    }
+  }
+
+  [[nodiscard]] Doubt doubt() const {
+    for (const auto sign :
+         {&TargetInspector::several_rows_for_a_picture, &TargetInspector::several_in_a_cell}) {
+      if (Doubt found = (this->*sign)()) return found;
+    }
+    if (is_named_for_targets(target_)) return std::nullopt;
+    for (const auto sign :
+         {&TargetInspector::coordinates, &TargetInspector::flags, &TargetInspector::likelier_column,
+          &TargetInspector::end_of_a_series, &TargetInspector::bookkeeping}) {
+      if (Doubt found = (this->*sign)()) return found;
+    }
+    return std::nullopt;
+  }
+
+ private:
+  [[nodiscard]] std::string name_of(int64_t column) const {
+    return excerpt(table_.names()[column]);
+  }
+  [[nodiscard]] NameWords words_in(int64_t column) const {
+    return words_of(without_digits(table_.names()[column]));
+  }
+
+  [[nodiscard]] bool is_named_for_targets(int64_t column) const {
+    return has_any(
+        {name_key(table_.names()[column])},
+        {"label", "labels", "target", "class", "classid", "classname", "category", "outcome"});
+  }
+
+  [[nodiscard]] bool holds_flags(int64_t column) const {
+    std::set<std::string> seen;
+    for (int64_t row = 0; row < table_.count() && seen.size() <= 2; ++row)
+      seen.insert(lower_case(table_.category(row, column)));
+    seen.erase("");
+    return !seen.empty() && std::ranges::all_of(seen, [](const std::string& cell) {
+      return has_any({cell}, {"0", "1", "-1", "true", "false", "yes", "no"});
+    });
+  }
+
+  [[nodiscard]] Doubt several_rows_for_a_picture() const {
+    if (!pictures_) return std::nullopt;
+    std::map<std::string, int64_t> first_rows;
+    std::vector<int64_t> further;
+    for (int64_t row = 0; row < table_.count(); ++row) {
+      const int64_t first = first_rows.emplace(table_.text(row, *pictures_), row).first->second;
+      const auto differs = [&](int64_t column) {
+        return table_.text(row, column) != table_.text(first, column);
+      };
+      const auto describes = [&](int64_t column) {
+        return differs(column) && !is_named_like_an_identifier(table_, column);
+      };
+      if (differs(target_) || std::ranges::any_of(others_, describes)) further.push_back(row);
+    }
+    // A few pictures that were labelled twice are only noise.
+    if (further.size() < 2 || 20 * std::ssize(further) < table_.count()) return std::nullopt;
+    return fmt::format(
+        "it has several rows for a picture such as {}, as a table of boxes or tags has",
+        excerpt(table_.text(further.front(), *pictures_)));
+  }
+
+  [[nodiscard]] Doubt several_in_a_cell() const {
+    if (!is_text_) return std::nullopt;
+    const CategoryCounts labels = count_categories(table_, target_);
+    const auto is_series = [](const auto& label) {
+      const Pieces pieces = pieces_of(label.first, " ,;()");
+      return pieces.size() >= 4 && std::ranges::all_of(pieces, spells_number);
+    };
+    if (2 * std::ranges::count_if(labels, is_series) > std::ssize(labels))
+      return fmt::format("the cells of {} hold lists of numbers, such as boxes or masks",
+                         name_of(target_));
+    if (are_tags(labels, ",;|") || are_tags(labels, " "))
+      return fmt::format("the cells of {} hold several tags each", name_of(target_));
+    return std::nullopt;
+  }
+
+  [[nodiscard]] Doubt coordinates() const {
+    const auto is_place = [&](int64_t column) {
+      return has_any(words_in(column), {"x", "y", "cx", "cy", "xmin", "ymin", "xmax", "ymax",
+                                        "left", "top", "right", "bottom", "bbox"});
+    };
+    const auto is_corner = [&](int64_t column) {
+      return has_any({name_key(table_.names()[column])}, {"xmin", "ymin", "xmax", "ymax"});
+    };
+    const auto is_numeric = [&](int64_t column) { return table_.number(0, column).has_value(); };
+    const bool is_extent = has_any(words_in(target_), {"w", "h", "width", "height"});
+    bool found = is_corner(target_) && std::ranges::count_if(others_, is_corner) == 3;
+    if (pictures_ && table_.has_header())
+      found = (is_place(target_) || is_extent) && std::ranges::any_of(others_, is_place);
+    if (pictures_ && !table_.has_header()) found = std::ranges::count_if(others_, is_numeric) >= 3;
+    if (!found) return std::nullopt;
+    return fmt::format("its last column, {}, stands among the coordinates of boxes or points",
+                       name_of(target_));
+  }
+
+  [[nodiscard]] Doubt flags() const {
+    if (!holds_flags(target_)) return std::nullopt;
+    std::vector<double> sums(table_.count());
+    const auto add = [&](int64_t column) {
+      for (int64_t row = 0; row < table_.count(); ++row)
+        sums[row] += table_.number(row, column).value_or(0);
+    };
+    add(target_);
+    for (auto other = others_.rbegin(); other != others_.rend() && holds_flags(*other); ++other) {
+      add(*other);
+      const bool is_one_hot = std::ranges::count(sums, 1) == std::ssize(sums);
+      const auto is_a_tag = [&](int64_t column) {
+        return has_any(words_in(column), {"label", "tag", "class", "target", "y"});
+      };
+      // In a table of inputs, columns of 0 and 1 are most often just that.
+      if (!is_one_hot && !pictures_ && !(is_a_tag(target_) && is_a_tag(*other))) continue;
+      return fmt::format("its columns from {} to {} look like {}", name_of(*other),
+                         name_of(target_),
+                         is_one_hot ? "one label, spread over a column for each class"
+                                    : "a column for each class or tag");
+    }
+    return std::nullopt;
+  }
+
+  [[nodiscard]] Doubt likelier_column() const {
+    for (const int64_t column : others_) {
+      const bool is_plain =
+          has_any({name_key(table_.names()[column])}, {"label", "labels", "target"});
+      // A class is often an input, such as a ticket's before whether its holder survived.
+      const bool leads = pictures_ || (column == 0 && count_categories(table_, target_).size() > 2);
+      if (is_plain ||
+          (is_named_for_targets(column) && !has_any(words_in(column), {"category"}) && leads))
+        return fmt::format("its last column is {}, but {} is named like the target",
+                           name_of(target_), name_of(column));
+    }
+    return std::nullopt;
+  }
+
+  /// As pixel783 is, after a label and pixel0 to pixel782.
+  [[nodiscard]] Doubt end_of_a_series() const {
+    if (is_text_ || !table_.has_header()) return std::nullopt;
+    const std::string stem = without_digits(table_.names()[target_]);
+    const auto is_outside = [&](int64_t column) {
+      return without_digits(table_.names()[column]) != stem;
+    };
+    const auto is_candidate = [&](int64_t column) {
+      return is_outside(column) &&
+             !looks_like_an_identifier(table_, column, kind_of_column(table_, column));
+    };
+    const int64_t members = std::ssize(others_) - std::ranges::count_if(others_, is_outside);
+    if (stem == table_.names()[target_] || members < (pictures_ ? 1 : 4)) return std::nullopt;
+    // Columns that are all numbered, as R numbers them, say nothing.
+    if (!pictures_ && std::ranges::none_of(others_, is_candidate)) return std::nullopt;
+    return fmt::format("its last column, {}, is only the last of a numbered series",
+                       name_of(target_));
+  }
+
+  [[nodiscard]] Doubt bookkeeping() const {
+    if (is_named_like_an_identifier(table_, target_) &&
+        looks_like_an_identifier(table_, target_, kind_of_column(table_, target_)))
+      return fmt::format("its last column, {}, looks like an identifier", name_of(target_));
+    if (!is_text_) return std::nullopt;
+    std::set<std::optional<Part>> parts;
+    for (const auto& [label, count] : count_categories(table_, target_))
+      parts.insert(label == "dev" ? Part::val : part_named_in(words_of(label)));
+    if (parts.size() < 2 || parts.contains(std::nullopt)) return std::nullopt;
+    return fmt::format("its last column, {}, names the parts of the data", name_of(target_));
+  }
+
+  const Table& table_;
+  int64_t target_;
+  std::optional<int64_t> pictures_;
+  bool is_text_;
+  /// The columns that have no role yet.
+  std::vector<int64_t> others_;
+};
+
+}  // namespace
+
+Doubt doubt_about_target(const Table& table, const ChosenRoles& roles, int64_t target,
+                         std::optional<int64_t> pictures) {
+  const Doubt doubt = TargetInspector(table, roles, target, pictures).doubt();
+  if (!doubt) return std::nullopt;
+  return fmt::format(
+      "{}: {}; a model learns one label or number from a row, so name its column with --target",
+      table.source(), *doubt);
+}
+
+}  // namespace convoy::detail
