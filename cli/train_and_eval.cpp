@@ -51,11 +51,17 @@ void train_as_rank(const TrainFlags& flags, CommonFlags common, const Communicat
   if (result.outcome == TrainingResult::Outcome::trained) {
     for (const Path& output : job.outputs()) common.say("wrote", output.string());
   }
-  if (!common.json) return fmt::print("{}\n", result.evaluation.summary());
+  if (!common.json) {
+    fmt::print("{}\n", result.evaluation.summary());
+    if (result.test) fmt::print("{}\n", result.test->summary());
+    return;
+  }
   Json json{{"device", to_string(result.device)},
             {"steps", result.progress.step},
+            {"kept_step", result.kept_step},
             {"train_s", result.progress.seconds}};
   json.update(json_of(result.task, result.evaluation));
+  if (result.test) json["test"] = json_of(result.task, *result.test);
   fmt::print("{}", json_line(json));
 }
 
@@ -69,7 +75,7 @@ void train(const TrainFlags& flags, const CommonFlags& common) {
 void eval(const EvalFlags& flags, const CommonFlags& common) {
   const Device device = choose_device(common);
   const Model model = flags.model.open(device, common);
-  const DataSource data(flags.data);
+  const DataSource data(flags.data, model.text);
   const Evaluation result = evaluate(model, device, data, {flags.split, flags.skip_bad});
   for (const std::string& warning : result.warnings) common.say("warning", warning);
   if (common.json) return fmt::print("{}", json_line(json_of(model.task, result)));

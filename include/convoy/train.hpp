@@ -41,6 +41,7 @@ struct TrainResult {
   Device device = {};
   Progress progress = {};
   /// On held-out data, under the keys of `convoy train --json`: "loss", "accuracy" and so on.
+  /// Those of a further `test` part begin with "test_".
   std::map<std::string, double> scores = {};
 };
 

@@ -1,80 +1,107 @@
 #include "data/hold_out.hpp"
 
 #include <algorithm>
-#include <cmath>
+#include <map>
+#include <unordered_map>
 
 #include "data/checksum.hpp"
-#include "graph/errors.hpp"
-#include "graph/philox.hpp"
-#include "graph/tensor_data.hpp"
+#include "data/hold_out_by_place.hpp"
+#include "data/sample_filter.hpp"
 
 namespace convoy::detail {
 namespace {
 
-/// Sorted, and each once. A row counts as it is encoded, so the order of the columns does not.
-std::vector<int64_t> checksums_of(const SurveyedSamples& samples,
-                                  const std::optional<TableFormat>& format) {
-  std::vector<int64_t> checksums;
-  checksums.reserve(samples.count());
-  for (const PictureFacts& picture : samples.facts) checksums.push_back(picture.checksum);
-  if (format && !samples.table.empty()) {
-    Warnings told_elsewhere;
-    const Tensor rows = format->encode(samples.table, told_elsewhere);
-    const size_t bytes = rows.dim(1) * sizeof(float);
-    for (int64_t row = 0; row < rows.dim(0); ++row) {
-      checksums.push_back(static_cast<int64_t>(extend_checksum(
-          0, std::span(static_cast<const std::byte*>(address_of(rows)) + row * bytes, bytes))));
-    }
-  }
-  std::ranges::sort(checksums);
-  checksums.erase(std::ranges::unique(checksums).begin(), checksums.end());
-  return checksums;
+void add_found(std::vector<bool>& flags, const std::vector<bool>& found) {
+  for (const int64_t i : places_of(found, true)) flags[i] = true;
 }
+
+std::vector<bool> find_inherited(const HoldOutRecord& record, const SampleKeys& samples) {
+  std::vector<bool> found(samples.count());
+  for (const std::string& filter : record.inherited)
+    add_found(found, SampleFilter(filter).find(samples, false));
+  return found;
+}
+
+/// A sample and its copies.
+using Copies = std::vector<int64_t>;
+
+/// In a random order that follows from the seed and the samples' contents, and not their places.
+std::vector<Copies> groups_of(const SampleKeys& keys, const std::vector<bool>& are_barred,
+                              uint64_t seed) {
+  const Population population = keys.population();
+  std::unordered_map<uint64_t, uint64_t> twins;
+  std::vector<std::pair<uint64_t, int64_t>> ranks;
+  for (const int64_t i : places_of(are_barred, false)) {
+    const uint64_t key = keys.is_common(i, population)
+                             ? mix_digests(keys.whole(i), twins[keys.whole(i)]++)
+                             : keys.inputs()[i];
+    ranks.emplace_back(mix_digests(seed, key), i);
+  }
+  std::ranges::sort(ranks);
+  std::vector<Copies> groups;
+  for (size_t k = 0; k < ranks.size(); ++k) {
+    if (k == 0 || ranks[k].first != ranks[k - 1].first) groups.emplace_back();
+    groups.back().push_back(ranks[k].second);
+  }
+  return groups;
+}
+
+class Quotas {
+ public:
+  Quotas(const Labels& labels, int64_t samples, double fraction)
+      : labels_(labels),
+        sizes_(labels.empty() ? std::vector{samples} : labels.counts()),
+        taken_(sizes_.size()),
+        fraction_(fraction) {}
+
+  /// Takes the group if each of its classes has room for it or, where it `may_exceed`, has given
+  /// nothing yet.
+  bool take(const Copies& group, bool may_exceed) {
+    std::map<int64_t, int64_t> members;
+    for (const int64_t i : group) ++members[labels_.empty() ? 0 : labels_.indices[i]];
+    for (const auto& [label, count] : members) {
+      const bool fits = may_exceed ? taken_[label] == 0
+                                   : taken_[label] + count <= held_out_of(sizes_[label], fraction_);
+      if (!fits || taken_[label] + count == sizes_[label]) return false;
+    }
+    for (const auto& [label, count] : members) taken_[label] += count;
+    return true;
+  }
+
+ private:
+  const Labels& labels_;
+  std::vector<int64_t> sizes_, taken_;
+  double fraction_;
+};
 
 }  // namespace
 
-std::vector<int64_t> marks_of(const SurveyedSamples& samples,
-                              const std::optional<TableFormat>& format) {
-  constexpr size_t most = 32;
-  std::vector<int64_t> marks = checksums_of(samples, format);
-  marks.resize(std::min(marks.size(), most));
-  return marks;
+bool HoldOutRecord::is_of(const SurveyedSamples& samples, const SampleKeys& keys) const {
+  return contents ? keys.fingerprint() == contents : samples.fingerprint() == fingerprint;
 }
 
-bool HoldOutRecord::has_seen(const SurveyedSamples& samples,
-                             const std::optional<TableFormat>& format) const {
-  const std::vector<int64_t> checksums = checksums_of(samples, format);
-  const int64_t found = std::ranges::count_if(
-      marks, [&](int64_t mark) { return std::ranges::binary_search(checksums, mark); });
-  // A few may be the same by chance, such as blank pictures.
-  return found > 0 && 4 * found >= std::ssize(marks);
+std::vector<bool> HoldOutRecord::find_trained(const SampleKeys& samples) const {
+  std::vector<bool> found = find_inherited(*this, samples);
+  if (trained.empty()) return found;
+  add_found(found, SampleFilter(trained).find(
+                       samples, std::ranges::count(scored, samples.fingerprint()) > 0));
+  return found;
 }
 
-HeldOut hold_out(const SurveyedSamples& samples, double fraction, uint64_t seed) {
-  const Labels& labels = samples.labels;
-  std::vector<std::vector<int64_t>> members(std::max<size_t>(labels.names.size(), 1));
-  for (int64_t i = 0; i < samples.count(); ++i) {
-    members[labels.empty() ? 0 : labels.indices[i]].push_back(i);
-  }
-
-  std::vector<int64_t> kept;
-  std::vector<int64_t> held;
-  for (size_t label = 0; label < members.size(); ++label) {
-    const int64_t count = std::ssize(members[label]);
-    const int64_t share = std::llround(fraction * static_cast<double>(count));
-    const int64_t to_hold = std::min(std::max<int64_t>(share, 1), count - 1);
-    const Words key = Draws{seed}.words(label);
-    for (int64_t i = 0; i < count; ++i) {
-      (permuted(i, count, key) < to_hold ? held : kept).push_back(members[label][i]);
+std::vector<bool> HoldOutRecord::choose_held_out(const Labels& labels,
+                                                 const SampleKeys& keys) const {
+  if (!contents) return held_out_by_place(labels, keys.count(), fraction, seed);
+  std::vector<Copies> groups = groups_of(keys, find_inherited(*this, keys), seed);
+  std::vector<bool> are_held(keys.count());
+  Quotas quotas(labels, keys.count(), fraction);
+  for (const bool may_exceed : {false, true}) {
+    if (may_exceed) std::ranges::stable_sort(groups, {}, &Copies::size);
+    for (const Copies& group : groups) {
+      if (!quotas.take(group, may_exceed)) continue;
+      for (const int64_t i : group) are_held[i] = true;
     }
   }
-  if (held.empty()) {
-    fail("{}, so none can be held out; give --val",
-         labels.empty() ? "there is only one sample" : "no class has two samples");
-  }
-  std::ranges::sort(kept);
-  std::ranges::sort(held);
-  return {samples.select(kept), samples.select(held)};
+  return are_held;
 }
 
 }  // namespace convoy::detail

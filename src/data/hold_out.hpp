@@ -1,45 +1,47 @@
 #pragma once
 
-#include "data/survey.hpp"
+#include "data/sample_keys.hpp"
 
 namespace convoy::detail {
 
-/// The data that a run was given, and which of its samples were kept out of training.
+/// The data that a run was given, what it trained on, and how it kept samples out of training.
 struct HoldOutRecord {
-  /// Zero when the run was scored on other data.
+  /// Zero when the run held nothing out.
   double fraction = 0;
   int64_t seed = 0;
-  /// Of the data before the split.
+  /// Whether the samples that were held out only chose the weights, and `test` gave the score.
+  bool only_tunes = false;
+  /// Of the data before the split: in its order, and in any. A split of format 1 lacks the second.
   int64_t fingerprint = 0;
-  /// From `marks_of` the training samples.
+  std::optional<int64_t> contents = {};
+  /// As text, the SampleFilter of this run, and those of the runs that it went on from.
+  std::string trained = {};
+  std::vector<std::string> inherited = {};
+  /// The fingerprints of the other parts from which that first filter was built.
+  std::vector<int64_t> scored = {};
+  /// What format 1 has in place of filters: the checksums of a few training samples.
   std::vector<int64_t> marks = {};
 
-  [[nodiscard]] bool splits_like(const HoldOutRecord& other) const {
-    return fraction == other.fraction && seed == other.seed && fingerprint == other.fingerprint;
-  }
-  /// Whether the run has trained on many of these samples, however the data has changed since.
-  [[nodiscard]] bool has_seen(const SurveyedSamples& samples,
-                              const std::optional<TableFormat>& format) const;
+  /// Whether they are the samples that the run was given, as far as its split depends on them.
+  [[nodiscard]] bool is_of(const SurveyedSamples& samples, const SampleKeys& keys) const;
+  /// For each sample, whether this run or an earlier one has trained on it or a copy.
+  [[nodiscard]] std::vector<bool> find_trained(const SampleKeys& samples) const;
+  /// For each of the run's own samples, whether it is held out. Copies stay together. Each class
+  /// gives its fraction: at least one sample, but never its last, nor one that an earlier run saw.
+  [[nodiscard]] std::vector<bool> choose_held_out(const Labels& labels,
+                                                  const SampleKeys& keys) const;
 
   void attributes(auto& visit) {
     visit("fraction", fraction);
     visit("seed", seed);
+    visit("only_tunes", only_tunes);
     visit("fingerprint", fingerprint);
+    visit("contents", contents);
+    visit("trained", trained);
+    visit("inherited", inherited);
+    visit("scored", scored);
     visit("marks", marks);
   }
 };
-
-/// The checksums of a few samples, chosen by their contents alone. A table needs its format.
-std::vector<int64_t> marks_of(const SurveyedSamples& samples,
-                              const std::optional<TableFormat>& format);
-
-struct HeldOut {
-  SurveyedSamples train;
-  SurveyedSamples validation;
-};
-
-/// Takes the fraction from each class, if there are classes: at least one sample, but never the
-/// last.
-HeldOut hold_out(const SurveyedSamples& samples, double fraction, uint64_t seed);
 
 }  // namespace convoy::detail

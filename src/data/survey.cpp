@@ -37,6 +37,23 @@ void require_matching_size(const SurveyedSamples& samples, int64_t i) {
        fmt::join(partner, "x"), fmt::join(input, "x"), samples.pictures.name(i));
 }
 
+template <class Pixel>
+uint64_t digest_of_picture(const Picture& picture) {
+  const std::span<Pixel> levels = levels_of<Pixel>(picture.pixels);
+  std::vector<Pixel> greys;
+  for (size_t i = 0; picture.pixels.dim(1) == 3 && i < levels.size(); i += 3) {
+    if (levels[i] != levels[i + 1] || levels[i] != levels[i + 2]) break;
+    greys.push_back(levels[i]);
+  }
+  const uint64_t digest =
+      mix_digests(3 * greys.size() == levels.size() ? digest_of(greys) : digest_of(levels),
+                  picture.pixels.dim(3));
+  if (!picture.alpha.defined()) return digest;
+  const std::span<Pixel> alpha = levels_of<Pixel>(picture.alpha);
+  return std::ranges::min(alpha) == white_of<Pixel> ? digest
+                                                    : mix_digests(digest, digest_of(alpha));
+}
+
 MaskCensus census_of(const Picture& mask, const std::string& name) {
   try {
     return MaskCensus(mask);
@@ -60,6 +77,7 @@ PictureFacts PictureFacts::of(const Picture& picture) {
     }
     facts.darkest = darkest;
     facts.brightest = brightest;
+    facts.digest = digest_of_picture<Pixel>(picture);
     facts.checksum = extend_checksum(0, levels);
     if (picture.alpha.defined())
       facts.checksum = extend_checksum(facts.checksum, levels_of<Pixel>(picture.alpha));

@@ -20,6 +20,8 @@ struct PictureFacts {
   float darkest = 0;
   float brightest = 0;
   uint32_t checksum = 0;
+  /// The same for copies, even if one stores its grey as colour or has an alpha that hides nothing.
+  uint64_t digest = 0;
 };
 
 /// What pictures have in common.

@@ -14,9 +14,12 @@ std::string describe_data(const TrainingData& data, const Model& model) {
       model.table ? fmt::format("rows of {}", counted(model.table->width(), "input"))
                   : PictureSummary(train.facts).description();
   return fmt::format(
-      "{} {}{} ({}); {} {} to score on", train.count(), samples,
+      "{} {}{} ({}); {} {} to score on{}", train.count(), samples,
       has_classes(model.task) ? fmt::format(" in {} classes", model.names.size()) : "", data.layout,
-      data.validation.count(), data.hold_out.fraction > 0 ? "held out" : "of " + data.split);
+      data.validation.count(),
+      data.hold_out.fraction > 0 && !data.tuning ? "held out" : "of " + data.split,
+      data.tuning ? fmt::format(", and {} held out to choose the weights", data.tuning->count())
+                  : "");
 }
 
 std::string describe_task(const TrainingData& data, const Model& model) {

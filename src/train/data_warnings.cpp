@@ -25,6 +25,11 @@ Warnings warnings_of(const Samples& samples) {
   return warnings;
 }
 
+std::string describe_copies(int64_t count, std::string_view part) {
+  return fmt::format("the score of {} leaves out {} that training has too", part,
+                     counted(count, "sample"));
+}
+
 std::string list_some(const std::vector<std::string>& names) {
   constexpr size_t most = 8;
   if (names.size() <= most) return fmt::format("{}", fmt::join(names, ", "));

@@ -7,6 +7,9 @@ namespace convoy::detail {
 /// The reader's warnings, and lines on the files that were left out.
 Warnings warnings_of(const Samples& samples);
 
+/// The warning that samples of a part are not scored, since training has them.
+std::string describe_copies(int64_t count, std::string_view part);
+
 /// "a, b, c and 7 more"
 std::string list_some(const std::vector<std::string>& names);
 

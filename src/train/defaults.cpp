@@ -4,6 +4,8 @@
 #include <cmath>
 
 #include "convoy/ops.hpp"
+#include "graph/ranks.hpp"
+#include "train/augment_probe.hpp"
 
 namespace convoy::detail {
 namespace {
@@ -54,6 +56,44 @@ double fine_tuning_rate(const Network& network) {
   return std::round(rate * unit) / unit;
 }
 
+bool is_given(const Recipe& asked, std::string_view prefix) {
+  return std::ranges::any_of(asked.given.values,
+                             [&](const auto& entry) { return entry.first.starts_with(prefix); });
+}
+
+int64_t steps_in_epoch(const TrainingData& data, const Settings& settings) {
+  return std::max<int64_t>(data.train.count() / settings.batch, 1);
+}
+
+/// Smoothing draws every probability towards an even share, which is far from a rare class's.
+bool is_skewed(const Labels& labels) {
+  const std::vector<int64_t> counts = labels.counts();
+  return !counts.empty() && std::ranges::max(counts) >= 2 * std::ranges::min(counts);
+}
+
+void drop_harmful_augmentation(Augmentation& augment, const Recipe& asked, const TrainingData& data,
+                               const Model& model) {
+  const Augmentation chosen{.flip = augment.flip && !is_given(asked, "augment.flip"),
+                            .shift = is_given(asked, "augment.shift") ? 0 : augment.shift,
+                            .crop = is_given(asked, "augment.crop") ? 1 : augment.crop};
+  const Augmentation kept = keeping_meaning(chosen, data, model);
+  if (kept.flip != chosen.flip) augment.flip = false;
+  if (kept.shift != chosen.shift) augment.shift = 0;
+  if (kept.crop != chosen.crop) augment.crop = 1;
+}
+
+bool may_overfit(const TrainingData& data, const Settings& settings, const Model& model) {
+  // Without `val`, the choice costs training samples.
+  if (const double passes = passes_over(data, settings);
+      data.split == "test" ? passes <= 10 : passes < 4)
+    return false;
+  if (!answers_by_pixel(data.task)) return true;
+  int64_t weights = 0;
+  for (const nn::NamedTensor& parameter : model.network->parameters())
+    weights += parameter.tensor.size();
+  return PictureSummary(data.train.facts).pixels * model.outputs() < 100 * weights;
+}
+
 }  // namespace
 
 Recipe choose_recipe(const Recipe& asked, const TrainingData& data,
@@ -78,36 +118,43 @@ Recipe choose_recipe(const Recipe& asked, const TrainingData& data,
   return recipe;
 }
 
-bool is_skewed(const std::vector<int64_t>& counts, Task task) {
-  // Every picture has pixels of the rarer classes, so a segmenter bears more.
-  const int64_t ratio = task == Task::segment ? 10 : 3;
-  return std::ranges::any_of(counts, [&, largest = std::ranges::max(counts)](int64_t count) {
-    return count > 0 && largest >= ratio * count;
-  });
+double passes_over(const TrainingData& data, const Settings& settings) {
+  if (settings.epochs) return static_cast<double>(*settings.epochs);
+  const auto steps = static_cast<double>(*settings.steps);
+  if (!answers_by_pixel(data.task))
+    return steps / static_cast<double>(steps_in_epoch(data, settings));
+  const int64_t scale = data.train.paired.empty() ? data.scale : 1;
+  const auto [height, width] = Region{.size = *settings.input.size}.scaled(scale).size;
+  return steps * static_cast<double>(settings.batch * height * width) /
+         static_cast<double>(PictureSummary(data.train.facts).pixels);
 }
 
-void suit_to_length(Settings& settings, const Recipe& asked, const TrainingData& data,
-                    int64_t steps_in_epoch, bool goes_on) {
+void suit_to_data(Settings& settings, const Recipe& asked, const TrainingData& data,
+                  const Model& model, bool goes_on, const Communicator& ranks) {
   const int64_t fewest_steps = goes_on ? 200 : 600;
-  int64_t steps = settings.steps.value_or(settings.epochs.value_or(0) * steps_in_epoch);
+  const int64_t steps =
+      settings.steps.value_or(settings.epochs.value_or(0) * steps_in_epoch(data, settings));
   if (!asked.settings.steps && !asked.settings.epochs && steps < fewest_steps) {
     settings.epochs.reset();
-    settings.steps = steps = fewest_steps;
+    settings.steps = fewest_steps;
   }
 
-  constexpr int64_t many_passes = 15;
-  if (data.task != Task::classify || !settings.input.size || steps < many_passes * steps_in_epoch)
-    return;
-  const auto is_given = [&](std::string_view prefix) {
-    return std::ranges::any_of(asked.given.values,
-                               [&](const auto& entry) { return entry.first.starts_with(prefix); });
-  };
-  // No flips, which would turn a b into a d.
-  if (!is_given("augment.") && settings.augment == Augmentation{}) {
-    settings.augment.shift = std::ranges::min(*settings.input.size) / 12;
+  constexpr double many_passes = 15;
+  if (data.task == Task::classify && settings.input.size &&
+      passes_over(data, settings) >= many_passes) {
+    if (!is_given(asked, "augment.") && settings.augment == Augmentation{})
+      settings.augment.shift = std::ranges::min(*settings.input.size) / 12;
+    // Pictures learnt by heart would make it sure of its mistakes too.
+    if (!is_given(asked, "label_smoothing") && !asked.has_network()) settings.label_smoothing = 0.1;
   }
-  // Pictures learnt by heart would make it sure of its mistakes too.
-  if (!is_given("label_smoothing") && !asked.has_network()) settings.label_smoothing = 0.1;
+  if (!is_given(asked, "label_smoothing") && settings.balance != true &&
+      is_skewed(data.train.labels))
+    settings.label_smoothing = 0;
+
+  // One rank decides, since processors round differently.
+  if (ranks.rank() == 0) drop_harmful_augmentation(settings.augment, asked, data, model);
+  settings.augment = gather_values(ranks, "augmentation", settings.augment).front();
+  if (!settings.keep_best) settings.keep_best = may_overfit(data, settings, model);
 }
 
 }  // namespace convoy::detail

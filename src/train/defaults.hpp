@@ -10,11 +10,12 @@ namespace convoy::detail {
 Recipe choose_recipe(const Recipe& asked, const TrainingData& data,
                      const std::optional<Model>& earlier);
 
-/// Whether the classes differ enough in their counts to be balanced. They count samples or pixels.
-bool is_skewed(const std::vector<int64_t>& counts, Task task);
+/// Settles what depends on how often the run sees its samples, and on what their targets mean: its
+/// length, its augmentation, its label smoothing, and whether it keeps its best weights.
+void suit_to_data(Settings& settings, const Recipe& asked, const TrainingData& data,
+                  const Model& model, bool goes_on, const Communicator& ranks);
 
-/// Lengthens a run that is too short to learn, and guards one that sees its pictures very often.
-void suit_to_length(Settings& settings, const Recipe& asked, const TrainingData& data,
-                    int64_t steps_in_epoch, bool goes_on);
+/// About how often the run sees each sample or, with patches, each pixel.
+double passes_over(const TrainingData& data, const Settings& settings);
 
 }  // namespace convoy::detail

@@ -83,9 +83,11 @@ struct Evaluation {
   int64_t samples = 0;
   double loss = 0;
   std::variant<ClassScores, MaskScores, NumberScores, PictureScores> scores;
-  /// Samples that were not scored: those that could not be read, and those of unknown classes.
+  /// Samples that were not scored: those that could not be read, those of unknown classes, and
+  /// those that the model has trained on.
   int64_t unreadable = 0;
   int64_t unknown = 0;
+  int64_t copies = 0;
   std::vector<std::string> warnings = {};
 
   struct Metric {

@@ -44,7 +44,8 @@ Json json_of(const PictureScores& scores) {
 Json json_of(Task task, const Evaluation& result) {
   Json json{{"task", to_string(task)},   {"split", result.split},
             {"samples", result.samples}, {"skipped", result.unreadable},
-            {"unknown", result.unknown}, {"loss", result.loss}};
+            {"unknown", result.unknown}, {"copies", result.copies},
+            {"loss", result.loss}};
   json.update(std::visit([](const auto& scores) { return json_of(scores); }, result.scores));
   return json;
 }

@@ -91,14 +91,16 @@ TrainingResult run_training(const TrainingJob& job) {
   // What needs no started device is checked before the data is read, which may take long.
   if (job.device != "auto") uses_bfloat16(recipe.settings.precision, Device::parse(job.device));
   Warnings of_model;
-  std::optional<Model> earlier;
+  Past past;
+  const std::optional<Model>& earlier = past.model;
   std::future<TrainingData> loading = std::async(std::launch::async, [&] {
-    earlier = resumption ? resumption->checkpoint.model
-                         : open_starting_model(recipe, Device::cpu(), of_model);
+    past = resumption
+               ? Past{resumption->checkpoint.model, resumption->checkpoint.model.hold_out, true}
+               : open_past(recipe, of_model);
     if (earlier) replaced.require_kept(earlier->files);
-    const DataSource source =
-        job.arrays.empty() ? DataSource(job.data) : DataSource(job.data, job.arrays);
-    return load_training_data(source, recipe, earlier, job.ranks);
+    const DataSource source = job.arrays.empty() ? DataSource(job.data, recipe.settings.text)
+                                                 : DataSource(job.data, job.arrays);
+    return load_training_data(source, recipe, past, job.ranks);
   });
   const Device device = device_of(job);
   backend_of(device);
@@ -106,7 +108,7 @@ TrainingResult run_training(const TrainingJob& job) {
   TrainingData data = loading.get();
   require_same_data(data, job.ranks);
   replaced.require_kept(data.files);
-  for (const SurveyedSamples* part : {&data.train, &data.validation}) {
+  for (const SurveyedSamples* part : {&data.train, &data.given_validation}) {
     replaced.require_kept(part->pictures);
     replaced.require_kept(part->paired);
   }

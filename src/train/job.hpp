@@ -58,6 +58,10 @@ struct TrainingResult {
   Task task;
   Progress progress = {};
   Evaluation evaluation = {};
+  /// On a `test` part beside the samples that chose the weights.
+  std::optional<Evaluation> test = {};
+  /// The step whose weights the model has.
+  int64_t kept_step = 0;
 };
 
 /// Whatever can be checked before the first step is.

@@ -114,7 +114,10 @@ void add_network(Model& model, const Recipe& recipe, Device device) {
   }
   const bool changes_pictures =
       makes_pictures(model.task) && model.outputs() == model.input_type(1).dim(1);
-  if (!changes_pictures) return;
+  if (settings.residual == true && !changes_pictures)
+    recipe.given.rethrow(
+        {"residual", "the result has other channels than the input, so they cannot be added"});
+  if (!changes_pictures || !settings.residual.value_or(settings.model.has_value())) return;
   model.validate(device);  // before a sum can broadcast a result of the wrong shape
   // The layers learn only what to change, which is small beside the picture itself.
   record([scale = model.picture.scale](const Tensor& x, const Tensor& change) {
@@ -174,7 +177,7 @@ Model prepare_model(const Recipe& recipe, const TrainingData& data,
   model.validate(device);
   if (earlier && earlier->recipe.empty() && answers_by_pixel(model.task))
     require_any_size(model, device);
-  model.hold_out = data.hold_out;
+
   return model;
 }
 

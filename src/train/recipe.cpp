@@ -73,8 +73,8 @@ std::vector<std::string> changes_between(const Settings& before, const Settings&
       values.erase(key);
     for (const char* key : {"model", "weights"}) {
       auto* path = values.contains(key) ? &std::get<std::string>(values[key]) : nullptr;
-      std::error_code unknown;
-      if (path) *path = std::filesystem::proximate(*path, unknown);
+      // By its name alone, which is all that a finished model may keep.
+      if (path) *path = Path(*path).filename();
     }
     return values;
   };
@@ -144,6 +144,7 @@ Recipe with_defaults(const Recipe& asked, std::string_view built_in) {
   RecipeFile& defaults = *found;
   Attributes& values = defaults.settings.values;
   if (asked.has_network()) values.erase("model");
+  if (!asked.layers.empty()) values.erase("residual");
   // A rate tuned for one optimizer can be a hundred times too large for another.
   const auto chosen = asked.given.values.find("optimizer");
   if (chosen != asked.given.values.end() && chosen->second != values["optimizer"]) {

@@ -40,9 +40,10 @@ void Resumption::require_same(const TrainingData& data) const {
   const Model& model = checkpoint.model;
   if (data.hold_out.fingerprint != model.hold_out->fingerprint) refuse("training samples");
   if (is_finished) return;
-  if (data.validation.fingerprint() != checkpoint.validation_fingerprint)
+  if (data.given_validation.fingerprint() != checkpoint.validation_fingerprint)
     refuse("validation samples");
-  if (names_fingerprint(data) != checkpoint.names_fingerprint)
+  // Format 1 spelt some names otherwise.
+  if (model.hold_out->contents && names_fingerprint(data) != checkpoint.names_fingerprint)
     refuse("names of the labels or columns");
 }
 

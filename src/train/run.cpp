@@ -7,16 +7,18 @@
 #include "graph/errors.hpp"
 #include "graph/launcher.hpp"
 #include "graph/ranks.hpp"
+#include "model/handing_on.hpp"
 #include "model/head.hpp"
-#include "model/model_file.hpp"
 #include "model/pretrained.hpp"
 #include "train/announcement.hpp"
+#include "train/data_warnings.hpp"
 #include "train/defaults.hpp"
 #include "train/new_model.hpp"
 #include "train/objective.hpp"
+#include "train/partition.hpp"
 #include "train/run_checks.hpp"
 #include "train/run_log.hpp"
-#include "train/scoring/evaluate.hpp"
+#include "train/run_scorer.hpp"
 #include "train/starting_model.hpp"
 
 namespace convoy::detail {
@@ -43,15 +45,13 @@ class Run {
         recipe_(choose_recipe(job.recipe, data_, earlier)),
         has_new_head_(earlier && needs_new_head(*earlier, data_, recipe_.settings)),
         model_(prepare_model(recipe_, data_, earlier, has_new_head_, device)),
-        warnings_(data_.warnings),
-        goes_on_(earlier.has_value()) {
+        goes_on_(earlier.has_value()),
+        files_(job),
+        scorer_(job, model_, data_, device) {
     Settings& settings = recipe_.settings;
     require_shift_fits(recipe_, data_);
-    if (has_classes(model_.task) && !settings.balance)
-      settings.balance = is_skewed(class_counts(), model_.task);
-    feeding_ = make_feeding(model_, data_, settings, device, job.ranks, warnings_);
-    suit_to_length(settings, job.recipe, data_, feeding_.feed->sampler().steps_in_epoch(),
-                   goes_on_);
+    suit_to_data(settings, job.recipe, data_, model_, goes_on_, job.ranks);
+    prepare_data();
     const bool is_from_weights = earlier && !recipe_.model_file();
     if (settings.weights && !is_from_weights)
       load_weights(*settings.weights, *model_.network, warnings_);
@@ -65,15 +65,17 @@ class Run {
         data_(std::move(data)),
         recipe_(resumption.recipe),
         model_(resumption.checkpoint.model),
-        warnings_(data_.warnings),
-        resumed_(&resumption.checkpoint) {
-    feeding_ = make_feeding(model_, data_, recipe_.settings, device, job.ranks, warnings_);
+        resumed_(&resumption.checkpoint),
+        files_(job),
+        scorer_(job, model_, data_, device) {
+    prepare_data();
     prepare_step();
   }
 
   TrainingResult train() {
     std::optional<RunLog> log;
     const Progress progress = take_steps(log);
+    report_lost_samples(progress);
     if (progress.step < progress.steps) {
       gather(job_->ranks, "checkpoint");  // a launcher may end them all once one has left
       return {TrainingResult::Outcome::stopped, device_, model_.task, progress};
@@ -83,22 +85,29 @@ class Run {
       warn(fmt::format("{} steps were skipped, as they were not finite", progress.skipped_steps));
     }
 
-    Report report{.title = job_->output.filename().string(), .recipe = model_.recipe};
-    report.evaluation = validate_or_save(report.examples);
-    report.evaluation.unreadable = data_.unreadable;
-    if (!std::isfinite(report.evaluation.loss)) {
-      fail("training diverged: the model's scores are not finite; try a lower learning rate");
-    }
-    for (const std::string& warning : report.evaluation.warnings) warn(warning);
-    if (leads()) save();
-    if (leads() && log) write_records(*log, progress, report);
-    if (leads()) drop_checkpoint();
-    return {TrainingResult::Outcome::trained, device_, model_.task, progress, report.evaluation};
+    Examples examples;
+    TrainingResult result =
+        scorer_.finish(progress, files_, examples, std::bind_front(&Run::say, this));
+    if (leads() && log) write_records(*log, result, examples);
+    files_.drop_checkpoint();
+    return result;
   }
 
  private:
   [[nodiscard]] bool leads() const { return job_->ranks.rank() == 0; }
   [[nodiscard]] bool is_alone() const { return job_->ranks.size() == 1; }
+
+  void prepare_data() {
+    Settings& settings = recipe_.settings;
+    if (settings.keep_best == true) settings.keep_best = prepare_to_choose(data_, settings);
+    finish_record(data_);
+    model_.hold_out = data_.hold_out;
+    warnings_ = data_.warnings;
+    if (const int64_t copies = data_.given_validation.count() - data_.validation.count();
+        copies > 0)
+      warnings_.push_back(describe_copies(copies, data_.split));
+    feeding_ = make_feeding(model_, data_, settings, device_, job_->ranks, warnings_);
+  }
 
   void prepare_step() {
     const Settings& settings = recipe_.settings;
@@ -112,15 +121,17 @@ class Run {
     check_named_classes(settings, data_, warnings_);
     check_validation_data(model_, data_, warnings_);
     check_shares(feeding_, settings, job_->ranks, warnings_);
+    if (settings.keep_best == true)
+      scorer_.keep_best_weights(settings, resumed_ ? resumed_->state.tensors : nn::NamedTensors());
   }
 
   Progress take_steps(std::optional<RunLog>& log) {
     FitOptions options = recipe_.settings.fit_options(device_, job_->ranks);
     options.batch = feeding_.batch;
-    Checkpoint kept = resumed_
-                          ? *resumed_
-                          : Checkpoint{.validation_fingerprint = data_.validation.fingerprint(),
-                                       .names_fingerprint = names_fingerprint(data_)};
+    Checkpoint kept =
+        resumed_ ? *resumed_
+                 : Checkpoint{.validation_fingerprint = data_.given_validation.fingerprint(),
+                              .names_fingerprint = names_fingerprint(data_)};
     kept.model = model_;
     kept.model.network = whole_network_;
     options.callback = [&](const Progress& progress) {
@@ -128,10 +139,12 @@ class Run {
       require_no_explosion(progress, kept.first_loss);
       const bool goes_on = job_->on_progress(progress);
       if (log) log->add(progress);
-      return goes_on;
+      scorer_.watch(progress);
+      return goes_on && !has_lost_too_many(feeding_.feed->lost().count);
     };
     const auto keep = [&](const LoopState& state) {
       kept.state = state;
+      std::ranges::copy(scorer_.best_tensors(), std::back_inserter(kept.state.tensors));
       if (log) kept.log = log->text();
       if (leads()) save_checkpoint(job_->checkpoint(), kept);
     };
@@ -139,9 +152,10 @@ class Run {
     announce();
     const auto replace_earlier_run = [&] {
       if (job_->log) {
-        log.emplace(leads() ? job_->log : std::nullopt, [&] { return validate(); }, kept.log);
+        log.emplace(
+            leads() ? job_->log : std::nullopt, [&] { return scorer_.validate(); }, kept.log);
       }
-      if (leads() && job_->overwrite) drop_checkpoint();
+      if (job_->overwrite) files_.drop_checkpoint();
     };
     Checkpoints checkpoints{
         .on_planned = replace_earlier_run, .keep = keep, .seconds = job_->checkpoint_every};
@@ -151,37 +165,22 @@ class Run {
     return run_steps(*model_.network, *feeding_.feed, objective_, options, checkpoints);
   }
 
-  void save() const { save_model(job_->output, model_); }
-
-  void drop_checkpoint() const {
-    std::error_code error;
-    std::filesystem::remove(job_->checkpoint(), error);
-    if (error)
-      fail<FileError>("cannot remove {}: {}", job_->checkpoint().string(), error.message());
+  /// A few lost pictures change little, but a disk that has gone would leave nothing to learn.
+  [[nodiscard]] bool has_lost_too_many(int64_t count) const {
+    return count > std::max<int64_t>(data_.train.count() / 20, 1);
   }
 
-  [[nodiscard]] std::vector<int64_t> class_counts() const {
-    return model_.task == Task::segment ? data_.train.masks.tally(model_.masks).pixels
-                                        : data_.train.labels.counts();
-  }
-
-  /// A file may go bad during a run, and that must not cost the model.
-  Evaluation validate_or_save(Examples& examples) const {
-    try {
-      return job_->report && is_alone() ? validate_alone(examples) : validate();
-    } catch (const Error& error) {
-      fail_together(job_->ranks, [&] {
-        if (leads()) save();
-      });
-      fail("the model is written, but cannot be scored: {}", error.what());
-    }
-  }
-
-  [[nodiscard]] Evaluation validate() const {
-    return evaluate_together(model_, device_, data_.validation, data_.split, job_->ranks);
-  }
-  Evaluation validate_alone(Examples& examples) const {
-    return evaluate(model_, device_, {data_.validation}, data_.split, &examples);
+  void report_lost_samples(const Progress& progress) {
+    const LostSamples own = feeding_.feed->lost();
+    const int64_t count = std::ranges::max(gather_values(job_->ranks, "lost samples", own.count));
+    if (count == 0) return;
+    const std::string reason = std::ranges::max(gather(job_->ranks, "lost sample", own.reason));
+    const std::string loss = fmt::format("{} went missing during the run ({})",
+                                         counted(count, "training sample"), reason);
+    if (progress.step < progress.steps && has_lost_too_many(count))
+      fail("{}; put them back, and give --resume to go on from {}", loss,
+           job_->checkpoint().string());
+    warn(loss + ", and others stood in");
   }
 
   void say(const std::string& topic, const std::string& line) {
@@ -213,15 +212,17 @@ class Run {
     for (const std::string& warning : warnings_) warn(warning);
   }
 
-  void write_records(RunLog& log, const Progress& progress, Report& report) {
-    log.finish(progress, report.evaluation);
+  void write_records(RunLog& log, const TrainingResult& result, Examples& examples) {
+    log.finish(result.progress, result.evaluation);
     if (!log.is_written()) warn("the log could not be written in full");
     if (!job_->report) return;
-    if (!is_alone()) validate_alone(report.examples);
-    report.facts = facts_;
-    report.facts.emplace_back("time", fmt::format("{:.1f} s of training", progress.seconds));
-    report.epochs = log.epochs();
-    write_file(*job_->report, render_report(report));
+    if (!is_alone()) scorer_.validate_alone(examples);
+    Report report{
+        job_->output.filename().string(), facts_, log.epochs(), result.evaluation, examples,
+        fit_to_hand_on(model_).recipe};
+    if (result.test) report.facts.emplace_back("test", result.test->summary());
+    report.facts.emplace_back("time", fmt::format("{:.1f} s of training", result.progress.seconds));
+    files_.write_report(std::move(report), recipe_.settings);
   }
 
   const TrainingJob* job_;
@@ -236,8 +237,11 @@ class Run {
   /// Whether it starts from a model.
   bool goes_on_ = false;
   const Checkpoint* resumed_ = nullptr;
+  RunFiles files_;
+  RunScorer scorer_;
   Feeding feeding_;
   Objective objective_;
+
   Facts facts_;
 };
 
@@ -255,10 +259,12 @@ TrainingResult resume_run(const TrainingJob& job, TrainingData data, const Resum
   if (!resumption.is_finished) return Run(job, std::move(data), resumption, device).train();
   job.say("resume", fmt::format("the run of {} has finished already, so nothing is written",
                                 job.output.string()));
+  if (resumption.recipe.settings.keep_best == true && data.split == "test")
+    prepare_to_choose(data, resumption.recipe.settings);
   return {.outcome = TrainingResult::Outcome::found_finished,
           .device = device,
           .task = model.task,
-          .evaluation = evaluate_together(model, device, data.validation, data.split, job.ranks)};
+          .evaluation = RunScorer(job, model, data, device).validate()};
 }
 
 }  // namespace convoy::detail

@@ -80,6 +80,7 @@ void Settings::require_relevant(Task chosen, bool has_table, bool has_columns) c
   for (const Use& use : std::initializer_list<Use>{
            {"scale", scale.has_value(), chosen == Task::upscale, "the task upscale"},
            {"noise", noise.has_value(), chosen == Task::denoise, "the task denoise"},
+           {"residual", residual == true, makes_pictures(chosen), "the tasks that make pictures"},
            {"classes", classes.has_value(), has_classes(chosen), "the tasks classify and segment"},
            {"balance", balance == true, has_classes(chosen), "the tasks classify and segment"},
            {"size", input.size.has_value(), !has_table, "pictures"},

@@ -35,6 +35,7 @@ struct Settings {
   std::optional<std::string> model;
   std::optional<std::string> weights;
   std::optional<std::string> freeze;
+  std::optional<bool> residual;
   std::optional<std::vector<std::string>> classes;
 
   std::optional<std::string> val;
@@ -66,6 +67,7 @@ struct Settings {
   double max_gradient_norm = 0;
   double weight_clip = 0;
   double average_decay = 0;
+  std::optional<bool> keep_best;
   double warmup = 0.2;
   Decay decay = Decay::linear;
   double label_smoothing = 0;
@@ -79,6 +81,7 @@ struct Settings {
     visit("model", model);
     visit("weights", weights);
     visit("freeze", freeze);
+    visit("residual", residual);
     visit("classes", classes);
     visit("val", val);
     visit("val_fraction", val_fraction);
@@ -111,6 +114,7 @@ struct Settings {
     visit("max_gradient_norm", max_gradient_norm);
     visit("weight_clip", weight_clip);
     visit("average_decay", average_decay);
+    visit("keep_best", keep_best);
     visit("warmup", warmup);
     visit("decay", decay);
     visit("label_smoothing", label_smoothing);

@@ -2,16 +2,19 @@
 
 #include <algorithm>
 
+#include "model/model_file.hpp"
 #include "model/open_model.hpp"
 #include "model/pretrained.hpp"
 #include "train/class_matching.hpp"
 
 namespace convoy::detail {
 
+namespace {
+
 std::optional<Model> open_starting_model(const Recipe& asked, Device device, Warnings& warnings) {
   const Settings& settings = asked.settings;
   if (const std::optional<Path> file = asked.model_file()) {
-    ModelOverrides overrides{.input = settings.input};
+    ModelOverrides overrides{.input = settings.input, .is_for_training = true};
     // A task for whole pictures may be the new one, and not the file's.
     if (settings.task && answers_by_pixel(*settings.task)) overrides.task = settings.task;
     return open_model(*file, overrides, device, warnings);
@@ -22,6 +25,18 @@ std::optional<Model> open_starting_model(const Recipe& asked, Device device, War
       asked.layers.empty() && settings.model.value_or("resnet").starts_with("resnet");
   if (!settings.weights || !may_be_resnet || !holds_resnet_weights(*settings.weights)) return {};
   return load_resnet(*settings.weights, settings.model, Head::optional, device, warnings);
+}
+
+}  // namespace
+
+Past open_past(const Recipe& asked, Warnings& warnings) {
+  Past past{open_starting_model(asked, Device::cpu(), warnings)};
+  if (past.model) past.hold_out = past.model->hold_out;
+  const std::optional<std::string>& weights = asked.settings.weights;
+  if (weights && !past.hold_out &&
+      std::ranges::count(safetensors_keys(*weights), "convoy.hold_out") > 0)
+    past.hold_out = load_model(*weights, Device::cpu()).hold_out;
+  return past;
 }
 
 bool needs_new_head(const Model& earlier, const TrainingData& data, const Settings& settings) {

@@ -5,8 +5,9 @@
 
 namespace convoy::detail {
 
-/// That of `model`, if it names a file, or of `weights`, if those are a ResNet's.
-std::optional<Model> open_starting_model(const Recipe& asked, Device device, Warnings& warnings);
+/// Its model, on the CPU, is that of `model`, if it names a file, or of `weights`, if those are a
+/// ResNet's.
+Past open_past(const Recipe& asked, Warnings& warnings);
 
 /// Whether the model's last layer gives something else than the data has to teach.
 bool needs_new_head(const Model& earlier, const TrainingData& data, const Settings& settings);

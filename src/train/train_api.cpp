@@ -40,10 +40,14 @@ TrainResult run_job(TrainingJob job, const TrainOptions& options) {
   const TrainingResult done = run_training(job);
   TrainResult result{done.outcome != TrainingResult::Outcome::stopped, done.device, done.progress};
   if (!result.finished) return result;
-  const nlohmann::ordered_json scores = json_of(done.task, done.evaluation);
-  for (const auto& [key, value] : scores.items()) {
-    if (value.is_number()) result.scores[key] = value.get<double>();
-  }
+  const auto add_scores = [&](const std::string& prefix, const Evaluation& evaluation) {
+    const nlohmann::ordered_json scores = json_of(done.task, evaluation);
+    for (const auto& [key, value] : scores.items()) {
+      if (value.is_number()) result.scores[prefix + key] = value.template get<double>();
+    }
+  };
+  add_scores("", done.evaluation);
+  if (done.test) add_scores("test_", *done.test);
   return result;
 }
 

@@ -1,47 +1,83 @@
 #include "train/training_data.hpp"
 
 #include <algorithm>
-#include <set>
 
 #include "graph/errors.hpp"
 #include "train/class_matching.hpp"
 #include "train/data_warnings.hpp"
+#include "train/partition.hpp"
 #include "train/task_data.hpp"
 
 namespace convoy::detail {
 namespace {
 
-/// Whether there are two class folders whose files have the same stems.
-bool look_like_pairs(const Samples& samples) {
-  const PictureSet& pictures = samples.pictures;
-  if (samples.labels.names.size() != 2 || pictures.empty() || pictures.is_array()) return false;
-  std::array<std::set<Path>, 2> stems;
-  for (int64_t i = 0; i < pictures.count(); ++i)
-    stems.at(samples.labels.indices[i]).insert(Path(pictures.name(i)).stem());
-  return stems[0] == stems[1];
+/// Reads the parts of data for one task alike.
+struct PartLoader {
+  Demand demand;
+  ReadOptions options;
+  std::optional<TableFormat> format;
+  Communicator ranks;
+
+  [[nodiscard]] Samples read(const DataSource& source, Part part) const {
+    ReadOptions with_format = options;
+    if (format) with_format.format = &*format;
+    return source.load(part, with_format);
+  }
+
+  [[nodiscard]] SurveyedSamples take(const Samples& samples, const DataSource& source,
+                                     Part part) const {
+    const std::string origin = source.path().string();
+    SurveyedSamples taken = survey(demand.take(samples, origin), options.skip_bad, ranks);
+    if (taken.count() == 0) fail("no {} picture of {} can be read", to_string(part), origin);
+    return taken;
+  }
+
+  [[nodiscard]] SurveyedSamples load(const DataSource& source, Part part) const {
+    return take(read(source, part), source, part);
+  }
+};
+
+std::optional<PixelLevels> levels_in(const std::vector<PictureFacts>& facts) {
+  if (facts.empty()) return std::nullopt;
+  const PictureSummary pictures(facts);
+  return PixelLevels{pictures.depth, pictures.float_white};
 }
 
 class DataLoader {
  public:
-  DataLoader(DataSource source, const Recipe& asked, const std::optional<Model>& earlier,
-             Communicator ranks)
+  DataLoader(DataSource source, const Recipe& asked, const Past& past, const Communicator& ranks)
       : asked_(&asked),
-        earlier_(earlier ? &*earlier : nullptr),
-        ranks_(std::move(ranks)),
-        source_(std::move(source)) {
+        past_(&past),
+        earlier_(past.model ? &*past.model : nullptr),
+        source_(std::move(source)),
+        parts_{.ranks = ranks} {
     data_.path = source_.path();
     data_.files = source_.files();
-    if (earlier) data_.table = earlier->table;
+    if (earlier_) {
+      parts_.options = earlier_->read_options();
+      parts_.format = data_.table = earlier_->table;
+    }
+    parts_.options.columns = settings().columns();
+    parts_.options.skip_bad = settings().skip_bad;
+    parts_.options.text = settings().text;
   }
 
   TrainingData load() && {
-    const SurveyedSamples all = load_training_part();
-    data_.hold_out = {.fingerprint = all.fingerprint()};
-    data_.train = all;
-    if (settings().val_fraction || !load_validation_part()) split(all);
+    data_.train = load_training_part();
+    const bool measures_table = !data_.table && !data_.train.table.empty();
+    if (measures_table) find_roles();
+    begin_record(data_, *past_, settings());
+    const bool has_other_part = !settings().val_fraction && load_validation_part(measures_table);
+    if (!has_other_part) hold_out_validation(data_, *past_, settings());
+    if (measures_table) data_.table->measure(data_.train.table, data_.warnings);
+    if (data_.split == "val" && source_.has(Part::test) && !is_test_spent_) {
+      parts_.format = data_.table;
+      data_.read_test = [parts = parts_, source = source_] {
+        return parts.load(source, Part::test);
+      };
+    }
     if (data_.task == Task::upscale) data_.scale = find_scale();
     require_pairs_fit();
-    data_.hold_out.marks = marks_of(data_.train, data_.table);
     return std::move(data_);
   }
 
@@ -69,44 +105,35 @@ class DataLoader {
     return {task, task == Task::denoise && has_noise};
   }
 
-  [[nodiscard]] Samples read(const DataSource& source, Part part, TargetKind targets,
-                             const std::optional<TableFormat>& format) const {
-    return source.load(
-        part, {targets, settings().columns(), format ? &*format : nullptr, settings().skip_bad});
-  }
-
-  SurveyedSamples take(const Samples& samples, const DataSource& source, Part part) {
-    const std::string origin = source.path().string();
-    SurveyedSamples taken =
-        survey(demand_of(data_.task).take(samples, origin), settings().skip_bad, ranks_);
-    if (taken.count() == 0) fail("no {} picture of {} can be read", to_string(part), origin);
-    std::ranges::copy(warnings_of(taken), std::back_inserter(data_.warnings));
-    data_.unreadable += taken.unreadable();
-    return taken;
+  void note(const SurveyedSamples& samples) {
+    std::ranges::copy(warnings_of(samples), std::back_inserter(data_.warnings));
+    data_.unreadable += samples.unreadable();
   }
 
   SurveyedSamples load_training_part() {
     const std::optional<Task> stated = stated_task();
-    const Samples samples =
-        read(source_, Part::train, stated ? demand_of(*stated).targets() : TargetKind::detect,
-             data_.table);
+    parts_.options.targets = stated ? demand_of(*stated).targets() : TargetKind::detect;
+    const Samples samples = parts_.read(source_, Part::train);
+    const bool learns_the_column = !stated || !answers_by_pixel(*stated);
+    if (samples.doubt && learns_the_column && !past_->is_resumed)
+      fail<UsageError>("{}", *samples.doubt);
     data_.layout = source_.layout(Part::train);
     data_.task = stated ? *stated : task_for(samples, data_.path.string());
     if (earlier_ && answers_by_pixel(data_.task) != answers_by_pixel(earlier_->task)) {
       fail("{} suits the task {}, and the model to go on from has the task {}", data_.path.string(),
            to_string(data_.task), to_string(earlier_->task));
     }
-    SurveyedSamples all = take(samples, source_, Part::train);
+    parts_.demand = demand_of(data_.task);
+    SurveyedSamples all = parts_.take(samples, source_, Part::train);
+    note(all);
     if (!stated && data_.task == Task::translate &&
         all.paired_facts[0].size[0] >= 2 * all.facts[0].size[0]) {
       data_.task = Task::upscale;
     }
-    if (!stated && look_like_pairs(all)) {
-      data_.warnings.push_back(fmt::format(
-          "the folders {} hold pictures of the same names; if those are pairs, and not classes, "
-          "name the folders input/ and target/, or images/ and masks/",
-          list_some(all.labels.names)));
-    }
+    parts_.demand = demand_of(data_.task);
+    parts_.options.targets = parts_.demand.targets();
+    parts_.options.input_levels = levels_in(all.facts);
+    parts_.options.target_levels = levels_in(all.paired_facts);
     constexpr size_t many_classes = 10;
     if (!stated && all.target_column && all.labels.names.size() > many_classes &&
         are_all_places(all.labels.names)) {
@@ -124,57 +151,43 @@ class DataLoader {
     return all;
   }
 
-  /// Nothing unless the training samples are a table.
-  std::optional<TableFormat> table_format(Warnings& warnings) const {
-    if (data_.table || data_.train.table.empty()) return data_.table;
+  void find_roles() {
     ColumnChoices choices = settings().columns();
     choices.target = data_.train.target_column;
-    return TableFormat::measure(data_.train.table, choices, warnings);
+    data_.table = TableFormat::with_roles(data_.train.table, choices, data_.warnings);
   }
 
   /// Says whether there was one to score on.
-  bool load_validation_part() {
+  bool load_validation_part(bool measures_table) {
     const std::optional<std::string>& val = settings().val;
-    const DataSource other = val ? DataSource(*val) : source_;
+    const DataSource other = val ? DataSource(*val, settings().text) : source_;
     if (!val && !other.validation_part()) return false;
     const Part part = other.validation_part().value_or(Part::train);
-    Warnings of_format;
-    const std::optional<TableFormat> format = table_format(of_format);
+    parts_.format = data_.table;
+    // Its categories help to find the other table's header, and its means that table's marks.
+    if (Warnings told_later; measures_table) parts_.format->measure(data_.train.table, told_later);
+    is_test_spent_ = part == Part::test;
     try {
-      data_.validation =
-          take(read(other, part, demand_of(data_.task).targets(), format), other, part);
+      data_.given_validation = parts_.load(other, part);
     } catch (const MissingTargets&) {
       if (val) throw;
       data_.warnings.push_back(
           fmt::format("the {} part has no targets, so it is not used", to_string(part)));
       return false;
     }
-    data_.table = format;
-    std::ranges::copy(of_format, std::back_inserter(data_.warnings));
+    note(data_.given_validation);
     std::ranges::copy(other.files(), std::back_inserter(data_.files));
-    if (!val) data_.split = to_string(part);
-    return true;
-  }
-
-  /// Holds samples out: by default, those that the model to go on from has never seen.
-  void split(const SurveyedSamples& all) {
-    HoldOutRecord& record = data_.hold_out;
-    record.fraction = settings().val_fraction.value_or(0.1);
-    record.seed = settings().split_seed;
-    if (earlier_ && earlier_->hold_out) {
-      const HoldOutRecord& before = *earlier_->hold_out;
-      const bool is_same_data = before.fingerprint == record.fingerprint;
-      if (is_same_data && before.fraction > 0 && !settings().val_fraction && record.seed == 0)
-        record = before;
-      if (!record.splits_like(before) && before.has_seen(all, earlier_->table)) {
-        data_.warnings.emplace_back(
-            "the starting model has trained on samples that this run holds out");
-      }
+    data_.split = part == Part::test ? "test" : "val";
+    data_.validation = without_copies(data_.given_validation, data_);
+    if (data_.validation.count() > 0) return true;
+    // A run of format 1 has trained on all of its samples already.
+    if (!data_.hold_out.contents) {
+      data_.validation = data_.given_validation;
+      return true;
     }
-    HeldOut held = hold_out(all, record.fraction, record.seed);
-    data_.train = std::move(held.train);
-    data_.validation = std::move(held.validation);
-    data_.table = table_format(data_.warnings);
+    data_.warnings.push_back(fmt::format(
+        "every {} sample is a copy of a training sample, so that part is not used", data_.split));
+    return false;
   }
 
   [[nodiscard]] int64_t find_scale() const {
@@ -200,17 +213,20 @@ class DataLoader {
   }
 
   const Recipe* asked_;
+  const Past* past_;
   const Model* earlier_;
-  Communicator ranks_;
   DataSource source_;
+  PartLoader parts_;
+  /// Whether `test` has been read in place of `val`.
+  bool is_test_spent_ = false;
   TrainingData data_;
 };
 
 }  // namespace
 
-TrainingData load_training_data(const DataSource& source, const Recipe& asked,
-                                const std::optional<Model>& earlier, const Communicator& ranks) {
-  return DataLoader(source, asked, earlier, ranks).load();
+TrainingData load_training_data(const DataSource& source, const Recipe& asked, const Past& past,
+                                const Communicator& ranks) {
+  return DataLoader(source, asked, past, ranks).load();
 }
 
 }  // namespace convoy::detail

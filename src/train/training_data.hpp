@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 
 #include "data/readers/source.hpp"
@@ -17,9 +18,18 @@ struct TrainingData {
   /// How many times the input's sides those of the result are.
   int64_t scale = 1;
   SurveyedSamples train;
+  SampleKeys train_keys;
+  /// What gives the run its score: `given_validation` without the copies of training samples.
   SurveyedSamples validation;
+  SurveyedSamples given_validation;
   /// The name of the validation samples' part.
   std::string split = "val";
+  /// Where that is `test`, which chooses nothing: what is held out to choose the weights.
+  std::optional<SurveyedSamples> tuning;
+  /// Reads a `test` part beside the validation samples. Empty if there is none.
+  std::function<SurveyedSamples()> read_test;
+  /// That part, if it is to be scored.
+  std::optional<SurveyedSamples> test;
   HoldOutRecord hold_out;
   /// For a table: measured on `train`, unless the run goes on from a model.
   std::optional<TableFormat> table;
@@ -30,8 +40,17 @@ struct TrainingData {
   Warnings warnings;
 };
 
-/// Finds the task too. `earlier` is the model that the run goes on from, if any.
-TrainingData load_training_data(const DataSource& source, const Recipe& asked,
-                                const std::optional<Model>& earlier, const Communicator& ranks);
+/// What came before a run.
+struct Past {
+  /// The model that it goes on from, or resumes.
+  std::optional<Model> model = {};
+  /// That model's, or else that of the model whose weights it starts from.
+  std::optional<HoldOutRecord> hold_out = {};
+  bool is_resumed = false;
+};
+
+/// Finds the task too.
+TrainingData load_training_data(const DataSource& source, const Recipe& asked, const Past& past,
+                                const Communicator& ranks);
 
 }  // namespace convoy::detail

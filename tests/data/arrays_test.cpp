@@ -231,7 +231,7 @@ TEST_F(NumpyFiles, AnArchiveOfAnyFormHoldsSeveralParts) {
     EXPECT_EQ(train.labels.names.size(), 6);
     EXPECT_TRUE(source.load(Part::test, {.targets = TargetKind::labels}).labels.empty());
 
-    const Samples inputs = read_inputs(path, nullptr);
+    const Samples inputs = read_inputs(path);
     EXPECT_EQ(inputs.pictures.name(1), path.string() + ":test_images[1]");
     EXPECT_THAT(inputs.warnings, ElementsAre(HasSubstr("only test is read")));
   }
@@ -241,7 +241,7 @@ TEST_F(NumpyFiles, ALargeArrayIsUnpackedInSteps) {
   std::vector<uint8_t> noise(3 << 19);
   std::ranges::generate(noise, [state = 1U]() mutable { return (state *= 69069) >> 24; });
   const Path path = saved("a.npz", npz({{"x", npy("|u1", {3, 512, 1024}, noise)}}, {true}));
-  EXPECT_TRUE(read_inputs(path, nullptr).pictures.whole_array().to_values<uint8_t>() == noise);
+  EXPECT_TRUE(read_inputs(path).pictures.whole_array().to_values<uint8_t>() == noise);
 }
 
 TEST_F(NumpyFiles, FilesNameTheParts) {
@@ -286,11 +286,11 @@ TEST_F(NumpyFiles, DamageNeverChangesAPixelUnnoticed) {
   for (const ZipForm form : {ZipForm{false, false}, {true, true}}) {
     const std::string whole = npz({{"x", array}}, form);
     for (size_t place = 0; place < whole.size(); ++place) {
-      EXPECT_ERROR(read_inputs(saved("a.npz", whole.substr(0, place)), nullptr), "a.npz");
+      EXPECT_ERROR(read_inputs(saved("a.npz", whole.substr(0, place))), "a.npz");
       std::string damaged = whole;
       damaged[place] ^= 0x55;
       try {
-        const Samples samples = read_inputs(saved("a.npz", damaged), nullptr);
+        const Samples samples = read_inputs(saved("a.npz", damaged));
         EXPECT_THAT(samples.pictures.whole_array().to_values<uint8_t>(),
                     ElementsAreArray(array.substr(array.size() - 8)));
       } catch (const Error& error) {

@@ -2,7 +2,6 @@
 
 #include <numeric>
 
-#include "data/hold_out.hpp"
 #include "support/testing.hpp"
 
 namespace convoy::detail {
@@ -81,32 +80,6 @@ TEST(PictureSummary, FindsTheRangeThatPicturesUse) {
   EXPECT_EQ(of(DType::f32, 1.1F).float_white, 1);
   EXPECT_EQ(of(DType::f32, 200.5).float_white, 255);
   EXPECT_EQ(of(DType::f32, 2).peak * of(DType::f32, 2).float_white, 2);
-}
-
-TEST(HoldOut, IsStratifiedDisjointAndFixedByItsSeed) {
-  std::vector<uint8_t> numbers;
-  std::vector<int64_t> labels;
-  for (uint8_t i = 0; i < 101; ++i) {
-    numbers.push_back(i);
-    labels.push_back(i == 100 ? 2 : (i % 5 == 0 ? 1 : 0));
-  }
-  const SurveyedSamples samples = survey({.pictures = {"array", pixels({101, 1, 1, 1}, numbers)},
-                                          .labels = Labels::from_numbers(labels)},
-                                         false);
-  const auto numbers_of = [](const SurveyedSamples& part) {
-    std::vector<uint8_t> found(part.count());
-    for (int64_t i = 0; i < part.count(); ++i) found[i] = part.pictures.read(i).pixels.item();
-    return found;
-  };
-  const HeldOut split = hold_out(samples, 0.1, 4);
-  EXPECT_THAT(split.validation.labels.counts(), ElementsAre(8, 2, 0));
-
-  const auto held = numbers_of(split.validation);
-  std::vector<uint8_t> all = numbers_of(split.train);
-  all.insert(all.end(), held.begin(), held.end());
-  EXPECT_THAT(all, testing::UnorderedElementsAreArray(numbers));
-  EXPECT_EQ(numbers_of(hold_out(samples, 0.1, 4).validation), held);
-  EXPECT_NE(numbers_of(hold_out(samples, 0.1, 5).validation), held);
 }
 
 }  // namespace

@@ -102,8 +102,8 @@ TEST_F(DataLayout, APictureInAnotherFormatIsMissedUnlessOneStandsInForIt) {
   put("b/3.nef", "II*" + std::string(9, '\0'));
   put("b/scan", std::string(128, ' ') + "DICM");
   EXPECT_ERROR(train(), "3.nef: its format is camera raw");
-  EXPECT_ERROR(read_inputs(root_ / "b/scan", nullptr).pictures.read(0), "its format is DICOM");
-  EXPECT_EQ(read_inputs(root_, nullptr, true).unreadable(), 2);
+  EXPECT_ERROR(read_inputs(root_ / "b/scan").pictures.read(0), "its format is DICOM");
+  EXPECT_EQ(read_inputs(root_, {.skip_bad = true}).unreadable(), 2);
 }
 
 TEST_F(DataLayout, ALogoDoesNotHideATable) {
@@ -267,7 +267,7 @@ TEST_F(DataLayout, IdxFilesArePairedByName) {
     EXPECT_THAT(label_of_each(samples), ElementsAre("7", "3"));
     EXPECT_THAT(samples.pictures.read(1).pixels.to_values<uint8_t>(), ElementsAre('c', 'd'));
   }
-  EXPECT_EQ(read_inputs(packed, nullptr).count(), 2);
+  EXPECT_EQ(read_inputs(packed).count(), 2);
 }
 
 std::string cifar_record(const std::string& labels) {
@@ -311,13 +311,13 @@ TEST_F(DataLayout, InputsForPrediction) {
   put("scan", grey_pixel_file);
   put("notes.txt", "some words");
   put("rows.csv", "width,height\n1.5,2\n3.5,4\n");
-  const Samples all = read_inputs(root_, nullptr);
+  const Samples all = read_inputs(root_);
   EXPECT_THAT(names(all.pictures), ElementsAre("a.png", "scan", "train/cat/a.jpg", "z.png"));
   EXPECT_TRUE(all.labels.empty());
-  EXPECT_THAT(names(read_inputs(root_ / "scan", nullptr).pictures), ElementsAre("scan"));
-  EXPECT_EQ(read_inputs(root_ / "rows.csv", nullptr).table.count(), 2);
-  EXPECT_ERROR(read_inputs(root_ / "empty", nullptr), "holds no pictures");
-  EXPECT_ERROR(read_inputs(root_ / "notes.txt", nullptr), "not a picture");
+  EXPECT_THAT(names(read_inputs(root_ / "scan").pictures), ElementsAre("scan"));
+  EXPECT_EQ(read_inputs(root_ / "rows.csv").table.count(), 2);
+  EXPECT_ERROR(read_inputs(root_ / "empty"), "holds no pictures");
+  EXPECT_ERROR(read_inputs(root_ / "notes.txt"), "not a picture");
 }
 
 }  // namespace

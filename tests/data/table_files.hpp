@@ -3,7 +3,7 @@
 
 #include <fmt/format.h>
 
-#include "data/tables/table.hpp"
+#include "data/tables/table_format.hpp"
 #include "support/testing.hpp"
 
 namespace convoy::detail {
@@ -19,6 +19,18 @@ class WithTableFiles : public testing::Test {
   }
   Table table_of(std::string_view contents, const TableHints& hints = {}) {
     return read_table(write("t.csv", contents), hints);
+  }
+
+  static TableFormat format_of(const Table& table, const ColumnChoices& choices,
+                               Warnings& warnings) {
+    TableFormat format = TableFormat::with_roles(table, choices, warnings);
+    format.measure(table, warnings);
+    return format;
+  }
+  /// As the network gets them.
+  static std::vector<float> inputs_of(const TableFormat& format, const Table& table,
+                                      Warnings& warnings) {
+    return format.expander(Device::cpu())(format.encode(table, warnings)).to_values();
   }
 
   /// A header, and a line for each number below `count`.

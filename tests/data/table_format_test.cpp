@@ -15,11 +15,11 @@ class TableFormatting : public WithTableFiles {
  protected:
   TableFormat measure(std::string_view text, const ColumnChoices& choices = {}) {
     warnings.clear();
-    return TableFormat::measure(table_of(text), choices, warnings);
+    return format_of(table_of(text), choices, warnings);
   }
   std::vector<float> encode(const TableFormat& format, std::string_view text) {
     warnings.clear();
-    return format.encode(table_of(text, format.hints()), warnings).to_values();
+    return inputs_of(format, table_of(text, format.hints()), warnings);
   }
   std::vector<Column::Role> roles(std::string_view text, const ColumnChoices& choices = {}) {
     std::vector<Column::Role> found;
@@ -132,14 +132,21 @@ TEST_F(TableFormatting, RefusesWrongChoices) {
 TEST_F(TableFormatting, AnArrayIsLikeAFileWithoutAHeader) {
   const Table array("x.npy", Tensor::from_values<float>({3, 2}, {1, 7, NAN, 8, 5, 7}));
   EXPECT_EQ(array.fingerprint(), table_of("1,7\n,8\n5,7\n").fingerprint());
-  const TableFormat format = TableFormat::measure(array, {.categorical = {"2"}}, warnings);
-  EXPECT_THAT(format.encode(array.select({1, 2}), warnings).to_values(),
-              ElementsAre(0, 0, 1, 1, 1, 0));
+  const TableFormat format = format_of(array, {.categorical = {"2"}}, warnings);
+  EXPECT_THAT(inputs_of(format, array.select({1, 2}), warnings), ElementsAre(0, 0, 1, 1, 1, 0));
   EXPECT_THAT(warnings, just("x.npy[1], column '1': an empty cell is filled"));
   EXPECT_THAT(encode(format, "5,8,cat"), ElementsAre(1, 0, 1));
   const Table infinite("y.npy", Tensor::from_values<double>({1, 2}, {INFINITY, 7}));
   EXPECT_ERROR(format.encode(infinite, warnings), "y.npy[0], column '1': 'inf' is not a number");
   EXPECT_ERROR(Table("z.npy", Tensor::full({3}, 0)), "shape is [3]");
+}
+
+TEST_F(TableFormatting, ACategoryIsFoundInAnySpellingThatIsUnambiguous) {
+  const TableFormat format =
+      measure("kind\n1.1\n1.10\n2.5\ncaf\u00e9\n", {.categorical = {"kind"}});
+  EXPECT_THAT(format.columns[0].categories, ElementsAre("1.1", "1.10", "2.5", "caf\u00e9"));
+  const Table others = table_of("kind\n1.10\n2.50\ncafe\u0301\n1.100\n", format.hints());
+  EXPECT_THAT(format.encode(others, warnings).to_values(), ElementsAre(1, 2, 3, -1));
 }
 
 TEST_F(TableFormatting, RefusesADamagedFormat) {

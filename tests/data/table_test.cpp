@@ -5,6 +5,7 @@
 #include "data/table_files.hpp"
 #include "data/tables/cell.hpp"
 #include "data/tables/csv_output.hpp"
+#include "data/tables/decimal_marks.hpp"
 #include "data/tables/table_format.hpp"
 
 namespace convoy::detail {
@@ -46,7 +47,18 @@ TEST_F(TableReading, EveryDialectGivesTheCleanTable) {
 TEST_F(TableReading, DecodesUtf16) {
   EXPECT_EQ(table_of("\xff\xfex\0\n\0\xac\x20"sv).text(0, 0), "€");
   EXPECT_EQ(table_of("\xfe\xff\0x\0\n\x20\xac"sv).text(0, 0), "€");
-  EXPECT_ERROR(table_of("\xff\xfex\0\n"sv), "is not valid text in UTF-16LE");
+  EXPECT_ERROR(table_of("\xff\xfex\0\n"sv), "line 1: it is not text in UTF-16LE");
+}
+
+TEST_F(TableReading, GuessesNoEncoding) {
+  const Path russian = write("t.csv", "a,b\r\nx,1\r\n\xe4\xe0,1\r\n");
+  EXPECT_ERROR(read_table(russian), "t.csv, line 3: it is not text in UTF-8");
+  EXPECT_ERROR(read_table(russian), "--encoding");
+  EXPECT_EQ(read_table(russian, {}, "windows-1251").text(1, 0), "да");
+  EXPECT_ERROR(read_table(russian, {}, "UTF-8//IGNORE"), "is no known encoding");
+  // Its converter holds a letter back, in case an accent follows.
+  EXPECT_EQ(read_table(write("t.csv", "n,b\n1,\xe0"), {}, "windows-1255").text(0, 1), "א");
+  EXPECT_EQ(read_table(write("t.csv", "\ufeffa,b\nö,1\n"), {}, "windows-1251").text(0, 0), "ö");
 }
 
 TEST_F(TableReading, UnzipsAndNoticesTruncation) {
@@ -60,7 +72,6 @@ TEST_F(TableReading, UnzipsAndNoticesTruncation) {
 }
 
 TEST_F(TableReading, ReportsWhatItAssumes) {
-  EXPECT_THAT(table_of("a,b\n\x80,1\n").warnings(), just("read as Windows-1252"));
   EXPECT_THAT(table_of("Title\n\na,b\n1,2\n").warnings(), just("above line 3 is left out"));
   EXPECT_THAT(table_of("a,b\nx,1\ny,2\nSum,3\n").warnings(), just("line 4: this row is left out"));
   EXPECT_THAT(table_of("1,2,\n3,4,\n").warnings(), just("column 2 counts as the last"));
@@ -91,19 +102,24 @@ TEST_F(TableReading, SkipsTheCountsOfScikitLearn) {
 }
 
 TEST_F(TableReading, SettlesOrReportsAnAmbiguousNumber) {
-  const Table grouped = table_of("a,b\n7,1\n\"1,234\",2\n\"2,345\",2\n");
-  EXPECT_EQ(grouped.number(1, 0), 1234);
-  EXPECT_THAT(grouped.warnings(),
-              just("line 3, column 'a': '1,234' is ambiguous, and is read as 1234"));
-  EXPECT_THAT(table_of("a;b\n1,234;1\n").warnings(), just("read as 1.234"));
-  EXPECT_THAT(table_of("a;b\n1.234;0,5\n").warnings(), just("read as 1234"));
+  const auto remarks_on = [&](std::string_view text) {
+    Warnings warnings;
+    check_decimal_mark(table_of(text), 0, warnings);
+    return warnings;
+  };
+  EXPECT_THAT(remarks_on("a,b\n7,1\n\"1,234\",2\n\"2,345\",2\n"),
+              just("line 3, column 'a': '1,234' is read as 1234"));
+  EXPECT_THAT(remarks_on("a;b\n1.234;0,5\n"), just("read as 1234"));
+  EXPECT_ERROR(remarks_on("a\tb\n1,234\t1\n"), "'1,234' may be 1234 or 1.234");
+  EXPECT_ERROR(remarks_on("a;b\n1.234;1\n"), "give --decimal");
   for (const auto& [text, value] : {std::pair{"a;b\n1,234;1\n0,5;2", 1.234},
                                     {"a;b\n1,234;0,5", 1.234},
+                                    {"a;b\n1,234;1", 1.234},
                                     {"a,b\n1.234,1", 1.234},
                                     {"a\tb\n1,234\t1\n2,345.5\t1", 1234}}) {
     const Table table = table_of(text);
     EXPECT_EQ(table.number(0, 0), value) << text;
-    EXPECT_THAT(table.warnings(), IsEmpty()) << text;
+    EXPECT_THAT(remarks_on(text), IsEmpty()) << text;
   }
 }
 
@@ -157,8 +173,9 @@ TEST_F(TableReading, AnyTextGivesFiniteInputsOrAnError) {
     try {
       Warnings warnings;
       const Table table = table_of(text);
-      const Tensor inputs = TableFormat::measure(table, {}, warnings).encode(table, warnings);
-      EXPECT_THAT(inputs.to_values(), testing::Each(testing::FloatNear(0, 15))) << text;
+      EXPECT_THAT(inputs_of(format_of(table, {}, warnings), table, warnings),
+                  testing::Each(testing::FloatNear(0, 15)))
+          << text;
       ++encoded;
     } catch (const Error& error) {
       EXPECT_THAT(error.what(), testing::HasSubstr("t.csv")) << text;

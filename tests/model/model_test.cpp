@@ -18,7 +18,7 @@ Model tiny_model() {
   Model model{.preprocessing = {1, {3, 4}, Fit::crop, {{0.1}, {1.0 / 3}}},
               .names = {"naïve \"one\"", "two"},
               .recipe = "seed = 1\n",
-              .hold_out = {{0.25, 3, 99}}};
+              .hold_out = {{.fraction = 0.25, .seed = 3, .fingerprint = 99}}};
   model.network = std::make_shared<Network>(Network::record(module, model.input_type(2), {}));
   return model;
 }
@@ -68,8 +68,8 @@ TEST_F(ModelFile, NoticesThatItIsCutShort) {
 }
 
 TEST_F(ModelFile, RefusesALaterVersionByName) {
-  edit_metadata("convoy.version", "1", "2");
-  EXPECT_ERROR(load_model(path_, {}), "format version 2");
+  edit_metadata("convoy.version", "2", "3");
+  EXPECT_ERROR(load_model(path_, {}), "format version 3");
 }
 
 TEST_F(ModelFile, RefusesAnOperatorThatNetworksCannotHold) {

@@ -40,10 +40,12 @@ def test_stored_files_predict_and_resume_as_they_did(version, task, device, tmp_
 @pytest.mark.parametrize("suffix", ["safetensors", "ckpt"])
 def test_a_newer_format_is_refused_by_its_number(suffix):
     file = (FORMATS[-1] / f"classify.{suffix}").read_bytes()
-    file = file.replace(b'"convoy.version":"1"', b'"convoy.version":"7"')
+    file = file.replace(b'"convoy.version":"2"', b'"convoy.version":"7"')
     blank = re.sub(rb'(?<="convoy.crc32":")\w{8}', b"0" * 8, file)
     sealed = blank.replace(b"0" * 8, b"%08x" % zlib.crc32(blank), 1)
-    with pytest.raises(convoy.Error, match="format version 7, and this Convoy reads version 1"):
+    with pytest.raises(
+        convoy.Error, match="format version 7, and this Convoy reads up to version 2"
+    ):
         convoy.load(sealed)
 
 

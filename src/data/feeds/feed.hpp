@@ -5,11 +5,19 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <string>
 
 #include "convoy/ops/random.hpp"
 #include "data/feeds/sampler.hpp"
 
 namespace convoy::detail {
+
+/// The samples that a feed could no longer read.
+struct LostSamples {
+  int64_t count = 0;
+  /// Of the first.
+  std::string reason;
+};
 
 class Feed {
  public:
@@ -25,6 +33,7 @@ class Feed {
   virtual Batch trace_batch() = 0;
   /// Called before each step, in turn.
   virtual void prepare(uint64_t /*seed*/, int64_t /*step*/) {}
+  [[nodiscard]] virtual LostSamples lost() const { return {}; }
 
  protected:
   /// Also tells the trace which samples of the batch are this rank's.
@@ -75,7 +84,8 @@ std::unique_ptr<Feed> make_row_feed(const Batch& all, Sampler sampler);
 /// Decodes every picture now, and keeps it on the device.
 std::unique_ptr<Feed> make_resident_feed(const PictureSource& source, Sampler sampler,
                                          Device device);
-/// Decodes each batch on the host's threads, a few steps before it is needed.
+/// Decodes each batch on the host's threads, a few steps before it is needed. A sample that
+/// cannot be read leaves its place to one of an earlier batch.
 std::unique_ptr<Feed> make_streamed_feed(PictureSource source, Sampler sampler, Device device);
 
 }  // namespace convoy::detail

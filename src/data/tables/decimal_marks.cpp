@@ -47,7 +47,7 @@ struct MarkEvidence {
   }
 };
 
-Notation notation_of(const MarkEvidence& column, const MarkEvidence& file, char separator) {
+Notation notation_of(const MarkEvidence& column, const MarkEvidence& whole, char separator) {
   using enum Notation::Basis;
   Notation notation{
       .ambiguous_row = column.ambiguous_comma ? column.ambiguous_comma : column.ambiguous_point,
@@ -60,8 +60,8 @@ Notation notation_of(const MarkEvidence& column, const MarkEvidence& file, char 
     choose(*own, settled);
   } else if (separator == ',') {
     choose(DecimalMark::point, custom);
-  } else if (const auto of_others = file.verdict()) {
-    choose(*of_others, Notation::Basis::file);
+  } else if (const auto of_others = whole.verdict()) {
+    choose(*of_others, file);
   } else if (separator == ';' && column.ambiguous_comma) {
     choose(DecimalMark::comma, custom);
   } else if (separator != ';' && !column.ambiguous_comma) {

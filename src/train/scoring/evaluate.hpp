@@ -1,11 +1,10 @@
 #pragma once
 
-#include <optional>
 #include <string>
 
-#include "data/readers/source.hpp"
 #include "model/model.hpp"
 #include "train/report/report.hpp"
+#include "train/scoring/selection.hpp"
 
 namespace convoy::detail {
 
@@ -15,12 +14,6 @@ Evaluation evaluate(const Model& model, Device device, const std::vector<Samples
 /// Each rank scores a share, and all get the result of the whole, or the same error.
 Evaluation evaluate_together(const Model& model, Device device, const Samples& samples,
                              std::string split, const Communicator& ranks);
-
-struct EvalOptions {
-  /// A part's name or "all". By default it is what the model did not train on.
-  std::optional<std::string> split;
-  bool skip_bad = false;
-};
 
 Evaluation evaluate(const Model& model, Device device, const DataSource& data,
                     const EvalOptions& options);

@@ -1,0 +1,54 @@
+// Knows samples by their contents, and tells copies from rows that are the same by chance.
+#pragma once
+
+#include "data/survey.hpp"
+
+namespace convoy::detail {
+
+/// How many samples some data has, and how many of them differ.
+struct Population {
+  int64_t count = 0;
+  int64_t distinct = 0;
+};
+
+class SampleKeys {
+ public:
+  SampleKeys() = default;
+  /// A table needs its format, of which only the roles count.
+  SampleKeys(const SurveyedSamples& samples, const std::optional<TableFormat>& format);
+
+  /// Of each one's inputs alone: a picture, or the input columns in the format's order.
+  [[nodiscard]] const std::vector<uint64_t>& inputs() const { return inputs_; }
+  /// With its label or numbers.
+  [[nodiscard]] uint64_t whole(int64_t sample) const;
+  [[nodiscard]] int64_t count() const { return std::ssize(inputs_); }
+  [[nodiscard]] bool are_rows() const { return !likelihoods_.empty(); }
+
+  /// The keys of the inputs, sorted and each once.
+  [[nodiscard]] std::vector<uint64_t> distinct() const;
+  [[nodiscard]] Population population() const { return {count(), std::ssize(distinct())}; }
+  /// Of all the samples, in any order.
+  [[nodiscard]] int64_t fingerprint() const;
+
+  /// The chance that a new row has this one's inputs, if its columns are independent.
+  [[nodiscard]] double likelihood(int64_t sample) const {
+    return are_rows() ? likelihoods_[sample] : 0;
+  }
+  /// Whether data of that size would have the row by chance. Its twins are then no copies.
+  [[nodiscard]] bool is_common(int64_t sample, Population among) const;
+
+  /// For each of `others`, whether it is a copy of one of these.
+  [[nodiscard]] std::vector<bool> find_copies(const SampleKeys& others) const;
+
+ private:
+  void add_column(const std::vector<uint64_t>& cells);
+
+  std::vector<uint64_t> inputs_;
+  std::vector<uint64_t> targets_;
+  std::vector<double> likelihoods_;
+};
+
+/// The places of the flags that have this value.
+std::vector<int64_t> places_of(const std::vector<bool>& flags, bool value);
+
+}  // namespace convoy::detail

@@ -1,0 +1,97 @@
+#include "train/best_weights.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+#include "graph/errors.hpp"
+#include "graph/ranks.hpp"
+#include "graph/tensor_data.hpp"
+
+namespace convoy::detail {
+namespace {
+
+constexpr std::string_view scores_name = "best_scores";
+std::string name_in_checkpoint(const std::string& name) { return "best/" + name; }
+
+/// The metric, so that more is better.
+double merit_of(const Evaluation& evaluation) {
+  const double value = evaluation.metric().value;
+  return std::holds_alternative<NumberScores>(evaluation.scores) ? -value : value;
+}
+
+/// Whether a classifier is within two standard errors of always guessing the largest class.
+bool only_guesses(const Evaluation& evaluation) {
+  const auto* scores = std::get_if<ClassScores>(&evaluation.scores);
+  if (scores == nullptr) return false;
+  const double baseline = scores->confusion.baseline_accuracy();
+  const double error =
+      std::sqrt(baseline * (1 - baseline) / static_cast<double>(evaluation.samples));
+  // On a handful of samples, any accuracy is within that.
+  return scores->confusion.accuracy() < std::min(baseline + 2 * error, (1 + baseline) / 2);
+}
+
+}  // namespace
+
+BestWeights::BestWeights(nn::Module& module, int64_t candidates, const nn::NamedTensors& kept)
+    : module_(&module), candidates_(candidates) {
+  if (std::ranges::count(kept, scores_name, &nn::NamedTensor::name) == 0) return;
+  const auto find = [&](std::string_view name, const TensorType& type) {
+    const auto found = std::ranges::find(kept, name, &nn::NamedTensor::name);
+    if (found == kept.end() || type_of(found->tensor) != type)
+      fail("the checkpoint is damaged: it has no {} of {}", name, type);
+    return found->tensor;
+  };
+  const std::vector<double> scores = find(scores_name, {DType::f64, {3}}).to_values<double>();
+  step_ = std::llround(scores[0]);
+  loss_ = scores[1];
+  merit_ = scores[2];
+  for (const auto& [name, tensor] : module.state())
+    state_.push_back(find(name_in_checkpoint(name), type_of(tensor)));
+}
+
+bool BestWeights::is_due(const Progress& progress) const {
+  if (!progress.ends_epoch || progress.step == progress.steps) return false;
+  // Little data is often learnt in the first few epochs.
+  const int64_t period = ceil_div(progress.epochs, candidates_);
+  return progress.epoch < period ? std::has_single_bit<uint64_t>(progress.epoch)
+                                 : progress.epoch % period == 0;
+}
+
+void BestWeights::offer(int64_t step, const Evaluation& evaluation, const Communicator& ranks) {
+  const bool is_best = std::isfinite(evaluation.loss) && (!has_any() || evaluation.loss < loss_);
+  if (gather_values(ranks, "best weights", int{is_best}).front() == 0) return;
+  step_ = step;
+  loss_ = evaluation.loss;
+  merit_ = merit_of(evaluation);
+  state_.clear();
+  for (const auto& [name, tensor] : module_->state())
+    state_.push_back(tensor.to(Device::cpu()).clone());
+}
+
+std::optional<int64_t> BestWeights::restore_if_better(const Evaluation& last,
+                                                      const Communicator& ranks) {
+  // The least of many scores is a little low by luck, and a classifier's loss often rises while it
+  // still gets more right.
+  constexpr double clearly = 0.98;
+  const bool is_better =
+      !std::isfinite(last.loss) ||
+      (loss_ < clearly * last.loss && (merit_ >= merit_of(last) || only_guesses(last)));
+  if (gather_values(ranks, "last weights", int{has_any() && is_better}).front() == 0)
+    return std::nullopt;
+  for (size_t i = 0; const auto& [name, tensor] : module_->state())
+    tensor.assign(state_[i++].to(tensor.device()));
+  return step_;
+}
+
+nn::NamedTensors BestWeights::tensors() const {
+  if (!has_any()) return {};
+  nn::NamedTensors tensors{
+      {std::string(scores_name),
+       Tensor::from_values<double>({3}, {static_cast<double>(step_), loss_, merit_})}};
+  for (size_t i = 0; const auto& [name, tensor] : module_->state())
+    tensors.push_back({name_in_checkpoint(name), state_[i++]});
+  return tensors;
+}
+
+}  // namespace convoy::detail
