@@ -45,6 +45,7 @@ target_compile_options(convoy_internals INTERFACE $<$<CONFIG:>:-O3>)
 
 include(Exports)
 include(PlainKernels)
+include(Runpath)
 include(VectorRoutines)
 add_subdirectory(src)
 add_subdirectory(bindings/c)

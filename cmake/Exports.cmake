@@ -23,7 +23,7 @@ function(convoy_add_plugin name)
   add_library(convoy_${name} MODULE)
   target_link_libraries(convoy_${name} PRIVATE convoy_${name}_objects convoy)
   target_link_options(convoy_${name} PRIVATE LINKER:--no-undefined)
-  set_target_properties(convoy_${name} PROPERTIES INSTALL_RPATH $ORIGIN)
+  convoy_set_runpath(convoy_${name} $ORIGIN)
 endfunction()
 
 # Called once every caller is known.

@@ -9,7 +9,9 @@ endfunction()
 
 set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME main)
 convoy_relative_path(bin_to_lib BINDIR LIBDIR)
-set_target_properties(convoy_cli PROPERTIES INSTALL_RPATH $ORIGIN/${bin_to_lib})
+# Ahead of the build folder's entry, in case the two differ.
+get_target_property(runpath convoy_cli INSTALL_RPATH)
+set_property(TARGET convoy_cli PROPERTY INSTALL_RPATH $ORIGIN/${bin_to_lib} ${runpath})
 install(TARGETS convoy convoy_cli EXPORT Convoy INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY include/convoy TYPE INCLUDE)
 install(DIRECTORY recipes DESTINATION ${CMAKE_INSTALL_DATADIR}/convoy)
@@ -18,8 +20,6 @@ install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/convoy)
 
 function(convoy_install_plugin name component)
   if(TARGET convoy_${name})
-    # NVIDIA's libraries, and some builds of MPI, lie where the loader does not look.
-    set_target_properties(convoy_${name} PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
     install(TARGETS convoy_${name} DESTINATION ${CMAKE_INSTALL_LIBDIR} COMPONENT ${component})
   endif()
 endfunction()

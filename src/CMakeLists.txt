@@ -8,6 +8,7 @@ add_library(Convoy::convoy ALIAS convoy)
 target_link_libraries(convoy PRIVATE convoy_parts)
 target_compile_features(convoy INTERFACE cxx_std_20)
 target_include_directories(convoy INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+convoy_set_runpath(convoy)
 # A wheel cannot hold the links that a version needs.
 if(NOT SKBUILD)
   set_target_properties(convoy PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})

@@ -25,12 +25,12 @@ foreach(entry IN LISTS entries)
 endforeach()
 
 if(SKBUILD)
-  set_target_properties(convoy_python PROPERTIES INSTALL_RPATH $ORIGIN)
+  convoy_set_runpath(convoy_python $ORIGIN)
   install(TARGETS convoy_python convoy DESTINATION convoy)
   if(TARGET convoy_cuda)
     # Where NVIDIA's wheels put their libraries, and then where this machine has its own.
-    set_target_properties(convoy_cuda PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON INSTALL_RPATH
-                          "$ORIGIN;$ORIGIN/../nvidia/cu13/lib;$ORIGIN/../nvidia/cudnn/lib")
+    set_property(TARGET convoy_cuda APPEND PROPERTY INSTALL_RPATH
+                 $ORIGIN/../nvidia/cu13/lib $ORIGIN/../nvidia/cudnn/lib)
     install(TARGETS convoy_cuda DESTINATION convoy)
   endif()
 endif()

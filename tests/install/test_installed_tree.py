@@ -8,6 +8,7 @@ from doc_examples import examples
 from mpi_launcher import MPI_ENVIRONMENT
 from picture_files import write_classes
 from programs import run
+from runpaths import assert_none_loads_from_the_working_folder
 
 
 @pytest.fixture(scope="module")
@@ -86,3 +87,14 @@ def test_the_command_finds_its_plug_ins(prefix, data, tmp_path):
     arguments = ("train", data, "-o", tmp_path / "m", "--steps", 3, "--device", "cpu", "--json")
     output = run("mpirun", "-np", 2, prefix / "bin/convoy", *arguments, **MPI_ENVIRONMENT)
     assert json.loads(output)["steps"] == 3
+
+
+def test_nothing_built_or_installed_looks_for_libraries_in_the_working_folder(build, prefix):
+    built = [build / folder for folder in ("bin", "lib", "python", "elixir")]
+    assert_none_loads_from_the_working_folder(*built, prefix)
+
+
+def test_a_library_in_the_working_folder_is_not_loaded(build, prefix, tmp_path):
+    (tmp_path / "libstdc++.so.6").write_text("not a library")
+    for tree in (build, prefix):
+        assert run(tree / "bin/convoy", "--version", cwd=tmp_path, LD_LIBRARY_PATH=None)

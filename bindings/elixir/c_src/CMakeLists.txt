@@ -14,8 +14,9 @@ find_path(ERLANG_INCLUDE_DIR erl_nif.h HINTS /usr/lib/erlang/usr/include REQUIRE
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_library(convoy_nif MODULE ${sources})
-set_target_properties(convoy_nif PROPERTIES PREFIX "" CXX_VISIBILITY_PRESET hidden
-                      INSTALL_RPATH $ORIGIN)
+set_target_properties(convoy_nif PROPERTIES PREFIX "" CXX_VISIBILITY_PRESET hidden)
+# A RUNPATH that changes on installing has empty entries until then, which mean the working folder.
+set_target_properties(convoy_nif PROPERTIES INSTALL_RPATH $ORIGIN BUILD_WITH_INSTALL_RPATH ON)
 target_include_directories(convoy_nif SYSTEM PRIVATE ${ERLANG_INCLUDE_DIR})
 target_compile_options(convoy_nif PRIVATE ${warnings})
 target_link_libraries(convoy_nif PRIVATE Convoy::convoy Threads::Threads)
