@@ -28,7 +28,7 @@ cached := CXX="$${CXX:-c++}" CCACHE_BASEDIR="$(CURDIR)" CMAKE_CXX_COMPILER_LAUNC
 with_tests := -DCONVOY_TESTS=ON -DCONVOY_PYTHON=ON -DPython_EXECUTABLE="$(CURDIR)/$(venv)/python"
 
 .PHONY: all demo packages wheel configure-tests build-tests test test-gpu test-sanitize test-peer \
-  test-races test-packages fuzz bench stubs lint format clean
+  test-races test-packages test-oldest-cuda fuzz bench stubs lint format clean
 
 all:
 	@$(install) $(BUILD_PACKAGES)
@@ -101,6 +101,24 @@ test-peer: build-tests .venv/peer
 test-packages: packages wheel
 	@$(install) $(TEST_PACKAGES) git
 	$(venv)/pytest -q tests/packages
+
+# Compiles the CUDA code with the oldest toolkit and cuDNN that cmake/DetectCuda.cmake accepts.
+oldest := build-oldest-cuda
+test-oldest-cuda: $(oldest)/toolkit/bin/nvcc $(oldest)/nvidia/cudnn
+	@$(install) $(BUILD_PACKAGES)
+	cmake --preset default -B $(oldest) --log-level=WARNING -DCONVOY_CUDA=ON -DCONVOY_WERROR=ON \
+	  -DCONVOY_TESTS=OFF -DCONVOY_MPI=OFF -DCMAKE_CUDA_COMPILER="$(CURDIR)/$(oldest)/toolkit/bin/nvcc" \
+	  -DCUDNN_INCLUDE_DIR="$(CURDIR)/$(oldest)/nvidia/cudnn/include" \
+	  -DCUDNN_LIBRARY="$(CURDIR)/$(oldest)/nvidia/cudnn/lib/libcudnn.so.9"
+	cmake --build $(oldest) --target convoy_cuda_objects
+
+$(oldest)/toolkit/bin/nvcc:
+	@command -v micromamba >/dev/null || { echo "This needs micromamba, to fetch CUDA from conda-forge." >&2; exit 1; }
+	micromamba create --yes --quiet --prefix "$(CURDIR)/$(oldest)/toolkit" --override-channels --channel conda-forge \
+	  cuda-version=12.4 cuda-nvcc-impl cuda-cudart-static libcublas-dev
+
+$(oldest)/nvidia/cudnn: | $(venv)/python
+	$(venv)/pip install --quiet --disable-pip-version-check --no-deps --target $(oldest) nvidia-cudnn-cu12==9.0.0.312
 
 bench: all .venv/dev .venv/peer
 	$(venv)/python bench/compare.py

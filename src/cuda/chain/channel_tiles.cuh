@@ -67,7 +67,7 @@ struct PixelPlaces {
 
   /// Zeros from a tensor that is null.
   template <int Width, class T>
-  [[nodiscard]] __device__ auto load(const T* from) const {
+  [[nodiscard]] __device__ std::array<Pack<T, Width>, pixels_in_run> load(const T* from) const {
     std::array<Pack<T, Width>, pixels_in_run> packs;
 #pragma unroll
     for (int i = 0; i < pixels_in_run; ++i)

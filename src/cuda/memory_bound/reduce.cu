@@ -96,82 +96,89 @@ __global__ void __launch_bounds__(block_threads)
   });
 }
 
-/// `goal_of(call, type)` makes the goal.
-template <class Definition, class GoalOf>
-std::optional<Kernel> make_reduction(const KernelRequest& request, const ReductionWalks& walks,
-                                     GoalOf goal_of) {
+template <class Definition, class T>
+auto goal_of(const Call& call, int64_t terms) {
+  if constexpr (std::is_same_v<Definition, AdaptiveMaxPool>) {
+    return Maximizing<T>{call.output<T>(), call.output<int64_t>(1)};
+  } else if constexpr (std::is_same_v<Definition, Max>) {
+    return Maximizing<float>{call.output<float>(), nullptr};
+  } else {
+    return Averaging{std::is_same_v<Definition, Mean> ? double(terms) : 1, call.output<float>()};
+  }
+}
+
+bool keeps_innermost(const ReductionWalks& walks) {
+  return walks.kept.rank > 0 && walks.kept.strides[0][0] == 1;
+}
+
+int64_t innermost_of(const ReductionWalks& walks) {
+  return keeps_innermost(walks) ? walks.kept.extents[0] : walks.reduced.extents[0];
+}
+
+/// `Goal` is deduced, since nvcc 12.4 garbles a kernel's argument that `decltype` has named.
+template <class Definition, class T, int Width, class Goal>
+Kernel make_packed(const KernelRequest& request, const ReductionWalks& walks,
+                   Goal (*make_goal)(const Call&, int64_t)) {
+  using Total = typename Goal::Total;
+  const bool by_columns = keeps_innermost(walks);
+  Grid grid = channel_tiles(runs_of(walks.reduced.size), innermost_of(walks), Width);
+  grid.blocks.z = by_columns ? walks.kept.size / innermost_of(walks) : 1;
+  grid.blocks.x = ceil_div(grid.blocks.x, ceil_div(grid.blocks.z, 4));
+  const auto run = [=](const Definition&, const Call& call) {
+    const Reducer<T, Width, Goal> work{call.input<T>(0), FastWalk(walks.kept),
+                                       FastWalk(walks.reduced),
+                                       make_goal(call, walks.reduced.size)};
+    const StoreTotal<Goal> store{work.kept, work.goal};
+    if (!by_columns)
+      return CudaLoops::reduce<Total>(call, walks.kept.size, walks.reduced.size / Width, work,
+                                      store);
+    auto* partials = static_cast<Total*>(call.workspace);
+    launch_kernel(columns_kernel<T, Width, Goal>, grid, call, work, partials);
+    CudaLoops::reduce_once<Total>(call, walks.kept.size, grid.blocks.x,
+                                  ReadPartial<Total>{partials, grid.blocks.x}, store);
+  };
+  const int64_t workspace =
+      by_columns ? walks.kept.size * grid.blocks.x * sizeof(Total) : PlainDevice::scratch_bytes;
+  return make_kernel<Definition>("packed", workspace, request, run);
+}
+
+template <class Definition>
+std::optional<Kernel> make_reduction(const KernelRequest& request, const ReductionWalks& walks) {
   constexpr int64_t most_blocks_deep = 65535;
   constexpr int64_t fewest_rows = 32;
-  const bool keeps_innermost = walks.kept.rank > 0 && walks.kept.strides[0][0] == 1;
-  const int64_t innermost = keeps_innermost ? walks.kept.extents[0] : walks.reduced.extents[0];
+  const int64_t innermost = innermost_of(walks);
   std::optional<Kernel> kernel;
   if (request.inputs[0].size() >= Divisor::limit / 2 || walks.reduced.rank == 0) return kernel;
-  if (keeps_innermost && (walks.kept.size / innermost > most_blocks_deep ||
-                          innermost > most_blocks_deep || walks.reduced.size < fewest_rows)) {
+  if (keeps_innermost(walks) &&
+      (walks.kept.size / innermost > most_blocks_deep || innermost > most_blocks_deep ||
+       walks.reduced.size < fewest_rows)) {
     return kernel;
   }
   visit_pack(request.inputs[0].dtype, innermost,
-             [&]<class T, int Width>(std::type_identity<T> type, Constant<Width>) {
-               using Goal = decltype(goal_of(std::declval<Call>(), type));
-               using Total = typename Goal::Total;
-               Grid grid = channel_tiles(runs_of(walks.reduced.size), innermost, Width);
-               grid.blocks.z = keeps_innermost ? walks.kept.size / innermost : 1;
-               grid.blocks.x = ceil_div(grid.blocks.x, ceil_div(grid.blocks.z, 4));
-               const auto run = [=](const Definition&, const Call& call) {
-                 const Reducer<T, Width, Goal> work{call.input<T>(0), FastWalk(walks.kept),
-                                                    FastWalk(walks.reduced), goal_of(call, type)};
-                 const StoreTotal<Goal> store{work.kept, work.goal};
-                 if (!keeps_innermost)
-                   return CudaLoops::reduce<Total>(call, walks.kept.size,
-                                                   walks.reduced.size / Width, work, store);
-                 auto* partials = static_cast<Total*>(call.workspace);
-                 launch_kernel(columns_kernel<T, Width, Goal>, grid, call, work, partials);
-                 CudaLoops::reduce_once<Total>(call, walks.kept.size, grid.blocks.x,
-                                               ReadPartial<Total>{partials, grid.blocks.x}, store);
-               };
-               const int64_t workspace = keeps_innermost
-                                             ? walks.kept.size * grid.blocks.x * sizeof(Total)
-                                             : PlainDevice::scratch_bytes;
-               kernel = make_kernel<Definition>("packed", workspace, request, run);
+             [&]<class T, int Width>(std::type_identity<T>, Constant<Width>) {
+               kernel = make_packed<Definition, T, Width>(request, walks, goal_of<Definition, T>);
              });
   return kernel;
 }
 
 template <class Definition>
-ReductionWalks walks_of(const KernelRequest& request) {
-  return {*request.op.as<Definition>(), request.inputs[0], request.outputs[0]};
-}
-
-template <class Definition>
-std::optional<Kernel> make_sum(const KernelRequest& request) {
-  const ReductionWalks walks = walks_of<Definition>(request);
-  const double divisor = std::is_same_v<Definition, Mean> ? walks.reduced.size : 1;
-  return make_reduction<Definition>(request, walks, [=](const Call& call, auto) {
-    return Averaging{divisor, call.output<float>()};
-  });
-}
-
-std::optional<Kernel> make_max(const KernelRequest& request) {
-  return make_reduction<Max>(request, walks_of<Max>(request), [](const Call& call, auto) {
-    return Maximizing<float>{call.output<float>(), nullptr};
-  });
+std::optional<Kernel> make_along_axes(const KernelRequest& request) {
+  return make_reduction<Definition>(
+      request, {*request.op.as<Definition>(), request.inputs[0], request.outputs[0]});
 }
 
 std::optional<Kernel> make_global_max(const KernelRequest& request) {
   if (request.op.as<AdaptiveMaxPool>()->size != Size2{1, 1}) return std::nullopt;
   const ReductionWalks walks({{2, 3}, true}, request.inputs[0], request.outputs[0]);
-  return make_reduction<AdaptiveMaxPool>(
-      request, walks, []<class T>(const Call& call, std::type_identity<T>) {
-        return Maximizing<T>{call.output<T>(), call.output<int64_t>(1)};
-      });
+  return make_reduction<AdaptiveMaxPool>(request, walks);
 }
 
 }  // namespace
 
 void add_reduction_kernels(KernelTable& table) {
-  table.add_fast(Sum::name, make_sum<Sum>);
-  table.add_fast(Mean::name, make_sum<Mean>);
-  table.add_fast(Max::name, make_max);
+  table.add_fast(Sum::name, make_along_axes<Sum>);
+  table.add_fast(Mean::name, make_along_axes<Mean>);
+  table.add_fast(Max::name, make_along_axes<Max>);
   table.add_fast(AdaptiveMaxPool::name, make_global_max);
 }
 

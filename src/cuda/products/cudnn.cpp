@@ -42,6 +42,15 @@ std::vector<Descriptor> ranked_engines(cudnnHandle_t handle, const CudnnGraph& d
   return heuristics.parts(CUDNN_ATTR_ENGINEHEUR_RESULTS, CUDNN_BACKEND_ENGINECFG_DESCRIPTOR, 64);
 }
 
+/// No engine makes that promise before cuDNN 9.1.
+bool promises_nan([[maybe_unused]] cudnnBackendNumericalNote_t note) {
+#if CUDNN_VERSION >= 90100
+  return note == CUDNN_NUMERICAL_NOTE_STRICT_NAN_PROP;
+#else
+  return false;
+#endif
+}
+
 bool is_acceptable(const Descriptor& configuration, const KernelRequest& request, CudnnForm form) {
   const Descriptor engine =
       configuration.parts(CUDNN_ATTR_ENGINECFG_ENGINE, CUDNN_BACKEND_ENGINE_DESCRIPTOR, 1).at(0);
@@ -51,8 +60,7 @@ bool is_acceptable(const Descriptor& configuration, const KernelRequest& request
   const auto numerics = engine.values<cudnnBackendNumericalNote_t>(
       CUDNN_ATTR_ENGINE_NUMERICAL_NOTE, CUDNN_TYPE_NUMERICAL_NOTE, CUDNN_NUMERICAL_NOTE_TYPE_COUNT);
   const bool rectifies = form == CudnnForm::with_ending && request.op.as<Product>()->rectifies;
-  if (rectifies && std::ranges::count(numerics, CUDNN_NUMERICAL_NOTE_STRICT_NAN_PROP) == 0)
-    return false;
+  if (rectifies && std::ranges::none_of(numerics, promises_nan)) return false;
   return std::ranges::none_of(numerics, [&](cudnnBackendNumericalNote_t note) {
     // On float32 data, tensor cores mean TF32.
     return note == CUDNN_NUMERICAL_NOTE_DOWN_CONVERT_INPUTS ||

@@ -65,7 +65,7 @@ class Windows {
   }
 
   /// Zeros in the padding.
-  [[nodiscard]] __device__ auto load(int tap) const {
+  [[nodiscard]] __device__ std::array<Pack<T, Width>, pixels_in_run> load(int tap) const {
     const Divisor::Result at = shape_.taps_across.divide(tap);
     std::array<Pack<T, Width>, pixels_in_run> packs;
 #pragma unroll
