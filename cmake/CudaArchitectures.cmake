@@ -1,0 +1,38 @@
+# Sets `variable` to the architectures of this machine's GPUs, as far as `nvcc` knows them. Without
+# a GPU that Convoy can use, that is Hopper's code, and PTX for everything from Ampere on.
+function(convoy_find_cuda_architectures variable nvcc)
+  execute_process(COMMAND nvidia-smi --query-gpu=compute_cap --format=csv,noheader
+                  OUTPUT_VARIABLE answer RESULT_VARIABLE status ERROR_QUIET TIMEOUT 60)
+  if(NOT status EQUAL 0)
+    set(answer "")
+  endif()
+  execute_process(COMMAND ${nvcc} --list-gpu-code OUTPUT_VARIABLE known COMMAND_ERROR_IS_FATAL ANY)
+  string(REGEX MATCHALL "[0-9]+" known "${known}")
+  list(SORT known COMPARE NATURAL)
+
+  # nvidia-smi prints its errors among its answers, so only a whole line counts.
+  string(REGEX REPLACE "[][;]" "?" answer "${answer}")
+  string(REPLACE "\n" ";" lines "${answer}")
+  set(architectures "")
+  foreach(line IN LISTS lines)
+    if(NOT line MATCHES "^ *([89]|[1-9][0-9])\\.([0-9])[ \r]*$")
+      continue()
+    endif()
+    set(capability ${CMAKE_MATCH_1}${CMAKE_MATCH_2})
+    # A GPU that is newer than nvcc compiles the PTX of the nearest older one.
+    set(nearest "")
+    foreach(candidate IN LISTS known)
+      if(candidate EQUAL capability)
+        set(nearest ${candidate})
+      elseif(candidate LESS capability)
+        set(nearest ${candidate}-virtual)
+      endif()
+    endforeach()
+    list(APPEND architectures ${nearest})
+  endforeach()
+  list(REMOVE_DUPLICATES architectures)
+  if(NOT architectures)
+    set(architectures 80-virtual 90-real)
+  endif()
+  set(${variable} ${architectures} PARENT_SCOPE)
+endfunction()
