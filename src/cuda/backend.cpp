@@ -1,10 +1,25 @@
 #include "cuda/kernels.hpp"
+#include "cuda/probe.hpp"
 #include "cuda/products/tuner.hpp"
 #include "cuda/runtime.hpp"
 #include "graph/errors.hpp"
 
 namespace convoy::detail::cuda {
 namespace {
+
+void require_code_for(const cudaDeviceProp& gpu) {
+  const cudaError_t status = try_loading_kernels();
+  if (status == cudaSuccess) return;
+  cudaGetLastError();
+  // Without room, or while another process has the GPU to itself, no build would do better.
+  if (status == cudaErrorMemoryAllocation || status == cudaErrorDevicesUnavailable)
+    check(status, "opening the device");
+  fail(
+      "this build has no code that the {} can run ({}): it was compiled with CUDAARCHS=\"{}\"; "
+      "build Convoy afresh with CUDAARCHS={}{}",
+      gpu.name, cudaGetErrorString(status), fmt::join(compiled_capabilities(), ";"), gpu.major,
+      gpu.minor);
+}
 
 /// Returns the device's name.
 std::string open_device(int index) {
@@ -19,6 +34,8 @@ std::string open_device(int index) {
     fail("the {} has compute capability {}.{}, and Convoy needs 8.0", properties.name,
          properties.major, properties.minor);
   }
+  const DeviceScope scope(index);
+  require_code_for(properties);
   return properties.name;
 }
 

@@ -58,10 +58,14 @@ Device Communicator::device() const {
   if (!group_) return Device::best();
   const std::vector<int> neighbours = neighbours_of(*this);
   const auto place = static_cast<int>(std::ranges::find(neighbours, rank()) - neighbours.begin());
-  if (Device::cuda(place).available()) return Device::cuda(place);
-  // A scheduler may show each rank its own GPU alone.
-  if (place == 0 || !Device::cuda(1).available()) return Device::best();
-  fail("this machine has {} ranks, and fewer GPUs", neighbours.size());
+  try {
+    backend_of(Device::cuda(place));
+    return Device::cuda(place);
+  } catch (const Error& error) {
+    // A scheduler may show each rank its own GPU alone.
+    if (place == 0 || !Device::cuda(1).available()) return Device::best();
+    fail("this machine has {} ranks, and fewer GPUs for them: {}", neighbours.size(), error.what());
+  }
 }
 
 void Communicator::abort(std::string_view message, int exit_status) const {
