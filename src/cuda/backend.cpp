@@ -39,6 +39,17 @@ std::string open_device(int index) {
   return properties.name;
 }
 
+/// Whether work on this stream would now invalidate another thread's capture. CUDA's legacy stream
+/// waits for every blocking stream, even for one that is being captured.
+bool would_break_capture(Stream stream) {
+  if (stream != cudaStreamLegacy) return false;
+  cudaStreamCaptureStatus ignored{};
+  if (cudaStreamIsCapturing(cudaStreamLegacy, &ignored) != cudaErrorStreamCaptureImplicit)
+    return false;
+  cudaGetLastError();
+  return true;
+}
+
 /// Work and allocation are ordered on one stream, so memory may be freed while kernels that use it
 /// are still waiting to run.
 class CudaBackend final : public Backend {
@@ -90,14 +101,17 @@ class CudaBackend final : public Backend {
       fail<MemoryError>("the GPU has no room for {} MiB", bytes >> 20);
     }
     check(status, "allocating");
-    return {memory, [stream = stream_.get()](void* freed) { cudaFreeAsync(freed, stream); }};
+    return {memory, [stream = stream_.get()](void* freed) {
+              const RelaxedCapture relaxed;
+              cudaFreeAsync(freed, stream);
+            }};
   }
 
   std::shared_ptr<void> allocate_pinned(int64_t bytes) override {
     const DeviceScope scope(index_);
     void* memory = nullptr;
     check(cudaHostAlloc(&memory, bytes, cudaHostAllocDefault), "pinning host memory");
-    return {memory, cudaFreeHost};
+    return {memory, Destroyer<cudaFreeHost>()};
   }
   [[nodiscard]] int64_t memory_bytes() const override {
     const DeviceScope scope(index_);
@@ -108,6 +122,7 @@ class CudaBackend final : public Backend {
   }
 
   void upload(void* to, const void* from, int64_t bytes) override {
+    const DeviceScope scope(index_);
     copy(to, from, bytes);
     // Memory that the caller has pinned is read only when the copy's turn comes.
     check(cudaStreamSynchronize(stream_.get()), "uploading");
@@ -122,6 +137,7 @@ class CudaBackend final : public Backend {
     check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream_.get()), "copying");
   }
   void synchronize() override {
+    const DeviceScope scope(index_);
     check(cudaStreamSynchronize(stream_.get()), "running kernels");
     raise_fault(*fault_);
   }
@@ -145,10 +161,17 @@ class CudaBackend final : public Backend {
   Stream stream() override { return stream_.get(); }
   void order(Stream first, Stream then) override {
     const DeviceScope scope(index_);
+    if (would_break_capture(first) || would_break_capture(then)) return wait_for_all_streams();
     order_streams(first, then, make_event(cudaEventDisableTiming));
   }
+  /// cudaDeviceSynchronize would invalidate every capture on the device, in any mode. cudaFree also
+  /// waits for all that is running, and leaves captures alone.
   void wait_for_all_streams() override {
     const DeviceScope scope(index_);
+    void* token = nullptr;
+    if (cudaMalloc(&token, 1) == cudaSuccess) return check(cudaFree(token), "running kernels");
+    // The GPU is full. A broken capture is reported, and memory that is reused too soon is not.
+    cudaGetLastError();
     check(cudaDeviceSynchronize(), "running kernels");
   }
   Fault& fault() override { return *fault_; }

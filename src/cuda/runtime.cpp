@@ -8,13 +8,23 @@
 namespace convoy::detail::cuda {
 namespace {
 
+template <class Function>
+Function* driver_function(const char* name) {
+  return reinterpret_cast<Function*>(dlsym(dlopen("libcuda.so.1", RTLD_LAZY), name));
+}
+
 /// The runtime cannot say: it takes device 0 for current on a thread that has chosen none.
 bool has_current_context() {
-  using GetCurrent = int(void**);
-  static auto* const get_current =
-      reinterpret_cast<GetCurrent*>(dlsym(dlopen("libcuda.so.1", RTLD_LAZY), "cuCtxGetCurrent"));
+  static auto* const get_current = driver_function<int(void**)>("cuCtxGetCurrent");
   void* context = nullptr;
   return get_current && get_current(&context) == 0 && context;
+}
+
+/// The runtime's own function would open device 0 on a thread that has chosen none.
+void exchange_capture_mode(cudaStreamCaptureMode& mode) {
+  static auto* const exchange =
+      driver_function<int(cudaStreamCaptureMode*)>("cuThreadExchangeStreamCaptureMode");
+  if (exchange) exchange(&mode);
 }
 
 }  // namespace
@@ -56,6 +66,10 @@ int resident_blocks(const void* kernel, int threads, size_t shared_bytes) {
         "loading a kernel");
   return on_each * limit(cudaDevAttrMultiProcessorCount);
 }
+
+RelaxedCapture::RelaxedCapture() { exchange_capture_mode(other_); }
+
+RelaxedCapture::~RelaxedCapture() { exchange_capture_mode(other_); }
 
 DeviceScope::DeviceScope(int device) : device_(device), outer_(device) {
   // Going back to a device that nobody chose would open it, and cost its memory for each rank.

@@ -23,15 +23,32 @@ void launch_overlapping(const void* kernel, dim3 blocks, dim3 threads, size_t sh
 /// memory than it has. The kernel may then be launched with that much.
 int resident_blocks(const void* kernel, int threads, size_t shared_bytes);
 
+/// Keeps this thread's calls from breaking a stream capture. By CUDA's default, a thread that
+/// allocates, frees or waits invalidates any other thread's capture, whatever its stream.
+class RelaxedCapture {
+ public:
+  RelaxedCapture();
+  ~RelaxedCapture();
+  RelaxedCapture(const RelaxedCapture&) = delete;
+  RelaxedCapture& operator=(const RelaxedCapture&) = delete;
+
+ private:
+  cudaStreamCaptureMode other_ = cudaStreamCaptureModeRelaxed;
+};
+
 /// Owns a handle that `Destroy` frees.
 template <auto Destroy>
 struct Destroyer {
-  void operator()(auto* handle) const { Destroy(handle); }
+  void operator()(auto* handle) const {
+    const RelaxedCapture relaxed;
+    Destroy(handle);
+  }
 };
 template <class Handle, auto Destroy>
 using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, Destroyer<Destroy>>;
 
-/// Makes a device current, and then gives the caller's own back.
+/// Makes a device current and relaxes capture, and then gives the caller's own settings back.
+/// Every call of CUDA or of its libraries belongs inside one.
 class DeviceScope {
  public:
   explicit DeviceScope(int device);
@@ -40,6 +57,7 @@ class DeviceScope {
   DeviceScope& operator=(const DeviceScope&) = delete;
 
  private:
+  RelaxedCapture relaxed_;
   int device_;
   int outer_;
 };

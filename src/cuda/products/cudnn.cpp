@@ -12,15 +12,19 @@ class Cudnn {
   auto with(const auto& use) {
     const std::scoped_lock lock(mutex_);
     if (!handle_) {
+      idle_stream_ = make_stream();
       cudnnHandle_t handle = nullptr;
       check(cudnnCreate(&handle), "starting");
       handle_.reset(handle);
+      check(cudnnSetStream(handle, idle_stream_.get()), "choosing a stream");
     }
     return use(handle_.get());
   }
 
  private:
   std::mutex mutex_;
+  /// The handle's stream between runs. The default, CUDA's legacy stream, can break a capture.
+  OwnedStream idle_stream_;
   Owned<cudnnHandle_t, cudnnDestroy> handle_;
 };
 
@@ -72,10 +76,12 @@ bool is_acceptable(const Descriptor& configuration, const KernelRequest& request
 
 void execute(cudnnHandle_t handle, const Descriptor& plan, const Descriptor& addresses,
              cudaStream_t stream) {
+  cudaStream_t idle = nullptr;
+  check(cudnnGetStream(handle, &idle), "choosing a stream");
   check(cudnnSetStream(handle, stream), "choosing a stream");
   const cudnnStatus_t status = cudnnBackendExecute(handle, plan.get(), addresses.get());
   // The stream may be a capture's, which is about to be destroyed.
-  check(cudnnSetStream(handle, nullptr), "choosing a stream");
+  check(cudnnSetStream(handle, idle), "choosing a stream");
   check(status, "convolving");
 }
 
