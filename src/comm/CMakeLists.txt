@@ -1,5 +1,5 @@
 # Two plug-ins. The library loads each, from its own folder, only in a job of several ranks.
-convoy_add_plugin(mpi mpi.cpp)
+convoy_add_plugin(mpi lifeline.cpp mpi.cpp)
 target_link_libraries(convoy_mpi_objects PRIVATE MPI::MPI_CXX)
 
 if(CONVOY_BUILDS_CUDA)

@@ -4,9 +4,12 @@
 #include <algorithm>
 #include <array>
 #include <cstdlib>
+#include <map>
 #include <numeric>
 #include <utility>
 
+#include "comm/lifeline.hpp"
+#include "comm/watchdog.hpp"
 #include "graph/errors.hpp"
 #include "graph/transport.hpp"
 
@@ -110,6 +113,52 @@ class MpiSummer final : public Summer {
   std::vector<MPI_Request> requests_;
 };
 
+/// Ends this rank when one on its machine has died. The machine's first rank watches all the
+/// others, and they watch the first.
+class NeighbourWatch {
+ public:
+  NeighbourWatch(MPI_Comm machine, int rank, const std::vector<int>& neighbours) {
+    const Lifeline::Address own = lifeline_.emplace().address();
+    std::vector<Lifeline::Address> addresses(neighbours.size());
+    check_mpi(MPI_Allgather(&own, sizeof(own), MPI_BYTE, addresses.data(), sizeof(own), MPI_BYTE,
+                            machine),
+              "finding this machine's ranks");
+    for (size_t i = 0; i < neighbours.size(); ++i) {
+      if ((i == 0) != (rank == neighbours[0])) watched_.try_emplace(neighbours[i], addresses[i]);
+    }
+    watchdog_.emplace(rank, [this] { return find_loss(); });
+    // A program may finalize MPI, and exit, without destroying its communicators. Finalizing
+    // deletes the attributes of MPI_COMM_SELF first.
+    MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, leave, &key_, nullptr);
+    MPI_Comm_set_attr(MPI_COMM_SELF, key_, this);
+  }
+  ~NeighbourWatch() {
+    if (mpi_says(MPI_Finalized)) return;
+    MPI_Comm_delete_attr(MPI_COMM_SELF, key_);
+    MPI_Comm_free_keyval(&key_);
+  }
+  NeighbourWatch(const NeighbourWatch&) = delete;
+  NeighbourWatch& operator=(const NeighbourWatch&) = delete;
+
+ private:
+  static int leave(MPI_Comm, int, void* self, void*) {
+    static_cast<NeighbourWatch*>(self)->lifeline_.reset();
+    return MPI_SUCCESS;
+  }
+
+  [[nodiscard]] std::optional<std::string> find_loss() const {
+    for (const auto& [rank, end] : watched_) {
+      if (end.has_died()) return fmt::format("rank {} has died", rank);
+    }
+    return std::nullopt;
+  }
+
+  std::optional<Lifeline> lifeline_;
+  std::map<int, LifelineEnd> watched_;
+  std::optional<Watchdog> watchdog_;
+  int key_ = MPI_KEYVAL_INVALID;
+};
+
 class MpiTransport final : public Transport {
  public:
   explicit MpiTransport(MPI_Comm ranks) : ranks_(ranks), summer_(ranks) {
@@ -124,6 +173,7 @@ class MpiTransport final : public Transport {
     neighbours_.resize(count);
     check_mpi(MPI_Allgather(&rank_, 1, MPI_INT, neighbours_.data(), 1, MPI_INT, machine),
               "finding this machine's ranks");
+    if (count > 1) watch_.emplace(machine, rank_, neighbours_);
     MPI_Comm_free(&machine);
   }
 
@@ -157,6 +207,7 @@ class MpiTransport final : public Transport {
   int rank_ = 0;
   int size_ = 1;
   std::vector<int> neighbours_;
+  std::optional<NeighbourWatch> watch_;
 };
 
 }  // namespace

@@ -3,6 +3,7 @@
 
 #include <exception>
 
+#include "comm/watchdog.hpp"
 #include "cuda/runtime.hpp"
 #include "graph/errors.hpp"
 #include "graph/transport.hpp"
@@ -16,9 +17,19 @@ void check_nccl(ncclResult_t status, const char* doing) {
        ncclGetLastError(nullptr));
 }
 
+/// A sum that has been started reports a failure in no other way, and never ends.
+std::optional<std::string> asynchronous_error(ncclComm_t ranks) {
+  ncclResult_t status = ncclSuccess;
+  if (const ncclResult_t asked = ncclCommGetAsyncError(ranks, &status); asked != ncclSuccess)
+    status = asked;
+  if (status == ncclSuccess || status == ncclInProgress) return std::nullopt;
+  return fmt::format("NCCL has lost touch with another rank: {} ({})", ncclGetErrorString(status),
+                     ncclGetLastError(nullptr));
+}
+
 /// An orderly end waits for the other ranks, which a failure may have left elsewhere.
 void close_communicator(ncclComm_t ranks) {
-  if (std::uncaught_exceptions() > 0) {
+  if (std::uncaught_exceptions() > 0 || asynchronous_error(ranks)) {
     ncclCommAbort(ranks);
   } else {
     ncclCommDestroy(ranks);
@@ -43,6 +54,7 @@ class NcclSummer final : public Summer {
     check_nccl(ncclCommInitRank(&ranks, transport.size(), id, transport.rank()),
                "joining the ranks, each of which needs a GPU of its own");
     ranks_.reset(ranks);
+    watchdog_.emplace(transport.rank(), [ranks] { return asynchronous_error(ranks); });
   }
 
   void start(void* values, int64_t count, DType dtype, bool, Stream stream) override {
@@ -69,6 +81,8 @@ class NcclSummer final : public Summer {
   OwnedEvent ready_;
   std::map<void*, OwnedEvent> pending_;
   Owned<ncclComm_t, close_communicator> ranks_;
+  /// After the communicator, so that it stops asking before that is destroyed.
+  std::optional<Watchdog> watchdog_;
 };
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import signal
 import time
@@ -182,6 +183,41 @@ def test_killing_a_rank_ends_the_job(mpirun, data, tmp_path):
         finally:
             job.terminate()
     assert job.returncode != 0
+    assert not (tmp_path / "m").exists()
+
+
+@pytest.mark.parametrize("victim", [0, 2])
+def test_ranks_end_when_one_dies_unseen_by_the_launcher(convoy, data, victim, device, tmp_path):
+    # The launcher sees only this script, which outlives its rank.
+    script = tmp_path / "rank"
+    script.write_text(f"""#!/bin/sh
+        "{convoy.program}" "$@" 2>"{tmp_path}/$NCCL_HOSTID.said" &
+        echo $! >"{tmp_path}/$NCCL_HOSTID.pid"
+        wait $!
+        echo $? >"{tmp_path}/$NCCL_HOSTID.status"
+        exec sleep 100
+    """)
+    script.chmod(0o755)
+
+    def wait_for(name):
+        deadline = time.monotonic() + 60
+        while not (tmp_path / name).exists() or not (tmp_path / name).read_text():
+            assert job.poll() is None
+            assert time.monotonic() < deadline
+            time.sleep(0.1)
+        return (tmp_path / name).read_text()
+
+    flags = (data, "-o", tmp_path / "m", "--steps", 10**8, "--device", device)
+    with Launcher(script).start(*[(*flags, "--log", tmp_path / "log")] * 3) as job:
+        try:
+            wait_for("log")
+            os.kill(int(wait_for(f"{victim}.pid")), signal.SIGKILL)
+            for rank in {0, 1, 2} - {victim}:
+                assert wait_for(f"{rank}.status") == "1\n"
+                said = wait_for(f"{rank}.said")
+                assert re.search(rf"convoy: rank {rank}: (rank . has died|NCCL has lost)", said)
+        finally:
+            job.terminate()
     assert not (tmp_path / "m").exists()
 
 

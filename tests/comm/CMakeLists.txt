@@ -5,7 +5,7 @@ target_link_libraries(convoy_rank_tests PRIVATE convoy_exposed GTest::gmock MPI:
 
 function(convoy_add_rank_test name ranks filter)
   add_test(NAME ${name} COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} ${ranks}
-           $<TARGET_FILE:convoy_rank_tests> --gtest_brief=1 --gtest_filter=${filter})
+           $<TARGET_FILE:convoy_rank_tests> --gtest_brief=1 --gtest_filter=${filter} ${ARGN})
   # Open MPI would refuse root, and more ranks than cores. It also leaks, from plug-ins that are
   # gone by the time that a suppression could name them.
   set(environment OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
@@ -17,3 +17,5 @@ endfunction()
 
 convoy_add_rank_test(cpu_ranks 4 -*cuda*)
 convoy_add_rank_test(gpu_ranks 3 *cuda*)
+convoy_add_rank_test(gpu_cut_link 2 CutLink* --gtest_also_run_disabled_tests)
+set_tests_properties(gpu_cut_link PROPERTIES PASS_REGULAR_EXPRESSION "NCCL has lost touch")
