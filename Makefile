@@ -47,13 +47,16 @@ packages: all
 	@$(install) dpkg-dev file
 	cpack --config build/CPackConfig.cmake
 
-# auditwheel copies in every library that the wheel needs, but NVIDIA's.
+# auditwheel copies in every library that the wheel needs, but NVIDIA's and libjbig, which is under
+# the GPL. Only on a system without apt does libtiff still ask for that.
 wheel: .venv/dev .venv/wheel
-	@$(install) $(BUILD_PACKAGES) python3-dev
+	@$(install) $(BUILD_PACKAGES) python3-dev dpkg-dev
+	scripts/build-libtiff build-wheel/tiff
 	rm -rf build-wheel/plain
 	$(cached) $(venv)/pip wheel --disable-pip-version-check --no-build-isolation --no-deps --wheel-dir build-wheel/plain \
 	  --config-settings cmake.define.CONVOY_CUDA=$(CUDA) --config-settings cmake.define.CONVOY_WERROR=$(WERROR) .
-	PATH="$(CURDIR)/$(venv):$$PATH" auditwheel repair --exclude 'libcublas*' --exclude 'libcudnn*' \
+	PATH="$(CURDIR)/$(venv):$$PATH" AUDITWHEEL_LD_LIBRARY_PATH="$(CURDIR)/build-wheel/tiff/lib" \
+	  auditwheel repair --exclude 'libcublas*' --exclude 'libcudnn*' --exclude 'libjbig*' \
 	  --wheel-dir dist build-wheel/plain/*.whl
 
 configure-tests: .venv/dev

@@ -2,15 +2,40 @@
 the last commit."""
 
 import json
+import re
 import sys
 import textwrap
 
+import numpy as np
 import pytest
 from doc_examples import ROOT, examples
 from picture_files import write_classes
+from PIL import Image
 from programs import run
+from runpaths import assert_none_loads_from_the_working_folder
 
 ALONE = {"PYTHONPATH": None, "CMAKE_PREFIX_PATH": None}
+
+# What the wheel may hold a copy of. Read a library's licence before adding it.
+LICENCES = {
+    "libdeflate": "MIT",
+    "libdnnl": "Apache-2.0",
+    "libfmt": "MIT",
+    "libgomp": "GPL-3.0 with the GCC Runtime Library Exception",
+    "libjpeg": "IJG and BSD-3-Clause",
+    "libLerc": "Apache-2.0",
+    "liblzma": "public domain or 0BSD",
+    "libOpenCL": "BSD-2-Clause",
+    "libpng16": "libpng",
+    "libsharpyuv": "BSD-3-Clause",
+    "libtiff": "libtiff",
+    "libtomlplusplus": "MIT",
+    "libutf8proc": "MIT and Unicode",
+    "libwebp": "BSD-3-Clause",
+    "libwebpdemux": "BSD-3-Clause",
+    "libwebpmux": "BSD-3-Clause",
+    "libzstd": "BSD-3-Clause, the first of two that it offers",
+}
 
 TRAIN_AND_PREDICT = """
 import sys, convoy
@@ -43,20 +68,54 @@ def check_python_package(requirement, pictures, folder):
     )
     assert json.loads(printed)["score"] == pytest.approx(float(score), abs=1e-6)
     (package,) = folder.glob("venv/lib/*/site-packages/convoy")
+    assert_none_loads_from_the_working_folder(*package.parent.glob("convoy*"))
     return package
 
 
-def test_the_wheel_needs_no_system_packages(pictures, tmp_path):
+@pytest.fixture(scope="module")
+def wheel_folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("wheel")
+
+
+@pytest.fixture(scope="module")
+def package(pictures, wheel_folder):
+    """The installed wheel. It has trained the model `m` in its folder."""
     (wheel,) = (ROOT / "dist").glob("*.whl")
-    package = check_python_package(wheel, pictures, tmp_path)
+    return check_python_package(wheel, pictures, wheel_folder)
+
+
+def test_the_wheel_needs_no_system_packages(package, wheel_folder):
     assert (package / "py.typed").exists()
     assert (package / "_core/ops.pyi").exists()
     lines = run("ldd", *package.glob("_core.*.so")).splitlines()
     outside = {
-        line.split(".so")[0].strip() for line in lines if "=>" in line and str(tmp_path) not in line
+        line.split(".so")[0].strip()
+        for line in lines
+        if "=>" in line and str(wheel_folder) not in line
     }
     # Those that every manylinux system has.
     assert outside <= {"libc", "libm", "libmvec", "libgcc_s", "libstdc++", "libz"}
+
+
+def test_the_wheel_bundles_only_libraries_of_known_licences(package):
+    bundled = {re.split("[-.]", path.name)[0] for path in package.parent.glob("convoy_nn.libs/*")}
+    assert "libtiff" in bundled
+    assert bundled <= LICENCES.keys()
+
+
+@pytest.mark.parametrize(
+    "compression", ["tiff_lzw", "tiff_adobe_deflate", "packbits", "lzma", "zstd", "jpeg", "group4"]
+)
+def test_the_wheel_reads_compressed_tiff(package, wheel_folder, pictures, compression, tmp_path):
+    picture = Image.open(pictures / "top/0.png").convert("1" if compression == "group4" else "L")
+    picture.save(tmp_path / "a.tif", compression=compression)
+    Image.open(tmp_path / "a.tif").save(tmp_path / "a.png")
+    command = (wheel_folder / "venv/bin/convoy", "predict", wheel_folder / "m", "--json")
+    answers = [
+        json.loads(run(*command, tmp_path / name, "--device", "cpu", **ALONE))["probabilities"]
+        for name in ("a.tif", "a.png")
+    ]
+    np.testing.assert_allclose(*answers, rtol=1e-3)
 
 
 def test_pip_builds_from_git(pictures, tmp_path):
@@ -90,6 +149,9 @@ def test_the_debian_package_trains_the_demo(build, fashion_mnist, tmp_path):
     needs = run("dpkg-deb", "--field", package, "Depends")
     assert "libpng" in needs
     assert "mpi" not in needs
+    for each in build.glob("packages/*.deb"):
+        run("dpkg-deb", "--extract", each, tmp_path / "all")
+    assert_none_loads_from_the_working_folder(tmp_path / "all")
     run("dpkg-deb", "--extract", package, tmp_path)
     arguments = (
         "train",
@@ -106,6 +168,7 @@ def test_the_debian_package_trains_the_demo(build, fashion_mnist, tmp_path):
 def test_the_archive_runs_where_it_is_unpacked(build, model, tmp_path):
     run("tar", "xf", *build.glob("packages/convoy-*.tar.gz"), "--strip-components=1", cwd=tmp_path)
     assert "classify" in run(tmp_path / "bin/convoy", "info", model)
+    assert_none_loads_from_the_working_folder(tmp_path)
 
 
 def test_a_mix_project_trains_saves_and_retrains(build, fashion_mnist, tmp_path):
@@ -126,5 +189,6 @@ def test_a_mix_project_trains_saves_and_retrains(build, fashion_mnist, tmp_path)
         float(line[16:-1]) for line in printed.splitlines() if line.startswith("accuracy rate")
     ]
     print(rates)
+    assert_none_loads_from_the_working_folder(tmp_path / "_build/dev")
     assert len(rates) == 4
     assert rates[-1] >= 88
