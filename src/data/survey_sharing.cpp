@@ -1,9 +1,12 @@
 #include "data/survey_sharing.hpp"
 
+#include <atomic>
+
 #include <nlohmann/json.hpp>
 
 #include "data/checksum.hpp"
 #include "data/files.hpp"
+#include "data/parallel.hpp"
 #include "graph/errors.hpp"
 
 namespace convoy::detail {
@@ -12,23 +15,17 @@ namespace {
 using Json = nlohmann::json;
 
 std::string describe_files(const PictureSet& pictures) {
-  uint32_t checksum = 0;
-  std::vector<uintmax_t> sizes(pictures.count());
-  int64_t bytes = 0;
-  for (int64_t i = 0; i < pictures.count(); ++i) {
+  std::vector<uint32_t> checksums(pictures.count());
+  std::atomic<size_t> bytes = 0;
+  for_each_in_parallel(pictures.count(), [&](int64_t i) {
     const Path file = pictures.name(i);
-    std::error_code missing;
-    sizes[i] = std::filesystem::file_size(file, missing);
-    if (missing) sizes[i] = 0;
-    bytes += static_cast<int64_t>(sizes[i]);
-    checksum = extend_checksum(checksum, file.filename().native());
-  }
-  checksum = extend_checksum(checksum, sizes);
-  constexpr int64_t quick_bytes = 64 << 20;
-  for (int64_t i = 0; i < pictures.count(); i += bytes / quick_bytes + 1)
-    checksum = extend_checksum(checksum, first_bytes(pictures.name(i), sizes[i]));
+    const std::string contents = first_bytes(file, SIZE_MAX);
+    bytes += contents.size();
+    checksums[i] = extend_checksum(extend_checksum(0, file.filename().native()), contents);
+  });
   return fmt::format("{} of {} bytes, with the checksum {:08x}\n",
-                     counted(pictures.count(), "file"), bytes, checksum);
+                     counted(pictures.count(), "file"), bytes.load(),
+                     extend_checksum(0, checksums));
 }
 
 Json facts_to_json(const std::vector<PictureFacts>& facts, Share own) {

@@ -11,7 +11,7 @@ namespace convoy::detail {
 /// The reason for each sample that cannot be read, by its index.
 using Unreadable = std::map<int64_t, std::string>;
 
-/// Compares the files' names and sizes, and the bytes of as many as are quick to read.
+/// Compares the files' names and bytes.
 void require_same_files(const Samples& samples, const Communicator& ranks);
 
 /// Adds what the other ranks have found in their shares.

@@ -140,18 +140,22 @@ Tensor surroundings_of(const Tensor& pictures, const std::vector<int64_t>& place
 
 /// `classes` has one for each pixel of the thumbnails.
 bool mirroring_confuses(const Tensor& pictures, const std::vector<uint8_t>& classes) {
-  std::map<uint8_t, std::vector<int64_t>> members;
+  // By brightness too, or the small part of a background that looks like an object would be missed.
+  const std::span<float> levels = levels_of<float>(pictures);
+  std::map<std::pair<uint8_t, bool>, std::vector<int64_t>> strata;
   for (int64_t place = 0; place < std::ssize(classes); ++place) {
-    if (classes[place] < MaskFormat::unknown_class) members[classes[place]].push_back(place);
+    const bool stands_out = std::abs(levels[place * pictures.dim(1)]) > 1.5;
+    if (classes[place] < MaskFormat::unknown_class)
+      strata[{classes[place], stands_out}].push_back(place);
   }
-  if (members.size() < 2) return false;
-  const size_t each = std::clamp<size_t>(1536 / members.size(), 12, 384);
+  if (strata.empty()) return false;
+  const size_t each = std::clamp<size_t>(1536 / strata.size(), 6, 384);
   ProbeSamples samples;
   std::vector<int64_t> places;
-  for (const auto& [label, all] : members) {
+  for (const auto& [stratum, all] : strata) {
     for (size_t k = 0; k < std::min(each, all.size()); ++k) {
-      places.push_back(all[permuted(k, std::ssize(all), Draws{}.words(label))]);
-      samples.classes.push_back(label);
+      places.push_back(all[permuted(k, std::ssize(all), Draws{}.words(stratum.first))]);
+      samples.classes.push_back(stratum.first);
       samples.sources.push_back(Spot(places.back()).picture);
     }
   }

@@ -126,7 +126,7 @@ def test_masks_are_mirrored_where_that_keeps_their_meaning(convoy, name, tmp_pat
 CLASSES = {  # from the class and two numbers of 12 to 19, and what would spoil them
     "directions": (lambda k, a, b: arrow(a, b)[:, :: 1 - 2 * k], {"flip"}),
     "sizes": (lambda k, a, b: np.hypot(X - a, Y - b) < 6 + 1.5 * k, {"crop"}),
-    "places": (lambda k, a, b: abs(X - 15.5) < 4 if k else abs(X - 16.5) < 4, {"shift", "crop"}),
+    "places": (lambda k, a, b: abs(X - 15 - 2 * k) < 2, {"shift", "crop"}),
     "stripes": (lambda k, a, b: ([X, Y][k] + a) % 16 < 8, set()),
 }
 
