@@ -1,9 +1,11 @@
 #include "model/foreign_onnx.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <limits>
 #include <numeric>
+#include <set>
 
 #include "convoy/ops.hpp"
 #include "graph/errors.hpp"
@@ -89,14 +91,20 @@ void skip_last_rounding(onnx::File& file) {
   }
 }
 
-/// Such a node normalizes by its batch, and a model's answers use the running statistics.
+/// Such a node normalizes by its batch, and a model's answers use the running statistics. One that
+/// standardizes a weight is computed as it stands.
 void refuse_batch_norm_in_training(const onnx::File& file) {
+  std::set<std::string_view> weights;
+  for (const auto& entry : file.initializers) weights.insert(entry.first);
   for (const onnx::Node& node : file.nodes) {
+    const bool has_weight = !node.inputs.empty() && weights.contains(node.inputs.front());
+    if (node.op == "Constant" || (has_weight && (node.op == "Identity" || node.op == "Reshape")))
+      weights.insert(node.outputs.begin(), node.outputs.end());
     if (node.op != "BatchNormalization") continue;
     const auto mode = node.attributes.find("training_mode");
     const auto* trains =
         mode == node.attributes.end() ? nullptr : std::get_if<int64_t>(&mode->second);
-    if (trains ? *trains != 0 : node.outputs.size() > 1) {
+    if (trains ? *trains != 0 && !has_weight : node.outputs.size() > 1) {
       fail("{} is in training mode; export the network in evaluation mode",
            onnx::importing::node_label(node));
     }
@@ -145,8 +153,10 @@ ResultKind kind_of_result(const Model& model, const std::string& name, Device de
     return lower.find(word) != std::string::npos;
   };
   if (says("logit")) return kind == ResultKind::numbers ? ResultKind::logits : kind;
-  const bool is_embedding = says("embedding") || says("feature");
-  return is_embedding && kind == ResultKind::logits ? ResultKind::numbers : kind;
+  constexpr std::array no_classes{"embed", "feat",  "descriptor", "latent",  "regress",
+                                  "box",   "coord", "landmark",   "keypoint"};
+  const bool has_no_classes = std::ranges::any_of(no_classes, says);
+  return has_no_classes && kind == ResultKind::logits ? ResultKind::numbers : kind;
 }
 
 /// What is not plainly the scores of classes is given as it is, by a task that has no classes.

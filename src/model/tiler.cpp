@@ -57,7 +57,7 @@ bool Tiler::takes(const Tensor& picture, Size2 size) const try {
   const TensorType type{picture.dtype(), {1, picture.dim(1), size[0], size[1]}};
   return size_of(map_(trace.add_argument(type, device_))) ==
          Region{.size = size}.scaled(scale_).size;
-} catch (const ShapeError&) {
+} catch (const Error&) {
   return false;
 }
 

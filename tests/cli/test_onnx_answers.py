@@ -175,7 +175,8 @@ def test_names_settle_what_operators_leave_open(convoy, tmp_path):
         return convoy.result("info", saved(model, tmp_path))["task"]
 
     assert task_of(f"{ROWS} y = Relu (a)", "logits") == "classify"
-    assert task_of(f"{ROWS} y = Identity (a)", "embedding") == "regress"
+    for name in ("embedding", "image_embeds", "landmarks"):
+        assert task_of(f"{ROWS} y = Identity (a)", name) == "regress"
     rectified = "c = Conv (maps, ka)  r = Relu (c)  g = GlobalAveragePool (r)  y = Flatten (g)"
     assert task_of(f'{MAPS} ["/classifier/classifier.1/Conv"] {rectified}') == "classify"
     assert task_of(f'{MAPS} ["/features/features.9/Conv"] {rectified}') == "regress"
@@ -261,6 +262,17 @@ def test_a_picture_that_the_network_takes_is_not_padded(painted, name, tmp_path)
         r = Softmax <axis=1> (a)  y = Resize <mode="linear"> (r, "", "", size)"""
     model, pictures = model_of(body, "N,3,H,W"), [save(blocks(0, 21, 30), tmp_path / "in.png")]
     assert_masks(painted(model, pictures), alone(model, pictures))
+
+
+def test_a_standardized_weight_uses_its_own_statistics(predicted, pictures):
+    body = f"""w = Reshape (filters, flat)
+        s, m, v = BatchNormalization <training_mode=1> (w, gains, zeros, zeros, ones)
+        even = Reshape (s, square)  {ROWS.replace("filters", "even")}  y = Identity (a)"""
+    shapes = {"flat": [1, 8, -1], "square": [8, 3, 3, 3]}
+    vectors = {"gains": np.full(8, 0.2, np.float32), "zeros": np.zeros(8, np.float32)}
+    model = make_model(body, "N,3,12,12", **CONSTANTS, **shapes, **vectors)
+    expected = softmax(alone(model, pictures))
+    assert predicted(model, "probabilities") == pytest.approx(expected, abs=1e-5)
 
 
 def test_bytes_are_computed_as_bytes(predicted, pictures):

@@ -12,12 +12,13 @@ namespace {
 
 /// Also gives the running statistics after this batch, which ONNX updates by the biased variance.
 Values normalize_by_batch(const Step& step, double epsilon, double kept) {
-  const Tensor x = step.floats();
+  const Tensor x = step.weight(0);
   Axes axes = axes_from(1, x.rank());
   axes.front() = 0;
   const Tensor average = mean(x, axes);
   const Tensor variance = mean(square(x - along_channels("batch_norm", average, x)), axes);
-  return {batch_norm_apply(x, average, sqrt(variance + epsilon), step.tensor(1), step.tensor(2)),
+  const Tensor scale = step.weight(1);
+  return {batch_norm_apply(x, average, sqrt(variance + epsilon), scale, step.weight(2)),
           step.tensor(3) * kept + average * (1 - kept),
           step.tensor(4) * kept + variance * (1 - kept)};
 }
@@ -29,7 +30,8 @@ Values translate_batch_norm(const Step& step) {
   if (!step.flag("spatial", true)) fail("spatial=0 is not supported");
   const double epsilon = step.number("epsilon", 1e-5);
   const double kept = step.number("momentum", 0.9);
-  if (step.flag("training_mode") && !step.target.network)
+  // Weight standardization, as in NFNet, is a batch norm of a weight and has no other mode.
+  if (step.flag("training_mode") && (!step.target.network || step.input().is_constant()))
     return normalize_by_batch(step, epsilon, kept);
   // In a list, so that the state is made in this order.
   const std::array state{step.weight(1), step.weight(2), step.buffer(3), step.buffer(4)};
