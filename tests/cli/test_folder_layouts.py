@@ -19,12 +19,53 @@ def other(i):
     return photo(100 + i)
 
 
+def third(i):
+    return photo(200 + i)
+
+
 def mask(i):
     return np.uint8(blocks(i)[..., 0] > 128)
 
 
 def small(i):
     return photo(i)[::2, ::2]
+
+
+def matte(i):
+    """A soft mask of the disc."""
+    y, x = np.mgrid[:32, :32]
+    return np.uint8(
+        np.clip(7.5 - np.hypot(y - 8.1 - 5 * (i % 4), x - 8.3 - 15 * (i // 4)), 0, 3) * 85
+    )
+
+
+def drawing(i):
+    return 255 * mask(50 + i)
+
+
+def disc(i, level):
+    """Noise, with a disc whose place depends on i."""
+    y, x = np.mgrid[:32, :32]
+    is_inside = np.hypot(y - 8 - 5 * (i % 4), x - 8 - 15 * (i // 4)) < 6
+    grain = np.random.default_rng([i, level]).integers(0, 25, (32, 32, 3), np.uint8)
+    return grain + np.uint8(np.where(is_inside, level, 100))[..., None]
+
+
+def heat(i):
+    """The same disc, under a slope of levels that the first picture lacks."""
+    slope = np.linspace(0, 100, 32, dtype=np.uint8)[:: 1 - 2 * (i % 2), None, None]
+    return disc(i, 50) + slope
+
+
+def under_a_lamp(channel):
+    """One scene, in which only the light changes."""
+
+    def make(i):
+        pixels = photo(100 * channel + i) // 16
+        pixels[8:24, 8:24, channel] += np.uint8(40 + 25 * (i * (3 + 2 * channel) % COUNT))
+        return pixels
+
+    return make
 
 
 def text(contents):
@@ -50,10 +91,14 @@ def write(root, files):
 
 TWO = {"a/x{i}.png": photo, "b/y{i}.png": other}
 BOXES = json.dumps({"images": [{"file_name": "x1.png"}], "annotations": [{"bbox": [1, 2, 3, 4]}]})
+NAMES = [f"{letter}{i}.png" for letter in "xy" for i in range(COUNT)]
+SAME_LABELS = json.dumps({"annotations": [{"class": int(n > "y"), "file": n} for n in NAMES]})
+PARTS = json.dumps({"train": NAMES[2:], "val": NAMES[:2]})
 DOUBTFUL = {
     "roles": ({"image/{i}.png": photo, "label/{i}.png": other}, "label/0.png seems to be the"),
     "roles without pairs": ({"rgb/a{i}.png": photo, "gt/{code}.png": other}, "named like the"),
     "plain masks": ({"eyes/{i}_left.png": photo, "veins/v{i}.png": mask}, "v0.png seems to be"),
+    "soft masks": ({"a/{i}.png": lambda i: disc(i, 200), "b/{i}.png": matte}, "b/0.png seems"),
     "masks as JPEG": ({"a/{i}.jpg": photo, "b/{i}.jpg": lambda i: 255 * mask(i)}, "b/0.jpg seems"),
     "masks by suffix": ({**TWO, "a/x{i}_mask.png": mask}, "x0_mask.png seems to be"),
     "masks by addition": ({**TWO, "a/x{i}_L.png": mask}, "x0_L.png seems to be"),
@@ -67,7 +112,15 @@ DOUBTFUL = {
     "copies inside": ({**TWO, "a/big/{i}.png": photo, "a/little/{i}.png": small}, "hold pairs"),
     "the same files": ({"{code}/before.png": photo, "{code}/after.png": other}, "one sample each"),
     "no class's name": ({"images/{code}.png": photo, "extra/{i}.png": other}, "of any class"),
-    "rare names": ({"day/{code}.png": photo, "heat/{code}.png": other}, "seem to hold pairs"),
+    "rare names": (
+        {"day/{code}.png": lambda i: disc(i, 200), "heat/{code}.png": heat},
+        "seem to hold pairs",
+    ),
+    "many pictures in no class": ({**TWO, "z{i}.png": third}, "in no class"),
+    "other answers in JSON": (
+        {**TWO, "ages.json": text(json.dumps({f"x{i}.png": 20.5 + i for i in range(COUNT)}))},
+        "ages.json lists the pictures with answers",
+    ),
     "parts": ({"train2017/{i}.png": photo, "val2017/{i}.png": other}, "named like parts"),
     "inner parts": ({**TWO, "a/train/{i}.png": photo, "a/test/{i}.png": other}, "inside a class"),
     "divisions": ({"fold1/{i}.png": photo, "fold2/{i}.png": other}, "only to divide"),
@@ -78,7 +131,7 @@ DOUBTFUL = {
         {**TWO, "sick.csv": rows(lambda i: f"x{i},{i % 2}", "id,sick\n")},
         "sick.csv lists the pictures with answers",
     ),
-    "a table of its own": ({**TWO, "iris.csv": text("1.5,2\n" * 50)}, "iris.csv may be the data"),
+    "a table of its own": ({**TWO, "iris.csv": text("1.5,2\n" * 150)}, "iris.csv may be the data"),
 }
 CLEAN = {
     "numbered alike": {"a/IMG_10{i}.jpg": photo, "b/IMG_10{i}.jpg": other},
@@ -88,6 +141,27 @@ CLEAN = {
     "parts of a page": {"image/{i}.png": photo, "table/{i}.png": other, "text/1.png": other},
     "numbered classes": {"class_1/{i}.png": photo, "class_2/{i}.png": other},
     "drawings": {"a/{i}.png": mask, "b/{i}.png": lambda i: mask(50 + i)},
+    "photographs and drawings": {
+        "a/{i}.png": lambda i: np.random.default_rng(i).integers(0, 256, (32, 32, 3), np.uint8),
+        "b/{i}.png": drawing,
+    },
+    "one scene": {"red/{i}.png": under_a_lamp(0), "green/{i}.png": under_a_lamp(1)},
+    "the same names by chance": {"a/{code}.png": photo, "b/{code}.png": other},
+    "people and cars": {"ann/{i}.png": photo, "bob/{i}.png": other, "ford_gt/{i}.png": third},
+    "places": {**TWO, "c/z.png": photo, "train/1.png": other, "gallery/g{i}.png": third},
+    "a few views": {f"{who}/{view}.png": photo for who in "abc" for view in ("front", "side")},
+    "credits": {**TWO, "LICENSE.txt": rows(lambda i: f"a/x{i}.png CC-BY by {'AB'[i % 2]}")},
+    "checksums": {**TWO, "sums.txt": rows(lambda i: f"f{i}e0 a/x{i}.png")},
+    "sizes": {**TWO, "all.csv": rows(lambda i: f"x{i},{32 + i % 2},32", "name,width,height\n")},
+    "the classes' numbers": {
+        "a/{i}.png": photo,
+        "b/1{i}.png": other,
+        "labels.txt": text("0 a\n1 b\n"),
+    },
+    "the same labels in JSON": {**TWO, "annotations.json": text(SAME_LABELS)},
+    "parts in JSON": {**TWO, "parts.json": text(PARTS)},
+    "captions in JSON": {**TWO, "a/x{i}.json": text('{"caption": "# objects and shapes"}')},
+    "statistics": {**TWO, "mean.npz": text("PK")},
     "augmented": {**TWO, "a/x{i}_flip.png": lambda i: photo(i)[:, ::-1]},
     "captions": {**TWO, "a/x{i}.txt": text("# boxes on a shelf"), "b/y{i}.xmp": text("<regions>")},
     "the same labels": {**TWO, "all.csv": rows(lambda i: f"x{i}.png,0,{i}\ny{i}.png,1,{i}")},
@@ -119,21 +193,21 @@ def test_classes_that_resemble_other_layouts_raise_no_doubt(convoy, files, tmp_p
     assert (found["layout"], found["warnings"]) == ("class folders", [])
 
 
-def test_a_task_without_labels_takes_every_picture_but_no_masks(convoy, tmp_path):
-    data = write(tmp_path / "data", {**TWO, "a/x{i}.txt": text("1 2 3 4"), "cover.png": photo})
+def test_a_task_without_labels_takes_any_folders_but_no_masks(convoy, tmp_path):
+    data = write(tmp_path / "data", {**TWO, "a/x{i}.txt": text("1 2 3 4")})
     flags = ("-o", tmp_path / "m", "--noise", 5, *BRIEF)
     convoy.text("train", data, *flags)
-    assert convoy.result("eval", tmp_path / "m", data, "--split", "all")["samples"] == 2 * COUNT + 1
+    assert convoy.result("eval", tmp_path / "m", data, "--split", "all")["samples"] == 2 * COUNT
     write(data, {"a/x{i}_mask.png": mask})
     assert "x0_mask.png seems" in convoy.refusal("train", data, *flags, "--overwrite")
 
 
-def test_a_picture_in_no_class_is_not_dropped_unasked(convoy, tmp_path):
-    data = write(tmp_path / "data", {**TWO, "cover.png": photo})
-    flags = ("train", data, "-o", tmp_path / "m", *BRIEF)
-    assert "cover.png lies in no class folder" in convoy.refusal(*flags, status=2)
-    assert "cover.png: it lies in no class" in convoy.refusal(*flags, "--task", "classify")
-    assert convoy.result(*flags, "--skip-bad")["skipped"] == 1
+@pytest.mark.parametrize("name", ["cover.png", "demo.gif"])
+def test_a_picture_beside_the_classes_is_left_out(convoy, name, tmp_path):
+    data = write(tmp_path / "data", {**TWO, name: photo})
+    done = convoy.run("train", data, "-o", tmp_path / "m", *BRIEF)
+    assert done.returncode == 0
+    assert name in done.stderr
 
 
 def write_masks(root, make):
@@ -158,8 +232,14 @@ def numbered_squares(i):
     return np.kron(squares.reshape(4, 4), np.pad(np.ones((6, 6), np.uint8), 1))
 
 
-def test_masks_that_number_objects_are_refused(convoy, tmp_path):
-    data = write_masks(tmp_path / "data", numbered_squares)
+def squares_numbered_throughout(i):
+    squares = numbered_squares(1)
+    return np.where(squares > 0, squares + 3 * i, 0).astype(np.uint8)
+
+
+@pytest.mark.parametrize("make", [numbered_squares, squares_numbered_throughout])
+def test_masks_that_number_objects_are_refused(convoy, make, tmp_path):
+    data = write_masks(tmp_path / "data", make)
     flags = ("train", data, "-o", tmp_path / "m", *BRIEF)
     assert "number their objects" in convoy.refusal(*flags, status=2)
     assert "number their objects" in convoy.text("info", data)

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bitset>
 #include <set>
 #include <span>
 #include <utility>
@@ -41,6 +42,7 @@ struct Foreground {
   int64_t highest = 0;
   /// Those whose pixels are all connected.
   int64_t in_one_piece = 0;
+  std::bitset<MaskFormat::unknown_class> present = {};
 };
 
 Foreground foreground_of(const Tensor& mask) {
@@ -56,13 +58,14 @@ Foreground foreground_of(const Tensor& mask) {
     if (regions.at(label) == 0) continue;
     ++foreground.classes;
     foreground.highest = label;
+    foreground.present.set(label);
     if (regions.at(label) == 1) ++foreground.in_one_piece;
   }
   return foreground;
 }
 
 /// An instance is one region. Each mask counts its own from 1, without gaps, to a number that
-/// varies; or it has more of them than a picture has classes.
+/// varies; or it has more of them than a picture has classes; or no two masks share a number.
 bool number_instances(const MaskFormat& format, const PictureSet& masks) {
   constexpr int64_t enough_masks = 32;
   if (std::ssize(format.values) <= few_objects) return false;
@@ -73,13 +76,19 @@ bool number_instances(const MaskFormat& format, const PictureSet& masks) {
   std::set<int64_t> counts;
   int64_t classes = 0, in_one_piece = 0;
   bool has_gaps = false;
+  decltype(Foreground::present) seen;
   for (const Foreground& mask : found) {
     if (mask.classes > 0) counts.insert(mask.classes);
     classes += mask.classes;
+    seen |= mask.present;
     in_one_piece += mask.in_one_piece;
     has_gaps = has_gaps || mask.highest > mask.classes;
   }
   if (counts.empty() || 3 * in_one_piece < 2 * classes) return false;
+  if (classes > 2 * few_objects && found.size() >= few_objects &&
+      std::cmp_equal(seen.count(), classes)) {
+    return true;
+  }
   const int64_t most = *counts.rbegin();
   return most > many_objects || (!has_gaps && most >= few_objects && counts.size() >= 3);
 }

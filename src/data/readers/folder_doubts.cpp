@@ -40,6 +40,12 @@ bool are_named_as_a_pair(const NameWords& inputs, const NameWords& targets) {
          without_roles(inputs) == without_roles(targets);
 }
 
+/// "gt", or "lungs_gt" beside "lungs"; but not "ford_gt" beside "ford_focus".
+bool is_named_for_annotations(const NameWords& inputs, const NameWords& targets) {
+  const NameWords rest = without_roles(targets);
+  return has_kind(targets, WordKind::annotation) && (rest.empty() || rest == without_roles(inputs));
+}
+
 /// "train2017" and "val2017"; but not "train" and "test_tube".
 bool are_named_as_parts(const NameWords& a, const NameWords& b) {
   using enum WordKind;
@@ -177,7 +183,11 @@ class PictureTree {
 
   /// Each folder is one sample, whose pictures are named for what they are.
   Doubt folders_of_one_sample() {
-    if (largest_.size() < 3 || largest_[0].files().size() > few_folders) return std::nullopt;
+    // A few classes may well have the same few views each.
+    if (largest_.empty() || largest_[0].files().size() > few_folders ||
+        folders_.size() <= 2 * largest_[0].files().size()) {
+      return std::nullopt;
+    }
     const auto words_in = [](const PictureGroup& group) {
       std::set<NameWords> names;
       for (const Path file : group.files()) {
@@ -251,17 +261,27 @@ class PictureTree {
     return find_rival_table(outside, *samples_);
   }
 
+  /// A few pictures beside the folders are a cover or a preview.
   Doubt loose_pictures() {
-    if (loose_.empty() || folders_.size() < 2) return std::nullopt;
-    return fmt::format(
-        "{} lies in no class folder; move such pictures into one, or --skip-bad leaves a few out",
-        loose_[0]);
+    constexpr size_t few_pictures = 3;
+    std::vector<std::string> loose = loose_;
+    for (const Skipped& skipped : samples_->skipped) {
+      const Path path = skipped.file;
+      if (path.parent_path() == root_ && is_named_like_a_picture(path)) loose.push_back(path);
+    }
+    if (folders_.size() < 2 || loose.size() <= std::max(few_pictures, all_.size() / 10)) {
+      return std::nullopt;
+    }
+    return fmt::format("{} pictures, such as {}, lie in no class folder; move them into one",
+                       loose.size(), loose[0]);
   }
 
  private:
   static Doubt find_parts_among(std::vector<Path> folders) {
-    std::erase_if(folders,
-                  [](const Path& path) { return !has_kind(name_of(path), WordKind::part); });
+    const size_t others = std::erase_if(
+        folders, [](const Path& path) { return !has_kind(name_of(path), WordKind::part); });
+    // Among many places, "train" and "gallery" are classes.
+    if (others > folders.size()) return std::nullopt;
     folders.resize(std::min(folders.size(), few_folders));
     for (auto first = folders.begin(); first != folders.end(); ++first) {
       for (auto second = first + 1; second != folders.end(); ++second) {
@@ -282,7 +302,8 @@ class PictureTree {
         const size_t larger = std::max(first.files().size(), second.files().size());
         const bool share_names = trusts_names && pairs.size() >= beyond_chance &&
                                  10 * pairs.size() >= 9 * larger && !first.is_only_numbered();
-        if (share_names || inspector_.look_alike(pairs) || inspector_.are_masked(pairs)) {
+        if (inspector_.look_alike(pairs) || inspector_.are_masked(pairs, share_names) ||
+            (share_names && inspector_.share_outlines(pairs))) {
           return describe_folders_in_pairs(first, second, pairs);
         }
       }
@@ -301,12 +322,14 @@ class PictureTree {
     }
     const bool names_tell =
         are_few && !names_a_target(input_name) &&
-        (has_kind(target_name, WordKind::annotation) ||
+        (is_named_for_annotations(input_name, target_name) ||
          (is_named_for_pictures(inputs.folder()) && folders_.size() == 2) ||
          (has_kind(input_name, WordKind::input) && names_a_target(target_name) &&
           !has_kind(target_name, WordKind::input)) ||
          are_named_as_a_pair(input_name, target_name));
-    return names_tell || inspector_.are_masked(pairs) ? Doubt(describe_pair(pairs)) : std::nullopt;
+    const bool are_targets =
+        names_tell || inspector_.are_masked(pairs, names_a_target(target_name));
+    return are_targets ? Doubt(describe_pair(pairs)) : std::nullopt;
   }
 
   FilePairs targets_within(const PictureGroup& group) {
@@ -322,7 +345,7 @@ class PictureTree {
       for (const auto& [target_kind, targets] : groups) {
         if (&inputs == &targets || names_a_target(input_kind)) continue;
         FilePairs pairs = inputs.pair_with(targets);
-        if (!pairs.empty() && (names_a_target(target_kind) || inspector_.are_masked(pairs))) {
+        if (!pairs.empty() && (names_a_target(target_kind) || inspector_.are_masked(pairs, true))) {
           return pairs;
         }
       }

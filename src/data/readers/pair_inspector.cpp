@@ -14,38 +14,59 @@ namespace {
 using Glance = PairInspector::Glance;
 using Glances = std::vector<std::array<Glance, 2>>;
 
-constexpr int64_t thumbnail_side = 16;
+constexpr int64_t thumbnail_side = 16, outline_side = 32;
 /// The correlation of two thumbnails that show the same.
 constexpr double least_likeness = 0.8;
+/// A mean correlation of outlines that chance does not reach.
+constexpr double least_overlap = 0.1;
 
-std::vector<double> thumbnail_of(const Tensor& grey) {
+std::vector<double> centred(std::vector<double> cells) {
+  const double mean = std::reduce(cells.begin(), cells.end()) / static_cast<double>(cells.size());
+  for (double& cell : cells) cell -= mean;
+  return cells;
+}
+
+std::vector<double> thumbnail_of(const Tensor& grey, int64_t side) {
   const auto [height, width] = size_of(grey);
   const std::span<float> levels = levels_of<float>(grey);
-  const auto cell_of = [](int64_t cell, int64_t length) {
-    const int64_t begin = cell * length / thumbnail_side;
-    return std::pair(begin, std::max(begin + 1, (cell + 1) * length / thumbnail_side));
+  const auto cell_of = [side](int64_t cell, int64_t length) {
+    const int64_t begin = cell * length / side;
+    return std::pair(begin, std::max(begin + 1, (cell + 1) * length / side));
   };
-  std::vector<double> cells(thumbnail_side * thumbnail_side);
+  std::vector<double> cells(side * side);
   for (int64_t i = 0; i < std::ssize(cells); ++i) {
-    const auto [top, bottom] = cell_of(i / thumbnail_side, height);
-    const auto [left, right] = cell_of(i % thumbnail_side, width);
+    const auto [top, bottom] = cell_of(i / side, height);
+    const auto [left, right] = cell_of(i % side, width);
     for (int64_t y = top; y < bottom; ++y) {
       const auto row = levels.subspan(y * width + left, right - left);
       cells[i] = std::accumulate(row.begin(), row.end(), cells[i]);
     }
     cells[i] /= static_cast<double>((bottom - top) * (right - left));
   }
-  const double mean = std::reduce(cells.begin(), cells.end()) / static_cast<double>(cells.size());
-  for (double& cell : cells) cell -= mean;
-  return cells;
+  return centred(std::move(cells));
 }
 
-/// What JPEG leaves of a mask of two classes.
-bool is_black_and_white(const Tensor& grey) {
+std::vector<double> outlines_of(const Tensor& grey) {
+  const std::vector<double> cells = thumbnail_of(grey, outline_side);
+  std::vector<double> steps;
+  // Differences over two cells, since a smaller picture repeats its pixels in these.
+  for (int64_t y = 1; y + 1 < outline_side; ++y) {
+    for (int64_t x = 1; x + 1 < outline_side; ++x) {
+      const int64_t at = y * outline_side + x;
+      steps.push_back(std::hypot(cells[at + 1] - cells[at - 1],
+                                 cells[at + outline_side] - cells[at - outline_side]));
+    }
+  }
+  return centred(std::move(steps));
+}
+
+/// The share of the pixels that are nearly black or nearly white, if there are both.
+double black_and_white_share(const Tensor& grey) {
   const std::span<float> levels = levels_of<float>(grey);
   const int64_t black = std::ranges::count_if(levels, [](float level) { return level < 0.1F; });
   const int64_t white = std::ranges::count_if(levels, [](float level) { return level > 0.9F; });
-  return black > 0 && white > 0 && 50 * (black + white) >= 49 * std::ssize(levels);
+  if (black == 0 || white == 0) return 0;
+  return static_cast<double>(black + white) / static_cast<double>(levels.size());
 }
 
 Glance glance_of(const Picture& picture) {
@@ -65,12 +86,21 @@ Glance glance_of(const Picture& picture) {
   const int64_t pixels = grey.size(), count = std::ssize(values);
   const bool has_flat_areas =
       3 * runs <= pixels && count <= few_values && pixels >= least_area * count;
-  const bool is_mask = has_flat_areas || (picture.is_lossy && is_black_and_white(grey));
+  const double two_tones = black_and_white_share(grey);
+  // JPEG leaves a mask of two classes nearly black and white.
+  const bool is_mask = has_flat_areas || (picture.is_lossy && two_tones >= 0.98);
   // Handwriting and drawings are neither.
   const bool is_photograph = !is_mask && (2 * runs > pixels || count > many_values);
-  return {
-      size_of(grey),         count == 1,        is_mask, is_photograph, picture.pixels.dim(1) == 3,
-      is_deep_grey(picture), thumbnail_of(grey)};
+  return {.size = size_of(grey),
+          .is_blank = count == 1,
+          .is_mask = is_mask,
+          .is_matte = picture.pixels.dim(1) == 1 && two_tones >= 0.7,
+          .is_photograph = is_photograph,
+          .is_colour = picture.pixels.dim(1) == 3,
+          .is_deep_grey = is_deep_grey(picture),
+          .is_dark = std::ranges::max(levels_of<float>(grey)) < 0.15F,
+          .thumbnail = thumbnail_of(grey, thumbnail_side),
+          .outlines = outlines_of(grey)};
 }
 
 /// Takes from the thumbnails on one side what they have in common, as all faces have a shape.
@@ -96,26 +126,54 @@ bool holds_for_most(const Glances& glances, const auto& test) {
   return !glances.empty() && 4 * std::ranges::count_if(glances, test) >= 3 * std::ssize(glances);
 }
 
+/// The mean correlation of the pictures' outlines with those of the partners `shift` places on.
+double overlap(const Glances& glances, size_t shift) {
+  double sum = 0;
+  for (size_t i = 0; i < glances.size(); ++i) {
+    sum += correlation(glances[i][0].outlines, glances[(i + shift) % glances.size()][1].outlines);
+  }
+  return sum / static_cast<double>(glances.size());
+}
+
 }  // namespace
 
-bool PairInspector::are_masked(const FilePairs& pairs) {
-  const Glances glances = glance_at(pairs);
-  return std::ranges::any_of(glances, [](const auto& pair) { return !pair[1].is_blank; }) &&
-         holds_for_most(glances, [](const auto& pair) {
-           const auto& [picture, partner] = pair;
-           return picture.is_photograph && picture.size == partner.size &&
-                  (partner.is_mask || (picture.is_colour && partner.is_deep_grey));
-         });
+bool PairInspector::are_masked(const FilePairs& pairs, bool are_named_so) {
+  Glances glances = glance_at(pairs);
+  const bool look_so = holds_for_most(glances, [](const auto& pair) {
+    const auto& [picture, partner] = pair;
+    return picture.is_photograph && picture.size == partner.size &&
+           (partner.is_mask || (picture.is_colour && (partner.is_matte || partner.is_deep_grey)));
+  });
+  std::erase_if(glances, [](const auto& pair) { return pair[1].is_blank; });
+  if (!look_so || glances.empty()) return false;
+  const auto is_no_drawing = [](const auto& pair) {
+    return pair[1].is_dark || pair[1].is_deep_grey;
+  };
+  return are_named_so || holds_for_most(glances, is_no_drawing) ||
+         overlap(glances, 0) > least_overlap;
 }
 
 bool PairInspector::look_alike(const FilePairs& pairs) {
+  constexpr double least_lead = 0.02;
   Glances glances = glance_at(pairs);
   if (glances.size() < 3) return false;
   centre_thumbnails(glances, 0);
   centre_thumbnails(glances, 1);
-  return holds_for_most(glances, [](const auto& pair) {
-    return std::abs(correlation(pair[0].thumbnail, pair[1].thumbnail)) > least_likeness;
+  // Pictures of one scene under changing light all look alike, and are no pairs.
+  return holds_for_most(glances, [&](const auto& pair) {
+    const auto likeness = [&](const auto& other) {
+      return std::abs(correlation(pair[0].thumbnail, other[1].thumbnail));
+    };
+    const double own = likeness(pair);
+    const auto rivals = std::ranges::count_if(
+        glances, [&](const auto& other) { return likeness(other) > own - least_lead; });
+    return own > least_likeness && 2 * rivals <= std::ssize(glances);
   });
+}
+
+bool PairInspector::share_outlines(const FilePairs& pairs) {
+  const Glances glances = glance_at(pairs);
+  return glances.size() >= 3 && overlap(glances, 0) - overlap(glances, 1) > least_overlap;
 }
 
 Glances PairInspector::glance_at(const FilePairs& pairs) {

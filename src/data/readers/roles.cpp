@@ -15,8 +15,8 @@ const std::unordered_map<std::string_view, WordKind>& vocabulary() {
     add(WordKind::input, {"image", "img", "im", "picture", "pic", "photo", "frame", "input", "rgb",
                           "raw", "original", "source", "lr", "lq"});
     add(WordKind::target, {"mask", "msk", "label", "lbl", "target", "output", "seg", "semantic",
-                           "instance", "depth", "alpha", "matte", "manual", "hr", "hq"});
-    add(WordKind::annotation, {"annotation", "annot", "anno", "ann", "gt", "gtruth", "groundtruth",
+                           "instance", "depth", "alpha", "matte", "manual", "ann", "hr", "hq"});
+    add(WordKind::annotation, {"annotation", "annot", "anno", "gt", "gtruth", "groundtruth",
                                "segmentation", "trimap", "disparity"});
     add(WordKind::part,
         {"train",   "training",   "val",        "valid",    "validation", "dev",       "test",

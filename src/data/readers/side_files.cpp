@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <nlohmann/json.hpp>
 #include <ranges>
 #include <set>
 #include <unordered_map>
@@ -66,14 +67,27 @@ class Stems {
   std::unordered_map<std::string, int64_t> places_;
 };
 
-/// Whether XML or JSON has the keys that labelling tools give to shapes.
+/// Whether XML has the tags, or JSON the keys, that labelling tools give to shapes. The same words
+/// in a caption or a class's name do not count.
 bool mentions_shapes(std::string_view markup) {
-  constexpr std::array keys{"bbox"sv,    "bndbox"sv,    "bounding"sv,     "box2d"sv,
-                            "\"box\""sv, "\"boxes\""sv, "<box "sv,        "xmin"sv,
-                            "polygon"sv, "points"sv,    "segmentation"sv, "regions"sv,
-                            "objects"sv, "shapes"sv,    "annotation"sv};
+  constexpr std::array names{"box"sv,      "bounding"sv,     "xmin"sv,     "x_min"sv,  "polygon"sv,
+                             "points"sv,   "segmentation"sv, "regions"sv,  "shapes"sv, "objects"sv,
+                             "coco_url"sv, "coordinates"sv,  "landmarks"sv};
   const std::string text = lower_case(markup);
-  return std::ranges::any_of(keys, [&](auto key) { return text.find(key) != std::string::npos; });
+  const auto is_a_name = [&](size_t at) {
+    constexpr std::string_view letters = "abcdefghijklmnopqrstuvwxyz0123456789_-";
+    const size_t before = text.find_last_not_of(letters, at);
+    const size_t after = text.find_first_not_of(letters, at);
+    if (before == std::string::npos || after == std::string::npos) return false;
+    const size_t next = text.find_first_not_of(' ', after + 1);
+    return text[before] == '<' ||
+           (text[after] == '"' && next != std::string::npos && text[next] == ':');
+  };
+  return std::ranges::any_of(names, [&](std::string_view name) {
+    size_t at = text.find(name);
+    while (at != std::string::npos && !is_a_name(at)) at = text.find(name, at + 1);
+    return at != std::string::npos;
+  });
 }
 
 /// Whether a line has at least so many numbers, and little else.
@@ -122,10 +136,26 @@ std::optional<Path> find_among_some(const std::vector<Path>& files, const auto& 
   return std::nullopt;
 }
 
+/// Whether a file or a column is named for a record of where pictures come from.
+bool is_named_for_records(std::string_view name) {
+  return has_any(tokens_of(name),
+                 {"readme",       "license",   "licence", "licenses",    "credit",
+                  "credits",      "author",    "authors", "attribution", "attributions",
+                  "photographer", "copyright", "url",     "urls",        "checksum",
+                  "checksums",    "log",       "notes",   "submission",  "predictions"});
+}
+
+/// Whether a column is named for how a picture was taken or is stored.
+bool is_named_for_metadata(std::string_view name) {
+  return is_named_for_records(name) ||
+         has_any(tokens_of(name), {"source", "date", "time", "timestamp", "camera", "width",
+                                   "height", "channels", "bytes", "format", "split", "fold"});
+}
+
 /// A column of a table, in the rows that name a picture.
 class Answers {
  public:
-  void add(std::string_view cell, int64_t label) {
+  void add(const std::string& cell, int64_t label) {
     ++rows_;
     cells_.insert(cell);
     if (label < 0) return;
@@ -135,65 +165,134 @@ class Answers {
 
   /// Whether it is the labels, under any names.
   [[nodiscard]] bool agrees() const { return agrees_; }
-  /// Whether it only numbers the rows, or names their parts.
-  [[nodiscard]] bool is_bookkeeping() const {
-    return (cells_.size() == rows_ && std::ranges::all_of(cells_, is_whole_number)) ||
-           std::ranges::all_of(cells_,
-                               [](auto cell) { return part_named_in(words_of(cell)).has_value(); });
+
+  /// Whether it holds categories or measurements, and not serial numbers, parts or free text.
+  [[nodiscard]] bool could_be_learnt() const {
+    const auto all_are = [&](const auto& test) { return std::ranges::all_of(cells_, test); };
+    if (cells_.size() < 2 || all_are(names_a_part)) return false;
+    if (cells_.size() == rows_ && all_are(is_whole_number)) return false;
+    return 2 * cells_.size() <= rows_ || all_are(holds_numbers);
   }
 
  private:
+  static bool names_a_part(std::string_view cell) {
+    return part_named_in(words_of(cell)).has_value();
+  }
   static bool is_whole_number(std::string_view cell) {
     return number_in<uint64_t>(cell).has_value();
   }
+  static bool holds_numbers(std::string_view cell) {
+    return std::ranges::all_of(split(cell, " "), is_number);
+  }
 
   size_t rows_ = 0;
-  std::set<std::string_view> cells_;
-  std::map<std::string_view, int64_t> label_of_;
-  std::map<int64_t, std::string_view> cell_of_;
+  std::set<std::string> cells_;
+  std::map<std::string, int64_t> label_of_;
+  std::map<int64_t, std::string> cell_of_;
   bool agrees_ = true;
 };
 
-/// Nothing unless most lines name a picture; then whether they give other answers than its label.
-std::optional<bool> gives_other_answers(const Cells& lines, const Stems& stems,
-                                        const Labels& labels) {
-  const bool has_delimiter = lines.back().find_first_of(",;\t") != std::string_view::npos ||
-                             lines.front().find_first_of(",;\t") != std::string_view::npos;
-  std::map<size_t, Answers> columns;
-  size_t listed = 0;
-  for (const std::string_view line : lines) {
-    const Cells cells = split(line, has_delimiter ? ",;\t\"" : " ");
-    auto name = std::ranges::find_if(cells, is_named_like_a_picture);
-    if (name == cells.end()) {
-      name = std::ranges::find_if(cells,
-                                  [&](auto cell) { return !is_number(cell) && stems.find(cell); });
-    }
-    if (name == cells.end()) name = cells.begin();
-    const std::optional<int64_t> picture = cells.empty() ? std::nullopt : stems.find(*name);
-    if (!picture || (picture == Stems::several && is_number(*name))) continue;
-    ++listed;
-    const int64_t label =
-        picture == Stems::several || labels.empty() ? -1 : labels.indices[*picture];
-    for (auto cell = cells.begin(); cell != cells.end(); ++cell) {
-      if (cell != name) columns[cell - cells.begin()].add(*cell, label);
+/// What a table, a list or a JSON file says of the pictures.
+class Listing {
+ public:
+  Listing(const Stems& stems, const Labels& labels) : stems_(&stems), labels_(&labels) {}
+
+  void read_lines(const Cells& lines) {
+    if (lines.empty()) return;
+    const bool has_delimiter = lines.back().find_first_of(",;\t") != std::string_view::npos ||
+                               lines.front().find_first_of(",;\t") != std::string_view::npos;
+    Cells header;
+    for (const std::string_view& line : lines) {
+      const Cells cells = split(line, has_delimiter ? ",;\t\"" : " ");
+      Row row;
+      for (size_t i = 0; i < cells.size(); ++i) {
+        row.emplace_back(i < header.size() ? std::string(header[i]) : std::to_string(i), cells[i]);
+      }
+      if (!add(row) && &line == &lines.front()) header = cells;
     }
   }
-  if (4 * listed < std::min(lines.size(), stems.size())) return std::nullopt;
-  const auto answers = std::views::values(columns);
-  return (labels.empty() || std::ranges::none_of(answers, &Answers::agrees)) &&
-         !std::ranges::all_of(answers, &Answers::is_bookkeeping);
-}
 
-/// JSON has no columns to compare, but a list of the same labels would name the classes.
-bool lists_without_classes(std::string_view json, const Stems& stems, const Labels& labels) {
-  const int64_t listed = std::ranges::count_if(split(json, "\""), [&](auto cell) {
-    return is_named_like_a_picture(cell) && stems.find(cell);
-  });
-  return 4 * listed >= std::ssize(stems) &&
-         std::ranges::none_of(labels.names, [&](const auto& name) {
-           return json.find('"' + name + '"') != std::string_view::npos ||
-                  json.find(name + '/') != std::string_view::npos;
-         });
+  /// A row is a record that names one picture, or a value whose key does.
+  void read_json(const nlohmann::json& value, int depth = 0) {
+    constexpr int deepest = 4;
+    if (!value.is_structured() || depth > deepest) return;
+    Row record;
+    for (const auto& [key, item] : value.items()) {
+      if (value.is_object() && stems_->find(key)) {
+        Row row{{"", key}};
+        for (const auto& [column, cell] : item.items()) row.emplace_back(column, text_of(cell));
+        add(row);
+        continue;
+      }
+      read_json(item, depth + 1);
+      if (item.is_primitive()) record.emplace_back(key, text_of(item));
+    }
+    const auto names_a_picture = [&](const auto& cell) {
+      return !is_number(cell.second) && stems_->find(cell.second);
+    };
+    if (std::ranges::count_if(record, names_a_picture) == 1) add(record);
+  }
+
+  /// Whether it has a row for a fair share of `expected` pictures. One that only has a row for each
+  /// class lists the classes, whose numbers may happen to be pictures' names.
+  [[nodiscard]] bool lists_pictures(size_t expected) const {
+    return 4 * rows_ >= expected && rows_ > labels_->names.size();
+  }
+
+  [[nodiscard]] bool gives_other_answers() const {
+    if (!labels_->empty() && std::ranges::any_of(std::views::values(columns_), &Answers::agrees)) {
+      return false;
+    }
+    return std::ranges::any_of(columns_, [](const auto& column) {
+      return !is_named_for_metadata(column.first) && column.second.could_be_learnt();
+    });
+  }
+
+ private:
+  /// Each cell follows its column's name.
+  using Row = std::vector<std::pair<std::string, std::string>>;
+
+  static std::string text_of(const nlohmann::json& value) {
+    if (value.is_string()) return value.get<std::string>();
+    return value.is_primitive() ? value.dump() : "";
+  }
+
+  /// Says whether the row names a picture.
+  bool add(const Row& row) {
+    if (row.empty()) return false;
+    auto name = std::ranges::find_if(
+        row, [](const auto& cell) { return is_named_like_a_picture(cell.second); });
+    if (name == row.end()) {
+      name = std::ranges::find_if(row, [&](const auto& cell) {
+        return !is_number(cell.second) && stems_->find(cell.second);
+      });
+    }
+    if (name == row.end()) name = row.begin();
+    const std::optional<int64_t> picture = stems_->find(name->second);
+    if (!picture || (picture == Stems::several && is_number(name->second))) return false;
+    ++rows_;
+    const int64_t label =
+        picture == Stems::several || labels_->empty() ? -1 : labels_->indices[*picture];
+    for (auto cell = row.begin(); cell != row.end(); ++cell) {
+      if (cell != name) columns_[cell->first].add(cell->second, label);
+    }
+    return true;
+  }
+
+  const Stems* stems_;
+  const Labels* labels_;
+  size_t rows_ = 0;
+  std::map<std::string, Answers> columns_;
+};
+
+/// Whether the file is larger than all the pictures together.
+bool outweighs(const Path& file, const PictureSet& pictures) {
+  std::error_code ignored;
+  auto rest = static_cast<int64_t>(std::filesystem::file_size(file, ignored));
+  for (int64_t i = 0; i < pictures.count() && rest > 0; ++i) {
+    rest -= static_cast<int64_t>(std::filesystem::file_size(pictures.name(i), ignored));
+  }
+  return rest > 0;
 }
 
 std::string describe_list(const Path& file) {
@@ -201,6 +300,35 @@ std::string describe_list(const Path& file) {
       "{} lists the pictures with answers that their folders do not give; to learn those, give as "
       "DATA a CSV table of each picture's path and its answer",
       file.string());
+}
+
+std::string describe_data(const Path& file) {
+  return fmt::format("{} may be the data, and not the pictures beside it; if so, give it as DATA",
+                     file.string());
+}
+
+std::optional<std::string> doubt_about_file(const Path& file, const Samples& samples,
+                                            const Stems& stems) {
+  if (is_named_npz(file) && outweighs(file, samples.pictures)) return describe_data(file);
+  // Beside pictures without labels, reading a table says best what is wrong with it.
+  const bool is_table =
+      !samples.labels.empty() && is_named_like_a_table(file) && !has_suffix(file, ".gz");
+  if (!is_table && !has_any_suffix(file, {".txt", ".lst", ".json", ".jsonl"})) return std::nullopt;
+
+  const std::string text = first_bytes(file, most_bytes);
+  const Cells lines = has_suffix(file, ".json") ? Cells{text} : split(text, "\r\n");
+  Listing listing(stems, samples.labels);
+  if (has_any_suffix(file, {".json", ".jsonl"})) {
+    for (const auto line : lines) listing.read_json(nlohmann::json::parse(line, nullptr, false));
+  } else {
+    listing.read_lines(lines);
+  }
+  const bool is_cut = text.size() == most_bytes;
+  if (listing.lists_pictures(is_cut ? std::min(lines.size(), stems.size()) : stems.size())) {
+    return listing.gives_other_answers() ? std::optional(describe_list(file)) : std::nullopt;
+  }
+  const bool is_data = is_table && std::ssize(lines) > 4 * samples.count();
+  return is_data ? std::optional(describe_data(file)) : std::nullopt;
 }
 
 }  // namespace
@@ -224,29 +352,9 @@ std::optional<std::string> find_rival_table(const std::vector<Path>& files,
                                             const Samples& samples) {
   if (files.empty()) return std::nullopt;
   const Stems stems(samples.pictures);
-  const bool has_labels = !samples.labels.empty();
   for (const Path& file : files) {
-    if (has_any_suffix(file, {".json", ".jsonl"}) &&
-        lists_without_classes(first_bytes(file, most_bytes), stems, samples.labels)) {
-      return describe_list(file);
-    }
-    // Beside pictures without labels, reading a table says best what is wrong with it.
-    const bool is_table = has_labels && is_named_like_a_table(file) && !has_suffix(file, ".gz") &&
-                          !has_any(words_of(file.stem().native()), {"submission"});
-    bool is_data = is_named_npz(file);
-    if (is_table || has_any_suffix(file, {".txt", ".lst"})) {
-      const std::string text = first_bytes(file, most_bytes);
-      const Cells lines = split(text, "\r\n");
-      if (lines.empty()) continue;
-      const std::optional<bool> differs = gives_other_answers(lines, stems, samples.labels);
-      if (differs == true) return describe_list(file);
-      is_data = is_table && !differs && std::ssize(lines) > samples.count() + 1;
-    }
-    if (is_data) {
-      return fmt::format(
-          "{} may be the data, and not the pictures beside it; if so, give it as DATA",
-          file.string());
-    }
+    if (is_named_for_records(file.stem().native())) continue;
+    if (auto doubt = doubt_about_file(file, samples, stems)) return doubt;
   }
   return std::nullopt;
 }
