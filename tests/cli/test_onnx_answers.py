@@ -266,11 +266,11 @@ def test_a_picture_that_the_network_takes_is_not_padded(painted, name, tmp_path)
 
 def test_a_standardized_weight_uses_its_own_statistics(predicted, pictures):
     body = f"""w = Reshape (filters, flat)
-        s, m, v = BatchNormalization <training_mode=1> (w, gains, zeros, zeros, ones)
+        s, m, v = BatchNormalization <training_mode=1> (w, gains, zeros, means, ones)
         even = Reshape (s, square)  {ROWS.replace("filters", "even")}  y = Identity (a)"""
     shapes = {"flat": [1, 8, -1], "square": [8, 3, 3, 3]}
     vectors = {"gains": np.full(8, 0.2, np.float32), "zeros": np.zeros(8, np.float32)}
-    model = make_model(body, "N,3,12,12", **CONSTANTS, **shapes, **vectors)
+    model = make_model(body, "N,3,12,12", **CONSTANTS, **shapes, **vectors, means=random(8))
     expected = softmax(alone(model, pictures))
     assert predicted(model, "probabilities") == pytest.approx(expected, abs=1e-5)
 
@@ -288,6 +288,14 @@ def test_a_network_refuses_integers_that_it_cannot_hold(convoy, pictures, tmp_pa
     for large, status in ((3**10, 0), (3**20, 1)):
         path = saved(make_model(body, "N,3,12,12", large=large, **CONSTANTS), tmp_path)
         assert convoy.run("predict", path, *pictures).returncode == status
+
+
+def test_a_batch_norm_in_training_mode_can_be_trained(convoy, tmp_path):
+    norm = "maps, m, v = BatchNormalization <training_mode=1> (cv, ones, ones, ones, ones)"
+    path = saved(model_of(f"{ROWS.replace('maps = Tanh (cv)', norm)} y = Identity (a)"), tmp_path)
+    data = write_classes(tmp_path / "data", 30)
+    convoy.text("train", data, "-o", tmp_path / "m", "--model", path, *QUICK)
+    assert "batch_norm" in [node["op"] for node in convoy.result("info", tmp_path / "m")["nodes"]]
 
 
 @pytest.mark.parametrize(

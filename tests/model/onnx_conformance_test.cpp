@@ -88,6 +88,7 @@ DType dtype_of(ElementType type) {
     case ElementType::f64: return DType::f64;
     case ElementType::boolean:
     case ElementType::u8: return DType::u8;
+    case ElementType::u16: return DType::u16;
     case ElementType::i32: return DType::i32;
     default: return is_floating(type) ? DType::f32 : DType::i64;
   }
@@ -166,7 +167,8 @@ TEST_P(OnnxConformance, EachCasePassesOrIsRefusedByName) {
   }
   // docs/onnx-operators.md gives these.
   const std::map<std::string, int> expected{{"2-D floating-point: passed", 596},
-                                            {"other types: refused", 82},
+                                            {"other types: passed", 65},
+                                            {"other types: refused", 17},
                                             {"unsupported operator: refused", 355},
                                             {"1-D or 3-D: refused", 33},
                                             {"Bernoulli: refused", 3},
@@ -199,7 +201,7 @@ TEST_P(OnnxConformance, CasesOnIntegersAreRightAsConstants) {
     EXPECT_EQ(disagreement(y.shape(), got, expected), "");
     ++passed;
   }
-  EXPECT_EQ(passed, 62);
+  EXPECT_EQ(passed, 65);
 }
 
 RUN_ON_EACH_DEVICE(OnnxConformance);
