@@ -2,6 +2,7 @@
 
 #include <csignal>
 #include <future>
+#include <map>
 #include <random>
 #include <utility>
 
@@ -223,9 +224,13 @@ TEST_F(PictureOrientation, IsFoundInXmpAndInPngText) {
     }
     EXPECT_EQ(decoded(jpeg_with_exif(jpeg_with_xmp(jpeg, xmp), exif_block(1))).pixels.dim(2), 1);
   }
-  std::string profile = "\nexif\n      38\n";
-  for (const char byte : exif_block(6)) profile += fmt::format("{:02x}", byte);
-  EXPECT_EQ(decoded(png_with_text("Raw profile type exif", profile)).pixels.dim(2), 2);
+  const std::map<std::string, std::string> profiles{
+      {"exif", exif_block(6)}, {"APP1", exif_block(6)}, {"xmp", "<tiff:Orientation>8</"}};
+  for (const auto& [type, bytes] : profiles) {
+    std::string text = fmt::format("\n{}\n{:8}\n", type, bytes.size());
+    for (const char byte : bytes) text += fmt::format("{:02x}", byte);
+    EXPECT_EQ(decoded(png_with_text("Raw profile type " + type, text)).pixels.dim(2), 2) << type;
+  }
 }
 
 TEST_F(PictureOrientation, IsIgnoredWhenDamaged) {

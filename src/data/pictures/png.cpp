@@ -146,9 +146,13 @@ class PngDecoder {
     png_bytep bytes = nullptr;
     png_uint_32 size = 0;
     png_get_eXIf_1(png_, info_, &size, &bytes);
-    const std::string exif =
-        size > 0 ? std::string(as_chars(bytes, size)) : raw_profile(text("Raw profile type exif"));
-    return orientation_in(exif, text("XML:com.adobe.xmp"));
+    std::string exif(as_chars(bytes, size));
+    std::string xmp(text("XML:com.adobe.xmp"));
+    if (exif.empty()) exif = raw_profile(text("Raw profile type exif"));
+    // Early versions of ImageMagick name the block for its place in a JPEG.
+    if (exif.empty()) exif = raw_profile(text("Raw profile type APP1"));
+    if (xmp.empty()) xmp = raw_profile(text("Raw profile type xmp"));
+    return orientation_in(exif, xmp);
   }
 
   /// Of a text chunk of any kind; empty if none has the keyword.
