@@ -3,34 +3,31 @@
 #include <algorithm>
 #include <memory>
 
+#include "data/pictures/other_formats.hpp"
 #include "graph/errors.hpp"
 #include "graph/text.hpp"
 
 namespace convoy::detail {
 namespace {
 
-size_t count_loose_pictures(const PictureListing& listing) {
-  size_t loose = listing.files.size();
-  for (const auto& [path, begin, end] : listing.subfolders) loose -= end - begin;
-  return loose;
-}
-
 bool is_sorted_into_classes(const PictureListing& listing) {
+  size_t in_classes = 0;
   for (const auto& [path, begin, end] : listing.subfolders) {
     if (end - begin == listing.files.size() && is_named_for_pictures(path)) return false;
+    in_classes += end - begin;
   }
-  const size_t loose = count_loose_pictures(listing);
-  return 2 * loose < listing.files.size() && (loose == 0 || listing.subfolders.size() > 1);
+  const size_t loose = listing.files.size() - in_classes;
+  return loose < in_classes && (loose == 0 || listing.subfolders.size() > 1);
 }
 
-/// Pictures outside the class folders are samples too, for a task that needs no labels.
-bool reads_labels(const PictureListing& listing, const ReadOptions& options) {
-  if (options.targets != TargetKind::detect) return options.targets != TargetKind::none;
-  return options.skip_bad || count_loose_pictures(listing) == 0;
-}
-
-Samples read_class_folders(const Path& folder, const PictureListing& listing,
-                           const ReadOptions& options) {
+Samples read_class_folders(const Path& folder, PictureListing listing, const ReadOptions& options) {
+  // Beside the classes, a picture is no sample in any format, so it is not missed.
+  std::erase_if(listing.missing, [&](const Skipped& file) {
+    const bool is_loose =
+        folder / Path(file.file).filename() == file.file && undecoded_format_of(file.file);
+    if (is_loose) listing.skipped.push_back({file.file, "it lies in no class folder"});
+    return is_loose;
+  });
   Samples samples;
   report_listing(samples, listing, options);
   std::vector<std::string> files;
@@ -38,7 +35,7 @@ Samples read_class_folders(const Path& folder, const PictureListing& listing,
   size_t next = 0;
   const auto skip_loose_pictures = [&](size_t until) {
     for (; next < until; ++next) {
-      skip_or_refuse(samples, {listing.files[next], "it lies in no class folder"}, options);
+      samples.skipped.push_back({listing.files[next], "it lies in no class folder"});
     }
   };
   // The listing's order is also the one that labels have.
@@ -73,7 +70,7 @@ PartReaders find_picture_folders(const Folder& folder) {
   return {{.layout = std::string(has_classes ? "class folders" : plain_pictures_layout),
            .sources = {folder.path()},
            .read = [listing, has_classes, path = folder.path()](const ReadOptions& options) {
-             return has_classes && reads_labels(*listing, options)
+             return has_classes && options.targets != TargetKind::none
                         ? read_class_folders(path, *listing, options)
                         : read_plain_pictures(*listing, options);
            }}};
