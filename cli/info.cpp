@@ -14,7 +14,7 @@ Shape without_batch(const Shape& shape) {
 /// Everything but the layers.
 Json facts_of(const Model& model) {
   Json facts{{"task", to_string(model.task)},
-             {"format_version", model_format_version},
+             {"format_version", model.format_version.value_or(model_format_version)},
              {"input", without_batch(model.input_type(1).shape)}};
   if (model.table) {
     for (const Column& column : model.table->columns)

@@ -15,7 +15,7 @@ set_property(TARGET convoy_cli PROPERTY INSTALL_RPATH $ORIGIN/${bin_to_lib} ${ru
 install(TARGETS convoy convoy_cli EXPORT Convoy INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY include/convoy TYPE INCLUDE)
 install(DIRECTORY recipes DESTINATION ${CMAKE_INSTALL_DATADIR}/convoy)
-install(FILES LICENSE README.md DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/convoy)
+install(FILES CHANGELOG.md LICENSE README.md DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/convoy)
 install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/convoy)
 
 function(convoy_install_plugin name component)

@@ -11,6 +11,25 @@
 #include "graph/philox.hpp"
 
 namespace convoy::detail {
+namespace {
+
+/// The top of the range that a picture uses, where the model's white is 1.
+double top_of(const PictureFacts& picture, const Preprocessing& preprocessing) {
+  const PictureSummary one({picture});
+  return one.depth == DType::f32 ? one.peak * one.float_white / preprocessing.float_white
+                                 : one.peak;
+}
+
+bool are_far_apart(double one, double other) {
+  return std::max(one, other) >= 8 * std::min(one, other);
+}
+
+double white_in(const Preprocessing& preprocessing) {
+  if (preprocessing.depth == DType::f32) return preprocessing.float_white;
+  return preprocessing.depth == DType::u8 ? UINT8_MAX : UINT16_MAX;
+}
+
+}  // namespace
 
 Tensor lightness_of(const Tensor& rgb) { return slice(rgb_to_lab(rgb), 1, 0, 1); }
 Tensor colours_of(const Tensor& rgb) { return slice(rgb_to_lab(rgb), 1, 1); }
@@ -39,6 +58,7 @@ Tensor Preprocessing::frame(const Picture& picture) const {
 
 Tensor Preprocessing::frame(const PictureSet& pictures, int64_t index) const {
   const Picture picture = pictures.read(index);
+  if (picture.pixels.dtype() != depth) require_in_range(picture, pictures.name(index));
   try {
     return frame(picture);
   } catch (const Error& error) {
@@ -63,32 +83,38 @@ std::optional<PixelLevels> Preprocessing::levels() const {
   return depth ? std::optional(PixelLevels{*depth, float_white}) : std::nullopt;
 }
 
+void Preprocessing::require_in_range(const Picture& picture, std::string_view name) const {
+  const DType own = picture.pixels.dtype();
+  if (own == depth.value_or(own)) return;
+  const PictureFacts facts = PictureFacts::of(picture);
+  const double top = top_of(facts, *this);
+  // Floats may be dark and yet on the right scale, and black is black on any.
+  const bool may_be_dark = facts.brightest == 0 || (own == DType::f32 && top < peak);
+  if (may_be_dark || !are_far_apart(top, peak)) return;
+  fail(
+      "cannot use {}: it is {} with levels up to {}, and the model has learnt {} with levels up to "
+      "{:.6g}; bring them to the same range",
+      name, own, facts.brightest, *depth, peak * white_in(*this));
+}
+
 void Preprocessing::check_range(const PictureSet& pictures, Warnings& warnings) const {
   constexpr int64_t most_pictures = 4;
   const int64_t count = std::min(pictures.count(), most_pictures);
   double top = 0;
-  DType deepest = DType::u8;
   for (int64_t k = 0; k < count; ++k) {
     try {
-      const PictureSummary one({PictureFacts::of(pictures.read(k * pictures.count() / count))});
-      top = std::max(top,
-                     one.depth == DType::f32 ? one.peak * one.float_white / float_white : one.peak);
-      deepest = deeper(deepest, one.depth);
+      const Picture picture = pictures.read(k * pictures.count() / count);
+      require_in_range(picture, "");
+      top = std::max(top, top_of(PictureFacts::of(picture), *this));
     } catch (const Error&) {
       return;  // whoever uses that picture reports it
     }
   }
-  constexpr double far = 8;
-  if (count == 0 || (top < far * peak && peak < far * top)) return;
-  const std::string mismatch = fmt::format(
-      "pictures such as {} use {:.3g}% of the range to white, and the training pictures used "
-      "{:.3g}%",
-      pictures.name(0), 100 * top, 100 * peak);
-  // Floats may be dark and yet on the right scale.
-  if (deepest != depth.value_or(deepest) && (deepest != DType::f32 || top > peak))
-    fail("{}; they are {} and those were {}, so bring them to the same range", mismatch, deepest,
-         *depth);
-  warnings.push_back(mismatch + "; the model needs the same number of bits");
+  if (count == 0 || !are_far_apart(top, peak)) return;
+  warnings.push_back(
+      fmt::format("pictures such as {} use {:.3g}% of the range to white, and the training "
+                  "pictures used {:.3g}%; the model needs the same number of bits",
+                  pictures.name(0), 100 * top, 100 * peak));
 }
 
 Tensor Preprocessing::sample_pixels(const PictureSet& pictures) const {

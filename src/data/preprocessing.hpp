@@ -24,7 +24,7 @@ struct Preprocessing {
   double peak = 1;
   FrameFilter filter = FrameFilter::bilinear;
   double crop_fraction = 1;
-  /// Of the training pictures. A model of format 1 may not tell.
+  /// Of the training pictures. A model of format 1 may not tell, and no target needs it.
   std::optional<DType> depth = DType::u8;
 
   /// Throws if the fields do not describe a usable input.
@@ -34,15 +34,17 @@ struct Preprocessing {
   }
 
   /// The first half, on the host: to the network's channels and size, in the picture's own depth.
+
   [[nodiscard]] Tensor frame(const Picture& picture) const;
-  /// The same for a picture of a set, with its name in any error.
+  /// The same for a picture of a set, which must be in range, with its name in any error.
   [[nodiscard]] Tensor frame(const PictureSet& pictures, int64_t index) const;
   /// The second half, on the device: from framed pictures to normalized floats.
   [[nodiscard]] TensorFunction normalizer(Device device) const;
 
   [[nodiscard]] std::optional<PixelLevels> levels() const;
-  /// Looks at a few of the pictures. If they use quite another range than training did, it throws
-  /// where their depth is the cause, and otherwise warns.
+  /// Throws for a picture of another depth whose range is far from the training pictures'.
+  void require_in_range(const Picture& picture, std::string_view name) const;
+  /// Warns if a few of the pictures show that they use quite another range than training did.
   void check_range(const PictureSet& pictures, Warnings& warnings) const;
 
   /// Pixels spread evenly over the framed pictures, as one f32 picture whose white is 1.

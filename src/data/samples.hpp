@@ -32,7 +32,7 @@ struct Samples {
   bool are_masks = false;
   /// The column that holds the targets, in a table or a list of pictures.
   std::optional<std::string> target_column;
-  /// Why that column, which nobody has named, may be the wrong one to learn.
+  /// Why a table may not be meant as it was read, which stops a new run.
   std::optional<std::string> doubt;
 
   std::vector<Skipped> skipped;

@@ -58,7 +58,8 @@ Preprocessing Model::target_preprocessing() const {
   return {.channels = task == Task::colorize ? 3 : outputs(),
           .size = {height * picture.scale, width * picture.scale},
           .fit = std::nullopt,
-          .float_white = picture.float_white};
+          .float_white = picture.float_white,
+          .depth = std::nullopt};
 }
 
 ReadOptions Model::read_options() const {

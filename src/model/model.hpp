@@ -53,6 +53,8 @@ struct Model {
   /// TOML that repeats the run.
   std::string recipe;
   std::optional<HoldOutRecord> hold_out;
+  /// Of its file, if that is in one of Convoy's formats.
+  std::optional<int> format_version = {};
   /// Those that it was opened from, which no output may replace.
   std::vector<Path> files = {};
   /// Whether it predicts with bfloat16 products. This is the user's choice each time, and not

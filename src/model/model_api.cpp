@@ -94,11 +94,6 @@ class LoadedModel {
 
   [[nodiscard]] std::vector<Prediction> predict_in_memory(const Samples& samples) const {
     require_within_reach_of_white(samples.pictures, usable().preprocessing);
-    Warnings unheard;
-    const bool has_bytes =
-        !samples.pictures.empty() && samples.pictures.read(0).pixels.dtype() == DType::u8;
-    if (!has_bytes || usable().preprocessing.peak < 1)
-      usable().preprocessing.check_range(samples.pictures, unheard);
     return predict(samples, "the input");
   }
 

@@ -225,7 +225,8 @@ Model model_described_by(const Metadata& metadata) try {
   const auto known = std::ranges::find(tasks, task);
   if (known == tasks.end()) fail("its task, '{}', is unknown to this version of Convoy", task);
   Model model{.task = static_cast<Task>(known - tasks.begin()),
-              .recipe = field_of(metadata, "recipe")};
+              .recipe = field_of(metadata, "recipe"),
+              .format_version = std::stoi(field_of(metadata, "version"))};
   read_steps(parse_json(field_of(metadata, "preprocessing")), model);
   const Attributes output = attributes_of(parse_json(field_of(metadata, "output")));
   AttributeReader reader(output);

@@ -34,6 +34,7 @@ Painter::Painter(const Model& model, Device device, int64_t tile_side)
 }
 
 void Painter::require_usable(const Picture& picture, std::string_view name) const {
+  model_->preprocessing.require_in_range(picture, name);
   const int64_t present = picture.pixels.dim(1);
   const int64_t wanted = model_->preprocessing.channels;
   if (present != wanted && !(is_grey_or_colour(present) && is_grey_or_colour(wanted))) {

@@ -56,9 +56,7 @@ std::vector<Input> read_inputs_for(const Model& model, const std::vector<Path>& 
   for (const Path& path : paths) {
     Samples& samples = inputs.emplace_back(Input{path, read_inputs(path, options)}).samples;
     require_inputs_for(model, samples, path.string());
-    // Each of many single pictures would be decoded twice.
-    if (inputs.size() == 1 || samples.count() > 1 || samples.pictures.is_array())
-      model.preprocessing.check_range(samples.pictures, samples.warnings);
+    if (inputs.size() == 1) model.preprocessing.check_range(samples.pictures, samples.warnings);
     if (!samples.pictures.is_array()) continue;
     // [H, W, 3] reads as many pictures that are three pixels wide.
     const Tensor first = samples.pictures.read(0).pixels;

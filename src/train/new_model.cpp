@@ -36,7 +36,8 @@ void measure_picture_output(Model& model, const TrainingData& data) {
   }
   const Preprocessing reading{.channels = restores ? inputs.channels : targets.channels,
                               .fit = std::nullopt,
-                              .float_white = targets.float_white};
+                              .float_white = targets.float_white,
+                              .depth = std::nullopt};
   const Tensor sample = reading.sample_pixels(has_targets ? train.paired : train.pictures);
   model.output_scaling = measure_scaling(has_targets ? sample : colours_of(sample));
 }

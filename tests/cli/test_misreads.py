@@ -179,3 +179,13 @@ def test_a_doubtful_last_column_must_be_named(convoy, sign, tmp_path):
 @pytest.mark.parametrize("name", PLAIN)
 def test_a_plain_last_column_is_the_target(convoy, name, tmp_path):
     assert convoy.result(*train_command(tmp_path, *PLAIN[name]))["task"] == "classify"
+
+
+def test_measurements_are_not_taken_for_pictures_that_lie_elsewhere(convoy, tmp_path):
+    rows = [(f"{i}.png", i / 7, "ab"[i % 2]) for i in range(24)]
+    table = write_table(tmp_path / "t.csv", "file,size,kind", rows)
+    command = ("train", table, "-o", tmp_path / "m", *QUICK)
+    convoy.text(*command)
+    save(np.zeros((8, 8), np.uint8), tmp_path / "scans/small/0.png")
+    assert "its pictures lie in" in convoy.refusal(*command, status=2)
+    convoy.text(*command, "--id", "file")

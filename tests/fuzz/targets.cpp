@@ -92,8 +92,9 @@ void read_data(const Path& path) {
     if (!samples.pictures.empty()) (void)samples.pictures.read(samples.count() - 1);
     if (samples.table.empty()) continue;
     Warnings warnings;
-    (void)TableFormat::measure(samples.table, {samples.target_column}, warnings)
-        .encode(samples.table, warnings);
+    TableFormat format = TableFormat::with_roles(samples.table, {samples.target_column}, warnings);
+    format.measure(samples.table, warnings);
+    (void)format.encode(samples.table, warnings);
   }
 }
 

@@ -74,6 +74,31 @@ std::optional<int64_t> find_picture_column(const Table& table, const ChosenRoles
   return std::nullopt;
 }
 
+std::optional<std::string> doubt_about_names(const Table& table, const ChosenRoles& roles) {
+  namespace fs = std::filesystem;
+  constexpr int most_entries = 20'000;
+  for (int64_t column = 0; column < table.width(); ++column) {
+    if (roles[column] || !has_picture_suffixes(table, column)) continue;
+    const Path name = Path(table.text(0, column)).filename();
+    std::error_code error;
+    fs::recursive_directory_iterator entry(Path(table.source()).replace_filename("."),
+                                           fs::directory_options::skip_permission_denied, error);
+    for (int seen = 0; !error && entry != fs::end(entry) && seen < most_entries;
+         entry.increment(error), ++seen) {
+      if (!entry->is_directory(error) || !fs::is_regular_file(entry->path() / name, error)) {
+        error.clear();
+        continue;
+      }
+      return fmt::format(
+          "{}, column {}: its pictures lie in {}, which the names do not say; write their paths in "
+          "full or, to learn from the other columns, give this one to --id",
+          table.source(), excerpt(table.names()[column]),
+          entry->path().lexically_normal().string());
+    }
+  }
+  return std::nullopt;
+}
+
 void read_picture_list(const Table& table, int64_t column, std::optional<int64_t> target,
                        const ReadOptions& options, Samples& samples) {
   std::vector<std::string> files;

@@ -118,6 +118,8 @@ Samples read_table_samples(const Path& path, const ReadOptions& options) {
   }
   if (options.targets != TargetKind::none) check_marks(table, used, samples.warnings);
   if (!pictures) {
+    if (!samples.doubt && options.targets != TargetKind::none)
+      samples.doubt = doubt_about_names(table, roles);
     read_inputs(table, target, options, samples);
     return samples;
   }
