@@ -1,3 +1,4 @@
+#include <fstream>
 #include <random>
 #include <thread>
 
@@ -239,6 +240,17 @@ TEST_F(CApi, AStructOfALaterReleaseWorksUnlessItUsesItsNewFields) {
   convoy_model_free(other);
   options.later = 1;
   EXPECT_EQ(convoy_model_load(path("m").c_str(), &options.known, &other), CONVOY_ERROR_USAGE);
+}
+
+TEST_F(CApi, OnlyForceReplacesAForeignFile) {
+  convoy_train_options options = training("steps = 1");
+  const std::string notes = path("notes");
+  std::ofstream(notes) << "Mine.";
+  options.output = notes.c_str();
+  EXPECT_EQ(convoy_train(&options, nullptr), CONVOY_ERROR_USAGE);
+  EXPECT_EQ(std::filesystem::file_size(notes), 5);
+  options.force = 1;
+  EXPECT_EQ(convoy_train(&options, nullptr), CONVOY_OK) << convoy_last_error();
 }
 
 TEST_F(CApi, TheCallbackCancelsARunThatThenResumes) {

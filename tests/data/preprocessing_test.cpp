@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "data/survey.hpp"
 #include "support/testing.hpp"
 
 namespace convoy::detail {

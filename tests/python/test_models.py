@@ -98,6 +98,30 @@ def test_every_form_of_a_picture_gives_the_commands_answer(command, colour_model
     )
 
 
+def test_a_lone_picture_of_a_wide_type_has_the_models_depth(tmp_path):
+    levels = np.linspace(20, 3000, 40).round()
+    pictures = (levels[:, None, None] + np.eye(8) * 9).astype(np.int32)
+    model = convoy.train((pictures, levels + 0.5), tmp_path / "m", steps=2, quiet=True)
+    assert_allclose(model.predict(pictures[0]).values, model.predict(pictures)[0].values, 1e-4)
+
+
+def test_labels_are_one_class_however_their_accents_are_stored(tmp_path):
+    labels = ["caf\u00e9", "cafe\u0301", "tea"] * 8
+    model = convoy.train((np.stack(COLOURS), labels), tmp_path / "m", steps=1, quiet=True)
+    assert model.names == ["caf\u00e9", "tea"]
+
+
+def test_a_foreign_file_is_replaced_only_by_force(data, tmp_path):
+    path = tmp_path / "notes"
+    path.write_text("Mine.")
+    with pytest.raises(convoy.UsageError, match="remove it first"):
+        convoy.save_network(path, convoy.nn.Linear(2), np.zeros((1, 3), np.float32))
+    with pytest.raises(convoy.UsageError, match="force"):
+        convoy.train(data, path, steps=1, quiet=True)
+    assert path.read_text() == "Mine."
+    assert convoy.train(data, path, steps=1, quiet=True, force=True).task == "classify"
+
+
 def test_a_pillow_image_is_read_as_its_file_is(colour_model, tmp_path):
     exif = Image.Exif()
     exif[0x112] = 3

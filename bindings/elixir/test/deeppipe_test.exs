@@ -147,14 +147,26 @@ defmodule DeeppipeTest do
   end
 
   test "a run that diverges raises, and leaves the earlier file" do
-    File.write!("temp.ex", "earlier")
+    File.write!("temp.ex", "[]")
     network = [Network.Layers.w(2, 2, 1.0, 1.0e6)]
 
     assert_raise RuntimeError, ~r/lower learning rate/, fn ->
       run(:train, network, [:square, :sgd, 5, 3])
     end
 
-    assert File.read!("temp.ex") == "earlier"
+    assert File.read!("temp.ex") == "[]"
+  end
+
+  test "a file that is no saved network is not replaced" do
+    File.write!("temp.ex", "defmodule Mine do\nend\n")
+    network = [Network.Layers.w(2, 2)]
+    assert_raise ArgumentError, ~r/remove it first/, fn -> Deeppipe.save("temp.ex", network) end
+
+    assert_raise ArgumentError, ~r/remove it first/, fn ->
+      run(:train, network, [:square, :sgd, 5, 1])
+    end
+
+    assert File.read!("temp.ex") == "defmodule Mine do\nend\n"
   end
 
   test "another method's state is not taken for a velocity" do

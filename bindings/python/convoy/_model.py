@@ -49,16 +49,20 @@ def _levels_of_image(image: Any) -> NDArray[Any]:
     return np.asarray(image)
 
 
+def _takes_the_models_scale(levels: NDArray[Any]) -> bool:
+    """Whether only the model can say what white is, as for the same picture in a batch."""
+    if levels.dtype in (np.uint8, np.uint16) or levels.size == 0 or levels.shape[2] in (2, 4):
+        return False
+    return levels.dtype.kind in "iu" or bool(levels.max() > 1 and not (levels % 1).any())
+
+
 def _in_pixel_type(levels: NDArray[Any]) -> NDArray[Any]:
-    """By the rule for arrays of samples, so that a picture means the same alone as in a batch."""
     if levels.dtype in (np.uint8, np.uint16) or levels.size == 0:
         return levels
     floats = levels.astype(np.float32, copy=False)
-    least, greatest = floats.min(), floats.max()
-    is_unit = levels.dtype.kind in "fb" and greatest <= 1
-    if is_unit or not (least >= 0 and greatest <= 65535) or (floats % 1).any():
-        return floats
-    return levels.astype(np.uint16 if greatest > 255 or levels.dtype == np.int16 else np.uint8)
+    is_unit = levels.dtype.kind in "fb" and floats.max() <= 1
+    are_bytes = not is_unit and floats.min() >= 0 and floats.max() <= 255 and not (floats % 1).any()
+    return levels.astype(np.uint8) if are_bytes else floats
 
 
 def _swapped(levels: NDArray[Any]) -> NDArray[Any]:
@@ -134,18 +138,34 @@ class Model:
             raise _core.ShapeError(f"a picture is [H, W] or [H, W, C], not {list(levels.shape)}")
         if self._is_planar(levels.shape):
             levels = levels.transpose(1, 2, 0)
-        levels = np.ascontiguousarray(np.atleast_3d(_in_pixel_type(levels)))
+        levels = np.ascontiguousarray(np.atleast_3d(levels))
         return _swapped(levels) if is_bgr and _is_image(picture) else levels
 
     def _predict_each(self, inputs: Any, is_bgr: bool) -> list[Prediction]:
-        pictures = [self._levels_of(one, is_bgr) for one in inputs if not _is_path(one)]
-        answers = iter(self._loaded.predict_pixels(pictures, is_bgr) if pictures else ())
+        given = {
+            place: self._levels_of(one, is_bgr)
+            for place, one in enumerate(inputs)
+            if not _is_path(one)
+        }
+        pictures = {
+            place: _in_pixel_type(levels)
+            for place, levels in given.items()
+            if not _takes_the_models_scale(levels)
+        }
+        answers = iter(
+            self._loaded.predict_pixels(list(pictures.values()), is_bgr) if pictures else ()
+        )
         found: list[Prediction] = []
-        for one in inputs:
+        for place, one in enumerate(inputs):
             if _is_path(one):
                 found += map(self._read, self._loaded.predict_file(one))
+                continue
+            if place in pictures:
+                answer = next(answers)
             else:
-                found.append(self._read(next(answers), is_bgr and not _is_image(one)))
+                levels = _swapped(given[place]) if is_bgr else given[place]
+                (answer,) = self._loaded.predict_array(as_array(levels[None]))
+            found.append(self._read(answer, is_bgr and not _is_image(one)))
         return found
 
     def _read(self, answer: _core.Prediction, is_bgr: bool = False) -> Prediction:

@@ -5,6 +5,7 @@ import sys
 import warnings
 from collections.abc import Callable
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 
@@ -53,12 +54,12 @@ def _numbered(targets: Any, settings: dict[str, Any]) -> Any:
         targets = np.array(targets.tolist())
     if targets.dtype.kind not in "SU":
         return targets
-    labels = targets.astype(str).ravel().tolist()
+    labels = [normalize("NFC", label) for label in targets.astype(str).ravel().tolist()]
     if settings.get("classes") is None:
         settings["classes"] = sorted(set(labels))
     if settings.get("task") is None:
         settings["task"] = "classify"
-    places = {name: place for place, name in enumerate(settings["classes"])}
+    places = {normalize("NFC", name): place for place, name in enumerate(settings["classes"])}
     if unknown := set(labels) - places.keys():
         raise _core.Error(f"the label {min(unknown)!r} is not one of the classes {list(places)}")
     return np.array([places[label] for label in labels]).reshape(targets.shape)

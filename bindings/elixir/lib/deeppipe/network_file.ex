@@ -25,7 +25,7 @@ defmodule Deeppipe.NetworkFile do
   @spec require_replaceable(Path.t()) :: :ok
   def require_replaceable(file) do
     with {:ok, text} when text != "" <- File.read(file),
-         false <- String.starts_with?(text, ["[{:", "[]"]) do
+         false <- text =~ ~r/\A\[\s*(\{\s*:|\])/ do
       raise ArgumentError, "#{file} exists, and is no saved network; remove it first"
     else
       _replaceable -> :ok
