@@ -29,12 +29,13 @@ using Copies = std::vector<int64_t>;
 std::vector<Copies> groups_of(const SampleKeys& keys, const std::vector<bool>& are_barred,
                               uint64_t seed) {
   const Population population = keys.population();
+  const bool are_wholes_copies = keys.are_rows() && keys.has_telling_targets();
   std::unordered_map<uint64_t, uint64_t> twins;
   std::vector<std::pair<uint64_t, int64_t>> ranks;
   for (const int64_t i : places_of(are_barred, false)) {
-    const uint64_t key = keys.is_common(i, population)
-                             ? mix_digests(keys.whole(i), twins[keys.whole(i)]++)
-                             : keys.inputs()[i];
+    uint64_t key = keys.inputs()[i];
+    if (keys.is_common(i, population))
+      key = mix_digests(keys.whole(i), are_wholes_copies ? 0 : twins[keys.whole(i)]++);
     ranks.emplace_back(mix_digests(seed, key), i);
   }
   std::ranges::sort(ranks);
@@ -76,15 +77,15 @@ class Quotas {
 
 }  // namespace
 
-bool HoldOutRecord::is_of(const SurveyedSamples& samples, const SampleKeys& keys) const {
-  return contents ? keys.fingerprint() == contents : samples.fingerprint() == fingerprint;
+bool HoldOutRecord::is_of(const SurveyedSamples& data, const SampleKeys& keys) const {
+  return contents ? keys.fingerprint() == contents : data.fingerprint() == fingerprint;
 }
 
-std::vector<bool> HoldOutRecord::find_trained(const SampleKeys& samples) const {
-  std::vector<bool> found = find_inherited(*this, samples);
+std::vector<bool> HoldOutRecord::find_trained(const SampleKeys& keys) const {
+  std::vector<bool> found = find_inherited(*this, keys);
   if (trained.empty()) return found;
-  add_found(found, SampleFilter(trained).find(
-                       samples, std::ranges::count(scored, samples.fingerprint()) > 0));
+  add_found(found,
+            SampleFilter(trained).find(keys, std::ranges::count(scored, keys.fingerprint()) > 0));
   return found;
 }
 

@@ -14,6 +14,7 @@ struct HoldOutRecord {
   /// Of the data before the split: in its order, and in any. A split of format 1 lacks the second.
   int64_t fingerprint = 0;
   std::optional<int64_t> contents = {};
+  int64_t samples = 0;
   /// As text, the SampleFilter of this run, and those of the runs that it went on from.
   std::string trained = {};
   std::vector<std::string> inherited = {};
@@ -23,9 +24,9 @@ struct HoldOutRecord {
   std::vector<int64_t> marks = {};
 
   /// Whether they are the samples that the run was given, as far as its split depends on them.
-  [[nodiscard]] bool is_of(const SurveyedSamples& samples, const SampleKeys& keys) const;
+  [[nodiscard]] bool is_of(const SurveyedSamples& data, const SampleKeys& keys) const;
   /// For each sample, whether this run or an earlier one has trained on it or a copy.
-  [[nodiscard]] std::vector<bool> find_trained(const SampleKeys& samples) const;
+  [[nodiscard]] std::vector<bool> find_trained(const SampleKeys& keys) const;
   /// For each of the run's own samples, whether it is held out. Copies stay together. Each class
   /// gives its fraction: at least one sample, but never its last, nor one that an earlier run saw.
   [[nodiscard]] std::vector<bool> choose_held_out(const Labels& labels,
@@ -37,6 +38,7 @@ struct HoldOutRecord {
     visit("only_tunes", only_tunes);
     visit("fingerprint", fingerprint);
     visit("contents", contents);
+    visit("samples", samples);
     visit("trained", trained);
     visit("inherited", inherited);
     visit("scored", scored);

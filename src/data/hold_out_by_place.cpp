@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <unordered_set>
 
 #include "convoy/ops.hpp"
 #include "data/checksum.hpp"
@@ -45,6 +46,18 @@ std::vector<bool> held_out_by_place(const Labels& labels, int64_t samples, doubl
                   held_out_of(sizes[label], fraction);
   }
   return are_held;
+}
+
+std::vector<int64_t> held_out_without_copies(const SampleKeys& keys,
+                                             const std::vector<bool>& are_held) {
+  std::unordered_set<uint64_t> trained;
+  for (const int64_t i : places_of(are_held, false)) trained.insert(keys.inputs()[i]);
+  std::vector<int64_t> held = places_of(are_held, true);
+  std::erase_if(held, [&](int64_t i) {
+    return trained.contains(keys.inputs()[i]) &&
+           keys.likelihood(i) * static_cast<double>(keys.count()) < 0.1;
+  });
+  return held;
 }
 
 bool bear_marks(const SurveyedSamples& samples, const std::optional<TableFormat>& format,

@@ -90,7 +90,8 @@ void Preprocessing::require_in_range(const Picture& picture, std::string_view na
   const double top = top_of(facts, *this);
   // Floats may be dark and yet on the right scale, and black is black on any.
   const bool may_be_dark = facts.brightest == 0 || (own == DType::f32 && top < peak);
-  if (may_be_dark || !are_far_apart(top, peak)) return;
+  const bool has_dark_bytes = own == DType::u8 && facts.brightest <= 2 * peak * UINT8_MAX;
+  if (may_be_dark || has_dark_bytes || !are_far_apart(top, peak)) return;
   fail(
       "cannot use {}: it is {} with levels up to {}, and the model has learnt {} with levels up to "
       "{:.6g}; bring them to the same range",

@@ -28,7 +28,7 @@ constexpr size_t bits_in_a_letter = 6;
 
 SampleFilter::SampleFilter(const SampleKeys& trained, std::vector<uint64_t> others) {
   std::vector<uint64_t> keys = trained.distinct();
-  population_ = {trained.count(), std::ssize(keys)};
+  population_ = trained.population();
   const auto affordable = static_cast<int64_t>(most_bits * std::numbers::ln2) / std::ssize(keys);
   first_hashes_ =
       std::clamp<int64_t>(affordable, 1, trained.are_rows() ? row_hashes : picture_hashes);
@@ -42,7 +42,10 @@ SampleFilter::SampleFilter(const SampleKeys& trained, std::vector<uint64_t> othe
 
 SampleFilter::SampleFilter(const std::string& text) {
   std::istringstream words(text);
-  words >> population_.count >> population_.distinct >> first_hashes_;
+  int recurrence = 0;
+  words >> population_.count >> population_.distinct >> recurrence >> first_hashes_;
+  population_.recurrence =
+      static_cast<Recurrence>(std::clamp(recurrence, 0, static_cast<int>(Recurrence::oversampled)));
   bool is_sound = first_hashes_ >= 1 && first_hashes_ <= picture_hashes &&
                   population_.distinct >= 1 && population_.distinct <= population_.count &&
                   population_.count <= INT32_MAX;
@@ -58,8 +61,8 @@ SampleFilter::SampleFilter(const std::string& text) {
 }
 
 std::string SampleFilter::text() const {
-  std::string text =
-      fmt::format("{} {} {}", population_.count, population_.distinct, first_hashes_);
+  std::string text = fmt::format("{} {} {} {}", population_.count, population_.distinct,
+                                 static_cast<int>(population_.recurrence), first_hashes_);
   for (const std::vector<bool>& level : levels_) {
     text += ' ';
     for (size_t first = 0; first < level.size(); first += bits_in_a_letter) {

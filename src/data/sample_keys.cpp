@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "data/checksum.hpp"
 #include "data/tables/column_names.hpp"
@@ -24,6 +25,14 @@ std::unordered_map<uint64_t, int64_t> counts_of(const std::vector<uint64_t>& key
   std::unordered_map<uint64_t, int64_t> counts;
   for (const uint64_t key : keys) ++counts[key];
   return counts;
+}
+
+/// How many pairs of the keys are the same.
+double count_twin_pairs(const std::vector<uint64_t>& keys) {
+  double pairs = 0;
+  for (const auto& [key, count] : counts_of(keys))
+    pairs += static_cast<double>(count * (count - 1)) / 2;
+  return pairs;
 }
 
 std::vector<uint64_t> keys_of_targets(const Samples& samples) {
@@ -91,9 +100,73 @@ int64_t SampleKeys::fingerprint() const {
   return sum;
 }
 
+std::optional<int64_t> SampleKeys::find_stretch(int64_t length, int64_t fingerprint) const {
+  uint32_t sum = 0;
+  for (int64_t end = 1; end <= count() && length > 0; ++end) {
+    sum += static_cast<uint32_t>(whole(end - 1));
+    if (end > length) sum -= static_cast<uint32_t>(whole(end - 1 - length));
+    if (end >= length && sum == fingerprint) return end - length;
+  }
+  return std::nullopt;
+}
+
+std::vector<uint64_t> SampleKeys::wholes() const {
+  std::vector<uint64_t> keys(count());
+  for (int64_t i = 0; i < count(); ++i) keys[i] = whole(i);
+  return keys;
+}
+
+bool SampleKeys::has_telling_targets() const {
+  constexpr size_t fewest = 50;
+  return counts_of(targets_).size() >= std::max(fewest, counts_of(wholes()).size() / 2);
+}
+
+Population SampleKeys::population() const {
+  Population population{count(), std::ssize(distinct())};
+  if (!are_rows() || population.distinct == count()) return population;
+  if (recurs_naturally()) population.recurrence = Recurrence::natural;
+  if (is_oversampled()) population.recurrence = Recurrence::oversampled;
+  return population;
+}
+
+bool SampleKeys::recurs_naturally() const {
+  const int64_t alone = std::ranges::count_if(counts_of(inputs_),
+                                              [](const auto& entry) { return entry.second == 1; });
+  const double differ_among_twins = 1 - count_twin_pairs(wholes()) / count_twin_pairs(inputs_);
+  const double differ_among_all =
+      1 - 2 * count_twin_pairs(targets_) / static_cast<double>(count() * (count() - 1));
+  return 2 * alone <= count() && 2 * differ_among_twins >= differ_among_all;
+}
+
+bool SampleKeys::is_oversampled() const {
+  struct Class {
+    int64_t distinct = 0;
+    double rows = 0, expected = 0;
+  };
+  std::unordered_map<uint64_t, Class> classes;
+  std::unordered_set<uint64_t> met;
+  for (int64_t i = 0; i < count(); ++i) {
+    Class& own = classes[targets_[i]];
+    ++own.rows;
+    if (!met.insert(whole(i)).second) continue;
+    ++own.distinct;
+    own.expected += 1 + std::min(likelihoods_[i], 1.0 / 20) * static_cast<double>(count());
+  }
+  const Class widest = std::ranges::max_element(classes, {}, [](const auto& entry) {
+                         return std::pair(entry.second.distinct, entry.first);
+                       })->second;
+  constexpr int64_t fewest = 10;
+  return std::ranges::any_of(classes, [&](const auto& entry) {
+    const Class& other = entry.second;
+    return other.distinct >= fewest && other.rows >= 2 * static_cast<double>(other.distinct) &&
+           other.rows / other.expected >= 2.5 * widest.rows / widest.expected;
+  });
+}
+
 // Copies swell the count and not the distinct rows, so the count speaks only where it is far
 // larger.
 bool SampleKeys::is_common(int64_t sample, Population among) const {
+  if (among.recurrence != Recurrence::unknown) return among.recurrence == Recurrence::natural;
   const double chance = likelihood(sample);
   return 2 * chance * static_cast<double>(among.distinct) >= 1 ||
          (among.count >= 10 * among.distinct && chance * static_cast<double>(among.count) >= 1);
@@ -101,10 +174,13 @@ bool SampleKeys::is_common(int64_t sample, Population among) const {
 
 std::vector<bool> SampleKeys::find_copies(const SampleKeys& others) const {
   const std::vector<uint64_t> own = distinct();
+  const Population among = population();
+  const auto telling =
+      counts_of(are_rows() && has_telling_targets() ? wholes() : std::vector<uint64_t>());
   std::vector<bool> are_copies(others.count());
   for (int64_t i = 0; i < others.count(); ++i) {
     are_copies[i] = std::ranges::binary_search(own, others.inputs_[i]) &&
-                    !others.is_common(i, {count(), std::ssize(own)});
+                    (!others.is_common(i, among) || telling.contains(others.whole(i)));
   }
   return are_copies;
 }

@@ -5,10 +5,18 @@
 
 namespace convoy::detail {
 
-/// How many samples some data has, and how many of them differ.
+/// What the targets of a table say of its rows with the same inputs.
+enum class Recurrence : uint8_t {
+  unknown,
+  natural,  ///< Most rows have twins, whose targets differ, so they are observations of their own.
+  oversampled,  ///< A class with few different rows repeats them far more than the others do.
+};
+
+/// How many samples some data has, how many of them differ, and why the others may not.
 struct Population {
   int64_t count = 0;
   int64_t distinct = 0;
+  Recurrence recurrence = Recurrence::unknown;
 };
 
 class SampleKeys {
@@ -26,9 +34,14 @@ class SampleKeys {
 
   /// The keys of the inputs, sorted and each once.
   [[nodiscard]] std::vector<uint64_t> distinct() const;
-  [[nodiscard]] Population population() const { return {count(), std::ssize(distinct())}; }
+  [[nodiscard]] Population population() const;
   /// Of all the samples, in any order.
   [[nodiscard]] int64_t fingerprint() const;
+
+  /// The first of `length` samples in a row that have this fingerprint, as appending leaves them.
+  [[nodiscard]] std::optional<int64_t> find_stretch(int64_t length, int64_t fingerprint) const;
+  /// Whether so few targets recur that a row with the same one and the same inputs is a copy.
+  [[nodiscard]] bool has_telling_targets() const;
 
   /// The chance that a new row has this one's inputs, if its columns are independent.
   [[nodiscard]] double likelihood(int64_t sample) const {
@@ -42,6 +55,9 @@ class SampleKeys {
 
  private:
   void add_column(const std::vector<uint64_t>& cells);
+  [[nodiscard]] std::vector<uint64_t> wholes() const;
+  [[nodiscard]] bool is_oversampled() const;
+  [[nodiscard]] bool recurs_naturally() const;
 
   std::vector<uint64_t> inputs_;
   std::vector<uint64_t> targets_;

@@ -1,6 +1,7 @@
 #include "data/survey.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <mutex>
 
 #include "data/checksum.hpp"
@@ -38,16 +39,36 @@ void require_matching_size(const SurveyedSamples& samples, int64_t i) {
 }
 
 template <class Pixel>
-uint64_t digest_of_picture(const Picture& picture) {
-  const std::span<Pixel> levels = levels_of<Pixel>(picture.pixels);
+uint64_t digest_of_levels(std::span<Pixel> levels, int64_t channels) {
   std::vector<Pixel> greys;
-  for (size_t i = 0; picture.pixels.dim(1) == 3 && i < levels.size(); i += 3) {
+  for (size_t i = 0; channels == 3 && i < levels.size(); i += 3) {
     if (levels[i] != levels[i + 1] || levels[i] != levels[i + 2]) break;
     greys.push_back(levels[i]);
   }
-  const uint64_t digest =
-      mix_digests(3 * greys.size() == levels.size() ? digest_of(greys) : digest_of(levels),
-                  picture.pixels.dim(3));
+  return 3 * greys.size() == levels.size() ? digest_of(greys) : digest_of(levels);
+}
+
+/// All of them, if they are only bytes that were scaled to another depth.
+template <class Pixel>
+std::vector<uint8_t> bytes_behind(std::span<Pixel> levels) {
+  std::vector<uint8_t> bytes;
+  for (size_t i = 0; sizeof(Pixel) > 1 && i < levels.size(); ++i) {
+    const float level = levels[i] / white_of<Pixel> * UINT8_MAX;
+    if (!(level >= 0 && level <= UINT8_MAX && std::abs(level - std::round(level)) < 1e-4))
+      return {};
+    bytes.push_back(static_cast<uint8_t>(std::round(level)));
+  }
+  return bytes;
+}
+
+template <class Pixel>
+uint64_t digest_of_picture(const Picture& picture) {
+  const std::span<Pixel> levels = levels_of<Pixel>(picture.pixels);
+  const int64_t channels = picture.pixels.dim(1);
+  std::vector<uint8_t> bytes = bytes_behind(levels);
+  const uint64_t digest = mix_digests(bytes.empty() ? digest_of_levels(levels, channels)
+                                                    : digest_of_levels(std::span(bytes), channels),
+                                      picture.pixels.dim(3));
   if (!picture.alpha.defined()) return digest;
   const std::span<Pixel> alpha = levels_of<Pixel>(picture.alpha);
   return std::ranges::min(alpha) == white_of<Pixel> ? digest

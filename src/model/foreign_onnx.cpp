@@ -206,6 +206,9 @@ void describe_result(Model& model, const std::string& name, const ModelOverrides
   const ResultKind kind = kind_of_result(model, name, device);
   model.task =
       overrides.task.value_or(task_suggested_by(input, result, kind, ending_of(*model.network)));
+  // Whoever names classes has said that there are some.
+  if (!overrides.task && overrides.classes)
+    model.task = result.size() == 2 ? Task::classify : Task::segment;
   if (kind == ResultKind::labels && model.task != Task::regress)
     fail("its result is the numbers of classes; export it without its last ArgMax");
   if (model.task == Task::regress) model.names = numbered_classes(result[1]);
@@ -262,7 +265,7 @@ Model model_of_foreign(onnx::File file, const ModelOverrides& overrides, Device 
                    takes_integers ? "the pixels' levels" : "pixels from 0 to 1"));
   warn(is_size_free && !overrides.input.size && model.preprocessing.fit,
        fmt::format("gives no size, so it is {}; give --size", usual_side));
-  warn(!overrides.task && answers_by_pixel(model.task),
+  warn(!overrides.task && !overrides.classes && answers_by_pixel(model.task),
        fmt::format("gives no task, so it is taken to be {}; give --task", to_string(model.task)));
   warn(!overrides.task && model.task == Task::regress && model.outputs() > 1,
        "ends in neither plain logits nor probabilities that sum to 1, so its numbers are given as "

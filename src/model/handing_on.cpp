@@ -20,6 +20,8 @@ Model fit_to_hand_on(Model model) {
   if (model.recipe.empty()) return model;
   RecipeFile recipe = parse_recipe(model.recipe, "the model's recipe");
   const Attributes given = recipe.settings.values;
+  recipe.settings.values.erase(
+      "encoding");  // it is the file's, and the same data gives the same model
   for (auto& [key, value] : recipe.settings.values) {
     auto* path = std::get_if<std::string>(&value);
     if (path != nullptr && (key == "model" || key == "weights" || key == "val"))

@@ -3,11 +3,13 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <numbers>
 
 #include "convoy/ops.hpp"
 #include "data/parallel.hpp"
 #include "graph/generator.hpp"
 #include "graph/philox.hpp"
+#include "graph/text.hpp"
 #include "graph/trace.hpp"
 #include "ops/augment.hpp"
 #include "train/neighbours.hpp"
@@ -59,10 +61,34 @@ Tensor mirrored(const Tensor& pictures) {
   return result;
 }
 
+/// How much of each picture's edges faces each way, which does not depend on where its object lies.
+Tensor edge_directions_of(const Tensor& pictures) {
+  constexpr int64_t directions = 16;
+  const std::span<float> levels = levels_of<float>(pictures);
+  const int64_t channels = pictures.dim(1);
+  const auto [height, width] = size_of(pictures);
+  std::vector<float> sums(pictures.dim(0) * directions);
+  for (int64_t pixel = 0; pixel < pictures.dim(0) * height * width; ++pixel) {
+    if (pixel % width == width - 1 || pixel / width % height == height - 1) continue;
+    const auto at = [&](int64_t down, int64_t right) {
+      return levels[(pixel + down * width + right) * channels + channels / 2];
+    };
+    const float across = at(0, 1) + at(1, 1) - at(0, 0) - at(1, 0);
+    const float down = at(1, 0) + at(1, 1) - at(0, 0) - at(0, 1);
+    const int64_t direction =
+        std::lround(std::atan2(down, across) / std::numbers::pi * directions / 2 + directions) %
+        directions;
+    sums[pixel / (height * width) * directions + direction] += across * across + down * down;
+  }
+  const Tensor energies = Tensor::from_values({pictures.dim(0), directions}, sums);
+  return energies / (sum(energies, {1}, true) + 1e-12);
+}
+
 bool names_both_sides(const std::vector<std::string>& classes) {
   const auto is_named = [&](std::string_view side) {
-    return std::ranges::any_of(
-        classes, [&](const std::string& name) { return has_any(words_of(name), {side}); });
+    return std::ranges::any_of(classes, [&](const std::string& name) {
+      return lower_case(name).find(side) != std::string::npos;
+    });
   };
   return is_named("left") && is_named("right");
 }
@@ -96,7 +122,12 @@ Augmentation for_classes(Augmentation wanted, const SurveyedSamples& train,
       changed.push_back(flatten(apply_op(change, pictures, make_clock(0, step, Device::cpu()))));
     return confuses_classes(samples, changed);
   };
-  if (wanted.flip && confuses_classes(samples, {flatten(mirrored(pictures))})) wanted.flip = false;
+  if (wanted.flip) {
+    const Tensor turned = mirrored(pictures);
+    const ProbeSamples edges{edge_directions_of(pictures), samples.classes, samples.sources};
+    wanted.flip = !confuses_classes(samples, {flatten(turned)}) &&
+                  !confuses_classes(edges, {edge_directions_of(turned)});
+  }
   const int64_t shift = (wanted.shift * size[1] + width / 2) / width;
   if (shift > 0 && confuses(ShiftAndFlip{shift})) wanted.shift = 0;
   if (wanted.crop < 1 && confuses(ResizedCrop{wanted.crop})) wanted.crop = 1;

@@ -31,6 +31,30 @@ bool only_guesses(const Evaluation& evaluation) {
   return scores->confusion.accuracy() < std::min(baseline + 2 * error, (1 + baseline) / 2);
 }
 
+/// Whether the loss is above that of always answering with the mean, or with the classes' shares.
+bool is_worse_than_guessing(const Evaluation& evaluation) {
+  if (const auto* numbers = std::get_if<NumberScores>(&evaluation.scores))
+    return numbers->rmse > numbers->baseline_rmse;
+  const auto* classes = std::get_if<ClassScores>(&evaluation.scores);
+  if (classes == nullptr) return false;
+  double entropy = 0;
+  for (int64_t label = 0; label < classes->confusion.size(); ++label) {
+    const double share = static_cast<double>(classes->confusion.labelled(label)) /
+                         static_cast<double>(evaluation.samples);
+    if (share > 0) entropy -= share * std::log(share);
+  }
+  return evaluation.loss > entropy;
+}
+
+/// The least of many losses is a little low by luck, and more so on few samples.
+double share_by_luck(const Evaluation& last) {
+  constexpr double least = 0.02;
+  const bool counts_pixels = std::holds_alternative<MaskScores>(last.scores) ||
+                             std::holds_alternative<PictureScores>(last.scores);
+  if (counts_pixels || is_worse_than_guessing(last)) return least;
+  return std::max(least, 0.5 / std::sqrt(last.samples));
+}
+
 }  // namespace
 
 BestWeights::BestWeights(nn::Module& module, int64_t candidates, const nn::NamedTensors& kept)
@@ -71,12 +95,11 @@ void BestWeights::offer(int64_t step, const Evaluation& evaluation, const Commun
 
 std::optional<int64_t> BestWeights::restore_if_better(const Evaluation& last,
                                                       const Communicator& ranks) {
-  // The least of many scores is a little low by luck, and a classifier's loss often rises while it
-  // still gets more right.
-  constexpr double clearly = 0.98;
+  // A classifier's loss often rises while it still gets more right.
+  const bool loses_nothing =
+      merit_ >= merit_of(last) || only_guesses(last) || is_worse_than_guessing(last);
   const bool is_better =
-      !std::isfinite(last.loss) ||
-      (loss_ < clearly * last.loss && (merit_ >= merit_of(last) || only_guesses(last)));
+      !std::isfinite(last.loss) || (loss_ < (1 - share_by_luck(last)) * last.loss && loses_nothing);
   if (gather_values(ranks, "last weights", int{has_any() && is_better}).front() == 0)
     return std::nullopt;
   for (size_t i = 0; const auto& [name, tensor] : module_->state())

@@ -87,7 +87,10 @@ bool may_overfit(const TrainingData& data, const Settings& settings, const Model
   if (const double passes = passes_over(data, settings);
       data.split == "test" ? passes <= 10 : passes < 4)
     return false;
-  if (!answers_by_pixel(data.task)) return true;
+  // Fewer samples than this would choose by luck alone.
+  constexpr int64_t fewest = 10;
+  if (!answers_by_pixel(data.task))
+    return (data.split == "test" ? data.train.count() / 10 : data.validation.count()) >= fewest;
   int64_t weights = 0;
   for (const nn::NamedTensor& parameter : model.network->parameters())
     weights += parameter.tensor.size();

@@ -32,6 +32,7 @@ void check_output_names(const TrainingJob& job) {
         "train does not write ONNX; name the model .safetensors, and then use convoy export");
   const std::vector<Path> outputs = files_written_by(job);
   for (auto output = outputs.begin(); output != outputs.end(); ++output) {
+    require_writable(*output);
     if (std::any_of(outputs.begin(), output, [&](const Path& other) {
           return std::filesystem::weakly_canonical(std::filesystem::absolute(other)) ==
                  std::filesystem::weakly_canonical(std::filesystem::absolute(*output));
@@ -48,7 +49,8 @@ std::list<OutputClaim> claim_outputs(const TrainingJob& job) {
   if (job.ranks.rank() > 0) return claims;
   check_output_names(job);
   claims.emplace_back(job.output, Role::model, job.force);
-  claims.emplace_back(job.checkpoint(), Role::checkpoint, job.force);
+  // One that is to be resumed is read first, which says best what is wrong with it.
+  claims.emplace_back(job.checkpoint(), Role::checkpoint, job.force || job.resume);
   if (job.report) claims.emplace_back(*job.report, Role::report, job.force);
   if (job.log) claims.emplace_back(*job.log, Role::log, job.force);
   return claims;

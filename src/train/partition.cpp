@@ -5,6 +5,7 @@
 #include "data/hold_out_by_place.hpp"
 #include "data/sample_filter.hpp"
 #include "graph/errors.hpp"
+#include "train/data_warnings.hpp"
 
 namespace convoy::detail {
 namespace {
@@ -24,10 +25,9 @@ std::vector<std::string> filters_after(const HoldOutRecord& before) {
   return filters;
 }
 
-/// Splits `train` as the record says, unless that would hold nothing out.
-std::optional<SurveyedSamples> take_held_out(TrainingData& data) {
-  const std::vector<bool> are_held =
-      data.hold_out.choose_held_out(data.train.labels, data.train_keys);
+/// Splits `train` unless that would hold nothing out.
+std::optional<SurveyedSamples> take_held_out(TrainingData& data,
+                                             const std::vector<bool>& are_held) {
   SurveyedSamples held = data.train.select(places_of(are_held, true));
   if (held.count() == 0) return std::nullopt;
   data.train = data.train.select(places_of(are_held, false));
@@ -46,6 +46,29 @@ std::string_view why_none_is_spared(const TrainingData& data) {
   return data.train.labels.empty() ? "there is only one sample" : "no class has two samples";
 }
 
+/// A starting model may have left too few samples unseen to stand for the data.
+void check_unseen_samples(TrainingData& data) {
+  const std::vector<int64_t> trained = data.train.labels.counts();
+  const std::vector<int64_t> held = data.validation.labels.counts();
+  std::vector<std::string> unscored;
+  for (size_t label = 0; label < held.size(); ++label) {
+    if (held[label] == 0 && trained[label] > 1) unscored.push_back(data.train.labels.names[label]);
+  }
+  if (!unscored.empty()) {
+    const std::string lack = fmt::format(
+        "the starting model has trained on every sample of {}, so none of those can be held out",
+        list_some(unscored));
+    if (2 * unscored.size() >= held.size()) fail("{}; give --val", lack);
+    data.warnings.push_back(lack);
+  }
+  const auto all = static_cast<double>(data.hold_out.samples);
+  if (static_cast<double>(data.validation.count() + 1) < 0.75 * data.hold_out.fraction * all) {
+    data.warnings.push_back(
+        fmt::format("only {} can be held out, since the starting model has trained on the others",
+                    counted(data.validation.count(), "sample")));
+  }
+}
+
 }  // namespace
 
 void begin_record(TrainingData& data, const Past& past, const Settings& settings) {
@@ -53,7 +76,8 @@ void begin_record(TrainingData& data, const Past& past, const Settings& settings
   HoldOutRecord& record = data.hold_out;
   record = {.seed = settings.split_seed,
             .fingerprint = data.train.fingerprint(),
-            .contents = data.train_keys.fingerprint()};
+            .contents = data.train_keys.fingerprint(),
+            .samples = data.train.count()};
   if (!past.hold_out) return;
   record.inherited = past.is_resumed ? past.hold_out->inherited : filters_after(*past.hold_out);
   if (past.is_resumed && !past.hold_out->contents) record.contents.reset();
@@ -77,14 +101,16 @@ void hold_out_validation(TrainingData& data, const Past& past, const Settings& s
           data.path.string());
     }
   }
-  std::optional<SurveyedSamples> held = take_held_out(data);
+  const std::vector<bool> are_held = record.choose_held_out(data.train.labels, data.train_keys);
+  data.validation = record.contents
+                        ? SurveyedSamples()
+                        : data.train.select(held_out_without_copies(data.train_keys, are_held));
+  const std::optional<SurveyedSamples> held = take_held_out(data, are_held);
   if (!held) fail("{}, so none can be held out; give --val", why_none_is_spared(data));
   data.split = "val";
-  data.validation = data.given_validation = *std::move(held);
-  if (record.contents) return;
-  // A split by place may have parted copies.
-  if (SurveyedSamples others = without_copies(data.validation, data); others.count() > 0)
-    data.validation = std::move(others);
+  data.given_validation = *held;
+  if (data.validation.count() == 0) data.validation = *held;
+  if (!record.inherited.empty()) check_unseen_samples(data);
 }
 
 SurveyedSamples without_copies(const SurveyedSamples& samples, const TrainingData& data) {
@@ -100,7 +126,7 @@ bool prepare_to_choose(TrainingData& data, const Settings& settings) {
     HoldOutRecord& record = data.hold_out;
     record.fraction = std::min(usual_fraction, enough / static_cast<double>(data.train.count()));
     record.seed = settings.split_seed;
-    data.tuning = take_held_out(data);
+    data.tuning = take_held_out(data, record.choose_held_out(data.train.labels, data.train_keys));
     record.only_tunes = data.tuning.has_value();
     if (!data.tuning) record.fraction = 0;
     data.validation = without_copies(data.given_validation, data);

@@ -11,9 +11,9 @@ namespace {
 
 std::optional<Resumption> read_earlier_run(const TrainingJob& job) {
   std::error_code absent;
-  // Another program's file of that name has got this far only by force.
+  // Without --resume, another program's file of that name has got this far only by force.
   const bool is_unfinished = std::filesystem::exists(job.checkpoint(), absent) &&
-                             is_replaceable(job.checkpoint(), Role::checkpoint);
+                             (job.resume || is_replaceable(job.checkpoint(), Role::checkpoint));
   if (is_unfinished && !job.resume && !job.overwrite) {
     fail(
         "{} holds an unfinished run; give --resume to go on with it, or --overwrite to start "
@@ -40,11 +40,11 @@ void Resumption::require_same(const TrainingData& data) const {
   const Model& model = checkpoint.model;
   if (data.hold_out.fingerprint != model.hold_out->fingerprint) refuse("training samples");
   if (is_finished) return;
-  if (data.given_validation.fingerprint() != checkpoint.validation_fingerprint)
-    refuse("validation samples");
   // Format 1 spelt some names otherwise.
   if (model.hold_out->contents && names_fingerprint(data) != checkpoint.names_fingerprint)
     refuse("names of the labels or columns");
+  if (data.given_validation.fingerprint() != checkpoint.validation_fingerprint)
+    refuse("validation samples");
 }
 
 int64_t names_fingerprint(const TrainingData& data) {

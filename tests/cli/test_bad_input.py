@@ -154,7 +154,7 @@ def test_an_unwritable_output(convoy, data, tmp_path):
     for output in (tmp_path / "nowhere/m", tmp_path, tmp_path / "file/m"):
         assert f"cannot write {output}" in convoy.refusal("train", data, "-o", output)
     assert "would replace an input" in convoy.refusal(
-        "train", data, "-o", data / f"{LABELS}.gz", status=2
+        "train", data, "-o", data / f"{LABELS}.gz", "--force", status=2
     )
 
 

@@ -373,7 +373,7 @@ def test_a_step_that_cannot_fit_leaves_the_earlier_runs_files(convoy, device, tm
     run, log = wide_run(convoy, tmp_path, device), tmp_path / "log.jsonl"
     for earlier in (run.checkpoint, log):
         earlier.write_text("earlier")
-    done = convoy.run(*run.arguments, "--batch", 2_000_000, "--overwrite", "--log", log)
+    done = convoy.run(*run.arguments, "--batch", 2_000_000, "--overwrite", "--force", "--log", log)
     assert done.returncode == 1
     assert done.stderr.endswith(" would fit\n")
     assert (run.checkpoint.read_text(), log.read_text()) == ("earlier", "earlier")

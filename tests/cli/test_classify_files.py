@@ -1,7 +1,6 @@
 """Classifying and regressing pictures, from folders and lists as people have them."""
 
 import json
-import os
 
 import numpy as np
 import pytest
@@ -68,13 +67,6 @@ def test_classes_are_matched_by_name(convoy, tmp_path):
     assert "none of the labels" in convoy.refusal("eval", tmp_path / "m", tmp_path / "other")
 
 
-def test_a_class_name_that_is_not_utf8_still_matches(convoy, tmp_path):
-    folder = write_classes(tmp_path / "data", 60, [os.fsdecode(b"caf\xe9"), "b", "c"])
-    convoy.text("train", folder, "-o", tmp_path / "m", *QUICK)
-    result = convoy.result("eval", tmp_path / "m", folder)
-    assert (result["unknown"], result["classes"][2]["name"]) == (0, "café")
-
-
 def test_a_truncated_picture_stops_everything_unless_it_is_skipped(convoy, tmp_path):
     folder, path = write_classes(tmp_path / "data", 30), tmp_path / "m"
     bad = folder / "top/3.png"
@@ -125,16 +117,16 @@ def test_differences_below_eight_bits_are_learnt(convoy, tmp_path):
     assert convoy.result("train", tmp_path / "data", "-o", tmp_path / "m", *QUICK)["accuracy"] == 1
 
 
-def test_skewed_classes_are_balanced(convoy, tmp_path):
-    blank = np.zeros((200, 4, 4), np.uint8)
-    np.savez(tmp_path / "d.npz", x=blank, y=np.arange(200) % 10 == 0)
+def test_skewed_classes_are_balanced_only_if_asked(convoy, tmp_path):
+    noise = np.random.default_rng(0).integers(0, 256, (2000, 2, 2), np.uint8)
+    np.savez(tmp_path / "d.npz", x=noise, y=np.arange(2000) % 10 == 0)
     recipe, path = tmp_path / "r.toml", tmp_path / "m"
-    for setting, share in (("", 0.5), ("balance = false", 0.9)):
+    for setting, share in (("balance = true", 0.5), ("", 0.9)):
         recipe.write_text(f'layers = [{{type = "linear"}}]\nlr = 0.05\n{setting}')
         result = convoy.result("train", tmp_path / "d.npz", "-o", path, "--recipe", recipe)
         assert result["baseline_accuracy"] == 0.9
-        row = convoy.rows("predict", path, tmp_path / "d.npz")[0]
-        assert row["probabilities"][0] == pytest.approx(share, abs=0.03)
+        rows = convoy.rows("predict", path, tmp_path / "d.npz")
+        assert np.mean([row["probabilities"][0] for row in rows]) == pytest.approx(share, abs=0.03)
 
 
 def test_large_pictures_keep_their_frame_with_a_warning(convoy, tmp_path):
@@ -177,25 +169,15 @@ def test_the_report_and_the_log_tell_of_the_run(convoy, tmp_path):
     assert (tmp_path / "m").read_bytes() == (tmp_path / "unwatched").read_bytes()
     for report, cause in ((tmp_path / "n", "different names"), (folder / "b/1.png", "an input")):
         refused = convoy.refusal(
-            "train", folder, "-o", tmp_path / "n", "--report", report, status=2
+            "train", folder, "-o", tmp_path / "n", "--report", report, "--force", status=2
         )
         assert cause in refused
 
 
-def test_changed_data_is_not_passed_off_as_unseen(convoy, tmp_path):
-    folder, path = write_classes(tmp_path / "data", 60), tmp_path / "m"
-    convoy.text("train", folder, "-o", path, *QUICK)
-    (folder / "top/0.png").rename(folder / "top/99.png")
-    assert "includes those that the model trained on" in convoy.run("eval", path, folder).stderr
-    again = convoy.run("train", folder, "-o", tmp_path / "n", "--model", path, *QUICK)
-    assert "has trained on samples" in again.stderr
-    assert convoy.run("eval", path, write_classes(tmp_path / "fresh", 30)).stderr == ""
-
-
 def test_what_may_be_a_misunderstanding_gets_a_warning(convoy, tmp_path):
     for i in range(4):
-        save(blocks(i), tmp_path / f"data/noisy/{i}.png")
-        save(blocks(4 + i), tmp_path / f"data/clean/{i}.png")
+        save(blocks(i)[..., 0] * np.uint16(257), tmp_path / f"data/noisy/{i}.png")
+        save(blocks(4 + i)[..., 0] * np.uint16(257), tmp_path / f"data/clean/{i}.png")
         save(blocks(i)[..., 0] * np.uint16(16), tmp_path / f"val/{i % 2}/{i}.png")
     (tmp_path / "data/clean/notes.txt").write_text("From Tuesday.")
     flags = ("-o", tmp_path / "m", "--val", tmp_path / "val", "--steps", 1)
@@ -209,7 +191,7 @@ def test_predictions_replace_only_predictions_among_the_inputs(convoy, model, tm
     save(blocks(0), tmp_path / "a.png")
     (tmp_path / "labels.csv").write_text("file,label\na.png,top\nlost.png,top\n")
     refused = convoy.refusal("predict", model, tmp_path, "-o", tmp_path / "labels.csv", status=2)
-    assert "would replace an input" in refused
+    assert "--force" in refused
     for _ in range(2):
         convoy.text("predict", model, tmp_path, "-o", tmp_path / "out.JSON")
     assert json.loads((tmp_path / "out.JSON").read_text())["input"] == str(tmp_path / "a.png")

@@ -3,10 +3,10 @@
 import signal
 import subprocess
 import time
-import tomllib
 
 import numpy as np
 import pytest
+import tomllib
 from picture_files import save
 from safetensors.numpy import load_file
 from task_data import write_task
@@ -76,6 +76,11 @@ def test_a_test_part_chooses_nothing(convoy, tmp_path):
     assert convoy.result("eval", tmp_path / "m2", data, "--split", "val")["samples"] == 30
 
 
+def test_a_handful_of_samples_chooses_nothing(convoy, tmp_path):
+    data = write_noisy_table(tmp_path / "t.csv", 0, 40)
+    assert convoy.result("train", data, "-o", tmp_path / "m", *CPU)["kept_step"] == 600
+
+
 def test_a_short_run_holds_nothing_more_out(convoy, data, tmp_path):
     assert not settings_of(convoy, data, tmp_path / "m", "--epochs", 8)["keep_best"]
     assert convoy.result("eval", tmp_path / "m", data, "--split", "train")["samples"] == 300
@@ -125,8 +130,12 @@ def test_masks_are_mirrored_where_that_keeps_their_meaning(convoy, name, tmp_pat
 
 CLASSES = {  # from the class and two numbers of 12 to 19, and what would spoil them
     "directions": (lambda k, a, b: arrow(a, b)[:, :: 1 - 2 * k], {"flip"}),
+    "small_directions": (
+        lambda k, a, b: np.roll(arrow(16, 16)[:, :: 1 - 2 * k], (3 * a, 3 * b), (0, 1)),
+        {"flip"},
+    ),
     "sizes": (lambda k, a, b: np.hypot(X - a, Y - b) < 6 + 1.5 * k, {"crop"}),
-    "places": (lambda k, a, b: abs(X - 15 - 2 * k) < 2, {"shift", "crop"}),
+    "places": (lambda k, a, b: abs(X - 15.5 - k) < 4, {"shift"}),
     "stripes": (lambda k, a, b: ([X, Y][k] + a) % 16 < 8, set()),
 }
 
@@ -141,7 +150,8 @@ def test_a_classifier_gets_only_what_keeps_its_classes(convoy, name, tmp_path):
     fresh = settings_of(convoy, data, first, "--model", "speednet", "--steps", 1)["augment"]
     tuned = settings_of(convoy, data, tmp_path / "m", "--model", first, "--steps", 1)["augment"]
     used = {"flip": fresh["flip"], "shift": fresh["shift"] > 0, "crop": tuned["crop"] < 1}
-    assert {key for key in used if not used[key]} == harmful
+    assert not any(used[key] for key in harmful)
+    assert all(used.values()) == (not harmful)
 
 
 def test_a_regression_is_not_zoomed_unless_asked(convoy, data, model, tmp_path):

@@ -138,7 +138,7 @@ def test_a_crop_has_pillows_pixels(convoy, size, tmp_path):
     pixels = np.array(Image.fromarray(blocks(0, *size)[..., 0] // 2 + 60))
     for label in range(3):
         for i in range(4):
-            save(pixels, tmp_path / f"data/{label}/{i}.png")
+            save(pixels + 4 * label + i, tmp_path / f"data/{label}/{i}.png")
     picks = np.zeros((3, 24 * 24), np.float32)
     picks[[0, 1, 2], [5, 300, 570]] = 1
     save_file({"0.weight": picks}, tmp_path / "w")
@@ -166,7 +166,8 @@ def test_a_crop_has_pillows_pixels(convoy, size, tmp_path):
     assert 255 * np.diff(logits) == pytest.approx(np.diff(expected), abs=0.01)
 
 
-def test_the_head_is_replaced_and_frozen_layers_stay(convoy, resnet, pair, tmp_path):
+def test_the_head_is_replaced_and_frozen_layers_stay(convoy, resnet, pair, tmp_path, monkeypatch):
+    monkeypatch.chdir(resnet.parent)  # the recipe keeps a path relative to the working folder
     flags = ("--weights", resnet, "--freeze", "layer4.0", *SMALL, *QUICK)
     done = convoy.run("train", pair, "-o", tmp_path / "m", *flags)
     assert "new, for 2 outputs: fc.weight and fc.bias" in done.stderr
@@ -211,7 +212,8 @@ def test_a_convoy_model_learns_other_classes_or_numbers(convoy, model, pair, dev
     (tmp_path / "prices.csv").write_text(prices)
     again = ("-o", tmp_path / "n", "--model", tmp_path / "m", *flags[2:])
     result = convoy.result("train", tmp_path / "prices.csv", *again)
-    assert result["rmse"] < result["baseline_rmse"] / 3 < 700
+    assert result["rmse"] < min(result["baseline_rmse"] / 3, 700)
+    assert result["baseline_rmse"] == pytest.approx(2000, rel=0.15)
 
 
 def test_classes_in_another_order_get_a_new_head(convoy, pair, tmp_path):

@@ -248,6 +248,7 @@ def test_masks_that_number_objects_are_refused(convoy, make, tmp_path):
 
 def test_parts_must_write_their_classes_alike(convoy, tmp_path):
     write_masks(tmp_path / "data/train", mask)
-    write_masks(tmp_path / "data/val", lambda i: 255 * mask(i))
+    files = {"images/{i}.png": lambda i: 255 - photo(i), "masks/{i}.png": lambda i: 255 * mask(i)}
+    write(tmp_path / "data/val", files)
     refused = convoy.refusal("train", tmp_path / "data", "-o", tmp_path / "m", *BRIEF)
     assert "another value in place of" in refused

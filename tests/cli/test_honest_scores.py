@@ -55,7 +55,8 @@ def test_the_held_out_samples_are_found_in_changed_data(convoy, write, tmp_path)
         assert (scored["split"], scored["samples"]) == ("val", 10)
         assert scored["loss"] == pytest.approx(run["loss"], rel=1e-4)
     grown = write(tmp_path / "data", [200, *range(100)])
-    assert convoy.result("eval", model, grown)["samples"] in (10, 11)
+    scored = convoy.result("eval", model, grown)
+    assert (scored["samples"], scored["copies"]) in [(10, 91), (11, 90)]
     assert convoy.result("eval", model, grown, "--split", "all")["samples"] == 101
     fresh = convoy.result("eval", model, write(tmp_path / "fresh", range(500, 700)))
     assert (fresh["samples"], fresh["copies"]) == (200, 0)
@@ -92,6 +93,8 @@ def test_what_a_starting_model_has_seen_is_not_held_out(convoy, write, flag, tmp
     more = write(tmp_path / "more", [*range(100), *range(500, 504)])
     assert convoy.result("train", more, *command)["samples"] == 4
     assert "has trained on every sample" in convoy.refusal("eval", second, seen)
+    of_one_class = write(tmp_path / "more", [*range(100), 500, 502])
+    assert "every sample of b" in convoy.refusal("train", of_one_class, *command)
 
 
 def test_rows_of_few_values_are_no_copies(convoy, tmp_path):
@@ -103,6 +106,30 @@ def test_rows_of_few_values_are_no_copies(convoy, tmp_path):
     assert run["samples"] == 60
     assert convoy.result("eval", tmp_path / "m", tmp_path / "data.csv")["samples"] == 60
     assert convoy.result("eval", tmp_path / "m", tmp_path / "fresh.csv")["samples"] == 600
+
+
+def test_rows_whose_targets_differ_are_observations_of_their_own(convoy, tmp_path):
+    def write_sales(name, seed, count):
+        random = np.random.default_rng(seed)
+        cells = zip(random.integers(30, size=count), random.integers(7, size=count), strict=True)
+        lines = [f"p{p},{p * 3},{p % 11},{day},{p + random.normal():.4f}" for p, day in cells]
+        (tmp_path / name).write_text("\n".join(["product,price,shelf,day,sold", *lines]))
+        return tmp_path / name
+
+    data, model = write_sales("data.csv", 0, 1000), tmp_path / "m"
+    assert convoy.result("train", data, "-o", model, *QUICK)["samples"] == 100
+    assert convoy.result("eval", model, write_sales("fresh.csv", 1, 200))["samples"] == 200
+    data.write_text(data.read_text() + "\np1,3,1,0,1.5")
+    assert convoy.result("eval", model, data)["samples"] == 101
+
+
+def test_an_oversampled_class_of_few_values_is_not_learnt_by_heart(convoy, tmp_path):
+    cells = np.random.default_rng(0).integers(4, size=(600, 5))
+    lines = [",".join(f"k{cell}" for cell in row) for row in cells]
+    rows = [f"{line},usual" for line in lines[60:]] + [f"{line},rare" for line in lines[:60]] * 9
+    (tmp_path / "t.csv").write_text("\n".join(["a,b,c,d,e,label", *rows]))
+    run = convoy.result("train", tmp_path / "t.csv", "-o", tmp_path / "m", "--device", "cpu")
+    assert run["balanced_accuracy"] < 0.7
 
 
 @pytest.mark.parametrize("task", ["classify", "regress"])

@@ -50,6 +50,13 @@ def test_labels_keep_their_spelling(convoy, labels, tmp_path):
     assert classes_of(run) == labels
 
 
+def test_two_spellings_of_one_number_are_not_merged_unasked(convoy, tmp_path):
+    rows = [(i / 7, ["1.1", "1.10", "1.2"][i % 3]) for i in range(30)]
+    data = write_table(tmp_path / "t.csv", "x,part", rows)
+    message = convoy.refusal("train", data, "-o", tmp_path / "m", *QUICK, status=2)
+    assert "1.1 and 1.10 are two labels or one number" in message
+
+
 def test_names_match_however_their_accents_are_stored(convoy, tmp_path):
     apart = unicodedata.normalize("NFD", "café")
     write_classes(tmp_path / "data/train", 12, ["café", apart, "tea"])
@@ -136,6 +143,7 @@ DOUBTFUL = {
         "size,oak,ash,elm",
         lambda i: (i / 7, *np.eye(3, dtype=int)[i % 3]),
     ),
+    "one label, spread": ("size,oak,ash,elm", lambda i: (i / 7, *np.eye(3, dtype=bool)[i % 3])),
     "named like the target": ("Label,size,shelf", lambda i: (i % 2, i / 7, i % 3)),
     "numbered series": ("digit,p1,p2,p3,p4,p5", lambda i: (i % 2, i / 7, 1, 2, 3, i % 3)),
     "names the parts": (
@@ -146,6 +154,7 @@ DOUBTFUL = {
 }
 PLAIN = {
     "words": ("file,breed", lambda i: (f"{i}.png", ["fox terrier", "terrier", "red fox"][i % 3])),
+    "grades": ("size,risk", lambda i: (i / 7, ["high", "medium high", "medium", "low"][i % 4])),
     "pairs of words": ("file,state", lambda i: (f"{i}.png", f"{'ab'[i % 2]} {'xyz'[i % 3]}")),
     "a remark": ("file,outdoors,species", lambda i: (f"{i}.png", i % 2, "abc"[i % 3])),
     "one box each": ("file,x1,y1,x2,y2,ClassId", lambda i: (f"{i}.png", i, 1, 6, 7, i % 2)),

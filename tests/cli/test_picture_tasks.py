@@ -236,7 +236,7 @@ def test_a_task_that_makes_its_inputs_learns_from_the_targets_of_pairs(convoy, p
 def test_masks_that_cannot_be_used_are_found_before_training(convoy, tmp_path):
     data, flags = tmp_path / "data", ("-o", tmp_path / "m", "--steps", 1)
     for part, low in (("train", 0), ("val", 7)):
-        write_blocks(data / part / "images")
+        write_blocks(data / part / "images", seed=2 * low)
         write_blocks(data / part / "labels", change=lambda pixels, low=low: is_light(pixels) + low)
     assert "no validation mask has" in convoy.refusal("train", data, *flags)
     save(is_light(blocks(0)), data / "train/labels/5.png")

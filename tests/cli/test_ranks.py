@@ -50,10 +50,10 @@ def sets(tmp_path_factory):
     folder = tmp_path_factory.mktemp("sets")
     write_classes(folder / "classes/train", 30)
     write_classes(folder / "classes/val", 13)
-    for part, count in (("train", 9), ("val", 5)):
-        write_blocks(folder / "masks" / part / "images", count)
-        write_blocks(folder / "masks" / part / "masks", count, lambda p: p[..., 0] // 90)
-        write_blocks(folder / "photos" / part, count)
+    for part, count, seed in (("train", 9, 0), ("val", 5, 9)):
+        write_blocks(folder / "masks" / part / "images", count, seed=seed)
+        write_blocks(folder / "masks" / part / "masks", count, lambda p: p[..., 0] // 90, seed)
+        write_blocks(folder / "photos" / part, count, seed=seed)
     rows = (f"{i % 7},{i * 3 % 5},{i % 7 + i * 0.01}\n" for i in range(53))
     (folder / "table.csv").write_text("a,b,y\n" + "".join(rows))
     return folder

@@ -57,7 +57,8 @@ def test_a_spreadsheets_dialect_gives_the_same_model(convoy, houses, tmp_path):
     lines = [";".join(str(cell).replace(".", ",") for cell in row) for row in [HEADER, *ROWS]]
     text = "\r\n".join(["Häuser;;;", "", *lines, ";;;"])
     (tmp_path / "h.csv").write_bytes(text.encode("cp1252"))
-    convoy.text("train", tmp_path / "h.csv", "-o", tmp_path / "m", "--device", "cpu")
+    flags = ("--encoding", "windows-1252", "--device", "cpu")
+    convoy.text("train", tmp_path / "h.csv", "-o", tmp_path / "m", *flags)
     assert (tmp_path / "m").read_bytes() == houses[1].read_bytes()
 
 

@@ -35,7 +35,8 @@ def test_fashion_mnist_is_learnt_and_scored_alike_everywhere(
 def test_the_bare_command_says_what_it_picked(convoy, data, tmp_path):
     done = convoy.run("train", data, "-o", tmp_path / "m")
     assert done.returncode == 0
-    assert "300 grey pictures of 12x12 in 3 classes" in done.stderr
+    assert "270 grey pictures of 12x12 in 3 classes" in done.stderr
+    assert "101 of test to score on, and 30 held out to choose the weights" in done.stderr
     assert "network  small" in done.stderr
     assert "600 steps in batches of 128" in done.stderr
     assert "epoch 300/300" in done.stderr
@@ -141,12 +142,21 @@ def test_training_goes_on_from_a_model_or_from_weights(convoy, data, model, tmp_
 
 
 def test_divergence_leaves_the_earlier_model(convoy, data, tmp_path):
-    (tmp_path / "m").write_text("earlier")
+    convoy.text("train", data, "-o", tmp_path / "m", *QUICK)
+    earlier = (tmp_path / "m").read_bytes()
     message = convoy.refusal(
         "train", data, "-o", tmp_path / "m", "--lr", 1e9, "--steps", 60, "--quiet"
     )
     assert "training diverged" in message
-    assert (tmp_path / "m").read_text() == "earlier"
+    assert (tmp_path / "m").read_bytes() == earlier
+    # One such step leaves the weights finite, and shows only in the scores.
+    for name in "m", "new":
+        message = convoy.refusal(
+            "train", data, "-o", tmp_path / name, "--lr", 1e12, "--steps", 1, "--quiet"
+        )
+        assert "scores are not finite" in message
+    assert os.listdir(tmp_path) == ["m"]
+    assert (tmp_path / "m").read_bytes() == earlier
 
 
 def test_info_describes_data_and_models(convoy, data, model):
@@ -210,9 +220,10 @@ def test_training_samples_are_never_passed_off_as_held_out(convoy, data, tmp_pat
     convoy.text("train", folder, "-o", first, "--split-seed", 1, "--val-fraction", 0.3, *QUICK)
     go_on = ("train", folder, "-o", second, "--model", first, *QUICK)
     assert convoy.result(*go_on)["samples"] == 27
-    assert "has trained on samples" in convoy.run(*go_on, "--split-seed", 2).stderr
+    assert convoy.result(*go_on, "--split-seed", 2)["samples"] == 9
+    assert convoy.result("eval", second, folder, "--split", "val")["samples"] == 9
     convoy.text("train", folder, "-o", first, "--val", data, *QUICK)
-    assert convoy.result("eval", first, folder)["split"] == "train"
+    assert "has trained on every sample" in convoy.refusal("eval", first, folder)
 
 
 def test_a_replaced_model_keeps_its_permissions(convoy, data, tmp_path):

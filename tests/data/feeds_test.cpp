@@ -98,13 +98,21 @@ TEST_P(Feeds, APatchAndItsTargetShowTheSamePlace) {
   }
 }
 
-TEST_P(Feeds, AFileThatGoesBadDuringARunIsAnError) {
+TEST_P(Feeds, AnEarlierSampleStandsInForOneThatIsLost) {
   PictureSource source = frame_source();
   source.inputs.read = [read = source.inputs.read](int64_t i) {
     if (i == 6) fail("cannot read picture 6");
     return read(i);
   };
-  EXPECT_ERROR(batches_of(make_streamed_feed(source, {11, 3}, device())), "picture 6");
+  const std::unique_ptr<Feed> feed = make_streamed_feed(source, {11, 3}, device());
+  const Tensors batches = batches_of(feed, 24);
+  for (size_t i = 0; i < batches.size(); i += 2) {
+    const std::vector<float> levels = batches[i].to_values();
+    for (size_t n = 0; const float target : batches[i + 1].to_values())
+      EXPECT_EQ(levels[12 * n++], target == 6 ? 0 : 1024 * target);
+  }
+  EXPECT_EQ(feed->lost().count, 1);
+  EXPECT_EQ(feed->lost().reason, "cannot read picture 6");
 }
 
 TEST_P(Feeds, BalancingReadsEachClassEquallyOften) {

@@ -106,6 +106,8 @@ TEST(SampleKeys, AGreyPictureIsTheSameInColourAndWithAnOpaqueAlpha) {
   EXPECT_EQ(digest(3, {7, 7, 7}, 255), digest(1, {7}, 0));
   EXPECT_NE(digest(3, {7, 7, 8}, 0), digest(1, {7}, 0));
   EXPECT_NE(digest(1, {7}, 254), digest(1, {7}, 0));
+  EXPECT_EQ(PictureFacts::of({Tensor::from_values<float>({1, 1, 1, 1}, {7 / 255.0F})}).digest,
+            digest(1, {7}, 0));
 }
 
 TEST(SampleKeys, RowsThatRecurByChanceAreNoCopies) {
@@ -136,7 +138,7 @@ TEST(SampleFilter, IsExactOnItsOwnRowsAndVagueOnAllOthers) {
 }
 
 TEST(SampleFilter, RefusesADamagedText) {
-  for (const char* text : {"", "5 5 3", "5 5 99 AAAA", "5 0 3 AAAA", "5 5 3 AA?A"})
+  for (const char* text : {"", "5 5 0 3", "5 5 0 99 AAAA", "5 0 0 3 AAAA", "5 5 0 3 AA?A"})
     EXPECT_ERROR(SampleFilter{text}, "is damaged");
 }
 

@@ -24,7 +24,7 @@ TEST_F(TableReading, EveryDialectGivesTheCleanTable) {
   for (const char* dialect : {
            "\xef\xbb\xbfsize,town,price\r\n1.5,Köln,1200.5\r\n-2,Ulm,30",
            "size,town,price\r1.5,Köln,1200.5\r-2,Ulm,30\r",
-           "size;town;price\n1,5;K\xf6ln;1.200,5\n-2;Ulm;30\n",
+           "size;town;price\n1,5;Köln;1.200,5\n-2;Ulm;30\n",
            "sep=|\nsize|town|price\n1,5|Köln|1\u00a0200,5 €\n\u22122|Ulm|30 €\n",
            "size\ttown\tprice\n15e-1\tKöln\t1200.50\n-2.0\tUlm\t+30\n",
            "\"size\", \"town\" ,price \n\"1.5\", Köln,\"1,200.5\"\n-2,\"Ulm\",30\n",
@@ -111,7 +111,11 @@ TEST_F(TableReading, SettlesOrReportsAnAmbiguousNumber) {
               just("line 3, column 'a': '1,234' is read as 1234"));
   EXPECT_THAT(remarks_on("a;b\n1.234;0,5\n"), just("read as 1234"));
   EXPECT_ERROR(remarks_on("a\tb\n1,234\t1\n"), "'1,234' may be 1234 or 1.234");
-  EXPECT_ERROR(remarks_on("a;b\n1.234;1\n"), "give --decimal");
+  EXPECT_THAT(remarks_on("a;b\n1.234;1\n"), just("read as 1.234"));
+  EXPECT_ERROR(remarks_on("a;b\n980;1\n1.020;1\n"), "give --decimal");
+  EXPECT_ERROR(remarks_on("a;b\n980;1\n1,020;1\n"), "give --decimal");
+  EXPECT_EQ(table_of("1,5\n2,25\n", {.width = 2, .has_lone_decimal_comma = true}).number(1, 0),
+            2.25);
   for (const auto& [text, value] : {std::pair{"a;b\n1,234;1\n0,5;2", 1.234},
                                     {"a;b\n1,234;0,5", 1.234},
                                     {"a;b\n1,234;1", 1.234},

@@ -33,7 +33,7 @@ def blocks(seed, height=32, width=32):
     return np.stack([levels, levels * 3 // 4, 110 + levels // 8], -1).astype(np.uint8)
 
 
-def write_blocks(folder, count=10, change=lambda pixels: pixels):
+def write_blocks(folder, count=10, change=lambda pixels: pixels, seed=0):
     for i in range(count):
-        save(change(blocks(i, 32 + i, 40 - i)), folder / f"{i}.png")
+        save(change(blocks(seed + i, 32 + i, 40 - i)), folder / f"{i}.png")
     return folder

@@ -41,7 +41,7 @@ struct PictureFormat {
 constexpr std::array<PictureFormat, 6> picture_formats = {{
     {{".jpg", ".jpeg", ".jpe", ".jfif"}, begins_like_jpeg, decode_jpeg, write_jpeg, SealForm::jpeg},
     {{".png"}, begins_like_png, decode_png, write_png, SealForm::png},
-    {{".webp"}, begins_like_webp, decode_webp, write_webp},
+    {{".webp"}, begins_like_webp, decode_webp, write_webp, SealForm::webp},
     {{".tif", ".tiff"}, begins_like_tiff, decode_tiff, write_tiff},
     {{".bmp"}, begins_like_bmp, decode_bmp},
     {{".pbm", ".pgm", ".ppm", ".pnm"}, begins_like_pnm, decode_pnm},

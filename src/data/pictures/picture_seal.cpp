@@ -20,11 +20,18 @@ std::string big_endian(uint32_t value, int bytes) {
   return text;
 }
 
+std::string little_endian(uint32_t value) {
+  const std::string bytes = big_endian(value, 4);
+  return {bytes.rbegin(), bytes.rend()};
+}
+
 /// With the closing.
 std::string seal_of(uint32_t checksum, SealForm form) {
   std::string seal =
       fmt::format("convoy.crc32{}{:08x}", form == SealForm::png ? '\0' : '=', checksum);
   if (form == SealForm::jpeg) seal = "\xff\xfe" + big_endian(seal.size() + 2, 2) + seal;
+  if (form == SealForm::webp)
+    seal = "cnvy" + little_endian(seal.size()) + seal + '\0';  // to an even length
   if (form == SealForm::png) {
     const std::string chunk = "tEXt" + seal;
     seal = big_endian(seal.size(), 4) + chunk + big_endian(extend_checksum(0, chunk), 4);
@@ -36,6 +43,8 @@ std::string seal_of(uint32_t checksum, SealForm form) {
 
 void seal_picture(PendingFile& file, SealForm form) {
   const uint64_t before = file.size() - closing_of(form).size();
+  // A RIFF file gives its length, less the eight bytes that do so.
+  if (form == SealForm::webp) file.write_at(4, little_endian(before + seal_of(0, form).size() - 8));
   file.write_at(before, seal_of(file.checksum(before), form));
 }
 

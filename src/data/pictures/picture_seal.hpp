@@ -6,9 +6,10 @@
 namespace convoy::detail {
 
 enum class SealForm : uint8_t {
-  trailer,  ///< After the picture, where readers of TIFF and WebP do not look.
+  trailer,  ///< After the picture, where readers of TIFF do not look.
   png,      ///< A text chunk before the closing one.
   jpeg,     ///< A comment before the closing marker.
+  webp,     ///< A last chunk.
 };
 
 /// The file holds a whole picture.

@@ -20,12 +20,15 @@ struct MarkEvidence {
   std::optional<int64_t> ambiguous_comma;
 
   bool has_words = false;
+  /// Whether a number such as 980 stands there, beside which 1,020 may well be a thousand.
+  bool has_hundreds = false;
 
   void add(std::string_view cell, int64_t row) {
     const bool has_point = cell.find('.') != std::string_view::npos;
     const bool has_comma = cell.find(',') != std::string_view::npos;
     if (!has_point && !has_comma) {
       has_words = has_words || !(means_missing(cell) || spells_number(cell));
+      has_hundreds = has_hundreds || (cell.size() == 3 && spells_number(cell));
       return;
     }
     const bool fits_point = parse_number(cell, DecimalMark::point).has_value();
@@ -62,15 +65,14 @@ Notation notation_of(const MarkEvidence& column, const MarkEvidence& whole, char
     choose(DecimalMark::point, custom);
   } else if (const auto of_others = whole.verdict()) {
     choose(*of_others, file);
-  } else if (separator == ';' && column.ambiguous_comma) {
-    choose(DecimalMark::comma, custom);
-  } else if (separator != ';' && !column.ambiguous_comma) {
-    choose(DecimalMark::point, custom);
+  } else if (separator == ';' ? !column.has_hundreds : !column.ambiguous_comma) {
+    choose(column.ambiguous_comma ? DecimalMark::comma : DecimalMark::point, custom);
   }
-  if (!column.shows_grouping) {
-    notation.doubtful_row =
-        notation.mark == DecimalMark::point ? column.ambiguous_comma : column.ambiguous_point;
-  }
+  const bool is_point = notation.mark == DecimalMark::point;
+  if (!column.shows_grouping)
+    notation.doubtful_row = is_point ? column.ambiguous_comma : column.ambiguous_point;
+  if (separator == ';' && notation.basis == custom && is_point)
+    notation.doubtful_row = column.ambiguous_point;
   return notation;
 }
 

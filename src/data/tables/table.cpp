@@ -1,5 +1,6 @@
 #include "data/tables/table.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <limits>
 #include <numeric>
@@ -11,6 +12,20 @@
 #include "graph/errors.hpp"
 
 namespace convoy::detail {
+namespace {
+
+/// With decimal commas, and perhaps a header.
+bool is_one_column_of_numbers(std::string_view text) {
+  const Grid grid(text, ';', sampled_rows);
+  for (int64_t row = 0; row < grid.count(); ++row) {
+    const std::string_view cell = grid.cell(row, 0);
+    const bool is_name = row == 0 && cell.find_first_of(",\t|") == std::string_view::npos;
+    if (!is_name && !parse_number(cell, DecimalMark::comma)) return false;
+  }
+  return true;
+}
+
+}  // namespace
 
 struct Table::Contents {
   std::string source;
@@ -104,7 +119,7 @@ std::string Table::text(int64_t row, int64_t column) const {
 }
 
 std::string Table::category(int64_t row, int64_t column) const {
-  const std::string written = text(row, column);
+  std::string written = text(row, column);
   // Codes such as "007", "1E3" and "5%" keep their spelling, and so do 1.1 and 1.10.
   if (is_array() || notation(column).has_words ||
       written.find_first_of(".,") == std::string::npos ||
@@ -112,7 +127,9 @@ std::string Table::category(int64_t row, int64_t column) const {
     return composed(written);
   }
   const std::optional<double> value = number(row, column);
-  return value && *value == std::round(*value) ? fmt::to_string(*value) : written;
+  if (value && *value == std::round(*value)) return fmt::to_string(*value);
+  if (written.find('.') == std::string::npos) std::ranges::replace(written, ',', '.');
+  return written;
 }
 
 Table Table::with_notations(std::vector<Notation> notations) const {
@@ -142,7 +159,9 @@ Table read_table(const Path& path, const TableHints& hints,
                  const std::optional<std::string>& encoding) {
   const auto read = std::make_shared<Table::Contents>(Table::Contents{.source = path.string()});
   const std::string text = read_text_file(path, encoding);
-  read->grid = Grid(text, detect_separator(text));
+  read->grid = Grid(text, hints.has_lone_decimal_comma && is_one_column_of_numbers(text)
+                              ? ';'
+                              : detect_separator(text));
   read->layout = find_layout(read->grid, read->source, hints, read->warnings);
   return Table(read, std::ssize(read->layout.rows))
       .with_notations(find_notations(read->grid, read->layout));

@@ -38,7 +38,7 @@ struct Notation {
   Basis basis = Basis::none;
   /// The origin of a row whose number, such as "1,234", depends on the mark.
   std::optional<int64_t> ambiguous_row;
-  /// The same, where the mark makes it thousands and no other number groups those.
+  /// The same, where that reading is an unusual one that no other number confirms.
   std::optional<int64_t> doubtful_row;
   /// Whether any cell holds something else than a number.
   bool has_words = false;
@@ -52,6 +52,8 @@ struct TableHints {
   int64_t width = 0;
   /// Texts that its cells held.
   std::set<std::string, std::less<>> values;
+  /// Whether its only input had decimal commas, which a file of that column alone need not quote.
+  bool has_lone_decimal_comma = false;
 };
 
 /// Rows of cells under named columns, as they were written. Copies are cheap.

@@ -182,6 +182,9 @@ TableHints TableFormat::hints() const {
     known.values.insert(column.categories.begin(), column.categories.end());
   }
   known.values.erase("");
+  known.has_lone_decimal_comma =
+      std::ranges::count_if(columns, &Column::is_input) == 1 &&
+      std::ranges::find_if(columns, &Column::is_input)->decimal == DecimalMark::comma;
   return known;
 }
 

@@ -1,6 +1,7 @@
 #include "data/tables/target_column.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "data/tables/cell.hpp"
 #include "data/tables/column_names.hpp"
@@ -39,6 +40,24 @@ TargetKind kind_of_target(const Table& table, int64_t column, const ReadOptions&
   return is_categorical ? TargetKind::labels : options.targets;
 }
 
+/// As sections and versions are: a few, of which two are one number.
+std::optional<std::string> doubt_about_numbers(const Table& table, int64_t column,
+                                               const std::vector<double>& values) {
+  constexpr size_t few = 50;
+  if (std::set(values.begin(), values.end()).size() > std::min(few, values.size() / 2))
+    return std::nullopt;
+  std::map<std::string, std::string> spellings;
+  for (const auto& [label, count] : count_categories(table, column)) {
+    const auto [other, is_new] = spellings.emplace(value_key(label).value_or(label), label);
+    if (is_new) continue;
+    return fmt::format(
+        "{}, column {}: {} and {} are two labels or one number; give --task classify or --task "
+        "regress",
+        table.source(), excerpt(table.names()[column]), other->second, label);
+  }
+  return std::nullopt;
+}
+
 Labels read_labels(const Table& table, int64_t column) {
   std::vector<std::string> texts(table.count());
   for (int64_t row = 0; row < table.count(); ++row) texts[row] = table.category(row, column);
@@ -74,6 +93,8 @@ void TargetColumn::read(const std::vector<int64_t>& rows, Samples& samples) cons
     std::vector<double> values(kept.count());
     for (int64_t row = 0; row < kept.count(); ++row) values[row] = *kept.number(row, column_);
     if (kind_ == TargetKind::numbers || !look_like_labels(values)) {
+      if (kind_ == TargetKind::detect && !samples.doubt)
+        samples.doubt = doubt_about_numbers(kept, column_, values);
       samples.numbers = {{kept.names()[column_]}, std::move(values)};
       return;
     }

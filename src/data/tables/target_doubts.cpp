@@ -45,9 +45,10 @@ bool are_tags(const CategoryCounts& labels, std::string_view separators) {
              return combinations.contains({tag});
            });
   };
-  const size_t many_lengths = separators == " " ? 3 : 2;
-  return std::ranges::any_of(combinations, joins_labels) ||
-         (lengths.size() >= many_lengths && combinations.size() > tags.size());
+  // Spaces also join the words of one name, as in "medium high".
+  const bool by_spaces = separators == " ";
+  return std::ranges::count_if(combinations, joins_labels) >= (by_spaces ? 3 : 1) ||
+         (lengths.size() >= (by_spaces ? 3 : 2) && combinations.size() > tags.size());
 }
 
 std::string without_digits(std::string name) {
@@ -91,9 +92,13 @@ class TargetInspector {
   }
 
   [[nodiscard]] bool is_named_for_targets(int64_t column) const {
-    return has_any(
-        {name_key(table_.names()[column])},
-        {"label", "labels", "target", "class", "classid", "classname", "category", "outcome"});
+    return has_any({name_key(table_.names()[column])},
+                   {"label", "labels", "target", "class", "classid", "classname", "category",
+                    "outcome", "diagnosis"});
+  }
+
+  [[nodiscard]] bool is_first(int64_t column) const {
+    return column == 0 || (column == 1 && is_named_like_an_identifier(table_, 0));
   }
 
   [[nodiscard]] bool holds_flags(int64_t column) const {
@@ -137,7 +142,7 @@ class TargetInspector {
     if (2 * std::ranges::count_if(labels, is_series) > std::ssize(labels))
       return fmt::format("the cells of {} hold lists of numbers, such as boxes or masks",
                          name_of(target_));
-    if (are_tags(labels, ",;|") || are_tags(labels, " "))
+    if (are_tags(labels, ",;|/+") || are_tags(labels, " "))
       return fmt::format("the cells of {} hold several tags each", name_of(target_));
     return std::nullopt;
   }
@@ -166,7 +171,8 @@ class TargetInspector {
     std::vector<double> sums(table_.count());
     const auto add = [&](int64_t column) {
       for (int64_t row = 0; row < table_.count(); ++row)
-        sums[row] += table_.number(row, column).value_or(0);
+        sums[row] +=
+            has_any({lower_case(table_.category(row, column))}, {"1", "true", "yes"}) ? 1 : 0;
     };
     add(target_);
     for (auto other = others_.rbegin(); other != others_.rend() && holds_flags(*other); ++other) {
@@ -190,7 +196,8 @@ class TargetInspector {
       const bool is_plain =
           has_any({name_key(table_.names()[column])}, {"label", "labels", "target"});
       // A class is often an input, such as a ticket's before whether its holder survived.
-      const bool leads = pictures_ || (column == 0 && count_categories(table_, target_).size() > 2);
+      const bool leads =
+          pictures_ || (is_first(column) && count_categories(table_, target_).size() > 2);
       if (is_plain ||
           (is_named_for_targets(column) && !has_any(words_in(column), {"category"}) && leads))
         return fmt::format("its last column is {}, but {} is named like the target",
@@ -222,11 +229,13 @@ class TargetInspector {
     if (is_named_like_an_identifier(table_, target_) &&
         looks_like_an_identifier(table_, target_, kind_of_column(table_, target_)))
       return fmt::format("its last column, {}, looks like an identifier", name_of(target_));
-    if (!is_text_) return std::nullopt;
     std::set<std::optional<Part>> parts;
-    for (const auto& [label, count] : count_categories(table_, target_))
+    for (const auto& [label, count] :
+         is_text_ ? count_categories(table_, target_) : CategoryCounts())
       parts.insert(label == "dev" ? Part::val : part_named_in(words_of(label)));
-    if (parts.size() < 2 || parts.contains(std::nullopt)) return std::nullopt;
+    const bool is_named_so =
+        has_any({name_key(table_.names()[target_])}, {"fold", "kfold", "split"});
+    if (!is_named_so && (parts.size() < 2 || parts.contains(std::nullopt))) return std::nullopt;
     return fmt::format("its last column, {}, names the parts of the data", name_of(target_));
   }
 

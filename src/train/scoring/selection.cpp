@@ -5,6 +5,7 @@
 #include "data/hold_out_by_place.hpp"
 #include "data/sample_filter.hpp"
 #include "graph/errors.hpp"
+#include "graph/ranks.hpp"
 #include "model/predictor.hpp"
 #include "train/recipe.hpp"
 #include "train/task_data.hpp"
@@ -77,25 +78,27 @@ class Selector {
     const SurveyedSamples& samples = surveyed(Part::train);
     const SampleKeys keys(samples, model_.table);
     std::vector<bool> are_trained;
+    int64_t found = 0;
     if (record_->is_of(samples, keys)) {
-      are_trained = record_->choose_held_out(samples.labels, keys);
-      are_trained.flip();
-      // A split by place may have parted copies.
+      const std::vector<bool> are_held = record_->choose_held_out(samples.labels, keys);
       if (!record_->contents && options_.split != "train") {
-        const SampleKeys trained(samples.select(places_of(are_trained, true)), model_.table);
-        for (const int64_t i : places_of(trained.find_copies(keys), true)) are_trained[i] = true;
+        std::vector<bool> are_left_out(keys.count(), true);
+        for (const int64_t i : held_out_without_copies(keys, are_held)) are_left_out[i] = false;
+        return Selection{{untrained_among(samples, are_left_out)}, "val"};
       }
+      are_trained = are_held;
+      are_trained.flip();
     } else {
       if (options_.split == "train" && record_->trained.empty()) return std::nullopt;
       are_trained = find_trained(samples, Part::train);
-      const int64_t found = std::ranges::count(are_trained, true);
+      found = std::ranges::count(are_trained, true);
       if (found == 0 ||
           2 * found < std::min(keys.count(), SampleFilter(record_->trained).population().count))
         return std::nullopt;
     }
     if (options_.split == "train")
       return Selection{{samples.select(places_of(are_trained, true))}, "train"};
-    return Selection{{untrained_among(samples, are_trained)}, "val"};
+    return Selection{{untrained_among(samples, are_trained)}, "val", found};
   }
 
   std::vector<bool> find_trained(const SurveyedSamples& samples, Part part) {
@@ -109,20 +112,38 @@ class Selector {
           data_.path().string());
     }
     std::vector<bool> are_trained = record_->find_trained(keys);
+    add_the_runs_stretch(samples, keys, are_trained);
     if (part != Part::train && data_.has(Part::train))
       add_copies_of_training_part(keys, are_trained);
     return are_trained;
   }
 
+  /// The filters cannot tell rows that recur by chance. Where others were only added before or
+  /// after them, the run's own are still there in one piece.
+  void add_the_runs_stretch(const SurveyedSamples& samples, const SampleKeys& keys,
+                            std::vector<bool>& are_trained) const {
+    if (!keys.are_rows() || !record_->contents) return;
+    const std::optional<int64_t> first = keys.find_stretch(record_->samples, *record_->contents);
+    if (!first) return;
+    const SurveyedSamples own = samples.select(Share{*first, record_->samples}.indices());
+    const std::vector<bool> are_held =
+        record_->fraction > 0 ? record_->choose_held_out(own.labels, {own, model_.table})
+                              : std::vector<bool>(own.count());
+    for (int64_t i = 0; i < own.count(); ++i) are_trained[*first + i] = !are_held[i];
+  }
+
   /// For what the filters cannot tell: a few rows among many, and anything in format 1.
   void add_copies_of_training_part(const SampleKeys& keys, std::vector<bool>& are_trained) {
     const bool has_filter = !record_->trained.empty();
-    if (has_filter &&
-        (!keys.are_rows() || std::ranges::count(record_->scored, keys.fingerprint()) > 0))
-      return;
+    if (has_filter && !keys.are_rows()) return;
     const SurveyedSamples& train = surveyed(Part::train);
-    const SampleKeys train_keys(train, model_.table);
-    if (!has_filter && !record_->is_of(train, train_keys)) return;
+    SampleKeys train_keys(train, model_.table);
+    const bool is_the_runs = record_->is_of(train, train_keys);
+    if (!has_filter && !is_the_runs) return;
+    if (is_the_runs && record_->fraction > 0) {
+      const std::vector<bool> are_held = record_->choose_held_out(train.labels, train_keys);
+      train_keys = {train.select(places_of(are_held, false)), model_.table};
+    }
     const std::optional<SampleFilter> filter =
         has_filter ? std::optional(SampleFilter(record_->trained)) : std::nullopt;
     for (const int64_t i : places_of(train_keys.find_copies(keys), true)) {

@@ -15,7 +15,8 @@ struct EvalOptions {
 struct Selection {
   std::vector<Samples> sets;
   std::string split;
-  /// The samples that are left out, since the model has trained on them.
+  /// The samples that are left out, since the model has trained on them; none for the run's own
+  /// split.
   int64_t copies = 0;
 };
 
