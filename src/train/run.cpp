@@ -162,7 +162,13 @@ class Run {
     if (resumed_) checkpoints.start = resumed_->state;
     // Or a kill would leave an older model looking like this run's result.
     checkpoints.keeps_at_once = !resumed_ && std::filesystem::exists(job_->output);
-    return run_steps(*model_.network, *feeding_.feed, objective_, options, checkpoints);
+    try {
+      return run_steps(*model_.network, *feeding_.feed, objective_, options, checkpoints);
+    } catch (const Error&) {
+      // One step is not worth keeping, and its checkpoint would block the next attempt.
+      if (checkpoints.keeps_at_once && kept.state.step == 1) files_.drop_checkpoint();
+      throw;
+    }
   }
 
   /// A few lost pictures change little, but a disk that has gone would leave nothing to learn.

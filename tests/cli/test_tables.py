@@ -3,6 +3,8 @@ import io
 
 import numpy as np
 import pytest
+from numpy.testing import assert_equal
+from safetensors.numpy import load_file
 
 RANDOM = np.random.default_rng(0)
 AREAS = RANDOM.uniform(20, 200, 300).round(2)
@@ -59,7 +61,8 @@ def test_a_spreadsheets_dialect_gives_the_same_model(convoy, houses, tmp_path):
     (tmp_path / "h.csv").write_bytes(text.encode("cp1252"))
     flags = ("--encoding", "windows-1252", "--device", "cpu")
     convoy.text("train", tmp_path / "h.csv", "-o", tmp_path / "m", *flags)
-    assert (tmp_path / "m").read_bytes() == houses[1].read_bytes()
+    # The files differ in the decimal marks that they remember.
+    assert_equal(load_file(tmp_path / "m"), load_file(houses[1]))
 
 
 def test_prediction_finds_columns_by_name(convoy, houses, device, tmp_path):
