@@ -9,7 +9,7 @@ export FASHION_MNIST
 
 BUILD_PACKAGES := g++ cmake ninja-build ccache libdnnl-dev libfmt-dev libcli11-dev \
   libtomlplusplus-dev nlohmann-json3-dev libjpeg-dev libpng-dev libtiff-dev libwebp-dev \
-  zlib1g-dev libdeflate-dev libutf8proc-dev libopenmpi-dev openmpi-bin libprotozero-dev
+  zlib1g-dev libdeflate-dev libutf8proc-dev libzip-dev libopenmpi-dev openmpi-bin libprotozero-dev
 TEST_PACKAGES := libgtest-dev libgmock-dev librapidcheck-dev libonnx-testdata \
   dataset-fashion-mnist python3-dev pkgconf elixir erlang-dev erlang-inets erlang-ssl
 CLANG_PACKAGES := clang-19 libclang-rt-19-dev libomp-19-dev llvm-19
@@ -113,7 +113,7 @@ test-oldest-cuda: $(oldest)/toolkit/bin/nvcc $(oldest)/nvidia/cudnn
 	  -DCONVOY_TESTS=OFF -DCONVOY_MPI=OFF -DCMAKE_CUDA_COMPILER="$(CURDIR)/$(oldest)/toolkit/bin/nvcc" \
 	  -DCUDNN_INCLUDE_DIR="$(CURDIR)/$(oldest)/nvidia/cudnn/include" \
 	  -DCUDNN_LIBRARY="$(CURDIR)/$(oldest)/nvidia/cudnn/lib/libcudnn.so.9"
-	cmake --build $(oldest) --target convoy_cuda_objects
+	cmake --build $(oldest) --target convoy_cuda
 
 $(oldest)/toolkit/bin/nvcc:
 	@command -v micromamba >/dev/null || { echo "This needs micromamba, to fetch CUDA from conda-forge." >&2; exit 1; }

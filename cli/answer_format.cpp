@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
-#include "data/tables/csv_output.hpp"
-#include "graph/errors.hpp"
+#include "base/errors.hpp"
+#include "data/tables/text_file.hpp"
 #include "json_output.hpp"
 
 namespace convoy::detail::cli {

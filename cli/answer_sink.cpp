@@ -2,8 +2,8 @@
 
 #include <unistd.h>
 
-#include "data/seals.hpp"
-#include "graph/errors.hpp"
+#include "base/checksum.hpp"
+#include "base/errors.hpp"
 
 namespace convoy::detail::cli {
 

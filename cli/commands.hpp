@@ -9,7 +9,7 @@
 
 #include "messages.hpp"
 #include "model/open_model.hpp"
-#include "nn/layer_list.hpp"
+#include "nn/recipe.hpp"
 #include "train/job.hpp"
 
 namespace convoy::detail::cli {

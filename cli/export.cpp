@@ -1,8 +1,7 @@
-#include "model/onnx/export.hpp"
+#include "model/onnx_export.hpp"
 
+#include "base/errors.hpp"
 #include "commands.hpp"
-#include "data/replaced_files.hpp"
-#include "graph/errors.hpp"
 #include "json_output.hpp"
 #include "model/handing_on.hpp"
 #include "model/outputs.hpp"

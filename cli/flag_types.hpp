@@ -3,10 +3,10 @@
 
 #include <CLI/CLI.hpp>
 
+#include "base/errors.hpp"
+#include "base/text.hpp"
 #include "data/tables/text_file.hpp"
-#include "graph/errors.hpp"
-#include "graph/number_in.hpp"
-#include "nn/layer_list.hpp"
+#include "nn/recipe.hpp"
 
 namespace convoy::detail::cli {
 

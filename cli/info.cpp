@@ -1,5 +1,5 @@
+#include "base/errors.hpp"
 #include "commands.hpp"
-#include "graph/errors.hpp"
 #include "json_output.hpp"
 #include "model/model_file.hpp"
 

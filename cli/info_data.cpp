@@ -1,12 +1,12 @@
 // `convoy info DATA`: what training would find, with every picture decoded.
 #include <algorithm>
 
+#include "base/errors.hpp"
 #include "commands.hpp"
-#include "data/masks/class_checks.hpp"
-#include "data/readers/folder_doubts.hpp"
-#include "data/readers/source.hpp"
+#include "data/layouts/folder_doubts.hpp"
+#include "data/layouts/source.hpp"
 #include "data/survey.hpp"
-#include "graph/errors.hpp"
+#include "data/targets/mask_census.hpp"
 #include "json_output.hpp"
 
 namespace convoy::detail::cli {

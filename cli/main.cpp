@@ -1,3 +1,233 @@
-#include "command_line.hpp"
+// The command line: its grammar, and its exit status.
+#include <CLI/CLI.hpp>
+#include <cstdio>
 
-int main(int argc, char** argv) { return convoy::detail::cli::run_command_line(argc, argv); }
+#include "base/errors.hpp"
+#include "commands.hpp"
+#include "flag_types.hpp"
+#include "interruption.hpp"
+
+namespace convoy::detail::cli {
+namespace {
+
+enum ExitStatus : uint8_t { success, failure, wrong_usage };
+
+constexpr const char* skip_help = "Leave out and count the samples that cannot be read";
+constexpr const char* force_help = "Replace files that Convoy did not write, or that were edited";
+constexpr const char* precision_help = "f32 or bf16; by default bf16 on a GPU";
+
+std::string task_help() { return fmt::format("One of {}", fmt::join(names_of(Task{}), ", ")); }
+
+/// Before the flags whose files it applies to, since flags are read in this order.
+void describe_text(SettingFlags& add) {
+  add.text("--encoding", "NAME",
+           "Of tables and lists of names that are not UTF-8, such as windows-1252");
+  add.text("--decimal", "MARK", "point or comma, for a table whose numbers leave it open");
+}
+
+void describe_preprocessing(SettingFlags& add) {
+  add.add("--size", "HxW", "The size that pictures are brought to, or of their patches",
+          parse_size);
+  add.text("--fit", "HOW", "pad, stretch or crop");
+  add.real("--crop-fraction", "Crop only this much of the shorter side, such as 0.875");
+  add.text("--filter", "NAME", "bilinear or bicubic, to resize with");
+  add.add("--mean", "X[,X,X]", "What is taken from pixels of 0 to 1", parse_list);
+  add.add("--deviation", "X[,X,X]", "What they are then divided by", parse_list);
+  add.names_in_file("--classes", "The classes' names, one on each line");
+}
+
+void describe_columns(SettingFlags& add) {
+  add.text("--target", "COLUMN", "The column to predict; by default the last");
+  add.texts("--ignore", "COLUMN", "Columns that are no inputs, or mask values that do not count");
+  add.texts("--categorical", "COLUMN", "Columns whose numbers stand for categories");
+  add.text("--id", "COLUMN", "The column that names the rows");
+}
+
+void describe_model(CLI::App& command, const std::string& name, const std::string& help,
+                    ModelFlags& flags) {
+  command.add_option(name, flags.path, help)->required();
+  SettingFlags add(command, flags.overrides);
+  describe_text(add);
+  add.group("Where the model's file does not say");
+  add.text("--task", "TASK", task_help());
+  describe_preprocessing(add);
+  add.add("--output-deviation", "X[,X,X]", "What the network's result is multiplied by",
+          parse_list);
+  add.add("--output-mean", "X[,X,X]", "What is then added, to give numbers or pixels of 0 to 1",
+          parse_list);
+}
+
+void describe_precision(CLI::App& command, ModelFlags& flags) {
+  SettingFlags(command, flags.settings)
+      .text("--precision", "TYPE", "f32, the default, or bf16, which is faster on a GPU");
+}
+
+constexpr const char* model_help = "A model, an ONNX file, or a ResNet's weights";
+
+void describe_train(CLI::App& command, TrainFlags& flags) {
+  command.add_option("DATA", flags.job.data, "A folder of pictures, a table, or arrays")
+      ->required();
+  command.add_option("-o,--output", flags.job.output, "The model file to write")
+      ->type_name("MODEL")
+      ->required();
+  add_path(command, "--recipe", "FILE|NAME",
+           "Settings and layers in TOML, or a built-in recipe; flags beat it", flags.recipe);
+  add_path(command, "--report", "FILE", "Write an HTML page of the run, and a log beside it",
+           flags.job.report);
+  add_path(command, "--log", "FILE", "Write a line of JSON for each epoch", flags.job.log);
+  command.add_flag("--force", flags.job.force, force_help);
+  SettingFlags add(command, flags.settings);
+  add.text("--task", "TASK", task_help());
+  add.group("Network");
+  add.text("--model", "NAME|FILE", "A named network, or a model or ONNX file to go on from");
+  add.text("--weights", "FILE",
+           "A safetensors file of starting values, such as a pretrained ResNet");
+  add.text("--freeze", "LAYER", "The last layer to hold still");
+  add.group("Data");
+  describe_text(add);
+  add.text("--val", "DATA", "Other data to score on");
+  add.real("--val-fraction", "Hold out this much of the training data to score on");
+  add.whole("--split-seed", "Chooses what is held out");
+  describe_preprocessing(add);
+  add.toggle("--skip-bad", skip_help);
+  add.group("By task");
+  add.whole("--scale", "How many times to enlarge");
+  add.add("--noise", "X[:Y]", "The noise to learn to remove, out of 255, or a range of it",
+          parse_levels);
+  describe_columns(add);
+  add.group("Run");
+  add.whole("--epochs", "Passes over the data");
+  add.whole("--steps", "Batches to train on, instead of --epochs");
+  add.whole("--batch", "Samples in a batch, over all ranks");
+  add.real("--lr", "The peak learning rate");
+  add.text("--optimizer", "NAME", "sgd, adam, adamw, adagrad or rmsprop");
+  add.whole("--seed", "Fixes the initial weights, the order and the augmentation");
+  add.text("--precision", "TYPE", precision_help);
+  add.toggle("--deterministic", "Have a GPU give the same bits on every run");
+  add.toggle("--local-batch-norm", "Under mpirun, have batch norm see each rank's samples alone");
+  add_flag_with_value(
+      command, "--checkpoint-every", "SECONDS", "How often to write MODEL.ckpt; by default 60",
+      [&](const std::string& text) {
+        flags.job.checkpoint_every = parse_number<double>(text, "--checkpoint-every");
+      })
+      ->group("Run");
+  command.add_flag("--resume", flags.job.resume, "Go on from MODEL.ckpt, if there is one")
+      ->group("Run");
+  command.add_flag("--overwrite", flags.job.overwrite, "Start afresh, and give up MODEL.ckpt")
+      ->group("Run");
+}
+
+void describe_eval(CLI::App& command, EvalFlags& flags) {
+  describe_model(command, "MODEL", model_help, flags.model);
+  describe_precision(command, flags.model);
+  command.add_option("DATA", flags.data, "Labelled data")->required();
+  add_flag_with_value(command, "--split", "PART", "What to score; by default, held-out data",
+                      [&](const std::string& split) { flags.split = split; })
+      ->check(CLI::IsMember({"train", "val", "test", "all"}));
+  command.add_flag("--skip-bad", flags.skip_bad, skip_help);
+}
+
+void describe_predict(CLI::App& command, PredictFlags& flags) {
+  describe_model(command, "MODEL", model_help, flags.model);
+  describe_precision(command, flags.model);
+  command.add_option("INPUT", flags.inputs, "Pictures, folders of them, tables or arrays")
+      ->required();
+  add_path(command, "-o,--output", "PATH",
+           "A file for CSV or JSON; for pictures, a file or a folder", flags.output);
+  command.add_flag("--force", flags.force, force_help);
+  add_count(command, "--tile", "Work on large pictures in tiles of about this side",
+            [&](int side) { flags.tile = side; });
+  command.add_flag("--skip-bad", flags.skip_bad, skip_help);
+  add_count(command, "--top", "Show this many of the likeliest classes",
+            [&](int top) { flags.top = top; });
+}
+
+void describe_info(CLI::App& command, InfoFlags& flags) {
+  describe_model(command, "PATH", "A model of any kind, or data", flags.model);
+  command.add_flag("--recipe", flags.recipe, "Print the recipe that repeats the model's run");
+  SettingFlags add(command, flags.columns);
+  add.group("For data, as in training");
+  describe_columns(add);
+}
+
+void describe_export(CLI::App& command, ExportFlags& flags) {
+  describe_model(command, "MODEL", model_help, flags.model);
+  command.add_option("-o,--output", flags.output, "The ONNX file to write")
+      ->type_name("FILE")
+      ->required();
+  command.add_flag("--force", flags.force, force_help);
+}
+
+void describe_bench(CLI::App& command, BenchFlags& flags) {
+  command.add_option("WORKLOAD", flags.workload, "A named network, an operator, or 'operators'")
+      ->required();
+  add_count(command, "--batch", "Samples in a batch", [&](int batch) { flags.batch = batch; });
+  command.add_flag("--infer", flags.infer, "Time the forward pass alone");
+  command.add_flag("--profile", flags.profile, "Also time each kernel");
+  SettingFlags(command, flags.settings).text("--precision", "TYPE", precision_help);
+}
+
+template <class Flags>
+void add_command(CLI::App& app, const std::string& name, const std::string& summary,
+                 void (*describe)(CLI::App&, Flags&),
+                 void (*run)(const Flags&, const CommonFlags&)) {
+  CLI::App& command = *app.add_subcommand(name, summary);
+  const auto flags = std::make_shared<Flags>();
+  const auto common = std::make_shared<CommonFlags>();
+  describe(command, *flags);
+  command.add_option("--device", common->device, "auto, cpu, cuda or cuda:N")->type_name("DEVICE");
+  add_count(command, "--threads", "Threads for the CPU", set_threads);
+  command.add_flag("--json", common->json, "Print results as one JSON object a line");
+  command.add_flag("--quiet", common->quiet, "Print results and errors alone");
+  command.callback([=] { run(*flags, *common); });
+}
+
+ExitStatus report(ExitStatus status, const char* message) {
+  std::fflush(stdout);
+  std::fprintf(stderr, "convoy: %s\n", message);
+  return status;
+}
+
+ExitStatus run(int argc, const char* const* argv) {
+  CLI::App app("Trains and runs convolutional networks.", "convoy");
+  app.set_version_flag("--version", "convoy " CONVOY_VERSION);
+  app.require_subcommand(0, 1);
+  add_command(app, "train", "Train a model", describe_train, train);
+  add_command(app, "eval", "Score a model on labelled data", describe_eval, eval);
+  add_command(app, "predict", "Run a model on new inputs", describe_predict, predict);
+  add_command(app, "info", "Describe a model or data", describe_info, info);
+  add_command(app, "export", "Write a model as an ONNX file", describe_export, export_onnx);
+  add_command(app, "bench", "Time a step of a standard workload", describe_bench, bench);
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& request) {
+    app.exit(request);
+    return success;
+  } catch (const CLI::ParseError& error) {
+    return report(wrong_usage, fmt::format("{}; see --help", error.what()).c_str());
+  }
+  if (app.get_subcommands().empty()) {
+    std::fputs(app.help().c_str(), stderr);
+    return wrong_usage;
+  }
+  if (std::fflush(stdout) != 0) return report(failure, "cannot write to standard output");
+  return success;
+}
+
+int run_and_report(int argc, const char* const* argv) try {
+  return run(argc, argv);
+} catch (const Stopped& stopped) {
+  if (!stopped.message.empty()) report(failure, stopped.message.c_str());
+  return stopped.exit_status;
+} catch (const UsageError& error) {
+  return report(wrong_usage, error.what());
+} catch (const std::bad_alloc&) {
+  return report(failure, "there is not enough memory");
+} catch (const std::exception& error) {
+  return report(failure, error.what());
+}
+
+}  // namespace
+}  // namespace convoy::detail::cli
+
+int main(int argc, char** argv) { return convoy::detail::cli::run_and_report(argc, argv); }

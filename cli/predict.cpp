@@ -1,9 +1,9 @@
 #include "answer_format.hpp"
 #include "answer_sink.hpp"
+#include "base/errors.hpp"
 #include "commands.hpp"
-#include "data/replaced_files.hpp"
-#include "graph/errors.hpp"
 #include "json_output.hpp"
+#include "model/outputs.hpp"
 #include "model/predict_files.hpp"
 #include "model/tiler.hpp"
 

@@ -1,6 +1,6 @@
 // The two commands that end in an evaluation.
+#include "base/errors.hpp"
 #include "commands.hpp"
-#include "graph/errors.hpp"
 #include "graph/ranks.hpp"
 #include "interruption.hpp"
 #include "json_output.hpp"

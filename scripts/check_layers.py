@@ -8,12 +8,16 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 
 # From the bottom up. Each may include itself and those before it, but for the back ends.
-LAYERS = ["graph", "ops", "plan", "kernels", "cpu", "cuda", "comm", "nn", "data", "model", "train"]
+LAYERS = [
+    *["base", "graph", "ops", "plan", "kernels", "cpu", "cuda", "comm", "nn", "zoo", "data"],
+    *["onnx", "model", "settings", "tasks", "report", "train"],
+]
 # These are reached only through the interfaces of graph/, except by the folders named here.
 BACK_ENDS = {"kernels": {"cpu", "cuda"}, "cpu": set(), "cuda": {"comm"}, "comm": set()}
 # The layer that defines each public header. convoy.hpp and convoy.h stand above them all.
 PUBLIC = {
-    "graph": ["communicator", "device", "dtype", "error", "tensor"],
+    "base": ["error", "export"],
+    "graph": ["communicator", "device", "dtype", "tensor"],
     "ops": ["ops", "schedule"],
     "plan": ["compile"],
     "nn": ["layers", "module", "optim"],

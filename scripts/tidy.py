@@ -18,12 +18,18 @@ ROOT = Path(__file__).resolve().parent.parent
 Flags = tuple[str, ...]
 
 
+def sources_of(compiled: Path) -> list[Path]:
+    """Convoy's own C++ files in one that the build compiles, which may be a unit of several."""
+    if compiled.suffix == ".cxx":
+        return [Path(name) for name in re.findall(r'#include "(.*)"', compiled.read_text())]
+    return [compiled] if compiled.suffix == ".cpp" and "nanobind" not in compiled.parts else []
+
+
 def groups_of(build: Path) -> dict[tuple[Path, Flags], list[Path]]:
     groups: dict[tuple[Path, Flags], list[Path]] = defaultdict(list)
     for entry in json.loads((build / "compile_commands.json").read_text()):
-        source = Path(entry["file"])
-        if source.suffix == ".cpp" and "nanobind" not in source.parts:
-            words = shlex.split(entry["command"])
+        words = shlex.split(entry["command"])
+        for source in sources_of(Path(entry["file"])):
             # Each example is a program, with a main function of its own.
             unit = source if source.parent.name == "examples" else source.parent
             sources = groups[unit, tuple(words[1 : words.index("-o")])]

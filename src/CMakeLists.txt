@@ -1,45 +1,57 @@
-file(GLOB sources CONFIGURE_DEPENDS
-     graph/*.cpp ops/*.cpp plan/*.cpp kernels/*.cpp cpu/*.cpp cpu/memory_bound/*.cpp
-     cpu/products/*.cpp nn/*.cpp data/*.cpp data/*/*.cpp model/*.cpp model/*/*.cpp train/*.cpp train/*/*.cpp)
-list(FILTER sources EXCLUDE REGEX "cpu/products/onednn\\.cpp$")
-
 add_library(convoy SHARED)
 add_library(Convoy::convoy ALIAS convoy)
 target_link_libraries(convoy PRIVATE convoy_parts)
 target_compile_features(convoy INTERFACE cxx_std_20)
 target_include_directories(convoy INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+target_link_options(convoy PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map)
 convoy_set_runpath(convoy)
 # A wheel cannot hold the links that a version needs.
 if(NOT SKBUILD)
   set_target_properties(convoy PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
 endif()
 
-add_library(convoy_core OBJECT ${sources})
-convoy_add_part(convoy_core)
-convoy_add_plain_kernels(convoy_core cpu hpp cpp)
-convoy_add_vector_routines()
-target_include_directories(convoy_core PRIVATE ${PROJECT_BINARY_DIR}/generated)
-target_link_libraries(convoy_core PRIVATE convoy_internals Deflate::Deflate JPEG::JPEG
-                      nlohmann_json::nlohmann_json OpenMP::OpenMP_CXX PNG::PNG TIFF::TIFF
-                      tomlplusplus::tomlplusplus Utf8proc::Utf8proc WebP::WebP ZLIB::ZLIB
-                      ${CMAKE_DL_LIBS})
-# The first two let loops with comparisons and roots vectorize, and change no result.
-target_compile_options(convoy_core PRIVATE -fno-math-errno -fno-trapping-math
-                       -Wno-psabi  # vectors cross no boundary between files
-                       -fno-semantic-interposition -fvisibility-inlines-hidden)
-
 find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)
-target_include_directories(convoy_core SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
+
+function(convoy_add_folders target)
+  list(TRANSFORM ARGN APPEND /*.cpp)
+  file(GLOB sources CONFIGURE_DEPENDS ${ARGN})
+  list(FILTER sources EXCLUDE REGEX "cpu/products/onednn\\.cpp$")
+  add_library(${target} OBJECT ${sources})
+  convoy_add_part(${target})
+  target_include_directories(${target} PRIVATE ${PROJECT_BINARY_DIR}/generated)
+  target_include_directories(${target} SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
+  target_link_libraries(${target} PRIVATE convoy::deflate convoy::utf8proc convoy::zip JPEG::JPEG
+                        nlohmann_json::nlohmann_json OpenMP::OpenMP_CXX PNG::PNG TIFF::TIFF
+                        tomlplusplus::tomlplusplus WebP::WebP ZLIB::ZLIB ${CMAKE_DL_LIBS})
+  # The first two let loops with comparisons and roots vectorize, and change no result.
+  target_compile_options(${target} PRIVATE -fno-math-errno -fno-trapping-math
+                         -Wno-psabi  # vectors cross no boundary between files
+                         -fno-semantic-interposition)
+endfunction()
+
+# Loops over elements and pixels.
+convoy_add_folders(convoy_kernels kernels cpu cpu/memory_bound cpu/products data/pictures)
+
+# Code that runs for each call, sample or cell.
+convoy_add_folders(convoy_runtime graph plan data data/feeds data/splits data/tables data/targets)
+convoy_optimize_less(convoy_runtime -O2)
+
+# Code that builds graphs, finds files and reports.
+convoy_add_folders(convoy_setup base ops nn nn/analysis zoo data/layouts onnx onnx/export onnx/import
+                   model report train train/scoring)
+convoy_optimize_less(convoy_setup -O1)
+
+foreach(target IN ITEMS convoy_kernels convoy_runtime convoy_setup)
+  convoy_compile_in_units(${target})
+endforeach()
+convoy_add_plain_kernels(convoy_kernels cpu hpp cpp)
+convoy_add_vector_routines()
 
 if(CONVOY_ONEDNN)
-  # Not find_package: Debian's configuration file asks for OpenCL's headers.
-  find_path(DNNL_INCLUDE_DIR oneapi/dnnl/dnnl.hpp REQUIRED)
-  find_library(DNNL_LIBRARY dnnl REQUIRED)
-  target_sources(convoy_core PRIVATE cpu/products/onednn.cpp)
-  target_include_directories(convoy_core SYSTEM PRIVATE ${DNNL_INCLUDE_DIR})
-  target_link_libraries(convoy_core PRIVATE ${DNNL_LIBRARY})
-  set_source_files_properties(cpu/products/products.cpp
-                              PROPERTIES COMPILE_DEFINITIONS CONVOY_WITH_ONEDNN)
+  convoy_find_library(dnnl oneapi/dnnl/dnnl.hpp)
+  target_sources(convoy_kernels PRIVATE cpu/products/onednn.cpp)
+  target_link_libraries(convoy_kernels PRIVATE convoy::dnnl)
+  target_compile_definitions(convoy_kernels PRIVATE CONVOY_WITH_ONEDNN)
 endif()
 
 # The recipes are compiled in: they are the named networks' default settings.

@@ -5,22 +5,22 @@ find_library(RAPIDCHECK_LIBRARY rapidcheck REQUIRED)
 # Tests spend their time in the library, and compile much faster with less optimization.
 add_compile_options($<$<CONFIG:Release>:-O1>)
 
-# The library once more, with all its symbols. It has the same name, so plug-ins take it for theirs.
-set(exposed ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/exposed)
-add_library(convoy_exposed SHARED)
-set_target_properties(convoy_exposed PROPERTIES OUTPUT_NAME convoy
-                      SOVERSION ${PROJECT_VERSION_MAJOR} LIBRARY_OUTPUT_DIRECTORY ${exposed})
-target_link_libraries(convoy_exposed PRIVATE convoy_parts INTERFACE convoy_internals)
-file(MAKE_DIRECTORY ${exposed})
-foreach(plugin IN ITEMS cuda mpi nccl)
-  file(CREATE_LINK ../libconvoy_${plugin}.so ${exposed}/libconvoy_${plugin}.so SYMBOLIC)
+# Tests call more than the shared library exports, so their programs hold a copy of it. Plug-ins
+# call that copy too, since a program's own symbols come first, and they must lie beside it.
+add_library(convoy_exposed INTERFACE)
+target_link_libraries(convoy_exposed INTERFACE convoy_internals convoy_parts)
+target_link_options(convoy_exposed INTERFACE LINKER:--export-dynamic)
+file(MAKE_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+foreach(name IN ITEMS .so.${PROJECT_VERSION_MAJOR} _cuda.so _mpi.so _nccl.so)
+  file(CREATE_LINK ../lib/libconvoy${name} ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/libconvoy${name} SYMBOLIC)
 endforeach()
 
 # The operators' cases, which the comparison with PyTorch shares.
 file(GLOB cases CONFIGURE_DEPENDS support/*.cpp ops/cases/*.cpp)
 add_library(convoy_cases OBJECT ${cases})
 target_include_directories(convoy_cases PUBLIC .)
-target_link_libraries(convoy_cases PUBLIC convoy_exposed)
+target_link_libraries(convoy_cases PRIVATE convoy_internals INTERFACE convoy_exposed)
+convoy_compile_in_units(convoy_cases)
 
 file(GLOB tests CONFIGURE_DEPENDS */*_test.cpp)
 list(FILTER tests EXCLUDE REGEX "/comm/[^/]*$")
@@ -28,6 +28,7 @@ add_executable(convoy_tests ${tests})
 target_include_directories(convoy_tests SYSTEM PRIVATE ${RAPIDCHECK_INCLUDE_DIR})
 target_link_libraries(convoy_tests PRIVATE convoy_cases GTest::gmock GTest::gtest_main
                       ${RAPIDCHECK_LIBRARY} JPEG::JPEG TIFF::TIFF WebP::WebP ZLIB::ZLIB)
+convoy_compile_in_units(convoy_tests)
 
 # Only what runs on several threads, for `make test-races`.
 if(CMAKE_CXX_FLAGS MATCHES "sanitize=thread")

@@ -1,5 +1,5 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_library(convoy_c OBJECT ${sources})
 convoy_add_part(convoy_c)
-target_link_libraries(convoy_c PRIVATE convoy_internals)
+convoy_compile_in_units(convoy_c)
 target_compile_definitions(convoy_c PRIVATE CONVOY_VERSION="${PROJECT_VERSION}")

@@ -1,6 +1,7 @@
 #include "boundary.hpp"
 
 #include <filesystem>
+#include "convoy/device.hpp"
 
 namespace convoy::detail::c {
 namespace {

@@ -6,8 +6,8 @@
 #include <functional>
 #include <span>
 
+#include "base/errors.hpp"
 #include "convoy/convoy.h"
-#include "graph/errors.hpp"
 
 namespace convoy::detail::c {
 

@@ -1,6 +1,7 @@
 #include "convoy/model.hpp"
 
 #include "boundary.hpp"
+#include "graph/tensor_type.hpp"
 
 struct convoy_model {
   explicit convoy_model(convoy::Model loaded)

@@ -5,7 +5,7 @@
 
 #include "convoy/device.hpp"
 
-namespace convoy {
+namespace CONVOY_EXPORT convoy {
 
 class Communicator;
 

@@ -8,7 +8,7 @@
 #include "convoy/communicator.hpp"
 #include "convoy/tensor.hpp"
 
-namespace convoy {
+namespace CONVOY_EXPORT convoy {
 
 struct CompileOptions {
   /// Runs float32 convolutions and products, and what lies between them, in bfloat16. Weights,

@@ -9,6 +9,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "convoy/export.h"
+
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -30,13 +32,13 @@ typedef enum convoy_status {
 } convoy_status;
 
 /// The message of this thread's last failure. It lasts until the next one.
-const char* convoy_last_error(void);
+CONVOY_EXPORT const char* convoy_last_error(void);
 
 /// Such as "0.1.0".
-const char* convoy_version(void);
+CONVOY_EXPORT const char* convoy_version(void);
 
 /// Sets how many threads the CPU's kernels use for each call.
-convoy_status convoy_set_threads(int count);
+CONVOY_EXPORT convoy_status convoy_set_threads(int count);
 
 // Models
 
@@ -54,12 +56,13 @@ typedef struct convoy_model_options {
 } convoy_model_options;
 
 /// Opens a model, an ONNX file or a ResNet's weights. The options may be NULL.
-convoy_status convoy_model_load(const char* path, const convoy_model_options* options,
-                                convoy_model** model);
+CONVOY_EXPORT convoy_status convoy_model_load(const char* path, const convoy_model_options* options,
+                                              convoy_model** model);
 /// The same from the bytes of such a file, which it does not keep.
-convoy_status convoy_model_load_memory(const void* file, size_t bytes,
-                                       const convoy_model_options* options, convoy_model** model);
-void convoy_model_free(convoy_model* model);
+CONVOY_EXPORT convoy_status convoy_model_load_memory(const void* file, size_t bytes,
+                                                     const convoy_model_options* options,
+                                                     convoy_model** model);
+CONVOY_EXPORT void convoy_model_free(convoy_model* model);
 
 /// It belongs to the model, and lasts as long.
 typedef struct convoy_model_info {
@@ -77,7 +80,7 @@ typedef struct convoy_model_info {
   const char* const* warnings;
 } convoy_model_info;
 
-const convoy_model_info* convoy_model_describe(const convoy_model* model);
+CONVOY_EXPORT const convoy_model_info* convoy_model_describe(const convoy_model* model);
 
 // Prediction
 
@@ -126,16 +129,17 @@ typedef struct convoy_prediction {
 } convoy_prediction;
 
 /// As `convoy predict`: for a picture, or each sample of a folder, a table or a file of arrays.
-convoy_status convoy_predict_file(const convoy_model* model, const char* path,
-                                  convoy_prediction** prediction);
-convoy_status convoy_predict_pixels(const convoy_model* model, const convoy_pixels* pixels,
-                                    convoy_prediction** prediction);
+CONVOY_EXPORT convoy_status convoy_predict_file(const convoy_model* model, const char* path,
+                                                convoy_prediction** prediction);
+CONVOY_EXPORT convoy_status convoy_predict_pixels(const convoy_model* model,
+                                                  const convoy_pixels* pixels,
+                                                  convoy_prediction** prediction);
 /// Computes what the model's ONNX file does, from row-major values: pixels [N, C, H, W] from 0 to
 /// 1, in the model's own size. The normalization and the final softmax are included.
-convoy_status convoy_predict_tensor(const convoy_model* model, const float* values,
-                                    const int64_t* shape, size_t rank,
-                                    convoy_prediction** prediction);
-void convoy_prediction_free(convoy_prediction* prediction);
+CONVOY_EXPORT convoy_status convoy_predict_tensor(const convoy_model* model, const float* values,
+                                                  const int64_t* shape, size_t rank,
+                                                  convoy_prediction** prediction);
+CONVOY_EXPORT void convoy_prediction_free(convoy_prediction* prediction);
 
 // Training
 
@@ -195,7 +199,8 @@ typedef struct convoy_train_result {
 } convoy_train_result;
 
 /// What `convoy train` does. The result may be NULL.
-convoy_status convoy_train(const convoy_train_options* options, convoy_train_result* result);
+CONVOY_EXPORT convoy_status convoy_train(const convoy_train_options* options,
+                                         convoy_train_result* result);
 
 // NOLINTEND(modernize-use-using, performance-enum-size)
 

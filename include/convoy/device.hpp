@@ -4,7 +4,9 @@
 #include <string>
 #include <string_view>
 
-namespace convoy {
+#include "convoy/export.h"
+
+namespace CONVOY_EXPORT convoy {
 
 /// Where tensors live and operators run.
 struct Device {

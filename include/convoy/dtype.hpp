@@ -4,7 +4,9 @@
 #include <string_view>
 #include <type_traits>
 
-namespace convoy {
+#include "convoy/export.h"
+
+namespace CONVOY_EXPORT convoy {
 
 /// The type of a tensor's elements. Only CUDA computes in bf16.
 enum class DType : uint8_t { f32, f64, bf16, u8, u16, i32, i64 };

@@ -2,7 +2,9 @@
 
 #include <stdexcept>
 
-namespace convoy {
+#include "convoy/export.h"
+
+namespace CONVOY_EXPORT convoy {
 
 /// The base of everything that Convoy throws. Its message names the place and the cause.
 class Error : public std::runtime_error {

@@ -8,7 +8,7 @@
 
 #include "convoy/fit.hpp"
 
-namespace convoy {
+namespace CONVOY_EXPORT convoy {
 
 /// The pictures that a network takes. It sees (p - mean) / deviation, for pixels p from 0 to 1.
 struct PictureFormat {

@@ -6,7 +6,7 @@
 #include "convoy/optim.hpp"
 #include "convoy/schedule.hpp"
 
-namespace convoy {
+namespace CONVOY_EXPORT convoy {
 
 /// Samples along the first axis of two tensors. Training runs on their device.
 struct Dataset {

@@ -8,7 +8,8 @@
 #include "convoy/module.hpp"
 #include "convoy/ops.hpp"
 
-namespace convoy::nn {
+namespace CONVOY_EXPORT convoy {
+namespace nn {
 
 /// A layer from an operator and its further arguments, as in `layer(leaky_relu, 0.2)`.
 template <class... Parameters>
@@ -192,4 +193,5 @@ class AvgPool2d : public Function {
       : Function(layer(avg_pool2d, window, options)) {}
 };
 
-}  // namespace convoy::nn
+}  // namespace nn
+}  // namespace convoy

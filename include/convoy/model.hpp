@@ -9,7 +9,7 @@
 
 #include "convoy/tensor.hpp"
 
-namespace convoy {
+namespace CONVOY_EXPORT convoy {
 
 namespace detail {
 class LoadedModel;

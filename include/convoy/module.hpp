@@ -14,7 +14,8 @@ namespace convoy::detail {
 class EvaluationScope;
 }
 
-namespace convoy::nn {
+namespace CONVOY_EXPORT convoy {
+namespace nn {
 
 /// How a new parameter is filled.
 struct Init {
@@ -134,4 +135,5 @@ class Sequential : public Module {
   std::vector<Module*> layers_;
 };
 
-}  // namespace convoy::nn
+}  // namespace nn
+}  // namespace convoy

@@ -7,7 +7,8 @@
 
 #include "convoy/module.hpp"
 
-namespace convoy::optim {
+namespace CONVOY_EXPORT convoy {
+namespace optim {
 
 // The rules are those of torch.optim, where it has them.
 
@@ -139,4 +140,5 @@ class MovingAverage {
   Tensors pairs_;
 };
 
-}  // namespace convoy::optim
+}  // namespace optim
+}  // namespace convoy

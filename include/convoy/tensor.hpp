@@ -7,7 +7,7 @@
 #include "convoy/device.hpp"
 #include "convoy/dtype.hpp"
 
-namespace convoy {
+namespace CONVOY_EXPORT convoy {
 
 class Tensor;
 

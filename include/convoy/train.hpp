@@ -9,7 +9,7 @@
 
 #include "convoy/fit.hpp"
 
-namespace convoy {
+namespace CONVOY_EXPORT convoy {
 
 struct TrainOptions {
   /// TOML with the keys of a recipe, such as "epochs = 3". It beats `recipe`.

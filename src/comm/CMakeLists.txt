@@ -1,14 +1,14 @@
 # Two plug-ins. The library loads each, from its own folder, only in a job of several ranks.
 convoy_add_plugin(mpi lifeline.cpp mpi.cpp)
-target_link_libraries(convoy_mpi_objects PRIVATE MPI::MPI_CXX)
+target_link_libraries(convoy_mpi PRIVATE MPI::MPI_CXX)
 
 if(CONVOY_BUILDS_CUDA)
   find_path(NCCL_INCLUDE_DIR nccl.h HINTS ${CUDAToolkit_INCLUDE_DIRS})
   find_library(NCCL_LIBRARY nccl HINTS ${CUDAToolkit_LIBRARY_DIR})
   if(NCCL_INCLUDE_DIR AND NCCL_LIBRARY)
     convoy_add_plugin(nccl nccl.cpp ../cuda/runtime.cpp)
-    target_include_directories(convoy_nccl_objects SYSTEM PRIVATE ${NCCL_INCLUDE_DIR})
-    target_link_libraries(convoy_nccl_objects PRIVATE CUDA::cudart_static ${NCCL_LIBRARY} ${CMAKE_DL_LIBS})
+    target_include_directories(convoy_nccl SYSTEM PRIVATE ${NCCL_INCLUDE_DIR})
+    target_link_libraries(convoy_nccl PRIVATE CUDA::cudart_static ${NCCL_LIBRARY} ${CMAKE_DL_LIBS})
   else()
     message(WARNING "Training on several GPUs needs NCCL (https://developer.nvidia.com/nccl).")
   endif()

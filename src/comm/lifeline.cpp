@@ -8,7 +8,8 @@
 #include <cerrno>
 #include <cstring>
 
-#include "graph/errors.hpp"
+#include "base/errors.hpp"
+#include "graph/tensor_type.hpp"
 
 namespace convoy::detail {
 

@@ -8,9 +8,9 @@
 #include <numeric>
 #include <utility>
 
+#include "base/errors.hpp"
 #include "comm/lifeline.hpp"
 #include "comm/watchdog.hpp"
-#include "graph/errors.hpp"
 #include "graph/transport.hpp"
 
 namespace convoy::detail {

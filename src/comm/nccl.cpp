@@ -3,9 +3,9 @@
 
 #include <exception>
 
+#include "base/errors.hpp"
 #include "comm/watchdog.hpp"
 #include "cuda/runtime.hpp"
-#include "graph/errors.hpp"
 #include "graph/transport.hpp"
 
 namespace convoy::detail::cuda {

@@ -3,11 +3,11 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "base/clock.hpp"
+#include "base/errors.hpp"
 #include "cpu/kernels.hpp"
-#include "cpu/quota.hpp"
+#include "cpu/machine.hpp"
 #include "cpu/threads.hpp"
-#include "graph/clock.hpp"
-#include "graph/errors.hpp"
 
 namespace convoy::detail {
 namespace cpu {

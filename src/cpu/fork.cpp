@@ -1,4 +1,4 @@
-#include "cpu/fork.hpp"
+#include "cpu/machine.hpp"
 
 #include <dlfcn.h>
 #include <link.h>

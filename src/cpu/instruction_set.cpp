@@ -1,11 +1,11 @@
-#include "cpu/instruction_set.hpp"
+#include "cpu/machine.hpp"
 
 #include <algorithm>
 #include <array>
 #include <cstdlib>
 
+#include "base/errors.hpp"
 #include "cpu/routines.hpp"
-#include "graph/errors.hpp"
 
 namespace convoy::detail::cpu {
 

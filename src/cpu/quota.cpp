@@ -1,4 +1,4 @@
-#include "cpu/quota.hpp"
+#include "cpu/machine.hpp"
 
 #include <sys/resource.h>
 #include <unistd.h>

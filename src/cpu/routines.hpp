@@ -49,7 +49,7 @@ struct Destination {
   /// One for each column.
   const float* bias = nullptr;
   bool rectifies = false;
-  /// Laid out like the result, which is multiplied by relu's slope there.
+  /// Laid out like the result, which is multiplied by relu's derivative there.
   const float* mask = nullptr;
 
   [[nodiscard]] Destination from(int64_t row_offset, int64_t column) const {

@@ -7,11 +7,11 @@
 #include <cstdlib>
 #include <vector>
 
+#include "base/errors.hpp"
 #include "convoy/device.hpp"
-#include "cpu/fork.hpp"
-#include "cpu/quota.hpp"
-#include "graph/errors.hpp"
+#include "cpu/machine.hpp"
 #include "graph/host_threads.hpp"
+#include "graph/tensor_type.hpp"
 
 namespace convoy {
 namespace detail::cpu {

@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "cpu/instruction_set.hpp"
+#include "cpu/machine.hpp"
 
 namespace convoy::detail::cpu {
 

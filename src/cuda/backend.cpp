@@ -1,8 +1,8 @@
+#include "base/errors.hpp"
 #include "cuda/kernels.hpp"
 #include "cuda/probe.hpp"
 #include "cuda/products/tuner.hpp"
 #include "cuda/runtime.hpp"
-#include "graph/errors.hpp"
 
 namespace convoy::detail::cuda {
 namespace {

@@ -6,7 +6,7 @@
 namespace convoy::detail::cuda {
 
 /// Every kernel begins with this. From sm_90 on, `launch_kernel` lets a kernel start while the one
-/// before it is still ending.
+/// before it is still epilogue.
 __device__ inline void wait_for_operands() {
 #if __CUDA_ARCH__ >= 900
   asm volatile("griddepcontrol.wait;" ::: "memory");

@@ -3,7 +3,7 @@
 #include <dlfcn.h>
 #include <utility>
 
-#include "graph/errors.hpp"
+#include "base/errors.hpp"
 
 namespace convoy::detail::cuda {
 namespace {

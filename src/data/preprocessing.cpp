@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/errors.hpp"
+#include "base/limits.hpp"
 #include "convoy/ops.hpp"
-#include "data/parallel.hpp"
+#include "data/reading.hpp"
 #include "data/survey.hpp"
-#include "graph/errors.hpp"
-#include "graph/limits.hpp"
 #include "graph/philox.hpp"
 
 namespace convoy::detail {

@@ -2,8 +2,8 @@
 
 #include <optional>
 
-#include "data/framing.hpp"
-#include "data/picture_set.hpp"
+#include "data/pictures/framing.hpp"
+#include "data/pictures/picture_set.hpp"
 #include "data/samples.hpp"
 #include "data/scaling.hpp"
 

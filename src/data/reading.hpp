@@ -1,16 +1,23 @@
-// Reading many pictures in their order, a few at a time.
+// Reading many pictures on several threads, in their order.
 #pragma once
 
 #include <algorithm>
+#include <cstdint>
+#include <functional>
 #include <optional>
 #include <vector>
-
 #include "convoy/error.hpp"
-#include "data/parallel.hpp"
-#include "data/pixels.hpp"
+#include "data/pictures/pixels.hpp"
 #include "graph/host_threads.hpp"
 
 namespace convoy::detail {
+
+/// Calls `work(index)` for each index below `count`, on the host's threads, for work of uneven
+/// length such as decoding. If calls throw, the caller gets the error of the lowest index, so the
+/// outcome does not depend on the number of threads.
+CONVOY_EXPORT void for_each_in_parallel(int64_t count, const std::function<void(int64_t)>& work);
+
+// Reading many pictures in their order, a few at a time.
 
 /// Told why a sample is left out. Without one, an unreadable sample is an error.
 using OnUnreadable = std::function<void(const std::string& reason)>;

@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
-#include "data/picture_set.hpp"
+#include "data/pictures/picture_set.hpp"
 #include "data/tables/table_format.hpp"
-#include "data/targets.hpp"
+#include "data/targets/targets.hpp"
 
 namespace convoy::detail {
 

@@ -4,11 +4,10 @@
 #include <cmath>
 #include <mutex>
 
-#include "data/checksum.hpp"
-#include "data/parallel.hpp"
-#include "data/pixels.hpp"
-#include "data/survey_sharing.hpp"
-#include "graph/errors.hpp"
+#include "base/checksum.hpp"
+#include "base/errors.hpp"
+#include "data/pictures/pixels.hpp"
+#include "data/reading.hpp"
 
 namespace convoy::detail {
 namespace {

@@ -1,11 +1,12 @@
 // A look at every picture of some samples, before any is used.
 #pragma once
 
+#include <map>
 #include <vector>
-
 #include "convoy/communicator.hpp"
-#include "data/masks/census.hpp"
 #include "data/samples.hpp"
+#include "data/targets/mask_census.hpp"
+#include "graph/ranks.hpp"
 #include "ops/window.hpp"
 
 namespace convoy::detail {
@@ -25,7 +26,7 @@ struct PictureFacts {
 };
 
 /// What pictures have in common.
-struct PictureSummary {
+struct CONVOY_EXPORT PictureSummary {
   explicit PictureSummary(const std::vector<PictureFacts>& pictures);
 
   /// For each axis by itself.
@@ -62,6 +63,19 @@ void require_paired_size(const Samples& samples, int64_t index, Size2 input, Siz
 
 /// An unreadable picture is an error or, with `skip_bad`, moves its sample to `skipped`.
 /// Ranks decode a share of the files each, and all learn of the whole.
-SurveyedSamples survey(const Samples& samples, bool skip_bad, const Communicator& ranks = {});
+CONVOY_EXPORT SurveyedSamples survey(const Samples& samples, bool skip_bad,
+                                     const Communicator& ranks = {});
+
+// Lets ranks divide a survey between them.
+
+/// The reason for each sample that cannot be read, by its index.
+using Unreadable = std::map<int64_t, std::string>;
+
+/// Compares the files' names and bytes.
+void require_same_files(const Samples& samples, const Communicator& ranks);
+
+/// Adds what the other ranks have found in their shares.
+void pool_surveys(SurveyedSamples& surveyed, Unreadable& unreadable, Share own,
+                  const Communicator& ranks);
 
 }  // namespace convoy::detail

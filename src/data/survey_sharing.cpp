@@ -1,13 +1,13 @@
-#include "data/survey_sharing.hpp"
+#include "data/survey.hpp"
 
 #include <atomic>
 
 #include <nlohmann/json.hpp>
 
-#include "data/checksum.hpp"
-#include "data/files.hpp"
-#include "data/parallel.hpp"
-#include "graph/errors.hpp"
+#include "base/checksum.hpp"
+#include "base/errors.hpp"
+#include "base/files.hpp"
+#include "data/reading.hpp"
 
 namespace convoy::detail {
 namespace {

@@ -28,9 +28,9 @@ std::string_view name_of(Enum value) {
 }
 
 /// As TOML would write it.
-std::string to_string(const Attribute& attribute);
+CONVOY_EXPORT std::string to_string(const Attribute& attribute);
 /// "{groups=1, stride=[2, 2]}", or nothing when there are none.
-std::string to_string(const Attributes& attributes);
+CONVOY_EXPORT std::string to_string(const Attributes& attributes);
 
 /// Carries its key, so that the reader of a file can add the line.
 class AttributeError : public UsageError {
@@ -62,7 +62,7 @@ class AttributeWriter {
 };
 
 /// Fills the fields whose keys are present, and leaves the others at their defaults.
-class AttributeReader {
+class CONVOY_EXPORT AttributeReader {
  public:
   explicit AttributeReader(const Attributes& source) : source_(&source) {}
 

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "graph/errors.hpp"
+#include "base/errors.hpp"
 
 namespace convoy::detail {
 

@@ -13,7 +13,7 @@ namespace convoy::detail {
 enum class Fault : uint8_t { none, label_out_of_range, index_out_of_range, lone_value };
 
 /// Throws for a fault that a kernel has reported, and clears it.
-void raise_fault(Fault& fault);
+CONVOY_EXPORT void raise_fault(Fault& fault);
 
 /// A device's queue of work; null on the CPU, whose kernels finish before they return.
 using Stream = void*;
@@ -37,14 +37,22 @@ struct Kernel {
   std::vector<size_t> reusable = {};
 };
 
+/// One of a back end's kernels for a convolution or matrix product.
+struct KernelChoice {
+  /// Whose it is, such as "cuDNN" or "winograd".
+  std::string supplier;
+  /// Its place among that supplier's candidates.
+  int rank = 0;
+};
+
 struct KernelOptions {
   bool deterministic = false;
   /// Whether to time the candidates, which pays only for a plan that runs many times.
   bool tune = false;
   /// Whether to pass over every fast path.
   bool plain = false;
-  /// For tests: which of the back end's candidates to take for a product, if it has that one.
-  std::optional<int> candidate = {};
+  /// The kernel that every product takes, wherever it can be used.
+  std::optional<KernelChoice> pinned = {};
 };
 
 struct KernelRequest {
@@ -123,7 +131,7 @@ class Backend {
 };
 
 /// The device's back end, loaded on first use. Throws, with the reason, if there is none.
-Backend& backend_of(Device device);
+CONVOY_EXPORT Backend& backend_of(Device device);
 
 /// Something only on a machine that has NVIDIA's driver, but no GPU that works.
 std::optional<std::string> why_the_gpu_is_unused();

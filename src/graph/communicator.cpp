@@ -6,9 +6,8 @@
 #include <cstdlib>
 #include <thread>
 
-#include "graph/errors.hpp"
-#include "graph/launcher.hpp"
-#include "graph/plugins.hpp"
+#include "base/errors.hpp"
+#include "base/plugins.hpp"
 #include "graph/ranks.hpp"
 #include "graph/transport.hpp"
 
@@ -27,8 +26,7 @@ std::shared_ptr<Group> join_group(std::optional<int> handle) {
 
 }  // namespace
 
-[[gnu::visibility("hidden")]] Communicator::Communicator(std::shared_ptr<Group> group)
-    : group_(std::move(group)) {
+Communicator::Communicator(std::shared_ptr<Group> group) : group_(std::move(group)) {
   if (size() == 1) group_.reset();
   if (group_) share_cores(*this);
 }

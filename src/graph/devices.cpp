@@ -4,10 +4,10 @@
 #include <map>
 #include <mutex>
 
+#include "base/errors.hpp"
+#include "base/plugins.hpp"
+#include "base/text.hpp"
 #include "graph/backend.hpp"
-#include "graph/errors.hpp"
-#include "graph/number_in.hpp"
-#include "graph/plugins.hpp"
 
 namespace convoy {
 namespace detail {

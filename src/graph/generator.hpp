@@ -9,7 +9,7 @@
 namespace convoy::detail {
 
 /// Fresh draws. Each call advances the generator.
-Draws next_draws();
+CONVOY_EXPORT Draws next_draws();
 
 /// A tensor i64[2] of a seed and a step: all the state that random operators have.
 Tensor make_clock(uint64_t seed, int64_t step, Device device);

@@ -1,6 +1,6 @@
 #include "graph/graph.hpp"
 
-#include "graph/errors.hpp"
+#include "base/errors.hpp"
 
 namespace convoy::detail {
 namespace {

@@ -21,13 +21,13 @@ struct Node {
   [[nodiscard]] std::string label() const;
 };
 
-std::string label_of(std::string_view op, std::string_view layer);
+CONVOY_EXPORT std::string label_of(std::string_view op, std::string_view layer);
 
 /// Typed values and the nodes that compute them, in an order in which they can run.
 ///
 /// Each value is defined once. A node that overwrites an operand defines a new value in the
 /// operand's memory, so whatever reads the new contents has an edge to that node.
-class Graph {
+class CONVOY_EXPORT Graph {
  public:
   ValueId add_input(TensorType type);
   /// Runs the shape rule, whose errors gain the operator's and the layer's names.
@@ -55,6 +55,6 @@ class Graph {
 };
 
 /// One line for each node.
-std::string to_string(const Graph& graph);
+CONVOY_EXPORT std::string to_string(const Graph& graph);
 
 }  // namespace convoy::detail

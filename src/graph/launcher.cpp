@@ -1,4 +1,4 @@
-#include "graph/launcher.hpp"
+#include "graph/ranks.hpp"
 
 #include <sched.h>
 
@@ -9,9 +9,8 @@
 #include <cstdlib>
 #include <thread>
 
-#include "graph/errors.hpp"
+#include "base/errors.hpp"
 #include "graph/host_threads.hpp"
-#include "graph/ranks.hpp"
 
 namespace convoy::detail {
 namespace {

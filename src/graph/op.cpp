@@ -1,6 +1,6 @@
 #include "graph/op.hpp"
 
-#include "graph/errors.hpp"
+#include "base/errors.hpp"
 
 namespace convoy::detail {
 

@@ -74,8 +74,8 @@ struct GradName {
   static constexpr std::string_view value{letters.data(), letters.size()};
 };
 
-void require_operand_count(size_t given, size_t taken);
-[[noreturn]] void no_gradient(std::string_view name);
+CONVOY_EXPORT void require_operand_count(size_t given, size_t taken);
+[[noreturn]] CONVOY_EXPORT CONVOY_EXPORT void no_gradient(std::string_view name);
 
 /// An immutable operator of any kind, cheap to copy.
 class Op {
@@ -207,6 +207,6 @@ class Op {
 };
 
 /// The name with the attributes. Operators that print alike are alike.
-std::string to_string(const Op& op);
+CONVOY_EXPORT std::string to_string(const Op& op);
 
 }  // namespace convoy::detail

@@ -4,8 +4,8 @@
 #include <numeric>
 #include <sstream>
 
-#include "graph/errors.hpp"
-#include "graph/plugins.hpp"
+#include "base/errors.hpp"
+#include "base/plugins.hpp"
 #include "graph/transport.hpp"
 
 namespace convoy::detail {

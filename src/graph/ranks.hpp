@@ -5,10 +5,10 @@
 #include <array>
 #include <cstring>
 #include <functional>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
-
 #include "convoy/communicator.hpp"
 #include "convoy/error.hpp"
 
@@ -78,5 +78,16 @@ auto abort_on_failure(const Communicator& ranks, const Work& work) {
 
 /// Only for several ranks. A GPU's is made when it is first asked for.
 Summer& summer_of(const Communicator& ranks, Device device);
+
+// What `mpirun` or `srun` has set up: how many ranks there are, and which cores each may use.
+
+/// Nothing if no launcher started this process.
+std::optional<int> launched_ranks();
+
+/// Has ranks that may use the same cores divide them, unless the user has chosen a thread count.
+void share_cores(const Communicator& ranks);
+
+/// Something if the launcher has bound this rank to one core and left others idle. All ranks ask.
+std::optional<std::string> warn_of_binding(const Communicator& ranks);
 
 }  // namespace convoy::detail

@@ -2,8 +2,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "base/errors.hpp"
 #include "graph/backend.hpp"
-#include "graph/errors.hpp"
 #include "graph/host_threads.hpp"
 #include "graph/tensor_data.hpp"
 

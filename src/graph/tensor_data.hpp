@@ -21,10 +21,10 @@ struct TensorData {
 inline const TensorType& type_of(const Tensor& tensor) { return data_of(tensor).type; }
 
 /// Throws for a traced tensor.
-void* address_of(const Tensor& tensor);
+CONVOY_EXPORT void* address_of(const Tensor& tensor);
 
 /// An uninitialized tensor in the native layout.
-Tensor allocate_tensor(const TensorType& type, Device device);
+CONVOY_EXPORT Tensor allocate_tensor(const TensorType& type, Device device);
 
 /// Copies from and to host memory that holds the tensor's own type in row-major order.
 Tensor from_row_major_bytes(const void* bytes, const TensorType& type, Device device);

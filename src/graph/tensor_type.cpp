@@ -4,8 +4,8 @@
 #include <functional>
 #include <numeric>
 
+#include "base/errors.hpp"
 #include "graph/attributes.hpp"
-#include "graph/errors.hpp"
 
 namespace convoy {
 

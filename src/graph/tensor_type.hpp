@@ -20,7 +20,7 @@ inline constexpr int max_rank = 6;
 /// Sizes or strides that need no allocation and can be handed to a GPU.
 using Dims = std::array<int64_t, max_rank>;
 
-int64_t bytes_of(DType dtype);
+CONVOY_EXPORT int64_t bytes_of(DType dtype);
 bool is_float(DType dtype);
 /// The type that sums and statistics over `dtype` are kept in.
 DType compute_type(DType dtype);
@@ -43,7 +43,7 @@ void visit_dtype(DType dtype, const Visit& visit) {
 ///
 /// Tensors are dense and in the native layout: channels-last at rank 4, and row-major at every
 /// other rank. Only borrowed memory may differ, and a plan copies that before using it.
-struct TensorType {
+struct CONVOY_EXPORT TensorType {
   TensorType() = default;
   /// Throws if the shape is negative, too deep, or too large to address.
   TensorType(DType dtype, Shape shape);
@@ -72,13 +72,25 @@ constexpr int stored_axis(int rank, int position) {
   return rank == 4 && position > 0 ? position % 3 + 1 : position;
 }
 Dims native_strides(const Shape& shape);
-Dims row_major_strides(const Shape& shape);
+CONVOY_EXPORT Dims row_major_strides(const Shape& shape);
 /// Whether the native layout happens to keep the elements in row-major order.
-bool is_stored_row_major(const Shape& shape);
+CONVOY_EXPORT bool is_stored_row_major(const Shape& shape);
 
 /// "[2, 3]"
-std::string to_string(const Shape& shape);
+CONVOY_EXPORT std::string to_string(const Shape& shape);
 /// "f32[2, 3]"
-std::string to_string(const TensorType& type);
+CONVOY_EXPORT std::string to_string(const TensorType& type);
 
 }  // namespace convoy::detail
+
+#ifndef __CUDACC__
+#include "base/errors.hpp"
+
+template <>
+struct fmt::formatter<convoy::DType> : convoy::detail::FormatByToString<convoy::DType> {};
+template <>
+struct fmt::formatter<convoy::Device> : convoy::detail::FormatByToString<convoy::Device> {};
+template <>
+struct fmt::formatter<convoy::detail::TensorType>
+    : convoy::detail::FormatByToString<convoy::detail::TensorType> {};
+#endif

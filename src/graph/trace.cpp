@@ -4,7 +4,7 @@
 #include <atomic>
 #include <utility>
 
-#include "graph/errors.hpp"
+#include "base/errors.hpp"
 #include "graph/generator.hpp"
 
 namespace convoy::detail {

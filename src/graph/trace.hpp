@@ -131,7 +131,7 @@ class LayerScope {
 
 /// Adds the operator to the current trace or, when there is none, runs it.
 /// `training` matters only to operators that stand for others.
-Tensors apply_all(const Op& op, const Tensors& operands, bool training = false);
+CONVOY_EXPORT Tensors apply_all(const Op& op, const Tensors& operands, bool training = false);
 
 /// The first result of `apply_all`.
 template <class... Operands>

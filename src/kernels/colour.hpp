@@ -37,7 +37,7 @@ void run_plain(const ColourGrad<Formula>&, const Call& call) {
       const auto converted = Formula::convert(load_colour(x + 3 * pixel, varied));
       Compute<T> sum = 0;
       CONVOY_UNROLL
-      for (int c = 0; c < 3; ++c) sum += dy[3 * pixel + c] * converted[c].slope;
+      for (int c = 0; c < 3; ++c) sum += dy[3 * pixel + c] * converted[c].derivative;
       dx[3 * pixel + varied] = T(sum);
     }
   });

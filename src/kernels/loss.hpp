@@ -108,9 +108,9 @@ void run_plain(const CrossEntropyGrad& op, const Call& call) {
         const RowLoss<A> row = rows[index];
         const A target = (at.c == labels[index] ? on_label * row.label_weight : 0) +
                          on_each * (weights ? weights[at.c] : 1);
-        const A slope =
+        const A derivative =
             row.target_mass * exponential(logits[at.index] - row.largest - row.log_sum) - target;
-        dx.store(at, labels[index] == ignored_label ? 0 : slope * *dy / *total_weight);
+        dx.store(at, labels[index] == ignored_label ? 0 : derivative * *dy / *total_weight);
       },
       8);
 }
@@ -168,10 +168,12 @@ void run_plain(const ElementLossSum& op, const Call& call) {
 }
 
 template <class T, class Formula, bool OfTarget>
-struct ScaledSlope {
+struct ScaledDerivative {
   const T* dy;
 
-  CONVOY_HOST_DEVICE T operator()(T y, T t) const { return *dy * Formula::slope(y, t, OfTarget); }
+  CONVOY_HOST_DEVICE T operator()(T y, T t) const {
+    return *dy * Formula::derivative(y, t, OfTarget);
+  }
 };
 
 template <class Loops, class T>
@@ -181,7 +183,7 @@ void run_plain(const ElementLossGrad& op, const Call& call) {
     visit_formula(op, [&]<class Formula>(Formula) {
       const auto into = [&](auto* gradient, auto of_target) {
         Loops::map(call, call.input_types[0].size(), gradient,
-                   ScaledSlope<A, Formula, decltype(of_target)::value>{call.input<A>(2)},
+                   ScaledDerivative<A, Formula, decltype(of_target)::value>{call.input<A>(2)},
                    call.input<T>(0), call.input<Target>(1));
       };
       op.of_target ? into(call.output<Target>(), std::true_type{})

@@ -14,7 +14,7 @@ struct Tap {
   float weight;
 };
 
-struct TapLists {
+struct CONVOY_EXPORT TapLists {
   /// Where each coordinate of the result has its first tap, and where the last one's end.
   std::vector<int> starts;
   std::vector<Tap> taps;

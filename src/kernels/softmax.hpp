@@ -10,7 +10,7 @@ namespace convoy::detail {
 
 /// What one element of a row's gradient is made from.
 template <class T>
-struct SoftmaxSlope {
+struct SoftmaxDerivative {
   bool logarithm;
   T y, dy;
 
@@ -60,11 +60,13 @@ void run_plain(const RowSoftmaxGrad& op, const Call& call) {
   Loops::for_each(
       call, softmax_rows(call.input_types[0]),
       [=] CONVOY_DEVICE(Site row) {
-        const auto slope = [&](int64_t i) { return SoftmaxSlope<A>{op.logarithm, y[i], dy[i]}; };
+        const auto derivative = [&](int64_t i) {
+          return SoftmaxDerivative<A>{op.logarithm, y[i], dy[i]};
+        };
         const int64_t first = row.n * length;
         double total = 0;
-        for (int64_t i = first; i < first + length; ++i) total += slope(i).term();
-        for (int64_t i = first; i < first + length; ++i) dx[i] = T(slope(i).dx(A(total)));
+        for (int64_t i = first; i < first + length; ++i) total += derivative(i).term();
+        for (int64_t i = first; i < first + length; ++i) dx[i] = T(derivative(i).dx(A(total)));
       },
       4 * length);
 }

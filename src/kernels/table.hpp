@@ -13,7 +13,7 @@ namespace convoy::detail {
 using KernelFactory = std::function<std::optional<Kernel>(const KernelRequest&)>;
 
 /// A back end's kernels, by operator.
-class KernelTable {
+class CONVOY_EXPORT KernelTable {
  public:
   /// Fast kernels are tried in the order of their adding, and never see an empty tensor.
   void add_fast(std::string_view op, KernelFactory factory);
@@ -38,7 +38,7 @@ class KernelTable {
 };
 
 /// The type of the first floating-point operand or, if there is none, of the first result.
-DType data_type_of(const KernelRequest& request);
+CONVOY_EXPORT DType data_type_of(const KernelRequest& request);
 
 /// A kernel that calls `run(definition, call)`.
 template <class Definition, class Run>

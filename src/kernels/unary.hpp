@@ -18,7 +18,7 @@ void run_plain(const UnaryGrad<Formula>& op, const Call& call) {
   const Formula formula = op;
   Loops::map(
       call, call.output_types[0].size(), call.output<T>(),
-      [=] CONVOY_DEVICE(Compute<T> x, Compute<T> dy) { return dy * formula.slope(x); },
+      [=] CONVOY_DEVICE(Compute<T> x, Compute<T> dy) { return dy * formula.derivative(x); },
       call.input<T>(0), call.input<T>(1));
 }
 

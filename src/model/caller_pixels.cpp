@@ -3,9 +3,9 @@
 #include <cmath>
 #include <cstring>
 
-#include "data/pixels.hpp"
-#include "graph/errors.hpp"
-#include "graph/limits.hpp"
+#include "base/errors.hpp"
+#include "base/limits.hpp"
+#include "data/pictures/pixels.hpp"
 
 namespace convoy::detail {
 namespace {

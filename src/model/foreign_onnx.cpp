@@ -7,17 +7,17 @@
 #include <numeric>
 #include <set>
 
+#include "base/errors.hpp"
+#include "base/limits.hpp"
+#include "base/text.hpp"
 #include "convoy/ops.hpp"
-#include "graph/errors.hpp"
-#include "graph/limits.hpp"
-#include "graph/text.hpp"
 #include "graph/trace.hpp"
-#include "model/head.hpp"
-#include "model/onnx/elements.hpp"
-#include "model/onnx/import.hpp"
-#include "model/onnx/node_order.hpp"
-#include "model/result_kind.hpp"
-#include "model/sample_mixing.hpp"
+#include "nn/analysis/head.hpp"
+#include "nn/analysis/result_kind.hpp"
+#include "nn/analysis/sample_mixing.hpp"
+#include "onnx/elements.hpp"
+#include "onnx/import/graph.hpp"
+#include "onnx/import/import.hpp"
 
 namespace convoy::detail {
 namespace {
@@ -160,13 +160,15 @@ ResultKind kind_of_result(const Model& model, const std::string& name, Device de
 }
 
 /// What is not plainly the scores of classes is given as it is, by a task that has no classes.
-Task task_suggested_by(const Shape& input, const Shape& result, ResultKind kind, Ending ending) {
+Task task_suggested_by(const Shape& input, const Shape& result, ResultKind kind,
+                       FinalActivation activation) {
   const bool has_scores = result[1] == 1
-                              ? ending == Ending::sigmoid
+                              ? activation == FinalActivation::sigmoid
                               : kind == ResultKind::logits || kind == ResultKind::distribution;
   if (result.size() == 2) return has_scores ? Task::classify : Task::regress;
   const bool is_like_input = result[1] == input[1];
-  const bool is_normalized = kind == ResultKind::distribution || ending == Ending::softmax;
+  const bool is_normalized =
+      kind == ResultKind::distribution || activation == FinalActivation::softmax;
   if (has_scores && (is_normalized || !is_like_input)) return Task::segment;
   return is_like_input && result[2] > input[2] ? Task::upscale : Task::translate;
 }
@@ -177,10 +179,11 @@ Tensor finite_log(const Tensor& probabilities) {
 
 /// Has the network give the logits whose softmax is the file's probabilities.
 void end_in_logits(Model& model, int64_t outputs, ResultKind kind, Device device) {
-  const Ending ending = ending_of(*model.network);
+  const FinalActivation activation = final_activation_of(*model.network);
   const bool is_over_classes = kind == ResultKind::distribution || kind == ResultKind::logits;
-  if (ending == Ending::sigmoid || (ending == Ending::softmax && is_over_classes)) {
-    drop_ending(*model.network);
+  if (activation == FinalActivation::sigmoid ||
+      (activation == FinalActivation::softmax && is_over_classes)) {
+    drop_final_activation(*model.network);
   } else if (kind == ResultKind::distribution || kind == ResultKind::probabilities) {
     append(model, device, [&](const Tensor& p) {
       return outputs > 1 ? finite_log(p) : finite_log(p) - finite_log(1 - p);
@@ -204,8 +207,8 @@ void describe_result(Model& model, const std::string& name, const ModelOverrides
   const Shape result = settle_result(model, device);
   limits::outputs.require(result[1]);
   const ResultKind kind = kind_of_result(model, name, device);
-  model.task =
-      overrides.task.value_or(task_suggested_by(input, result, kind, ending_of(*model.network)));
+  model.task = overrides.task.value_or(
+      task_suggested_by(input, result, kind, final_activation_of(*model.network)));
   // Whoever names classes has said that there are some.
   if (!overrides.task && overrides.classes)
     model.task = result.size() == 2 ? Task::classify : Task::segment;

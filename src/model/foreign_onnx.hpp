@@ -1,8 +1,8 @@
 // ONNX files that Convoy did not export say neither what they take nor what their results mean.
 #pragma once
 
-#include "model/onnx/file.hpp"
 #include "model/overrides.hpp"
+#include "onnx/file.hpp"
 
 namespace convoy::detail {
 

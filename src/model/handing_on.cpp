@@ -1,7 +1,7 @@
 #include "model/handing_on.hpp"
 
-#include "data/readers/folder.hpp"
-#include "nn/recipe_file.hpp"
+#include "data/layouts/folder.hpp"
+#include "nn/recipe.hpp"
 
 namespace convoy::detail {
 

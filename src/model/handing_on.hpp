@@ -10,6 +10,6 @@ Path portable_path(const Path& path);
 
 /// With portable paths in its recipe, and without format 1's checksums of rows, which can be
 /// guessed.
-Model fit_to_hand_on(Model model);
+CONVOY_EXPORT Model fit_to_hand_on(Model model);
 
 }  // namespace convoy::detail

@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "graph/limits.hpp"
+#include "base/limits.hpp"
 
 namespace convoy::detail {
 

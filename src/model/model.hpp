@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "data/files.hpp"
-#include "data/hold_out.hpp"
+#include "base/files.hpp"
 #include "data/preprocessing.hpp"
+#include "data/splits/hold_out.hpp"
 #include "model/task.hpp"
 #include "nn/network.hpp"
 
@@ -35,7 +35,7 @@ struct PictureOutput {
 };
 
 /// Everything that it takes to use a trained network.
-struct Model {
+struct CONVOY_EXPORT Model {
   Task task = Task::classify;
   std::shared_ptr<Network> network;
 

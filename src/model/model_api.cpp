@@ -1,15 +1,15 @@
 // The public class of convoy/model.hpp, over the predictor and the painter.
+#include "base/errors.hpp"
 #include "convoy/model.hpp"
-#include "data/readers/array_samples.hpp"
-#include "graph/errors.hpp"
+#include "data/layouts/array_samples.hpp"
 #include "model/caller_pixels.hpp"
 #include "model/onnx_model.hpp"
 #include "model/open_model.hpp"
 #include "model/painter.hpp"
 #include "model/predict_files.hpp"
 #include "model/predictor.hpp"
-#include "nn/recipe_file.hpp"
-#include "plan/inference.hpp"
+#include "nn/recipe.hpp"
+#include "plan/program.hpp"
 
 namespace convoy {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "graph/errors.hpp"
+#include "base/errors.hpp"
 #include "graph/tensor_data.hpp"
 #include "model/json_text.hpp"
 #include "ops/registry.hpp"

@@ -1,7 +1,7 @@
 // Models as files. docs/formats.md describes them.
 #pragma once
 
-#include "data/files.hpp"
+#include "base/files.hpp"
 #include "model/model.hpp"
 #include "model/safetensors.hpp"
 

@@ -2,11 +2,10 @@
 
 #include <algorithm>
 
-#include "graph/errors.hpp"
+#include "base/errors.hpp"
 #include "model/foreign_onnx.hpp"
 #include "model/model_file.hpp"
-#include "model/onnx/import.hpp"
-#include "model/onnx/run_graph.hpp"
+#include "onnx/import/import.hpp"
 
 namespace convoy::detail {
 namespace {

@@ -1,8 +1,8 @@
 // ONNX files as models: what they take, and what their results mean.
 #pragma once
 
+#include "base/files.hpp"
 #include "convoy/compile.hpp"
-#include "data/files.hpp"
 #include "model/overrides.hpp"
 
 namespace convoy::detail {

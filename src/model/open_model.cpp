@@ -1,6 +1,6 @@
 #include "model/open_model.hpp"
 
-#include "graph/errors.hpp"
+#include "base/errors.hpp"
 #include "model/model_file.hpp"
 #include "model/onnx_model.hpp"
 #include "model/pretrained.hpp"

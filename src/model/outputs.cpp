@@ -6,10 +6,9 @@
 #include <algorithm>
 #include <array>
 
-#include "data/checksum.hpp"
+#include "base/checksum.hpp"
+#include "base/errors.hpp"
 #include "data/pictures/picture.hpp"
-#include "data/seals.hpp"
-#include "graph/errors.hpp"
 #include "model/safetensors.hpp"
 
 namespace convoy::detail {

@@ -1,7 +1,7 @@
 #include "model/overrides.hpp"
 
-#include "graph/errors.hpp"
-#include "graph/limits.hpp"
+#include "base/errors.hpp"
+#include "base/limits.hpp"
 
 namespace convoy::detail {
 namespace {

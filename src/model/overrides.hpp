@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "model/model.hpp"
-#include "nn/layer_list.hpp"
+#include "nn/recipe.hpp"
 
 namespace convoy::detail {
 
@@ -30,7 +30,7 @@ struct PreprocessingChoices {
 };
 
 /// What the user says of a model, where its file is silent or in place of what the file says.
-struct ModelOverrides {
+struct CONVOY_EXPORT ModelOverrides {
   std::optional<Task> task;
   std::optional<std::vector<std::string>> classes;
   PreprocessingChoices input;

@@ -1,7 +1,7 @@
 #include "model/painter.hpp"
 
+#include "base/errors.hpp"
 #include "convoy/ops.hpp"
-#include "graph/errors.hpp"
 #include "model/predictor.hpp"
 
 namespace convoy::detail {

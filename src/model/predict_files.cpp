@@ -2,9 +2,9 @@
 
 #include <map>
 
-#include "data/readers/folder.hpp"
-#include "data/readers/source.hpp"
-#include "graph/errors.hpp"
+#include "base/errors.hpp"
+#include "data/layouts/folder.hpp"
+#include "data/layouts/source.hpp"
 #include "model/painter.hpp"
 #include "model/predictor.hpp"
 

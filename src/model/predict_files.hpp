@@ -16,18 +16,19 @@ struct Input {
 };
 
 /// Throws for an input of a kind that the model does not take.
-std::vector<Input> read_inputs_for(const Model& model, const std::vector<Path>& paths,
-                                   bool skip_bad);
+CONVOY_EXPORT std::vector<Input> read_inputs_for(const Model& model, const std::vector<Path>& paths,
+                                                 bool skip_bad);
 
 /// Leaves out the pictures that an input folder holds in this subfolder.
-void leave_out_folder(std::vector<Input>& inputs, const Path& folder);
+CONVOY_EXPORT void leave_out_folder(std::vector<Input>& inputs, const Path& folder);
 
 /// The inputs' samples, with neighbouring picture files joined so that they share batches.
-std::vector<Samples> join_inputs(const std::vector<Input>& inputs);
+CONVOY_EXPORT std::vector<Samples> join_inputs(const std::vector<Input>& inputs);
 
 /// A file for each picture of the inputs, in turn. `output` is the file for a single picture, or
 /// else a folder that mirrors the inputs' subfolders. Throws if two pictures would share a file.
-std::vector<Path> place_pictures(const std::vector<Input>& inputs, const Path& output);
+CONVOY_EXPORT std::vector<Path> place_pictures(const std::vector<Input>& inputs,
+                                               const Path& output);
 
 struct PaintOptions {
   int64_t tile_side;
@@ -36,7 +37,7 @@ struct PaintOptions {
 };
 
 /// Runs a model that answers by pixel, and writes its pictures to the places given.
-void paint_files(const Model& model, Device device, const std::vector<Input>& inputs,
-                 const std::vector<Path>& places, const PaintOptions& options);
+CONVOY_EXPORT void paint_files(const Model& model, Device device, const std::vector<Input>& inputs,
+                               const std::vector<Path>& places, const PaintOptions& options);
 
 }  // namespace convoy::detail

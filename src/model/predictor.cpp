@@ -4,11 +4,11 @@
 #include <cmath>
 #include <numeric>
 
+#include "base/errors.hpp"
 #include "convoy/ops.hpp"
-#include "graph/errors.hpp"
 #include "graph/host_threads.hpp"
 #include "model/picture_task.hpp"
-#include "plan/inference.hpp"
+#include "plan/program.hpp"
 
 namespace convoy::detail {
 namespace {

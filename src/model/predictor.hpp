@@ -10,7 +10,7 @@
 namespace convoy::detail {
 
 /// What a network gives for one sample, or for one pixel.
-struct Scores {
+struct CONVOY_EXPORT Scores {
   std::span<const float> logits;
 
   /// The first of equal best classes.
@@ -33,7 +33,7 @@ TensorFunction answers_of(const Model& model, Device device);
 
 /// Runs a classifier or a regression, in float32 on every device, so that its answers do not depend
 /// on where it runs.
-class Predictor {
+class CONVOY_EXPORT Predictor {
  public:
   using Visit = std::function<void(int64_t sample, const Scores&)>;
 
@@ -55,7 +55,8 @@ class Predictor {
 };
 
 /// What a prediction calls each sample. The samples must outlast it.
-std::function<std::string(int64_t)> sample_namer(const Model& model, const Samples& samples);
+CONVOY_EXPORT std::function<std::string(int64_t)> sample_namer(const Model& model,
+                                                               const Samples& samples);
 
 /// Throws unless the samples are of the kind, pictures or a table, that the model takes.
 void require_inputs_for(const Model& model, const Samples& samples, std::string_view origin);

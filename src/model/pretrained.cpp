@@ -5,13 +5,12 @@
 #include <cmath>
 #include <span>
 
-#include "graph/errors.hpp"
+#include "base/errors.hpp"
 #include "graph/tensor_data.hpp"
-#include "model/head.hpp"
 #include "model/safetensors.hpp"
 #include "model/timm_config.hpp"
-#include "nn/named_networks.hpp"
-#include "nn/resnet.hpp"
+#include "nn/analysis/head.hpp"
+#include "zoo/networks.hpp"
 
 namespace convoy::detail {
 namespace {

@@ -1,7 +1,7 @@
 // Values for a network from a safetensors file, under PyTorch's names.
 #pragma once
 
-#include "data/files.hpp"
+#include "base/files.hpp"
 #include "model/overrides.hpp"
 
 namespace convoy::detail {

@@ -4,9 +4,9 @@
 #include <bit>
 #include <cstring>
 
-#include "data/seals.hpp"
+#include "base/checksum.hpp"
+#include "base/errors.hpp"
 #include "graph/backend.hpp"
-#include "graph/errors.hpp"
 #include "graph/tensor_data.hpp"
 #include "model/json_text.hpp"
 #include "model/outputs.hpp"

@@ -4,8 +4,8 @@
 #include <map>
 #include <string>
 
+#include "base/files.hpp"
 #include "convoy/module.hpp"
-#include "data/files.hpp"
 
 namespace convoy::detail {
 

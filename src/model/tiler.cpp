@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "graph/errors.hpp"
+#include "base/errors.hpp"
 #include "graph/trace.hpp"
 #include "model/predictor.hpp"
-#include "plan/inference.hpp"
+#include "plan/program.hpp"
 
 namespace convoy::detail {
 namespace {

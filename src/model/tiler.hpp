@@ -4,9 +4,9 @@
 #include <map>
 #include <mutex>
 
-#include "data/pixels.hpp"
+#include "data/pictures/pixels.hpp"
 #include "data/scaling.hpp"
-#include "model/footprint.hpp"
+#include "nn/analysis/footprint.hpp"
 
 namespace convoy::detail {
 

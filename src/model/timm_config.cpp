@@ -5,7 +5,7 @@
 #include <nlohmann/json.hpp>
 #include <string_view>
 
-#include "graph/errors.hpp"
+#include "base/errors.hpp"
 #include "model/json_text.hpp"
 
 namespace convoy::detail {

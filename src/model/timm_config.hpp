@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "data/files.hpp"
+#include "base/files.hpp"
 #include "data/preprocessing.hpp"
 
 namespace convoy::detail {

@@ -1,4 +1,4 @@
-#include "nn/init.hpp"
+#include "nn/module_state.hpp"
 
 #include "graph/generator.hpp"
 #include "graph/tensor_data.hpp"

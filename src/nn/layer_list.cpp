@@ -1,12 +1,11 @@
-#include "nn/layer_list.hpp"
+#include "nn/recipe.hpp"
 
 #include <algorithm>
 
+#include "base/errors.hpp"
+#include "base/limits.hpp"
 #include "convoy/ops.hpp"
-#include "graph/errors.hpp"
-#include "graph/limits.hpp"
 #include "graph/trace.hpp"
-#include "nn/layer_types.hpp"
 
 namespace convoy::detail {
 namespace {

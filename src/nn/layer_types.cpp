@@ -1,9 +1,9 @@
-#include "nn/layer_types.hpp"
+#include "nn/recipe.hpp"
 
 #include <algorithm>
 
+#include "base/errors.hpp"
 #include "convoy/layers.hpp"
-#include "graph/errors.hpp"
 #include "ops/spatial.hpp"
 
 namespace convoy {

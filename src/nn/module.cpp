@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <mutex>
 
-#include "graph/errors.hpp"
+#include "base/errors.hpp"
 #include "graph/trace.hpp"
-#include "nn/init.hpp"
+#include "nn/module_state.hpp"
 
 namespace convoy::nn {
 
@@ -45,8 +45,7 @@ NamedTensors Module::state() const {
   return found;
 }
 
-[[gnu::visibility("hidden")]] void Module::gather(const std::string& prefix, bool trainable_only,
-                                                  NamedTensors& found) const {
+void Module::gather(const std::string& prefix, bool trainable_only, NamedTensors& found) const {
   for (const Entry& entry : entries_) {
     if (entry.trainable || !trainable_only) found.push_back({prefix + entry.name, entry.tensor});
   }
@@ -68,9 +67,8 @@ Tensor Module::buffer(const std::string& name, const Shape& shape, const Init& i
   return find_or_make(name, shape, init, false);
 }
 
-[[gnu::visibility("hidden")]] Tensor Module::find_or_make(const std::string& name,
-                                                          const Shape& shape, const Init& init,
-                                                          bool trainable) {
+Tensor Module::find_or_make(const std::string& name, const Shape& shape, const Init& init,
+                            bool trainable) {
   const std::string path = LayerScope::inside(name);
   if (const auto found = std::ranges::find(entries_, name, &Entry::name); found != entries_.end()) {
     if (found->tensor.shape() != shape) {
@@ -98,7 +96,7 @@ void Module::adopt(const std::string& name, const Tensor& tensor, bool trainable
   (found == entries_.end() ? entries_.emplace_back() : *found) = {{name, tensor}, trainable};
 }
 
-[[gnu::visibility("hidden")]] bool Module::contains(const Module& other) const {
+bool Module::contains(const Module& other) const {
   return this == &other ||
          std::ranges::any_of(children_, [&](const auto& child) { return child->contains(other); });
 }

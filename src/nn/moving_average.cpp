@@ -1,6 +1,6 @@
+#include "base/errors.hpp"
 #include "convoy/ops.hpp"
 #include "convoy/optim.hpp"
-#include "graph/errors.hpp"
 #include "graph/trace.hpp"
 #include "ops/update.hpp"
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include "base/errors.hpp"
 #include "convoy/ops.hpp"
-#include "graph/errors.hpp"
 #include "graph/trace.hpp"
 #include "ops/batch_norm.hpp"
 #include "ops/convert.hpp"

@@ -10,7 +10,7 @@ namespace convoy::detail {
 
 /// A module as data: operators joined by named values, with no batch or picture size in it.
 /// It is what a model file stores, whichever front end made it.
-class Network final : public nn::Module {
+class CONVOY_EXPORT Network final : public nn::Module {
  public:
   struct Node {
     Op op;

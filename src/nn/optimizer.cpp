@@ -2,11 +2,11 @@
 #include <cmath>
 #include <set>
 
+#include "base/errors.hpp"
 #include "convoy/compile.hpp"
 #include "convoy/ops.hpp"
 #include "convoy/optim.hpp"
 #include "graph/backend.hpp"
-#include "graph/errors.hpp"
 #include "graph/trace.hpp"
 #include "ops/state.hpp"
 #include "ops/update.hpp"

@@ -1,11 +1,12 @@
-#include "nn/recipe_file.hpp"
+#include "nn/recipe.hpp"
 
 #include <toml++/toml.h>
 
 #include <algorithm>
 
-#include "graph/errors.hpp"
-#include "graph/limits.hpp"
+#include "base/errors.hpp"
+#include "base/limits.hpp"
+#include "graph/tensor_type.hpp"
 
 namespace convoy::detail {
 namespace {

@@ -23,7 +23,7 @@ struct BatchNorm {
 
 /// Splits the pixels of x into parts, in any way that suits the kernel. Gives the Moments of each
 /// part and channel: f64[parts, C, 3].
-struct ChannelMoments {
+struct CONVOY_EXPORT ChannelMoments {
   static constexpr std::string_view name = "channel_moments";
   [[nodiscard]] TensorType infer(const TensorType& x) const;
 };

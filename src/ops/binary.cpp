@@ -54,11 +54,11 @@ void Maximum::gradient(Backward& back, const Tensor& a, const Tensor& b, const T
   if (back.wants(b)) back.add(b, sum_to(dy - to_a, b.shape()));
 }
 
-// The masks give 0^b and a^0 their slope of 0, where the formulas multiply 0 by an infinity.
+// The masks give 0^b and a^0 their derivative of 0, where the formulas multiply 0 by an infinity.
 void Power::gradient(Backward& back, const Tensor& a, const Tensor& b, const Tensor& dy) const {
   if (back.wants(a)) {
-    const Tensor slope = b * apply_op(Power{}, a, b - 1);
-    back.add(a, sum_to(dy * apply_op(Masked{}, slope, b), a.shape()));
+    const Tensor derivative = b * apply_op(Power{}, a, b - 1);
+    back.add(a, sum_to(dy * apply_op(Masked{}, derivative, b), a.shape()));
   }
   if (back.wants(b)) {
     back.add(b, sum_to(dy * apply_op(Masked{}, back.output(0) * log(a), a), b.shape()));

@@ -13,7 +13,7 @@ inline constexpr int64_t most_fused_pixels = 1 << 30;
 inline constexpr int64_t most_fused_channels = 1 << 20;
 
 /// Whether x is a tensor that the fused kernels take.
-bool suits_chain(const TensorType& x);
+CONVOY_EXPORT bool suits_chain(const TensorType& x);
 
 struct Chain {
   /// Its parameters are none; the bias; or the statistics, the weight and the bias.
@@ -46,7 +46,7 @@ inline std::vector<std::string_view> names_of(Chain::Activation) {
 
 /// Operands: x, the residual if it adds one, then the map's parameters. Gives y and, if asked, the
 /// pooling's slots.
-struct ChainForward : Chain {
+struct CONVOY_EXPORT ChainForward : Chain {
   static constexpr std::string_view name = "chain";
   bool keeps_slots = false;
   /// Whether a tensor like x is added between the map and the activation. It never pools then.
@@ -63,14 +63,14 @@ struct ChainForward : Chain {
 
 /// Operands: dy, x if the chain rereads it, the slots if it pools, then the map's parameters.
 /// Gives the gradient of a bias at the map's place and, for batch norm, that of its weight.
-struct ChainSums : Chain {
+struct CONVOY_EXPORT ChainSums : Chain {
   static constexpr std::string_view name = "chain_sums";
   [[nodiscard]] Types infer(TypeSpan operands) const;
 };
 
 /// Operands: those of ChainSums and then, for batch norm, its results.
 /// Gives dx and, when the map is a bias, the gradient of that.
-struct ChainInputGrad : Chain {
+struct CONVOY_EXPORT ChainInputGrad : Chain {
   static constexpr std::string_view name = "chain_input_grad";
   [[nodiscard]] Types infer(TypeSpan operands) const;
 };

@@ -5,7 +5,7 @@
 #include <array>
 #include <string_view>
 
-#include "graph/errors.hpp"
+#include "base/errors.hpp"
 #include "graph/trace.hpp"
 
 namespace convoy::detail {

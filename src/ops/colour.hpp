@@ -13,18 +13,18 @@ namespace convoy::detail {
 template <class T>
 struct Dual {
   T value;
-  T slope;
+  T derivative;
 
   [[nodiscard]] CONVOY_HOST_DEVICE Dual line(double scale, double shift) const {
-    return {value * T(scale) + T(shift), slope * T(scale)};
+    return {value * T(scale) + T(shift), derivative * T(scale)};
   }
   /// For a positive value.
   [[nodiscard]] CONVOY_HOST_DEVICE Dual power(double exponent) const {
     const T raised = std::pow(value, T(exponent));
-    return {raised, slope * T(exponent) * raised / value};
+    return {raised, derivative * T(exponent) * raised / value};
   }
   CONVOY_HOST_DEVICE friend Dual operator+(Dual a, Dual b) {
-    return {a.value + b.value, a.slope + b.slope};
+    return {a.value + b.value, a.derivative + b.derivative};
   }
   CONVOY_HOST_DEVICE friend Dual operator*(double scale, Dual a) { return a.line(scale, 0); }
 };

@@ -63,7 +63,7 @@ struct ConvTranspose2d : Convolution {
 using ConvOps = OpList<Conv2d, Conv2dInputGrad, Conv2dWeightGrad>;
 
 /// Any of the three in the terms that vendors' libraries use: x, w and y, one of them the result.
-struct ConvProblem : Convolution {
+struct CONVOY_EXPORT ConvProblem : Convolution {
   enum class Pass : uint8_t { forward, input_grad, weight_grad };
   Pass pass = Pass::forward;
   TensorType x, w, y;

@@ -16,7 +16,7 @@ struct Permute {
 };
 
 /// A negative axis, begin or end counts from the end, so a slice need hold no size.
-struct Slicing {
+struct CONVOY_EXPORT Slicing {
   int64_t axis = 0;
   int64_t begin = 0;
   int64_t end = std::numeric_limits<int64_t>::max();

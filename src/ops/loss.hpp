@@ -71,10 +71,10 @@ struct LossFormula {
     return is_squared ? Square{}.value(y - t) : Abs{}.value(y - t);
   }
   template <class T>
-  CONVOY_HOST_DEVICE static T slope(T y, T t, bool of_target) {
-    const T along_y = is_logistic  ? Softplus{}.slope(y) - t
-                      : is_squared ? Square{}.slope(y - t)
-                                   : Abs{}.slope(y - t);
+  CONVOY_HOST_DEVICE static T derivative(T y, T t, bool of_target) {
+    const T along_y = is_logistic  ? Softplus{}.derivative(y) - t
+                      : is_squared ? Square{}.derivative(y - t)
+                                   : Abs{}.derivative(y - t);
     const T along_target = is_logistic ? -y : -along_y;
     return of_target ? along_target : along_y;
   }

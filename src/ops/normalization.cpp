@@ -3,7 +3,6 @@
 #include "ops/normalization.hpp"
 
 #include "convoy/ops.hpp"
-#include "ops/axes_from.hpp"
 #include "ops/checks.hpp"
 #include "ops/convert.hpp"
 #include "ops/group_norm.hpp"

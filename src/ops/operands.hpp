@@ -1,8 +1,9 @@
 // Brings the operands of a composition to the types and shapes that it computes in.
 #pragma once
 
+#include <numeric>
 #include <string_view>
-
+#include "convoy/ops.hpp"
 #include "convoy/tensor.hpp"
 
 namespace convoy::detail {
@@ -17,5 +18,12 @@ Tensor along_channels(std::string_view function, const Tensor& values, const Ten
 
 /// The sizes of x from an axis on, which may count from the end. Throws if x has no such axis.
 Shape sizes_from(std::string_view function, const Tensor& x, int64_t first);
+
+/// The axes from the first given to the last.
+inline Axes axes_from(int64_t first, int64_t rank) {
+  Axes axes(rank - first);
+  std::iota(axes.begin(), axes.end(), first);
+  return axes;
+}
 
 }  // namespace convoy::detail

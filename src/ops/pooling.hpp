@@ -12,7 +12,7 @@ CONVOY_HOST_DEVICE auto beats(T candidate, T best) {
   return (candidate > best) | is_nan(candidate);
 }
 
-struct Pooling {
+struct CONVOY_EXPORT Pooling {
   Size2 size{1, 1};
   Window window;
   bool ceil_mode = false;

@@ -10,27 +10,27 @@ namespace convoy::detail {
 using ProductCores = Join<ConvOps, OpList<Matmul>>;
 
 /// What follows the core. It either adds and rectifies, or does just one of the other things.
-struct ProductEnding {
+struct Epilogue {
   bool adds_residual = false;
   bool adds_bias = false;
   bool rectifies = false;
-  /// Multiplies by relu's slope at a tensor like the result.
+  /// Multiplies by relu's derivative at a tensor like the result.
   bool masks = false;
   /// Gives the result's ChannelMoments too.
   bool gives_moments = false;
   /// For a weight's gradient: gives the channel sums of dy too, which are the bias's gradient.
   bool gives_sums = false;
 
-  friend bool operator==(const ProductEnding&, const ProductEnding&) = default;
+  friend bool operator==(const Epilogue&, const Epilogue&) = default;
 };
 
 /// Operands: the core's two, the residual or the mask if there is one, and then the bias.
 /// For a convolution in bfloat16, the bias comes once more in that type, as cuDNN wants it.
-struct Product : ProductEnding {
+struct CONVOY_EXPORT Product : Epilogue {
   static constexpr std::string_view name = "product";
   Op core;
 
-  /// Any of the cores, as a product with no ending; or a product, unchanged.
+  /// Any of the cores, as a product with no epilogue; or a product, unchanged.
   static Product of(const Op& op);
 
   void attributes(auto& visit) {

@@ -9,7 +9,7 @@ namespace convoy::detail {
 
 using AxisSet = std::bitset<max_rank>;
 
-struct Reduction {
+struct CONVOY_EXPORT Reduction {
   /// None means all.
   std::vector<int64_t> axes;
   bool keep_axes = false;

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "graph/errors.hpp"
+#include "base/errors.hpp"
 #include "ops/batch_norm.hpp"
 #include "ops/binary.hpp"
 #include "ops/channel.hpp"

@@ -99,7 +99,7 @@ struct ResampleGrad : Resampling {
 using ResampleOps = OpList<Resample, ResampleGrad>;
 
 /// The weights of one pass, from `sources` pixels to `targets`.
-class ResampleWeights {
+class CONVOY_EXPORT ResampleWeights {
  public:
   ResampleWeights(const Resampling& op, int64_t sources, int64_t targets);
 

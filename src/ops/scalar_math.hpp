@@ -75,7 +75,7 @@ CONVOY_HOST_DEVICE T logistic(T x) {
 }
 
 template <class T>
-CONVOY_HOST_DEVICE T logistic_slope(T x) {
+CONVOY_HOST_DEVICE T logistic_derivative(T x) {
   const T small = exponential(-std::fabs(x));
   return small / ((1 + small) * (1 + small));
 }

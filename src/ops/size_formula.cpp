@@ -5,9 +5,9 @@
 #include <limits>
 #include <sstream>
 
+#include "base/errors.hpp"
+#include "base/text.hpp"
 #include "graph/attributes.hpp"
-#include "graph/errors.hpp"
-#include "graph/number_in.hpp"
 
 namespace convoy::detail {
 namespace {

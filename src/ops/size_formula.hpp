@@ -42,7 +42,7 @@ using SizeFormula = std::vector<FormulaTerm>;
 std::string formula_text(const SizeFormula& formula);
 /// Throws unless the text gives exactly one number.
 SizeFormula parse_formula(const std::string& text);
-double evaluate(const SizeFormula& formula, TypeSpan operands);
+CONVOY_EXPORT double evaluate(const SizeFormula& formula, TypeSpan operands);
 
 /// Towards zero. What lies beyond int64, as the open end of a slice does, gives its limit.
 int64_t whole_number(double value);

@@ -8,7 +8,7 @@ namespace convoy::detail {
 
 TensorType infer_unary(const TensorType& x);
 
-/// dy times the formula's slope at x.
+/// dy times the formula's derivative at x.
 template <class Formula>
 struct UnaryGrad : Formula {
   static constexpr std::string_view name = GradName<Formula>::value;

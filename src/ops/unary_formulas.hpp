@@ -17,7 +17,7 @@ struct Identity {
     return x;
   }
   template <class T>
-  CONVOY_HOST_DEVICE T slope(T) const {
+  CONVOY_HOST_DEVICE T derivative(T) const {
     return T{} + 1;
   }
 };
@@ -36,7 +36,7 @@ struct Affine {
     return x * T(scale) + T(shift);
   }
   template <class T>
-  CONVOY_HOST_DEVICE T slope(T) const {
+  CONVOY_HOST_DEVICE T derivative(T) const {
     return T(scale);
   }
 };
@@ -48,7 +48,7 @@ struct Relu {
     return x <= 0 ? T{} : x;
   }
   template <class T>
-  CONVOY_HOST_DEVICE T slope(T x) const {
+  CONVOY_HOST_DEVICE T derivative(T x) const {
     return x <= 0 ? T{} : T{} + 1;
   }
 };
@@ -60,7 +60,7 @@ struct Gelu {
     return x * normal_at(x).cdf;
   }
   template <class T>
-  CONVOY_HOST_DEVICE T slope(T x) const {
+  CONVOY_HOST_DEVICE T derivative(T x) const {
     const Normal<T> normal = normal_at(x);
     return normal.cdf + x * normal.density;
   }
@@ -77,7 +77,7 @@ struct Quotient {
     return x / T(divisor);
   }
   template <class T>
-  CONVOY_HOST_DEVICE T slope(T) const {
+  CONVOY_HOST_DEVICE T derivative(T) const {
     return T(1 / divisor);
   }
 };
@@ -90,7 +90,7 @@ struct Reciprocal {
     return 1 / x;
   }
   template <class T>
-  CONVOY_HOST_DEVICE T slope(T x) const {
+  CONVOY_HOST_DEVICE T derivative(T x) const {
     return -1 / (x * x);
   }
 };
@@ -103,7 +103,7 @@ struct Exp {
     return exponential(x);
   }
   template <class T>
-  CONVOY_HOST_DEVICE T slope(T x) const {
+  CONVOY_HOST_DEVICE T derivative(T x) const {
     return exponential(x);
   }
 };
@@ -116,7 +116,7 @@ struct Log {
     return std::log(x);
   }
   template <class T>
-  CONVOY_HOST_DEVICE T slope(T x) const {
+  CONVOY_HOST_DEVICE T derivative(T x) const {
     return 1 / x;
   }
 };
@@ -129,7 +129,7 @@ struct Sqrt {
     return std::sqrt(x);
   }
   template <class T>
-  CONVOY_HOST_DEVICE T slope(T x) const {
+  CONVOY_HOST_DEVICE T derivative(T x) const {
     return 1 / (2 * std::sqrt(x));
   }
 };
@@ -142,7 +142,7 @@ struct Square {
     return x * x;
   }
   template <class T>
-  CONVOY_HOST_DEVICE T slope(T x) const {
+  CONVOY_HOST_DEVICE T derivative(T x) const {
     return 2 * x;
   }
 };
@@ -154,7 +154,7 @@ struct Abs {
     return std::fabs(x);
   }
   template <class T>
-  CONVOY_HOST_DEVICE T slope(T x) const {
+  CONVOY_HOST_DEVICE T derivative(T x) const {
     return x > 0 ? T(1) : x < 0 ? T(-1) : T(0);
   }
 };
@@ -168,7 +168,7 @@ struct Floor {
     return std::floor(x);
   }
   template <class T>
-  CONVOY_HOST_DEVICE T slope(T) const {
+  CONVOY_HOST_DEVICE T derivative(T) const {
     return 0;
   }
 };
@@ -181,7 +181,7 @@ struct Erf {
     return std::erf(x);
   }
   template <class T>
-  CONVOY_HOST_DEVICE T slope(T x) const {
+  CONVOY_HOST_DEVICE T derivative(T x) const {
     constexpr double two_over_sqrt_pi = 1.1283791670955126;
     return T(two_over_sqrt_pi) * exponential(-x * x);
   }
@@ -202,7 +202,7 @@ struct Clamp {
     return raised > T(high) ? T(high) : raised;
   }
   template <class T>
-  CONVOY_HOST_DEVICE T slope(T x) const {
+  CONVOY_HOST_DEVICE T derivative(T x) const {
     return value(x) == x ? T(1) : T(0);
   }
 };
@@ -217,7 +217,7 @@ struct LeakyRelu {
     return x > 0 ? x : x * T(leak);
   }
   template <class T>
-  CONVOY_HOST_DEVICE T slope(T x) const {
+  CONVOY_HOST_DEVICE T derivative(T x) const {
     return x > 0 ? T(1) : T(leak);
   }
 };
@@ -232,7 +232,7 @@ struct Elu {
     return x > 0 ? x : T(alpha) * std::expm1(x);
   }
   template <class T>
-  CONVOY_HOST_DEVICE T slope(T x) const {
+  CONVOY_HOST_DEVICE T derivative(T x) const {
     return x > 0 ? T(1) : T(alpha) * exponential(x);
   }
 };
@@ -244,8 +244,8 @@ struct Sigmoid {
     return logistic(x);
   }
   template <class T>
-  CONVOY_HOST_DEVICE T slope(T x) const {
-    return logistic_slope(x);
+  CONVOY_HOST_DEVICE T derivative(T x) const {
+    return logistic_derivative(x);
   }
 };
 
@@ -261,8 +261,8 @@ struct Tanh {
     return std::tanh(x);
   }
   template <class T>
-  CONVOY_HOST_DEVICE T slope(T x) const {
-    return 4 * logistic_slope(2 * x);
+  CONVOY_HOST_DEVICE T derivative(T x) const {
+    return 4 * logistic_derivative(2 * x);
   }
 };
 
@@ -273,7 +273,7 @@ struct Silu {
     return x * logistic(x);
   }
   template <class T>
-  CONVOY_HOST_DEVICE T slope(T x) const {
+  CONVOY_HOST_DEVICE T derivative(T x) const {
     const T small = exponential(-std::fabs(x));
     const T large = 1 / (1 + small);
     return large * ((x < 0 ? small : 1) + x * small * large);
@@ -288,7 +288,7 @@ struct Softplus {
     return Relu{}.value(x) + std::log1p(exponential(-std::fabs(x)));
   }
   template <class T>
-  CONVOY_HOST_DEVICE T slope(T x) const {
+  CONVOY_HOST_DEVICE T derivative(T x) const {
     return logistic(x);
   }
 };
@@ -300,7 +300,7 @@ struct HardSigmoid {
     return Clamp{0, 1}.value(x / 6 + T(0.5));
   }
   template <class T>
-  CONVOY_HOST_DEVICE T slope(T x) const {
+  CONVOY_HOST_DEVICE T derivative(T x) const {
     return std::fabs(x) < 3 ? T(1) / 6 : T(0);
   }
 };
@@ -312,7 +312,7 @@ struct HardSwish {
     return x <= -3 ? T(0) : x * HardSigmoid{}.value(x);
   }
   template <class T>
-  CONVOY_HOST_DEVICE T slope(T x) const {
+  CONVOY_HOST_DEVICE T derivative(T x) const {
     if (x <= -3) return 0;
     return x >= 3 ? T(1) : x / 3 + T(0.5);
   }
@@ -325,7 +325,7 @@ struct NormalCdf {
     return normal_at(x).cdf;
   }
   template <class T>
-  CONVOY_HOST_DEVICE T slope(T x) const {
+  CONVOY_HOST_DEVICE T derivative(T x) const {
     return normal_at(x).density;
   }
 };
@@ -339,8 +339,8 @@ struct NormalQuantile {
     return inverse_normal_cdf(range().value(x));
   }
   template <class T>
-  CONVOY_HOST_DEVICE T slope(T x) const {
-    return range().slope(x) / normal_at(value(x)).density;
+  CONVOY_HOST_DEVICE T derivative(T x) const {
+    return range().derivative(x) / normal_at(value(x)).density;
   }
 };
 

@@ -1,6 +1,6 @@
 #include "ops/window.hpp"
 
-#include "graph/errors.hpp"
+#include "base/errors.hpp"
 
 namespace convoy::detail {
 namespace {

@@ -1,4 +1,4 @@
-#include "plan/branch.hpp"
+#include "plan/plan.hpp"
 
 #include <algorithm>
 #include <set>

@@ -2,10 +2,8 @@
 #include <algorithm>
 #include <numeric>
 
-#include "graph/errors.hpp"
+#include "base/errors.hpp"
 #include "graph/trace.hpp"
-#include "plan/constants.hpp"
-#include "plan/inference.hpp"
 #include "plan/program.hpp"
 #include "plan/recent_cache.hpp"
 

@@ -1,4 +1,4 @@
-#include "plan/constants.hpp"
+#include "plan/program.hpp"
 
 #include <algorithm>
 #include <map>

@@ -1,14 +1,14 @@
 // Reverse-mode differentiation, which adds ordinary nodes to the graph being traced.
-#include "plan/differentiate.hpp"
+#include "plan/program.hpp"
 
 #include <algorithm>
 #include <map>
 #include <ranges>
 #include <set>
 
+#include "base/errors.hpp"
 #include "convoy/compile.hpp"
 #include "convoy/ops.hpp"
-#include "graph/errors.hpp"
 #include "graph/trace.hpp"
 #include "ops/collective.hpp"
 

@@ -8,7 +8,7 @@
 namespace convoy::detail {
 
 /// Runs a plan in an arena of its own, for one caller at a time.
-class Executor {
+class CONVOY_EXPORT Executor {
  public:
   explicit Executor(const std::shared_ptr<const Plan>& plan);
   /// In the caller's memory instead.

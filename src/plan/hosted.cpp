@@ -4,10 +4,10 @@
 #include <map>
 #include <set>
 
-#include "graph/errors.hpp"
+#include "base/errors.hpp"
 #include "graph/trace.hpp"
-#include "plan/differentiate.hpp"
 #include "plan/executor.hpp"
+#include "plan/program.hpp"
 
 namespace convoy::detail {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "graph/errors.hpp"
+#include "base/errors.hpp"
 #include "ops/convert.hpp"
 
 namespace convoy::detail {

@@ -21,9 +21,9 @@ Graph settle_layouts(const Graph& graph);
 /// Fuses the ends of residual blocks, in both directions.
 Graph fuse_residual_blocks(const Graph& graph);
 
-/// Has relu's gradient look at relu's result, which has the same slope, so that its input need not
-/// be stored.
-Graph take_slopes_at_results(const Graph& graph, const Fusions& fusions);
+/// Has relu's gradient look at relu's result, which has the same derivative, so that its input need
+/// not be stored.
+Graph differentiate_relu_by_result(const Graph& graph, const Fusions& fusions);
 
 /// Fuses channel chains: the backward ones first, since that frees the forward ones' inner values.
 Graph fuse_backward_chains(const Graph& graph);

@@ -4,13 +4,12 @@
 #include <map>
 #include <set>
 
-#include "graph/errors.hpp"
+#include "base/errors.hpp"
 #include "graph/ranks.hpp"
 #include "graph/tensor_data.hpp"
 #include "graph/transport.hpp"
 #include "ops/collective.hpp"
 #include "ops/convert.hpp"
-#include "plan/branch.hpp"
 #include "plan/memory.hpp"
 #include "plan/passes.hpp"
 
@@ -22,7 +21,7 @@ Graph run_passes(const Graph& traced, const Fusions& fusions, const PlanOptions&
   if (options.bfloat16) graph = lower_precision(graph);
   graph = settle_layouts(graph);
   if (fusions.residual_blocks) graph = fuse_residual_blocks(graph);
-  if (fusions.products) graph = take_slopes_at_results(graph, fusions);
+  if (fusions.products) graph = differentiate_relu_by_result(graph, fusions);
   if (fusions.channel_chains) {
     graph = remove_dead_nodes(fuse_backward_chains(graph));
     graph = remove_dead_nodes(fuse_forward_chains(graph));

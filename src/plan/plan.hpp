@@ -2,7 +2,6 @@
 
 #include <string>
 #include <vector>
-
 #include "convoy/communicator.hpp"
 #include "graph/backend.hpp"
 #include "graph/graph.hpp"
@@ -22,7 +21,7 @@ struct PlanOptions {
 ///
 /// Steps run one after another, which is what lets later ones reuse earlier ones' memory. A step
 /// that is set aside may run on until the next one that joins, and holds its memory for that long.
-class Plan {
+class CONVOY_EXPORT Plan {
  public:
   /// An address, relative to memory that each executor brings.
   struct Place {
@@ -69,5 +68,15 @@ class Plan {
   std::vector<Step> steps_;
   int64_t arena_bytes_ = 0;
 };
+
+// Weights' gradients are needed only at the end of a step, so they can run beside the rest of the
+// backward pass, and two convolutions of one tensor can run beside each other. That pays where
+// kernels are too small to fill the device.
+
+/// Marks the steps that run on the branch, and those that wait for it.
+void set_steps_aside(const Graph& graph, std::span<Plan::Step> steps);
+
+/// For each step, the last step beside which it may still be running.
+std::vector<size_t> ends_of(std::span<const Plan::Step> steps);
 
 }  // namespace convoy::detail

@@ -3,8 +3,8 @@
 
 #include "ops/batch_norm.hpp"
 #include "ops/chain.hpp"
-#include "ops/is_among.hpp"
 #include "ops/product.hpp"
+#include "ops/registry.hpp"
 #include "ops/unary.hpp"
 #include "plan/passes.hpp"
 #include "plan/patterns.hpp"
@@ -42,13 +42,13 @@ class ProductFusion {
   }
 
   /// Puts the node, whose first operand is a core's result, at that core's end.
-  std::optional<ValueIds> append(const Node& node, const ProductEnding& ending) {
+  std::optional<ValueIds> append(const Node& node, const Epilogue& epilogue) {
     const Node* core = readers_.sole_source(node.inputs[0]);
     if (!is_core<Conv2d, Conv2dInputGrad, Matmul>(core)) return std::nullopt;
     ValueIds operands = core->inputs;
     operands.insert(operands.end(), node.inputs.begin() + 1, node.inputs.end());
     operands = rewriter_.translate(operands);
-    const Product product{ending, core->op};
+    const Product product{epilogue, core->op};
     if (product.has_narrow_bias(*fusions_.products))
       operands.push_back(rewriter_.converted(operands.back(), DType::bf16));
     return rewriter_.emit(product, operands, core->layer);
@@ -108,7 +108,7 @@ class ProductFusion {
 
 }  // namespace
 
-Graph take_slopes_at_results(const Graph& graph, const Fusions& fusions) {
+Graph differentiate_relu_by_result(const Graph& graph, const Fusions& fusions) {
   const Readers readers(graph);
   Rewriter rewriter(graph);
   return rewriter.run([&](const Node& node) -> std::optional<ValueIds> {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "graph/errors.hpp"
+#include "base/errors.hpp"
 #include "graph/trace.hpp"
 #include "ops/collective.hpp"
 #include "ops/state.hpp"

@@ -3,8 +3,8 @@
 #include <memory>
 #include <mutex>
 #include <vector>
-
 #include "convoy/compile.hpp"
+#include "convoy/tensor.hpp"
 #include "plan/executor.hpp"
 
 namespace convoy::detail {
@@ -20,8 +20,8 @@ struct TracedFunction {
 };
 
 /// Traces `body` for arguments like these. Deferred writes and the clock's advance come last.
-TracedFunction trace_function(const Body& body, const Tensors& arguments,
-                              const CompileOptions& options = {});
+CONVOY_EXPORT TracedFunction trace_function(const Body& body, const Tensors& arguments,
+                                            const CompileOptions& options = {});
 
 /// Throws on all ranks unless their graphs have the same sums. They would wait for ever otherwise.
 void require_same_sums(const Graph& graph, const Communicator& ranks);
@@ -58,5 +58,21 @@ class Program {
   std::mutex mutex_;
   std::vector<std::unique_ptr<Runner>> idle_runners_;
 };
+
+/// Takes the captured tensors, but for those that vary and those that it writes, for constants.
+/// What follows from them alone is computed now, and a batch norm with fixed statistics is folded
+/// into the convolution or product before it. With `bfloat16`, the weights are narrowed now too.
+CONVOY_EXPORT TracedFunction fold_constants(const TracedFunction& function,
+                                            const Tensors& varying = {}, bool bfloat16 = false);
+
+// Plans for inference, whose weights never change.
+
+/// Like `compile`, with constants folded, and the same bits on every run.
+Body compile_inference(Body body, bool bfloat16);
+std::function<Tensor(const Tensor&)> compile_inference(
+    std::function<Tensor(const Tensor&)> function, bool bfloat16 = false);
+
+/// Inside a trace: the gradients of the inputs, given that of a result of any shape.
+Tensors pull_back(const Tensor& result, const Tensor& gradient, const Tensors& inputs);
 
 }  // namespace convoy::detail

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "data/checksum.hpp"
-#include "graph/errors.hpp"
+#include "base/checksum.hpp"
+#include "base/errors.hpp"
 #include "graph/ranks.hpp"
 #include "graph/tensor_data.hpp"
 #include "graph/trace.hpp"

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "base/errors.hpp"
 #include "graph/backend.hpp"
-#include "graph/errors.hpp"
 
 namespace convoy::detail {
 namespace {

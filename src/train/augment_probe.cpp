@@ -5,11 +5,11 @@
 #include <map>
 #include <numbers>
 
+#include "base/text.hpp"
 #include "convoy/ops.hpp"
-#include "data/parallel.hpp"
+#include "data/reading.hpp"
 #include "graph/generator.hpp"
 #include "graph/philox.hpp"
-#include "graph/text.hpp"
 #include "graph/trace.hpp"
 #include "ops/augment.hpp"
 #include "train/neighbours.hpp"

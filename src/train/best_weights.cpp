@@ -4,7 +4,7 @@
 #include <bit>
 #include <cmath>
 
-#include "graph/errors.hpp"
+#include "base/errors.hpp"
 #include "graph/ranks.hpp"
 #include "graph/tensor_data.hpp"
 

@@ -1,6 +1,6 @@
 #include "train/checkpoint.hpp"
 
-#include "graph/errors.hpp"
+#include "base/errors.hpp"
 #include "graph/tensor_data.hpp"
 #include "model/json_text.hpp"
 #include "model/model_file.hpp"

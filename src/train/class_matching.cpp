@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "data/name_index.hpp"
-#include "graph/errors.hpp"
-#include "graph/number_in.hpp"
+#include "base/errors.hpp"
+#include "base/text.hpp"
+#include "data/targets/name_index.hpp"
 #include "train/data_warnings.hpp"
 
 namespace convoy::detail {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "graph/errors.hpp"
+#include "base/errors.hpp"
 
 namespace convoy::detail {
 
@@ -28,13 +28,6 @@ Warnings warnings_of(const Samples& samples) {
 std::string describe_copies(int64_t count, std::string_view part) {
   return fmt::format("the score of {} leaves out {} that training has too", part,
                      counted(count, "sample"));
-}
-
-std::string list_some(const std::vector<std::string>& names) {
-  constexpr size_t most = 8;
-  if (names.size() <= most) return fmt::format("{}", fmt::join(names, ", "));
-  return fmt::format("{} and {} more", fmt::join(std::span(names).first(most), ", "),
-                     names.size() - most);
 }
 
 }  // namespace convoy::detail

@@ -10,7 +10,4 @@ Warnings warnings_of(const Samples& samples);
 /// The warning that samples of a part are not scored, since training has them.
 std::string describe_copies(int64_t count, std::string_view part);
 
-/// "a, b, c and 7 more"
-std::string list_some(const std::vector<std::string>& names);
-
 }  // namespace convoy::detail

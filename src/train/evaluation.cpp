@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "graph/errors.hpp"
+#include "base/errors.hpp"
 #include "graph/ranks.hpp"
 
 namespace convoy::detail {

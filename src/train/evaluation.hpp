@@ -12,7 +12,7 @@
 namespace convoy::detail {
 
 /// How often each class was taken for each other. Its memory grows with the pairs that occur.
-class Confusion {
+class CONVOY_EXPORT Confusion {
  public:
   struct Entry {
     int64_t count;
@@ -78,7 +78,7 @@ struct PictureScores {
   std::string baseline;
 };
 
-struct Evaluation {
+struct CONVOY_EXPORT Evaluation {
   std::string split;
   int64_t samples = 0;
   double loss = 0;

@@ -8,6 +8,6 @@
 namespace convoy::detail {
 
 /// Under the keys that docs/command-line.md lists.
-nlohmann::ordered_json json_of(Task task, const Evaluation& result);
+CONVOY_EXPORT nlohmann::ordered_json json_of(Task task, const Evaluation& result);
 
 }  // namespace convoy::detail

@@ -4,8 +4,8 @@
 #include <bit>
 #include <numeric>
 
+#include "base/errors.hpp"
 #include "graph/backend.hpp"
-#include "graph/errors.hpp"
 #include "train/class_matching.hpp"
 #include "train/data_warnings.hpp"
 #include "train/task_data.hpp"

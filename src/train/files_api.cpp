@@ -1,14 +1,14 @@
 // The public functions of convoy/files.hpp, over the readers and the model file.
 #include "convoy/files.hpp"
 
+#include "base/errors.hpp"
 #include "convoy/ops.hpp"
 #include "data/pictures/picture.hpp"
-#include "graph/errors.hpp"
 #include "graph/tensor_data.hpp"
 #include "model/model_file.hpp"
 #include "model/open_model.hpp"
 #include "model/outputs.hpp"
-#include "nn/device_holding.hpp"
+#include "nn/module_state.hpp"
 #include "train/defaults.hpp"
 #include "train/feeding.hpp"
 #include "train/new_model.hpp"

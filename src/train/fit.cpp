@@ -3,8 +3,8 @@
 
 #include <algorithm>
 
+#include "base/errors.hpp"
 #include "convoy/ops.hpp"
-#include "graph/errors.hpp"
 #include "graph/tensor_data.hpp"
 #include "train/agreement.hpp"
 #include "train/loop.hpp"

@@ -2,7 +2,7 @@
 
 #include <bit>
 
-#include "graph/errors.hpp"
+#include "base/errors.hpp"
 #include "graph/ranks.hpp"
 #include "graph/tensor_data.hpp"
 

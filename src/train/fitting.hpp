@@ -7,8 +7,8 @@ namespace convoy::detail {
 
 /// If the device cannot hold the plan of a step on `batch` samples, throws a MemoryError with what
 /// it needs and a batch that would fit.
-void require_room(const Plan& plan, const TracedFunction& step, int64_t batch,
-                  const Communicator& ranks = {});
+CONVOY_EXPORT void require_room(const Plan& plan, const TracedFunction& step, int64_t batch,
+                                const Communicator& ranks = {});
 
 /// Plans a step, and requires room for it.
 std::unique_ptr<Program> plan_within_memory(const TracedFunction& step,

@@ -4,10 +4,9 @@
 #include <future>
 #include <list>
 
-#include "data/replaced_files.hpp"
+#include "base/errors.hpp"
 #include "data/tables/table_samples.hpp"
 #include "graph/backend.hpp"
-#include "graph/errors.hpp"
 #include "model/open_model.hpp"
 #include "model/outputs.hpp"
 #include "train/agreement.hpp"

@@ -3,14 +3,14 @@
 #include <functional>
 #include <string>
 
-#include "data/readers/part_reader.hpp"
+#include "data/layouts/part_reader.hpp"
 #include "train/evaluation.hpp"
 #include "train/recipe.hpp"
 
 namespace convoy::detail {
 
 /// From data to a model file.
-struct TrainingJob {
+struct CONVOY_EXPORT TrainingJob {
   /// Its files or, if there are `arrays`, what messages call those.
   Path data;
   PartReaders arrays = {};
@@ -65,6 +65,6 @@ struct TrainingResult {
 };
 
 /// Whatever can be checked before the first step is.
-TrainingResult run_training(const TrainingJob& job);
+CONVOY_EXPORT TrainingResult run_training(const TrainingJob& job);
 
 }  // namespace convoy::detail

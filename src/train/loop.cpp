@@ -4,8 +4,8 @@
 #include <chrono>
 #include <cmath>
 
-#include "graph/clock.hpp"
-#include "graph/errors.hpp"
+#include "base/clock.hpp"
+#include "base/errors.hpp"
 #include "graph/generator.hpp"
 #include "graph/trace.hpp"
 #include "ops/state.hpp"

@@ -1,12 +1,12 @@
 #include "train/new_model.hpp"
 
+#include "base/errors.hpp"
 #include "convoy/ops.hpp"
-#include "graph/errors.hpp"
 #include "graph/generator.hpp"
-#include "model/head.hpp"
 #include "model/picture_task.hpp"
 #include "model/predictor.hpp"
-#include "nn/named_networks.hpp"
+#include "nn/analysis/head.hpp"
+#include "zoo/networks.hpp"
 
 namespace convoy::detail {
 namespace {

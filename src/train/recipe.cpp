@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "graph/errors.hpp"
-#include "graph/limits.hpp"
-#include "nn/named_networks.hpp"
+#include "base/errors.hpp"
+#include "base/limits.hpp"
+#include "zoo/networks.hpp"
 
 namespace convoy::detail {
 namespace {

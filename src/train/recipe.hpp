@@ -2,8 +2,8 @@
 
 #include <optional>
 
-#include "data/files.hpp"
-#include "nn/recipe_file.hpp"
+#include "base/files.hpp"
+#include "nn/recipe.hpp"
 #include "train/settings.hpp"
 
 namespace convoy::detail {

@@ -1,7 +1,7 @@
 #include "train/resumption.hpp"
 
-#include "data/checksum.hpp"
-#include "graph/errors.hpp"
+#include "base/checksum.hpp"
+#include "base/errors.hpp"
 #include "graph/ranks.hpp"
 #include "model/model_file.hpp"
 #include "model/outputs.hpp"

@@ -3,13 +3,12 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/errors.hpp"
 #include "graph/backend.hpp"
-#include "graph/errors.hpp"
-#include "graph/launcher.hpp"
 #include "graph/ranks.hpp"
 #include "model/handing_on.hpp"
-#include "model/head.hpp"
 #include "model/pretrained.hpp"
+#include "nn/analysis/head.hpp"
 #include "train/announcement.hpp"
 #include "train/data_warnings.hpp"
 #include "train/defaults.hpp"

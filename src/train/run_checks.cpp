@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "data/masks/class_checks.hpp"
-#include "graph/errors.hpp"
+#include "base/errors.hpp"
+#include "data/targets/mask_census.hpp"
 #include "train/class_matching.hpp"
 #include "train/data_warnings.hpp"
 #include "train/task_data.hpp"

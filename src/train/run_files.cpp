@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "graph/errors.hpp"
+#include "base/errors.hpp"
 #include "model/handing_on.hpp"
 #include "model/model_file.hpp"
 #include "model/outputs.hpp"

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "model/model.hpp"
+#include "report/report.hpp"
 #include "train/job.hpp"
-#include "train/report/report.hpp"
 
 namespace convoy::detail {
 

@@ -5,9 +5,9 @@
 #include <sstream>
 #include <utility>
 
-#include "data/checksum.hpp"
-#include "data/seals.hpp"
-#include "graph/errors.hpp"
+#include "base/checksum.hpp"
+#include "base/errors.hpp"
+#include "graph/tensor_type.hpp"
 #include "model/outputs.hpp"
 
 namespace convoy::detail {

@@ -4,9 +4,9 @@
 #include <functional>
 #include <optional>
 
+#include "base/files.hpp"
 #include "convoy/fit.hpp"
-#include "data/files.hpp"
-#include "train/report/report.hpp"
+#include "report/report.hpp"
 
 namespace convoy::detail {
 

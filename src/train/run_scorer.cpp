@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "graph/errors.hpp"
+#include "base/errors.hpp"
 #include "graph/ranks.hpp"
 #include "train/data_warnings.hpp"
 #include "train/defaults.hpp"

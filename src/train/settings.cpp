@@ -3,8 +3,8 @@
 #include <numeric>
 #include <set>
 
-#include "graph/errors.hpp"
-#include "graph/limits.hpp"
+#include "base/errors.hpp"
+#include "base/limits.hpp"
 
 namespace convoy::detail {
 namespace {

@@ -30,7 +30,7 @@ struct Augmentation {
 };
 
 /// Everything that a run can be told, under the keys of a recipe. docs/recipes.md explains each.
-struct Settings {
+struct CONVOY_EXPORT Settings {
   std::optional<Task> task;
   std::optional<std::string> model;
   std::optional<std::string> weights;
@@ -136,6 +136,6 @@ struct Settings {
 };
 
 /// By default, GPUs train in bfloat16.
-bool uses_bfloat16(std::optional<PrecisionName> precision, Device device);
+CONVOY_EXPORT bool uses_bfloat16(std::optional<PrecisionName> precision, Device device);
 
 }  // namespace convoy::detail

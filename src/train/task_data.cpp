@@ -1,9 +1,9 @@
 #include "train/task_data.hpp"
 
-#include "data/encoding.hpp"
-#include "data/readers/folder_doubts.hpp"
+#include "base/errors.hpp"
+#include "base/text.hpp"
+#include "data/layouts/folder_doubts.hpp"
 #include "data/tables/table_samples.hpp"
-#include "graph/errors.hpp"
 
 namespace convoy::detail {
 namespace {

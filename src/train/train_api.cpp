@@ -1,7 +1,7 @@
 // The public functions of convoy/train.hpp, over the training job.
+#include "base/errors.hpp"
 #include "convoy/train.hpp"
-#include "data/readers/array_samples.hpp"
-#include "graph/errors.hpp"
+#include "data/layouts/array_samples.hpp"
 #include "train/evaluation_json.hpp"
 #include "train/job.hpp"
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "graph/errors.hpp"
+#include "base/errors.hpp"
 #include "train/class_matching.hpp"
 #include "train/data_warnings.hpp"
 #include "train/partition.hpp"

@@ -3,7 +3,7 @@
 #include <functional>
 #include <string>
 
-#include "data/readers/source.hpp"
+#include "data/layouts/source.hpp"
 #include "model/model.hpp"
 #include "train/recipe.hpp"
 

@@ -2,9 +2,10 @@
 #include <random>
 #include <thread>
 
+#include "base/errors.hpp"
+#include "base/files.hpp"
 #include "convoy/convoy.h"
-#include "data/files.hpp"
-#include "graph/errors.hpp"
+#include "graph/tensor_type.hpp"
 #include "support/testing.hpp"
 
 namespace convoy::test {

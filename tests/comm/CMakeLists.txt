@@ -2,6 +2,7 @@ file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(convoy_rank_tests ${sources} ../support/array.cpp)
 target_include_directories(convoy_rank_tests PRIVATE ..)
 target_link_libraries(convoy_rank_tests PRIVATE convoy_exposed GTest::gmock MPI::MPI_CXX)
+convoy_compile_in_units(convoy_rank_tests)
 
 function(convoy_add_rank_test name ranks filter)
   add_test(NAME ${name} COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} ${ranks}

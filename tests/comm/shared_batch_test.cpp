@@ -46,15 +46,15 @@ class SharedBatch : public OnEachDevice {
   static void expect_joined_batch_norm(const std::vector<Shape>& shapes, const Communicator& ranks,
                                        DType dtype, double tolerance) {
     Tensors parts;
-    Tensors slopes;
+    Tensors derivatives;
     Counts pixels;
     for (const Shape& shape : shapes) {
       parts.push_back(wavy(shape, dtype) + 3.0 * static_cast<double>(parts.size()));
-      slopes.push_back(square(wavy(shape, dtype)));
+      derivatives.push_back(square(wavy(shape, dtype)));
       pixels.push_back(shape[0] * shape[2] * shape[3]);
     }
-    const Tensors whole = normalize(joined_pixels(parts), joined_pixels(slopes));
-    const Tensors own = normalize(parts[ranks.rank()], slopes[ranks.rank()], {.ranks = ranks});
+    const Tensors whole = normalize(joined_pixels(parts), joined_pixels(derivatives));
+    const Tensors own = normalize(parts[ranks.rank()], derivatives[ranks.rank()], {.ranks = ranks});
     for (size_t i = 0; i < 2; ++i)
       EXPECT_CLOSE(joined_pixels({own[i]}), rows_of(whole[i], pixels, ranks.rank()), tolerance);
     for (size_t i = 2; i < own.size(); ++i) EXPECT_CLOSE(own[i], whole[i], tolerance);

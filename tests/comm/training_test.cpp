@@ -3,8 +3,8 @@
 #include "graph/generator.hpp"
 #include "graph/ranks.hpp"
 #include "graph/trace.hpp"
-#include "nn/named_networks.hpp"
 #include "ops/augment.hpp"
+#include "zoo/networks.hpp"
 
 namespace convoy::test {
 namespace {

@@ -1,4 +1,4 @@
-#include "cpu/quota.hpp"
+#include "cpu/machine.hpp"
 
 #include <fstream>
 

@@ -4,8 +4,9 @@
 #include <algorithm>
 #include <bit>
 
-#include "data/readers/source.hpp"
-#include "graph/errors.hpp"
+#include "base/errors.hpp"
+#include "data/layouts/source.hpp"
+#include "graph/tensor_type.hpp"
 #include "support/testing.hpp"
 
 namespace convoy::detail {

@@ -1,10 +1,10 @@
 #include <atomic>
 
+#include "base/errors.hpp"
 #include "data/feeds/feed.hpp"
 #include "data/feeds/prefetcher.hpp"
-#include "data/parallel.hpp"
-#include "data/pixels.hpp"
-#include "graph/errors.hpp"
+#include "data/pictures/pixels.hpp"
+#include "data/reading.hpp"
 #include "graph/generator.hpp"
 #include "graph/host_threads.hpp"
 #include "graph/trace.hpp"

@@ -1,11 +1,11 @@
-#include "data/hold_out.hpp"
+#include "data/splits/hold_out.hpp"
 
 #include <algorithm>
 #include <numeric>
 #include <random>
 #include <set>
 
-#include "data/sample_filter.hpp"
+#include "data/splits/sample_filter.hpp"
 #include "support/testing.hpp"
 
 namespace convoy::detail {

@@ -1,4 +1,4 @@
-#include "data/masks/census.hpp"
+#include "data/targets/mask_census.hpp"
 #include "support/testing.hpp"
 
 namespace convoy::detail {

@@ -6,9 +6,9 @@
 #include <random>
 #include <utility>
 
+#include "base/errors.hpp"
 #include "data/picture_files.hpp"
 #include "data/pictures/picture.hpp"
-#include "graph/errors.hpp"
 #include "graph/tensor_data.hpp"
 #include "support/testing.hpp"
 

@@ -4,7 +4,7 @@
 
 #include <fstream>
 
-#include "data/readers/source.hpp"
+#include "data/layouts/source.hpp"
 #include "support/testing.hpp"
 
 namespace convoy::detail {

@@ -4,9 +4,9 @@
 
 #include "data/table_files.hpp"
 #include "data/tables/cell.hpp"
-#include "data/tables/csv_output.hpp"
 #include "data/tables/decimal_marks.hpp"
 #include "data/tables/table_format.hpp"
+#include "data/tables/text_file.hpp"
 
 namespace convoy::detail {
 namespace {

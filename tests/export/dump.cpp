@@ -4,15 +4,15 @@
 //   convoy_export_dump FOLDER
 #include <set>
 
+#include "base/errors.hpp"
 #include "export/subjects.hpp"
-#include "graph/errors.hpp"
-#include "model/onnx/export_network.hpp"
-#include "model/onnx/writer.hpp"
 #include "model/safetensors.hpp"
-#include "nn/device_holding.hpp"
-#include "nn/named_networks.hpp"
+#include "nn/module_state.hpp"
+#include "onnx/export/network.hpp"
+#include "onnx/writer.hpp"
 #include "ops/cases/case.hpp"
 #include "ops/registry.hpp"
+#include "zoo/networks.hpp"
 
 namespace convoy::test {
 namespace {

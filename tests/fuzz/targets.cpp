@@ -3,17 +3,15 @@
 #include <cstring>
 #include <fstream>
 
-#include "data/checksum.hpp"
+#include "base/checksum.hpp"
+#include "base/errors.hpp"
+#include "data/layouts/source.hpp"
 #include "data/pictures/codecs.hpp"
-#include "data/pictures/jpeg_frames.hpp"
-#include "data/pictures/orientation.hpp"
-#include "data/readers/source.hpp"
-#include "graph/errors.hpp"
-#include "model/footprint.hpp"
 #include "model/foreign_onnx.hpp"
-#include "model/onnx/import.hpp"
 #include "model/open_model.hpp"
 #include "model/predictor.hpp"
+#include "nn/analysis/footprint.hpp"
+#include "onnx/import/import.hpp"
 #include "plan/program.hpp"
 #include "support/scratch_folder.hpp"
 #include "train/checkpoint.hpp"

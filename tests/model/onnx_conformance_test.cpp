@@ -2,12 +2,12 @@
 #include <algorithm>
 #include <set>
 
+#include "base/errors.hpp"
 #include "convoy/model.hpp"
-#include "graph/errors.hpp"
-#include "model/onnx/elements.hpp"
-#include "model/onnx/import.hpp"
-#include "model/onnx/interpreter.hpp"
-#include "model/onnx/read_tensor.hpp"
+#include "onnx/elements.hpp"
+#include "onnx/import/import.hpp"
+#include "onnx/import/interpreter.hpp"
+#include "onnx/read_tensor.hpp"
 #include "support/testing.hpp"
 
 namespace convoy::test {

@@ -1,9 +1,9 @@
 // What the rest of the library relies on in an imported network. The values of its operators are
 // tested in tests/cli/test_onnx_import.py.
 #include "graph/trace.hpp"
-#include "model/footprint.hpp"
-#include "model/onnx/export_builder.hpp"
-#include "model/onnx/import.hpp"
+#include "nn/analysis/footprint.hpp"
+#include "onnx/export/builder.hpp"
+#include "onnx/import/import.hpp"
 #include "ops/indexing.hpp"
 #include "ops/sized.hpp"
 #include "support/testing.hpp"

@@ -2,10 +2,9 @@
 
 #include "graph/generator.hpp"
 #include "model/picture_task.hpp"
-#include "nn/layer_list.hpp"
-#include "nn/named_networks.hpp"
-#include "nn/recipe_file.hpp"
+#include "nn/recipe.hpp"
 #include "support/testing.hpp"
+#include "zoo/networks.hpp"
 
 namespace convoy::test {
 namespace {

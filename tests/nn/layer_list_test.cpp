@@ -1,9 +1,7 @@
-#include "nn/layer_list.hpp"
+#include "nn/recipe.hpp"
 
 #include <set>
 
-#include "nn/layer_types.hpp"
-#include "nn/recipe_file.hpp"
 #include "support/testing.hpp"
 
 namespace convoy::test {

@@ -1,8 +1,8 @@
 #include "nn/network.hpp"
 
-#include "nn/named_networks.hpp"
 #include "ops/cases/references.hpp"
 #include "support/testing.hpp"
+#include "zoo/networks.hpp"
 
 namespace convoy::test {
 namespace {

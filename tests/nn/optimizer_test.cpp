@@ -151,8 +151,8 @@ TEST_P(Optimizer, AccumulatesUntilAStepClears) {
   const Tensor w = floats({1}, {0});
   optim::Optimizer optimizer({w}, optim::Adam{.rate = 1, .epsilon = 3});
   const auto accumulate =
-      compile([&](const Tensor& slope) { optimizer.accumulate(sum(w * slope)); });
-  for (const float slope : {1.0F, NAN, 2.0F}) accumulate(floats({1}, {slope}));
+      compile([&](const Tensor& derivative) { optimizer.accumulate(sum(w * derivative)); });
+  for (const float derivative : {1.0F, NAN, 2.0F}) accumulate(floats({1}, {derivative}));
   EXPECT_EQ(w.item(), 0);
   // Accumulating has not advanced Adam's count, so this is a first step: 3 / (3 + epsilon).
   EXPECT_EQ(optimizer.step().item(), 1);

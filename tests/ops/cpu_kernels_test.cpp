@@ -2,8 +2,8 @@
 // odd enough to reach their blocks, tails and threads.
 #include <random>
 
+#include "base/errors.hpp"
 #include "graph/backend.hpp"
-#include "graph/errors.hpp"
 #include "graph/host_threads.hpp"
 #include "support/testing.hpp"
 

@@ -1,4 +1,4 @@
-// Every method for a product on the CPU, with every ending and with several numbers of workers.
+// Every method for a product on the CPU, with every epilogue and with several numbers of workers.
 #include "graph/host_threads.hpp"
 #include "ops/fused_products.hpp"
 
@@ -7,20 +7,20 @@ namespace {
 
 using namespace detail;
 
-constexpr int direct = 0;
-constexpr int winograd = 1;
-constexpr int vendor = 2;
+constexpr const char* direct = "direct";
+constexpr const char* winograd = "winograd";
+constexpr const char* vendor = "oneDNN";
 
 class CpuProducts : public FusedProducts {
  protected:
   CpuProducts() : FusedProducts(Device::cpu(), DType::f32) {}
   void TearDown() override { set_threads(threads_before_); }
 
-  void check_by(int method, const std::vector<ProductProblem>& problems) {
+  void check_by(const char* method, const std::vector<ProductProblem>& problems) {
     for (const ProductProblem& problem : problems) {
       set_threads(static_cast<int>(between(1, 7)));
       has_constant_weights_ = between(0, 2) == 0;
-      check(problem, std::vector(5, method));
+      check(problem, std::vector(5, KernelChoice{method}));
     }
   }
 
@@ -78,7 +78,7 @@ TEST_F(CpuProducts, Matmuls) {
   }
 }
 
-TEST_F(CpuProducts, OtherCoresWithSeparateEndings) {
+TEST_F(CpuProducts, OtherCoresWithSeparateEpilogues) {
   check_by(vendor, passes({2, 12, 9, 8}, 20, {3, 3}, {{.padding = {1, 1}, .dilation = {2, 1}}, 2}));
   EXPECT_THAT(kernels_run_, testing::Not(testing::Contains("direct")));
 }

@@ -1,4 +1,4 @@
-// Every candidate for a fused product on CUDA, with every ending.
+// Every candidate for a fused product on CUDA, with every epilogue.
 #include "ops/fused_products.hpp"
 
 namespace convoy::test {
@@ -10,9 +10,11 @@ class CudaProducts : public FusedProducts {
  protected:
   CudaProducts() : FusedProducts(Device::cuda(), DType::bf16) {}
 
-  static std::vector<int> own_candidates() {
-    std::vector<int> candidates(16);
-    std::ranges::generate(candidates, [next = 0]() mutable { return 4 * next++; });
+  static KernelChoice own(int64_t rank) { return {"own", static_cast<int>(rank)}; }
+
+  static std::vector<KernelChoice> own_candidates(int count = 16) {
+    std::vector<KernelChoice> candidates(count);
+    std::ranges::generate(candidates, [rank = 0]() mutable { return own(rank++); });
     return candidates;
   }
 };
@@ -44,8 +46,7 @@ TEST_F(CudaProducts, OwnConvolutionsOfDrawnShapes_cuda) {
       return conv.window.dilation[axis] * (size[axis] - 1) + between(1, 20);
     };
     const Shape x{between(1, 3), channels(), side(0), side(1)};
-    const std::vector<int> candidates{0, 4 * static_cast<int>(between(1, 7)),
-                                      4 * static_cast<int>(between(8, 14))};
+    const std::vector candidates{own(0), own(between(1, 7)), own(between(8, 14))};
     for (const ProductProblem& problem : passes(x, channels(), size, conv))
       check(problem, candidates);
   }
@@ -64,7 +65,7 @@ TEST_F(CudaProducts, Depthwise_cuda) {
     };
     for (const ProductProblem& problem :
          passes({between(1, 3), channels, side(0), side(1)}, channels, size, conv))
-      check(problem, {0});
+      check(problem, {own(0)});
   }
   EXPECT_THAT(kernels_run_, testing::ElementsAre("own"));
 }
@@ -78,20 +79,21 @@ TEST_F(CudaProducts, OwnMatmuls_cuda) {
     const Matmul core{round % 2 == 1, round % 4 >= 2};
     check({core, core.transpose_a ? Shape{depth, rows} : Shape{rows, depth},
            core.transpose_b ? Shape{columns, depth} : Shape{depth, columns}},
-          {0, 4, 8, 12});
+          own_candidates(4));
   }
   EXPECT_THAT(kernels_run_, testing::ElementsAre("own"));
 }
 
-TEST_F(CudaProducts, VendorsWithSeparateEndings_cuda) {
+TEST_F(CudaProducts, VendorsWithSeparateEpilogues_cuda) {
   for (const int64_t groups : {1, 2}) {
     for (const ProductProblem& problem :
          passes({2, 32, 9, 8}, 64, {3, 3}, {{.padding = {1, 1}}, groups})) {
-      for (const int candidate : {1, 2, 3}) check(problem, std::vector(5, candidate));
+      for (const char* supplier : {"cuDNN-with-epilogue", "cuDNN", "cuDNN-by-group"})
+        check(problem, std::vector(5, KernelChoice{supplier}));
     }
   }
-  check({Matmul{false, true}, {24, 40}, {16, 40}}, std::vector(5, 1));
-  check({Matmul{true, false}, {40, 24}, {40, 16}}, std::vector(2, 1));
+  check({Matmul{false, true}, {24, 40}, {16, 40}}, std::vector(5, KernelChoice{"cuBLASLt"}));
+  check({Matmul{true, false}, {40, 24}, {40, 16}}, std::vector(2, KernelChoice{"cuBLASLt"}));
   EXPECT_THAT(kernels_run_, testing::IsSupersetOf({"cuDNN", "cuBLASLt"}));
 }
 
@@ -103,10 +105,11 @@ TEST_F(CudaProducts, KeepAnInfinity_cuda) {
 
 TEST_F(CudaProducts, NeverHideNan_cuda) {
   has_nan_ = true;
-  for (const int candidate : {0, 1, 2, 5}) {
+  for (const KernelChoice& candidate :
+       {own(0), {"cuDNN-with-epilogue"}, {"cuDNN-with-epilogue", 1}, {"cuDNN"}})
     check({Conv2d{}, {2, 64, 9, 8}, {64, 64, 1, 1}}, std::vector(5, candidate));
+  for (const KernelChoice& candidate : {own(0), {"cuBLASLt"}, {"cuBLASLt", 1}})
     check({Matmul{false, true}, {24, 40}, {16, 40}}, std::vector(5, candidate));
-  }
 }
 
 }  // namespace

@@ -1,11 +1,11 @@
-// Runs chosen kernels for a product, with every ending, against float64. The operands are -1, 0 and
-// 1, so that bfloat16 holds every result exactly, and one term too many or too few shows.
+// Runs chosen kernels for a product, with every epilogue, against float64. The operands are -1, 0
+// and 1, so that bfloat16 holds every result exactly, and one term too many or too few shows.
 #pragma once
 
 #include <random>
 #include <set>
 
-#include "graph/errors.hpp"
+#include "base/errors.hpp"
 #include "graph/tensor_data.hpp"
 #include "graph/trace.hpp"
 #include "ops/batch_norm.hpp"
@@ -43,17 +43,17 @@ class FusedProducts : public testing::Test {
             {Conv2dWeightGrad{{conv, w}}, y, x}};
   }
 
-  /// Each of the candidates, with the endings in turn.
-  void check(const ProductProblem& problem, const std::vector<int>& candidates) {
-    const std::vector<ProductEnding> endings = endings_of(problem.core);
-    for (size_t e = 0; e < endings.size(); ++e) {
-      const Product product{endings[e], problem.core};
+  /// Each of the candidates, with the epilogues in turn.
+  void check(const ProductProblem& problem, const std::vector<KernelChoice>& candidates) {
+    const std::vector<Epilogue> epilogues = epilogues_of(problem.core);
+    for (size_t e = 0; e < epilogues.size(); ++e) {
+      const Product product{epilogues[e], problem.core};
       SCOPED_TRACE(fmt::format("{} of {} and {}", to_string(product), to_string(problem.first),
                                to_string(problem.second)));
       Tensors operands{ternary(problem.first), ternary(problem.second)};
       if (has_nan_) operands[0] = set(operands[0], Shape(operands[0].rank(), 0), NAN);
       const Tensors expected = step_by_step(product, operands);
-      for (size_t i = (e + turn_) % endings.size(); i < candidates.size(); i += endings.size())
+      for (size_t i = (e + turn_) % epilogues.size(); i < candidates.size(); i += epilogues.size())
         check_candidate(product, operands, expected, candidates[i]);
     }
     ++turn_;
@@ -64,18 +64,17 @@ class FusedProducts : public testing::Test {
   bool has_constant_weights_ = false;
 
  private:
-  [[nodiscard]] std::vector<ProductEnding> endings_of(const Op& core) const {
+  [[nodiscard]] std::vector<Epilogue> epilogues_of(const Op& core) const {
     const bool gives_sums = backend_of(device_).fusions().product_sums;
     const auto* matmul = core.as<Matmul>();
     if (core.as<Conv2dWeightGrad>() || (matmul && matmul->transpose_a))
       return {{}, {.gives_sums = gives_sums}};
-    std::vector<ProductEnding> endings{
-        {.adds_bias = true},
-        {.adds_bias = true, .rectifies = true},
-        {.adds_residual = true, .adds_bias = true, .rectifies = true},
-        {.masks = true}};
-    endings.push_back({.gives_moments = gives_sums && core.as<Conv2d>()});
-    return endings;
+    std::vector<Epilogue> epilogues{{.adds_bias = true},
+                                    {.adds_bias = true, .rectifies = true},
+                                    {.adds_residual = true, .adds_bias = true, .rectifies = true},
+                                    {.masks = true}};
+    epilogues.push_back({.gives_moments = gives_sums && core.as<Conv2d>()});
+    return epilogues;
   }
 
   Tensor ternary(const Shape& shape) {
@@ -83,7 +82,7 @@ class FusedProducts : public testing::Test {
         .to_tensor(DType::f32, Device::cpu());
   }
 
-  /// On the CPU. Adds the ending's operands to the core's.
+  /// On the CPU. Adds the epilogue's operands to the core's.
   Tensors step_by_step(const Product& product, Tensors& operands) {
     Tensor y = apply_all(product.core, {operands[0].to(DType::f64), operands[1].to(DType::f64)})
                    .front()
@@ -101,7 +100,7 @@ class FusedProducts : public testing::Test {
   static Tensor merged(const Tensor& moments) { return apply_op(RankMoments{}, moments); }
 
   void check_candidate(const Product& product, const Tensors& operands, const Tensors& expected,
-                       int candidate) {
+                       const KernelChoice& candidate) {
     Graph graph;
     Tensors inputs;
     for (const Tensor& operand : operands) {
@@ -113,7 +112,7 @@ class FusedProducts : public testing::Test {
     for (const ValueId result : graph.add(product, ValueIds(graph.inputs())))
       graph.add_output(result);
     const auto plan = std::make_shared<Plan>(
-        graph, device_, PlanOptions{.kernels = {.candidate = candidate}},
+        graph, device_, PlanOptions{.kernels = {.pinned = candidate}},
         has_constant_weights_ ? Tensors(inputs.begin() + 1, inputs.end()) : Tensors{});
     const std::string& name = plan->steps().front().kernel.name;
     kernels_run_.insert(name.substr(0, name.find(',')));

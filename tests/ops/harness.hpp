@@ -5,7 +5,7 @@
 #include <numeric>
 #include <string>
 
-#include "graph/errors.hpp"
+#include "base/errors.hpp"
 #include "ops/cases/case.hpp"
 
 namespace convoy::test {
@@ -44,7 +44,7 @@ inline std::string check_differences(const Case& tested) {
   Arrays inputs = draw_inputs(tested, target);
   const Arrays results = run_case(tested, inputs, target, true);
   const Array upstream = upstream_for(results.front().shape);
-  const auto slope_at = [&](double& element) {
+  const auto derivative_at = [&](double& element) {
     const double centre = element;
     element = centre + step;
     const Array above = tested.reference(inputs);
@@ -65,7 +65,7 @@ inline std::string check_differences(const Case& tested) {
     const int64_t count = std::min(expected.size(), most_elements);
     for (int64_t k = 0; k < count; ++k) {
       const int64_t index = count == 1 ? 0 : k * (expected.size() - 1) / (count - 1);
-      expected.values[index] = slope_at(inputs[i].values[index]);
+      expected.values[index] = derivative_at(inputs[i].values[index]);
     }
     const std::string found = mismatch(*gradient++, expected, 1e-6);
     if (!found.empty()) report += fmt::format("input {}: {}\n", i, found);

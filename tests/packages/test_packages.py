@@ -34,6 +34,7 @@ LICENCES = {
     "libwebp": "BSD-3-Clause",
     "libwebpdemux": "BSD-3-Clause",
     "libwebpmux": "BSD-3-Clause",
+    "libzip": "BSD-3-Clause",
     "libzstd": "BSD-3-Clause, the first of two that it offers",
 }
 

@@ -1,12 +1,12 @@
 // Writes Convoy's results, with all that it takes to repeat them, for tests/peer to compare.
 //
 //   convoy_peer_dump FOLDER DEVICE FASHION_MNIST
-#include "data/readers/source.hpp"
+#include "base/errors.hpp"
+#include "data/layouts/source.hpp"
 #include "data/scaling.hpp"
-#include "graph/errors.hpp"
 #include "model/safetensors.hpp"
-#include "nn/named_networks.hpp"
 #include "ops/cases/case.hpp"
+#include "zoo/networks.hpp"
 
 namespace convoy::test {
 namespace {

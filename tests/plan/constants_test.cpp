@@ -1,9 +1,8 @@
-#include "plan/constants.hpp"
+#include "plan/program.hpp"
 
-#include "nn/named_networks.hpp"
 #include "ops/product.hpp"
-#include "plan/inference.hpp"
 #include "support/testing.hpp"
+#include "zoo/networks.hpp"
 
 namespace convoy::test {
 namespace {

@@ -1,9 +1,9 @@
 #include <random>
 
 #include "graph/tensor_data.hpp"
-#include "plan/branch.hpp"
 #include "plan/memory.hpp"
 #include "plan/passes.hpp"
+#include "plan/plan.hpp"
 #include "plan/program.hpp"
 #include "support/testing.hpp"
 
@@ -81,8 +81,8 @@ TEST(Fusion, KeepsAnInnerValueThatSomethingElseReads) {
 /// What a GPU makes of the graph in bfloat16, before it batches the casts.
 Graph fused_as_on_a_gpu(const Graph& traced) {
   const Fusions all{true, true, DType::bf16, true};
-  Graph graph =
-      take_slopes_at_results(fuse_residual_blocks(settle_layouts(lower_precision(traced))), all);
+  Graph graph = differentiate_relu_by_result(
+      fuse_residual_blocks(settle_layouts(lower_precision(traced))), all);
   graph = remove_dead_nodes(fuse_backward_chains(graph));
   return remove_dead_nodes(fuse_products(remove_dead_nodes(fuse_forward_chains(graph)), all));
 }

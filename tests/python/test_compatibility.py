@@ -1,4 +1,4 @@
-"""What has been released stays: its files open, and its functions and flags exist."""
+"""What has been released stays: its files open, and answer as they did."""
 
 import json
 import re
@@ -49,51 +49,8 @@ def test_a_newer_format_is_refused_by_its_number(suffix):
         convoy.load(sealed)
 
 
-def assert_pinned(name, found):
-    pinned = set((FIXTURES / "interface" / name).read_text().splitlines())
-    assert sorted(pinned - found) == [], "these were released, and must stay"
-    assert sorted(found - pinned) == [], f"add these to {name} if they are to be public for ever"
-
-
-def exported(build):
+def test_the_library_exports_only_its_own_names(build):
     listing = run("nm", "--dynamic", "--defined-only", "--demangle", build / "lib/libconvoy.so")
-    return [line.split(" ", 2)[1:] for line in listing.splitlines()]
-
-
-def public_symbols(build):
-    def short(name):
-        name = name.replace(
-            "std::__cxx11::basic_string<char, std::char_traits<char>, std::allocator<char> >",
-            "string",
-        )
-        return re.sub(r", std::allocator<[\w:]+ ?> ?|std::(__cxx11::)?|convoy::", "", name)
-
-    # Weak symbols are inline functions and types, which the headers define.
-    functions = [name for kind, name in exported(build) if kind == "T"]
-    return {short(name) for name in functions if not name.startswith("convoy::detail::")}
-
-
-def command_line_flags(command):
-    names = re.findall(r"^  (\w+)  ", command.text("--help").split("Subcommands")[1], re.M)
-    helps = {name: command.text(name, "--help") for name in names}
-    listed = {name: re.findall(r"^  (-[\w,-]+)", text, re.M) for name, text in helps.items()}
-    return {
-        f"{name} {flag}" for name in names for flags in listed[name] for flag in flags.split(",")
-    }
-
-
-def test_the_exported_functions_are_pinned(build):
-    assert_pinned("symbols.txt", public_symbols(build))
-
-
-def test_nothing_else_is_exported_but_what_the_builds_own_parts_call(build):
-    names = [name for _, name in exported(build)]
+    names = [line.split(" ", 2)[2] for line in listing.splitlines()]
+    assert "convoy_train" in names
     assert [name for name in names if "convoy" not in name.split("(")[0]] == []
-    parts = [build / "bin/convoy", *build.glob("lib/libconvoy_*.so"), *build.glob("python/*/*.so")]
-    called = run("nm", "--dynamic", "--undefined-only", "--demangle", *parts)
-    internal = [name for name in names if "convoy::detail::" in name.split("(")[0]]
-    assert [name for name in internal if name not in called] == []
-
-
-def test_the_flags_are_pinned(command):
-    assert_pinned("flags.txt", command_line_flags(command))

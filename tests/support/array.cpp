@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "graph/errors.hpp"
+#include "base/errors.hpp"
+#include "graph/tensor_type.hpp"
 
 namespace convoy::test {
 

@@ -10,11 +10,11 @@
 #include <iostream>
 #include <nlohmann/json.hpp>
 
+#include "base/errors.hpp"
 #include "convoy/convoy.hpp"
-#include "graph/errors.hpp"
 #include "graph/tensor_data.hpp"
-#include "model/onnx/import.hpp"
-#include "model/onnx/read_tensor.hpp"
+#include "onnx/import/import.hpp"
+#include "onnx/read_tensor.hpp"
 
 namespace convoy::test {
 namespace {

@@ -1,8 +1,8 @@
 #include <bit>
 #include <set>
 
-#include "nn/named_networks.hpp"
 #include "support/testing.hpp"
+#include "zoo/networks.hpp"
 
 namespace convoy::test {
 namespace {

@@ -1,4 +1,4 @@
-#include "train/report/report.hpp"
+#include "report/report.hpp"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
@@ -7,9 +7,9 @@
 #include <cmath>
 #include <limits>
 
-#include "train/report/axis.hpp"
-#include "train/report/html.hpp"
-#include "train/report/numbers.hpp"
+#include "report/axis.hpp"
+#include "report/html.hpp"
+#include "report/numbers.hpp"
 
 namespace convoy::test {
 namespace {

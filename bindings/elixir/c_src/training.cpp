@@ -82,7 +82,7 @@ Term numerical_gradient(const Term& given) {
   Tensors gradients;
   for (const Tensor& weights : network.weights()) {
     std::vector<double> values = weights.to_values<double>();
-    std::vector<double> slopes;
+    std::vector<double> derivatives;
     for (double& value : values) {
       const auto loss_at = [&, kept = value](double offset) {
         value = kept + offset;
@@ -90,10 +90,10 @@ Term numerical_gradient(const Term& given) {
         value = kept;
         return loss().item();
       };
-      slopes.push_back((loss_at(nudge) - loss_at(-nudge)) / (2 * nudge));
+      derivatives.push_back((loss_at(nudge) - loss_at(-nudge)) / (2 * nudge));
     }
     weights.assign(Tensor::from_values(weights.shape(), values));
-    gradients.push_back(Tensor::from_values(weights.shape(), slopes));
+    gradients.push_back(Tensor::from_values(weights.shape(), derivatives));
   }
   return list_of(gradients);
 }

@@ -1,18 +1,16 @@
-"""The `convoy` command."""
+"""Runs the `convoy` command, which lies in the package."""
 
 import os
 import signal
 import sys
+from pathlib import Path
 
-from . import _core
 
-
-def main() -> int:
-    # Python has changed these two, and the command expects them as any program finds them.
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
+def main() -> None:
+    # Python ignores this signal, and the command would inherit that.
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
-    return _core.run_command([os.fsencode(argument) for argument in sys.argv])
+    os.execv(Path(__file__).with_name("convoy"), ["convoy", *sys.argv[1:]])
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()

@@ -12,8 +12,9 @@
 
 #include <algorithm>
 
+#include "base/errors.hpp"
 #include "convoy/convoy.hpp"
-#include "graph/errors.hpp"
+#include "graph/tensor_type.hpp"
 
 namespace convoy::python {
 

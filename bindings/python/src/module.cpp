@@ -2,7 +2,6 @@
 #include <nanobind/stl/filesystem.h>
 
 #include "binding.hpp"
-#include "command_line.hpp"
 
 namespace convoy::python {
 namespace {
@@ -37,13 +36,6 @@ void bind_errors(nb::module_& module) {
   bind_error<MemoryError>(module, "OutOfMemoryError", and_also(PyExc_MemoryError));
 }
 
-int run_command(const std::vector<nb::bytes>& arguments) {
-  std::vector<const char*> words(arguments.size());
-  std::ranges::transform(arguments, words.begin(), &nb::bytes::c_str);
-  const Unlocked scope;
-  return detail::cli::run_command_line(static_cast<int>(words.size()), words.data());
-}
-
 void bind_all(nb::module_& module) {
   // Plans and modules may rightly outlive the interpreter's last collection.
   nb::set_leak_warnings(false);
@@ -60,7 +52,6 @@ void bind_all(nb::module_& module) {
   module.def(
       "synchronize", [](const std::string& device) { Device::parse(device).synchronize(); },
       "device"_a = "auto", unlocked, "Waits until the device has done all that Convoy gave it.");
-  module.def("run_command", run_command, "arguments"_a);
 
   const auto part = [&](const char* name, std::initializer_list<void (*)(nb::module_&)> binders) {
     nb::module_ inner = module.def_submodule(name);

@@ -3,7 +3,7 @@
 
 #include "convoy/tensor.hpp"
 
-namespace convoy {
+namespace CONVOY_EXPORT convoy {
 
 Tensor relu(const Tensor& x);
 Tensor leaky_relu(const Tensor& x, double slope = 0.01);

@@ -7,7 +7,7 @@
 
 #include "convoy/tensor.hpp"
 
-namespace convoy {
+namespace CONVOY_EXPORT convoy {
 
 /// Axes of a tensor; -1 is the last. For a reduction, none means all.
 using Axes = std::vector<int64_t>;

@@ -4,7 +4,7 @@
 
 #include "convoy/tensor.hpp"
 
-namespace convoy {
+namespace CONVOY_EXPORT convoy {
 
 /// Repeats the channels, or truncates them, to `count`.
 Tensor tile_channels(const Tensor& x, int64_t count);

@@ -4,7 +4,7 @@
 #include "convoy/ops/geometry.hpp"
 #include "convoy/tensor.hpp"
 
-namespace convoy {
+namespace CONVOY_EXPORT convoy {
 
 /// x * weight^T + bias, on x flattened. The weight is [outputs, inputs].
 Tensor linear(const Tensor& x, const Tensor& weight, const Tensor& bias = {});

@@ -3,7 +3,9 @@
 #include <array>
 #include <cstdint>
 
-namespace convoy {
+#include "convoy/export.h"
+
+namespace CONVOY_EXPORT convoy {
 
 /// A height and a width. One number stands for both.
 struct Pair : std::array<int64_t, 2> {

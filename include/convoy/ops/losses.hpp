@@ -3,7 +3,7 @@
 
 #include "convoy/tensor.hpp"
 
-namespace convoy {
+namespace CONVOY_EXPORT convoy {
 
 struct CrossEntropyOptions {
   double label_smoothing = 0;

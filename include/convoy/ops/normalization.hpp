@@ -2,7 +2,7 @@
 
 #include "convoy/tensor.hpp"
 
-namespace convoy {
+namespace CONVOY_EXPORT convoy {
 
 struct BatchNormOptions {
   double epsilon = 1e-5;

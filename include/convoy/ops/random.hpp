@@ -5,7 +5,7 @@
 #include "convoy/ops/geometry.hpp"
 #include "convoy/tensor.hpp"
 
-namespace convoy {
+namespace CONVOY_EXPORT convoy {
 
 /// Independent standard normal values.
 Tensor randn(const Shape& shape, DType dtype = DType::f32, Device device = {});

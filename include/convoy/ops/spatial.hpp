@@ -4,7 +4,7 @@
 #include "convoy/ops/geometry.hpp"
 #include "convoy/tensor.hpp"
 
-namespace convoy {
+namespace CONVOY_EXPORT convoy {
 
 struct PoolOptions {
   /// 0 is the size of the window.

@@ -53,7 +53,7 @@ struct BackwardPass {
     for (int32_t k = 0; k < count; ++k) {
       const int64_t at = (pixel + k) * strips.x.c + c;
       const Floats x = operands.x ? L::load(operands.x + at) : Floats{};
-      const Floats g = upstream(k) * Activation{}.slope(map(x));
+      const Floats g = upstream(k) * Activation{}.derivative(map(x));
       plain += g;
       centred += g * (x - map.mean);
       if constexpr (Results != ChainResults::sums) {

@@ -54,10 +54,12 @@ void differentiate_rows(const Call& call) {
       const float* y = call.input<float>(0) + at;
       const float* dy = call.input<float>(1) + at;
       float* dx = call.output<float>() + at;
-      const auto slope = [&](int64_t k) { return SoftmaxSlope<float>{Logarithm, y[k], dy[k]}; };
+      const auto derivative = [&](int64_t k) {
+        return SoftmaxDerivative<float>{Logarithm, y[k], dy[k]};
+      };
       const auto total = static_cast<float>(
-          reduce_row<Summing<double>>(length, [&](int64_t k) { return slope(k).term(); }));
-      const auto dx_at = [&](int64_t k) { return slope(k).dx(total); };
+          reduce_row<Summing<double>>(length, [&](int64_t k) { return derivative(k).term(); }));
+      const auto dx_at = [&](int64_t k) { return derivative(k).dx(total); };
       CONVOY_SIMD()
       for (int64_t k = 0; k < length; ++k) dx[k] = dx_at(k);
     }

@@ -36,7 +36,7 @@ struct ConvSizes : Convolution {
   [[nodiscard]] int64_t multiplications() const { return y.size() * filter_size(); }
 };
 
-/// A product's result, with its ending.
+/// A product's result, with its epilogue.
 Destination destination_of(const Product& product, const Launch& launch);
 
 }  // namespace convoy::detail::cpu

@@ -7,7 +7,6 @@ namespace {
 
 using Pass = ConvProblem::Pass;
 
-/// A test's `candidate` is one of these.
 enum class Method : uint8_t { direct, winograd, onednn };
 
 bool suits_direct(const ConvSizes& conv) { return conv.window.dilation == Size2{1, 1}; }
@@ -40,12 +39,16 @@ double winograd_cycles(const ConvSizes& conv) {
 }
 
 Method method_for(const KernelRequest& request) {
+  if (const std::optional<KernelChoice>& pinned = request.options.pinned) {
+    if (pinned->supplier == "oneDNN") return Method::onednn;
+    return pinned->supplier == "winograd" ? Method::winograd : Method::direct;
+  }
   const Product& product = *request.op.as<Product>();
   const ConvSizes conv(request);
   if (conv.groups > 1 && std::min(conv.channels, conv.filters) < 8) return Method::onednn;
   if (suits_winograd(conv) && winograd_cycles(conv) < direct_cycles(conv)) return Method::winograd;
-  // On 1x1 filters the direct kernels gain only by an ending, or by weights packed in advance.
-  const bool is_bare = product == ProductEnding{} && !PackedWeights::are_constant(request);
+  // On 1x1 filters the direct kernels gain only by an epilogue, or by weights packed in advance.
+  const bool is_bare = product == Epilogue{} && !PackedWeights::are_constant(request);
   return conv.taps() == 1 && is_bare ? Method::onednn : Method::direct;
 }
 
@@ -56,9 +59,9 @@ KernelRequest core_of(const KernelRequest& request) {
           {.plain = true}};
 }
 
-Kernel with_separate_ending(Kernel kernel, const KernelRequest& request) {
+Kernel with_separate_epilogue(Kernel kernel, const KernelRequest& request) {
   const Product product = *request.op.as<Product>();
-  if (product == ProductEnding{}) return kernel;
+  if (product == Epilogue{}) return kernel;
   const int64_t columns = request.outputs[0].dim(1);
   const int64_t rows = request.outputs[0].size() / columns;
   kernel.run = [=, first = std::move(kernel.run)](const Launch& launch) {
@@ -84,15 +87,14 @@ std::optional<Kernel> own_kernel(const KernelRequest& request, Method method) {
 
 Kernel choose_product(const KernelRequest& request, const KernelTable& table) {
   if (request.op.as<Product>()->core.as<Matmul>()) return own_matmul(request);
-  const auto method = static_cast<Method>(
-      request.options.candidate.value_or(static_cast<int>(method_for(request))));
+  const Method method = method_for(request);
   std::optional<Kernel> own = method == Method::onednn ? std::nullopt : own_kernel(request, method);
   if (own) return *std::move(own);
   if (std::optional<Kernel> core = onednn_convolution(core_of(request)))
-    return with_separate_ending(*std::move(core), request);
+    return with_separate_epilogue(*std::move(core), request);
   own = own_kernel(request, Method::direct);
   return own ? *std::move(own)
-             : with_separate_ending(table.make(core_of(request), "the CPU"), request);
+             : with_separate_epilogue(table.make(core_of(request), "the CPU"), request);
 }
 
 }  // namespace

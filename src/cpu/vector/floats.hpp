@@ -109,7 +109,7 @@ class PanelCursor {
 };
 
 inline Floats rectified(Floats x) { return x <= 0 ? Floats{} : x; }
-inline Floats relu_slope(Floats x) { return x <= 0 ? Floats{} : Floats{} + 1; }
+inline Floats relu_derivative(Floats x) { return x <= 0 ? Floats{} : Floats{} + 1; }
 
 inline void deliver_vector(Floats sums, const Destination& to, int64_t row_offset, int64_t column,
                            auto mover) {
@@ -117,7 +117,7 @@ inline void deliver_vector(Floats sums, const Destination& to, int64_t row_offse
   if (to.addend) sums += mover.load(to.addend + at);
   if (to.bias) sums += mover.load(to.bias + column);
   if (to.rectifies) sums = rectified(sums);
-  if (to.mask) sums *= relu_slope(mover.load(to.mask + at));
+  if (to.mask) sums *= relu_derivative(mover.load(to.mask + at));
   mover.store(to.data + at, sums);
 }
 

@@ -64,7 +64,7 @@ struct Tile {
     } while (++run < product.runs);
   }
 
-  /// As deliver_vector does, but it tests each part of the ending once for the whole tile.
+  /// As deliver_vector does, but it tests each part of the epilogue once for the whole tile.
   void deliver(const Destination& to, const std::array<int64_t, Rows>& rows, int64_t column,
                auto last_mover) {
     float* const data = to.data + column;
@@ -87,7 +87,7 @@ struct Tile {
       for_each(last_mover, [](Floats& sum, int, int, auto) { sum = rectified(sum); });
     if (to.mask) {
       for_each(last_mover, [=, mask = to.mask + column](Floats& sum, int r, int c, auto mover) {
-        sum *= relu_slope(mover.load(mask + rows[r] + c));
+        sum *= relu_derivative(mover.load(mask + rows[r] + c));
       });
     }
     for_each(last_mover,

@@ -60,8 +60,8 @@ __global__ void __launch_bounds__(block_threads, 2)
 #pragma unroll
       for (int k = 0; k < width; ++k) {
         const ChannelMap<float>& map = own[k].map;
-        g[k] *= pass.activation.slope(Results == ChainResults::both ? x[i][k] + map.shift
-                                                                    : map(x[i][k]));
+        g[k] *= pass.activation.derivative(Results == ChainResults::both ? x[i][k] + map.shift
+                                                                         : map(x[i][k]));
         sums[k].values[0] += g[k];
         if (Results == ChainResults::sums) sums[k].values[1] += g[k] * (x[i][k] - map.mean);
         if (Results == ChainResults::input_grad)

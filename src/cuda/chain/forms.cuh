@@ -21,9 +21,9 @@ struct AnyActivation {
     if (kind == Chain::Activation::gelu) return Gelu{}.value(x);
     return kind == Chain::Activation::relu ? Relu{}.value(x) : x;
   }
-  [[nodiscard]] __device__ float slope(float x) const {
-    if (kind == Chain::Activation::gelu) return Gelu{}.slope(x);
-    return kind == Chain::Activation::relu ? Relu{}.slope(x) : 1;
+  [[nodiscard]] __device__ float derivative(float x) const {
+    if (kind == Chain::Activation::gelu) return Gelu{}.derivative(x);
+    return kind == Chain::Activation::relu ? Relu{}.derivative(x) : 1;
   }
 };
 

@@ -42,7 +42,7 @@ __global__ void __launch_bounds__(block_threads, 2)
       Values::of([&](int k) {
         const float other = shortcut[i][k];
         const float sum = maps[k][0](x[i][k]) + (Norms == 2 ? maps[k][Norms - 1](other) : other);
-        if (Relu{}.slope(sum) != 0) signs |= 1 << k;
+        if (Relu{}.derivative(sum) != 0) signs |= 1 << k;
         return Relu{}.value(sum);
       }).store(pass.y + places.at[i]);
       pass.signs[places.at[i] / width] = signs;

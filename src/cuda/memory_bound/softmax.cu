@@ -79,18 +79,18 @@ __global__ void backward_kernel(const T* y, const T* dy, const Rows rows, T* dx)
     return Both{Values::load_or_zeros(y + at, at < share.end),
                 Values::load_or_zeros(dy + at, at < share.end)};
   };
-  const auto slope = [&](const Both& both, int k) {
-    return SoftmaxSlope<float>{rows.logarithm, both[0][k], both[1][k]};
+  const auto derivative = [&](const Both& both, int k) {
+    return SoftmaxDerivative<float>{rows.logarithm, both[0][k], both[1][k]};
   };
   const Both held = load(share.first);
 
   float total = 0;
   share.visit(held, load, [&](int64_t, const Both& both) {
-    for (int k = 0; k < Width; ++k) total += slope(both, k).term();
+    for (int k = 0; k < Width; ++k) total += derivative(both, k).term();
   });
   total = sum_over_lanes(total, share.group);
   share.visit(held, load, [&](int64_t at, const Both& both) {
-    Values::of([&](int k) { return slope(both, k).dx(total); }).store(dx + at);
+    Values::of([&](int k) { return derivative(both, k).dx(total); }).store(dx + at);
   });
 }
 

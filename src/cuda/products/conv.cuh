@@ -4,7 +4,7 @@
 #pragma once
 
 #include "cuda/products/conv_filters.cuh"
-#include "cuda/products/ending.cuh"
+#include "cuda/products/epilogue.cuh"
 #include "cuda/products/patch.cuh"
 #include "cuda/sums.cuh"
 #include "ops/batch_norm_formulas.hpp"
@@ -32,12 +32,12 @@ struct ConvTensors {
   const BFloat16* w;
   /// Null unless an earlier kernel has arranged the filters.
   const uint4* arranged;
-  ElementEnding ending;
+  ElementEpilogue epilogue;
   BFloat16* target;
   Moments* moments;
 };
 
-/// What an ending needs registers for.
+/// What an epilogue needs registers for.
 enum class Extra : uint8_t { none, like_result, moments };
 
 template <int Rows, int Columns, Extra Needs>
@@ -102,7 +102,8 @@ class ConvBlock {
     for (int i = threadIdx.x; i < 2 * work_.filters.steps; i += blockDim.x)
       offsets_[i] = work_.tiling.chunk_offset(i);
     if (const int c = threadIdx.x; c < 8 * Columns)
-      bias_[c] = tensors_.ending.bias && c < targets_ ? tensors_.ending.bias[first_target_ + c] : 0;
+      bias_[c] =
+          tensors_.epilogue.bias && c < targets_ ? tensors_.epilogue.bias[first_target_ + c] : 0;
   }
 
   __device__ void multiply(uint32_t patch, Sums& sums) const {
@@ -168,7 +169,7 @@ class ConvBlock {
 #pragma unroll
       for (int i = 0; i < 2 * Rows * Deal::runs; ++i)
         others[i / Deal::runs][i % Deal::runs] =
-            span(i / Deal::runs, i % Deal::runs).load(tensors_.ending.like_result);
+            span(i / Deal::runs, i % Deal::runs).load(tensors_.epilogue.like_result);
     }
 #pragma unroll
     for (int i = 0; i < 2 * Rows * Deal::runs; ++i) {
@@ -176,8 +177,8 @@ class ConvBlock {
       const int run = i % Deal::runs;
       const Values values = Values::of([&](int k) {
         const float sum = sums[p / 2][run * Deal::matrices_in_run + k / 2][p % 2 * 2 + k % 2];
-        if constexpr (Needs == Extra::like_result) return tensors_.ending(sum, others[p][run][k]);
-        return Needs == Extra::none ? tensors_.ending(sum) : sum;
+        if constexpr (Needs == Extra::like_result) return tensors_.epilogue(sum, others[p][run][k]);
+        return Needs == Extra::none ? tensors_.epilogue(sum) : sum;
       });
       span(p, run).store(tensors_.target, values);
       if (Needs == Extra::moments && places[p] >= 0) add_to_moments(run, values);

@@ -2,7 +2,7 @@
 // filters for `Columns` chunks under the filter, over some of each tile's pixels. A block has warps
 // side by side along both (blockIdx.y), and goes through some of the tiles (blockIdx.x). It leaves
 // its sums in the workspace, as the lanes hold them, and a second launch adds up the blocks'.
-#include "cuda/products/ending.cuh"
+#include "cuda/products/epilogue.cuh"
 #include "cuda/products/patch.cuh"
 #include "cuda/products/suppliers.hpp"
 #include "cuda/sums.cuh"

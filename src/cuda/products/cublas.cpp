@@ -3,9 +3,9 @@
 
 #include <mutex>
 
+#include "base/errors.hpp"
 #include "cuda/products/suppliers.hpp"
 #include "cuda/runtime.hpp"
-#include "graph/errors.hpp"
 
 namespace convoy::detail::cuda {
 

@@ -63,7 +63,7 @@ bool is_acceptable(const Descriptor& configuration, const KernelRequest& request
   if (std::ranges::count(behaviour, CUDNN_BEHAVIOR_NOTE_RUNTIME_COMPILATION) > 0) return false;
   const auto numerics = engine.values<cudnnBackendNumericalNote_t>(
       CUDNN_ATTR_ENGINE_NUMERICAL_NOTE, CUDNN_TYPE_NUMERICAL_NOTE, CUDNN_NUMERICAL_NOTE_TYPE_COUNT);
-  const bool rectifies = form == CudnnForm::with_ending && request.op.as<Product>()->rectifies;
+  const bool rectifies = form == CudnnForm::with_epilogue && request.op.as<Product>()->rectifies;
   if (rectifies && std::ranges::none_of(numerics, promises_nan)) return false;
   return std::ranges::none_of(numerics, [&](cudnnBackendNumericalNote_t note) {
     // On float32 data, tensor cores mean TF32.
@@ -120,7 +120,7 @@ Candidates cudnn_convolutions(const std::shared_ptr<Cudnn>& cudnn, const KernelR
           execute(handle, *plan, graph->bind(launch, call), stream_of(launch));
       });
     };
-    constexpr std::array forms{"", " by group", " with the ending"};
+    constexpr std::array forms{"", " by group", " with the epilogue"};
     return Kernel{fmt::format("cuDNN{}, ranked {}", forms.at(static_cast<size_t>(form)), rank + 1),
                   workspace, run};
   };

@@ -7,8 +7,8 @@
 #include <span>
 #include <vector>
 
+#include "base/errors.hpp"
 #include "cuda/runtime.hpp"
-#include "graph/errors.hpp"
 
 namespace convoy::detail::cuda {
 

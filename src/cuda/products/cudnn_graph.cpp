@@ -92,8 +92,8 @@ CudnnGraph::CudnnGraph(const KernelRequest& request, CudnnForm form) {
   const ConvProblem problem = convolution_of(request);
   if (form == CudnnForm::by_group) calls_ = problem.groups;
   const auto [x, w, y] = ConvProblem::arrange<std::optional<size_t>>(problem.pass, 0, 1, {});
-  const bool has_ending = form == CudnnForm::with_ending;
-  const Descriptor result = has_ending ? add_inner(problem.y) : add_port(y, problem.y, 1);
+  const bool has_epilogue = form == CudnnForm::with_epilogue;
+  const Descriptor result = has_epilogue ? add_inner(problem.y) : add_port(y, problem.y, 1);
 
   // cuDNN infers the groups from the shapes.
   const PassNames names = names_for(problem.pass);
@@ -107,7 +107,7 @@ CudnnGraph::CudnnGraph(const KernelRequest& request, CudnnForm form) {
       .set(names.w, add_port(w, problem.w, 0))
       .set(names.y, result);
   operations_.push_back(core);
-  if (has_ending) add_ending(*request.op.as<Product>(), result, problem.y);
+  if (has_epilogue) add_epilogue(*request.op.as<Product>(), result, problem.y);
 
   const auto is_aligned = [](const Port& port) { return port.bytes_between_calls % 16 == 0; };
   if (!std::ranges::all_of(ports_, is_aligned) ||
@@ -144,8 +144,8 @@ Descriptor CudnnGraph::add_inner(const TensorType& like) {
   return describe_tensor(DType::f32, like.shape, like.strides(), first_inner_id + inner_count_++);
 }
 
-void CudnnGraph::add_ending(const Product& product, const Descriptor& core_result,
-                            const TensorType& y) {
+void CudnnGraph::add_epilogue(const Product& product, const Descriptor& core_result,
+                              const TensorType& y) {
   Descriptor value = core_result;
   const auto apply = [&](cudnnPointwiseMode_t mode, const std::optional<Descriptor>& other,
                          bool is_last) {

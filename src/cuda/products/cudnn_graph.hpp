@@ -27,7 +27,7 @@ class CudnnGraph {
   /// The part of a tensor that one call has, when calls divide it along `axis`.
   Descriptor add_port(std::optional<size_t> position, const TensorType& type, int axis);
   Descriptor add_inner(const TensorType& like);
-  void add_ending(const Product& product, const Descriptor& core_result, const TensorType& y);
+  void add_epilogue(const Product& product, const Descriptor& core_result, const TensorType& y);
 
   int64_t calls_ = 1;
   std::vector<Port> ports_;

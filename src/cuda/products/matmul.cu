@@ -6,7 +6,7 @@
 // that a lane has two neighbouring lines of either operand at four neighbouring depths, and then
 // two rows of four columns of y.
 #include "cuda/divisor.hpp"
-#include "cuda/products/ending.cuh"
+#include "cuda/products/epilogue.cuh"
 #include "cuda/products/suppliers.hpp"
 #include "cuda/sums.cuh"
 
@@ -76,7 +76,7 @@ using TileSums = std::array<FloatSums<4>, 3>;
 
 template <Access OfA, Access OfB>
 __global__ void __launch_bounds__(block_threads)
-    matmul_kernel(const __grid_constant__ Multiplication work, const ElementEnding ending,
+    matmul_kernel(const __grid_constant__ Multiplication work, const ElementEpilogue epilogue,
                   BFloat16* y, float* row_sums) {
   wait_for_operands();
   const int warp = threadIdx.x / warp_threads;
@@ -95,8 +95,9 @@ __global__ void __launch_bounds__(block_threads)
   Pack<BFloat16, 4> others[2] = {};
   if (own.remainder == 0) {
     for (int k = 0; k < 4; ++k)
-      bias[k] = ending.bias && column + k < columns ? ending.bias[column + k] : 0;
-    for (int u = 0; u < 2 && ending.like_result; ++u) others[u] = span(u).load(ending.like_result);
+      bias[k] = epilogue.bias && column + k < columns ? epilogue.bias[column + k] : 0;
+    for (int u = 0; u < 2 && epilogue.like_result; ++u)
+      others[u] = span(u).load(epilogue.like_result);
   }
 
   constexpr int in_flight = OfA == Access::along_depth && OfB == Access::along_depth ? 8 : 4;
@@ -129,7 +130,7 @@ __global__ void __launch_bounds__(block_threads)
 #pragma unroll
   for (int u = 0; u < 2; ++u) {
     span(u).store(y, Pack<BFloat16, 4>::of([&](int k) {
-                    return ending(sums[k % 2].values[2 * u + k / 2] + bias[k], others[u][k]);
+                    return epilogue(sums[k % 2].values[2 * u + k / 2] + bias[k], others[u][k]);
                   }));
     if (row_sums && column == 0 && row + u < work.a.lines)
       row_sums[row + u] = sums[2].values[2 * u];

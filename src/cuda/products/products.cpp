@@ -1,23 +1,23 @@
 // Gathers the candidates for a convolution or a matrix product, for the tuner to choose from.
 #include <algorithm>
 
+#include "base/errors.hpp"
 #include "cuda/kernels.hpp"
 #include "cuda/products/suppliers.hpp"
-#include "graph/errors.hpp"
 #include "ops/batch_norm.hpp"
 #include "ops/chain.hpp"
 
 namespace convoy::detail::cuda {
 namespace {
 
-/// A product's ending as a node of its own, for cores that cannot do it themselves.
-struct SeparateEnding {
+/// A product's epilogue as a node of its own, for cores that cannot do it themselves.
+struct SeparateEpilogue {
   Op op;
   /// Positions among the product's operands and then its results.
   std::vector<size_t> inputs;
   size_t output;
 
-  static SeparateEnding of(const KernelRequest& request) {
+  static SeparateEpilogue of(const KernelRequest& request) {
     const Product& product = *request.op.as<Product>();
     const size_t y = request.inputs.size();
     if (product.gives_moments) return {ChannelMoments{}, {y}, y + 1};
@@ -34,20 +34,20 @@ struct SeparateEnding {
   }
 };
 
-Candidates with_separate_ending(Candidates cores, const KernelRequest& request,
-                                const KernelTable& table) {
-  if (*request.op.as<Product>() == ProductEnding{} || cores.count == 0) return cores;
-  const SeparateEnding ending = SeparateEnding::of(request);
+Candidates with_separate_epilogue(Candidates cores, const KernelRequest& request,
+                                  const KernelTable& table) {
+  if (*request.op.as<Product>() == Epilogue{} || cores.count == 0) return cores;
+  const SeparateEpilogue epilogue = SeparateEpilogue::of(request);
   Types types = request.inputs;
   types.insert(types.end(), request.outputs.begin(), request.outputs.end());
-  KernelRequest asked{ending.op, {}, {types[ending.output]}, request.options};
-  for (const size_t i : ending.inputs) asked.inputs.push_back(types[i]);
+  KernelRequest asked{epilogue.op, {}, {types[epilogue.output]}, request.options};
+  for (const size_t i : epilogue.inputs) asked.inputs.push_back(types[i]);
 
-  cores.at = [core_at = std::move(cores.at), ending, second = table.make(asked, "CUDA"),
+  cores.at = [core_at = std::move(cores.at), epilogue, second = table.make(asked, "CUDA"),
               operands = request.inputs.size()](int rank) {
     std::optional<Kernel> kernel = core_at(rank);
     if (!kernel) return kernel;
-    kernel->name += fmt::format(", then {}", ending.op.name());
+    kernel->name += fmt::format(", then {}", epilogue.op.name());
     kernel->workspace_bytes = std::max(kernel->workspace_bytes, second.workspace_bytes);
     kernel->run = [=, first = std::move(kernel->run)](const Launch& launch) {
       first(launch);
@@ -55,8 +55,8 @@ Candidates with_separate_ending(Candidates cores, const KernelRequest& request,
         return i < operands ? launch.inputs[i] : launch.outputs[i - operands];
       };
       std::array<void*, 3> inputs{};
-      std::ranges::transform(ending.inputs, inputs.begin(), address);
-      void* const output = address(ending.output);
+      std::ranges::transform(epilogue.inputs, inputs.begin(), address);
+      void* const output = address(epilogue.output);
       second.run({inputs.data(), &output, launch.workspace, launch.stream, launch.fault});
     };
     return kernel;
@@ -82,17 +82,6 @@ Prospect prospect_of(const KernelRequest& request) {
   return thinner <= 32 && conv.groups == 1 ? Prospect::likely_fastest : Prospect::worth_timing;
 }
 
-/// The option counts through the first candidates of four suppliers, Convoy's own first, then
-/// through their second ones, and so on.
-std::optional<Kernel> named_by_test(const KernelRequest& request,
-                                    std::span<const Supplier> suppliers) {
-  if (!request.options.candidate) return std::nullopt;
-  const auto [rank, supplier] = std::div(*request.options.candidate, 4);
-  const Candidates candidates =
-      supplier < std::ssize(suppliers) ? suppliers[supplier].ask() : Candidates{};
-  return rank < candidates.count ? candidates.at(rank) : std::nullopt;
-}
-
 class Products {
  public:
   Products(const KernelTable& table, Tuner& tuner) : table_(&table), tuner_(&tuner) {}
@@ -101,17 +90,16 @@ class Products {
     if (request.inputs[0].dtype == DType::f64) return std::nullopt;
     request.op = Product::of(request.op);
     if (!request.op.as<Product>()->core.as<Matmul>() && suits_depthwise(convolution_of(request)))
-      return with_separate_ending(own_depthwise(request), request, *table_).at(0);
+      return with_separate_epilogue(own_depthwise(request), request, *table_).at(0);
     const Prospect prospect = prospect_of(request);
     std::vector<Supplier> suppliers = vendors(request);
     if (prospect != Prospect::none) {
-      const bool leads = prospect == Prospect::likely_fastest || request.options.candidate;
+      const bool leads = prospect == Prospect::likely_fastest;
       suppliers.insert(leads ? suppliers.begin() : suppliers.end(),
                        {"own", [&] { return own(request); }});
     }
-    if (std::optional<Kernel> kernel = named_by_test(request, suppliers)) return kernel;
     if (std::optional<Kernel> kernel = tuner_->choose(request, suppliers)) return kernel;
-    return with_separate_ending({1, [&](int) { return plain_core(request); }}, request, *table_)
+    return with_separate_epilogue({1, [&](int) { return plain_core(request); }}, request, *table_)
         .at(0);
   }
 
@@ -125,7 +113,7 @@ class Products {
   [[nodiscard]] std::vector<Supplier> vendors(const KernelRequest& request) const {
     const Product& product = *request.op.as<Product>();
     const auto ended = [this, &request](Candidates cores) {
-      return with_separate_ending(std::move(cores), request, *table_);
+      return with_separate_epilogue(std::move(cores), request, *table_);
     };
     if (product.core.as<Matmul>())
       return {
@@ -136,7 +124,7 @@ class Products {
     };
     std::vector<Supplier> found;
     if (product.has_narrow_bias(request.inputs[0].dtype))
-      found.push_back({"cuDNN-with-ending", [=] { return cudnn(CudnnForm::with_ending); }});
+      found.push_back({"cuDNN-with-epilogue", [=] { return cudnn(CudnnForm::with_epilogue); }});
     found.push_back({"cuDNN", [=] { return ended(cudnn(CudnnForm::whole)); }});
     if (const int64_t groups = convolution_of(request).groups; groups > 1 && groups <= 4)
       found.push_back({"cuDNN-by-group", [=] { return ended(cudnn(CudnnForm::by_group)); }});

@@ -9,7 +9,7 @@ namespace convoy::detail::cuda {
 /// Changes whenever the candidates of Convoy's own kernels are ranked anew.
 inline constexpr size_t own_version = 1;
 
-// Convoy's own take bfloat16, with any ending.
+// Convoy's own take bfloat16, with any epilogue.
 Candidates own_convolutions(const KernelRequest& request);
 Candidates own_weight_grads(const KernelRequest& request);
 Candidates own_matmuls(const KernelRequest& request);
@@ -22,9 +22,9 @@ Candidates own_depthwise(const KernelRequest& request);
 
 /// How cuDNN is asked for a convolution.
 enum class CudnnForm : uint8_t {
-  whole,        ///< The core alone.
-  by_group,     ///< The core alone, in a call for each group.
-  with_ending,  ///< With its residual, bias and relu.
+  whole,          ///< The core alone.
+  by_group,       ///< The core alone, in a call for each group.
+  with_epilogue,  ///< With its residual, bias and relu.
 };
 
 class Cudnn;

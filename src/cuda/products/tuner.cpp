@@ -7,8 +7,8 @@
 #include <limits>
 #include <sstream>
 
+#include "base/errors.hpp"
 #include "cuda/runtime.hpp"
-#include "graph/errors.hpp"
 
 namespace convoy::detail::cuda {
 namespace {
@@ -60,10 +60,24 @@ class Trial {
   std::vector<void*> addresses_;
 };
 
+/// Nothing if the supplier lacks that kernel, or has ranked its kernels anew since `version`.
+std::optional<Kernel> kernel_of(const KernelChoice& choice, std::span<const Supplier> suppliers,
+                                std::optional<size_t> version = {}) {
+  const auto supplier = std::ranges::find(suppliers, choice.supplier, &Supplier::name);
+  if (supplier == suppliers.end()) return std::nullopt;
+  const Candidates candidates = supplier->ask();
+  const bool is_there = choice.rank >= 0 && choice.rank < candidates.count;
+  if (!is_there || version.value_or(candidates.version) != candidates.version) return std::nullopt;
+  return candidates.at(choice.rank);
+}
+
 }  // namespace
 
 std::optional<Kernel> Tuner::choose(const KernelRequest& request,
                                     std::span<const Supplier> suppliers) {
+  if (const std::optional<KernelChoice>& pinned = request.options.pinned) {
+    if (std::optional<Kernel> kernel = kernel_of(*pinned, suppliers)) return kernel;
+  }
   if (!request.options.deterministic) {
     const std::string key = fmt::format("{}; {}; {}", backend_->description(),
                                         to_string(request.op), fmt::join(request.inputs, ", "));
@@ -99,7 +113,7 @@ std::optional<std::pair<Tuner::Choice, Kernel>> Tuner::fastest(
       const double seconds = trial.seconds(*kernel);
       if (seconds >= best_seconds) continue;
       best_seconds = seconds;
-      best.emplace(Choice{supplier.name, candidates.version, rank}, *std::move(kernel));
+      best.emplace(Choice{{supplier.name, rank}, candidates.version}, *std::move(kernel));
     }
   }
   return best;
@@ -122,12 +136,7 @@ std::optional<Kernel> Tuner::recall(const std::string& key, std::span<const Supp
     if (found == choices_->end()) return std::nullopt;
     choice = found->second;
   }
-  const auto supplier = std::ranges::find(suppliers, choice.supplier, &Supplier::name);
-  if (supplier == suppliers.end()) return std::nullopt;
-  const Candidates candidates = supplier->ask();
-  if (candidates.version != choice.version || choice.rank < 0 || choice.rank >= candidates.count)
-    return std::nullopt;
-  return candidates.at(choice.rank);
+  return kernel_of(choice, suppliers, choice.version);
 }
 
 void Tuner::remember(const std::string& key, const Choice& choice) {

@@ -37,10 +37,8 @@ class Tuner {
   std::optional<Kernel> choose(const KernelRequest& request, std::span<const Supplier> suppliers);
 
  private:
-  struct Choice {
-    std::string supplier;
+  struct Choice : KernelChoice {
     size_t version = 0;
-    int rank = 0;
   };
 
   std::optional<Kernel> recall(const std::string& key, std::span<const Supplier> suppliers);

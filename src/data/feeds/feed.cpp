@@ -1,7 +1,7 @@
 #include "data/feeds/feed.hpp"
 
-#include "data/parallel.hpp"
-#include "data/pixels.hpp"
+#include "data/pictures/pixels.hpp"
+#include "data/reading.hpp"
 #include "graph/trace.hpp"
 
 namespace convoy::detail {

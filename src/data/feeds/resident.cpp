@@ -1,7 +1,7 @@
 // Feeds whose data lives on the device, so that a step needs nothing from the host.
 #include "data/feeds/feed.hpp"
-#include "data/parallel.hpp"
-#include "data/pixels.hpp"
+#include "data/pictures/pixels.hpp"
+#include "data/reading.hpp"
 #include "graph/trace.hpp"
 
 namespace convoy::detail {

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "data/targets.hpp"
+#include "data/targets/targets.hpp"
 #include "graph/ranks.hpp"
 #include "ops/sampling.hpp"
 

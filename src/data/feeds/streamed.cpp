@@ -5,7 +5,7 @@
 #include <mutex>
 #include <set>
 #include "data/feeds/prefetcher.hpp"
-#include "data/pixels.hpp"
+#include "data/pictures/pixels.hpp"
 #include "graph/backend.hpp"
 #include "graph/trace.hpp"
 

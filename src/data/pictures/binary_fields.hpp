@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <string_view>
 
-#include "graph/errors.hpp"
+#include "base/errors.hpp"
 
 namespace convoy::detail {
 

@@ -13,8 +13,6 @@
 #include "data/pictures/binary_fields.hpp"
 #include "data/pictures/callback_failure.hpp"
 #include "data/pictures/codecs.hpp"
-#include "data/pictures/jpeg_frames.hpp"
-#include "data/pictures/orientation.hpp"
 #include "data/pictures/output_rows.hpp"
 #include "data/pictures/raster.hpp"
 

@@ -1,4 +1,4 @@
-#include "data/pictures/jpeg_frames.hpp"
+#include "data/pictures/codecs.hpp"
 
 #include <algorithm>
 #include <array>

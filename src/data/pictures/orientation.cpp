@@ -1,4 +1,4 @@
-#include "data/pictures/orientation.hpp"
+#include "data/pictures/codecs.hpp"
 
 #include <algorithm>
 #include <cstring>

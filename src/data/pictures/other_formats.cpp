@@ -1,11 +1,10 @@
-#include "data/pictures/other_formats.hpp"
+#include "data/pictures/picture.hpp"
 
 #include <algorithm>
 #include <array>
 
-#include "data/pictures/picture.hpp"
-#include "graph/errors.hpp"
-#include "graph/text.hpp"
+#include "base/errors.hpp"
+#include "base/text.hpp"
 
 namespace convoy::detail {
 namespace {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "base/errors.hpp"
 #include "data/pictures/raster.hpp"
-#include "graph/errors.hpp"
 
 namespace convoy::detail {
 namespace {

@@ -2,13 +2,10 @@
 
 #include <algorithm>
 
+#include "base/errors.hpp"
+#include "base/text.hpp"
 #include "data/pictures/codecs.hpp"
-#include "data/pictures/orientation.hpp"
-#include "data/pictures/other_formats.hpp"
-#include "data/pictures/picture_seal.hpp"
 #include "data/pictures/raster.hpp"
-#include "graph/errors.hpp"
-#include "graph/text.hpp"
 
 namespace convoy::detail {
 namespace {

@@ -2,12 +2,12 @@
 #pragma once
 
 #include <array>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
-
+#include "base/files.hpp"
 #include "convoy/tensor.hpp"
-#include "data/files.hpp"
 
 namespace convoy::detail {
 
@@ -46,7 +46,22 @@ void write_picture_as_png(const Path& path, const Picture& picture);
 bool holds_own_picture(const Path& path);
 /// Whether `write_picture` knows the suffix.
 bool can_write_picture(const Path& path);
-bool writes_with_loss(const Path& path);
+CONVOY_EXPORT bool writes_with_loss(const Path& path);
 std::string encode_png(const Picture& picture);
+
+// Picture formats that Convoy knows of but does not decode, so that it never passes one over.
+
+/// The name of the format that begins so, such as "HEIC".
+std::optional<std::string_view> undecoded_format_in(std::string_view bytes);
+/// The name of a file's format, by its contents or else its suffix. Nothing for a file that Convoy
+/// decodes, and for one that is no picture.
+std::optional<std::string_view> undecoded_format_of(const Path& path);
+
+/// Most raw formats are TIFF files whose first page is a preview, so only the suffix tells them.
+bool is_named_like_camera_raw(const Path& path);
+inline constexpr std::string_view camera_raw = "camera raw";
+
+/// Why a file of that format cannot be used, and what to do.
+std::string undecoded_reason(std::string_view format);
 
 }  // namespace convoy::detail

@@ -1,7 +1,7 @@
-#include "data/pictures/picture_seal.hpp"
+#include "data/pictures/codecs.hpp"
 
-#include "data/checksum.hpp"
-#include "graph/errors.hpp"
+#include "base/checksum.hpp"
+#include "base/errors.hpp"
 
 namespace convoy::detail {
 namespace {

@@ -2,9 +2,9 @@
 #include <algorithm>
 #include <charconv>
 
+#include "base/errors.hpp"
 #include "data/pictures/codecs.hpp"
 #include "data/pictures/raster.hpp"
-#include "graph/errors.hpp"
 
 namespace convoy::detail {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "graph/errors.hpp"
-#include "graph/limits.hpp"
+#include "base/errors.hpp"
+#include "base/limits.hpp"
 
 namespace convoy::detail {
 namespace {

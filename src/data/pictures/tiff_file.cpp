@@ -3,8 +3,8 @@
 #include <array>
 #include <cstdio>
 
+#include "base/errors.hpp"
 #include "data/pictures/binary_fields.hpp"
-#include "graph/errors.hpp"
 
 namespace convoy::detail {
 

@@ -1,10 +1,8 @@
 #pragma once
 
 #include <tiffio.h>
-
 #include <memory>
-
-#include "data/files.hpp"
+#include "base/files.hpp"
 #include "data/pictures/callback_failure.hpp"
 
 namespace convoy::detail {
@@ -56,5 +54,11 @@ class TiffFile {
   /// Last, because closing it calls back.
   std::unique_ptr<TIFF, decltype(&TIFFClose)> handle_{nullptr, TIFFClose};
 };
+
+// Which of a TIFF's pages is its picture.
+
+/// Turns to the page of which any others are thumbnails or a pyramid's levels. Throws if the file
+/// holds several pictures.
+void turn_to_only_picture(TiffFile& tiff);
 
 }  // namespace convoy::detail

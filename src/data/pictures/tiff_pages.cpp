@@ -1,13 +1,14 @@
-#include "data/pictures/tiff_pages.hpp"
+#include "data/pictures/tiff_file.hpp"
 
 #include <algorithm>
 #include <cmath>
 #include <string_view>
 #include <vector>
 
-#include "data/pictures/other_formats.hpp"
-#include "graph/errors.hpp"
-#include "graph/number_in.hpp"
+#include "base/errors.hpp"
+#include "base/text.hpp"
+#include "data/pictures/picture.hpp"
+#include "graph/tensor_type.hpp"
 
 namespace convoy::detail {
 namespace {

@@ -4,10 +4,8 @@
 
 #include "data/pictures/binary_fields.hpp"
 #include "data/pictures/codecs.hpp"
-#include "data/pictures/orientation.hpp"
 #include "data/pictures/raster.hpp"
 #include "data/pictures/tiff_file.hpp"
-#include "data/pictures/tiff_pages.hpp"
 #include "graph/portable.hpp"
 
 namespace convoy::detail {

@@ -8,7 +8,6 @@
 
 #include "data/pictures/binary_fields.hpp"
 #include "data/pictures/codecs.hpp"
-#include "data/pictures/orientation.hpp"
 #include "data/pictures/output_rows.hpp"
 #include "data/pictures/raster.hpp"
 

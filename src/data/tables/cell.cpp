@@ -5,9 +5,8 @@
 #include <cmath>
 #include <limits>
 #include <span>
-#include "graph/errors.hpp"
-#include "graph/number_in.hpp"
-#include "graph/text.hpp"
+#include "base/errors.hpp"
+#include "base/text.hpp"
 
 namespace convoy::detail {
 namespace {

@@ -4,10 +4,9 @@
 #include <charconv>
 #include <unordered_map>
 
-#include "data/encoding.hpp"
+#include "base/errors.hpp"
+#include "base/text.hpp"
 #include "data/tables/cell.hpp"
-#include "graph/errors.hpp"
-#include "graph/text.hpp"
 
 namespace convoy::detail {
 namespace {

@@ -5,10 +5,10 @@
 #include <cmath>
 #include <unordered_set>
 
+#include "base/errors.hpp"
+#include "base/text.hpp"
 #include "data/tables/cell.hpp"
 #include "data/tables/column_names.hpp"
-#include "graph/errors.hpp"
-#include "graph/text.hpp"
 
 namespace convoy::detail {
 namespace {

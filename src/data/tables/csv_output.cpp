@@ -1,4 +1,4 @@
-#include "data/tables/csv_output.hpp"
+#include "data/tables/text_file.hpp"
 
 #include <algorithm>
 #include <array>

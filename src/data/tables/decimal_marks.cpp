@@ -2,8 +2,8 @@
 
 #include <cmath>
 
+#include "base/errors.hpp"
 #include "data/tables/column_names.hpp"
-#include "graph/errors.hpp"
 
 namespace convoy::detail {
 namespace {

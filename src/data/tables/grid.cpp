@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <map>
 
+#include "base/errors.hpp"
 #include "data/tables/cell.hpp"
-#include "graph/errors.hpp"
 
 namespace convoy::detail {
 namespace {

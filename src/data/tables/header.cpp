@@ -1,4 +1,4 @@
-#include "data/tables/header.hpp"
+#include "data/tables/layout.hpp"
 
 #include <algorithm>
 #include <cmath>

@@ -4,11 +4,9 @@
 #include <array>
 #include <unordered_set>
 
-#include "data/encoding.hpp"
+#include "base/errors.hpp"
+#include "base/text.hpp"
 #include "data/tables/cell.hpp"
-#include "data/tables/header.hpp"
-#include "graph/errors.hpp"
-#include "graph/text.hpp"
 
 namespace convoy::detail {
 namespace {

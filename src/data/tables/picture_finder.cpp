@@ -1,9 +1,9 @@
-#include "data/tables/picture_finder.hpp"
+#include "data/tables/picture_list.hpp"
 
 #include <algorithm>
 #include <array>
 
-#include "data/encoding.hpp"
+#include "base/text.hpp"
 #include "data/pictures/picture.hpp"
 #include "data/tables/cell.hpp"
 

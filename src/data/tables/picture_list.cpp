@@ -3,12 +3,11 @@
 #include <algorithm>
 #include <array>
 
+#include "base/errors.hpp"
+#include "base/text.hpp"
 #include "data/tables/cell.hpp"
 #include "data/tables/column_survey.hpp"
-#include "data/tables/picture_finder.hpp"
 #include "data/tables/target_column.hpp"
-#include "graph/errors.hpp"
-#include "graph/text.hpp"
 
 namespace convoy::detail {
 namespace {

@@ -1,10 +1,32 @@
-// Tables whose rows name picture files.
+// Tables that list picture files.
 #pragma once
 
+#include <optional>
+#include <string>
+#include <vector>
+#include "base/files.hpp"
 #include "data/samples.hpp"
 #include "data/tables/column_names.hpp"
 
 namespace convoy::detail {
+
+/// Finds the picture files that a table names.
+class PictureFinder {
+ public:
+  explicit PictureFinder(const Path& table);
+
+  /// `name` may lack its suffix, may have Windows's backslashes, and its accents in either form.
+  [[nodiscard]] std::optional<Path> find(std::string name) const;
+  /// The folders in which it looks, for a message.
+  [[nodiscard]] std::string folders() const;
+
+ private:
+  [[nodiscard]] std::optional<Path> find_as_spelt(const std::string& name) const;
+
+  std::vector<Path> folders_;
+};
+
+// Tables whose rows name picture files.
 
 /// The first column that names pictures, of those that have no role yet.
 std::optional<int64_t> find_picture_column(const Table& table, const ChosenRoles& roles,

@@ -1,8 +1,8 @@
-#include "data/tables/row_checks.hpp"
+#include "data/tables/target_column.hpp"
 
 #include <algorithm>
 
-#include "graph/errors.hpp"
+#include "base/errors.hpp"
 
 namespace convoy::detail {
 

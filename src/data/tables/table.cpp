@@ -5,11 +5,12 @@
 #include <limits>
 #include <numeric>
 
-#include "data/checksum.hpp"
-#include "data/encoding.hpp"
+#include "base/checksum.hpp"
+#include "base/errors.hpp"
+#include "base/text.hpp"
 #include "data/tables/decimal_marks.hpp"
 #include "data/tables/text_file.hpp"
-#include "graph/errors.hpp"
+#include "graph/tensor_type.hpp"
 
 namespace convoy::detail {
 namespace {

@@ -7,13 +7,12 @@
 #include <string_view>
 #include <vector>
 
+#include "base/errors.hpp"
+#include "base/files.hpp"
 #include "convoy/tensor.hpp"
-#include "data/files.hpp"
 #include "data/tables/cell.hpp"
 
 namespace convoy::detail {
-
-using Warnings = std::vector<std::string>;
 
 /// What the user has said of how text files are written.
 struct TextChoices {
@@ -57,7 +56,7 @@ struct TableHints {
 };
 
 /// Rows of cells under named columns, as they were written. Copies are cheap.
-class Table {
+class CONVOY_EXPORT Table {
  public:
   Table() = default;
   /// From f32 or f64 [N, F] on the CPU, in which NaN is an empty cell. It has no header.

@@ -2,12 +2,12 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/errors.hpp"
+#include "base/text.hpp"
 #include "convoy/ops.hpp"
-#include "data/name_index.hpp"
 #include "data/tables/cell.hpp"
 #include "data/tables/column_names.hpp"
-#include "graph/errors.hpp"
-#include "graph/text.hpp"
+#include "data/targets/name_index.hpp"
 #include "graph/trace.hpp"
 #include "ops/binary.hpp"
 #include "ops/indexing.hpp"

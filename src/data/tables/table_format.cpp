@@ -5,12 +5,12 @@
 #include <cmath>
 #include <utility>
 
+#include "base/errors.hpp"
 #include "data/tables/cell.hpp"
 #include "data/tables/column_names.hpp"
 #include "data/tables/column_survey.hpp"
-#include "data/targets.hpp"
+#include "data/targets/targets.hpp"
 #include "graph/attributes.hpp"
-#include "graph/errors.hpp"
 
 namespace convoy::detail {
 namespace {

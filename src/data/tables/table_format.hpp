@@ -48,7 +48,7 @@ inline std::vector<std::string_view> names_of(Column::Role) {
   return {"number", "category", "target", "id", "ignored"};
 }
 
-struct TableFormat {
+struct CONVOY_EXPORT TableFormat {
   /// All of the training table's, in its order.
   std::vector<Column> columns;
 

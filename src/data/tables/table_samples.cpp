@@ -2,14 +2,13 @@
 
 #include <algorithm>
 
+#include "base/errors.hpp"
+#include "base/text.hpp"
 #include "data/tables/cell.hpp"
 #include "data/tables/column_names.hpp"
 #include "data/tables/decimal_marks.hpp"
 #include "data/tables/picture_list.hpp"
 #include "data/tables/target_column.hpp"
-#include "data/tables/target_doubts.hpp"
-#include "graph/errors.hpp"
-#include "graph/text.hpp"
 
 namespace convoy::detail {
 namespace {

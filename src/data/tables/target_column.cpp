@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <set>
 
+#include "base/errors.hpp"
 #include "data/tables/cell.hpp"
 #include "data/tables/column_names.hpp"
 #include "data/tables/column_survey.hpp"
-#include "graph/errors.hpp"
 
 namespace convoy::detail {
 namespace {

@@ -1,13 +1,13 @@
-#include "data/tables/target_doubts.hpp"
+#include "data/tables/target_column.hpp"
 
 #include <algorithm>
 #include <map>
 #include <set>
 
-#include "data/readers/names.hpp"
+#include "base/errors.hpp"
+#include "base/text.hpp"
+#include "data/layouts/names.hpp"
 #include "data/tables/column_survey.hpp"
-#include "graph/errors.hpp"
-#include "graph/text.hpp"
 
 namespace convoy::detail {
 namespace {

@@ -8,9 +8,9 @@
 #include <optional>
 #include <ranges>
 
-#include "data/encoding.hpp"
+#include "base/errors.hpp"
+#include "base/text.hpp"
 #include "data/tables/cell.hpp"
-#include "graph/errors.hpp"
 
 namespace convoy::detail {
 namespace {

@@ -1,9 +1,10 @@
+// Text files in, and cells of CSV out.
 #pragma once
 
 #include <string>
+#include <string_view>
 #include <vector>
-
-#include "data/files.hpp"
+#include "base/files.hpp"
 
 namespace convoy::detail {
 
@@ -17,7 +18,11 @@ class EncodingError : public Error {
 std::string read_text_file(const Path& path, const std::optional<std::string>& encoding = {});
 
 /// One on each line. Throws if there is none.
-std::vector<std::string> read_names(const Path& file,
-                                    const std::optional<std::string>& encoding = {});
+CONVOY_EXPORT std::vector<std::string> read_names(const Path& file,
+                                                  const std::optional<std::string>& encoding = {});
+
+/// `text` as one cell of a CSV file. What a spreadsheet would take for a formula gets an apostrophe
+/// in front; a plain number such as -1 stays as it is.
+CONVOY_EXPORT std::string csv_cell(std::string_view text);
 
 }  // namespace convoy::detail

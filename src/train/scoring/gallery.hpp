@@ -6,7 +6,7 @@
 
 #include "model/model.hpp"
 #include "model/tiler.hpp"
-#include "train/report/report.hpp"
+#include "report/report.hpp"
 
 namespace convoy::detail {
 

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "graph/errors.hpp"
+#include "base/errors.hpp"
 #include "model/predictor.hpp"
 #include "train/data_warnings.hpp"
 #include "train/scoring/gallery.hpp"

@@ -1,7 +1,7 @@
 // Scorers for the tasks that have one answer for each sample.
 #include <cmath>
 
-#include "graph/errors.hpp"
+#include "base/errors.hpp"
 #include "model/predictor.hpp"
 #include "train/class_matching.hpp"
 #include "train/scoring/gallery.hpp"

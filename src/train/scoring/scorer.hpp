@@ -5,7 +5,7 @@
 
 #include "graph/ranks.hpp"
 #include "model/model.hpp"
-#include "train/report/report.hpp"
+#include "report/report.hpp"
 
 namespace convoy::detail {
 

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "data/hold_out_by_place.hpp"
-#include "data/sample_filter.hpp"
-#include "graph/errors.hpp"
+#include "base/errors.hpp"
+#include "data/splits/hold_out.hpp"
+#include "data/splits/sample_filter.hpp"
 #include "graph/ranks.hpp"
 #include "model/predictor.hpp"
 #include "train/recipe.hpp"

@@ -1,7 +1,7 @@
 // Which samples `eval` scores.
 #pragma once
 
-#include "data/readers/source.hpp"
+#include "data/layouts/source.hpp"
 #include "model/model.hpp"
 
 namespace convoy::detail {

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "graph/errors.hpp"
+#include "base/errors.hpp"
 #include "ops/cases/case.hpp"
 #include "ops/cases/references.hpp"
 

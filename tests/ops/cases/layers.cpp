@@ -3,7 +3,7 @@
 
 #include <cmath>
 
-#include "graph/errors.hpp"
+#include "base/errors.hpp"
 #include "graph/trace.hpp"
 #include "ops/cases/references.hpp"
 #include "ops/linear.hpp"

@@ -1,6 +1,6 @@
 #include <cmath>
 
-#include "graph/errors.hpp"
+#include "base/errors.hpp"
 #include "ops/cases/case.hpp"
 #include "ops/cases/references.hpp"
 

@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "graph/errors.hpp"
+#include "base/errors.hpp"
 #include "ops/cases/layers.hpp"
 #include "ops/cases/references.hpp"
 

@@ -106,8 +106,6 @@ def is_available(device: str) -> bool:
 def synchronize(device: str = 'auto') -> None:
     """Waits until the device has done all that Convoy gave it."""
 
-def run_command(arguments: Sequence[bytes]) -> int: ...
-
 class Plans:
     def __init__(self, bfloat16: bool, deterministic: bool) -> None: ...
 
