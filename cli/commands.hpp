@@ -7,9 +7,9 @@
 #include <string>
 #include <vector>
 
-#include "messages.hpp"
 #include "model/open_model.hpp"
 #include "nn/recipe.hpp"
+#include "printing.hpp"
 #include "train/job.hpp"
 
 namespace convoy::detail::cli {
@@ -38,7 +38,17 @@ struct ModelFlags {
   LocatedAttributes overrides;
   LocatedAttributes settings;
 
-  [[nodiscard]] Model open(Device device, const CommonFlags& common) const;
+  [[nodiscard]] Model open(Device device, const CommonFlags& common) const {
+    const Choices chosen = Choices::read(overrides, Setting::for_models);
+    const bool bfloat16 =
+        uses_bfloat16(Choices::read(settings).precision.value_or(PrecisionName::f32), device);
+    Warnings warnings;
+    Model model = open_model(path, chosen, device, warnings);
+    for (const std::string& warning : warnings) common.say("warning", warning);
+    model.files.insert(model.files.end(), overrides.files.begin(), overrides.files.end());
+    model.bfloat16 = bfloat16;
+    return model;
+  }
 };
 
 struct TrainFlags {

@@ -1,10 +1,10 @@
-#include "model/onnx_export.hpp"
+#include "model/onnx_model.hpp"
 
 #include "base/errors.hpp"
 #include "commands.hpp"
-#include "json_output.hpp"
-#include "model/handing_on.hpp"
+#include "model/model.hpp"
 #include "model/outputs.hpp"
+#include "printing.hpp"
 
 namespace convoy::detail::cli {
 
@@ -16,7 +16,7 @@ void export_onnx(const ExportFlags& flags, const CommonFlags& common) {
   const Model model = flags.model.open(Device::cpu(), common);
   ReplacedFiles({flags.output}).require_kept(model.files);
   const OutputClaim claim(flags.output, Role::onnx, flags.force);
-  onnx::export_model(flags.output, fit_to_hand_on(model));
+  export_model(flags.output, fit_to_hand_on(model));
   if (common.json) return fmt::print("{}", json_line({{"output", flags.output.string()}}));
   fmt::print("{}\n", flags.output.string());
 }

@@ -1,7 +1,7 @@
 #include "base/errors.hpp"
 #include "commands.hpp"
-#include "json_output.hpp"
 #include "model/model_file.hpp"
+#include "printing.hpp"
 
 namespace convoy::detail::cli {
 
@@ -13,7 +13,7 @@ Shape without_batch(const Shape& shape) {
 
 /// Everything but the layers.
 Json facts_of(const Model& model) {
-  Json facts{{"task", to_string(model.task)},
+  Json facts{{"task", model.task->name()},
              {"format_version", model.format_version.value_or(model_format_version)},
              {"input", without_batch(model.input_type(1).shape)}};
   if (model.table) {
@@ -27,13 +27,12 @@ Json facts_of(const Model& model) {
     facts["mean"] = input.scaling.mean;
     facts["deviation"] = input.scaling.deviation;
   }
-  if (!model.names.empty()) facts[has_classes(model.task) ? "classes" : "targets"] = model.names;
+  if (!model.names.empty())
+    facts[model.task->takes("classes") ? "classes" : "targets"] = model.names;
   if (model.picture.scale > 1) facts["scale"] = model.picture.scale;
   if (!model.picture.noise.empty()) facts["noise"] = model.picture.noise;
-  int64_t parameters = 0;
-  for (const nn::NamedTensor& named : model.network->parameters())
-    parameters += named.tensor.size();
-  facts["parameters"] = parameters;
+  if (!model.thresholds.empty()) facts["thresholds"] = model.thresholds;
+  facts["parameters"] = model.network->count_weights();
   return facts;
 }
 
@@ -82,9 +81,9 @@ void info(const InfoFlags& flags, const CommonFlags& common) {
         fail<UsageError>("{} is only for a model, and {} is data", flag, path.string());
     }
     return describe_data(path,
-                         {.columns = read_attributes<Settings>(flags.columns.values).columns(),
+                         {.columns = Choices::read(flags.columns, Setting::for_data).columns(),
                           .skip_bad = true,
-                          .text = ModelOverrides::read(flags.model.overrides).text},
+                          .text = Choices::read(flags.model.overrides, Setting::for_data).text()},
                          common);
   }
   if (!flags.columns.places.empty())

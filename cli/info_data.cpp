@@ -7,7 +7,8 @@
 #include "data/layouts/source.hpp"
 #include "data/survey.hpp"
 #include "data/targets/mask_census.hpp"
-#include "json_output.hpp"
+#include "printing.hpp"
+#include "tasks/task.hpp"
 
 namespace convoy::detail::cli {
 
@@ -39,7 +40,7 @@ void add_pictures(const std::vector<PictureFacts>& facts, const std::string& key
 void add_columns(const Samples& samples, ColumnChoices columns, Description& part,
                  Warnings& warnings) {
   if (samples.table.empty()) return;
-  columns.target = samples.target_column;
+  columns.targets = samples.target_columns;
   TableFormat format = TableFormat::with_roles(samples.table, columns, warnings);
   format.measure(samples.table, warnings);
   (void)format.encode(samples.table, warnings);
@@ -63,7 +64,10 @@ void add_classes(const std::vector<std::string>& names, const std::vector<int64_
 
 void add_targets(const SurveyedSamples& samples, const ColumnChoices& columns, Description& part,
                  Warnings& warnings) {
-  add_classes(samples.labels.names, samples.labels.counts(), "sample", part);
+  for_each_target_field([&](auto field) {
+    if constexpr (requires { (samples.*field).counts(); })
+      add_classes((samples.*field).names, (samples.*field).counts(), "sample", part);
+  });
   if (!samples.numbers.empty()) {
     const auto [least, most] = std::ranges::minmax(samples.numbers.values);
     part.json["numbers"] = {{"names", samples.numbers.names}, {"least", least}, {"most", most}};
@@ -87,7 +91,11 @@ Description describe_part(const DataSource& data, Part which, const ReadOptions&
   add_pictures(samples.paired_facts, samples.are_masks ? "masks" : "targets", part);
   Warnings warnings = samples.warnings;
   if (samples.doubt) warnings.push_back(*samples.doubt);
-  if (const auto doubt = doubt_about_folders(samples, data.path())) {
+  const std::optional<std::string> doubt = doubt_about_folders(samples, data.path());
+  const Task* task = doubt || samples.doubt ? nullptr : task_suiting(samples);
+  part.json["task"] = task ? Json(task->name()) : Json();
+  if (task) part.add_line("task", task->name());
+  if (doubt) {
     warnings.push_back(
         samples.labels.empty() ? *doubt : fmt::format("{}; {}", *doubt, if_folders_are_classes));
   }

@@ -14,54 +14,21 @@ enum ExitStatus : uint8_t { success, failure, wrong_usage };
 
 constexpr const char* skip_help = "Leave out and count the samples that cannot be read";
 constexpr const char* force_help = "Replace files that Convoy did not write, or that were edited";
-constexpr const char* precision_help = "f32 or bf16; by default bf16 on a GPU";
-
-std::string task_help() { return fmt::format("One of {}", fmt::join(names_of(Task{}), ", ")); }
-
-/// Before the flags whose files it applies to, since flags are read in this order.
-void describe_text(SettingFlags& add) {
-  add.text("--encoding", "NAME",
-           "Of tables and lists of names that are not UTF-8, such as windows-1252");
-  add.text("--decimal", "MARK", "point or comma, for a table whose numbers leave it open");
-}
-
-void describe_preprocessing(SettingFlags& add) {
-  add.add("--size", "HxW", "The size that pictures are brought to, or of their patches",
-          parse_size);
-  add.text("--fit", "HOW", "pad, stretch or crop");
-  add.real("--crop-fraction", "Crop only this much of the shorter side, such as 0.875");
-  add.text("--filter", "NAME", "bilinear or bicubic, to resize with");
-  add.add("--mean", "X[,X,X]", "What is taken from pixels of 0 to 1", parse_list);
-  add.add("--deviation", "X[,X,X]", "What they are then divided by", parse_list);
-  add.names_in_file("--classes", "The classes' names, one on each line");
-}
-
-void describe_columns(SettingFlags& add) {
-  add.text("--target", "COLUMN", "The column to predict; by default the last");
-  add.texts("--ignore", "COLUMN", "Columns that are no inputs, or mask values that do not count");
-  add.texts("--categorical", "COLUMN", "Columns whose numbers stand for categories");
-  add.text("--id", "COLUMN", "The column that names the rows");
-}
 
 void describe_model(CLI::App& command, const std::string& name, const std::string& help,
                     ModelFlags& flags) {
   command.add_option(name, flags.path, help)->required();
-  SettingFlags add(command, flags.overrides);
-  describe_text(add);
-  add.group("Where the model's file does not say");
-  add.text("--task", "TASK", task_help());
-  describe_preprocessing(add);
-  add.add("--output-deviation", "X[,X,X]", "What the network's result is multiplied by",
-          parse_list);
-  add.add("--output-mean", "X[,X,X]", "What is then added, to give numbers or pixels of 0 to 1",
-          parse_list);
+  add_settings(command, Setting::for_models, flags.overrides, "Where the files do not say");
 }
 
-void describe_precision(CLI::App& command, ModelFlags& flags) {
-  SettingFlags(command, flags.settings)
-      .text("--precision", "TYPE", "f32, the default, or bf16, which is faster on a GPU");
+void describe_precision(CLI::App& command, LocatedAttributes& settings, std::string_view help) {
+  Setting precision = *std::ranges::find(all_settings(), "precision", &Setting::key);
+  precision.group = "Options";
+  precision.help = help;
+  add_setting(command, precision, settings);
 }
 
+constexpr const char* precision_help = "By default f32, though bf16 is faster on a GPU";
 constexpr const char* model_help = "A model, an ONNX file, or a ResNet's weights";
 
 void describe_train(CLI::App& command, TrainFlags& flags) {
@@ -76,35 +43,7 @@ void describe_train(CLI::App& command, TrainFlags& flags) {
            flags.job.report);
   add_path(command, "--log", "FILE", "Write a line of JSON for each epoch", flags.job.log);
   command.add_flag("--force", flags.job.force, force_help);
-  SettingFlags add(command, flags.settings);
-  add.text("--task", "TASK", task_help());
-  add.group("Network");
-  add.text("--model", "NAME|FILE", "A named network, or a model or ONNX file to go on from");
-  add.text("--weights", "FILE",
-           "A safetensors file of starting values, such as a pretrained ResNet");
-  add.text("--freeze", "LAYER", "The last layer to hold still");
-  add.group("Data");
-  describe_text(add);
-  add.text("--val", "DATA", "Other data to score on");
-  add.real("--val-fraction", "Hold out this much of the training data to score on");
-  add.whole("--split-seed", "Chooses what is held out");
-  describe_preprocessing(add);
-  add.toggle("--skip-bad", skip_help);
-  add.group("By task");
-  add.whole("--scale", "How many times to enlarge");
-  add.add("--noise", "X[:Y]", "The noise to learn to remove, out of 255, or a range of it",
-          parse_levels);
-  describe_columns(add);
-  add.group("Run");
-  add.whole("--epochs", "Passes over the data");
-  add.whole("--steps", "Batches to train on, instead of --epochs");
-  add.whole("--batch", "Samples in a batch, over all ranks");
-  add.real("--lr", "The peak learning rate");
-  add.text("--optimizer", "NAME", "sgd, adam, adamw, adagrad or rmsprop");
-  add.whole("--seed", "Fixes the initial weights, the order and the augmentation");
-  add.text("--precision", "TYPE", precision_help);
-  add.toggle("--deterministic", "Have a GPU give the same bits on every run");
-  add.toggle("--local-batch-norm", "Under mpirun, have batch norm see each rank's samples alone");
+  add_settings(command, Setting::for_runs, flags.settings);
   add_flag_with_value(
       command, "--checkpoint-every", "SECONDS", "How often to write MODEL.ckpt; by default 60",
       [&](const std::string& text) {
@@ -119,7 +58,7 @@ void describe_train(CLI::App& command, TrainFlags& flags) {
 
 void describe_eval(CLI::App& command, EvalFlags& flags) {
   describe_model(command, "MODEL", model_help, flags.model);
-  describe_precision(command, flags.model);
+  describe_precision(command, flags.model.settings, precision_help);
   command.add_option("DATA", flags.data, "Labelled data")->required();
   add_flag_with_value(command, "--split", "PART", "What to score; by default, held-out data",
                       [&](const std::string& split) { flags.split = split; })
@@ -129,7 +68,7 @@ void describe_eval(CLI::App& command, EvalFlags& flags) {
 
 void describe_predict(CLI::App& command, PredictFlags& flags) {
   describe_model(command, "MODEL", model_help, flags.model);
-  describe_precision(command, flags.model);
+  describe_precision(command, flags.model.settings, precision_help);
   command.add_option("INPUT", flags.inputs, "Pictures, folders of them, tables or arrays")
       ->required();
   add_path(command, "-o,--output", "PATH",
@@ -145,9 +84,7 @@ void describe_predict(CLI::App& command, PredictFlags& flags) {
 void describe_info(CLI::App& command, InfoFlags& flags) {
   describe_model(command, "PATH", "A model of any kind, or data", flags.model);
   command.add_flag("--recipe", flags.recipe, "Print the recipe that repeats the model's run");
-  SettingFlags add(command, flags.columns);
-  add.group("For data, as in training");
-  describe_columns(add);
+  add_settings(command, Setting::for_data, flags.columns, "For data, as in training");
 }
 
 void describe_export(CLI::App& command, ExportFlags& flags) {
@@ -164,7 +101,7 @@ void describe_bench(CLI::App& command, BenchFlags& flags) {
   add_count(command, "--batch", "Samples in a batch", [&](int batch) { flags.batch = batch; });
   command.add_flag("--infer", flags.infer, "Time the forward pass alone");
   command.add_flag("--profile", flags.profile, "Also time each kernel");
-  SettingFlags(command, flags.settings).text("--precision", "TYPE", precision_help);
+  describe_precision(command, flags.settings, "By default bf16 on a GPU");
 }
 
 template <class Flags>

@@ -1,11 +1,11 @@
-#include "answer_format.hpp"
-#include "answer_sink.hpp"
+#include "answers.hpp"
 #include "base/errors.hpp"
 #include "commands.hpp"
-#include "json_output.hpp"
 #include "model/outputs.hpp"
 #include "model/predict_files.hpp"
+#include "model/predictor.hpp"
 #include "model/tiler.hpp"
+#include "printing.hpp"
 
 namespace convoy::detail::cli {
 
@@ -31,12 +31,11 @@ void protect_inputs(const Prediction& job, const std::vector<Path>& outputs) {
 
 constexpr std::string_view default_folder = "predictions";
 
-void check_flags(const PredictFlags& flags, Task task) {
-  if (flags.top > 1 && task != Task::classify)
-    fail<UsageError>("--top is only for the task classify");
-  if (flags.tile && !answers_by_pixel(task))
+void check_flags(const PredictFlags& flags, const ModelTask& task) {
+  if (flags.top > 1) task.require_taken("top");
+  if (flags.tile && !task.is_dense())
     fail<UsageError>("--tile is only for models that make pictures");
-  if (task == Task::segment && flags.output && writes_with_loss(*flags.output)) {
+  if (task.form() == AnswerForm::mask && flags.output && writes_with_loss(*flags.output)) {
     fail<UsageError>("JPEG would blur the mask's classes; write {} as PNG", flags.output->string());
   }
 }
@@ -66,15 +65,14 @@ void write_answers(const Prediction& job) {
   const Path output = job.flags.output.value_or("");
   const bool is_json =
       job.common.json || has_suffix(output, ".json") || has_suffix(output, ".jsonl");
-  const AnswerFormat format(model, is_json ? Style::json : plain, job.flags.top);
-  std::string header = format.header();
+  AnswerFormat format(model, is_json ? Style::json : plain, job.flags.top);
 
   const Predictor predictor(model, job.device);
   Warnings warnings;
   for (const Samples& samples : join_inputs(job.inputs)) {
     const auto name = sample_namer(model, samples);
-    const auto answer = [&](int64_t i, const Scores& scores) {
-      sink.write(std::exchange(header, "") + format.line(name(i), scores));
+    const auto answer = [&](int64_t i, const RowOutputs& row) {
+      sink.write(format.line(name(i), row.answer));
     };
     predictor.run(samples, answer, warnings, job.skip);
   }
@@ -87,10 +85,9 @@ void write_answers(const Prediction& job) {
 void predict(const PredictFlags& flags, const CommonFlags& common) {
   const Device device = choose_device(common);
   Prediction job{flags, common, device, flags.model.open(device, common)};
-  check_flags(flags, job.model.task);
+  check_flags(flags, *job.model.task);
   job.inputs = read_inputs_for(job.model, flags.inputs, flags.skip_bad);
-  if (!flags.output && answers_by_pixel(job.model.task))
-    leave_out_folder(job.inputs, default_folder);
+  if (!flags.output && job.model.task->is_dense()) leave_out_folder(job.inputs, default_folder);
   int64_t skipped = 0;
   const auto skip = [&](const std::string& reason) {
     ++skipped;
@@ -103,7 +100,7 @@ void predict(const PredictFlags& flags, const CommonFlags& common) {
       if (is_unreadable) skip(fmt::format("cannot use {}: {}", file, reason));
     }
   }
-  answers_by_pixel(job.model.task) ? write_pictures(job) : write_answers(job);
+  job.model.task->is_dense() ? write_pictures(job) : write_answers(job);
   if (skipped > 0) common.say("skipped", counted(skipped, "picture"));
 }
 

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "messages.hpp"
+#include "printing.hpp"
 
 namespace convoy::detail::cli {
 namespace {

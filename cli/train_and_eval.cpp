@@ -3,30 +3,36 @@
 #include "commands.hpp"
 #include "graph/ranks.hpp"
 #include "interruption.hpp"
-#include "json_output.hpp"
+#include "printing.hpp"
 #include "progress_bar.hpp"
-#include "train/evaluation_json.hpp"
+#include "tasks/metrics/evaluation.hpp"
+#include "train/evaluate.hpp"
 #include "train/job.hpp"
-#include "train/scoring/evaluate.hpp"
 
 namespace convoy::detail::cli {
 
 namespace {
 
-void print_classes(const Confusion& confusion, bool with_iou) {
-  fmt::print("\n     count  precision   recall{}  class\n", with_iou ? "     IoU" : "");
-  for (int64_t label = 0; label < confusion.size(); ++label) {
-    fmt::print("{:10} {:9.1f}% {:7.1f}%{}  {}\n", confusion.labelled(label),
-               100 * confusion.precision(label), 100 * confusion.recall(label),
-               with_iou ? fmt::format("{:8.4f}", confusion.iou(label)) : "",
-               confusion.classes()[label]);
+void print_classes(const ClassTable& table) {
+  if (table.names.empty()) return;
+  constexpr int width = 10;
+  fmt::print("\n{:>{}}", "count", width);
+  for (const ClassTable::Column& column : table.columns) fmt::print(" {:>{}}", column.key, width);
+  fmt::print("  class\n");
+  for (size_t label = 0; label < table.names.size(); ++label) {
+    fmt::print("{:{}}", table.counts[label], width);
+    for (const auto& [key, heading, unit, values] : table.columns) {
+      fmt::print(" {:{}.{}f}{}", unit.scale * values[label].value_or(0), width - unit.suffix.size(),
+                 unit.decimals, unit.suffix);
+    }
+    fmt::print("  {}\n", table.names[label]);
   }
 }
 
 void train_as_rank(const TrainFlags& flags, CommonFlags common, const Communicator& ranks) {
   if (ranks.rank() > 0) common.quiet = true;
   TrainingJob job = flags.job;
-  job.request(flags.recipe, {flags.settings});
+  job.request = read_request(flags.recipe, {flags.settings});
   job.device = common.device;
   job.ranks = ranks;
   job.say = std::bind_front(&CommonFlags::say, common);
@@ -60,8 +66,8 @@ void train_as_rank(const TrainFlags& flags, CommonFlags common, const Communicat
             {"steps", result.progress.step},
             {"kept_step", result.kept_step},
             {"train_s", result.progress.seconds}};
-  json.update(json_of(result.task, result.evaluation));
-  if (result.test) json["test"] = json_of(result.task, *result.test);
+  json.update(result.evaluation.to_json());
+  if (result.test) json["test"] = result.test->to_json();
   fmt::print("{}", json_line(json));
 }
 
@@ -78,12 +84,9 @@ void eval(const EvalFlags& flags, const CommonFlags& common) {
   const DataSource data(flags.data, model.text);
   const Evaluation result = evaluate(model, device, data, {flags.split, flags.skip_bad});
   for (const std::string& warning : result.warnings) common.say("warning", warning);
-  if (common.json) return fmt::print("{}", json_line(json_of(model.task, result)));
+  if (common.json) return fmt::print("{}", json_line(result.to_json()));
   fmt::print("{}\n", result.summary());
-  if (const auto* scores = std::get_if<ClassScores>(&result.scores))
-    print_classes(scores->confusion, false);
-  if (const auto* scores = std::get_if<MaskScores>(&result.scores))
-    print_classes(scores->confusion, true);
+  print_classes(result.classes);
 }
 
 }  // namespace convoy::detail::cli

@@ -10,7 +10,7 @@ ROOT = Path(__file__).resolve().parent.parent
 # From the bottom up. Each may include itself and those before it, but for the back ends.
 LAYERS = [
     *["base", "graph", "ops", "plan", "kernels", "cpu", "cuda", "comm", "nn", "zoo", "data"],
-    *["onnx", "model", "settings", "tasks", "report", "train"],
+    *["onnx", "settings", "model", "tasks", "report", "train"],
 ]
 # These are reached only through the interfaces of graph/, except by the folders named here.
 BACK_ENDS = {"kernels": {"cpu", "cuda"}, "cpu": set(), "cuda": {"comm"}, "comm": set()}

@@ -33,12 +33,13 @@ endfunction()
 convoy_add_folders(convoy_kernels kernels cpu cpu/memory_bound cpu/products data/pictures)
 
 # Code that runs for each call, sample or cell.
-convoy_add_folders(convoy_runtime graph plan data data/feeds data/splits data/tables data/targets)
+convoy_add_folders(convoy_runtime graph plan data data/augment data/feeds data/splits data/tables
+                   data/targets)
 convoy_optimize_less(convoy_runtime -O2)
 
 # Code that builds graphs, finds files and reports.
 convoy_add_folders(convoy_setup base ops nn nn/analysis zoo data/layouts onnx onnx/export onnx/import
-                   model report train train/scoring)
+                   settings model tasks tasks/metrics report train train/api)
 convoy_optimize_less(convoy_setup -O1)
 
 foreach(target IN ITEMS convoy_kernels convoy_runtime convoy_setup)

@@ -10,8 +10,15 @@ struct convoy_model {
         input_shape(model.input_shape()),
         names(pointers_to(model.names())),
         warnings(pointers_to(model.warnings())),
-        info{sizeof(info),       task.c_str(),       names.size(),    names.data(),
-             input_shape.size(), input_shape.data(), warnings.size(), warnings.data()} {}
+        info{sizeof(info),
+             task.c_str(),
+             names.size(),
+             names.data(),
+             input_shape.size(),
+             input_shape.data(),
+             warnings.size(),
+             warnings.data(),
+             model.thresholds().empty() ? nullptr : model.thresholds().data()} {}
 
   static std::vector<const char*> pointers_to(const std::vector<std::string>& texts) {
     std::vector<const char*> pointers(texts.size());

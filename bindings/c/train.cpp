@@ -35,12 +35,11 @@ TrainOptions train_options_of(const convoy_train_options& given) {
 
 void write_result(const TrainResult& done, convoy_train_result& given) {
   convoy_train_result result{given.size, done.progress.step, done.progress.seconds};
-  for (const char* name : {"accuracy", "rmse", "psnr", "miou"}) {
-    if (!done.scores.contains(name)) continue;
+  if (done.finished) {
     result.samples = static_cast<int64_t>(done.scores.at("samples"));
     result.loss = done.scores.at("loss");
-    result.score = done.scores.at(name);
-    result.score_name = name;
+    result.score = done.scores.at(std::string(done.metric));
+    result.score_name = done.metric.data();  // NOLINT(bugprone-suspicious-stringview-data-usage)
   }
   std::memcpy(&given, &result, std::min(given.size, sizeof(result)));
 }

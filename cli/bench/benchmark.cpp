@@ -7,7 +7,7 @@
 #include "bench/floors.hpp"
 #include "bench/workloads.hpp"
 #include "ops/product.hpp"
-#include "train/fitting.hpp"
+#include "train/loop.hpp"
 
 namespace convoy::detail {
 namespace {

@@ -1,8 +1,8 @@
 #include "base/errors.hpp"
 #include "bench/benchmark.hpp"
 #include "commands.hpp"
-#include "json_output.hpp"
-#include "train/settings.hpp"
+#include "printing.hpp"
+#include "settings/settings.hpp"
 
 namespace convoy::detail::cli {
 
@@ -43,7 +43,7 @@ void print_timing(const BenchmarkOptions& options, const BenchmarkResult& result
 }  // namespace
 
 void bench(const BenchFlags& flags, const CommonFlags& common) {
-  const auto settings = read_attributes<Settings>(flags.settings.values);
+  const Choices settings = Choices::read(flags.settings);
   const Device device = choose_device(common);
   const bool bfloat16 = uses_bfloat16(settings.precision, device);
   for (const std::string& workload : workloads_named(flags.workload)) {

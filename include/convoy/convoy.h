@@ -78,6 +78,8 @@ typedef struct convoy_model_info {
   /// What was guessed, where the file is silent.
   size_t warning_count;
   const char* const* warnings;
+  /// For each name, the probability from which that tag is given. Null for the other tasks.
+  const double* thresholds;
 } convoy_model_info;
 
 CONVOY_EXPORT const convoy_model_info* convoy_model_describe(const convoy_model* model);
@@ -193,7 +195,7 @@ typedef struct convoy_train_result {
   /// On held-out data.
   int64_t samples;
   double loss;
-  /// Its name is "accuracy", "rmse", "psnr" or "miou", and lasts for ever.
+  /// The task's main score. Its name, such as "accuracy", lasts for ever.
   double score;
   const char* score_name;
 } convoy_train_result;

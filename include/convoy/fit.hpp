@@ -1,6 +1,8 @@
 #pragma once
 
 #include <functional>
+#include <map>
+#include <string>
 
 #include "convoy/compile.hpp"
 #include "convoy/optim.hpp"
@@ -29,6 +31,8 @@ struct Progress {
   int64_t skipped_steps = 0;
   /// Since the first step began, without the time spent in the callback.
   double seconds = 0;
+  /// If a run has several losses: the mean of each, by its name.
+  std::map<std::string, double> losses = {};
 };
 
 struct FitOptions {

@@ -3,6 +3,7 @@
 
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -36,9 +37,13 @@ struct Prediction {
   std::string input;
   /// The probability of every class, or a regression's numbers, in the order of `Model::names`.
   std::vector<double> values = {};
-  /// From a model that answers by pixel: [H, W, C] on the CPU. A picture is u8 or u16, and grey or
+  /// From a dense task, such as segment: [H, W, C] on the CPU. A picture is u8 or u16, and grey or
   /// RGB, followed by the input's alpha if it had one. A mask is u8, and holds places in `names`.
   Tensor picture = {};
+  /// A classifier's likeliest class, or the tags that reach their thresholds, likeliest first.
+  std::vector<std::string> labels = {};
+  /// From a classifier: the probability of that class.
+  std::optional<double> score = {};
 };
 
 struct ModelOptions {
@@ -62,7 +67,9 @@ class Model {
   [[nodiscard]] std::string task() const;
   /// Of the classes, or of the numbers that a regression gives.
   [[nodiscard]] const std::vector<std::string>& names() const;
-  /// Of one sample: [C, H, W], or [columns]. A model that answers by pixel takes other sizes too.
+  /// For each tag, the probability from which it is given. Empty for the other tasks.
+  [[nodiscard]] const std::vector<double>& thresholds() const;
+  /// Of one sample: [C, H, W], or [columns]. A dense task takes other sizes too.
   [[nodiscard]] Shape input_shape() const;
   /// What was guessed, where the file is silent.
   [[nodiscard]] const std::vector<std::string>& warnings() const;

@@ -43,6 +43,9 @@ struct TrainResult {
   /// On held-out data, under the keys of `convoy train --json`: "loss", "accuracy" and so on.
   /// Those of a further `test` part begin with "test_".
   std::map<std::string, double> scores = {};
+  /// The key of the task's main score, such as "accuracy". Its text lasts for ever, and ends in a
+  /// 0.
+  std::string_view metric = {};
 };
 
 /// Samples along the first axis. The other axes are read as those of .npy files are.

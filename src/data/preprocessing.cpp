@@ -68,8 +68,9 @@ Tensor Preprocessing::frame(const PictureSet& pictures, int64_t index) const {
 
 TensorFunction Preprocessing::normalizer(Device device) const {
   if (!lightness) return scaling.normalizer(device);
-  return [to_floats = unit_floats(channels, device), normalize = scaling.normalizer(device)](
-             const Tensor& pictures) { return normalize(lightness_of(to_floats(pictures))); };
+  return [normalize = scaling.normalizer(device)](const Tensor& pictures) {
+    return normalize(lightness_of(unit_floats(pictures)));
+  };
 }
 
 std::optional<DType> depth_implied_by(double peak, double float_white) {

@@ -11,22 +11,39 @@ int64_t Samples::unreadable() const {
 Samples Samples::select(const std::vector<int64_t>& indices) const {
   Samples chosen{.pictures = pictures.select(indices),
                  .table = table.empty() ? Table() : table.select(indices),
-                 .labels = {labels.names},
-                 .numbers = {numbers.names},
                  .paired = paired.select(indices),
                  .are_masks = are_masks,
-                 .target_column = target_column,
+                 .target_columns = target_columns,
                  .doubt = doubt,
                  .skipped = skipped,
                  .warnings = warnings};
-  const auto width = std::ssize(numbers.names);
-  for (const int64_t index : indices) {
-    if (!labels.empty()) chosen.labels.indices.push_back(labels.indices[index]);
-    if (numbers.empty()) continue;
-    const auto first = numbers.values.begin() + index * width;
-    chosen.numbers.values.insert(chosen.numbers.values.end(), first, first + width);
-  }
+  for_each_target_field([&](auto field) { chosen.*field = (this->*field).select(indices); });
   return chosen;
+}
+
+bool Samples::keep_only(TargetKind kind) {
+  bool has_any = false;
+  for_each_target_field([&](auto field) {
+    if ((this->*field).kind != kind) this->*field = {};
+    has_any = has_any || !(this->*field).empty();
+  });
+  return has_any;
+}
+
+std::vector<std::string> Samples::target_names() const {
+  std::vector<std::string> names;
+  for_each_target_field([&](auto field) {
+    if (names.empty()) names = (this->*field).names;
+  });
+  return names;
+}
+
+Labels Samples::strata() const {
+  Labels groups;
+  for_each_target_field([&](auto field) {
+    if (groups.empty()) groups = (this->*field).strata();
+  });
+  return groups;
 }
 
 }  // namespace convoy::detail

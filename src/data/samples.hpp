@@ -19,19 +19,20 @@ struct Skipped {
 };
 
 /// One part of a data set, as a reader found it.
-struct Samples {
+struct CONVOY_EXPORT Samples {
   /// The inputs: one of these two.
   PictureSet pictures;
   Table table;
 
-  /// The targets: one of these three, or none. `paired` has a picture for each of `pictures`.
+  /// The targets, each field of its own kind. A reader fills those that the data has.
   Labels labels;
   Numbers numbers;
+  /// A picture for each of `pictures`.
   PictureSet paired;
   /// Whether the layout calls the paired pictures masks.
   bool are_masks = false;
-  /// The column that holds the targets, in a table or a list of pictures.
-  std::optional<std::string> target_column;
+  /// The columns that hold the targets, in a table or a list of pictures.
+  std::vector<std::string> target_columns;
   /// Why a table may not be meant as it was read, which stops a new run.
   std::optional<std::string> doubt;
 
@@ -41,7 +42,20 @@ struct Samples {
   [[nodiscard]] int64_t count() const { return pictures.count() + table.count(); }
   [[nodiscard]] int64_t unreadable() const;
   [[nodiscard]] Samples select(const std::vector<int64_t>& indices) const;
+
+  /// Drops the targets of every other kind, and says whether any are left.
+  bool keep_only(TargetKind kind);
+  /// The names of the classes or numbers.
+  [[nodiscard]] std::vector<std::string> target_names() const;
+  /// The groups of samples of which a hold-out takes equal shares.
+  [[nodiscard]] Labels strata() const;
 };
+
+/// Calls `visit` with a pointer to each field of Samples whose targets are a row for each sample.
+void for_each_target_field(const auto& visit) {
+  visit(&Samples::labels);
+  visit(&Samples::numbers);
+}
 
 /// The data is sound, but lacks the targets that were asked for.
 class MissingTargets : public Error {
@@ -56,7 +70,7 @@ struct PixelLevels {
 };
 
 struct ReadOptions {
-  TargetKind targets = TargetKind::detect;
+  TargetKind targets = TargetKind::any;
   ColumnChoices columns = {};
   /// The format of the model that will read a table. It says which column is the target, and
   /// settles what the file leaves open, such as whether its first row is a header.
@@ -67,6 +81,8 @@ struct ReadOptions {
   /// Without these, an array's own values give its scale.
   std::optional<PixelLevels> input_levels = {};
   std::optional<PixelLevels> target_levels = {};
+  /// The classes that a model or the training part has, which show how other data writes its own.
+  std::vector<std::string> classes = {};
 };
 
 }  // namespace convoy::detail

@@ -49,17 +49,18 @@ TensorFunction Scaling::normalizer(Device device) const {
   };
 }
 
-TensorFunction Scaling::restorer(Device device) const {
-  const Shape shape{1, channels(), 1, 1};
-  return [centre = floats_on(device, shape, mean), spread = floats_on(device, shape, deviation)](
-             const Tensor& normalized) { return normalized * spread + centre; };
+Tensor Scaling::restore(const Tensor& normalized) const {
+  const Shape shape = normalized.rank() == 4 ? Shape{1, channels(), 1, 1} : Shape{channels()};
+  const auto constant = [&, device = normalized.device()](const std::vector<double>& values) {
+    return normalized.dtype() == DType::f64 ? Tensor::from_values(shape, values, device)
+                                            : floats_on(device, shape, values);
+  };
+  return normalized * constant(deviation) + constant(mean);
 }
 
-TensorFunction unit_floats(int64_t channels, Device device) {
-  const Scaling none{std::vector(channels, 0.0), std::vector(channels, 1.0)};
-  return [convert = none.normalizer(device)](const Tensor& pictures) {
-    return pictures.dtype() == DType::f32 ? pictures : convert(pictures);
-  };
+Tensor unit_floats(const Tensor& pictures) {
+  if (pictures.dtype() == DType::f32) return pictures;
+  return Scaling::identity(pictures.dim(1)).normalizer(pictures.device())(pictures);
 }
 
 }  // namespace convoy::detail

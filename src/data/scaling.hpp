@@ -21,6 +21,10 @@ struct Scaling {
     visit("deviation", deviation);
   }
 
+  /// Changes nothing.
+  static Scaling identity(int64_t channels) {
+    return {std::vector(channels, 0.0), std::vector(channels, 1.0)};
+  }
   /// Of values whose channels alternate. A channel that never changes is only centred.
   static Scaling of(std::span<const double> values, int64_t channels);
 
@@ -30,11 +34,11 @@ struct Scaling {
 
   /// From pictures in u8, u16 or f32 to normalized f32.
   [[nodiscard]] TensorFunction normalizer(Device device) const;
-  /// The way back, to f32.
-  [[nodiscard]] TensorFunction restorer(Device device) const;
+  /// The way back, for rows or pictures, in their own type.
+  [[nodiscard]] Tensor restore(const Tensor& normalized) const;
 };
 
 /// From pictures in u8, u16 or f32 to f32 in which white is 1.
-TensorFunction unit_floats(int64_t channels, Device device);
+Tensor unit_floats(const Tensor& pictures);
 
 }  // namespace convoy::detail

@@ -156,8 +156,8 @@ uint32_t SurveyedSamples::fingerprint() const {
       checksum = extend_checksum(checksum, std::span(&picture.checksum, 1));
     }
   }
-  checksum = extend_checksum(checksum, labels.indices);
-  return extend_checksum(checksum, numbers.values);
+  for_each_target_field([&](auto field) { checksum = (this->*field).checksum(checksum); });
+  return checksum;
 }
 
 void require_paired_size(const Samples& samples, int64_t index, Size2 input, Size2 target,

@@ -4,7 +4,6 @@
 #include <array>
 #include <cmath>
 #include <limits>
-#include <numeric>
 #include <set>
 
 #include "base/errors.hpp"
@@ -67,10 +66,6 @@ void put_channels_first(onnx::File& file) {
   if (!last.shape || last.shape->size() != 4) return;
   file.nodes.push_back(transpose(last.name, last.name + "/nchw", {0, 3, 1, 2}));
   last = {last.name + "/nchw", last.type};
-}
-
-Scaling no_scaling(int64_t channels) {
-  return {std::vector(channels, 0.0), std::vector(channels, 1.0)};
 }
 
 /// Integers are the pixels' own levels.
@@ -156,88 +151,80 @@ ResultKind kind_of_result(const Model& model, const std::string& name, Device de
   constexpr std::array no_classes{"embed", "feat",  "descriptor", "latent",  "regress",
                                   "box",   "coord", "landmark",   "keypoint"};
   const bool has_no_classes = std::ranges::any_of(no_classes, says);
-  return has_no_classes && kind == ResultKind::logits ? ResultKind::numbers : kind;
+  const bool suggests_classes = kind == ResultKind::logits || kind == ResultKind::probabilities;
+  return has_no_classes && suggests_classes ? ResultKind::numbers : kind;
 }
 
-/// What is not plainly the scores of classes is given as it is, by a task that has no classes.
-Task task_suggested_by(const Shape& input, const Shape& result, ResultKind kind,
-                       FinalActivation activation) {
-  const bool has_scores = result[1] == 1
-                              ? activation == FinalActivation::sigmoid
-                              : kind == ResultKind::logits || kind == ResultKind::distribution;
-  if (result.size() == 2) return has_scores ? Task::classify : Task::regress;
-  const bool is_like_input = result[1] == input[1];
-  const bool is_normalized =
-      kind == ResultKind::distribution || activation == FinalActivation::softmax;
-  if (has_scores && (is_normalized || !is_like_input)) return Task::segment;
-  return is_like_input && result[2] > input[2] ? Task::upscale : Task::translate;
+/// Whoever names classes has said that there are some.
+const ModelTask& task_matching(const GraphResult& result, const Choices& chosen) {
+  if (chosen.task) return task_of(*chosen.task);
+  return *std::ranges::max(model_tasks(), {}, [&](const ModelTask* task) {
+    return chosen.classes && !task->takes("classes") ? Match::none : task->match(result);
+  });
 }
 
 Tensor finite_log(const Tensor& probabilities) {
   return log(clamp(probabilities, std::numeric_limits<float>::min(), INFINITY));
 }
 
-/// Has the network give the logits whose softmax is the file's probabilities.
-void end_in_logits(Model& model, int64_t outputs, ResultKind kind, Device device) {
-  const FinalActivation activation = final_activation_of(*model.network);
-  const bool is_over_classes = kind == ResultKind::distribution || kind == ResultKind::logits;
-  if (activation == FinalActivation::sigmoid ||
-      (activation == FinalActivation::softmax && is_over_classes)) {
-    drop_final_activation(*model.network);
-  } else if (kind == ResultKind::distribution || kind == ResultKind::probabilities) {
-    append(model, device, [&](const Tensor& p) {
-      return outputs > 1 ? finite_log(p) : finite_log(p) - finite_log(1 - p);
-    });
-  }
-  // The softmax of 0 and z is the sigmoid of z.
-  if (outputs == 1)
-    append(model, device, [](const Tensor& z) { return concat({full_like(z, 0), z}); });
+Tensor log_odds(const Tensor& probabilities) {
+  return finite_log(probabilities) - finite_log(1 - probabilities);
 }
 
-void number_classes(Model& model, int64_t outputs) {
-  model.names = numbered_classes(std::max<int64_t>(outputs, 2));
-  if (model.task != Task::segment) return;
-  model.masks.values.resize(model.names.size());
-  std::iota(model.masks.values.begin(), model.masks.values.end(), 0);
+bool are_probabilities(ResultKind kind) {
+  return kind == ResultKind::distribution || kind == ResultKind::probabilities;
 }
 
-void describe_result(Model& model, const std::string& name, const ModelOverrides& overrides,
-                     Device device) {
-  const Shape input = model.input_type(2).shape;
-  const Shape result = settle_result(model, device);
-  limits::outputs.require(result[1]);
-  const ResultKind kind = kind_of_result(model, name, device);
-  model.task = overrides.task.value_or(
-      task_suggested_by(input, result, kind, final_activation_of(*model.network)));
-  // Whoever names classes has said that there are some.
-  if (!overrides.task && overrides.classes)
-    model.task = result.size() == 2 ? Task::classify : Task::segment;
-  if (kind == ResultKind::labels && model.task != Task::regress)
+void describe_result(Model& model, const std::string& name, const Choices& chosen, Device device) {
+  const Shape shape = settle_result(model, device);
+  limits::outputs.require(shape[1]);
+  const GraphResult result{model.input_type(2).shape, shape, kind_of_result(model, name, device),
+                           final_activation_of(*model.network)};
+  const ModelTask& task = task_matching(result, chosen);
+  model.task = &task;
+  if (result.kind == ResultKind::labels && (task.is_dense() || task.takes("classes")))
     fail("its result is the numbers of classes; export it without its last ArgMax");
-  if (model.task == Task::regress) model.names = numbered_classes(result[1]);
-  if (has_classes(model.task)) {
-    end_in_logits(model, result[1], kind, device);
-    number_classes(model, result[1]);
-  } else {
-    model.output_scaling = no_scaling(result[1]);
-  }
-  if (!answers_by_pixel(model.task)) return;
+  task.adopt(model, result, device);
+  if (!task.is_dense()) return;
   model.preprocessing.fit.reset();
-  if (result.size() == 4) model.picture.scale = std::max<int64_t>(result[2] / input[2], 1);
-  if (model.task == Task::segment || result[1] != input[1]) return;
+  if (!result.is_row()) model.picture.scale = std::max<int64_t>(shape[2] / result.input[2], 1);
+  if (task.form() != AnswerForm::picture || !result.has_input_channels()) return;
   // A network that gives pictures like its input's most often gives them in the same units.
-  ModelOverrides{.input = {.mean = overrides.input.mean, .deviation = overrides.input.deviation}}
-      .apply_to(model);
+  apply_input_choices({{.mean = chosen.mean, .deviation = chosen.deviation}}, model);
   model.output_scaling = model.preprocessing.scaling;
 }
 
 }  // namespace
 
-Model model_of_foreign(onnx::File file, const ModelOverrides& overrides, Device device,
-                       Warnings& warnings) {
+void end_in_softmax_logits(Model& model, const GraphResult& result, Device device) {
+  const bool is_over_classes =
+      result.kind == ResultKind::distribution || result.kind == ResultKind::logits;
+  if (result.activation == FinalActivation::sigmoid ||
+      (result.activation == FinalActivation::softmax && is_over_classes)) {
+    drop_final_activation(*model.network);
+  } else if (are_probabilities(result.kind)) {
+    append(model, device, result.channels() > 1 ? finite_log : log_odds);
+  }
+  // The softmax of 0 and z is the sigmoid of z.
+  if (result.channels() == 1)
+    append(model, device, [](const Tensor& z) { return concat({full_like(z, 0), z}); });
+  model.names = numbered_classes(std::max<int64_t>(result.channels(), 2));
+}
+
+void end_in_sigmoid_logits(Model& model, const GraphResult& result, Device device) {
+  if (result.activation == FinalActivation::sigmoid) {
+    drop_final_activation(*model.network);
+  } else if (are_probabilities(result.kind)) {
+    append(model, device, log_odds);
+  }
+  model.names = numbered_classes(result.channels());
+}
+
+Model model_of_foreign(onnx::File file, const Choices& chosen, Device device, Warnings& warnings,
+                       Purpose purpose) {
   Shape input = declared_input(file);
   if (input.size() != 4) fail("its input has {} axes, and pictures have four", input.size());
-  if (!overrides.is_for_training) refuse_batch_norm_in_training(file);
+  if (purpose == Purpose::answering) refuse_batch_norm_in_training(file);
   skip_last_rounding(file);
   if (is_channels_last(input)) put_channels_first(file);
   input = declared_input(file);
@@ -246,11 +233,10 @@ Model model_of_foreign(onnx::File file, const ModelOverrides& overrides, Device 
   if (input[1] > most_channels) fail("its pictures have {} channels", input[1]);
   const bool is_size_free = input[2] == 0 || input[3] == 0;
   for (const int axis : {2, 3}) {
-    if (input[axis] == 0)
-      input[axis] = overrides.input.size ? overrides.input.size->at(axis - 2) : usual_side;
+    if (input[axis] == 0) input[axis] = chosen.size ? chosen.size->at(axis - 2) : usual_side;
   }
   Model model{
-      .preprocessing = {input[1], {input[2], input[3]}, Fit::stretch, no_scaling(input[1])}};
+      .preprocessing = {input[1], {input[2], input[3]}, Fit::stretch, Scaling::identity(input[1])}};
   const onnx::ElementType type = file.inputs.front().type;
   const bool takes_bytes = type == onnx::ElementType::u8;
   const bool takes_integers = onnx::importing::is_integer(type);
@@ -258,19 +244,20 @@ Model model_of_foreign(onnx::File file, const ModelOverrides& overrides, Device 
   model.preprocessing.validate();
   model.network = std::make_shared<Network>(import_whole(file, input, device));
   keep_samples_apart(model, input[0], device);
-  describe_result(model, file.outputs.front().name, overrides, device);
+  describe_result(model, file.outputs.front().name, chosen, device);
 
   const auto warn = [&](bool is_guessed, const std::string& guess) {
     if (is_guessed) warnings.push_back("the ONNX file " + guess);
   };
-  warn(!overrides.input.mean && !overrides.input.deviation && !takes_bytes,
+  warn(!chosen.mean && !chosen.deviation && !takes_bytes,
        fmt::format("gives no normalization, so it gets {}; give --mean and --deviation",
                    takes_integers ? "the pixels' levels" : "pixels from 0 to 1"));
-  warn(is_size_free && !overrides.input.size && model.preprocessing.fit,
+  warn(is_size_free && !chosen.size && model.preprocessing.fit,
        fmt::format("gives no size, so it is {}; give --size", usual_side));
-  warn(!overrides.task && !overrides.classes && answers_by_pixel(model.task),
-       fmt::format("gives no task, so it is taken to be {}; give --task", to_string(model.task)));
-  warn(!overrides.task && model.task == Task::regress && model.outputs() > 1,
+  warn(!chosen.task && !chosen.classes && model.task->is_dense(),
+       fmt::format("gives no task, so it is taken to be {}; give --task", model.task->name()));
+  warn(!chosen.task && !model.task->is_dense() && !model.task->takes("classes") &&
+           model.outputs() > 1,
        "ends in neither plain logits nor probabilities that sum to 1, so its numbers are given as "
        "they are; if the highest names the class, give --task classify");
   warn(file.outputs.size() > 1, "has several outputs, and the first is used");

@@ -1,4 +1,4 @@
-#include "model/handing_on.hpp"
+#include "model/model.hpp"
 
 #include "data/layouts/folder.hpp"
 #include "nn/recipe.hpp"

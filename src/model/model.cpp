@@ -17,7 +17,7 @@ void validate_picture_output(const Model& model) {
       (!picture.noise.empty() && picture.noise.size() != 2)) {
     fail("the description of the model's pictures is damaged");
   }
-  if (model.task == Task::segment) {
+  if (model.task->form() == AnswerForm::mask) {
     model.masks.validate();
     if (model.masks.values.size() != model.names.size()) {
       fail("the masks have {} classes, and there are {} names for them", model.masks.values.size(),
@@ -27,26 +27,21 @@ void validate_picture_output(const Model& model) {
 }
 
 std::string needed_by(const Model& model, const Shape& sample) {
-  if (model.task == Task::classify) return fmt::format("there are {} classes", model.outputs());
-  return fmt::format("the task, {}, needs {}", to_string(model.task), to_string(sample));
+  if (!model.task->is_dense() && model.task->takes("classes"))
+    return fmt::format("there are {} classes", model.outputs());
+  return fmt::format("the task, {}, needs {}", model.task->name(), to_string(sample));
 }
 
 }  // namespace
-
-std::vector<std::string> numbered_classes(int64_t count) {
-  std::vector<std::string> names(count);
-  for (size_t label = 0; label < names.size(); ++label) names[label] = std::to_string(label);
-  return names;
-}
 
 TensorType Model::input_type(int64_t batch) const {
   return {DType::f32, table ? Shape{batch, table->width()} : preprocessing.input_shape(batch)};
 }
 
-int64_t Model::outputs() const {
-  if (!makes_pictures(task)) return std::ssize(names);
-  if (task == Task::colorize) return 2;
-  return task == Task::translate ? output_scaling.channels() : preprocessing.channels;
+TensorType Model::given_type(int64_t batch) const {
+  TensorType type = input_type(batch);
+  if (!table) type.shape[1] = preprocessing.channels;
+  return type;
 }
 
 TensorFunction Model::normalizer(Device device) const {
@@ -55,7 +50,7 @@ TensorFunction Model::normalizer(Device device) const {
 
 Preprocessing Model::target_preprocessing() const {
   const auto [height, width] = preprocessing.size;
-  return {.channels = task == Task::colorize ? 3 : outputs(),
+  return {.channels = task->answer_channels(*this),
           .size = {height * picture.scale, width * picture.scale},
           .fit = std::nullopt,
           .float_white = picture.float_white,
@@ -63,8 +58,10 @@ Preprocessing Model::target_preprocessing() const {
 }
 
 ReadOptions Model::read_options() const {
-  ReadOptions options{
-      .format = table ? &*table : nullptr, .text = text, .input_levels = preprocessing.levels()};
+  ReadOptions options{.format = table ? &*table : nullptr,
+                      .text = text,
+                      .input_levels = preprocessing.levels(),
+                      .classes = names};
   if (const std::optional<DType> depth = depth_implied_by(picture.peak, picture.float_white)) {
     options.target_levels = {*depth, picture.float_white};
   } else if (!picture.is_deep) {
@@ -76,18 +73,18 @@ ReadOptions Model::read_options() const {
 void Model::validate(Device device) const {
   table ? table->validate() : preprocessing.validate();
   const bool takes_any_size = !table && !preprocessing.fit;
-  if (takes_any_size != answers_by_pixel(task) ||
-      preprocessing.lightness != (task == Task::colorize)) {
-    fail("the preprocessing does not suit the task, {}", to_string(task));
-  }
-  if (!has_classes(task)) output_scaling.validate(outputs());
+  if (takes_any_size != task->is_dense())
+    fail("the preprocessing does not suit the task, {}", task->name());
+  task->validate(*this);
+  if (task->is_dense()) validate_picture_output(*this);
+  require_output(network->infer_output(input_type(2), device));
+}
+
+void Model::require_output(const TensorType& output) const {
   Shape sample{outputs()};
-  if (answers_by_pixel(task)) {
-    validate_picture_output(*this);
+  if (task->is_dense()) {
     for (const int64_t side : preprocessing.size) sample.push_back(side * picture.scale);
   }
-
-  const TensorType output = network->infer_output(input_type(2), device);
   const Shape given(output.shape.begin() + std::min(output.rank(), 1), output.shape.end());
   if (given != sample || output.dim(0) != 2 || output.dtype != DType::f32) {
     fail<ShapeError>("the network's last layer gives {} for each {}, but {}", to_string(given),

@@ -8,12 +8,13 @@
 #include "base/files.hpp"
 #include "data/preprocessing.hpp"
 #include "data/splits/hold_out.hpp"
+#include "data/targets/class_matching.hpp"
 #include "model/task.hpp"
 #include "nn/network.hpp"
 
 namespace convoy::detail {
 
-/// What a model that answers by pixel knows of the pictures that it makes.
+/// What the model of a dense task knows of the pictures that it makes.
 struct PictureOutput {
   /// How many times the input's sides theirs are.
   int64_t scale = 1;
@@ -36,7 +37,7 @@ struct PictureOutput {
 
 /// Everything that it takes to use a trained network.
 struct CONVOY_EXPORT Model {
-  Task task = Task::classify;
+  const ModelTask* task = nullptr;
   std::shared_ptr<Network> network;
 
   /// The way in: from a table if there is a format for one, and otherwise from pictures.
@@ -49,6 +50,8 @@ struct CONVOY_EXPORT Model {
   Scaling output_scaling;
   PictureOutput picture;
   MaskFormat masks;
+  /// For each name, the score from which it is given. Empty unless the task decides by thresholds.
+  std::vector<double> thresholds;
 
   /// TOML that repeats the run.
   std::string recipe;
@@ -65,7 +68,10 @@ struct CONVOY_EXPORT Model {
 
   [[nodiscard]] TensorType input_type(int64_t batch) const;
   /// The size of the second axis of the network's result.
-  [[nodiscard]] int64_t outputs() const;
+  [[nodiscard]] int64_t outputs() const { return task->outputs(*this); }
+  /// What a caller gives: as `input_type`, but in colour even where the network sees only
+  /// lightness.
+  [[nodiscard]] TensorType given_type(int64_t batch) const;
   /// From framed pictures or expanded rows to the network's input.
   [[nodiscard]] TensorFunction normalizer(Device device) const;
   /// How the pictures that a model should make are read.
@@ -76,8 +82,15 @@ struct CONVOY_EXPORT Model {
 
   /// Throws unless the parts are usable, and the network takes the input to what the task needs.
   void validate(Device device) const;
+  /// Throws unless the task needs this output for two samples.
+  void require_output(const TensorType& output) const;
 };
 
-std::vector<std::string> numbered_classes(int64_t count);
+/// With portable paths in its recipe, and without format 1's checksums of rows, which can be
+/// guessed. A file that goes to other people must not tell of its maker.
+CONVOY_EXPORT Model fit_to_hand_on(Model model);
+
+/// As it is if it stays below the working folder, and otherwise the file's name alone.
+Path portable_path(const Path& path);
 
 }  // namespace convoy::detail

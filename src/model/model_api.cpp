@@ -17,8 +17,7 @@ namespace detail {
 namespace {
 
 Body own_graph_of(const Model& model, Device device) {
-  Shape expected = model.input_type(1).shape;
-  if (!model.table) expected[1] = model.preprocessing.channels;
+  const Shape expected = model.given_type(1).shape;
   return [=, answer = compile_inference(answers_of(model, device), model.bfloat16)](
              const Tensors& inputs) {
     if (inputs.size() != 1) fail<ShapeError>("the model takes 1 input, and not {}", inputs.size());
@@ -60,13 +59,13 @@ class LoadedModel {
       fail<UsageError>("the CPU does not compute in bfloat16");
     const RecipeFile given = parse_recipe(options.overrides, "overrides");
     if (!given.layers.empty()) fail<UsageError>("a model's layers cannot be overridden");
-    const ModelOverrides overrides = ModelOverrides::read(given.settings);
+    const Choices overrides = Choices::read(given.settings, Setting::for_models);
     if (looks_like_onnx(source)) run = load_foreign_graph(source, device_, options.bfloat16);
     try {
       model_ = open_model(source, overrides, device_, warnings);
       model_->bfloat16 = options.bfloat16;
       if (!run) run = own_graph_of(*model_, device_);
-      if (answers_by_pixel(model_->task)) {
+      if (model_->task->is_dense()) {
         painter_.emplace(*model_, device_);
       } else {
         predictor_.emplace(*model_, device_);
@@ -104,10 +103,12 @@ class LoadedModel {
   [[nodiscard]] std::vector<Prediction> answer(const Samples& samples) const {
     const auto name = sample_namer(*model_, samples);
     std::vector<Prediction> predictions;
-    const auto add = [&](int64_t i, const Scores& scores) {
-      predictions.push_back({name(i), model_->task == Task::classify
-                                          ? scores.probabilities()
-                                          : scores.numbers(model_->output_scaling)});
+    const auto add = [&](int64_t i, const RowOutputs& row) {
+      Verdict verdict = model_->task->verdict(*model_, row.answer);
+      predictions.push_back({.input = name(i),
+                             .values = {row.answer.begin(), row.answer.end()},
+                             .labels = std::move(verdict.labels),
+                             .score = verdict.score});
     };
     Warnings unheard;
     predictor_->run(samples, add, unheard);
@@ -142,12 +143,17 @@ Model Model::from_memory(std::span<const std::byte> file, const ModelOptions& op
 }
 
 std::string Model::task() const {
-  return std::string(loaded_->model() ? to_string(loaded_->model()->task) : "none");
+  return std::string(loaded_->model() ? loaded_->model()->task->name() : "none");
 }
 
 const std::vector<std::string>& Model::names() const {
   static const std::vector<std::string> none;
   return loaded_->model() ? loaded_->model()->names : none;
+}
+
+const std::vector<double>& Model::thresholds() const {
+  static const std::vector<double> none;
+  return loaded_->model() ? loaded_->model()->thresholds : none;
 }
 
 Shape Model::input_shape() const {

@@ -157,10 +157,13 @@ void read_steps(const ReadJson& steps, Model& model) {
 /// The fields that say what the network's result means.
 template <class Visit>
 void visit_output(Model& model, Visit& visit) {
-  if (!makes_pictures(model.task)) visit("names", model.names);
-  if (!has_classes(model.task)) model.output_scaling.attributes(visit);
-  if (answers_by_pixel(model.task)) model.picture.attributes(visit);
-  if (model.task == Task::segment) model.masks.attributes(visit);
+  constexpr bool reads = std::is_same_v<Visit, AttributeReader>;
+  const AnswerForm form = model.task->form();
+  if (form != AnswerForm::picture) visit("names", model.names);
+  if (!model.task->takes("classes")) model.output_scaling.attributes(visit);
+  if (form != AnswerForm::row) model.picture.attributes(visit);
+  if (form == AnswerForm::mask) model.masks.attributes(visit);
+  if (reads || !model.thresholds.empty()) visit("thresholds", model.thresholds);
 }
 
 constexpr std::string_view no_task = "none";
@@ -208,7 +211,7 @@ Metadata describe_model(const Model& model) {
   AttributeWriter output;
   visit_output(fields, output);
   Metadata metadata{{"convoy.version", std::to_string(model_format_version)},
-                    {"convoy.task", std::string(to_string(model.task))},
+                    {"convoy.task", std::string(model.task->name())},
                     {"convoy.preprocessing", text_of(steps_of(model))},
                     {"convoy.output", text_of(json_of(output.written))},
                     {"convoy.recipe", model.recipe}};
@@ -221,10 +224,8 @@ Model model_described_by(const Metadata& metadata) try {
   require_known_version(metadata);
   const std::string& task = field_of(metadata, "task");
   if (task == no_task) fail("it holds a network without a task, which only the library can load");
-  const std::vector<std::string_view> tasks = names_of(Task{});
-  const auto known = std::ranges::find(tasks, task);
-  if (known == tasks.end()) fail("its task, '{}', is unknown to this version of Convoy", task);
-  Model model{.task = static_cast<Task>(known - tasks.begin()),
+  if (!task_called(task)) fail("its task, '{}', is unknown to this version of Convoy", task);
+  Model model{.task = task_called(task),
               .recipe = field_of(metadata, "recipe"),
               .format_version = std::stoi(field_of(metadata, "version"))};
   read_steps(parse_json(field_of(metadata, "preprocessing")), model);
@@ -242,7 +243,7 @@ Model model_described_by(const Metadata& metadata) try {
 }
 
 TensorFile file_of(const Model& model) {
-  TensorFile file = file_of(*model.network, to_string(model.task));
+  TensorFile file = file_of(*model.network, model.task->name());
   file.metadata.merge(describe_model(model));
   return file;
 }
@@ -262,8 +263,7 @@ Model load_model(const Readable& source, Device device) {
   interpret_safetensors(source, device, [&](const TensorFile& file) {
     model = model_of(file, device);
     // A checkpoint still has the network's last activation, which chooses the loss.
-    if (has_classes(model.task) && file.metadata.contains("convoy.run"))
-      model.network->expose_logits();
+    if (file.metadata.contains("convoy.run")) model.task->expose_logits(*model.network);
   });
   return model;
 }

@@ -41,13 +41,13 @@ bool is_own_export(const onnx::File& file) {
 
 }  // namespace
 
-Model load_onnx_model(const Readable& source, const ModelOverrides& overrides, Device device,
-                      Warnings& warnings) {
+Model load_onnx_model(const Readable& source, const Choices& chosen, Device device,
+                      Warnings& warnings, Purpose purpose) {
   return interpret_onnx(source, [&](onnx::File file) {
     const std::vector<Path> external = file.external_data;
     Model model = is_own_export(file)
                       ? model_of_own_export(file, device)
-                      : model_of_foreign(std::move(file), overrides, device, warnings);
+                      : model_of_foreign(std::move(file), chosen, device, warnings, purpose);
     model.network->set_training(false);
     model.files = external;
     return model;

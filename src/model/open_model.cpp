@@ -14,28 +14,81 @@ bool starts_like_safetensors(const Readable& source) {
   return source.first(safetensors_length_bytes + 2).ends_with("{\"");
 }
 
-Model read_any_model(const Readable& source, const ModelOverrides& overrides, Device device,
-                     Warnings& warnings) {
-  if (looks_like_onnx(source)) return load_onnx_model(source, overrides, device, warnings);
+Model read_any_model(const Readable& source, const Choices& chosen, Device device,
+                     Warnings& warnings, Purpose purpose) {
+  if (looks_like_onnx(source)) return load_onnx_model(source, chosen, device, warnings, purpose);
   if (holds_resnet_weights(source))
-    return load_resnet(source, {}, Head::needed, device, warnings, overrides.input);
+    return load_resnet(source, {}, Head::needed, device, warnings, &chosen);
   return load_model(source, device);
+}
+
+std::vector<double> for_each_channel(std::string_view key, std::vector<double> values,
+                                     int64_t channels) {
+  if (values.size() == 1) values.assign(channels, double{values[0]});
+  if (std::ssize(values) != channels) {
+    fail<UsageError>("'{}' has {}, for {}", key, counted(std::ssize(values), "value"),
+                     counted(channels, "channel"));
+  }
+  return values;
+}
+
+void apply_output_choices(const Choices& chosen, Model& model) {
+  const ModelTask& task = *model.task;
+  if (chosen.task && &task_of(*chosen.task) != &task)
+    fail<UsageError>("the model has the task {}", task.name());
+  if (const auto& classes = chosen.classes) {
+    if (!task.takes("classes")) fail<UsageError>("the task {} has no classes to name", task.name());
+    if (classes->size() != model.names.size()) {
+      fail<UsageError>("--classes has {}, and the model has {} classes",
+                       counted(std::ssize(*classes), "name"), model.names.size());
+    }
+    model.names = *classes;
+  }
+  if (chosen.threshold) {
+    task.require_taken("threshold");
+    std::ranges::fill(model.thresholds, *chosen.threshold);
+  }
+  if ((chosen.output_mean || chosen.output_deviation) && task.takes("classes"))
+    fail<UsageError>("the task {} gives classes, which have no units", task.name());
+  Scaling& output = model.output_scaling;
+  const int64_t channels = output.channels();
+  if (chosen.output_mean)
+    output.mean = for_each_channel("output_mean", *chosen.output_mean, channels);
+  if (chosen.output_deviation)
+    output.deviation = for_each_channel("output_deviation", *chosen.output_deviation, channels);
 }
 
 }  // namespace
 
-Model open_model(const Readable& source, const ModelOverrides& overrides, Device device,
-                 Warnings& warnings) {
-  Model model = read_any_model(source, overrides, device, warnings);
+Model open_model(const Readable& source, const Choices& chosen, Device device, Warnings& warnings,
+                 Purpose purpose) {
+  Model model = read_any_model(source, chosen, device, warnings, purpose);
   if (source.path()) model.files.push_back(*source.path());
-  if (overrides.classes && has_classes(model.task) &&
-      overrides.classes->size() != model.names.size()) {
-    fail<UsageError>("--classes has {}, and the model has {} classes",
-                     counted(std::ssize(*overrides.classes), "name"), model.names.size());
-  }
-  overrides.apply_to(model);
+  model.text = chosen.text();
+  apply_output_choices(chosen, model);
+  apply_input_choices(chosen, model);
   model.validate(device);
   return model;
+}
+
+void apply_input_choices(const Choices& chosen, Model& model) {
+  const bool frames = chosen.fit || chosen.filter || chosen.crop_fraction;
+  if (model.table && (frames || chosen.size || chosen.mean || chosen.deviation))
+    fail<UsageError>("the model takes a table, so it has no pictures to preprocess");
+  if (frames && model.task->is_dense())
+    fail<UsageError>("the task {} takes pictures at their own size", model.task->name());
+  Preprocessing& input = model.preprocessing;
+  if (chosen.size) input.size = *chosen.size;
+  if (chosen.fit || chosen.crop_fraction) {
+    input.fit = chosen.fit.value_or(Fit::crop);
+    input.crop_fraction =
+        chosen.crop_fraction.value_or(chosen.fit == Fit::crop ? input.crop_fraction : 1);
+  }
+  if (chosen.filter) input.filter = *chosen.filter;
+  const int64_t channels = input.scaling.channels();
+  if (chosen.mean) input.scaling.mean = for_each_channel("mean", *chosen.mean, channels);
+  if (chosen.deviation)
+    input.scaling.deviation = for_each_channel("deviation", *chosen.deviation, channels);
 }
 
 Network open_network(const Path& path, Device device) {

@@ -2,16 +2,24 @@
 #pragma once
 
 #include "base/files.hpp"
-#include "model/overrides.hpp"
+#include "model/model.hpp"
 
 namespace convoy::detail {
 
-/// Its network is on `device`, in evaluation mode. It adds a warning for each guess.
-CONVOY_EXPORT Model open_model(const Readable& source, const ModelOverrides& overrides,
-                               Device device, Warnings& warnings);
+/// A model that is only trained further need not give right answers yet.
+enum class Purpose : bool { answering, training };
+
+/// `chosen` says what the file does not, or replaces what it says. The network is on `device`, in
+/// evaluation mode. Adds a warning for each guess.
+CONVOY_EXPORT Model open_model(const Readable& source, const Choices& chosen, Device device,
+                               Warnings& warnings, Purpose purpose = Purpose::answering);
 
 /// The network alone. It need not have a task.
 Network open_network(const Path& path, Device device);
+
+/// Applies the choices of size, framing and normalization. Throws a UsageError for one that does
+/// not suit the model.
+void apply_input_choices(const Choices& chosen, Model& model);
 
 bool is_named_like_onnx(const Path& path);
 /// By their name or their first bytes.

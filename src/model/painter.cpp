@@ -9,7 +9,7 @@ namespace {
 
 /// From framed pictures to finished ones, or to their pixels' classes.
 TensorFunction painting_of(const Model& model, Device device) {
-  if (model.task != Task::segment) return answers_of(model, device);
+  if (model.task->form() != AnswerForm::mask) return answers_of(model, device);
   return [forward = inference_of(model, device)](const Tensor& pictures) {
     const Tensor classes = argmax(forward(pictures)).to(DType::u8);
     return reshape(classes, {classes.dim(0), 1, classes.dim(1), classes.dim(2)});
@@ -25,7 +25,8 @@ Painter::Painter(const Model& model, Device device, int64_t tile_side)
       device_(device),
       tiler_(painting_of(model, device), footprint_of(*model.network), model.picture.scale, device,
              model.bfloat16, tile_side) {
-  if (model.task != Task::segment && !is_grey_or_colour(model.target_preprocessing().channels)) {
+  if (model.task->form() != AnswerForm::mask &&
+      !is_grey_or_colour(model.target_preprocessing().channels)) {
     fail("the model gives {} channels, which no picture file holds{}", model.outputs(),
          model.recipe.empty()
              ? "; if each pixel is of the class that scores highest, give --task segment"
@@ -43,13 +44,13 @@ void Painter::require_usable(const Picture& picture, std::string_view name) cons
 }
 
 bool Painter::goes_by_channel(const Picture& picture) const {
-  return restores_pictures(model_->task) && model_->preprocessing.channels == 1 &&
+  return model_->task->traits().restores && model_->preprocessing.channels == 1 &&
          picture.pixels.dim(1) == 3;
 }
 
 Picture Painter::blank_result(const Picture& picture) const {
   const Size2 size = Region{.size = size_of(picture.pixels)}.scaled(model_->picture.scale).size;
-  if (model_->task == Task::segment) return {blank_picture(DType::u8, 1, size)};
+  if (model_->task->form() == AnswerForm::mask) return {blank_picture(DType::u8, 1, size)};
 
   const int64_t own_channels = picture.pixels.dim(1);
   int64_t channels = model_->target_preprocessing().channels;

@@ -6,7 +6,7 @@
 
 namespace convoy::detail {
 
-/// Runs a model that answers by pixel, from pictures as files have them to pictures to write.
+/// Runs the model of a dense task, from pictures as files have them to pictures to write.
 ///
 /// A result keeps its input's depth, alpha and colour profile, and grey stays grey unless the model
 /// exists to change that. A mask holds each pixel's class. Threads may share a painter.

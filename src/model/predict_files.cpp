@@ -41,8 +41,9 @@ void write_results(const Model& model, const Painter::Results& results,
   }
   for_each_in_parallel(std::ssize(results), [&](int64_t i) {
     const auto& [index, picture] = results[i];
-    write_picture(places[index],
-                  model.task == Task::segment ? model.masks.mask_of(picture.pixels) : picture);
+    write_picture(places[index], model.task->form() == AnswerForm::mask
+                                     ? model.masks.mask_of(picture.pixels)
+                                     : picture);
   });
 }
 

@@ -36,7 +36,7 @@ struct PaintOptions {
   std::function<void(const std::string& input, const Path& output)> on_written;
 };
 
-/// Runs a model that answers by pixel, and writes its pictures to the places given.
+/// Runs the model of a dense task, and writes its pictures to the places given.
 CONVOY_EXPORT void paint_files(const Model& model, Device device, const std::vector<Input>& inputs,
                                const std::vector<Path>& places, const PaintOptions& options);
 

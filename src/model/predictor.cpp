@@ -7,17 +7,19 @@
 #include "base/errors.hpp"
 #include "convoy/ops.hpp"
 #include "graph/host_threads.hpp"
-#include "model/picture_task.hpp"
 #include "plan/program.hpp"
 
 namespace convoy::detail {
 namespace {
 
-TensorFunction from_encoded(const Model& model, Device device) {
-  TensorFunction forward = inference_of(model, device);
-  if (!model.table) return forward;
-  return [forward, expand = model.table->expander(device)](const Tensor& rows) {
-    return forward(expand(rows));
+/// Gives the network's output and the answer. The answer is in float64, so that a number far from
+/// zero, such as a date, keeps its last digits.
+Body row_outputs_of(const Model& model, Device device) {
+  const TensorFunction expand = model.table ? model.table->expander(device) : std::identity{};
+  return [&model, expand, forward = inference_of(model, device)](const Tensors& encoded) {
+    const Tensor inputs = expand(encoded.front());
+    const Tensor output = forward(inputs);
+    return Tensors{output, model.task->answer(model, inputs, output.to(DType::f64))};
   };
 }
 
@@ -25,30 +27,6 @@ TensorFunction from_encoded(const Model& model, Device device) {
 int64_t most_samples_with(int64_t values_each) { return ceil_div(1 << 22, values_each); }
 
 }  // namespace
-
-int64_t Scores::best() const { return std::ranges::max_element(logits) - logits.begin(); }
-
-double Scores::log_sum_exp() const {
-  const double largest = logits[best()];
-  double sum = 0;
-  for (const float logit : logits) sum += std::exp(logit - largest);
-  return largest + std::log(sum);
-}
-
-std::vector<double> Scores::probabilities() const {
-  std::vector<double> shares(logits.size());
-  std::ranges::transform(logits, shares.begin(),
-                         [total = log_sum_exp()](float logit) { return std::exp(logit - total); });
-  return shares;
-}
-
-std::vector<double> Scores::numbers(const Scaling& scaling) const {
-  std::vector<double> values(logits.size());
-  for (size_t k = 0; k < values.size(); ++k) {
-    values[k] = logits[k] * scaling.deviation[k] + scaling.mean[k];
-  }
-  return values;
-}
 
 int64_t pixels_in_a_batch(Device device) { return device == Device::cpu() ? 1 << 16 : 1 << 20; }
 
@@ -60,22 +38,15 @@ TensorFunction inference_of(const Model& model, Device device) {
 }
 
 TensorFunction answers_of(const Model& model, Device device) {
-  const TensorFunction forward = inference_of(model, device);
-  if (has_classes(model.task)) return [forward](const Tensor& x) { return softmax(forward(x)); };
-  if (model.task == Task::regress) {
-    return [forward, restore = model.output_scaling.restorer(device)](const Tensor& x) {
-      return flatten(restore(reshape(forward(x), {0, 0, 1, 1})));
-    };
-  }
-  return [forward, task = PictureTask(model, device)](const Tensor& pictures) {
-    return task.finish(pictures, forward(pictures));
+  return [&model, forward = inference_of(model, device)](const Tensor& inputs) {
+    return model.task->answer(model, inputs, forward(inputs));
   };
 }
 
 Predictor::Predictor(const Model& model, Device device)
     : model_(&model),
       device_(device),
-      outputs_of_(compile_inference(from_encoded(model, device), model.bfloat16)) {}
+      outputs_of_(compile_inference(row_outputs_of(model, device), model.bfloat16)) {}
 
 void Predictor::run(const Samples& samples, const Visit& visit, Warnings& warnings,
                     const OnUnreadable& skip) const {
@@ -86,11 +57,14 @@ void Predictor::run(const Samples& samples, const Visit& visit, Warnings& warnin
 
 void Predictor::run_batch(const Tensor& inputs, std::span<const int64_t> samples,
                           const Visit& visit) const {
-  const std::vector<float> outputs = outputs_of_(inputs.to(device_)).to_values();
-  const size_t width = model_->outputs();
-  for (size_t i = 0; i < samples.size(); ++i) {
-    visit(samples[i], {std::span(outputs).subspan(i * width, width)});
-  }
+  const Tensors outputs = outputs_of_({inputs.to(device_)});
+  const std::vector<float> raw = outputs[0].to_values();
+  const std::vector<double> answers = outputs[1].to_values<double>();
+  const auto row_of = [rows = static_cast<size_t>(inputs.dim(0))](const auto& all, size_t i) {
+    return std::span(all).subspan(all.size() / rows * i, all.size() / rows);
+  };
+  for (size_t i = 0; i < samples.size(); ++i)
+    visit(samples[i], {row_of(raw, i), row_of(answers, i)});
 }
 
 void Predictor::run_table(const Tensor& rows, const Visit& visit) const {

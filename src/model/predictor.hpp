@@ -4,21 +4,17 @@
 #include <span>
 #include <vector>
 
+#include "convoy/compile.hpp"
 #include "data/reading.hpp"
 #include "model/model.hpp"
 
 namespace convoy::detail {
 
-/// What a network gives for one sample, or for one pixel.
-struct CONVOY_EXPORT Scores {
-  std::span<const float> logits;
-
-  /// The first of equal best classes.
-  [[nodiscard]] int64_t best() const;
-  [[nodiscard]] double log_sum_exp() const;
-  [[nodiscard]] std::vector<double> probabilities() const;
-  /// For a regression, in the units of its data.
-  [[nodiscard]] std::vector<double> numbers(const Scaling& scaling) const;
+/// What a model gives for one sample.
+struct RowOutputs {
+  /// The network's own output, such as logits.
+  std::span<const float> raw;
+  std::span<const double> answer;
 };
 
 /// How many pixels make a good batch when nothing is trained.
@@ -28,14 +24,15 @@ int64_t pixels_in_a_batch(Device device);
 /// be on `device`, in evaluation mode.
 TensorFunction inference_of(const Model& model, Device device);
 
-/// What the model's ONNX file computes: probabilities, or numbers and pixels in their own units.
+/// From the same to the task's answer, which is what the model's ONNX file computes. The model must
+/// outlast it.
 TensorFunction answers_of(const Model& model, Device device);
 
-/// Runs a classifier or a regression, in float32 on every device, so that its answers do not depend
-/// on where it runs.
+/// Runs a model whose answer is a row for each sample. The network computes in float32 on every
+/// device, so that answers do not depend on where it runs.
 class CONVOY_EXPORT Predictor {
  public:
-  using Visit = std::function<void(int64_t sample, const Scores&)>;
+  using Visit = std::function<void(int64_t sample, const RowOutputs&)>;
 
   /// The model must outlast it, and its network must be on `device` and keep its weights.
   Predictor(const Model& model, Device device);
@@ -51,7 +48,7 @@ class CONVOY_EXPORT Predictor {
 
   const Model* model_;
   Device device_;
-  TensorFunction outputs_of_;
+  Body outputs_of_;
 };
 
 /// What a prediction calls each sample. The samples must outlast it.

@@ -99,8 +99,7 @@ std::unique_ptr<nn::Module> resnet_for(const nn::NamedTensors& weights, int64_t 
 
 Path config_beside(Path weights) { return weights.replace_filename("config.json"); }
 
-void require_known_framing(const TimmConfig& config, const Path& path,
-                           const PreprocessingChoices& chosen) {
+void require_known_framing(const TimmConfig& config, const Path& path, const Choices& chosen) {
   if (config.unknown_filter && !chosen.filter) {
     fail("{} asks for the interpolation '{}', which Convoy lacks; choose another with --filter",
          path.string(), *config.unknown_filter);
@@ -140,8 +139,7 @@ bool holds_resnet_weights(const Readable& source) {
 }
 
 Model load_resnet(const Readable& source, const std::optional<std::string>& network, Head head,
-                  Device device, Warnings& warnings,
-                  const std::optional<PreprocessingChoices>& chosen) {
+                  Device device, Warnings& warnings, const Choices* chosen) {
   const nn::NamedTensors weights = read_safetensors(source).tensors;
   const nn::NamedTensor* last = tensor_called(weights, "fc.weight");
   const int64_t classes = last && last->tensor.rank() == 2 ? last->tensor.dim(0) : 1;
@@ -149,7 +147,8 @@ Model load_resnet(const Readable& source, const std::optional<std::string>& netw
       source.path() ? read_timm_config(config_beside(*source.path()), last != nullptr)
                     : std::nullopt;
   if (config && chosen) require_known_framing(*config, config_beside(*source.path()), *chosen);
-  Model model{.preprocessing = config ? config->preprocessing : usual_resnet_preprocessing(),
+  Model model{.task = task_called("classify"),
+              .preprocessing = config ? config->preprocessing : usual_resnet_preprocessing(),
               .names = numbered_classes(classes)};
   if (source.path()) model.files.push_back(config_beside(*source.path()));
   const auto module =

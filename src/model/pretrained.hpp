@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/files.hpp"
-#include "model/overrides.hpp"
+#include "model/open_model.hpp"
 
 namespace convoy::detail {
 
@@ -20,7 +20,6 @@ enum class Head : bool { needed, optional };
 /// the keys show another architecture. `chosen` is given where the model is to answer as the file
 /// does, and must then replace any framing that Convoy lacks.
 Model load_resnet(const Readable& source, const std::optional<std::string>& network, Head head,
-                  Device device, Warnings& warnings,
-                  const std::optional<PreprocessingChoices>& chosen = {});
+                  Device device, Warnings& warnings, const Choices* chosen = nullptr);
 
 }  // namespace convoy::detail

@@ -1,29 +1,117 @@
+// The half of a task that a trained model needs: what its network's output means. The half that
+// trains is in tasks/task.hpp, and each task's file has both.
 #pragma once
 
-#include <cstdint>
-#include <string_view>
-#include <vector>
+#include <algorithm>
+#include <nlohmann/json_fwd.hpp>
+#include <span>
+#include <variant>
 
-#include "graph/attributes.hpp"
+#include "settings/settings.hpp"
 
 namespace convoy::detail {
 
-enum class Task : uint8_t { classify, regress, upscale, denoise, colorize, translate, segment };
-inline std::vector<std::string_view> names_of(Task) {
-  return {"classify", "regress", "upscale", "denoise", "colorize", "translate", "segment"};
-}
-inline std::string_view to_string(Task task) { return name_of(task); }
+struct GraphResult;
+struct Model;
+class Network;
 
-/// Whether it has an answer for each pixel, and so takes pictures of any size.
-constexpr bool answers_by_pixel(Task task) {
-  return task != Task::classify && task != Task::regress;
-}
-/// Whether its result is a better copy of its input.
-constexpr bool restores_pictures(Task task) {
-  return task == Task::upscale || task == Task::denoise;
-}
-constexpr bool has_classes(Task task) { return task == Task::classify || task == Task::segment; }
-/// Whether its answer is a picture's levels, and not named classes or numbers.
-constexpr bool makes_pictures(Task task) { return answers_by_pixel(task) && !has_classes(task); }
+/// What a task gives for one sample.
+enum class AnswerForm : uint8_t { row, picture, mask };
+
+struct TaskTraits {
+  std::string_view name;
+  AnswerForm form = AnswerForm::row;
+  /// The keys of the settings and flags that only some tasks take, and this one does.
+  std::vector<std::string_view> settings = {};
+  /// Whether its result is a better copy of its input, so that a grey model also serves colour.
+  bool restores = false;
+  /// Whether `Task::calibrate` needs samples that have not trained.
+  bool calibrates = false;
+};
+
+/// How well a task fits a graph from elsewhere.
+enum class Match : uint8_t { none, possible, plain };
+
+/// The classes that a row of answers picks.
+struct Verdict {
+  std::vector<std::string> labels = {};
+  /// Where one class wins: its probability.
+  std::optional<double> score = {};
+};
+
+/// One column of an answer as text or CSV.
+struct AnswerCell {
+  struct Probability {
+    double value;
+  };
+  std::string column;
+  std::variant<std::string, Probability, double> value;
+  /// Whether only CSV has room for it.
+  bool is_detail = false;
+};
+
+class ModelTask {
+ public:
+  explicit ModelTask(TaskTraits traits) : traits_(std::move(traits)) {}
+  virtual ~ModelTask() = default;
+  ModelTask(const ModelTask&) = delete;
+  ModelTask& operator=(const ModelTask&) = delete;
+
+  [[nodiscard]] const TaskTraits& traits() const { return traits_; }
+  [[nodiscard]] std::string_view name() const { return traits_.name; }
+  [[nodiscard]] AnswerForm form() const { return traits_.form; }
+  /// A dense task answers for each pixel, so it trains on patches and takes pictures of any size.
+  [[nodiscard]] bool is_dense() const { return form() != AnswerForm::row; }
+  [[nodiscard]] bool takes(std::string_view key) const {
+    return std::ranges::count(traits_.settings, key) > 0;
+  }
+  /// Throws a UsageError, which names the tasks that do, unless it takes the setting or flag.
+  CONVOY_EXPORT void require_taken(std::string_view key) const;
+
+  /// The size of the second axis of the network's output, and of the answer.
+  [[nodiscard]] virtual int64_t outputs(const Model& model) const;
+  [[nodiscard]] virtual int64_t answer_channels(const Model& model) const { return outputs(model); }
+  /// Throws unless the model has all that `answer` reads. It may come from a damaged file.
+  virtual void validate(const Model& model) const;
+  /// Removes a final activation that the loss and the answer apply themselves.
+  virtual void expose_logits(Network& /*network*/) const {}
+
+  /// From the network's output to probabilities, or to numbers and pixels in their own units. It is
+  /// traced, and prediction, scoring and export all take that one trace. `inputs` are the framed
+  /// pictures or the rows, before normalization.
+  [[nodiscard]] virtual Tensor answer(const Model& model, const Tensor& inputs,
+                                      const Tensor& output) const = 0;
+
+  // One row of answers, for programs and for people. `top` is how many classes to show. A dense
+  // task needs none of these.
+
+  using Row = std::span<const double>;
+  [[nodiscard]] virtual Verdict verdict(const Model& /*model*/, Row /*row*/) const { return {}; }
+  virtual void add_fields(nlohmann::ordered_json& /*fields*/, const Model& /*model*/, Row /*row*/,
+                          int64_t /*top*/) const {}
+  [[nodiscard]] virtual std::vector<AnswerCell> cells(const Model& /*model*/, Row /*row*/,
+                                                      int64_t /*top*/) const {
+    return {};
+  }
+
+  // An ONNX file from elsewhere goes to the first task in the registry that matches it best.
+
+  [[nodiscard]] virtual Match match(const GraphResult& /*result*/) const { return Match::none; }
+  /// Completes a model of that graph, so that `answer` gives what the graph computes.
+  virtual void adopt(Model& model, const GraphResult& result, Device device) const;
+
+ private:
+  TaskTraits traits_;
+};
+
+/// Defined by the registry, in the order of TaskId.
+const std::vector<const ModelTask*>& model_tasks();
+
+const ModelTask& task_of(TaskId id);
+TaskId id_of(const ModelTask& task);
+/// Null if there is none.
+const ModelTask* task_called(std::string_view name);
+/// "the tasks classify and segment", or nothing if none takes that key.
+std::string tasks_that_take(std::string_view key);
 
 }  // namespace convoy::detail

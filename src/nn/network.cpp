@@ -127,6 +127,12 @@ Tensor Network::forward(const Tensor& x) {
   return run_traced([&] { return Tensors{run()}; }).front();
 }
 
+int64_t Network::count_weights() const {
+  int64_t count = 0;
+  for (const nn::NamedTensor& parameter : parameters()) count += parameter.tensor.size();
+  return count;
+}
+
 Types Network::infer(const TensorType& example, Device device) {
   const EvaluationScope evaluating(*this);
   Trace trace(Trace::Purpose::store);

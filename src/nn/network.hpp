@@ -39,6 +39,9 @@ class CONVOY_EXPORT Network final : public nn::Module {
   /// The parameters' names, whether or not they are frozen.
   [[nodiscard]] const std::vector<std::string>& trainable() const { return trainable_; }
 
+  /// The elements of all the parameters that train.
+  [[nodiscard]] int64_t count_weights() const;
+
   /// Runs the shape rules alone, and gives the type of each node's first result.
   Types infer(const TensorType& example, Device device);
   TensorType infer_output(const TensorType& example, Device device);

@@ -45,7 +45,7 @@ struct RankMoments {
 };
 
 /// Gives the batch's Statistics, [C, 3], and the next running mean and variance.
-struct MergeMoments {
+struct CONVOY_EXPORT MergeMoments {
   static constexpr std::string_view name = "merge_moments";
   static constexpr size_t data_operands = 0;
   double epsilon = 0;
@@ -72,7 +72,7 @@ struct FixedStatistics {
 };
 
 /// Operands: x, statistics, weight, bias.
-struct BatchNormApply {
+struct CONVOY_EXPORT BatchNormApply {
   static constexpr std::string_view name = "batch_norm_apply";
   static constexpr size_t data_operands = 1;
   /// Whether the statistics are those of all ranks' samples.
@@ -84,7 +84,7 @@ struct BatchNormApply {
 };
 
 /// Operands: x, dy, statistics. Gives the gradients of the bias and of the weight.
-struct BatchNormSums {
+struct CONVOY_EXPORT BatchNormSums {
   static constexpr std::string_view name = "batch_norm_sums";
   static constexpr Precision precision = Precision::follows_first;
   static constexpr size_t data_operands = 2;

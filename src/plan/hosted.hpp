@@ -9,7 +9,7 @@
 namespace convoy::detail {
 
 /// A plan that allocates nothing and waits for nothing. Threads may run it at the same time.
-class HostedPlan {
+class CONVOY_EXPORT HostedPlan {
  public:
   /// The graph's last inputs are the `captured` tensors.
   HostedPlan(const Graph& graph, Device device, Tensors captured);
@@ -28,7 +28,7 @@ class HostedPlan {
 };
 
 /// A function with one result, and its gradient, as plans that run at different times.
-struct HostedPasses {
+struct CONVOY_EXPORT HostedPasses {
   /// `wanted` are the places of the inputs that need gradients. There is at least one.
   static HostedPasses of(const Body& body, const Types& inputs, Device device,
                          const std::vector<size_t>& wanted);

@@ -1,11 +1,11 @@
-#include "report/classes.hpp"
+#include "report/sections.hpp"
 
 #include <algorithm>
 #include <cmath>
 #include <numeric>
 #include <tuple>
 
-#include "report/numbers.hpp"
+#include "report/html.hpp"
 
 namespace convoy::detail {
 namespace {
@@ -17,14 +17,10 @@ constexpr size_t kShortListRows = 15;
 constexpr size_t kLongestLevelName = 5;
 
 /// A share of nothing is a dash, not zero.
-Html share_cell(double share, bool is_defined = true) {
-  if (!is_defined) return Html("<td>–</td>");
-  return Html("<td>{0:.1f}%<span class='bar' style='--share:{0:.0f}%'></span></td>", 100 * share);
-}
-
-Html iou_cell(double iou, bool is_defined) {
-  if (!is_defined) return Html("<td>–</td>");
-  return Html("<td>{:.4f}<span class='bar' style='--share:{:.0f}%'></span></td>", iou, 100 * iou);
+Html share_cell(std::optional<double> share, const Unit& unit = {100, "%", 1}) {
+  if (!share) return Html("<td>–</td>");
+  return Html("<td>{}<span class='bar' style='--share:{:.0f}%'></span></td>", in_unit(*share, unit),
+              100 * *share);
 }
 
 using Mixup = Confusion::Entry;
@@ -52,17 +48,18 @@ std::vector<int64_t> labels_in(const std::vector<Mixup>& mixups) {
 
 class ClassTables {
  public:
-  enum class Counted : uint8_t { samples, pixels };
-
-  ClassTables(const Confusion& confusion, Counted counted)
-      : confusion_(confusion), counts_pixels_(counted == Counted::pixels) {}
+  explicit ClassTables(const Evaluation& evaluation)
+      : table_(evaluation.classes),
+        confusion_(evaluation.confusion),
+        counts_pixels_(evaluation.counts_pixels) {}
 
   [[nodiscard]] Html sections() const {
-    if (confusion_.size() == 0) return {};
-    if (confusion_.size() <= kMostMatrixClasses) {
+    if (table_.names.empty()) return {};
+    if (std::ssize(table_.names) <= kMostMatrixClasses) {
       return abreast(matrix(all_labels()), section("Classes", "", scores_table(all_labels())));
     }
-    const std::vector<Mixup> mixups = commonest_mixups(confusion_);
+    const std::vector<Mixup> mixups =
+        confusion_ ? commonest_mixups(*confusion_) : std::vector<Mixup>();
     Html sections = matrix(labels_in(mixups));
     sections += abreast(confused_pairs(mixups), weakest_classes());
     return sections;
@@ -70,10 +67,9 @@ class ClassTables {
 
  private:
   [[nodiscard]] Html matrix(const std::vector<int64_t>& labels) const {
-    if (labels.empty()) return {};
-    const bool has_long_names = std::ranges::any_of(labels, [&](int64_t label) {
-      return confusion_.classes()[label].size() > kLongestLevelName;
-    });
+    if (labels.empty() || !confusion_) return {};
+    const bool has_long_names = std::ranges::any_of(
+        labels, [&](int64_t label) { return table_.names[label].size() > kLongestLevelName; });
     Html head;
     Html rows;
     for (const int64_t truth : labels) {
@@ -83,9 +79,9 @@ class ClassTables {
       rows.add("</tr>\n");
     }
     std::string note = "Rows are true classes, and columns are predictions.";
-    if (std::ssize(labels) < confusion_.size()) {
+    if (std::ssize(labels) < std::ssize(table_.names)) {
       note += fmt::format(" Of {} classes, these {} are in the most confused pairs.",
-                          with_commas(confusion_.size()), labels.size());
+                          with_commas(std::ssize(table_.names)), labels.size());
     }
     return section("Confusion matrix", note,
                    Html("<div class='scroll'><table class='matrix' style='--classes:{}'>"
@@ -95,12 +91,12 @@ class ClassTables {
 
   // Shaded by the root of its share of the row, so that rare mistakes still show.
   [[nodiscard]] Html matrix_cell(int64_t truth, int64_t guess) const {
-    const int64_t count = confusion_.count(truth, guess);
+    const int64_t count = confusion_->count(truth, guess);
     if (count == 0) return Html("<td class='none'>0</td>");
     const double share = share_of_row(truth, guess);
     return Html("<td class='{}' style='--shade:{:.2f}' title='{} → {}: {} ({:.1f}%)'>{}</td>",
-                truth == guess ? "right" : "wrong", std::sqrt(share), confusion_.classes()[truth],
-                confusion_.classes()[guess], with_commas(count), 100 * share, abbreviated(count));
+                truth == guess ? "right" : "wrong", std::sqrt(share), table_.names[truth],
+                table_.names[guess], with_commas(count), 100 * share, abbreviated(count));
   }
 
   [[nodiscard]] Html confused_pairs(const std::vector<Mixup>& mixups) const {
@@ -120,8 +116,8 @@ class ClassTables {
   [[nodiscard]] Html weakest_classes() const {
     std::vector<std::pair<double, int64_t>> ranked;
     for (const int64_t label : all_labels()) {
-      if (confusion_.labelled(label) == 0) continue;
-      ranked.emplace_back(counts_pixels_ ? confusion_.iou(label) : confusion_.recall(label), label);
+      if (table_.counts[label] > 0)
+        ranked.emplace_back(*table_.columns[table_.ranking].values[label], label);
     }
     std::ranges::sort(ranked);
     ranked.resize(std::min(ranked.size(), kShortListRows));
@@ -130,54 +126,47 @@ class ClassTables {
     for (const auto& [score, label] : ranked) weakest.push_back(label);
 
     return section(
-        counts_pixels_ ? "Classes with the lowest IoU" : "Classes with the lowest recall", "",
+        fmt::format("Classes with the lowest {}", table_.ranking_name), "",
         Html("{}<details><summary>All {} classes</summary>{}</details>", scores_table(weakest),
-             with_commas(confusion_.size()), scores_table(all_labels())));
+             with_commas(std::ssize(table_.names)), scores_table(all_labels())));
   }
 
   [[nodiscard]] Html scores_table(const std::vector<int64_t>& labels) const {
+    Html head;
+    for (const ClassTable::Column& column : table_.columns) head.add("<td>{}</td>", column.label);
     Html rows;
     for (const int64_t label : labels) {
-      const int64_t labelled = confusion_.labelled(label);
-      const int64_t predicted = confusion_.predicted(label);
-      rows.add("<tr><th>{}</th><td>{}</td>{}{}{}</tr>\n", name_of(label), with_commas(labelled),
-               share_cell(confusion_.precision(label), predicted > 0),
-               share_cell(confusion_.recall(label), labelled > 0),
-               counts_pixels_ ? iou_cell(confusion_.iou(label), labelled + predicted > 0) : Html());
+      rows.add("<tr><th>{}</th><td>{}</td>", name_of(label), with_commas(table_.counts[label]));
+      for (const ClassTable::Column& column : table_.columns)
+        rows += share_cell(column.values[label], column.unit);
+      rows.add("</tr>\n");
     }
     return Html(
-        "<div class='scroll'><table class='list'><thead><tr><th>Class</th><td>{}</td>"
-        "<td>Precision</td><td>Recall</td>{}</tr></thead>\n{}</table></div>",
-        count_heading(), counts_pixels_ ? Html("<td>IoU</td>") : Html(), rows);
+        "<div class='scroll'><table class='list'><thead><tr><th>Class</th><td>{}</td>{}</tr>"
+        "</thead>\n{}</table></div>",
+        count_heading(), head, rows);
   }
 
   [[nodiscard]] std::vector<int64_t> all_labels() const {
-    std::vector<int64_t> labels(confusion_.size());
+    std::vector<int64_t> labels(std::ssize(table_.names));
     std::iota(labels.begin(), labels.end(), 0);
     return labels;
   }
   [[nodiscard]] double share_of_row(int64_t truth, int64_t guess) const {
-    return static_cast<double>(confusion_.count(truth, guess)) / confusion_.labelled(truth);
+    return static_cast<double>(confusion_->count(truth, guess)) / confusion_->labelled(truth);
   }
-  [[nodiscard]] Html name_of(int64_t label) const {
-    return clipped_name(confusion_.classes()[label]);
-  }
+  [[nodiscard]] Html name_of(int64_t label) const { return clipped_name(table_.names[label]); }
   [[nodiscard]] std::string_view count_heading() const {
     return counts_pixels_ ? "Pixels" : "Samples";
   }
 
-  const Confusion& confusion_;
+  const ClassTable& table_;
+  const std::optional<Confusion>& confusion_;
   bool counts_pixels_;
 };
 
 }  // namespace
 
-Html class_sections(const ClassScores& scores) {
-  return ClassTables(scores.confusion, ClassTables::Counted::samples).sections();
-}
-
-Html class_sections(const MaskScores& scores) {
-  return ClassTables(scores.confusion, ClassTables::Counted::pixels).sections();
-}
+Html class_sections(const Evaluation& evaluation) { return ClassTables(evaluation).sections(); }
 
 }  // namespace convoy::detail

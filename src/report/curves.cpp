@@ -1,10 +1,10 @@
-#include "report/curves.hpp"
+#include "report/sections.hpp"
 
 #include <algorithm>
 #include <cmath>
 
 #include "report/chart.hpp"
-#include "report/numbers.hpp"
+#include "report/html.hpp"
 
 namespace convoy::detail {
 namespace {
@@ -51,12 +51,12 @@ Html loss_chart(std::span<const EpochRecord> epochs) {
   return chart.figure(is_wide ? "Loss (log scale)" : "Loss", "Epoch");
 }
 
-Html metric_chart(std::span<const EpochRecord> epochs, const Headline& headline) {
-  const Curve metric = curve_of(epochs, &EpochRecord::metric, headline.unit.scale);
+Html metric_chart(std::span<const EpochRecord> epochs, const Evaluation& evaluation) {
+  const Curve metric = curve_of(epochs, &EpochRecord::metric, evaluation.metric.unit.scale);
   if (metric.values.empty()) return {};
 
   // A baseline that is far off would flatten the curve, and is left out.
-  const double baseline = headline.unit.scale * headline.baseline;
+  const double baseline = evaluation.metric.unit.scale * evaluation.baseline.value;
   Extent both = metric.values;
   both.include(baseline);
   const bool shows_baseline =
@@ -64,18 +64,18 @@ Html metric_chart(std::span<const EpochRecord> epochs, const Headline& headline)
       (metric.values.length() == 0 || both.length() < 3 * metric.values.length());
 
   const Extent numbers = epoch_numbers(epochs);
-  Chart chart(Axis::counting(numbers),
-              Axis::linear(shows_baseline ? both : metric.values, headline.unit.suffix));
+  Chart chart(Axis::counting(numbers), Axis::linear(shows_baseline ? both : metric.values,
+                                                    std::string(evaluation.metric.unit.suffix)));
   chart.add_curve("validation", Chart::Ink::primary, metric.points);
   if (shows_baseline) {
     chart.add_reference("baseline", {numbers.low, baseline}, {numbers.high, baseline});
   }
-  return chart.figure(headline.metric_name, "Epoch");
+  return chart.figure(evaluation.metric.label, "Epoch");
 }
 
 }  // namespace
 
-Html curves_section(std::span<const EpochRecord> epochs, const Headline& headline) {
+Html curves_section(std::span<const EpochRecord> epochs, const Evaluation& evaluation) {
   if (epochs.empty()) return {};
   Html body;
   const int64_t diverged = std::ranges::count_if(
@@ -84,7 +84,7 @@ Html curves_section(std::span<const EpochRecord> epochs, const Headline& headlin
     body.add("<p class='warning'>The training loss was not finite in {}.</p>\n",
              count_of(diverged, "epoch"));
   }
-  body.add("<div class='charts'>{}{}</div>", loss_chart(epochs), metric_chart(epochs, headline));
+  body.add("<div class='charts'>{}{}</div>", loss_chart(epochs), metric_chart(epochs, evaluation));
   return section("Training",
                  fmt::format("{}, {}.", count_of(epochs.back().epoch, "epoch"),
                              count_of(epochs.back().step, "step")),

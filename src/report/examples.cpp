@@ -1,4 +1,4 @@
-#include "report/examples.hpp"
+#include "report/sections.hpp"
 
 #include <algorithm>
 

@@ -2,12 +2,13 @@
 #pragma once
 
 #include <fmt/format.h>
-
 #include <concepts>
+#include <cstdint>
 #include <iterator>
 #include <string>
 #include <string_view>
 #include <utility>
+#include "tasks/metrics/evaluation.hpp"
 
 namespace convoy::detail {
 
@@ -70,5 +71,18 @@ Html abreast(const Html& first, const Html& second);
 Html clipped_name(std::string_view name);
 /// Likewise, but cut short at its start, because paths differ at their ends.
 Html clipped_path(std::string_view path);
+
+// Numbers as people like to read them.
+
+/// "1,234,567"
+std::string with_commas(int64_t count);
+/// In at most four characters: "9999", "12k", "1.2M".
+std::string abbreviated(int64_t count);
+/// Five significant digits, or the whole part if that has more: "0.12346", "154,322".
+std::string rounded_figure(double value);
+/// "92.10%", "31.50 dB"
+std::string in_unit(double value, const Unit& unit);
+/// "1 epoch", "1,200 steps"
+std::string count_of(int64_t count, std::string_view noun);
 
 }  // namespace convoy::detail

@@ -1,4 +1,4 @@
-#include "report/numbers.hpp"
+#include "report/html.hpp"
 
 #include <fmt/format.h>
 
@@ -19,6 +19,17 @@ std::string abbreviated(int64_t count) {
 std::string rounded_figure(double value) {
   const bool is_whole = std::abs(value) >= 1e4 && std::abs(value) < 1e9;
   return is_whole ? with_commas(std::llround(value)) : fmt::format("{:.5g}", value);
+}
+
+std::string in_unit(double value, const Unit& unit) {
+  if (std::isnan(value)) return "NaN";
+  const std::string_view sign = unit.is_signed && value >= 0 ? "+" : "";
+  if (std::isinf(value)) return fmt::format("{}∞{}", value < 0 ? "-" : sign, unit.suffix);
+  const double shown = unit.scale * value;
+  return fmt::format(
+      "{}{}{}", sign,
+      unit.decimals < 0 ? rounded_figure(shown) : fmt::format("{:.{}f}", shown, unit.decimals),
+      unit.suffix);
 }
 
 std::string count_of(int64_t count, std::string_view noun) {

@@ -1,11 +1,8 @@
 #include "report/report.hpp"
 
 #include "base/checksum.hpp"
-#include "report/classes.hpp"
-#include "report/curves.hpp"
-#include "report/examples.hpp"
-#include "report/headline.hpp"
-#include "report/numbers.hpp"
+#include "report/html.hpp"
+#include "report/sections.hpp"
 #include "report/style.hpp"
 
 namespace convoy::detail {
@@ -28,14 +25,26 @@ Html recipe_section(const Report& report) {
   return section("Recipe", "", Html("<pre>{}</pre>", report.recipe));
 }
 
+/// The figures at the top: the main metric, beside what it takes no model to score.
+Html headline_tiles(const Evaluation& evaluation) {
+  const auto shown = [](const Metric& metric) { return in_unit(metric.value, metric.unit); };
+  Html tiles(
+      "<div class='lead'><dt>{}</dt><dd>{}</dd></div>\n"
+      "<div><dt>Baseline: {}</dt><dd>{}</dd></div>\n",
+      evaluation.metric.label, shown(evaluation.metric), evaluation.baseline.label,
+      shown(evaluation.baseline));
+  std::vector<Metric> others = evaluation.others;
+  others.push_back({"loss", "Loss", evaluation.loss});
+  for (const Metric& metric : others)
+    tiles.add("<div><dt>{}</dt><dd>{}</dd></div>\n", metric.label, shown(metric));
+  return Html("<dl class='headline'>{}</dl>\n", tiles);
+}
+
 Html page_content(const Report& report) {
-  const Headline headline = headline_of(report.evaluation);
-  Html content = headline_tiles(headline);
+  Html content = headline_tiles(report.evaluation);
   content += facts_section(report);
-  content += curves_section(report.epochs, headline);
-  const auto& scores = report.evaluation.scores;
-  if (const auto* classes = std::get_if<ClassScores>(&scores)) content += class_sections(*classes);
-  if (const auto* masks = std::get_if<MaskScores>(&scores)) content += class_sections(*masks);
+  content += curves_section(report.epochs, report.evaluation);
+  content += class_sections(report.evaluation);
   content += example_sections(report.examples);
   content += recipe_section(report);
   return content;

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "data/pictures/picture.hpp"
-#include "train/evaluation.hpp"
+#include "tasks/metrics/evaluation.hpp"
 
 namespace convoy::detail {
 
@@ -20,36 +20,6 @@ struct EpochRecord {
   /// On the validation samples, after some of the epochs.
   std::optional<double> validation_loss = {};
   std::optional<double> metric = {};
-};
-
-/// A sample that a classifier or a regression got badly wrong.
-struct Mistake {
-  std::string input;
-  /// u8 or u16 [1, 1 or 3, H, W]; undefined for a table's row.
-  Tensor picture;
-  std::string truth;
-  /// With its probability, for a class.
-  std::string guess;
-};
-
-/// Views of one sample side by side, such as its input, the model's result and the truth.
-struct Comparison {
-  struct View {
-    std::string caption;
-    /// u8 or u16 [1, 1 or 3, H, W].
-    Tensor picture;
-  };
-  std::string input;
-  std::vector<View> views;
-};
-
-/// What an evaluation keeps for the page to show.
-struct Examples {
-  /// The worst first.
-  std::vector<Mistake> mistakes;
-  std::vector<Comparison> comparisons;
-  /// For a regression: some samples' true and predicted values.
-  std::vector<std::pair<double, double>> points;
 };
 
 struct Report {

@@ -4,9 +4,11 @@
 
 #include "base/checksum.hpp"
 #include "base/errors.hpp"
+#include "convoy/ops.hpp"
 #include "graph/ranks.hpp"
 #include "graph/tensor_data.hpp"
 #include "graph/trace.hpp"
+#include "ops/collective.hpp"
 #include "ops/unary.hpp"
 #include "plan/program.hpp"
 
@@ -27,19 +29,19 @@ std::string describe_tensor(std::string_view role, const Tensor& tensor) {
 std::string describe_samples(std::string_view role, const SurveyedSamples& samples) {
   return fmt::format("{} to {}, with the checksum {:08x}\nthe classes {}\n",
                      counted(samples.count(), "sample"), role, samples.fingerprint(),
-                     fmt::join(samples.labels.names, ", "));
+                     fmt::join(samples.target_names(), ", "));
 }
 
 }  // namespace
 
-void require_same_request(const TrainingJob& job) {
-  if (job.ranks.size() == 1) return;
-  Recipe recipe = job.recipe;
-  Settings& settings = recipe.settings;
-  if (const auto model = recipe.model_file()) settings.model = stand_in_for(*model);
-  if (settings.weights) settings.weights = stand_in_for(*settings.weights);
-  if (settings.val) settings.val = "other data";
-  require_same(job.ranks, "settings", recipe.to_toml() + (job.log ? "a log\n" : "no log\n"));
+void require_same_request(Request request, bool has_log, const Communicator& ranks) {
+  if (ranks.size() == 1) return;
+  Choices& chosen = request.chosen;
+  if (const auto model = request.model_file()) chosen.model = stand_in_for(*model);
+  if (chosen.weights) chosen.weights = stand_in_for(*chosen.weights);
+  if (chosen.val) chosen.val = "other data";
+  chosen = chosen.completed();
+  require_same(ranks, "settings", request.to_toml() + (has_log ? "a log\n" : "no log\n"));
 }
 
 void require_same_data(const TrainingData& data, const Communicator& ranks) {
@@ -100,6 +102,20 @@ void require_size_free(const Loss& loss, const Tensor& output, const Tensor& tar
   fail(
       "fit: the loss computes with the size of its batch, which is only this rank's share; use "
       "mean");
+}
+
+std::function<void()> make_state_aligner(nn::NamedTensors state, const Communicator& ranks) {
+  if (ranks.size() == 1) return [] {};
+  std::erase_if(state,
+                [](const nn::NamedTensor& named) { return !is_float(named.tensor.dtype()); });
+  const auto align = [state, leads = ranks.rank() == 0] {
+    Buckets buckets;
+    for (const auto& [name, tensor] : state) buckets.add(leads ? tensor : full_like(tensor, 0));
+    const Tensors sums = buckets.finish();
+    for (size_t i = 0; i < state.size(); ++i)
+      state[i].tensor.assign(sums[i].to(state[i].tensor.dtype()));
+  };
+  return compile(align, {.ranks = ranks});
 }
 
 }  // namespace convoy::detail

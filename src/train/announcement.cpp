@@ -15,24 +15,25 @@ std::string describe_data(const TrainingData& data, const Model& model) {
                   : PictureSummary(train.facts).description();
   return fmt::format(
       "{} {}{} ({}); {} {} to score on{}", train.count(), samples,
-      has_classes(model.task) ? fmt::format(" in {} classes", model.names.size()) : "", data.layout,
-      data.validation.count(),
+      model.task->takes("classes") ? fmt::format(" in {} classes", model.names.size()) : "",
+      data.layout, data.validation.count(),
       data.hold_out.fraction > 0 && !data.tuning ? "held out" : "of " + data.split,
       data.tuning ? fmt::format(", and {} held out to choose the weights", data.tuning->count())
                   : "");
 }
 
 std::string describe_task(const TrainingData& data, const Model& model) {
-  std::string line(to_string(model.task));
+  std::string line(model.task->name());
   const PictureOutput& picture = model.picture;
-  if (data.train.target_column)
-    line += fmt::format(" by the column '{}'", *data.train.target_column);
+  const std::vector<std::string>& columns = data.train.target_columns;
+  if (columns.size() == 1) line += fmt::format(" by the column '{}'", columns.front());
+  if (columns.size() > 1) line += fmt::format(" by the columns {}", list_some(columns));
   if (picture.scale > 1) line += fmt::format(" by {}", picture.scale);
   if (!picture.noise.empty()) {
     line += fmt::format(", of noise {}", picture.noise[0]);
     if (picture.noise[1] > picture.noise[0]) line += fmt::format(" to {}", picture.noise[1]);
   }
-  if (picture.peak < 1 && model.task != Task::segment)
+  if (picture.peak < 1 && model.task->form() == AnswerForm::picture)
     line += fmt::format(", up to {:.3g}% of white", 100 * picture.peak);
   if (model.masks.is_two_tone) line += ", with the masks' soft edges rounded to black or white";
   if (model.table) return line;
@@ -41,18 +42,17 @@ std::string describe_task(const TrainingData& data, const Model& model) {
 }
 
 std::string describe_steps(const Settings& settings, const Feeding& feeding) {
-  std::string line =
-      fmt::format("{} in batches of {}; {} at rate {}",
-                  settings.steps ? counted(*settings.steps, "step")
-                                 : counted(settings.epochs.value_or(0), "epoch"),
-                  feeding.batch, name_of(settings.optimizer), settings.lr.value_or(0));
-  const Augmentation& augment = settings.augment;
+  std::string line = fmt::format(
+      "{} in batches of {}; {} at rate {}",
+      settings.steps > 0 ? counted(settings.steps, "step") : counted(settings.epochs, "epoch"),
+      feeding.batch, name_of(settings.optimizer), settings.lr);
+  const Augmentation augment = settings.augmentation();
   for (const auto& [is_used, name] : {std::pair{augment.crop < 1, "crops"},
                                       {augment.flip, "flips"},
                                       {augment.shift > 0, "shifts"},
                                       {augment.colour > 0, "colour jitter"},
                                       {augment.cutout > 0, "cutout"},
-                                      {settings.balance == true, "classes balanced"},
+                                      {settings.balance, "classes balanced"},
                                       {feeding.is_streamed, "data streamed"}}) {
     if (is_used) line += fmt::format("; {}", name);
   }
@@ -63,19 +63,16 @@ std::string describe_steps(const Settings& settings, const Feeding& feeding) {
 
 Facts describe_run(const TrainingData& data, const Model& model, const Settings& settings,
                    const Feeding& feeding) {
-  int64_t weights = 0;
-  for (const nn::NamedTensor& parameter : model.network->parameters())
-    weights += parameter.tensor.size();
+  const std::string& network = settings.model.empty() ? settings.weights : settings.model;
   const Device device = feeding.feed->device();
-  return {
-      {"data", describe_data(data, model)},
-      {"task", describe_task(data, model)},
-      {"network",
-       fmt::format("{}, with {} parameters to train",
-                   settings.model.value_or(settings.weights.value_or("from the recipe")), weights)},
-      {"run", describe_steps(settings, feeding)},
-      {"device", fmt::format("{} ({}), in {}", device, backend_of(device).description(),
-                             uses_bfloat16(settings.precision, device) ? "bf16" : "f32")}};
+  return {{"data", describe_data(data, model)},
+          {"task", describe_task(data, model)},
+          {"network", fmt::format("{}, with {} parameters to train",
+                                  network.empty() ? "from the recipe" : network,
+                                  model.network->count_weights())},
+          {"run", describe_steps(settings, feeding)},
+          {"device", fmt::format("{} ({}), in {}", device, backend_of(device).description(),
+                                 name_of(settings.precision))}};
 }
 
 std::string describe_ranks(const Communicator& ranks, const Settings& settings,
@@ -91,7 +88,7 @@ std::string describe_ranks(const Communicator& ranks, const Settings& settings,
 
 std::optional<std::string> suggest_fine_tuning(const TrainingData& data, const Model& model) {
   constexpr int64_t few = 5000;
-  if (model.table || answers_by_pixel(model.task) || model.preprocessing.channels != 3 ||
+  if (model.table || model.task->is_dense() || model.preprocessing.channels != 3 ||
       data.train.pictures.is_array() || data.train.count() > few) {
     return {};
   }

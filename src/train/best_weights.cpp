@@ -16,42 +16,13 @@ std::string name_in_checkpoint(const std::string& name) { return "best/" + name;
 
 /// The metric, so that more is better.
 double merit_of(const Evaluation& evaluation) {
-  const double value = evaluation.metric().value;
-  return std::holds_alternative<NumberScores>(evaluation.scores) ? -value : value;
-}
-
-/// Whether a classifier is within two standard errors of always guessing the largest class.
-bool only_guesses(const Evaluation& evaluation) {
-  const auto* scores = std::get_if<ClassScores>(&evaluation.scores);
-  if (scores == nullptr) return false;
-  const double baseline = scores->confusion.baseline_accuracy();
-  const double error =
-      std::sqrt(baseline * (1 - baseline) / static_cast<double>(evaluation.samples));
-  // On a handful of samples, any accuracy is within that.
-  return scores->confusion.accuracy() < std::min(baseline + 2 * error, (1 + baseline) / 2);
-}
-
-/// Whether the loss is above that of always answering with the mean, or with the classes' shares.
-bool is_worse_than_guessing(const Evaluation& evaluation) {
-  if (const auto* numbers = std::get_if<NumberScores>(&evaluation.scores))
-    return numbers->rmse > numbers->baseline_rmse;
-  const auto* classes = std::get_if<ClassScores>(&evaluation.scores);
-  if (classes == nullptr) return false;
-  double entropy = 0;
-  for (int64_t label = 0; label < classes->confusion.size(); ++label) {
-    const double share = static_cast<double>(classes->confusion.labelled(label)) /
-                         static_cast<double>(evaluation.samples);
-    if (share > 0) entropy -= share * std::log(share);
-  }
-  return evaluation.loss > entropy;
+  return evaluation.is_lower_better ? -evaluation.metric.value : evaluation.metric.value;
 }
 
 /// The least of many losses is a little low by luck, and more so on few samples.
 double share_by_luck(const Evaluation& last) {
   constexpr double least = 0.02;
-  const bool counts_pixels = std::holds_alternative<MaskScores>(last.scores) ||
-                             std::holds_alternative<PictureScores>(last.scores);
-  if (counts_pixels || is_worse_than_guessing(last)) return least;
+  if (last.counts_pixels || last.is_worse_than_guessing) return least;
   return std::max(least, 0.5 / std::sqrt(last.samples));
 }
 
@@ -97,7 +68,7 @@ std::optional<int64_t> BestWeights::restore_if_better(const Evaluation& last,
                                                       const Communicator& ranks) {
   // A classifier's loss often rises while it still gets more right.
   const bool loses_nothing =
-      merit_ >= merit_of(last) || only_guesses(last) || is_worse_than_guessing(last);
+      merit_ >= merit_of(last) || last.only_guesses || last.is_worse_than_guessing;
   const bool is_better =
       !std::isfinite(last.loss) || (loss_ < (1 - share_by_luck(last)) * last.loss && loses_nothing);
   if (gather_values(ranks, "last weights", int{has_any() && is_better}).front() == 0)

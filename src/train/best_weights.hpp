@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "convoy/fit.hpp"
-#include "train/evaluation.hpp"
+#include "tasks/metrics/evaluation.hpp"
 
 namespace convoy::detail {
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "data/feeds/feed.hpp"
-#include "train/training_data.hpp"
+#include "tasks/task.hpp"
 
 namespace convoy::detail {
 
@@ -12,16 +12,15 @@ struct Feeding {
   bool is_streamed = false;
 };
 
-/// The model and the data must outlast the feed. Settles `patches_per_read`.
-Feeding make_feeding(const Model& model, const TrainingData& data, Settings& settings,
+/// The model and the data must outlast the feed.
+Feeding make_feeding(const Model& model, const TrainingData& data, const Settings& settings,
                      Device device, const Communicator& ranks, Warnings& warnings);
+
+/// What a dense task's patches are cut from.
+PictureSource patch_source(const Model& model, const SurveyedSamples& train);
 
 /// The samples' pictures as the preprocessing frames them. Both must outlast the column.
 PictureColumn column_of(const PictureSet& pictures, const std::vector<PictureFacts>& facts,
                         const Preprocessing& preprocessing);
-
-/// i64[N] of places among `classes`. Throws for a label that is not there.
-Tensor labels_among(const Labels& labels, const std::vector<std::string>& classes,
-                    std::string_view origin);
 
 }  // namespace convoy::detail

@@ -10,8 +10,8 @@
 #include "model/open_model.hpp"
 #include "model/outputs.hpp"
 #include "train/agreement.hpp"
+#include "train/inputs.hpp"
 #include "train/run.hpp"
-#include "train/starting_model.hpp"
 
 namespace convoy::detail {
 namespace {
@@ -51,7 +51,7 @@ std::list<OutputClaim> claim_outputs(const TrainingJob& job) {
   // One that is to be resumed is read first, which says best what is wrong with it.
   claims.emplace_back(job.checkpoint(), Role::checkpoint, job.force || job.resume);
   if (job.report) claims.emplace_back(*job.report, Role::report, job.force);
-  if (job.log) claims.emplace_back(*job.log, Role::log, job.force);
+  if (job.log_file()) claims.emplace_back(*job.log_file(), Role::log, job.force);
   return claims;
 }
 
@@ -64,15 +64,14 @@ Device device_of(const TrainingJob& job) {
 
 }  // namespace
 
-void TrainingJob::request(const std::optional<Path>& recipe_file, const RecipeFile& flags) {
-  recipe = read_recipe(recipe_file, flags);
-  if (report && !log) log = Path(*report).replace_extension(".log.jsonl");
+std::optional<Path> TrainingJob::log_file() const {
+  return log || !report ? log : Path(*report).replace_extension(".log.jsonl");
 }
 
 std::vector<Path> TrainingJob::outputs() const {
   std::vector<Path> paths{output};
   if (report) paths.push_back(*report);
-  if (log) paths.push_back(*log);
+  if (log_file()) paths.push_back(*log_file());
   return paths;
 }
 
@@ -82,31 +81,30 @@ TrainingResult run_training(const TrainingJob& job) {
     fail<UsageError>("--checkpoint-every must be 0 or more, not {}", job.checkpoint_every);
 
   const ReplacedFiles replaced(files_written_by(job));
-  replaced.require_kept(job.recipe.given.files);
-  if (const auto& weights = job.recipe.settings.weights) replaced.require_kept(*weights);
+  replaced.require_kept(job.request.given.files);
+  if (const auto& weights = job.request.chosen.weights) replaced.require_kept(*weights);
   replaced.require_kept(job.data);
   const std::list<OutputClaim> claims = claim_outputs(job);
-  require_same_request(job);
+  require_same_request(job.request, job.log_file().has_value(), job.ranks);
   const std::optional<Resumption> resumption = find_resumption(job);
-  const Recipe& recipe = resumption ? resumption->recipe : job.recipe;
+  const Request& request = resumption ? resumption->request : job.request;
   // What needs no started device is checked before the data is read, which may take long.
-  if (job.device != "auto") uses_bfloat16(recipe.settings.precision, Device::parse(job.device));
+  if (job.device != "auto") uses_bfloat16(request.chosen.precision, Device::parse(job.device));
   Warnings of_model;
-  Past past;
-  const std::optional<Model>& earlier = past.model;
-  std::future<TrainingData> loading = std::async(std::launch::async, [&] {
-    past = resumption
-               ? Past{resumption->checkpoint.model, resumption->checkpoint.model.hold_out, true}
-               : open_past(recipe, of_model);
-    if (earlier) replaced.require_kept(earlier->files);
-    const DataSource source = job.arrays.empty() ? DataSource(job.data, recipe.settings.text)
+  Start start;
+  std::future<TaskData> loading = std::async(std::launch::async, [&] {
+    start = resumption
+                ? Start{resumption->checkpoint.model, resumption->checkpoint.model.hold_out, true}
+                : open_start(request, of_model);
+    if (start.model) replaced.require_kept(start.model->files);
+    const DataSource source = job.arrays.empty() ? DataSource(job.data, request.chosen.text())
                                                  : DataSource(job.data, job.arrays);
-    return load_training_data(source, recipe, past, job.ranks);
+    return load_training_data(source, request, start, job.ranks);
   });
-  const Device device = device_of(job);
-  backend_of(device);
-  uses_bfloat16(recipe.settings.precision, device);
-  TrainingData data = loading.get();
+  const Machine machine{device_of(job), job.ranks};
+  backend_of(machine.device);
+  uses_bfloat16(request.chosen.precision, machine.device);
+  auto [task, data] = loading.get();
   require_same_data(data, job.ranks);
   replaced.require_kept(data.files);
   for (const SurveyedSamples* part : {&data.train, &data.given_validation}) {
@@ -114,9 +112,16 @@ TrainingResult run_training(const TrainingJob& job) {
     replaced.require_kept(part->paired);
   }
   std::ranges::copy(of_model, std::back_inserter(data.warnings));
-  if (earlier && device != Device::cpu()) earlier->network->move_to(device);
-  return resumption ? resume_run(job, std::move(data), *resumption, device)
-                    : start_run(job, std::move(data), earlier, device);
+  const Model* earlier = start.model ? &*start.model : nullptr;
+  if (earlier && machine.device != Device::cpu()) earlier->network->move_to(machine.device);
+
+  if (resumption) resumption->require_same(data);
+  const RunPlan plan = resumption ? resolve_again(request, *earlier, machine)
+                                  : resolve(request, *task, data, earlier, machine);
+  if (resumption && resumption->is_finished)
+    return score_finished_run(job, plan, std::move(data), machine);
+  return execute_run(job, plan, std::move(data), machine,
+                     resumption ? &resumption->checkpoint : nullptr);
 }
 
 }  // namespace convoy::detail

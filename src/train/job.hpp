@@ -3,9 +3,10 @@
 #include <functional>
 #include <string>
 
+#include "convoy/fit.hpp"
 #include "data/layouts/part_reader.hpp"
-#include "train/evaluation.hpp"
-#include "train/recipe.hpp"
+#include "settings/request.hpp"
+#include "tasks/metrics/evaluation.hpp"
 
 namespace convoy::detail {
 
@@ -15,11 +16,10 @@ struct CONVOY_EXPORT TrainingJob {
   Path data;
   PartReaders arrays = {};
   Path output;
-  /// What the user has asked for.
-  Recipe recipe = {};
+  Request request = {};
   /// As Device::parse reads it. The device starts while the data is being read.
   std::string device = "auto";
-  /// An HTML page, and a line of JSON for each epoch. A report needs a log.
+  /// An HTML page, and a line of JSON for each epoch.
   std::optional<Path> report = {};
   std::optional<Path> log = {};
   /// In seconds.
@@ -37,9 +37,8 @@ struct CONVOY_EXPORT TrainingJob {
   /// False stops the run, with a checkpoint.
   std::function<bool(const Progress&)> on_progress = [](const Progress&) { return true; };
 
-  /// Sets the recipe, once the outputs are known, and gives a report its log.
-  void request(const std::optional<Path>& recipe_file, const RecipeFile& flags);
-
+  /// A report has a log beside it, unless another is named.
+  [[nodiscard]] std::optional<Path> log_file() const;
   /// Those that a finished run leaves.
   [[nodiscard]] std::vector<Path> outputs() const;
   [[nodiscard]] Path checkpoint() const { return Path(output) += ".ckpt"; }
@@ -55,7 +54,6 @@ struct TrainingResult {
   };
   Outcome outcome;
   Device device;
-  Task task;
   Progress progress = {};
   Evaluation evaluation = {};
   /// On a `test` part beside the samples that chose the weights.
@@ -64,7 +62,8 @@ struct TrainingResult {
   int64_t kept_step = 0;
 };
 
-/// Whatever can be checked before the first step is.
+/// Trains a model and writes it. Checks the outputs and the data first, so that a mistake costs no
+/// training time.
 CONVOY_EXPORT TrainingResult run_training(const TrainingJob& job);
 
 }  // namespace convoy::detail

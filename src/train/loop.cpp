@@ -11,8 +11,6 @@
 #include "ops/state.hpp"
 #include "ops/update.hpp"
 #include "train/agreement.hpp"
-#include "train/fitting.hpp"
-#include "train/state_aligner.hpp"
 
 namespace convoy::detail {
 namespace {
@@ -20,18 +18,73 @@ namespace {
 /// A few steps may overflow by chance; this many in a row will not recover.
 constexpr int64_t most_failures_in_a_row = 20;
 
+/// A network with an optimizer of its own.
+struct Learner {
+  Learner(std::string name, nn::Module& module, const optim::Rule& rule,
+          const optim::Limits& limits)
+      : name(std::move(name)),
+        module(&module),
+        optimizer(module, rule, limits),
+        peak_rate(std::visit([](const auto& chosen) { return chosen.rate; }, rule)) {}
+
+  /// Empty for the model itself.
+  std::string name;
+  nn::Module* module;
+  optim::Optimizer optimizer;
+  double peak_rate;
+
+  /// Adds what a checkpoint must keep. The model's own weights are in its file already.
+  void add_state_to(nn::NamedTensors& tensors) {
+    const std::string prefix = name.empty() ? "" : name + "/";
+    const optim::History history = optimizer.history();
+    tensors.push_back({prefix + "updates", history.updates});
+    for (size_t i = 0; const nn::NamedTensor& parameter : module->parameters()) {
+      for (size_t k = 1; const Tensor& moment : history.moments[i++])
+        tensors.push_back({fmt::format("{}moment{}/{}", prefix, k++, parameter.name), moment});
+    }
+    if (name.empty()) return;
+    for (const auto& [key, tensor] : module->state())
+      tensors.push_back({fmt::format("{}state/{}", prefix, key), tensor});
+  }
+};
+
+/// The sums of one loss, on the device, and as they were when the epoch began.
+struct LossTally {
+  LossTally(std::string name, Device device)
+      : name(std::move(name)),
+        sums(Tensor::full({TallyStep::entries}, 0, DType::f64, device)),
+        at_epoch_start(sums.to(Device::cpu()).clone()) {}
+
+  /// Empty for the total of the model's losses.
+  std::string name;
+  Tensor sums, at_epoch_start;
+
+  /// Gives the sums, and the loss's mean over this epoch so far.
+  [[nodiscard]] std::pair<std::vector<double>, double> read(bool ends_epoch) const {
+    const Tensor on_host = sums.to(Device::cpu());
+    const std::vector<double> totals = on_host.to_values<double>();
+    const std::vector<double> earlier = at_epoch_start.to_values<double>();
+    const auto in_epoch = [&](TallyStep::Entry entry) { return totals[entry] - earlier[entry]; };
+    if (ends_epoch) at_epoch_start.assign(on_host);
+    return {totals, in_epoch(TallyStep::loss_sum) / in_epoch(TallyStep::finite_steps)};
+  }
+};
+
 class Loop {
  public:
-  Loop(nn::Module& module, Feed& feed, const FitOptions& options, const Checkpoints& checkpoints)
+  Loop(nn::Module& module, Feed& feed, const Objective& objective, const FitOptions& options,
+       const Checkpoints& checkpoints)
       : module_(&module),
         feed_(&feed),
+        objective_(&objective),
         options_(&options),
         checkpoints_(&checkpoints),
         steps_in_epoch_(feed.sampler().steps_in_epoch()),
-        optimizer_(module, options.optimizer, options.limits),
         average_(module, options.average_decay),
-        tally_(Tensor::full({TallyStep::entries}, 0, DType::f64, feed.device())),
-        tally_at_epoch_start_(tally_.to(Device::cpu()).clone()) {
+        tallies_{{"", feed.device()}} {
+    learners_.emplace_back("", module, options.optimizer, options.limits);
+    for (const auto& [name, network, rule] : objective.auxiliaries)
+      learners_.emplace_back(name, *network, rule, optim::Limits{});
     progress_.steps = options.steps > 0 ? options.steps : options.epochs * steps_in_epoch_;
     progress_.epochs = ceil_div(progress_.steps, steps_in_epoch_);
     if (!checkpoints.start) return;
@@ -40,16 +93,19 @@ class Loop {
     if (progress_.step >= progress_.steps) fail("the checkpoint lies beyond the end of its run");
   }
 
-  Progress run(const Objective& objective) {
+  Progress run() {
     const Communicator& ranks = options_->compile.ranks;
-    module_->set_training(true);
-    const TracedFunction traced = trace_step(objective);
-    module_->set_training(false);
+    for (const Learner& learner : learners_) learner.module->set_training(true);
+    const TracedFunction traced = trace_step();
+    for (const Learner& learner : learners_) learner.module->set_training(false);
     require_same_step(traced.graph, feed_->device(), ranks);
     const std::unique_ptr<Program> step =
         plan_within_memory(traced, options_->compile, options_->batch);
     if (checkpoints_->start) restore(checkpoints_->start->tensors);
-    const std::function<void()> align_state = make_state_aligner(*module_, ranks);
+    nn::NamedTensors state;
+    for (const Learner& learner : learners_)
+      std::ranges::copy(learner.module->state(), std::back_inserter(state));
+    const std::function<void()> align_state = make_state_aligner(std::move(state), ranks);
     align_state();
     checkpoints_->on_planned();
 
@@ -75,20 +131,34 @@ class Loop {
   }
 
  private:
-  TracedFunction trace_step(const Objective& objective) {
+  TracedFunction trace_step() {
     const FitOptions& options = *options_;
     const SeedScope seeded(options.seed);
-    const double peak = std::visit([](const auto& rule) { return rule.rate; }, options.optimizer);
-    const ScheduledRate schedule{peak, progress_.steps, options.warmup, options.decay};
     const auto step = [&](const Tensors&) {
       const Tensor clock = make_clock(options.seed, progress_.step, feed_->device());
       Trace::current()->set_clock(clock);
-      const Tensor loss = objective(feed_->trace_batch());
-      apply_op(TallyStep{}, loss, optimizer_.minimize(loss, apply_op(schedule, clock)), tally_);
+      const std::vector<NamedLoss> losses = objective_->losses(feed_->trace_batch());
+      for (Learner& learner : learners_) trace_update(learner, losses, clock);
       if (options.average_decay > 0) average_.update();
       return Tensors{};
     };
     return trace_function(step, {}, options.compile);
+  }
+
+  void trace_update(Learner& learner, const std::vector<NamedLoss>& losses, const Tensor& clock) {
+    Tensor total;
+    for (const NamedLoss& loss : losses) {
+      if (loss.learner == learner.name) total = total.defined() ? total + loss.value : loss.value;
+    }
+    const ScheduledRate schedule{learner.peak_rate, progress_.steps, options_->warmup,
+                                 options_->decay};
+    const Tensor is_finite = learner.optimizer.minimize(total, apply_op(schedule, clock));
+    if (learner.name.empty()) apply_op(TallyStep{}, total, is_finite, tallies_.front().sums);
+    for (const NamedLoss& loss : losses) {
+      if (losses.size() == 1 || loss.learner != learner.name) continue;
+      apply_op(TallyStep{}, loss.value, is_finite,
+               tallies_.emplace_back(loss.name, feed_->device()).sums);
+    }
   }
 
   /// A burst ends with its epoch.
@@ -109,15 +179,14 @@ class Loop {
   }
 
   void read_tally() {
-    const Tensor on_host = tally_.to(Device::cpu());
-    const std::vector<double> totals = on_host.to_values<double>();
-    const std::vector<double> earlier = tally_at_epoch_start_.to_values<double>();
-    const auto in_epoch = [&](TallyStep::Entry entry) { return totals[entry] - earlier[entry]; };
-    progress_.loss = in_epoch(TallyStep::loss_sum) / in_epoch(TallyStep::finite_steps);
-    progress_.skipped_steps = progress_.step - std::llround(totals[TallyStep::finite_steps]);
-    if (progress_.ends_epoch) tally_at_epoch_start_.assign(on_host);
-
-    const int64_t failures = std::llround(totals[TallyStep::longest_failures]);
+    int64_t failures = 0;
+    for (const LossTally& tally : tallies_) {
+      const auto [totals, mean] = tally.read(progress_.ends_epoch);
+      failures = std::max<int64_t>(failures, std::llround(totals[TallyStep::longest_failures]));
+      (tally.name.empty() ? progress_.loss : progress_.losses[tally.name]) = mean;
+      if (tally.name.empty())
+        progress_.skipped_steps = progress_.step - std::llround(totals[TallyStep::finite_steps]);
+    }
     if (failures >= std::min(most_failures_in_a_row, ceil_div(progress_.steps, 2))) {
       fail(
           "training diverged: by step {}, the loss or the gradients were not finite {} times in a "
@@ -137,13 +206,13 @@ class Loop {
 
   /// Once the step is traced.
   nn::NamedTensors own_tensors() {
-    const optim::History history = optimizer_.history();
-    nn::NamedTensors tensors{{"tally", tally_}, {"epoch_tally", tally_at_epoch_start_}};
-    tensors.push_back({"updates", history.updates});
-    for (size_t i = 0; const nn::NamedTensor& parameter : module_->parameters()) {
-      for (size_t k = 1; const Tensor& moment : history.moments[i++])
-        tensors.push_back({fmt::format("moment{}/{}", k++, parameter.name), moment});
+    nn::NamedTensors tensors;
+    for (const LossTally& tally : tallies_) {
+      const std::string suffix = tally.name.empty() ? "" : "/" + tally.name;
+      tensors.push_back({"tally" + suffix, tally.sums});
+      tensors.push_back({"epoch_tally" + suffix, tally.at_epoch_start});
     }
+    for (Learner& learner : learners_) learner.add_state_to(tensors);
     const Tensors sums = average_.history();
     if (sums.empty()) return tensors;
     for (size_t i = 0; const auto& [name, tensor] : module_->state()) {
@@ -164,14 +233,15 @@ class Loop {
 
   nn::Module* module_;
   Feed* feed_;
+  const Objective* objective_;
   const FitOptions* options_;
   const Checkpoints* checkpoints_;
   int64_t steps_in_epoch_;
-  optim::Optimizer optimizer_;
+  /// The model is the first.
+  std::vector<Learner> learners_;
   optim::MovingAverage average_;
-  Tensor tally_;
-  /// On the host.
-  Tensor tally_at_epoch_start_;
+  /// The total is the first.
+  std::vector<LossTally> tallies_;
   Progress progress_;
   /// Without those before the checkpoint, which another machine may have taken.
   int64_t own_steps_ = 0;
@@ -182,7 +252,7 @@ class Loop {
 
 Progress run_steps(nn::Module& module, Feed& feed, const Objective& objective,
                    const FitOptions& options, const Checkpoints& checkpoints) {
-  return Loop(module, feed, options, checkpoints).run(objective);
+  return Loop(module, feed, objective, options, checkpoints).run();
 }
 
 }  // namespace convoy::detail

@@ -27,7 +27,7 @@ std::optional<Resumption> read_earlier_run(const TrainingJob& job) {
   if (!checkpoint.model.hold_out)
     fail("cannot resume {}: convoy train did not write it", path.string());
   return Resumption{path, !is_unfinished, checkpoint,
-                    continue_recipe(checkpoint.model.recipe, job.recipe, path.string())};
+                    continue_request(checkpoint.model.recipe, job.request, path.string())};
 }
 
 }  // namespace
@@ -49,9 +49,10 @@ void Resumption::require_same(const TrainingData& data) const {
 
 int64_t names_fingerprint(const TrainingData& data) {
   uint32_t checksum = 0;
-  for (const auto* names :
-       {&data.train.labels.names, &data.train.table.names(), &data.validation.table.names()})
-    checksum = extend_checksum(checksum, fmt::format("{}\n", fmt::join(*names, "\n")));
+  const Samples& train = data.train;
+  for (const auto& names :
+       {train.strata().names, train.table.names(), data.validation.table.names()})
+    checksum = extend_checksum(checksum, fmt::format("{}\n", fmt::join(names, "\n")));
   return checksum;
 }
 

@@ -1,9 +1,9 @@
 // What `--resume` finds, and whether the job may go on with it.
 #pragma once
 
+#include "data/splits/training_data.hpp"
 #include "train/checkpoint.hpp"
 #include "train/job.hpp"
-#include "train/training_data.hpp"
 
 namespace convoy::detail {
 
@@ -12,7 +12,7 @@ struct Resumption {
   Path path;
   bool is_finished = false;
   Checkpoint checkpoint;
-  Recipe recipe;
+  Request request;
 
   /// Throws, and names the part, unless the data has the contents that the run began with.
   void require_same(const TrainingData& data) const;

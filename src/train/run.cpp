@@ -6,19 +6,11 @@
 #include "base/errors.hpp"
 #include "graph/backend.hpp"
 #include "graph/ranks.hpp"
-#include "model/handing_on.hpp"
-#include "model/pretrained.hpp"
+#include "model/model.hpp"
 #include "nn/analysis/head.hpp"
 #include "train/announcement.hpp"
-#include "train/data_warnings.hpp"
-#include "train/defaults.hpp"
-#include "train/new_model.hpp"
-#include "train/objective.hpp"
-#include "train/partition.hpp"
-#include "train/run_checks.hpp"
 #include "train/run_log.hpp"
 #include "train/run_scorer.hpp"
-#include "train/starting_model.hpp"
 
 namespace convoy::detail {
 namespace {
@@ -35,40 +27,76 @@ void require_no_explosion(const Progress& progress, double first_loss) {
   }
 }
 
+optim::Rule rule_of(const Settings& settings) {
+  const double rate = settings.lr;
+  const double decay = settings.weight_decay;
+  switch (settings.optimizer) {
+    case OptimizerName::sgd: return optim::Sgd{rate, settings.momentum, settings.nesterov, decay};
+    case OptimizerName::adamw: return optim::AdamW{.rate = rate, .weight_decay = decay};
+    case OptimizerName::adagrad: return optim::Adagrad{.rate = rate, .weight_decay = decay};
+    case OptimizerName::rmsprop: return optim::RmsProp{.rate = rate, .weight_decay = decay};
+    case OptimizerName::adam: break;
+  }
+  return optim::Adam{.rate = rate, .weight_decay = decay};
+}
+
+/// Without a callback.
+FitOptions fit_options_of(const Settings& settings, const Communicator& ranks) {
+  return {.epochs = std::max<int64_t>(settings.epochs, 1),
+          .steps = settings.steps,
+          .batch = settings.batch,
+          .optimizer = rule_of(settings),
+          .limits = {settings.max_gradient_norm, settings.weight_clip},
+          .average_decay = settings.average_decay,
+          .warmup = settings.warmup,
+          .decay = settings.decay,
+          .seed = static_cast<uint64_t>(settings.seed),
+          .compile = {settings.precision == PrecisionName::bf16, settings.deterministic, ranks,
+                      settings.local_batch_norm}};
+}
+
+/// Whether the run picks weights or thresholds by samples that do not train.
+bool makes_choices(const RunPlan& plan, const TrainingData& data) {
+  constexpr int64_t enough_to_spare = 100;
+  return plan.settings.keep_best ||
+         (plan.model.task->traits().calibrates &&
+          (data.split != "test" || data.train.count() >= enough_to_spare));
+}
+
+TrainingData with_all_parts(TrainingData data, const RunPlan& plan) {
+  if (makes_choices(plan, data)) prepare_to_choose(data);
+  finish_record(data);
+  if (const int64_t copies = data.given_validation.count() - data.validation.count(); copies > 0)
+    data.warnings.push_back(describe_copies(copies, data.split));
+  return data;
+}
+
 class Run {
  public:
-  Run(const TrainingJob& job, TrainingData data, const std::optional<Model>& earlier, Device device)
+  Run(const TrainingJob& job, const RunPlan& plan, TrainingData data, const Machine& machine,
+      const Checkpoint* resumed)
       : job_(&job),
-        device_(device),
-        data_(std::move(data)),
-        recipe_(choose_recipe(job.recipe, data_, earlier)),
-        has_new_head_(earlier && needs_new_head(*earlier, data_, recipe_.settings)),
-        model_(prepare_model(recipe_, data_, earlier, has_new_head_, device)),
-        goes_on_(earlier.has_value()),
+        plan_(&plan),
+        settings_(plan.settings),
+        device_(machine.device),
+        data_(with_all_parts(std::move(data), plan)),
+        warnings_(data_.warnings),
+        model_(build_model(plan, device_, warnings_)),
+        resumed_(resumed),
         files_(job),
-        scorer_(job, model_, data_, device) {
-    Settings& settings = recipe_.settings;
-    require_shift_fits(recipe_, data_);
-    suit_to_data(settings, job.recipe, data_, model_, goes_on_, job.ranks);
-    prepare_data();
-    const bool is_from_weights = earlier && !recipe_.model_file();
-    if (settings.weights && !is_from_weights)
-      load_weights(*settings.weights, *model_.network, warnings_);
-    prepare_step();
-  }
-
-  /// Every choice has been made, and no default has a say: they may have changed since.
-  Run(const TrainingJob& job, TrainingData data, const Resumption& resumption, Device device)
-      : job_(&job),
-        device_(device),
-        data_(std::move(data)),
-        recipe_(resumption.recipe),
-        model_(resumption.checkpoint.model),
-        resumed_(&resumption.checkpoint),
-        files_(job),
-        scorer_(job, model_, data_, device) {
-    prepare_data();
-    prepare_step();
+        scorer_(model_, data_, machine),
+        feeding_(make_feeding(model_, data_, settings_, device_, machine.ranks, warnings_)) {
+    model_.hold_out = data_.hold_out;
+    const Network& network = *model_.network;
+    // The objective takes a last activation off the network, and a resumed run must find it again.
+    whole_network_ = std::make_shared<Network>(network.nodes(), network.output(), network.state(),
+                                               network.trainable());
+    objective_ = whole(*model_.task).objective(model_, settings_, data_, device_);
+    if (!settings_.freeze.empty()) model_.network->freeze_through(settings_.freeze);
+    check_validation_data();
+    check_shares();
+    if (settings_.keep_best && data_.choosing())
+      scorer_.keep_best_weights(settings_, resumed_ ? resumed_->state.tensors : nn::NamedTensors());
   }
 
   TrainingResult train() {
@@ -77,7 +105,7 @@ class Run {
     report_lost_samples(progress);
     if (progress.step < progress.steps) {
       gather(job_->ranks, "checkpoint");  // a launcher may end them all once one has left
-      return {TrainingResult::Outcome::stopped, device_, model_.task, progress};
+      return {TrainingResult::Outcome::stopped, device_, progress};
     }
     feeding_.feed.reset();
     if (progress.skipped_steps > 0) {
@@ -86,7 +114,8 @@ class Run {
 
     Examples examples;
     TrainingResult result =
-        scorer_.finish(progress, files_, examples, std::bind_front(&Run::say, this));
+        scorer_.finish(progress, files_, job_->report && is_alone() ? &examples : nullptr,
+                       std::bind_front(&Run::say, this));
     if (leads() && log) write_records(*log, result, examples);
     files_.drop_checkpoint();
     return result;
@@ -96,36 +125,28 @@ class Run {
   [[nodiscard]] bool leads() const { return job_->ranks.rank() == 0; }
   [[nodiscard]] bool is_alone() const { return job_->ranks.size() == 1; }
 
-  void prepare_data() {
-    Settings& settings = recipe_.settings;
-    if (settings.keep_best == true) settings.keep_best = prepare_to_choose(data_, settings);
-    finish_record(data_);
-    model_.hold_out = data_.hold_out;
-    warnings_ = data_.warnings;
-    if (const int64_t copies = data_.given_validation.count() - data_.validation.count();
-        copies > 0)
-      warnings_.push_back(describe_copies(copies, data_.split));
-    feeding_ = make_feeding(model_, data_, settings, device_, job_->ranks, warnings_);
+  /// Whether the model can be scored on it.
+  void check_validation_data() {
+    const Samples& samples = data_.validation;
+    if (model_.table) (void)model_.table->encode(samples.table, warnings_);
+    whole(*model_.task).check(*plan_, data_, warnings_);
+    if (!samples.pictures.empty()) (void)model_.preprocessing.frame(samples.pictures, 0);
+    model_.preprocessing.check_range(samples.pictures, warnings_);
   }
 
-  void prepare_step() {
-    const Settings& settings = recipe_.settings;
-    model_.recipe = recipe_.to_toml();
-    const Network& network = *model_.network;
-    // The objective takes a last activation off the network, and a resumed run must find it again.
-    whole_network_ = std::make_shared<Network>(network.nodes(), network.output(), network.state(),
-                                               network.trainable());
-    objective_ = make_objective(model_, data_, settings, device_);
-    if (settings.freeze) model_.network->freeze_through(*settings.freeze);
-    check_named_classes(settings, data_, warnings_);
-    check_validation_data(model_, data_, warnings_);
-    check_shares(feeding_, settings, job_->ranks, warnings_);
-    if (settings.keep_best == true)
-      scorer_.keep_best_weights(settings, resumed_ ? resumed_->state.tensors : nn::NamedTensors());
+  /// Whether a batch has samples for every rank.
+  void check_shares() {
+    const int64_t idle = job_->ranks.size() - feeding_.feed->sampler().reads();
+    if (idle <= 0) return;
+    const std::string cause = fmt::format("a batch of {} leaves {} without samples", feeding_.batch,
+                                          counted(idle, "rank"));
+    if (settings_.local_batch_norm)
+      fail<UsageError>("{}, which --local-batch-norm cannot have", cause);
+    warnings_.push_back(cause);
   }
 
   Progress take_steps(std::optional<RunLog>& log) {
-    FitOptions options = recipe_.settings.fit_options(device_, job_->ranks);
+    FitOptions options = fit_options_of(settings_, job_->ranks);
     options.batch = feeding_.batch;
     Checkpoint kept =
         resumed_ ? *resumed_
@@ -150,9 +171,10 @@ class Run {
     job_->on_start();
     announce();
     const auto replace_earlier_run = [&] {
-      if (job_->log) {
+      if (job_->log_file()) {
         log.emplace(
-            leads() ? job_->log : std::nullopt, [&] { return scorer_.validate(); }, kept.log);
+            leads() ? job_->log_file() : std::nullopt, [&] { return scorer_.validate(); },
+            kept.log);
       }
       if (job_->overwrite) files_.drop_checkpoint();
     };
@@ -196,9 +218,9 @@ class Run {
   void warn(const std::string& line) { say("warning", line); }
 
   void announce() {
-    for (const auto& [topic, line] : describe_run(data_, model_, recipe_.settings, feeding_))
+    for (const auto& [topic, line] : describe_run(data_, model_, settings_, feeding_))
       say(topic, line);
-    if (has_new_head_) {
+    if (plan_->has_new_head) {
       say("head", fmt::format("new, for {}: {}", counted(model_.outputs(), "output"),
                               fmt::join(head_of(*model_.network), " and ")));
     }
@@ -206,10 +228,10 @@ class Run {
       say("resume",
           fmt::format("from step {} of {}", resumed_->state.step, job_->checkpoint().string()));
     }
-    const bool is_from_scratch = !resumed_ && !goes_on_ && !recipe_.settings.weights;
+    const bool is_from_scratch = !plan_->model.network && settings_.weights.empty();
     if (const auto hint = is_from_scratch ? suggest_fine_tuning(data_, model_) : std::nullopt)
       say("hint", *hint);
-    if (!is_alone()) say("ranks", describe_ranks(job_->ranks, recipe_.settings, feeding_));
+    if (!is_alone()) say("ranks", describe_ranks(job_->ranks, settings_, feeding_));
     if (const auto binding = warn_of_binding(job_->ranks)) warn(*binding);
     const bool fell_back = job_->device == "auto" && device_ == Device::cpu();
     if (const auto reason = fell_back ? why_the_gpu_is_unused() : std::nullopt) warn(*reason);
@@ -227,21 +249,19 @@ class Run {
         fit_to_hand_on(model_).recipe};
     if (result.test) report.facts.emplace_back("test", result.test->summary());
     report.facts.emplace_back("time", fmt::format("{:.1f} s of training", result.progress.seconds));
-    files_.write_report(std::move(report), recipe_.settings);
+    files_.write_report(std::move(report), settings_);
   }
 
   const TrainingJob* job_;
+  const RunPlan* plan_;
+  const Settings& settings_;
   Device device_;
-  TrainingData data_;
-  Recipe recipe_;
-  bool has_new_head_ = false;
-  Model model_;
-  std::shared_ptr<Network> whole_network_;
+  const TrainingData data_;
   /// Held back until the run is known to start, so that a refusal is one line.
   Warnings warnings_;
-  /// Whether it starts from a model.
-  bool goes_on_ = false;
-  const Checkpoint* resumed_ = nullptr;
+  Model model_;
+  std::shared_ptr<Network> whole_network_;
+  const Checkpoint* resumed_;
   RunFiles files_;
   RunScorer scorer_;
   Feeding feeding_;
@@ -252,24 +272,20 @@ class Run {
 
 }  // namespace
 
-TrainingResult start_run(const TrainingJob& job, TrainingData data,
-                         const std::optional<Model>& earlier, Device device) {
-  return Run(job, std::move(data), earlier, device).train();
+TrainingResult execute_run(const TrainingJob& job, const RunPlan& plan, TrainingData data,
+                           const Machine& machine, const Checkpoint* resumed) {
+  return Run(job, plan, std::move(data), machine, resumed).train();
 }
 
-TrainingResult resume_run(const TrainingJob& job, TrainingData data, const Resumption& resumption,
-                          Device device) {
-  resumption.require_same(data);
-  const Model& model = resumption.checkpoint.model;
-  if (!resumption.is_finished) return Run(job, std::move(data), resumption, device).train();
+TrainingResult score_finished_run(const TrainingJob& job, const RunPlan& plan, TrainingData data,
+                                  const Machine& machine) {
   job.say("resume", fmt::format("the run of {} has finished already, so nothing is written",
                                 job.output.string()));
-  if (resumption.recipe.settings.keep_best == true && data.split == "test")
-    prepare_to_choose(data, resumption.recipe.settings);
+  if (data.split == "test" && makes_choices(plan, data)) prepare_to_choose(data);
+  Model model = plan.model;
   return {.outcome = TrainingResult::Outcome::found_finished,
-          .device = device,
-          .task = model.task,
-          .evaluation = RunScorer(job, model, data, device).validate()};
+          .device = machine.device,
+          .evaluation = RunScorer(model, data, machine).validate()};
 }
 
 }  // namespace convoy::detail

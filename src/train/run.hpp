@@ -1,16 +1,17 @@
-// One run, from data that has been read to the files that it leaves.
+// One run, from its plan to the files that it leaves.
 #pragma once
 
+#include "train/resolve.hpp"
 #include "train/resumption.hpp"
 
 namespace convoy::detail {
 
-/// `earlier` is the model that a new run starts from, if any, and is on the device.
-TrainingResult start_run(const TrainingJob& job, TrainingData data,
-                         const std::optional<Model>& earlier, Device device);
+/// Any network of the plan is on the machine's device. `resumed` is null for a new run.
+TrainingResult execute_run(const TrainingJob& job, const RunPlan& plan, TrainingData data,
+                           const Machine& machine, const Checkpoint* resumed);
 
-/// The checkpoint's model is on the device.
-TrainingResult resume_run(const TrainingJob& job, TrainingData data, const Resumption& resumption,
-                          Device device);
+/// For `--resume` after the end: scores the model as its run did, and writes nothing.
+TrainingResult score_finished_run(const TrainingJob& job, const RunPlan& plan, TrainingData data,
+                                  const Machine& machine);
 
 }  // namespace convoy::detail

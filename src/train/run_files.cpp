@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "base/errors.hpp"
-#include "model/handing_on.hpp"
+#include "model/model.hpp"
 #include "model/model_file.hpp"
 #include "model/outputs.hpp"
 
@@ -60,9 +60,7 @@ void RunFiles::take_model_back() const {
 
 void RunFiles::write_report(Report report, const Settings& settings) const {
   std::vector<Path> paths{job_->data, job_->checkpoint()};
-  for (const auto& path : {settings.val, settings.model, settings.weights}) {
-    if (path) paths.emplace_back(*path);
-  }
+  paths.insert(paths.end(), {settings.val, settings.model, settings.weights});
   // The pictures of a list lie beside it.
   for (const Path& path : std::vector(paths)) paths.push_back(path.parent_path());
   for (Path& path : paths) path = path.has_filename() ? path : path.parent_path();

@@ -55,10 +55,10 @@ void RunLog::record(const Progress& progress, const std::optional<Evaluation>& e
                               {"step", progress.step},
                               {"train_s", progress.seconds},
                               {"train_loss", progress.loss}};
+  for (const auto& [name, loss] : progress.losses) line[fmt::format("train_{}_loss", name)] = loss;
   if (evaluation) {
-    const auto [name, value] = evaluation->metric();
     line["loss"] = evaluation->loss;
-    line[name] = value;
+    line[evaluation->metric.key] = evaluation->metric.value;
   }
   add_line(line.dump());
 }

@@ -5,15 +5,12 @@
 
 #include "base/errors.hpp"
 #include "graph/ranks.hpp"
-#include "train/data_warnings.hpp"
-#include "train/defaults.hpp"
-#include "train/partition.hpp"
-#include "train/scoring/evaluate.hpp"
+#include "train/evaluate.hpp"
 
 namespace convoy::detail {
 namespace {
 
-Evaluation score_written_model(const std::function<Evaluation()>& score) try {
+auto score_written_model(const auto& score) -> decltype(score()) try {
   return score();
 } catch (const Error& error) {
   fail("the model is written, but cannot be scored: {}", error.what());
@@ -22,9 +19,9 @@ Evaluation score_written_model(const std::function<Evaluation()>& score) try {
 }  // namespace
 
 void RunScorer::keep_best_weights(const Settings& settings, const nn::NamedTensors& kept) {
-  const int64_t choosing = data_->tuning ? data_->tuning->count() : data_->validation.count();
+  const int64_t choosing = data_->choosing()->count();
   // A score costs a third of training on as many samples, so these add a twentieth to the run.
-  const double affordable = 0.15 * passes_over(*data_, settings) *
+  const double affordable = 0.15 * passes_over(*data_, settings, *model_) *
                             static_cast<double>(data_->train.count()) /
                             static_cast<double>(choosing);
   best_.emplace(*model_->network, std::llround(std::clamp(affordable, 4.0, 16.0)), kept);
@@ -38,12 +35,12 @@ void RunScorer::watch(const Progress& progress) {
   } catch (const Error&) {
     return;  // the run goes on, and its last evaluation gives the cause
   }
-  best_->offer(progress.step, *evaluation, job_->ranks);
+  best_->offer(progress.step, *evaluation, ranks_);
 }
 
 Evaluation RunScorer::validate() const {
   return with_omissions(
-      evaluate_together(*model_, device_, data_->validation, data_->split, job_->ranks));
+      evaluate_together(*model_, device_, data_->validation, data_->split, ranks_));
 }
 
 Evaluation RunScorer::validate_alone(Examples& examples) const {
@@ -51,7 +48,7 @@ Evaluation RunScorer::validate_alone(Examples& examples) const {
 }
 
 Evaluation RunScorer::score_to_choose() const {
-  return data_->tuning ? evaluate_together(*model_, device_, *data_->tuning, "val", job_->ranks)
+  return data_->tuning ? evaluate_together(*model_, device_, *data_->tuning, "val", ranks_)
                        : validate();
 }
 
@@ -61,42 +58,43 @@ Evaluation RunScorer::with_omissions(Evaluation evaluation) const {
   return evaluation;
 }
 
-TrainingResult RunScorer::finish(const Progress& progress, RunFiles& files, Examples& examples,
+TrainingResult RunScorer::finish(const Progress& progress, RunFiles& files, Examples* examples,
                                  const Say& say) {
-  const auto write = [&] { fail_together(job_->ranks, [&] { files.write_model(*model_); }); };
+  const auto write = [&] { fail_together(ranks_, [&] { files.write_model(*model_); }); };
   write();  // first, since scoring may fail or run out of memory
 
   int64_t kept_step = progress.step;
   std::optional<Evaluation> evaluation;
   if (best_ && best_->has_any()) {
     const Evaluation last = score_written_model([&] { return score_to_choose(); });
-    if (const std::optional<int64_t> step = best_->restore_if_better(last, job_->ranks)) {
+    if (const std::optional<int64_t> step = best_->restore_if_better(last, ranks_)) {
       kept_step = *step;
       say("kept",
           fmt::format("the weights of step {}, which scored better than the last on {}", *step,
                       data_->hold_out.fraction > 0 ? "the samples held out" : "val"));
       write();
-    } else if (!data_->tuning && !job_->report) {
+    } else if (!data_->tuning && !examples) {
       evaluation = last;
     }
   }
-  if (!evaluation) {
-    evaluation = score_written_model([&] {
-      return job_->report && job_->ranks.size() == 1 ? validate_alone(examples) : validate();
+  if (model_->task->traits().calibrates && data_->choosing()) {
+    score_written_model([&] {
+      fail_together(ranks_,
+                    [&] { whole(*model_->task).calibrate(*model_, *data_->choosing(), device_); });
     });
+    write();
+    evaluation.reset();
   }
+  if (!evaluation)
+    evaluation =
+        score_written_model([&] { return examples ? validate_alone(*examples) : validate(); });
   if (!std::isfinite(evaluation->loss)) {
-    fail_together(job_->ranks, [&] { files.take_model_back(); });
+    fail_together(ranks_, [&] { files.take_model_back(); });
     fail("training diverged: the model's scores are not finite; try a lower learning rate");
   }
   for (const std::string& warning : evaluation->warnings) say("warning", warning);
-  return {TrainingResult::Outcome::trained,
-          device_,
-          model_->task,
-          progress,
-          *evaluation,
-          score_test(say),
-          kept_step};
+  return {
+      TrainingResult::Outcome::trained, device_, progress, *evaluation, score_test(say), kept_step};
 }
 
 std::optional<Evaluation> RunScorer::score_test(const Say& say) const try {
@@ -105,7 +103,7 @@ std::optional<Evaluation> RunScorer::score_test(const Say& say) const try {
   const int64_t copies = data_->test->count() - samples.count();
   if (copies > 0) say("warning", describe_copies(copies, "test"));
   if (samples.count() == 0) return std::nullopt;
-  Evaluation evaluation = evaluate_together(*model_, device_, samples, "test", job_->ranks);
+  Evaluation evaluation = evaluate_together(*model_, device_, samples, "test", ranks_);
   evaluation.unreadable = samples.unreadable();
   evaluation.copies = copies;
   for (const std::string& warning : evaluation.warnings) say("warning", warning);

@@ -1,9 +1,10 @@
-// How a run is scored, on its way and at its end, and which weights it ends with.
+// How a run is scored, on its way and at its end, and which weights and thresholds it ends with.
 #pragma once
 
+#include "tasks/task.hpp"
 #include "train/best_weights.hpp"
+#include "train/resolve.hpp"
 #include "train/run_files.hpp"
-#include "train/training_data.hpp"
 
 namespace convoy::detail {
 
@@ -11,9 +12,9 @@ class RunScorer {
  public:
   using Say = std::function<void(const std::string& topic, const std::string& line)>;
 
-  /// The first three must outlast it.
-  RunScorer(const TrainingJob& job, const Model& model, const TrainingData& data, Device device)
-      : job_(&job), model_(&model), data_(&data), device_(device) {}
+  /// The model and the data must outlast it.
+  RunScorer(Model& model, const TrainingData& data, const Machine& machine)
+      : model_(&model), data_(&data), device_(machine.device), ranks_(machine.ranks) {}
 
   /// `kept` holds the `best_tensors` of a resumed run, among others.
   void keep_best_weights(const Settings& settings, const nn::NamedTensors& kept);
@@ -28,8 +29,8 @@ class RunScorer {
   /// The same by this rank alone, which then has all the examples.
   Evaluation validate_alone(Examples& examples) const;
 
-  /// Writes the model, and scores it. A lone rank gets the examples for its report.
-  TrainingResult finish(const Progress& progress, RunFiles& files, Examples& examples,
+  /// Writes the model, and scores it. `examples` may be null, and must be for several ranks.
+  TrainingResult finish(const Progress& progress, RunFiles& files, Examples* examples,
                         const Say& say);
 
  private:
@@ -37,10 +38,10 @@ class RunScorer {
   [[nodiscard]] Evaluation with_omissions(Evaluation evaluation) const;
   [[nodiscard]] std::optional<Evaluation> score_test(const Say& say) const;
 
-  const TrainingJob* job_;
-  const Model* model_;
+  Model* model_;
   const TrainingData* data_;
   Device device_;
+  Communicator ranks_;
   std::optional<BestWeights> best_;
 };
 

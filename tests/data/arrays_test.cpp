@@ -102,7 +102,7 @@ class NumpyFiles : public testing::Test {
   }
   Tensor pixels_in(const std::string& inputs) { return load(inputs).pictures.whole_array(); }
   /// Four pictures of 2x2 with these targets.
-  Samples with_targets(const std::string& targets, TargetKind kind = TargetKind::detect,
+  Samples with_targets(const std::string& targets, TargetKind kind = TargetKind::any,
                        const std::string& name = "y") {
     const Path path = saved("a.npz", npz({{"x", counting_npy({4, 2, 2})}, {name, targets}}));
     return DataSource(path).load(Part::train, {.targets = kind});
@@ -208,7 +208,7 @@ TEST_F(NumpyFiles, TargetsMayBeMasksOrPictures) {
   const Samples pictures = with_targets(counting_npy({4, 4, 4}));
   EXPECT_FALSE(pictures.are_masks);
   EXPECT_THAT(pictures.paired.whole_array().shape(), ElementsAre(4, 1, 4, 4));
-  EXPECT_TRUE(with_targets(counting_npy({4, 4, 4}), TargetKind::detect, "masks").are_masks);
+  EXPECT_TRUE(with_targets(counting_npy({4, 4, 4}), TargetKind::any, "masks").are_masks);
 
   const Samples one_hot = with_targets(npy<float>("<f4", {4, 1, 1, 3},  //
                                                   {0, 0, 1, 1, 0, 0, 0, 1, 0, 0, 0, 1}));
@@ -266,7 +266,7 @@ TEST_F(NumpyFiles, AmbiguousNamesAreReported) {
   const DataSource source(
       saved("a.npz", npz({{"x", array}, {"labels", counting_npy({2})}, {"masks", array}})));
   EXPECT_ERROR(source.load(Part::train, {}), "choose one with --target");
-  EXPECT_TRUE(source.load(Part::train, {.columns = {.target = "masks"}}).are_masks);
+  EXPECT_TRUE(source.load(Part::train, {.columns = {.targets = {"masks"}}}).are_masks);
 }
 
 TEST_F(NumpyFiles, WhatCannotBeReadIsRefusedWithItsCause) {

@@ -292,7 +292,7 @@ TEST_F(DataLayout, Cifar100HasFineAndCoarseLabels) {
   put("fine_label_names.txt", "apple\nshark\n");
   put("coarse_label_names.txt", "fish\n");
   EXPECT_THAT(label_of_each(train()), ElementsAre("shark"));
-  EXPECT_THAT(label_of_each(train({.columns = {.target = "coarse"}})), ElementsAre("fish"));
+  EXPECT_THAT(label_of_each(train({.columns = {.targets = {"coarse"}}})), ElementsAre("fish"));
 }
 
 TEST_F(DataLayout, WhatHoldsNoDataIsRefused) {

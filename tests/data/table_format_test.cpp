@@ -27,7 +27,7 @@ class TableFormatting : public WithTableFiles {
     return found;
   }
   TableFormat flats() {
-    return measure("floor_area,town,price\n10,Ulm,1\n30,Bonn,2\n", {.target = "price"});
+    return measure("floor_area,town,price\n10,Ulm,1\n30,Bonn,2\n", {.targets = {"price"}});
   }
 
   Warnings warnings;
@@ -53,7 +53,7 @@ TEST_F(TableFormatting, MatchesByOrderWithoutAHeader) {
   EXPECT_THAT(warnings, just("matched by their order"));
   EXPECT_ERROR(encode(format, "40,Ulm,9,9"), "has 4 columns, but the model learnt from 3");
 
-  const TableFormat target_first = measure("a,1,5\nb,3,7\n", {.target = "1"});
+  const TableFormat target_first = measure("a,1,5\nb,3,7\n", {.targets = {"1"}});
   EXPECT_THAT(encode(target_first, "3,5"), ElementsAre(1, -1));
   EXPECT_THAT(encode(target_first, "a,3,"), ElementsAre(1, 0));
   EXPECT_THAT(encode(measure("p,q\nred,big\nblue,big\n"), "red,big"), ElementsAre(0, 1, 1));
@@ -112,7 +112,7 @@ TEST_F(TableFormatting, AnIdentifierIsLeftOutAndNamesTheRows) {
   EXPECT_THAT(warnings, testing::Contains(HasSubstr("looks like an identifier")).Times(3));
   EXPECT_THAT(measure(text).row_names(table_of(text).select({1})), ElementsAre("893"));
   EXPECT_THAT(roles(text, {.id = "name"}), ElementsAre(number, id, number, number, ignored));
-  EXPECT_THAT(roles(text, {.target = "acid", .ignore = {"1", "name", "void"}}),
+  EXPECT_THAT(roles(text, {.targets = {"acid"}, .ignore = {"1", "name", "void"}}),
               ElementsAre(ignored, ignored, number, target, ignored));
   EXPECT_THAT(roles("shop_id,x\n4,1\n4,2\n"), ElementsAre(number, number));
   EXPECT_THAT(warnings, just("named like an identifier, but is used"));
@@ -122,11 +122,11 @@ TEST_F(TableFormatting, AnIdentifierIsLeftOutAndNamesTheRows) {
 
 TEST_F(TableFormatting, RefusesWrongChoices) {
   const std::string text = "height,weight\n1,2\n";
-  EXPECT_ERROR(measure(text, {.target = "hieght"}), "did you mean 'height'?");
+  EXPECT_ERROR(measure(text, {.targets = {"hieght"}}), "did you mean 'height'?");
   EXPECT_ERROR(measure(text, {.ignore = {"colour"}}), "choose from height, weight");
   EXPECT_ERROR(measure(text, {.id = "3"}), "numbered from 1 to 2");
-  EXPECT_ERROR(measure(text, {.target = "2", .ignore = {"weight"}}), "is the target");
-  EXPECT_ERROR(measure(text, {.target = "2", .ignore = {"1"}}), "no column to learn from");
+  EXPECT_ERROR(measure(text, {.targets = {"2"}, .ignore = {"weight"}}), "is the target");
+  EXPECT_ERROR(measure(text, {.targets = {"2"}, .ignore = {"1"}}), "no column to learn from");
 }
 
 TEST_F(TableFormatting, AnArrayIsLikeAFileWithoutAHeader) {

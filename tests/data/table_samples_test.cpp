@@ -34,12 +34,14 @@ TEST_F(TableSamples, AreKnownByTheirSuffix) {
 TEST_F(TableSamples, TheTargetIsLastUnlessNamed) {
   const std::string text = "x,y,kind\n1,0.5,None\n2,1.5,mild\n3,2.5,None\n";
   const Samples last = read(text);
-  EXPECT_EQ(last.target_column, "kind");
+  EXPECT_THAT(last.target_columns, testing::ElementsAre("kind"));
   EXPECT_THAT(last.labels.names, ElementsAre("None", "mild"));
   EXPECT_THAT(last.labels.indices, ElementsAre(0, 1, 0));
-  EXPECT_THAT(read(text, {.columns = {.target = "Y"}}).numbers.values, ElementsAre(0.5, 1.5, 2.5));
-  EXPECT_EQ(read(text, {.columns = {.ignore = {"kind"}}}).target_column, "y");
-  EXPECT_EQ(read(text, {.targets = TargetKind::none}).target_column, std::nullopt);
+  EXPECT_THAT(read(text, {.columns = {.targets = {"Y"}}}).numbers.values,
+              ElementsAre(0.5, 1.5, 2.5));
+  EXPECT_THAT(read(text, {.columns = {.ignore = {"kind"}}}).target_columns,
+              testing::ElementsAre("y"));
+  EXPECT_THAT(read(text, {.targets = TargetKind::none}).target_columns, testing::IsEmpty());
   EXPECT_ERROR(read("x\n1\n2\n"), "needs a column of targets");
 }
 
@@ -88,10 +90,10 @@ TEST_F(TableSamples, AModelSaysWhichColumnIsTheTarget) {
   EXPECT_ERROR(read("y,x\n1,2\n", {.format = &format}),
                "no column 'kind', which holds the targets");
   const ReadOptions predicting{.targets = TargetKind::none, .format = &format};
-  EXPECT_EQ(read("y,x\n1,2\n", predicting).target_column, std::nullopt);
+  EXPECT_THAT(read("y,x\n1,2\n", predicting).target_columns, testing::IsEmpty());
   EXPECT_EQ(read("y,x,kind\n1,2,\n", predicting).count(), 1);
   const TableFormat of_arrays{{{"1"}, {"2"}}};
-  EXPECT_EQ(read("1,2,a\n", {.format = &of_arrays}).target_column, "3");
+  EXPECT_THAT(read("1,2,a\n", {.format = &of_arrays}).target_columns, testing::ElementsAre("3"));
 }
 
 TEST_F(TableSamples, ListsPicturesWithLabelsOrNumbers) {

@@ -13,9 +13,9 @@
 #include "nn/analysis/footprint.hpp"
 #include "onnx/import/import.hpp"
 #include "plan/program.hpp"
+#include "settings/request.hpp"
 #include "support/scratch_folder.hpp"
 #include "train/checkpoint.hpp"
-#include "train/recipe.hpp"
 #include "train/run_log.hpp"
 
 namespace convoy::test {
@@ -60,7 +60,7 @@ void run_if_quick(Network& network, const TensorType& input) {
 void open_and_run(std::string_view bytes) {
   Warnings warnings;
   const detail::Model model = open_model({"input", bytes}, {}, Device::cpu(), warnings);
-  if (answers_by_pixel(model.task)) footprint_of(*model.network);
+  if (model.task->is_dense()) footprint_of(*model.network);
   run_if_quick(*model.network, model.input_type(2));
 }
 
@@ -90,7 +90,7 @@ void read_data(const Path& path) {
     if (!samples.pictures.empty()) (void)samples.pictures.read(samples.count() - 1);
     if (samples.table.empty()) continue;
     Warnings warnings;
-    TableFormat format = TableFormat::with_roles(samples.table, {samples.target_column}, warnings);
+    TableFormat format = TableFormat::with_roles(samples.table, {samples.target_columns}, warnings);
     format.measure(samples.table, warnings);
     (void)format.encode(samples.table, warnings);
   }
@@ -121,10 +121,10 @@ void read_cifar(std::string_view bytes) {
 }
 
 void read_settings(std::string_view text) {
-  const Recipe recipe = read_recipe({}, parse_recipe(text, "input"));
+  const Request recipe = read_request({}, parse_recipe(text, "input"));
   // What is accepted must also be accepted as a model keeps it.
   try {
-    settings_of(recipe.to_toml());
+    request_kept_in(recipe.to_toml());
   } catch (const Error& error) {
     throw std::logic_error(error.what());
   }

@@ -15,7 +15,8 @@ Model tiny_model() {
   nn::Sequential module(
       nn::Conv2d(2, 2, {.stride = {1, 2}}), nn::BatchNorm({.epsilon = 1.0 / 3}),
       [&](const Tensor& x) { return gelu(x * constant + 0.1); }, nn::Linear(2));
-  Model model{.preprocessing = {1, {3, 4}, Fit::crop, {{0.1}, {1.0 / 3}}},
+  Model model{.task = task_called("classify"),
+              .preprocessing = {1, {3, 4}, Fit::crop, {{0.1}, {1.0 / 3}}},
               .names = {"naïve \"one\"", "two"},
               .recipe = "seed = 1\n",
               .hold_out = {{.fraction = 0.25, .seed = 3, .fingerprint = 99}}};

@@ -1,9 +1,9 @@
 #include "model/tiler.hpp"
 
 #include "graph/generator.hpp"
-#include "model/picture_task.hpp"
 #include "nn/recipe.hpp"
 #include "support/testing.hpp"
+#include "tasks/picture_task.hpp"
 #include "zoo/networks.hpp"
 
 namespace convoy::test {

@@ -9,7 +9,6 @@
 
 #include "report/axis.hpp"
 #include "report/html.hpp"
-#include "report/numbers.hpp"
 
 namespace convoy::test {
 namespace {
@@ -118,12 +117,15 @@ Confusion flawless_confusion(int64_t count) {
   return confusion;
 }
 
-Report report_scoring(decltype(Evaluation::scores) scores) {
-  return {.title = "pets", .evaluation = {"validation", 10, 0.25, std::move(scores)}};
+Report report_scoring(Evaluation scores) {
+  scores.split = "validation";
+  scores.samples = 10;
+  scores.loss = 0.25;
+  return {.title = "pets", .evaluation = std::move(scores)};
 }
 
 std::string page_with_losses(const std::vector<double>& losses) {
-  Report report = report_scoring(NumberScores{});
+  Report report = report_scoring(error_metrics(0, 0, 0));
   for (int64_t epoch = 1; epoch <= std::ssize(losses); ++epoch) {
     report.epochs.push_back({.epoch = epoch, .step = 10 * epoch, .loss = losses[epoch - 1]});
   }
@@ -136,8 +138,8 @@ std::vector<Report> reports_naming(const std::string& name) {
   const Confusion few = confusion_from({name, "other"}, {{1, 1}, {1, 1}});
   Confusion many(Texts(30, name));
   many.add(0, 1);
-  std::vector reports = {report_scoring(ClassScores{few}), report_scoring(MaskScores{many}),
-                         report_scoring(PictureScores{30, 28, name})};
+  std::vector reports = {report_scoring(accuracy_metrics(few)), report_scoring(iou_metrics(many)),
+                         report_scoring(psnr_metrics(30, 28, name))};
   for (Report& report : reports) {
     report.title = report.recipe = report.evaluation.split = name;
     report.facts = {{name, name}};
@@ -238,25 +240,25 @@ TEST(ReportPage, GroupsFactsByTopic) {
 }
 
 TEST(ReportHeadline, ShowsEachMetricBesideItsBaseline) {
-  EXPECT_EQ(headline_words(report_scoring(ClassScores{cats_and_dogs()})),
+  EXPECT_EQ(headline_words(report_scoring(accuracy_metrics(cats_and_dogs()))),
             "Accuracy 70.00% Baseline: always the largest class 60.00% "
             "Balanced accuracy 66.67% Loss 0.25");
-  EXPECT_EQ(headline_words(report_scoring(MaskScores{cats_and_dogs()})),
+  EXPECT_EQ(headline_words(report_scoring(iou_metrics(cats_and_dogs()))),
             "Mean IoU 0.5125 Baseline: always the largest class 0.3000 "
             "Pixel accuracy 70.00% Loss 0.25");
-  EXPECT_EQ(headline_words(report_scoring(NumberScores{1.5, 1.25, 4})),
+  EXPECT_EQ(headline_words(report_scoring(error_metrics(1.5, 1.25, 4))),
             "RMSE 1.5 Baseline: always the mean 4 Mean absolute error 1.25 Loss 0.25");
-  EXPECT_EQ(headline_words(report_scoring(PictureScores{31.5, 30, "bicubic"})),
+  EXPECT_EQ(headline_words(report_scoring(psnr_metrics(31.5, 30, "bicubic"))),
             "PSNR 31.50 dB Baseline: bicubic 30.00 dB Gain +1.50 dB Loss 0.25");
 }
 
 TEST(ReportHeadline, SpellsOutWhatIsNotFinite) {
-  EXPECT_THAT(headline_words(report_scoring(PictureScores{kNotANumber, kEndless, "a copy"})),
+  EXPECT_THAT(headline_words(report_scoring(psnr_metrics(kNotANumber, kEndless, "a copy"))),
               StartsWith("PSNR NaN Baseline: a copy ∞ dB"));
 }
 
 TEST(ReportClasses, PutsTrueClassesInRows) {
-  const std::string page = render_report(report_scoring(ClassScores{cats_and_dogs()}));
+  const std::string page = render_report(report_scoring(accuracy_metrics(cats_and_dogs())));
   EXPECT_THAT(rows_under(page, "Confusion matrix"), ElementsAre("cat 5 1", "dog 2 2"));
   EXPECT_THAT(rows_under(page, "Classes"), ElementsAre("Class Samples Precision Recall",
                                                        "cat 6 71.4% 83.3%", "dog 4 66.7% 50.0%"));
@@ -264,7 +266,7 @@ TEST(ReportClasses, PutsTrueClassesInRows) {
 
 TEST(ReportClasses, GivesNoScoreToAClassThatNeverOccurs) {
   const Confusion confusion = confusion_from({"sky", "sea"}, {{3, 0}, {0, 0}});
-  EXPECT_THAT(rows_under(render_report(report_scoring(MaskScores{confusion})), "Classes"),
+  EXPECT_THAT(rows_under(render_report(report_scoring(iou_metrics(confusion))), "Classes"),
               ElementsAre("Class Pixels Precision Recall IoU", "sky 3 100.0% 100.0% 1.0000",
                           "sea 0 – – –"));
 }
@@ -273,7 +275,7 @@ TEST(ReportClasses, ListsTheWorstOfManyFirst) {
   Confusion confusion = flawless_confusion(200);
   confusion.add(7, 8);
   for (int i = 0; i < 3; ++i) confusion.add(150, 2);
-  const std::string page = render_report(report_scoring(ClassScores{confusion}));
+  const std::string page = render_report(report_scoring(accuracy_metrics(confusion)));
 
   EXPECT_THAT(
       rows_under(page, "Most confused pairs"),
@@ -287,7 +289,7 @@ TEST(ReportClasses, ListsTheWorstOfManyFirst) {
 }
 
 TEST(ReportClasses, ShowsNoPairsIfNoneOfManyIsConfused) {
-  EXPECT_THAT(headings_of(render_report(report_scoring(ClassScores{flawless_confusion(200)}))),
+  EXPECT_THAT(headings_of(render_report(report_scoring(accuracy_metrics(flawless_confusion(200))))),
               ElementsAre("Classes with the lowest recall"));
 }
 

@@ -27,6 +27,8 @@ class Prediction:
     """Of a regression."""
     picture: NDArray[Any] | None = None
     """[H, W] or [H, W, C], in the input's order of channels. A mask holds places in the names."""
+    labels: list[str] | None = None
+    """The tags that reach their thresholds, likeliest first."""
 
 
 def _is_path(thing: Any) -> bool:
@@ -79,6 +81,8 @@ class Model:
         self.task = loaded.task
         self.names = loaded.names
         """Of the classes, or of the numbers that a regression gives."""
+        self.thresholds = loaded.thresholds
+        """For each tag, the probability from which it is given."""
         self.input_shape = tuple(loaded.input_shape)
         """Of one sample: (C, H, W), or (columns,)."""
         self.scores: dict[str, float] = {}
@@ -175,10 +179,11 @@ class Model:
                 answer.input, picture=picture[..., 0] if picture.shape[2] == 1 else picture
             )
         values = np.array(answer.values)
-        if self.task != "classify":
-            return Prediction(answer.input, values=values)
-        best = int(values.argmax())
-        return Prediction(answer.input, self.names[best], float(values[best]), values)
+        if answer.score is not None:
+            return Prediction(answer.input, answer.labels[0], answer.score, values)
+        if self.thresholds:
+            return Prediction(answer.input, probabilities=values, labels=answer.labels)
+        return Prediction(answer.input, values=values)
 
 
 def load(

@@ -30,6 +30,8 @@ void bind_model(nb::module_& module) {
   nb::class_<Prediction>(module, "Prediction")
       .def_prop_ro("input", [](const Prediction& self) { return text_of(self.input); })
       .def_ro("values", &Prediction::values)
+      .def_ro("labels", &Prediction::labels)
+      .def_ro("score", &Prediction::score)
       .def_prop_ro("picture", [](const Prediction& self) {
         return self.picture.defined() ? std::optional(self.picture) : std::nullopt;
       });
@@ -50,6 +52,7 @@ void bind_model(nb::module_& module) {
           "file"_a, "device"_a, "bfloat16"_a, "overrides"_a)
       .def_prop_ro("task", &Model::task)
       .def_prop_ro("names", &Model::names)
+      .def_prop_ro("thresholds", &Model::thresholds)
       .def_prop_ro("input_shape", &Model::input_shape)
       .def_prop_ro("warnings", &Model::warnings)
       .def("predict_file",

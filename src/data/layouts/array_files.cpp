@@ -71,9 +71,8 @@ NamedArrays arrays_in_role(NamedArrays arrays, ArrayRole role, std::optional<Par
 const NamedArray& choose_targets(const NamedArrays& candidates, const ReadOptions& options) {
   if (candidates.size() == 1) return candidates[0];
   for (const NamedArray& array : candidates) {
-    if (options.columns.target &&
-        without_parts(words_of(array.name)) == without_parts(words_of(*options.columns.target))) {
-      return array;
+    for (const std::string& name : options.columns.targets) {
+      if (without_parts(words_of(array.name)) == without_parts(words_of(name))) return array;
     }
   }
   fail("both {} and {} look like the targets; choose one with --target", candidates[0].shown(),

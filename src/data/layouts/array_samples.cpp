@@ -223,7 +223,7 @@ void add_number_targets(Samples& samples, const NpyArray& targets, TargetKind ki
   }
   std::vector<double> numbers = all_numbers(targets);
   if (kind == TargetKind::labels ||
-      (kind == TargetKind::detect && width == 1 && look_like_labels(numbers))) {
+      (kind == TargetKind::any && width == 1 && look_like_labels(numbers))) {
     samples.labels = labels_from(numbers, targets.source());
     return;
   }

@@ -92,7 +92,8 @@ PartReader cifar_reader(Part part, const std::vector<Path>& files, bool has_100_
     if (variant.name == usual.name && std::filesystem::exists(names)) sources.push_back(names);
   }
   return {part, fmt::format("{} binaries", usual.name), sources, [=](const ReadOptions& options) {
-            const bool is_coarse = has_100_classes && options.columns.target == "coarse";
+            const bool is_coarse =
+                has_100_classes && std::ranges::count(options.columns.targets, "coarse") > 0;
             return read_cifar(files, is_coarse ? cifar_100_coarse : usual, options.targets);
           }};
 }

@@ -393,7 +393,7 @@ class PictureTree {
 bool were_found_by_listing(const Samples& samples, const Path& data) {
   std::error_code ignored;
   return !samples.pictures.empty() && !samples.pictures.is_array() && samples.paired.empty() &&
-         !samples.target_column && fs::is_directory(data, ignored) &&
+         samples.target_columns.empty() && fs::is_directory(data, ignored) &&
          samples.pictures.name(0).starts_with((data / "").native());
 }
 

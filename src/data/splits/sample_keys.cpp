@@ -37,13 +37,10 @@ double count_twin_pairs(const std::vector<uint64_t>& keys) {
 
 std::vector<uint64_t> keys_of_targets(const Samples& samples) {
   std::vector<uint64_t> keys(samples.count());
-  const size_t width = samples.numbers.names.size();
-  for (size_t i = 0; i < keys.size(); ++i) {
-    if (!samples.labels.empty())
-      keys[i] = digest_of(samples.labels.names[samples.labels.indices[i]]);
-    if (!samples.numbers.empty())
-      keys[i] = digest_of(std::span(samples.numbers.values).subspan(i * width, width));
-  }
+  for_each_target_field([&](auto field) {
+    if ((samples.*field).empty()) return;
+    for (int64_t i = 0; i < samples.count(); ++i) keys[i] = (samples.*field).digest(i);
+  });
   return keys;
 }
 

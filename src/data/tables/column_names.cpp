@@ -110,7 +110,7 @@ ChosenRoles chosen_roles(const Table& table, const ColumnChoices& choices) {
   for (const std::string& name : choices.categorical) choose(name, category);
   for (const std::string& name : choices.ignore) choose(name, ignored);
   if (choices.id) choose(*choices.id, id);
-  if (choices.target) choose(*choices.target, target);
+  for (const std::string& name : choices.targets) choose(name, target);
   return roles;
 }
 

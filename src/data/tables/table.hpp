@@ -18,11 +18,6 @@ namespace convoy::detail {
 struct TextChoices {
   std::optional<std::string> encoding;
   std::optional<DecimalMark> decimal;
-
-  void attributes(auto& visit) {
-    visit("encoding", encoding);
-    visit("decimal", decimal);
-  }
 };
 
 /// How the numbers of one column are written.

@@ -7,7 +7,7 @@
 #include "convoy/ops.hpp"
 #include "data/tables/cell.hpp"
 #include "data/tables/column_names.hpp"
-#include "data/targets/name_index.hpp"
+#include "data/targets/class_matching.hpp"
 #include "graph/trace.hpp"
 #include "ops/binary.hpp"
 #include "ops/indexing.hpp"

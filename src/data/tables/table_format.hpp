@@ -12,7 +12,7 @@ namespace convoy::detail {
 
 /// What the user has said of the columns: each by its name or, failing that, its number from 1.
 struct ColumnChoices {
-  std::optional<std::string> target;
+  std::vector<std::string> targets;
   /// Names the rows in predictions, and is no input.
   std::optional<std::string> id;
   std::vector<std::string> ignore;
@@ -52,7 +52,7 @@ struct CONVOY_EXPORT TableFormat {
   /// All of the training table's, in its order.
   std::vector<Column> columns;
 
-  /// The roles alone. `choices.target` names the target, if the table holds it.
+  /// The roles alone. `choices.targets` names the targets, if the table holds them.
   static TableFormat with_roles(const Table& table, const ColumnChoices& choices,
                                 Warnings& warnings);
   /// Adds the statistics and the categories, from the training rows of that table.

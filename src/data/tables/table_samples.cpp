@@ -16,7 +16,7 @@ namespace {
 /// The column that the user has named or else, if targets are wanted, the last that is free.
 std::optional<int64_t> find_target(const Table& table, const ReadOptions& options,
                                    const ChosenRoles& roles) {
-  if (options.columns.target) return find_column(table, *options.columns.target);
+  if (!options.columns.targets.empty()) return find_column(table, options.columns.targets.front());
   if (options.targets == TargetKind::none) return std::nullopt;
   for (int64_t column = table.width() - 1; column >= 0; --column) {
     if (!roles[column] || roles[column] == Column::Role::category) return column;
@@ -26,7 +26,7 @@ std::optional<int64_t> find_target(const Table& table, const ReadOptions& option
 
 std::optional<int64_t> find_model_target(const Table& table, const ReadOptions& options) {
   const TableFormat& format = *options.format;
-  if (options.columns.target) return find_column(table, *options.columns.target);
+  if (!options.columns.targets.empty()) return find_column(table, options.columns.targets.front());
   const std::optional<int64_t> place = locate_column(format, table, Column::Role::target);
   if (place || options.targets == TargetKind::none) return place;
   const auto target = std::ranges::find(format.columns, Column::Role::target, &Column::role);
@@ -41,7 +41,7 @@ std::optional<int64_t> find_model_target(const Table& table, const ReadOptions& 
 void read_inputs(const Table& table, std::optional<int64_t> target, const ReadOptions& options,
                  Samples& samples) {
   samples.table = table;
-  if (target) samples.target_column = table.names()[*target];
+  if (target) samples.target_columns = {table.names()[*target]};
   if (options.targets == TargetKind::none) return;
   if (!target || table.width() == 1) {
     fail<MissingTargets>(
@@ -107,7 +107,7 @@ Samples read_table_samples(const Path& path, const ReadOptions& options) {
   const std::optional<int64_t> target = pictures && options.targets == TargetKind::none
                                             ? std::nullopt
                                             : find_target(table, options, roles);
-  if (target && !options.columns.target)
+  if (target && options.columns.targets.empty())
     samples.doubt = doubt_about_target(table, roles, *target, pictures);
 
   std::vector<std::optional<int64_t>> used;
@@ -128,7 +128,7 @@ Samples read_table_samples(const Path& path, const ReadOptions& options) {
                          table.source());
   }
   if (target) {
-    samples.target_column = table.names()[*target];
+    samples.target_columns = {table.names()[*target]};
     report_unused(table, roles, *target, samples.warnings);
   }
   read_picture_list(table, *pictures, target, options, samples);

@@ -35,7 +35,7 @@ void report_odd_labels(const Table& table, int64_t column, Warnings& warnings) {
 
 TargetKind kind_of_target(const Table& table, int64_t column, const ReadOptions& options) {
   const auto is_this = [&](const std::string& name) { return find_column(table, name) == column; };
-  const bool is_categorical = options.targets == TargetKind::detect && options.format == nullptr &&
+  const bool is_categorical = options.targets == TargetKind::any && options.format == nullptr &&
                               std::ranges::any_of(options.columns.categorical, is_this);
   return is_categorical ? TargetKind::labels : options.targets;
 }
@@ -84,7 +84,7 @@ std::optional<std::string> TargetColumn::fault(int64_t row) const {
   if (is_text_ ? text.empty() : means_missing(text)) return "the target is missing";
   if (is_text_ || kind_ == TargetKind::labels) return std::nullopt;
   return fmt::format("the target {} is not a number{}", excerpt(text),
-                     kind_ == TargetKind::detect ? " (for labels, give --task classify)" : "");
+                     kind_ == TargetKind::any ? " (for labels, give --task classify)" : "");
 }
 
 void TargetColumn::read(const std::vector<int64_t>& rows, Samples& samples) const {
@@ -93,7 +93,7 @@ void TargetColumn::read(const std::vector<int64_t>& rows, Samples& samples) cons
     std::vector<double> values(kept.count());
     for (int64_t row = 0; row < kept.count(); ++row) values[row] = *kept.number(row, column_);
     if (kind_ == TargetKind::numbers || !look_like_labels(values)) {
-      if (kind_ == TargetKind::detect && !samples.doubt)
+      if (kind_ == TargetKind::any && !samples.doubt)
         samples.doubt = doubt_about_numbers(kept, column_, values);
       samples.numbers = {{kept.names()[column_]}, std::move(values)};
       return;

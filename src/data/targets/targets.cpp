@@ -6,6 +6,7 @@
 #include <set>
 #include <string_view>
 
+#include "base/checksum.hpp"
 #include "base/text.hpp"
 
 namespace convoy::detail {
@@ -63,6 +64,17 @@ Labels Labels::from_numbers(const std::vector<int64_t>& numbers) {
   return labels_of(numbers, std::less{}, [](int64_t number) { return std::to_string(number); });
 }
 
+Labels Labels::select(const std::vector<int64_t>& samples) const {
+  Labels chosen{names};
+  if (empty()) return chosen;
+  for (const int64_t sample : samples) chosen.indices.push_back(indices[sample]);
+  return chosen;
+}
+
+uint64_t Labels::digest(int64_t sample) const { return digest_of(names[indices[sample]]); }
+
+uint32_t Labels::checksum(uint32_t before) const { return extend_checksum(before, indices); }
+
 std::vector<int64_t> Labels::counts() const {
   std::vector<int64_t> counts(names.size());
   for (const int64_t index : indices) ++counts[index];
@@ -84,6 +96,22 @@ void Labels::normalize(const std::optional<std::string>& encoding) {
   names = std::move(distinct);
   for (int64_t& index : indices) index = new_places[index];
 }
+
+Numbers Numbers::select(const std::vector<int64_t>& samples) const {
+  Numbers chosen{names};
+  if (empty()) return chosen;
+  for (const int64_t sample : samples) {
+    const auto first = values.begin() + sample * std::ssize(names);
+    chosen.values.insert(chosen.values.end(), first, first + std::ssize(names));
+  }
+  return chosen;
+}
+
+uint64_t Numbers::digest(int64_t sample) const {
+  return digest_of(std::span(values).subspan(sample * names.size(), names.size()));
+}
+
+uint32_t Numbers::checksum(uint32_t before) const { return extend_checksum(before, values); }
 
 bool look_like_labels(const std::vector<double>& values) {
   if (!std::ranges::all_of(values, [](double value) { return value == std::round(value); })) {

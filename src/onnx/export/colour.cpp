@@ -1,6 +1,7 @@
 // sRGB and CIELAB, step for step as in ops/colour.hpp.
 #include "ops/colour.hpp"
 #include "onnx/export/rules.hpp"
+#include "ops/sampling.hpp"
 
 namespace convoy::detail::onnx::exporting {
 namespace {
@@ -68,6 +69,11 @@ Name write_lab_to_rgb(GraphBuilder& graph, const ColourMap<LabToRgb>&, const Ope
 }  // namespace
 
 void add_colour_rules(Rules& rules) {
+  // Exported pixels are floats already, so only the mean and the deviation are left to apply.
+  rules.add<NormalizePixels>([](GraphBuilder& graph, const NormalizePixels&, const Operands& x) {
+    const auto by_channel = [&](const Operand& row) { return graph.reshape(row.name, {-1, 1, 1}); };
+    return graph.add("Div", {graph.add("Sub", {x[0].name, by_channel(x[1])}), by_channel(x[2])});
+  });
   rules.add<ColourMap<RgbToLab>>(write_rgb_to_lab);
   rules.add<ColourMap<LabToRgb>>(write_lab_to_rgb);
 }

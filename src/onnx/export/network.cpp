@@ -1,8 +1,10 @@
 #include "onnx/export/network.hpp"
 
 #include "base/errors.hpp"
+#include "graph/trace.hpp"
 #include "nn/module_state.hpp"
 #include "ops/pooling.hpp"
+#include "plan/passes.hpp"
 
 namespace convoy::detail::onnx::exporting {
 namespace {
@@ -29,17 +31,15 @@ void require_exported(const Network::Node& reader, const Operand& operand) {
   }
 }
 
-}  // namespace
-
-void write_network(GraphBuilder& graph, const Network& network, const TensorType& example) {
-  OperandsByName values = write_state(graph, network);
-  values[std::string(Network::input)] = {normalized_name, example};
-  std::map<std::string, int> readers{{network.output(), 1}};
-  for (const Network::Node& node : network.nodes()) {
+/// `values` has what the nodes read besides each other's results. Gives the value called `output`.
+Name write_nodes(GraphBuilder& graph, const std::vector<Network::Node>& nodes,
+                 OperandsByName values, const std::string& output) {
+  std::map<std::string, int> readers{{output, 1}};
+  for (const Network::Node& node : nodes) {
     for (const std::string& name : node.inputs) ++readers[name];
   }
 
-  for (const Network::Node& node : network.nodes()) {
+  for (const Network::Node& node : nodes) {
     std::vector<const Operand*> sources;
     Operands operands;
     Types types;
@@ -59,10 +59,47 @@ void write_network(GraphBuilder& graph, const Network& network, const TensorType
       values[name] = {names[i], results[i], &node.op, sources, readers[name] == 1};
     }
   }
-  const Operand& result = values.at(network.output());
+  const Operand& result = values.at(output);
   if (result.name.empty()) fail("the second result of {} cannot be exported", result.maker->name());
+  return result.name;
+}
+
+}  // namespace
+
+void write_network(GraphBuilder& graph, const Network& network, const TensorType& example) {
+  OperandsByName values = write_state(graph, network);
+  values[std::string(Network::input)] = {normalized_name, example};
+  const Name result = write_nodes(graph, network.nodes(), std::move(values), network.output());
   graph.enter("");
-  graph.publish(result.name, raw_output_name);
+  graph.publish(result, raw_output_name);
+}
+
+Name write_traced(GraphBuilder& graph, const std::string& layer,
+                  const std::function<Tensor(const Tensors&)>& stage, const Operands& inputs) {
+  Trace trace(Trace::Purpose::store);
+  Tensors arguments;
+  for (const Operand& input : inputs) arguments.push_back(trace.add_argument(input.type, {}));
+  trace.graph().add_output(trace.value_of(stage(arguments)));
+  const Graph traced = remove_dead_nodes(trace.graph());
+
+  graph.enter(layer);
+  Operands operands = inputs;
+  for (const Trace::Capture& constant : trace.captures()) {
+    const Tensor& tensor = constant.tensor;
+    operands.push_back(
+        {graph.constant(GraphBuilder::array_of(tensor)), {tensor.dtype(), tensor.shape()}});
+  }
+  const auto names_of = [](const auto& ids) {
+    Names names;
+    for (const ValueId id : ids) names.push_back(std::to_string(id));
+    return names;
+  };
+  OperandsByName values;
+  for (size_t i = 0; const Name& name : names_of(traced.inputs())) values[name] = operands[i++];
+  std::vector<Network::Node> nodes;
+  for (const detail::Node& node : traced.nodes())
+    nodes.push_back({node.op, names_of(node.inputs), names_of(node.outputs), layer});
+  return write_nodes(graph, nodes, std::move(values), names_of(traced.outputs()).front());
 }
 
 std::optional<TensorType> result_when_doubled(Network& network, TensorType example, int axis) {

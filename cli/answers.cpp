@@ -1,0 +1,68 @@
+#include "answers.hpp"
+
+#include <unistd.h>
+
+#include "base/checksum.hpp"
+#include "base/errors.hpp"
+#include "data/tables/text_file.hpp"
+#include "printing.hpp"
+
+namespace convoy::detail::cli {
+namespace {
+
+std::string in_csv(const AnswerCell& cell) {
+  if (const auto* text = std::get_if<std::string>(&cell.value)) return csv_cell(*text);
+  if (const auto* number = std::get_if<double>(&cell.value)) return fmt::format("{:.10g}", *number);
+  return fmt::format("{:.6f}", std::get<AnswerCell::Probability>(cell.value).value);
+}
+
+std::string in_text(const AnswerCell& cell) {
+  if (const auto* text = std::get_if<std::string>(&cell.value)) return *text;
+  if (const auto* number = std::get_if<double>(&cell.value)) return fmt::format("{:.7g}", *number);
+  return fmt::format("{:.1f}%", 100 * std::get<AnswerCell::Probability>(cell.value).value);
+}
+
+}  // namespace
+
+std::string AnswerFormat::line(const std::string& input, ModelTask::Row answer) {
+  if (style_ == Style::json) {
+    Json fields{{"input", input}};
+    model_->task->add_fields(fields, *model_, answer, top_);
+    return json_line(fields);
+  }
+  const bool is_csv = style_ == Style::csv;
+  const bool has_header = is_csv && !std::exchange(has_begun_, true);
+  std::string header = "input";
+  std::string text = is_csv ? csv_cell(input) : input;
+  for (const AnswerCell& cell : model_->task->cells(*model_, answer, top_)) {
+    if (has_header) header += "," + csv_cell(cell.column);
+    if (is_csv) text += "," + in_csv(cell);
+    if (!is_csv && !cell.is_detail) text += "\t" + in_text(cell);
+  }
+  return (has_header ? header + "\n" : "") + text + "\n";
+}
+
+AnswerSink::AnswerSink(const std::optional<Path>& path, bool force) : path_(path.value_or("")) {
+  if (!path) return;
+  if (const std::optional<int> descriptor = descriptor_named_by(path_)) {
+    stream_.reset(fdopen(dup(*descriptor), "w"));
+    if (!stream_) fail<FileError>("cannot write {}: it is not open for writing", path_.string());
+    return;
+  }
+  claim_.emplace(path_, Role::answers, force);
+  file_.emplace(path_);
+}
+
+void AnswerSink::write(std::string_view text) {
+  file_ ? file_->append(text) : fmt::print(stream_ ? stream_.get() : stdout, "{}", text);
+}
+
+void AnswerSink::finish() {
+  if (stream_ && std::fflush(stream_.get()) != 0)
+    fail<FileError>("cannot write {}", path_.string());
+  if (!file_) return;
+  file_->commit();
+  stamp_file(path_, to_string(Role::answers), {file_->checksum(file_->size())});
+}
+
+}  // namespace convoy::detail::cli

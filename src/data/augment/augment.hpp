@@ -1,0 +1,59 @@
+// Random changes to a batch inside the training step, and how each kind of target follows them.
+#pragma once
+
+#include "convoy/ops/random.hpp"
+#include "ops/augment.hpp"
+
+namespace convoy::detail {
+
+/// docs/recipes.md explains each, under `augment`.
+struct Augmentation {
+  bool flip = false;
+  int64_t shift = 0;
+  double crop = 1;
+  double colour = 0;
+  int64_t cutout = 0;
+
+  friend bool operator==(const Augmentation&, const Augmentation&) = default;
+};
+
+/// How targets follow a change to their pictures. Labels, tags and numbers stay as they are.
+class TargetMotion {
+ public:
+  virtual ~TargetMotion() = default;
+  [[nodiscard]] virtual Tensor follow(const ResizedCrop&, const Tensor& targets) const {
+    return targets;
+  }
+  [[nodiscard]] virtual Tensor follow(const ShiftAndFlip&, const Tensor& targets) const {
+    return targets;
+  }
+  [[nodiscard]] virtual Tensor follow(const JitterColours&, const Tensor& targets) const {
+    return targets;
+  }
+};
+
+/// For targets that are pictures or masks.
+class PixelMotion final : public TargetMotion {
+ public:
+  enum class Kind : uint8_t {
+    masks,     ///< Their values cannot be blended.
+    pictures,  ///< They move with the inputs.
+    copies,    ///< They also take the inputs' changes of colour.
+  };
+  explicit PixelMotion(Kind kind) : kind_(kind) {}
+
+  [[nodiscard]] Tensor follow(const ResizedCrop& crop, const Tensor& targets) const override;
+  [[nodiscard]] Tensor follow(const ShiftAndFlip& move, const Tensor& targets) const override;
+  [[nodiscard]] Tensor follow(const JitterColours& jitter, const Tensor& targets) const override;
+
+ private:
+  Kind kind_;
+};
+
+/// Applies all but the cutout. A change of contrast leaves the level `pivot` alone.
+Batch augmented(Batch batch, const Augmentation& augment, const TargetMotion& motion, double pivot);
+
+/// Takes normalized pictures, so that the square gets the mean colour.
+Tensor with_cutout(const Tensor& pictures, const Augmentation& augment);
+
+}  // namespace convoy::detail

@@ -1,0 +1,39 @@
+// Tells from the training data which augmentations would change what a target means: those whose
+// changed samples spoil a nearest-neighbour classifier of the unchanged ones.
+#pragma once
+
+#include <vector>
+
+#include "data/augment/augment.hpp"
+#include "data/preprocessing.hpp"
+#include "data/survey.hpp"
+
+namespace convoy::detail {
+
+/// The flips, shifts and crops of `wanted` under which the pictures keep these labels.
+Augmentation keeping_labels(Augmentation wanted, const SurveyedSamples& train, const Labels& labels,
+                            const Preprocessing& preprocessing);
+
+/// Whether mirroring makes the pixels of one class look like those of another.
+bool mirroring_confuses_masks(const SurveyedSamples& train, const Preprocessing& preprocessing,
+                              const MaskFormat& masks);
+/// The same for their hues, judged by lightness alone.
+bool mirroring_confuses_colours(const SurveyedSamples& train, const Preprocessing& preprocessing);
+
+/// Whether some names speak of the left, and some of the right.
+bool names_both_sides(const std::vector<std::string>& classes);
+
+struct ProbeSamples {
+  /// f32[N, F] on the CPU.
+  Tensor features;
+  /// From 0.
+  std::vector<int64_t> classes;
+  /// Samples of one source, such as a picture, are never each other's neighbours.
+  std::vector<int64_t> sources;
+};
+
+/// Whether the changed samples of one class come to look like another. Each of `changed` has the
+/// features of all the samples, after a change that is meant to keep their classes.
+bool confuses_classes(const ProbeSamples& samples, const Tensors& changed);
+
+}  // namespace convoy::detail

@@ -1,0 +1,62 @@
+// What a run minimizes, and the losses that tasks share. Those that are operators of the library
+// are in include/convoy/ops/losses.hpp.
+#pragma once
+
+#include "convoy/optim.hpp"
+#include "model/model.hpp"
+
+namespace convoy::detail {
+
+using LossFunction = std::function<Tensor(const Tensor& output, const Tensor& targets)>;
+
+struct NamedLoss {
+  std::string name;
+  Tensor value;
+  /// The auxiliary network that it trains. By default it trains the model's own.
+  std::string learner = {};
+};
+
+/// A network that trains beside the model, such as a critic. A checkpoint keeps it, and the
+/// finished model does not.
+struct Auxiliary {
+  std::string name;
+  std::shared_ptr<nn::Module> network;
+  /// Its rate is the peak of the run's schedule.
+  optim::Rule optimizer;
+};
+
+/// In each step the model learns from the sum of its losses, and then each auxiliary from its own.
+struct Objective {
+  /// Called inside the step's trace. It gives at least one loss for each network.
+  std::function<std::vector<NamedLoss>(const Batch&)> losses;
+  std::vector<Auxiliary> auxiliaries = {};
+};
+
+/// What comes before the losses in a step. The model must outlast it.
+class TrainingPass {
+ public:
+  TrainingPass(const Model& model, const Settings& settings, Device device,
+               std::shared_ptr<const TargetMotion> motion = std::make_shared<TargetMotion>());
+
+  [[nodiscard]] Batch augment(const Batch& batch) const;
+  /// From framed pictures or encoded rows to the network's output.
+  [[nodiscard]] Tensor forward(const Tensor& inputs) const;
+  /// The objective that has this one loss of the output and the targets.
+  [[nodiscard]] Objective minimizing(LossFunction loss) const;
+
+ private:
+  const Model* model_;
+  Augmentation augmentation_;
+  std::shared_ptr<const TargetMotion> motion_;
+  TensorFunction normalize_;
+};
+
+/// Binary cross-entropy against targets of 0 and 1, which smoothing draws towards `centre`. It is
+/// the sum over a sample's logits.
+Tensor smoothed_bce(const Tensor& logits, const Tensor& targets, double smoothing, double centre);
+
+/// Cross-entropy over the pixels of masks. With `pixels` of each class, rare ones weigh more.
+LossFunction pixel_cross_entropy(double smoothing, const std::vector<int64_t>& pixels,
+                                 Device device);
+
+}  // namespace convoy::detail

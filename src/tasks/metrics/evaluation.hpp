@@ -1,0 +1,125 @@
+// How a model did on some samples, as named metrics. The log, the JSON, the report and the bindings
+// carry whatever metrics a scorer gives.
+#pragma once
+
+#include <nlohmann/json_fwd.hpp>
+#include <optional>
+#include <string_view>
+
+#include "convoy/tensor.hpp"
+#include "tasks/metrics/confusion.hpp"
+
+namespace convoy::detail {
+
+/// How a metric is shown to people.
+struct Unit {
+  /// From the metric's value to the number that is shown.
+  double scale = 1;
+  std::string_view suffix = {};
+  /// If negative, as many as the size of the value calls for.
+  int decimals = -1;
+  /// Whether a gain shows its plus sign.
+  bool is_signed = false;
+};
+inline constexpr Unit percent{100, "%", 2};
+inline constexpr Unit proportion{.decimals = 4};
+
+struct Metric {
+  /// In JSON, and a literal. Without one, only the report shows the metric.
+  std::string_view key;
+  /// For people.
+  std::string label;
+  double value = 0;
+  Unit unit = {};
+};
+
+/// Metrics of each class.
+struct ClassTable {
+  struct Column {
+    std::string_view key, label;
+    Unit unit;
+    /// Nothing for a share of nothing.
+    std::vector<std::optional<double>> values = {};
+  };
+  std::vector<std::string> names;
+  /// Of the samples or pixels that truly have each.
+  std::vector<int64_t> counts;
+  std::vector<Column> columns;
+  /// The column whose lowest values mark the weakest classes, and its name within a sentence.
+  size_t ranking = 0;
+  std::string_view ranking_name;
+};
+
+struct CONVOY_EXPORT Evaluation {
+  std::string_view task;
+  std::string split;
+  int64_t samples = 0;
+  double loss = 0;
+
+  /// The task's main metric, and what that is without a model.
+  Metric metric, baseline;
+  bool is_lower_better = false;
+  std::vector<Metric> others;
+  ClassTable classes;
+  std::optional<Confusion> confusion;
+  /// Whether the metrics count pixels, of which even a few samples have many.
+  bool counts_pixels = false;
+  /// Whether the main metric is within luck of the baseline, and whether the loss is above that of
+  /// the best constant answer.
+  bool only_guesses = false;
+  bool is_worse_than_guessing = false;
+  /// The summary's words before and after "on N samples".
+  std::string headline, remarks;
+
+  /// Samples that were not scored: those that could not be read, those of unknown classes, and
+  /// those that the model has trained on.
+  int64_t unreadable = 0;
+  int64_t unknown = 0;
+  int64_t copies = 0;
+  std::vector<std::string> warnings = {};
+
+  /// One line for people.
+  [[nodiscard]] std::string summary() const;
+  /// Under the keys that docs/command-line.md lists.
+  [[nodiscard]] nlohmann::ordered_json to_json() const;
+};
+
+// Each of these gives the metrics of one kind of answer.
+
+Evaluation accuracy_metrics(const Confusion& confusion);
+Evaluation iou_metrics(const Confusion& confusion);
+Evaluation error_metrics(double rmse, double mae, double baseline_rmse);
+/// `baseline` names what scores the baseline: "bicubic", "the noisy pictures".
+Evaluation psnr_metrics(double psnr, double baseline_psnr, const std::string& baseline);
+
+/// A sample that a classifier or a regression got badly wrong.
+struct Mistake {
+  std::string input;
+  /// u8 or u16 [1, 1 or 3, H, W]; undefined for a table's row.
+  Tensor picture;
+  std::string truth;
+  /// With its probability, for a class.
+  std::string guess;
+};
+
+/// Views of one sample side by side, such as its input, the model's result and the truth.
+struct Comparison {
+  struct View {
+    std::string caption;
+    /// u8 or u16 [1, 1 or 3, H, W].
+    Tensor picture;
+  };
+  std::string input;
+  std::vector<View> views;
+};
+
+/// What an evaluation keeps for the page to show.
+struct Examples {
+  /// The worst first.
+  std::vector<Mistake> mistakes;
+  std::vector<Comparison> comparisons;
+  /// For a regression: some samples' true and predicted values.
+  std::vector<std::pair<double, double>> points;
+};
+
+}  // namespace convoy::detail

@@ -1,0 +1,57 @@
+// Scorers count every sample once, and keep examples for a report if they are given somewhere to.
+#pragma once
+
+#include <functional>
+#include <map>
+
+#include "graph/ranks.hpp"
+#include "model/model.hpp"
+#include "model/tiler.hpp"
+#include "tasks/metrics/evaluation.hpp"
+
+namespace convoy::detail {
+
+class Scorer {
+ public:
+  Scorer() = default;
+  virtual ~Scorer() = default;
+  Scorer(const Scorer&) = delete;
+  Scorer& operator=(const Scorer&) = delete;
+
+  /// Scores this rank's share of the samples, which have the targets that the task needs.
+  virtual void add(const Samples& samples, const Communicator& ranks) = 0;
+  /// Adds what the other ranks have counted. Examples stay where they are.
+  virtual void pool(const Communicator& ranks) = 0;
+  /// Without the names of its task and split.
+  virtual Evaluation finish() = 0;
+};
+
+/// The cross-entropy of one sample or pixel, from its logits.
+double cross_entropy_of(std::span<const float> logits, int64_t truth);
+
+// What follows chooses and prepares the examples.
+
+/// In 8 bits, grey or colour, with `peak` as white.
+Tensor for_display(const Tensor& picture, double peak);
+
+/// Keeps the few samples with the largest errors.
+class WorstMistakes {
+ public:
+  /// `describe` is called only for a mistake that is among the worst so far.
+  void offer(double error, const std::function<Mistake()>& describe);
+  /// The worst first.
+  [[nodiscard]] std::vector<Mistake> list() const;
+
+ private:
+  std::multimap<double, Mistake, std::greater<>> worst_;
+};
+
+/// A sample's name and, if it is a picture, a small copy of what the network saw.
+Mistake mistake_of(const Model& model, const Samples& samples, int64_t index, std::string truth,
+                   std::string guess);
+
+/// The part of a piece to show, if any: a few samples spread over the set show their middles.
+std::optional<Region> part_to_show(const Tiler::Piece& piece, Size2 whole, int64_t sample,
+                                   int64_t samples);
+
+}  // namespace convoy::detail

@@ -1,0 +1,172 @@
+// PSNR over all channels, of results clamped to the range of the pixels, with no border removed.
+#include <algorithm>
+#include <cmath>
+
+#include "convoy/ops.hpp"
+#include "graph/generator.hpp"
+#include "model/predictor.hpp"
+#include "tasks/picture_task.hpp"
+
+namespace convoy::detail {
+namespace {
+
+/// One sample, ready to be scored.
+struct ScoredPair {
+  /// The truth.
+  Tensor pixels;
+  /// Undefined if it is made from the truth.
+  Tensor input;
+};
+
+/// In decibels.
+struct PictureScores {
+  double psnr = 0, baseline_psnr = 0;
+};
+
+/// Sums of squared errors.
+struct Errors {
+  double model = 0, baseline = 0, values = 0;
+
+  void add(const Errors& other) {
+    model += other.model;
+    baseline += other.baseline;
+    values += other.values;
+  }
+};
+
+/// Gives, channel after channel: the result, the baseline, and the network's own output.
+TensorFunction views_of(const PictureTask& task, const Model& model, Device device) {
+  return [&task, &model, forward = inference_of(model, device),
+          peak = model.picture.peak](const Tensor& pictures) {
+    const Tensor output = forward(pictures);
+    return concat({clamp(task.answer(model, pictures, output), 0, peak),
+                   clamp(task.baseline(model, pictures), 0, peak), output});
+  };
+}
+
+double squared_distance(const Tensor& a, const Tensor& b) { return sum_squares(a - b).item(); }
+
+class PictureScorer final : public Scorer {
+ public:
+  PictureScorer(const PictureTask& task, const Model& model, Device device, Examples* examples)
+      : task_(&task),
+        model_(&model),
+        device_(device),
+        examples_(examples),
+        scoring_(task.scoring(model)),
+        tiler_(views_of(task, model, device), footprint_of(*model.network), model.picture.scale,
+               device, model.bfloat16) {}
+
+  void add(const Samples& all, const Communicator& ranks) override {
+    const Share share = Share::of(all.count(), ranks);
+    const Samples samples = all.select(share.indices());
+    const auto read = [&](int64_t i) { return read_pair(samples, i); };
+    read_in_groups(samples.count(), pixels_in_a_batch(device_), read, {},
+                   [&](const auto& group) { add_group(samples, share.first, group); });
+  }
+
+  void pool(const Communicator& ranks) override {
+    pool_numbers(ranks, pooled_.model, pooled_.baseline, pooled_.values, sums_.psnr,
+                 sums_.baseline_psnr, outputs_, loss_, samples_);
+  }
+
+  Evaluation finish() override {
+    const auto samples = static_cast<double>(samples_);
+    const PictureScores mean{sums_.psnr / samples, sums_.baseline_psnr / samples};
+    const auto [psnr, baseline] = scoring_.pools_pixels ? scores_of(pooled_) : mean;
+    Evaluation result = psnr_metrics(psnr, baseline, scoring_.baseline_name);
+    result.samples = samples_;
+    result.loss = loss_ / outputs_;
+    return result;
+  }
+
+ private:
+  [[nodiscard]] ScoredPair read_pair(const Samples& samples, int64_t i) const {
+    const int64_t scale = model_->picture.scale;
+    const Tensor picture = model_->preprocessing.frame(samples.pictures, i);
+    if (samples.paired.empty()) {
+      Size2 size = size_of(picture);
+      for (int64_t& side : size) side = std::max(side / scale * scale, scale);
+      return {cut_out(picture, {.size = size}), {}};
+    }
+    const Tensor truth = model_->target_preprocessing().frame(samples.paired, i);
+    require_paired_size(samples, i, size_of(picture), size_of(truth), scale);
+    return {truth, picture};
+  }
+
+  [[nodiscard]] PictureScores scores_of(const Errors& errors) const {
+    const auto psnr = [&](double squares) {
+      constexpr double least_error =
+          1e-10;  // so that a perfect picture scores 100, and not infinity
+      const double error = squares / errors.values / std::pow(model_->picture.peak, 2);
+      return -10 * std::log10(error < least_error ? least_error : error);
+    };
+    return {psnr(errors.model), psnr(errors.baseline)};
+  }
+
+  void add_group(const Samples& samples, int64_t first,
+                 const std::vector<Numbered<ScoredPair>>& group) {
+    Tensors inputs;
+    for (const auto& [index, pair] : group) {
+      const SeedScope same_noise_each_time(first + index);
+      inputs.push_back(pair.input.defined() ? pair.input : task_->degrade(*model_, pair.pixels));
+    }
+    std::vector<Errors> errors(group.size());
+    tiler_.run(inputs, [&](const Tiler::Piece& piece) {
+      errors[piece.picture].add(
+          score_piece(samples, group[piece.picture], inputs[piece.picture], piece));
+    });
+    for (const Errors& of_picture : errors) {
+      const PictureScores scores = scores_of(of_picture);
+      sums_.psnr += scores.psnr;
+      sums_.baseline_psnr += scores.baseline_psnr;
+      pooled_.add(of_picture);
+      ++samples_;
+    }
+  }
+
+  Errors score_piece(const Samples& samples, const Numbered<ScoredPair>& pair, const Tensor& input,
+                     const Tiler::Piece& piece) {
+    const Region region{piece.corner, size_of(piece.values)};
+    const Tensor truth = with_depth(cut_out(pair.value.pixels, region), DType::f32);
+    const int64_t channels = truth.dim(1);
+    const Tensor result = slice(piece.values, 1, 0, channels);
+    const Tensor baseline = slice(piece.values, 1, channels, 2 * channels);
+    const Tensor output = slice(piece.values, 1, 2 * channels);
+    loss_ += squared_distance(output, task_->target_for(*model_, truth));
+    outputs_ += static_cast<double>(output.size());
+
+    const auto part = part_to_show(piece, size_of(pair.value.pixels), pair.index, samples.count());
+    if (examples_ && part) {
+      const auto view = [&](const Tensor& picture) {
+        return for_display(cut_out(picture, *part), model_->picture.peak);
+      };
+      const Tensor before = scoring_.shows_input ? cut_out(input, region) : baseline;
+      examples_->comparisons.push_back(
+          {samples.pictures.name(pair.index),
+           {{scoring_.caption, view(before)}, {"model", view(result)}, {"truth", view(truth)}}});
+    }
+    return {squared_distance(result, truth), squared_distance(baseline, truth),
+            static_cast<double>(truth.size())};
+  }
+
+  const PictureTask* task_;
+  const Model* model_;
+  Device device_;
+  Examples* examples_;
+  PictureTask::Scoring scoring_;
+  Tiler tiler_;
+  Errors pooled_;
+  PictureScores sums_;
+  double outputs_ = 0, loss_ = 0;
+  int64_t samples_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Scorer> PictureTask::scorer(const Model& model, Device device,
+                                            Examples* examples) const {
+  return std::make_unique<PictureScorer>(*this, model, device, examples);
+}
+
+}  // namespace convoy::detail

@@ -1,0 +1,117 @@
+#include "tasks/picture_task.hpp"
+
+#include "convoy/ops.hpp"
+
+namespace convoy::detail {
+
+Tensor enlarge(const Tensor& pictures, int64_t scale) {
+  if (scale == 1) return pictures;
+  return rescale(pictures, static_cast<double>(scale), {Interpolation::bicubic});
+}
+
+int64_t PictureTask::outputs(const Model& model) const {
+  return traits().restores ? model.preprocessing.channels : model.output_scaling.channels();
+}
+
+Tensor PictureTask::answer(const Model& model, const Tensor& /*inputs*/,
+                           const Tensor& output) const {
+  return model.output_scaling.restore(output);
+}
+
+void PictureTask::adapt_input(Preprocessing& input, const SurveyedSamples& train) const {
+  if (!traits().restores || train.paired.empty() || input.depth != DType::f32) return;
+  // Noise carries floats beyond white, so the clean ones say where that is.
+  if (const PictureSummary clean(train.paired_facts); clean.depth == DType::f32) {
+    input.float_white = clean.float_white;
+    input.peak = clean.peak;
+  }
+}
+
+void PictureTask::describe_output(Draft& draft) const {
+  const SurveyedSamples& train = draft.data.train;
+  const bool has_pairs = !train.paired.empty();
+  const PictureSummary inputs(train.facts);
+  const PictureSummary targets(has_pairs ? train.paired_facts : train.facts);
+  Model& model = draft.model;
+  model.picture = {.peak = targets.peak,
+                   .float_white = targets.float_white,
+                   .is_deep = inputs.depth == DType::u8 && targets.depth != DType::u8};
+  if (targets.has_negatives) {
+    fail("{} has negative pixels; the pictures that a model makes run from 0 to white",
+         draft.data.path.string());
+  }
+  const bool restores = traits().restores;
+  if (restores && targets.channels > inputs.channels) {
+    fail("the targets of {} have more channels than the inputs, which only --task translate learns",
+         draft.data.path.string());
+  }
+  if (restores && !has_pairs) {
+    model.output_scaling = model.preprocessing.scaling;
+    return;
+  }
+  const Preprocessing reading{.channels = restores ? inputs.channels : targets.channels,
+                              .fit = std::nullopt,
+                              .float_white = targets.float_white,
+                              .depth = std::nullopt};
+  model.output_scaling = measure_scaling(
+      learnt_channels(reading.sample_pixels(has_pairs ? train.paired : train.pictures)));
+}
+
+void PictureTask::decide(Draft& draft) const {
+  if (draft.earlier) return;
+  Choices& chosen = draft.chosen;
+  const bool keeps_channels = outputs(draft.model) == draft.model.input_type(1).dim(1);
+  if (chosen.residual == true && !keeps_channels) {
+    draft.given.rethrow(
+        {"residual", "the result has other channels than the input, so they cannot be added"});
+  }
+  if (!chosen.residual && keeps_channels && chosen.model) chosen.residual = true;
+}
+
+/// What has spoilt the input of a pair may have a direction.
+Augmentation PictureTask::keeping_meaning(Augmentation wanted, const Draft& draft) const {
+  return draft.data.train.paired.empty() ? wanted : Augmentation{};
+}
+
+Network PictureTask::build(const RunPlan& plan, Device device) const {
+  if (!plan.settings.residual) return record(plan, device);
+  // The layers learn only what to change, which is small beside the picture itself.
+  return record(plan, device, [&](const Tensor& x, const Tensor& change) {
+    plan.model.require_output({change.dtype(), change.shape()});  // or the sum might broadcast it
+    return enlarge(x, plan.model.picture.scale) + change * 0.25;
+  });
+}
+
+Objective PictureTask::objective(const Model& model, const Settings& settings,
+                                 const TrainingData& /*data*/, Device device) const {
+  using enum PixelMotion::Kind;
+  const auto motion = std::make_shared<PixelMotion>(traits().restores ? copies : pictures);
+  return {[this, &model, pass = TrainingPass(model, settings, device, motion)](const Batch& given) {
+    const auto [first, paired] = pass.augment(given);
+    const Tensor target = target_for(model, paired.defined() ? paired : first);
+    const Tensor output = pass.forward(paired.defined() ? first : degrade(model, first));
+    return std::vector<NamedLoss>{{"pixel", mean_squared_error(output, target)}};
+  }};
+}
+
+Tensor PictureTask::degrade(const Model& /*model*/, const Tensor& clean) const {
+  return unit_floats(clean);
+}
+
+Tensor PictureTask::target_for(const Model& model, const Tensor& truth) const {
+  return model.output_scaling.normalizer(truth.device())(learnt_channels(truth));
+}
+
+Tensor PictureTask::baseline(const Model& model, const Tensor& inputs) const {
+  const Tensor x = unit_floats(inputs);
+  if (outputs(model) == model.preprocessing.channels) return enlarge(x, model.picture.scale);
+  return model.output_scaling.restore(zeros(x, outputs(model)));
+}
+
+bool PictureTask::keep_clean_pictures(Samples& samples) {
+  if (!samples.paired.empty() && !samples.are_masks) samples.pictures = samples.paired;
+  samples.paired = {};
+  return !samples.pictures.empty();
+}
+
+}  // namespace convoy::detail

@@ -1,0 +1,95 @@
+#include "tasks/task.hpp"
+
+#include <algorithm>
+
+#include "base/errors.hpp"
+#include "base/text.hpp"
+#include "data/layouts/folder_doubts.hpp"
+#include "graph/generator.hpp"
+#include "zoo/networks.hpp"
+
+namespace convoy::detail {
+
+bool Draft::is_asked(std::string_view prefix) const {
+  return std::ranges::any_of(asked.given.values,
+                             [&](const auto& entry) { return entry.first.starts_with(prefix); });
+}
+
+double Draft::passes() const { return passes_over(data, Settings(chosen), model); }
+
+double passes_over(const TrainingData& data, const Settings& settings, const Model& model) {
+  if (settings.steps == 0) return static_cast<double>(settings.epochs);
+  const auto steps = static_cast<double>(settings.steps);
+  if (!model.task->is_dense())
+    return steps / static_cast<double>(std::max<int64_t>(data.train.count() / settings.batch, 1));
+  const int64_t scale = data.train.paired.empty() ? model.picture.scale : 1;
+  const auto [height, width] = Region{.size = settings.size}.scaled(scale).size;
+  return steps * static_cast<double>(settings.batch * height * width) /
+         static_cast<double>(PictureSummary(data.train.facts).pixels);
+}
+
+Samples Task::take(const Samples& samples, const Demand& demand, std::string_view origin) const {
+  Samples taken = samples;
+  const bool is_met = demand.arrange ? demand.arrange(taken) : taken.keep_only(demand.targets);
+  if (!is_met) {
+    const auto doubt = doubt_about_folders(samples, origin);
+    fail<MissingTargets>("{} does not suit the task {}, which needs {}{}", origin, name(),
+                         is_dense() && samples.pictures.empty() ? "pictures" : demand.needs,
+                         doubt ? ": " + *doubt : "");
+  }
+  if (const auto doubt = is_dense() ? doubt_about_pictures(samples, origin) : std::nullopt)
+    fail("{}; or give a folder that holds only the pictures to learn from", *doubt);
+  taken.keep_only(demand.targets);
+  taken.are_masks = form() == AnswerForm::mask;
+  if (!is_dense()) taken.paired = {};
+  for (const std::string& label : taken.target_names()) {
+    if (const Decoded decoded = decode(label, "UTF-8"); !decoded.is_whole) {
+      fail(
+          "{} has a label that is not UTF-8, and begins '{}'; rename it, or name its encoding, as "
+          "in --encoding windows-1252",
+          origin, decoded.text);
+    }
+  }
+  return taken;
+}
+
+std::string Task::recipe_for(const Request& /*asked*/, std::optional<Size2> /*frame*/) const {
+  return std::string(name());
+}
+
+Network Task::build(const RunPlan& plan, Device device) const { return record(plan, device); }
+
+Network Task::record(const RunPlan& plan, Device device, const Network::Finish& finish) {
+  const Model& model = plan.model;
+  const std::string& named = plan.settings.model;
+  const auto module = named.empty()
+                          ? build_layer_list(plan.layers, model.outputs())
+                          : make_named_network(named, model.outputs(), model.picture.scale);
+  const SeedScope seeded(plan.settings.seed);
+  bool has_output = false;
+  try {
+    return Network::record(*module, model.input_type(2), device,
+                           [&](const Tensor& x, const Tensor& y) {
+                             has_output = true;
+                             return finish ? finish(x, y) : y;
+                           });
+  } catch (const ShapeError& error) {
+    if (has_output || named != "unet" || !model.task->is_dense()) throw;
+    fail<ShapeError>("the sides of --size must be multiples of 8 for unet: {}", error.what());
+  }
+}
+
+bool Task::renames_classes(const Draft& draft) {
+  const std::vector<std::string>& before = draft.earlier->names;
+  return draft.chosen.classes.value_or(before) != before && !are_all_places(before);
+}
+
+bool Task::knows_classes(const Draft& draft, const std::vector<std::string>& names) {
+  const std::vector<std::string>& before = draft.earlier->names;
+  // Some of a model's classes may be taught again by name. Numbers are no sign of being the same.
+  if (renames_classes(draft) || (are_all_places(names) && names.size() != before.size()))
+    return false;
+  return std::ranges::count(match_classes(names, before), -1) == 0;
+}
+
+}  // namespace convoy::detail

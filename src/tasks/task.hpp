@@ -1,0 +1,123 @@
+// A task is one file in this folder, and one line in registry.cpp. No other code asks which task it
+// has. The members here are in the order in which a run calls them.
+#pragma once
+
+#include "data/splits/training_data.hpp"
+#include "settings/request.hpp"
+#include "tasks/losses.hpp"
+#include "tasks/metrics/scorer.hpp"
+
+namespace convoy::detail {
+
+/// What a task needs of its samples. Training and evaluation share it, so they see the same data.
+struct Demand {
+  /// What the readers are asked for.
+  TargetKind targets;
+  /// For a message, such as "labels: a folder for each class, or a table".
+  std::string_view needs;
+  /// Leaves only the fields that the task uses, and says whether the samples have them. By default
+  /// those are the targets of that kind.
+  std::function<bool(Samples&)> arrange = {};
+};
+
+/// A run while its open choices are being made. It starts as what was asked, with the gaps that the
+/// built-in recipe fills.
+struct Draft : Request {
+  const Request& asked;
+  const TrainingData& data;
+  /// The model that the run goes on from, or null.
+  const Model* earlier;
+  /// It has a network only if that is `earlier`'s.
+  Model model = {};
+
+  /// Whether the user has chosen any setting whose key begins so.
+  [[nodiscard]] bool is_asked(std::string_view prefix) const;
+  [[nodiscard]] double passes() const;
+};
+
+/// Everything that has been decided about a run. It never changes.
+struct RunPlan {
+  Settings settings;
+  std::vector<LayerSpec> layers;
+  /// Its preprocessing, names and recipe, and the network that the run goes on from, if any.
+  Model model;
+  bool has_new_head = false;
+  /// Whether that network is from an ONNX file or a ResNet's weights, and not from a run.
+  bool is_foreign = false;
+  /// Whether the file of `settings.weights` has yet to be read into the network.
+  bool loads_weights = false;
+};
+
+/// About how often a run sees each sample or, with patches, each pixel.
+double passes_over(const TrainingData& data, const Settings& settings, const Model& model);
+
+class Task : public ModelTask {
+ public:
+  using ModelTask::ModelTask;
+
+  // The data.
+
+  /// Data for which no task is given goes to the first in the registry that suits it.
+  [[nodiscard]] virtual bool suits(const SurveyedSamples& /*samples*/) const { return false; }
+  /// `model` is the one that is scored or trained further, or null.
+  [[nodiscard]] virtual Demand demand(const Choices& chosen, const Model* model) const = 0;
+  /// The samples as the demand arranges them. Throws if they lack what the task needs.
+  [[nodiscard]] Samples take(const Samples& samples, const Demand& demand,
+                             std::string_view origin) const;
+
+  // The plan.
+
+  /// The name of the built-in recipe. `frame` is that of pictures which are not cut into patches.
+  [[nodiscard]] virtual std::string recipe_for(const Request& asked,
+                                               std::optional<Size2> frame) const;
+  /// Changes the preprocessing of a new model, before its normalization is measured.
+  virtual void adapt_input(Preprocessing& /*input*/, const SurveyedSamples& /*train*/) const {}
+  /// Whether an earlier model of this task already gives what the data has to teach.
+  [[nodiscard]] virtual bool keeps_head(const Draft& /*draft*/) const { return true; }
+  /// Fills in what the output of a new head means: its names, its units.
+  virtual void describe_output(Draft& draft) const = 0;
+  /// Makes the task's own choices, once the model is described and the run has its length.
+  virtual void decide(Draft& /*draft*/) const {}
+  /// The flips, shifts and crops of `wanted` under which the targets stay true.
+  [[nodiscard]] virtual Augmentation keeping_meaning(Augmentation /*wanted*/,
+                                                     const Draft& /*draft*/) const {
+    return {};
+  }
+
+  // The run.
+
+  /// A network with its initial weights.
+  [[nodiscard]] virtual Network build(const RunPlan& plan, Device device) const;
+  /// Finds what would spoil the run or its score, before it starts.
+  virtual void check(const RunPlan& /*plan*/, const TrainingData& /*data*/,
+                     Warnings& /*warnings*/) const {}
+  /// A row for each sample, as the losses take it. A dense task's targets are cut with its patches.
+  [[nodiscard]] virtual Tensor encode_targets(const Model& /*model*/, const Samples& /*samples*/,
+                                              std::string_view /*origin*/) const {
+    return {};
+  }
+  /// Its arguments outlast the objective.
+  [[nodiscard]] virtual Objective objective(const Model& model, const Settings& settings,
+                                            const TrainingData& data, Device device) const = 0;
+  /// Fits what is not learnt by gradients, such as thresholds, on samples that have not trained.
+  virtual void calibrate(Model& /*model*/, const Samples& /*samples*/, Device /*device*/) const {}
+  /// The model and the examples, which may be null, outlast the scorer.
+  [[nodiscard]] virtual std::unique_ptr<Scorer> scorer(const Model& model, Device device,
+                                                       Examples* examples) const = 0;
+
+ protected:
+  /// The plan's named network or layers, with `finish` after them.
+  static Network record(const RunPlan& plan, Device device, const Network::Finish& finish = {});
+  /// Whether the user has given the earlier model's classes other names.
+  static bool renames_classes(const Draft& draft);
+  /// Whether the earlier model has each of these classes.
+  static bool knows_classes(const Draft& draft, const std::vector<std::string>& names);
+};
+
+/// The registry holds only whole tasks.
+inline const Task& whole(const ModelTask& task) { return static_cast<const Task&>(task); }
+
+/// The task that the targets suggest, or null.
+CONVOY_EXPORT const Task* task_suiting(const SurveyedSamples& samples);
+
+}  // namespace convoy::detail

@@ -1,0 +1,31 @@
+// What a run reads before anything is decided: the model that it starts from, and its data.
+#pragma once
+
+#include "data/layouts/source.hpp"
+#include "tasks/task.hpp"
+
+namespace convoy::detail {
+
+/// What came before a run.
+struct Start {
+  /// The model that it goes on from, or resumes.
+  std::optional<Model> model = {};
+  /// That model's record, or else that of the model whose weights it starts from.
+  std::optional<HoldOutRecord> hold_out = {};
+  bool is_resumed = false;
+};
+
+/// Its model, on the CPU, is that of `model`, if that names a file, or of `weights`, if those are a
+/// ResNet's.
+Start open_start(const Request& asked, Warnings& warnings);
+
+struct TaskData {
+  const Task* task;
+  TrainingData data;
+};
+
+/// Finds the task too, and checks that it has a use for each setting.
+TaskData load_training_data(const DataSource& source, const Request& asked, const Start& start,
+                            const Communicator& ranks);
+
+}  // namespace convoy::detail

@@ -1,0 +1,272 @@
+#include "train/resolve.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <numeric>
+
+#include "convoy/ops.hpp"
+#include "data/augment/probe.hpp"
+#include "graph/backend.hpp"
+#include "graph/generator.hpp"
+#include "model/open_model.hpp"
+#include "model/predictor.hpp"
+#include "model/pretrained.hpp"
+#include "nn/analysis/head.hpp"
+#include "train/feeding.hpp"
+
+namespace convoy::detail {
+namespace {
+
+/// What every device holds. More than this may be streamed.
+constexpr int64_t modest_mebibytes = 512;
+
+/// The median size, shrunk to what a CPU trains on in minutes, or to what a chosen network expects.
+Size2 frame_for(const PictureSummary& pictures, bool has_network) {
+  const int64_t longest = std::ranges::max(pictures.median);
+  const int64_t limit = has_network ? 224 : 128;
+  const bool is_prepared = pictures.smallest == pictures.largest && has_network && longest <= 512;
+  if (longest <= limit || is_prepared) return pictures.median;
+  Size2 size = pictures.median;
+  for (int64_t& side : size) side = std::max<int64_t>((side * limit + longest / 2) / longest, 1);
+  return size;
+}
+
+/// No larger than the usual picture, and a multiple of what three poolings need.
+Size2 patch_for(const SurveyedSamples& train, Size2 wanted, int64_t scale) {
+  constexpr int64_t multiple = 8;
+  const Size2 usual = PictureSummary(train.facts).median;
+  const int64_t reduction = train.paired.empty() ? scale : 1;
+  for (int axis = 0; axis < 2; ++axis) {
+    const int64_t fitting = usual.at(axis) / reduction / multiple * multiple;
+    wanted.at(axis) = std::min(wanted.at(axis), std::max(fitting, multiple));
+  }
+  return wanted;
+}
+
+/// Adam moves every weight by about the rate, and pretrained weights differ tenfold in size.
+double fine_tuning_rate(const Network& network) {
+  std::vector<double> sizes;
+  for (const auto& [name, tensor] : network.parameters()) {
+    if (tensor.rank() > 1)
+      sizes.push_back(std::sqrt(sum_squares(tensor).item() / static_cast<double>(tensor.size())));
+  }
+  std::ranges::sort(sizes);
+  const double rate = std::clamp(sizes.empty() ? 0 : sizes[sizes.size() / 2] / 150, 1e-4, 1e-2);
+  const double unit = std::pow(10, std::ceil(-std::log10(rate)));
+  return std::round(rate * unit) / unit;
+}
+
+/// The request with its built-in recipe, its frame and its rate.
+Request with_defaults(const Request& asked, const Task& task, const TrainingData& data,
+                      const Model* earlier) {
+  std::optional<Size2> size = asked.chosen.size;
+  if (!size && earlier && !data.table) size = earlier->preprocessing.size;
+  const bool is_framed = !data.table && !task.is_dense();
+  if (!size && is_framed) size = frame_for(PictureSummary(data.train.facts), asked.has_network());
+
+  const std::string recipe =
+      data.table ? "table" : (is_framed && earlier ? "finetune" : task.recipe_for(asked, size));
+  Request request = with_built_in_recipe(asked, recipe);
+  Choices& chosen = request.chosen;
+  chosen.task = id_of(task);
+  if (size || !task.is_dense()) chosen.size = size;
+  if (earlier && is_framed && !chosen.lr && chosen.optimizer == OptimizerName::adamw)
+    chosen.lr = fine_tuning_rate(*earlier->network);
+  chosen = chosen.completed();
+  // The rates of the other recipes are for networks that have nothing to lose.
+  if (earlier && !is_framed && !asked.chosen.lr) *chosen.lr /= 4;
+  return request;
+}
+
+Preprocessing measure_preprocessing(const Task& task, const SurveyedSamples& train, Size2 size,
+                                    Fit fit) {
+  const PictureSummary pictures(train.facts);
+  Preprocessing input{.channels = pictures.channels,
+                      .size = size,
+                      .fit = task.is_dense() ? std::nullopt : std::optional(fit),
+                      .float_white = pictures.float_white,
+                      .peak = pictures.peak,
+                      .depth = pictures.depth};
+  task.adapt_input(input, train);
+  const Tensor sample = input.sample_pixels(train.pictures);
+  input.scaling = measure_scaling(input.lightness ? lightness_of(sample) : sample);
+  return input;
+}
+
+/// Fills in all of the model but a new network, and says whether an earlier one gets a new head.
+bool describe_model(Draft& draft, const Task& task) {
+  const TrainingData& data = draft.data;
+  const Model* earlier = draft.earlier;
+  Choices& chosen = draft.chosen;
+  Model& model = draft.model;
+  if (earlier) require_inputs_for(*earlier, data.train, data.path.string());
+  const bool keeps_head = earlier && earlier->task == &task && task.keeps_head(draft);
+  if (keeps_head) {
+    model = *earlier;
+  } else if (earlier) {
+    model = {&task, earlier->network, earlier->table, earlier->preprocessing};
+    // A crop suits the pictures that the network has learnt. Of the new ones, all may matter.
+    if (model.preprocessing.fit) model.preprocessing.fit = Fit::pad;
+    model.preprocessing.crop_fraction = 1;
+  } else {
+    model = {.task = &task, .table = data.table};
+    if (chosen.size) {
+      model.preprocessing =
+          measure_preprocessing(task, data.train, *chosen.size, chosen.fit.value_or(Fit::pad));
+    }
+  }
+  if (!keeps_head) task.describe_output(draft);
+  require_inputs_for(model, data.validation, "the validation data");
+  if (task.is_dense() && !earlier && !draft.asked.chosen.size)
+    chosen.size = patch_for(data.train, *chosen.size, model.picture.scale);
+  if (chosen.classes) model.names = *chosen.classes;
+  apply_input_choices(chosen, model);
+  return earlier && !keeps_head;
+}
+
+void require_sizes_fit(const Draft& draft) {
+  const int64_t scale = draft.model.picture.scale;
+  for (const SurveyedSamples* part : {&draft.data.train, &draft.data.validation}) {
+    for (int64_t i = 0; i < part->paired.count(); ++i)
+      require_paired_size(*part, i, part->facts[i].size, part->paired_facts[i].size, scale);
+  }
+  const int64_t shift = *draft.chosen.shift;
+  if (const auto& size = draft.chosen.size; size && shift >= std::ranges::max(*size)) {
+    draft.given.rethrow(
+        {"augment.shift", fmt::format("a shift of {} moves a {} picture out of its frame", shift,
+                                      fmt::join(*size, "x"))});
+  }
+  if (shift > 0 && scale > 1 && !draft.data.train.paired.empty())
+    draft.given.rethrow({"augment.shift", "pairs of different sizes cannot be shifted"});
+}
+
+/// A few epochs of little data are too few steps to learn from.
+void lengthen_short_run(Draft& draft) {
+  Choices& chosen = draft.chosen;
+  const int64_t fewest_steps = draft.earlier ? 200 : 600;
+  const int64_t in_epoch = std::max<int64_t>(draft.data.train.count() / *chosen.batch, 1);
+  const int64_t steps = chosen.steps.value_or(chosen.epochs.value_or(0) * in_epoch);
+  if (draft.asked.chosen.steps || draft.asked.chosen.epochs || steps >= fewest_steps) return;
+  chosen.epochs.reset();
+  chosen.steps = fewest_steps;
+}
+
+/// Switches off each default augmentation that would change what the targets mean.
+void drop_harmful_augmentation(Draft& draft, const Task& task, const Communicator& ranks) {
+  Choices& chosen = draft.chosen;
+  const Choices& asked = draft.asked.chosen;
+  const Augmentation by_default{.flip = !asked.flip && *chosen.flip,
+                                .shift = asked.shift ? 0 : *chosen.shift,
+                                .crop = asked.crop ? 1 : *chosen.crop};
+  Augmentation kept = by_default;
+  if (names_both_sides(draft.model.names)) kept.flip = false;
+  // One rank decides, since processors round differently.
+  if (ranks.rank() == 0 && kept != Augmentation{}) kept = task.keeping_meaning(kept, draft);
+  kept = gather_values(ranks, "augmentation", kept).front();
+  if (kept.flip != by_default.flip) chosen.flip = false;
+  if (kept.shift != by_default.shift) chosen.shift = 0;
+  if (kept.crop != by_default.crop) chosen.crop = 1;
+}
+
+/// Decoding a picture for one patch would starve the step. The size of the data decides, and not
+/// the device, so that every machine trains on the same batches.
+int64_t patches_per_read_for(const Draft& draft, const Communicator& ranks) {
+  const int64_t batch = *draft.chosen.batch;
+  if (patch_source(draft.model, draft.data.train).bytes() <= modest_mebibytes << 20) return 1;
+  const int64_t filling_all_ranks = std::bit_floor<uint64_t>(batch / ranks.size());
+  return std::gcd(std::clamp<int64_t>(filling_all_ranks, 1, 8), batch);
+}
+
+bool may_overfit(const Draft& draft, const Task& task) {
+  const TrainingData& data = draft.data;
+  const bool has_only_test = data.split == "test";
+  // Without `val`, the choice costs training samples.
+  if (has_only_test ? draft.passes() <= 10 : draft.passes() < 4) return false;
+  // Fewer samples than this would choose by luck alone.
+  constexpr int64_t fewest = 10;
+  if (!task.is_dense())
+    return (has_only_test ? data.train.count() / 10 : data.validation.count()) >= fewest;
+  const Model& model = draft.model;
+  const int64_t weights =
+      model.network ? model.network->count_weights()
+                    : task.build({Settings(draft.chosen), draft.layers, model}, Device::cpu())
+                          .count_weights();
+  return PictureSummary(data.train.facts).pixels * model.outputs() < 100 * weights;
+}
+
+/// Adds what follows from the machine. A recipe does not keep that, so that it runs on any other.
+Settings settings_on(const Machine& machine, Choices chosen) {
+  const Device device = machine.device;
+  chosen.precision =
+      uses_bfloat16(chosen.precision, device) ? PrecisionName::bf16 : PrecisionName::f32;
+  Settings settings(chosen);
+  if (chosen.data_memory) return settings;
+  // The pictures pass through the host on their way to a GPU.
+  const int64_t of_host =
+      backend_of(Device::cpu()).memory_bytes() / 4 / std::ssize(neighbours_of(machine.ranks));
+  settings.data_memory = device == Device::cpu()
+                             ? modest_mebibytes
+                             : std::min(backend_of(device).memory_bytes() / 3, of_host) >> 20;
+  return settings;
+}
+
+/// A run that trained on patches of the one size could not be scored afterwards.
+void require_any_size(Model model, Device device) {
+  for (int64_t& side : model.preprocessing.size) side *= 2;
+  try {
+    model.validate(device);
+  } catch (const ShapeError&) {
+    fail("the network takes pictures of one size alone; export it with a free height and width");
+  }
+}
+
+}  // namespace
+
+RunPlan resolve(const Request& asked, const Task& task, const TrainingData& data,
+                const Model* earlier, const Machine& machine) {
+  Draft draft{with_defaults(asked, task, data, earlier), asked, data, earlier};
+  Choices& chosen = draft.chosen;
+  const bool has_new_head = describe_model(draft, task);
+  lengthen_short_run(draft);
+  task.decide(draft);
+  require_sizes_fit(draft);
+  drop_harmful_augmentation(draft, task, machine.ranks);
+  if (task.is_dense() && !chosen.patches_per_read)
+    chosen.patches_per_read = patches_per_read_for(draft, machine.ranks);
+  if (!chosen.keep_best) chosen.keep_best = may_overfit(draft, task);
+  draft.model.recipe = draft.to_toml();
+  return {.settings = settings_on(machine, chosen),
+          .layers = draft.layers,
+          .model = draft.model,
+          .has_new_head = has_new_head,
+          .is_foreign = earlier && earlier->recipe.empty(),
+          .loads_weights = chosen.weights && (!earlier || asked.model_file())};
+}
+
+RunPlan resolve_again(const Request& kept, const Model& model, const Machine& machine) {
+  RunPlan plan{settings_on(machine, kept.chosen), kept.layers, model};
+  plan.model.recipe = format_recipe(kept.chosen.completed().write(), kept.layers);
+  return plan;
+}
+
+Model build_model(const RunPlan& plan, Device device, Warnings& warnings) {
+  Model model = plan.model;
+  if (!model.network)
+    model.network = std::make_shared<Network>(whole(*model.task).build(plan, device));
+  if (plan.has_new_head) {
+    const SeedScope seeded(plan.settings.seed);
+    replace_head(*model.network, model.outputs());
+  }
+  model.validate(device);
+  if (plan.is_foreign && model.task->is_dense()) require_any_size(model, device);
+  if (plan.loads_weights) load_weights(plan.settings.weights, *model.network, warnings);
+  return model;
+}
+
+Preprocessing default_preprocessing(const Task& task, const SurveyedSamples& train) {
+  return measure_preprocessing(task, train, frame_for(PictureSummary(train.facts), false),
+                               Fit::pad);
+}
+
+}  // namespace convoy::detail
