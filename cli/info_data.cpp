@@ -80,7 +80,9 @@ void add_targets(const SurveyedSamples& samples, const ColumnChoices& columns, D
   add_classes(masks.class_names(), samples.masks.tally(masks).pixels, "pixel", part);
 }
 
-Description describe_part(const DataSource& data, Part which, const ReadOptions& options) {
+/// The training part, which comes first, sets `task` to the one that `train` would pick.
+Description describe_part(const DataSource& data, Part which, const ReadOptions& options,
+                          const Task*& task) {
   const ColumnChoices& columns = options.columns;
   const SurveyedSamples samples = survey(data.load(which, options), true);
   Description part{
@@ -92,9 +94,9 @@ Description describe_part(const DataSource& data, Part which, const ReadOptions&
   Warnings warnings = samples.warnings;
   if (samples.doubt) warnings.push_back(*samples.doubt);
   const std::optional<std::string> doubt = doubt_about_folders(samples, data.path());
-  const Task* task = doubt || samples.doubt ? nullptr : task_suiting(samples);
+  if (which == Part::train && !doubt && !samples.doubt) task = task_suiting(samples);
   part.json["task"] = task ? Json(task->name()) : Json();
-  if (task) part.add_line("task", task->name());
+  if (task && which == Part::train) part.add_line("task", task->name());
   if (doubt) {
     warnings.push_back(
         samples.labels.empty() ? *doubt : fmt::format("{}; {}", *doubt, if_folders_are_classes));
@@ -124,8 +126,9 @@ Description describe_part(const DataSource& data, Part which, const ReadOptions&
 
 void describe_data(const Path& path, const ReadOptions& options, const CommonFlags& common) {
   const DataSource data(path, options.text);
+  const Task* task = nullptr;
   for (const Part part : data.parts()) {
-    const Description description = describe_part(data, part, options);
+    const Description description = describe_part(data, part, options, task);
     fmt::print("{}", common.json ? json_line(description.json) : description.text);
   }
 }

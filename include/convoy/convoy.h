@@ -125,7 +125,7 @@ typedef struct convoy_prediction {
   size_t count;
   size_t rank;
   const int64_t* shape;
-  /// In place of values, when a model that answers by pixel is given a picture. A mask is grey, and
+  /// In place of values, when the model of a dense task is given a picture. A mask is grey, and
   /// holds places among the model's names.
   const convoy_pixels* picture;
 } convoy_prediction;

@@ -6,7 +6,7 @@
 
 #include "data/pictures/picture_set.hpp"
 #include "data/tables/table_format.hpp"
-#include "data/targets/targets.hpp"
+#include "data/targets/tags.hpp"
 
 namespace convoy::detail {
 
@@ -27,6 +27,7 @@ struct CONVOY_EXPORT Samples {
   /// The targets, each field of its own kind. A reader fills those that the data has.
   Labels labels;
   Numbers numbers;
+  Tags tags;
   /// A picture for each of `pictures`.
   PictureSet paired;
   /// Whether the layout calls the paired pictures masks.
@@ -55,6 +56,7 @@ struct CONVOY_EXPORT Samples {
 void for_each_target_field(const auto& visit) {
   visit(&Samples::labels);
   visit(&Samples::numbers);
+  visit(&Samples::tags);
 }
 
 /// The data is sound, but lacks the targets that were asked for.
@@ -83,6 +85,8 @@ struct ReadOptions {
   std::optional<PixelLevels> target_levels = {};
   /// The classes that a model or the training part has, which show how other data writes its own.
   std::vector<std::string> classes = {};
+  /// Whether the table was only found beside folders, which may be the data themselves.
+  bool is_beside_folders = false;
 };
 
 }  // namespace convoy::detail

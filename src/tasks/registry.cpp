@@ -6,6 +6,7 @@
 // NAME_task() is defined in NAME.cpp.
 #define CONVOY_TASKS(TASK) \
   TASK(classify)           \
+  TASK(tag)                \
   TASK(regress)            \
   TASK(segment)            \
   TASK(upscale)            \

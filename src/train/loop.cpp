@@ -53,7 +53,7 @@ struct LossTally {
   LossTally(std::string name, Device device)
       : name(std::move(name)),
         sums(Tensor::full({TallyStep::entries}, 0, DType::f64, device)),
-        at_epoch_start(sums.to(Device::cpu()).clone()) {}
+        at_epoch_start(Tensor::full({TallyStep::entries}, 0, DType::f64)) {}
 
   /// Empty for the total of the model's losses.
   std::string name;

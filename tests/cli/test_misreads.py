@@ -136,9 +136,12 @@ DOUBTFUL = {
         "file,left,top,width,height",
         lambda i: (f"{i}.png", i, 1, 6, i % 2 + 3),
     ),
-    "several tags": ("file,labels", lambda i: (f"{i}.png", TAGS[i % 4])),
+    "several tags": ("file,seen", lambda i: (f"{i}.png", TAGS[i % 4])),
     "lists of numbers": ("file,outline", lambda i: (f"{i}.png", f"1 {i % 2} 7 4")),
-    "a column for each class or tag": ("file,sea,sky", lambda i: (f"{i}.png", i % 3 // 2, i % 2)),
+    "a column for each class or tag": (
+        "file,size,sea,sky",
+        lambda i: (f"{i}.png", i / 7, i % 3 // 2, i % 2),
+    ),
     "spread over a column for each class": (
         "size,oak,ash,elm",
         lambda i: (i / 7, *np.eye(3, dtype=int)[i % 3]),

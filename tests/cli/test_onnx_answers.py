@@ -1,12 +1,13 @@
 """A foreign ONNX file's answers are those that it computes for each picture alone."""
 
 import numpy as np
-import onnx
 import onnxruntime
 import pytest
-from onnx import TensorProto
 from onnx_graphs import in_onnx_runtime, make_model, random, saved
 from picture_files import blocks, load, save, write_classes
+
+import onnx
+from onnx import TensorProto
 
 QUICK = ("--steps", 4, "--batch", 4, "--device", "cpu")
 CONSTANTS = {
@@ -56,7 +57,6 @@ DISTRIBUTIONS = {
     "twice": f"{BOTH} y = Softmax <axis=1> (p)",
 }
 NUMBERS = {
-    "sigmoids": "y = Sigmoid (a)",
     "tanh": "y = Tanh (a)",
     "relu": "y = Relu (a)",
     "unit_length": "n = ReduceL2 (a, second)  y = Div (a, n)",
@@ -126,6 +126,14 @@ def test_logits_get_one_softmax(predicted, pictures, name):
     model = model_of(f"{ROWS} {LOGITS[name]}")
     expected = softmax(alone(model, pictures))
     assert predicted(model, "probabilities") == pytest.approx(expected, abs=1e-5)
+
+
+@pytest.mark.parametrize(("last", "flags"), [("Sigmoid", ()), ("HardSigmoid", ("--task", "tag"))])
+def test_several_sigmoids_are_tags(predicted, pictures, last, flags):
+    model = model_of(f"{ROWS} y = {last} (a)")
+    expected = alone(model, pictures)
+    assert predicted(model, "probabilities", *flags) == pytest.approx(expected, abs=1e-6)
+    assert predicted(model, "labels", *flags, "--threshold", 0).shape == expected.shape
 
 
 @pytest.mark.parametrize("name", DISTRIBUTIONS)

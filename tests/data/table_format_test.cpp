@@ -160,7 +160,8 @@ TEST_F(TableFormatting, RefusesADamagedFormat) {
   EXPECT_ERROR(validate({{"a", number, 0, -1}}), "impossible mean or deviation");
   EXPECT_ERROR(validate({{"a", category}}), "has no categories");
   EXPECT_ERROR(validate({{"a", category, 0, 1, {"x", "x"}}}), "a category twice");
-  EXPECT_ERROR(validate({{"a"}, {"b", target}, {"c", target}}), "more than one target");
+  EXPECT_ERROR(validate({{"a"}, {"b", Column::Role::id}, {"c", Column::Role::id}}),
+               "more than one id");
 }
 
 }  // namespace

@@ -3,18 +3,45 @@
 import numpy as np
 from picture_files import blocks, save, write_blocks, write_classes
 
-TASKS = ["classify", "regress", "upscale", "denoise", "colorize", "translate", "segment"]
+TASKS = ["classify", "tag", "regress", "segment", "upscale", "denoise", "colorize", "translate"]
 
 HIDDEN = """{ type = "conv2d", channels = 4, kernel = 3, padding = 1 },
     { type = "batch_norm" }, { type = "relu" }"""
-ENDINGS = {
+HEADS = {
     "classify": '{ type = "max_pool2d", kernel = 4 }, { type = "linear" }',
+    "tag": '{ type = "max_pool2d", kernel = 4 }, { type = "linear" }, { type = "sigmoid" }',
     "upscale": """{ type = "conv2d", channels = 12, kernel = 1 },
         { type = "pixel_shuffle", factor = 2 }""",
 }
 
 
+TAGS = ["red", "green", "deep blue"]
+
+
+def tagged_picture(number):
+    """Noise, with a patch of each tag's colour somewhere in it."""
+    random = np.random.default_rng(number)
+    picture, has = random.integers(0, 90, (16, 16, 3), np.uint8), random.random(3) < 0.45
+    for channel in np.flatnonzero(has):
+        y, x = random.integers(0, 11, 2)
+        picture[y : y + 6, x : x + 6, channel] = 255
+    return picture, has
+
+
+def write_tagged(folder, numbers, name="labels.csv", pictures="images"):
+    """A table whose cells list each picture's tags."""
+    lines = ["file,tags"]
+    for number in numbers:
+        picture, has = tagged_picture(number)
+        save(picture, folder / pictures / f"{number}.png")
+        lines.append(f"{number}.png,{';'.join(np.array(TAGS)[has])}")
+    (folder / name).write_text("\n".join(lines))
+    return folder / name
+
+
 def write_samples(task, folder):
+    if task == "tag":
+        return write_tagged(folder, range(250)).parent
     if task == "classify":
         return write_classes(folder, 30)
     if task == "regress":
@@ -36,11 +63,11 @@ def write_samples(task, folder):
 def write_task(task, folder, device="cpu"):
     """The data's path, and flags."""
     (folder / "samples").mkdir(parents=True)
-    ending = ENDINGS.get(task, '{ type = "conv2d", kernel = 1 }')
+    head = HEADS.get(task, '{ type = "conv2d", kernel = 1 }')
     layers = (
         '{ type = "linear", outputs = 4 }, { type = "relu" }, { type = "linear" }'
         if task == "regress"
-        else f"{HIDDEN}, {ending}"
+        else f"{HIDDEN}, {head}"
     )
     (folder / "recipe.toml").write_text(f'task = "{task}"\nbatch = 8\nlayers = [{layers}]')
     flags = ["--recipe", folder / "recipe.toml", "--device", device]

@@ -7,6 +7,7 @@
 
 #include "base/errors.hpp"
 #include "data/layouts/part_reader.hpp"
+#include "data/targets/class_matching.hpp"
 #include "graph/tensor_data.hpp"
 
 namespace convoy::detail {
@@ -208,6 +209,19 @@ Labels labels_from(const std::vector<double>& numbers, const std::string& source
   return Labels::from_numbers(whole);
 }
 
+/// Empty unless every number is 0 or 1.
+Tags tags_in(const NpyArray& array) {
+  Tags tags{numbered_classes(array.sample_size())};
+  const bool has_flags = all_samples(array, [&](int64_t, const std::vector<double>& numbers) {
+    std::vector<int64_t>& set = tags.sets.emplace_back();
+    for (int64_t tag = 0; tag < std::ssize(numbers); ++tag) {
+      if (numbers[tag] == 1) set.push_back(tag);
+    }
+    return std::ssize(set) + std::ranges::count(numbers, 0.0) == std::ssize(numbers);
+  });
+  return has_flags ? tags : Tags();
+}
+
 void add_number_targets(Samples& samples, const NpyArray& targets, TargetKind kind) {
   range_of(targets);  // refuses what is not finite
   const int64_t width = targets.sample_size();
@@ -220,9 +234,13 @@ void add_number_targets(Samples& samples, const NpyArray& targets, TargetKind ki
       fail("{} has {} numbers for each sample, and they are not one-hot labels", targets.source(),
            width);
     }
+    samples.tags = tags_in(targets);
+    if (!samples.tags.empty()) return;
+    if (kind == TargetKind::tags)
+      fail("{} has other numbers than 0 and 1, so it holds no tags", targets.source());
   }
   std::vector<double> numbers = all_numbers(targets);
-  if (kind == TargetKind::labels ||
+  if (kind == TargetKind::labels || kind == TargetKind::tags ||
       (kind == TargetKind::any && width == 1 && look_like_labels(numbers))) {
     samples.labels = labels_from(numbers, targets.source());
     return;

@@ -9,7 +9,10 @@ namespace {
 
 PictureSet pictures_listed_in(const Path& table, const TextChoices& text) {
   try {
-    return read_table_samples(table, {.targets = TargetKind::none, .skip_bad = true, .text = text})
+    return read_table_samples(table, {.targets = TargetKind::none,
+                                      .skip_bad = true,
+                                      .text = text,
+                                      .is_beside_folders = true})
         .pictures;
   } catch (const EncodingError&) {
     throw;  // it may hold the labels

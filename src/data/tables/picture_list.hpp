@@ -6,14 +6,20 @@
 #include <vector>
 #include "base/files.hpp"
 #include "data/samples.hpp"
-#include "data/tables/column_names.hpp"
+#include "data/tables/target_column.hpp"
 
 namespace convoy::detail {
 
 /// Finds the picture files that a table names.
 class PictureFinder {
  public:
+  /// It looks in the table's own folder, and in those that are named for it or for pictures.
   explicit PictureFinder(const Path& table);
+
+  /// If none of those has any of these names, looks for another folder beside the table that has
+  /// nearly all. Throws a UsageError if two are equally likely. With `spares_classes`, a folder
+  /// does not count if it may be one class among others.
+  void search_for(const std::vector<std::string>& names, bool spares_classes);
 
   /// `name` may lack its suffix, may have Windows's backslashes, and its accents in either form.
   [[nodiscard]] std::optional<Path> find(std::string name) const;
@@ -23,6 +29,7 @@ class PictureFinder {
  private:
   [[nodiscard]] std::optional<Path> find_as_spelt(const std::string& name) const;
 
+  Path table_;
   std::vector<Path> folders_;
 };
 
@@ -30,15 +37,19 @@ class PictureFinder {
 
 /// The first column that names pictures, of those that have no role yet.
 std::optional<int64_t> find_picture_column(const Table& table, const ChosenRoles& roles,
-                                           Warnings& warnings);
+                                           const ReadOptions& options, Warnings& warnings);
 
-/// For a table that seems to list none: says so if the pictures that a column names lie in some
-/// other folder beside it, since those may be the inputs that are meant.
+/// For a table that seems to list none: says so if the pictures that a column names lie scattered
+/// over the folders beside it, since those may be the inputs that are meant.
 std::optional<std::string> doubt_about_names(const Table& table, const ChosenRoles& roles);
 
-/// Sets the pictures of `samples` from `column` and, from `target`, their labels, numbers or
-/// partners.
-void read_picture_list(const Table& table, int64_t column, std::optional<int64_t> target,
-                       const ReadOptions& options, Samples& samples);
+/// Whether most of the column's cells end as the names of picture files do.
+bool has_picture_suffixes(const Table& table, int64_t column);
+
+/// Sets the pictures of `samples` from `column`, and their targets: the pictures that `partners`
+/// names, or what `targets` reads, or none.
+void read_picture_list(const Table& table, int64_t column, std::optional<int64_t> partners,
+                       const std::optional<TargetReader>& targets, const ReadOptions& options,
+                       Samples& samples);
 
 }  // namespace convoy::detail

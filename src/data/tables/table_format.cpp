@@ -150,11 +150,8 @@ void TableFormat::validate() const {
       fail("the table format has column {} twice", excerpt(column.name));
     }
   }
-  for (const Column::Role role : {Column::Role::target, Column::Role::id}) {
-    if (std::ranges::count(columns, role, &Column::role) > 1) {
-      fail("the table format has more than one {} column", name_of(role));
-    }
-  }
+  if (std::ranges::count(columns, Column::Role::id, &Column::role) > 1)
+    fail("the table format has more than one id column");
   if (width() == 0) fail("the table format has no input column");
 }
 

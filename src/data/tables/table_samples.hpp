@@ -8,6 +8,6 @@ namespace convoy::detail {
 bool is_named_like_a_table(const Path& path);
 
 /// Reads a table of inputs or, if a column names picture files, a list of those with their targets.
-Samples read_table_samples(const Path& path, const ReadOptions& options);
+Samples read_table_samples(const Path& path, const ReadOptions& given);
 
 }  // namespace convoy::detail

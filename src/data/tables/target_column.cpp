@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/errors.hpp"
+#include "data/layouts/names.hpp"
 #include "data/tables/cell.hpp"
 #include "data/tables/column_names.hpp"
 #include "data/tables/column_survey.hpp"
@@ -64,18 +65,24 @@ Labels read_labels(const Table& table, int64_t column) {
   return Labels::from_texts(texts);
 }
 
-}  // namespace
+class TargetColumn {
+ public:
+  TargetColumn(Table table, int64_t column, const ReadOptions& options)
+      : table_(std::move(table)),
+        column_(column),
+        kind_(kind_of_target(table_, column, options)),
+        is_text_(kind_ != TargetKind::numbers &&
+                 kind_of_column(table_, column) == ColumnKind::text) {}
 
-TargetColumn::TargetColumn(Table table, int64_t column, const ReadOptions& options)
-    : table_(std::move(table)),
-      column_(column),
-      kind_(kind_of_target(table_, column, options)),
-      is_text_(kind_ != TargetKind::numbers && kind_of_column(table_, column) == ColumnKind::text) {
-}
+  [[nodiscard]] std::optional<std::string> fault(int64_t row) const;
+  void read(const std::vector<int64_t>& rows, Samples& samples) const;
 
-RowCheck TargetColumn::check() const {
-  return {column_, [this](int64_t row) { return fault(row); }};
-}
+ private:
+  Table table_;
+  int64_t column_;
+  TargetKind kind_;
+  bool is_text_;
+};
 
 std::optional<std::string> TargetColumn::fault(int64_t row) const {
   if (table_.number(row, column_)) return std::nullopt;
@@ -101,6 +108,20 @@ void TargetColumn::read(const std::vector<int64_t>& rows, Samples& samples) cons
   }
   report_odd_labels(kept, column_, samples.warnings);
   samples.labels = read_labels(kept, column_);
+}
+
+}  // namespace
+
+TargetReader column_reader(const Table& table, int64_t column, const ReadOptions& options) {
+  const TargetColumn targets(table, column, options);
+  return {{{column, std::bind_front(&TargetColumn::fault, targets)}},
+          std::bind_front(&TargetColumn::read, targets)};
+}
+
+bool is_named_for_targets(const Table& table, int64_t column) {
+  return has_any({name_key(table.names()[column])},
+                 {"label", "labels", "target", "class", "classid", "classname", "category",
+                  "outcome", "diagnosis"});
 }
 
 }  // namespace convoy::detail

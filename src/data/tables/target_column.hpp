@@ -17,31 +17,24 @@ struct RowCheck {
 std::vector<int64_t> sound_rows(const Table& table, const std::vector<RowCheck>& checks,
                                 bool skip_bad, std::vector<Skipped>& skipped);
 
-/// The column of a table that holds labels or numbers to learn.
-class TargetColumn {
- public:
-  /// The options must want targets.
-  TargetColumn(Table table, int64_t column, const ReadOptions& options);
-
-  /// That a row has a usable target. The check refers to this object.
-  [[nodiscard]] RowCheck check() const;
-  /// Sets the labels or the numbers of `samples` from these rows, which have passed the check.
-  void read(const std::vector<int64_t>& rows, Samples& samples) const;
-
- private:
-  [[nodiscard]] std::optional<std::string> fault(int64_t row) const;
-
-  Table table_;
-  int64_t column_;
-  TargetKind kind_;
-  bool is_text_;
+/// How the targets of a table are read.
+struct TargetReader {
+  /// That a row has usable targets.
+  std::vector<RowCheck> checks;
+  /// Sets the targets of `samples` from these rows, which have passed the checks.
+  std::function<void(const std::vector<int64_t>& rows, Samples& samples)> read;
 };
 
-// Signs that a table's last column is not the one thing to learn from it.
+/// For a column of labels or numbers. The options must want targets.
+TargetReader column_reader(const Table& table, int64_t column, const ReadOptions& options);
 
-/// Why `target`, which nobody has named, may be the wrong column or only a part of the answer, and
-/// what settles that. `pictures` is the column that names pictures, if the table lists some.
+/// Such as "label" and "target".
+bool is_named_for_targets(const Table& table, int64_t column);
+
+/// Why the last column may not be the target that is meant, with the flag that settles it.
+/// `pictures` is the column that lists pictures, if any. `are_tags` says that tags are read.
 std::optional<std::string> doubt_about_target(const Table& table, const ChosenRoles& roles,
-                                              int64_t target, std::optional<int64_t> pictures);
+                                              int64_t target, std::optional<int64_t> pictures,
+                                              bool are_tags);
 
 }  // namespace convoy::detail

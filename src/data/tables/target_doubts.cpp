@@ -8,48 +8,12 @@
 #include "base/text.hpp"
 #include "data/layouts/names.hpp"
 #include "data/tables/column_survey.hpp"
+#include "data/tables/tag_columns.hpp"
 
 namespace convoy::detail {
 namespace {
 
 using Doubt = std::optional<std::string>;
-using Pieces = std::vector<std::string>;
-
-Pieces pieces_of(std::string_view cell, std::string_view separators) {
-  Pieces pieces(1);
-  for (const char letter : cell) {
-    if (separators.find(letter) != std::string_view::npos) {
-      pieces.emplace_back();
-    } else if (std::string_view("[]'\"").find(letter) == std::string_view::npos) {
-      pieces.back() += letter;
-    }
-  }
-  for (std::string& piece : pieces) piece = std::string(trimmed(piece));
-  std::erase(pieces, "");
-  return pieces;
-}
-
-/// Whether the labels are made of pieces that combine freely, as the words of a name do not.
-bool are_tags(const CategoryCounts& labels, std::string_view separators) {
-  std::set<Pieces> combinations;
-  std::set<std::string> tags;
-  std::set<size_t> lengths;
-  for (const auto& [label, count] : labels) {
-    const Pieces pieces = pieces_of(label, separators);
-    combinations.insert(pieces);
-    tags.insert(pieces.begin(), pieces.end());
-    lengths.insert(pieces.size());
-  }
-  const auto joins_labels = [&](const Pieces& pieces) {
-    return pieces.size() > 1 && std::ranges::all_of(pieces, [&](const std::string& tag) {
-             return combinations.contains({tag});
-           });
-  };
-  // Spaces also join the words of one name, as in "medium high".
-  const bool by_spaces = separators == " ";
-  return std::ranges::count_if(combinations, joins_labels) >= (by_spaces ? 3 : 1) ||
-         (lengths.size() >= (by_spaces ? 3 : 2) && combinations.size() > tags.size());
-}
 
 std::string without_digits(std::string name) {
   std::erase_if(name, [](char letter) { return letter >= '0' && letter <= '9'; });
@@ -69,21 +33,26 @@ class TargetInspector {
     }
   }
 
-  [[nodiscard]] Doubt doubt() const {
-    for (const auto sign :
-         {&TargetInspector::several_rows_for_a_picture, &TargetInspector::several_in_a_cell}) {
-      if (Doubt found = (this->*sign)()) return found;
-    }
-    if (is_named_for_targets(target_)) return std::nullopt;
-    for (const auto sign :
-         {&TargetInspector::coordinates, &TargetInspector::flags, &TargetInspector::likelier_column,
-          &TargetInspector::end_of_a_series, &TargetInspector::bookkeeping}) {
+  [[nodiscard]] Doubt doubt(bool are_tags) const {
+    using Self = TargetInspector;
+    if (Doubt found = first_of({&Self::several_rows_for_a_picture, &Self::lists_of_numbers}))
+      return found;
+    if (Doubt found = are_tags ? std::nullopt : several_in_a_cell()) return found;
+    if (is_named_for_targets(table_, target_)) return std::nullopt;
+    if (are_tags) return likelier_column();
+    return first_of({&Self::coordinates, &Self::flags, &Self::likelier_column,
+                     &Self::end_of_a_series, &Self::bookkeeping});
+  }
+
+ private:
+  using Sign = Doubt (TargetInspector::*)() const;
+  [[nodiscard]] Doubt first_of(std::initializer_list<Sign> signs) const {
+    for (const Sign sign : signs) {
       if (Doubt found = (this->*sign)()) return found;
     }
     return std::nullopt;
   }
 
- private:
   [[nodiscard]] std::string name_of(int64_t column) const {
     return excerpt(table_.names()[column]);
   }
@@ -91,24 +60,8 @@ class TargetInspector {
     return words_of(without_digits(table_.names()[column]));
   }
 
-  [[nodiscard]] bool is_named_for_targets(int64_t column) const {
-    return has_any({name_key(table_.names()[column])},
-                   {"label", "labels", "target", "class", "classid", "classname", "category",
-                    "outcome", "diagnosis"});
-  }
-
   [[nodiscard]] bool is_first(int64_t column) const {
     return column == 0 || (column == 1 && is_named_like_an_identifier(table_, 0));
-  }
-
-  [[nodiscard]] bool holds_flags(int64_t column) const {
-    std::set<std::string> seen;
-    for (int64_t row = 0; row < table_.count() && seen.size() <= 2; ++row)
-      seen.insert(lower_case(table_.category(row, column)));
-    seen.erase("");
-    return !seen.empty() && std::ranges::all_of(seen, [](const std::string& cell) {
-      return has_any({cell}, {"0", "1", "-1", "true", "false", "yes", "no"});
-    });
   }
 
   [[nodiscard]] Doubt several_rows_for_a_picture() const {
@@ -132,19 +85,24 @@ class TargetInspector {
         excerpt(table_.text(further.front(), *pictures_)));
   }
 
-  [[nodiscard]] Doubt several_in_a_cell() const {
+  [[nodiscard]] Doubt lists_of_numbers() const {
     if (!is_text_) return std::nullopt;
     const CategoryCounts labels = count_categories(table_, target_);
     const auto is_series = [](const auto& label) {
-      const Pieces pieces = pieces_of(label.first, " ,;()");
+      const std::vector<std::string> pieces = pieces_of(label.first, " ,;()[]'\"");
       return pieces.size() >= 4 && std::ranges::all_of(pieces, spells_number);
     };
-    if (2 * std::ranges::count_if(labels, is_series) > std::ssize(labels))
-      return fmt::format("the cells of {} hold lists of numbers, such as boxes or masks",
-                         name_of(target_));
-    if (are_tags(labels, ",;|/+") || are_tags(labels, " "))
-      return fmt::format("the cells of {} hold several tags each", name_of(target_));
-    return std::nullopt;
+    if (2 * std::ranges::count_if(labels, is_series) <= std::ssize(labels)) return std::nullopt;
+    return fmt::format("the cells of {} hold lists of numbers, such as boxes or masks",
+                       name_of(target_));
+  }
+
+  [[nodiscard]] Doubt several_in_a_cell() const {
+    if (table_.is_array() || !table_.notation(target_).has_words) return std::nullopt;
+    const CategoryCounts labels = count_categories(table_, target_);
+    if (!(is_text_ && combine_freely(labels, ",;|/+")) && !combine_freely(labels, " "))
+      return std::nullopt;
+    return fmt::format("the cells of {} hold several tags each", name_of(target_));
   }
 
   [[nodiscard]] Doubt coordinates() const {
@@ -167,22 +125,16 @@ class TargetInspector {
   }
 
   [[nodiscard]] Doubt flags() const {
-    if (!holds_flags(target_)) return std::nullopt;
-    std::vector<double> sums(table_.count());
-    const auto add = [&](int64_t column) {
-      for (int64_t row = 0; row < table_.count(); ++row)
-        sums[row] +=
-            has_any({lower_case(table_.category(row, column))}, {"1", "true", "yes"}) ? 1 : 0;
-    };
-    add(target_);
-    for (auto other = others_.rbegin(); other != others_.rend() && holds_flags(*other); ++other) {
-      add(*other);
-      const bool is_one_hot = std::ranges::count(sums, 1) == std::ssize(sums);
-      const auto is_a_tag = [&](int64_t column) {
-        return has_any(words_in(column), {"label", "tag", "class", "target", "y"});
-      };
+    std::vector<int64_t> columns = others_;
+    columns.push_back(target_);
+    const std::vector<int64_t> all = last_flag_columns(table_, columns);
+    for (int64_t count = 2; count <= std::ssize(all); ++count) {
+      const auto other = all.end() - count;
+      const bool is_one_hot = are_one_hot(table_, {other, all.end()});
+      const bool are_named =
+          is_named_like_a_tag(table_, target_) && is_named_like_a_tag(table_, *other);
       // In a table of inputs, columns of 0 and 1 are most often just that.
-      if (!is_one_hot && !pictures_ && !(is_a_tag(target_) && is_a_tag(*other))) continue;
+      if (!is_one_hot && !pictures_ && !are_named) continue;
       return fmt::format("its columns from {} to {} look like {}", name_of(*other),
                          name_of(target_),
                          is_one_hot ? "one label, spread over a column for each class"
@@ -198,8 +150,8 @@ class TargetInspector {
       // A class is often an input, such as a ticket's before whether its holder survived.
       const bool leads =
           pictures_ || (is_first(column) && count_categories(table_, target_).size() > 2);
-      if (is_plain ||
-          (is_named_for_targets(column) && !has_any(words_in(column), {"category"}) && leads))
+      if (is_plain || (is_named_for_targets(table_, column) &&
+                       !has_any(words_in(column), {"category"}) && leads))
         return fmt::format("its last column is {}, but {} is named like the target",
                            name_of(target_), name_of(column));
     }
@@ -250,11 +202,13 @@ class TargetInspector {
 }  // namespace
 
 Doubt doubt_about_target(const Table& table, const ChosenRoles& roles, int64_t target,
-                         std::optional<int64_t> pictures) {
-  const Doubt doubt = TargetInspector(table, roles, target, pictures).doubt();
+                         std::optional<int64_t> pictures, bool are_tags) {
+  const Doubt doubt = TargetInspector(table, roles, target, pictures).doubt(are_tags);
   if (!doubt) return std::nullopt;
   return fmt::format(
-      "{}: {}; a model learns one label or number from a row, so name its column with --target",
+      "{}: {}; for one label or number from a row, name its column with --target, or for any "
+      "number "
+      "of labels give --task tag",
       table.source(), *doubt);
 }
 

@@ -6,7 +6,7 @@
 
 namespace convoy::detail {
 
-/// How a network that answers by pixel looks at its input, in the input's pixels.
+/// How the network of a dense task looks at its input, in the input's pixels.
 struct Footprint {
   /// Its strides line up again after this many, so tiles start at multiples of it.
   int64_t period = 1;
