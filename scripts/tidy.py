@@ -30,8 +30,8 @@ def groups_of(build: Path) -> dict[tuple[Path, Flags], list[Path]]:
     for entry in json.loads((build / "compile_commands.json").read_text()):
         words = shlex.split(entry["command"])
         for source in sources_of(Path(entry["file"])):
-            # Each example is a program, with a main function of its own.
-            unit = source if source.parent.name == "examples" else source.parent
+            # Each of these is a program, with a main function of its own.
+            unit = source if source.parent.name in ("examples", "tools") else source.parent
             sources = groups[unit, tuple(words[1 : words.index("-o")])]
             if source not in sources:  # two plug-ins may compile one file
                 sources.append(source)

@@ -28,6 +28,7 @@ add_executable(convoy_tests ${tests})
 target_include_directories(convoy_tests SYSTEM PRIVATE ${RAPIDCHECK_INCLUDE_DIR})
 target_link_libraries(convoy_tests PRIVATE convoy_cases GTest::gmock GTest::gtest_main
                       ${RAPIDCHECK_LIBRARY} JPEG::JPEG TIFF::TIFF WebP::WebP ZLIB::ZLIB)
+target_compile_definitions(convoy_tests PRIVATE CONVOY_DOCS="${PROJECT_SOURCE_DIR}/docs")
 convoy_compile_in_units(convoy_tests)
 
 # Only what runs on several threads, for `make test-races`.
@@ -42,6 +43,9 @@ target_link_libraries(convoy_peer_dump PRIVATE convoy_cases)
 
 add_executable(convoy_onnx_run tools/onnx_run.cpp)
 target_link_libraries(convoy_onnx_run PRIVATE convoy_exposed nlohmann_json::nlohmann_json)
+
+add_executable(convoy_answers tools/answers.cpp)
+target_link_libraries(convoy_answers PRIVATE convoy convoy_internals)
 
 file(GLOB export_sources CONFIGURE_DEPENDS export/*.cpp)
 add_executable(convoy_export_dump ${export_sources})

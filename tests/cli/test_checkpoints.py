@@ -6,7 +6,6 @@ import random
 import resource
 import shutil
 import signal
-import subprocess
 import time
 from pathlib import Path
 
@@ -15,8 +14,8 @@ import pytest
 from idx_files import write_part
 from mpi_launcher import Launcher
 from picture_files import blocks, save, write_blocks, write_classes
-from safetensors import safe_open
-from task_data import TASKS, write_task
+from runs import Run, step_of
+from task_data import write_task
 
 RICH_RECIPE = """
 steps = 600
@@ -29,51 +28,6 @@ layers = [
   { type = "dropout", probability = 0.2 }, { type = "linear" }, { type = "logistic_output" },
 ]
 """
-
-
-def step_of(checkpoint):
-    try:
-        with safe_open(checkpoint, "np") as file:
-            return json.loads(file.metadata()["convoy.run"])["step"]
-    except FileNotFoundError:
-        return 0
-
-
-class Run:
-    def __init__(self, convoy, folder, data, *flags):
-        folder.mkdir(exist_ok=True)
-        self.convoy, self.model, self.checkpoint = convoy, folder / "m", folder / "m.ckpt"
-        self.arguments = ("train", data, "-o", self.model, *flags)
-
-    def start(self, *flags, every=0, **options):
-        words = [self.convoy.program, *self.arguments, "--checkpoint-every", every, *flags]
-        return subprocess.Popen(
-            [*map(str, words)],
-            stderr=subprocess.PIPE,
-            stdout=subprocess.DEVNULL,
-            text=True,
-            **options,
-        )
-
-    def wait_for_progress(self, process, beyond=0):
-        while process.poll() is None and step_of(self.checkpoint) <= beyond:
-            time.sleep(0.001)
-
-    def interrupt(self):
-        """Gives what it said. A short run may finish first, and is then tried again."""
-        for _ in range(20):
-            with self.start() as process:
-                self.wait_for_progress(process)
-                process.send_signal(signal.SIGINT)
-                said = process.stderr.read()
-            if not self.model.exists():
-                break
-            self.model.unlink()
-        assert process.returncode == 130, said
-        return said
-
-    def finish(self, *flags):
-        return self.convoy.result(*self.arguments, *flags)
 
 
 @pytest.fixture
@@ -112,19 +66,6 @@ def test_kills_at_random_moments_change_no_bit(rich, device, request):
         assert run.finish("--resume")["loss"] == expected["loss"]
         assert run.model.read_bytes() == whole.model.read_bytes()
         assert not run.checkpoint.exists()
-
-
-@pytest.mark.parametrize("task", TASKS)
-def test_each_task_resumes_to_the_bits_of_an_unbroken_run(convoy, task, tmp_path):
-    source, flags = write_task(task, tmp_path / "data")
-    steps = 3000 if task == "regress" else 150
-    whole, broken = (
-        Run(convoy, tmp_path / name, source, *flags, "--steps", steps) for name in "ab"
-    )
-    whole.finish()
-    broken.interrupt()
-    broken.finish("--resume")
-    assert broken.model.read_bytes() == whole.model.read_bytes()
 
 
 def test_streamed_fine_tuning_resumes_without_its_starting_model(convoy, model, tmp_path):

@@ -1,4 +1,4 @@
-"""The tasks that answer by pixel."""
+"""The dense tasks, which answer for each pixel."""
 
 import numpy as np
 import pytest

@@ -1,12 +1,13 @@
 """What `cmake --install` leaves, used from elsewhere after it has been moved."""
 
 import json
+import os
 
 import numpy as np
 import pytest
 from doc_examples import examples
 from mpi_launcher import MPI_ENVIRONMENT
-from picture_files import write_classes
+from picture_files import load, save, write_classes
 from programs import run
 from runpaths import assert_none_loads_from_the_working_folder
 
@@ -47,6 +48,18 @@ def test_a_cmake_project_predicts_what_the_command_does(prefix, convoy, model, p
     picture = pictures / "middle/1.png"
     output = run(tmp_path / "build/classify", model, picture)
     assert_prints_what_the_command_does(output, convoy, model, picture)
+
+
+def test_the_tutorial_runs_as_it_is_written(prefix, tmp_path):
+    write_classes(tmp_path / "flowers", 60, ["daisy", "rose", "tulip"])
+    save(load(tmp_path / "flowers/rose/1.png").astype(np.uint8), tmp_path / "new.jpg", quality=95)
+    for name, language in (("classify.cpp", "cpp"), ("CMakeLists.txt", "cmake")):
+        (tmp_path / name).write_text(examples("tutorial.md", language)[0])
+    path = f"{prefix / 'bin'}:{os.environ['PATH']}"
+    output = run("sh", "-ec", "".join(examples("tutorial.md", "sh")), cwd=tmp_path, PATH=path)
+    name, label, score = output.splitlines()[-1].split()
+    assert (name, label) == ("new.jpg:", "rose")
+    assert float(score) > 0.5
 
 
 def test_a_cmake_project_may_be_in_c_alone(prefix, convoy, model, pictures, tmp_path):

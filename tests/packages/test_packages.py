@@ -18,6 +18,8 @@ ALONE = {"PYTHONPATH": None, "CMAKE_PREFIX_PATH": None}
 
 # What the wheel may hold a copy of. Read a library's licence before adding it.
 LICENCES = {
+    "libbz2": "bzip2",
+    "libcrypto": "Apache-2.0",
     "libdeflate": "MIT",
     "libdnnl": "Apache-2.0",
     "libfmt": "MIT",

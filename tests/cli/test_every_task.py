@@ -1,0 +1,131 @@
+"""The harness of tasks. A task that passes it is whole, and one without a case fails it."""
+
+import json
+import re
+import sys
+
+import numpy as np
+import onnxruntime
+import pytest
+from mpi_launcher import Launcher
+from numpy.testing import assert_allclose, assert_array_equal
+from picture_files import load
+from programs import run
+from runs import Run
+from safetensors.numpy import load_file
+from task_data import TASKS, write_task
+
+PYTHON_ANSWER = """
+import json, sys, convoy, numpy as np
+found = convoy.load(sys.argv[1], device=sys.argv[3]).predict(sys.argv[2])
+first = found[0] if isinstance(found, list) else found
+(answer,) = [x for x in (first.probabilities, first.values, first.picture) if x is not None]
+print(json.dumps(np.ravel(answer).tolist()))
+"""
+
+
+class Case:
+    """A task's data, and a model that has trained on it."""
+
+    def __init__(self, convoy, task, folder, device):
+        self.convoy, self.task, self.folder, self.device = convoy, task, folder, device
+        self.data, self.flags = write_task(task, folder, device)
+        self.model = folder / "m.safetensors"
+        outputs = ("-o", self.model, "--report", folder / "report.html")
+        self.result = convoy.result("train", self.data, *outputs, *self.flags, "--steps", 300)
+        self.log = list(map(json.loads, (folder / "report.log.jsonl").read_text().splitlines()))
+        self.metric = list(self.log[-1])[-1]
+        self.input = self.data if self.data.is_file() else min(self.data.rglob("*.png"))
+
+    def answer(self):
+        """What `predict` gives for the first sample, as flat numbers."""
+        is_dense = self.convoy.result("info", self.model).get("fit") == "any size"
+        output = ("-o", self.folder / "answer.png") if is_dense else ()
+        row = self.convoy.rows("predict", self.model, self.input, *output, "--device", self.device)[
+            0
+        ]
+        return np.ravel(
+            load(row["output"]) if is_dense else row.get("probabilities", row.get("value"))
+        )
+
+
+@pytest.fixture(scope="module", params=TASKS)
+def case(request, convoy, device, tmp_path_factory):
+    return Case(convoy, request.param, tmp_path_factory.mktemp(request.param), device)
+
+
+def test_every_task_in_the_registry_has_a_case(convoy):
+    (listed,) = re.findall(r"--task TASK[^:]*: (.*)", convoy.text("train", "--help"))
+    assert listed.split(", ") == TASKS
+
+
+def test_it_learns(case):
+    assert case.result["task"] == case.task
+    assert case.log[-1]["train_loss"] < 0.9 * case.log[0]["train_loss"]
+    assert case.log[-1][case.metric] == case.result[case.metric]
+
+
+def test_eval_repeats_the_runs_scores(convoy, case):
+    scores = convoy.result("eval", case.model, case.data, "--device", case.device)
+    assert case.metric in scores
+    assert scores == {key: case.result[key] for key in scores}
+
+
+def test_the_report_shows_the_metric_and_its_curve(case):
+    page = (case.folder / "report.html").read_text()
+    label, shown = re.search(r"class='lead'><dt>(.*?)</dt><dd>([\d.]+)", page).groups()
+    scale = 100 if f"<dd>{shown}%" in page else 1
+    assert float(shown) / scale == pytest.approx(case.result[case.metric], rel=1e-3)
+    assert page.count(label) > 1
+
+
+def test_cpp_and_c_answer_as_the_command_does(build, case):
+    lines = run(build / "bin/convoy_answers", case.model, case.input, case.device).splitlines()
+    assert len(lines) == 2
+    for line in lines:
+        assert_allclose(json.loads(line), case.answer(), rtol=1e-6, atol=1e-7)
+
+
+@pytest.mark.unsanitized
+def test_python_answers_as_the_command_does(case):
+    printed = run(sys.executable, "-c", PYTHON_ANSWER, case.model, case.input, case.device)
+    assert_array_equal(json.loads(printed), case.answer())
+
+
+def test_the_export_answers_as_the_model_does(build, convoy, case):
+    exported = case.folder / "m.onnx"
+    convoy.text("export", case.model, "-o", exported)
+    shape = [2, *convoy.result("info", case.model)["input"]]
+    session = onnxruntime.InferenceSession(exported)
+    shape[1] = session.get_inputs()[0].shape[1]
+    x = np.random.default_rng(0).random(shape, np.float32)
+    x.tofile(case.folder / "x")
+    (expected,) = session.run(None, {"input": x})
+    for file in (case.model, exported):
+        printed = run(build / "bin/convoy_answers", file, case.folder / "x", case.device, *shape)
+        for line in printed.splitlines():
+            assert_allclose(json.loads(line), expected.ravel(), rtol=1e-4, atol=1e-4)
+    again = convoy.result("eval", exported, case.data, "--device", case.device)
+    assert again[case.metric] == pytest.approx(case.result[case.metric], rel=1e-4)
+
+
+def test_it_resumes_to_the_bits_of_an_unbroken_run(convoy, case, tmp_path):
+    steps = 3000 if case.data.is_file() or case.device == "cuda" else 150
+    flags = (*case.flags, "--steps", steps, "--deterministic")
+    whole, broken = (Run(convoy, tmp_path / name, case.data, *flags) for name in "ab")
+    whole.finish()
+    broken.interrupt()
+    broken.finish("--resume")
+    assert broken.model.read_bytes() == whole.model.read_bytes()
+
+
+def test_two_ranks_train_and_score_as_one_does(convoy, case, tmp_path):
+    plain = ("--steps", 3, "--optimizer", "sgd", "--lr", 0.01, "--precision", "f32")
+    flags = (case.data, *case.flags, *plain)
+    alone = convoy.result("train", *flags, "-o", tmp_path / "one")
+    together = Launcher(convoy.program).result(2, *flags, "-o", tmp_path / "two")
+    for key in ("samples", "loss", case.metric):
+        assert together[key] == pytest.approx(alone[key], rel=1e-4)
+    weights = load_file(tmp_path / "two")
+    for name, expected in load_file(tmp_path / "one").items():
+        assert_allclose(weights[name], expected, rtol=1e-4, atol=1e-6, err_msg=name)
