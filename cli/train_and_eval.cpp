@@ -1,5 +1,6 @@
 // The two commands that end in an evaluation.
 #include "base/errors.hpp"
+#include "base/text.hpp"
 #include "commands.hpp"
 #include "graph/ranks.hpp"
 #include "interruption.hpp"
@@ -18,12 +19,15 @@ void print_classes(const ClassTable& table) {
   constexpr int width = 10;
   fmt::print("\n{:>{}}", "count", width);
   for (const ClassTable::Column& column : table.columns) fmt::print(" {:>{}}", column.key, width);
-  fmt::print("  class\n");
+  fmt::print("  {}\n", lower_case(table.noun));
   for (size_t label = 0; label < table.names.size(); ++label) {
     fmt::print("{:{}}", table.counts[label], width);
     for (const auto& [key, heading, unit, values] : table.columns) {
-      fmt::print(" {:{}.{}f}{}", unit.scale * values[label].value_or(0), width - unit.suffix.size(),
-                 unit.decimals, unit.suffix);
+      const std::optional<double> value = values[label];
+      fmt::print(
+          " {:>{}}",
+          value ? fmt::format("{:.{}f}{}", unit.scale * *value, unit.decimals, unit.suffix) : "-",
+          width);
     }
     fmt::print("  {}\n", table.names[label]);
   }

@@ -9,7 +9,7 @@
 #include "data/preprocessing.hpp"
 #include "data/splits/hold_out.hpp"
 #include "data/targets/class_matching.hpp"
-#include "model/task.hpp"
+#include "model/model_task.hpp"
 #include "nn/network.hpp"
 
 namespace convoy::detail {

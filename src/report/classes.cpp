@@ -5,6 +5,7 @@
 #include <numeric>
 #include <tuple>
 
+#include "base/text.hpp"
 #include "report/html.hpp"
 
 namespace convoy::detail {
@@ -56,7 +57,7 @@ class ClassTables {
   [[nodiscard]] Html sections() const {
     if (table_.names.empty()) return {};
     if (std::ssize(table_.names) <= kMostMatrixClasses) {
-      return abreast(matrix(all_labels()), section("Classes", "", scores_table(all_labels())));
+      return abreast(matrix(all_labels()), section(table_.plural, "", scores_table(all_labels())));
     }
     const std::vector<Mixup> mixups =
         confusion_ ? commonest_mixups(*confusion_) : std::vector<Mixup>();
@@ -125,10 +126,10 @@ class ClassTables {
     weakest.reserve(ranked.size());
     for (const auto& [score, label] : ranked) weakest.push_back(label);
 
-    return section(
-        fmt::format("Classes with the lowest {}", table_.ranking_name), "",
-        Html("{}<details><summary>All {} classes</summary>{}</details>", scores_table(weakest),
-             with_commas(std::ssize(table_.names)), scores_table(all_labels())));
+    return section(fmt::format("{} with the lowest {}", table_.plural, table_.ranking_name), "",
+                   Html("{}<details><summary>All {} {}</summary>{}</details>",
+                        scores_table(weakest), with_commas(std::ssize(table_.names)),
+                        lower_case(table_.plural), scores_table(all_labels())));
   }
 
   [[nodiscard]] Html scores_table(const std::vector<int64_t>& labels) const {
@@ -142,9 +143,9 @@ class ClassTables {
       rows.add("</tr>\n");
     }
     return Html(
-        "<div class='scroll'><table class='list'><thead><tr><th>Class</th><td>{}</td>{}</tr>"
+        "<div class='scroll'><table class='list'><thead><tr><th>{}</th><td>{}</td>{}</tr>"
         "</thead>\n{}</table></div>",
-        count_heading(), head, rows);
+        table_.noun, count_heading(), head, rows);
   }
 
   [[nodiscard]] std::vector<int64_t> all_labels() const {

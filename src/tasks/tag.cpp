@@ -60,11 +60,11 @@ double average_precision(const std::vector<Cut>& cuts, int64_t positives) {
 }
 
 /// Halfway between the two probabilities at which the F1 score is best.
-double best_threshold(const std::vector<Guess>& guesses) {
+double best_threshold(const std::vector<Guess>& guesses, double otherwise) {
   constexpr int64_t fewest = 10;  // fewer would choose by luck
   const int64_t positives = std::ranges::count(guesses, true, &Guess::is_true);
   const std::vector<Cut> cuts = cuts_of(guesses);
-  if (positives < fewest || cuts.empty()) return usual_threshold;
+  if (positives < fewest || cuts.empty()) return otherwise;
   const auto best =
       std::ranges::max_element(cuts, {}, [&](const Cut& cut) { return f1_at(cut, positives); });
   return (best->probability + (best + 1 == cuts.end() ? 0 : best[1].probability)) / 2;
@@ -93,6 +93,7 @@ std::string listed(const Model& model, const std::vector<int64_t>& tags) {
 
 /// For each of the samples' tags, its place among the model's or, with a warning, -1.
 std::vector<int64_t> match_tags(const Tags& tags, const Model& model, Warnings& warnings) {
+  if (tags.names.empty()) fail("none of the samples to score on has a tag");
   refuse_numbers_from_one(tags.names, model.names);
   std::vector<int64_t> places = match_classes(tags.names, model.names);
   std::vector<std::string> unknown;
@@ -165,14 +166,17 @@ class TagScorer final : public Scorer {
     result.is_worse_than_guessing = result.loss > entropy / static_cast<double>(model_->outputs());
     result.headline = fmt::format("mAP {:.4f}", result.metric.value);
     result.remarks =
-        fmt::format("F1 {:.4f}, guessing {:.4f}", result.others[0].value, result.baseline.value);
+        fmt::format("guessing {:.4f}, F1 {:.4f}", result.baseline.value, result.others[0].value);
+    if (const int64_t absent = std::ranges::count(table.counts, 0); absent > 0)
+      result.headline +=
+          fmt::format(" for {} of {} tags", model_->outputs() - absent, model_->outputs());
     result.warnings = warnings_;
     return result;
   }
 
   [[nodiscard]] std::vector<double> best_thresholds() const {
     std::vector<double> thresholds(guesses_.size());
-    std::ranges::transform(guesses_, thresholds.begin(), best_threshold);
+    std::ranges::transform(guesses_, model_->thresholds, thresholds.begin(), best_threshold);
     return thresholds;
   }
 
@@ -206,7 +210,9 @@ class TagScorer final : public Scorer {
                                  {"precision", "Precision", share},
                                  {"recall", "Recall", share},
                                  {"threshold", "Threshold", {.decimals = 3}}},
-                     .ranking_name = "average precision"};
+                     .ranking_name = "average precision",
+                     .noun = "Tag",
+                     .plural = "Tags"};
     for (size_t tag = 0; tag < guesses_.size(); ++tag) {
       const int64_t positives = std::ranges::count(guesses_[tag], true, &Guess::is_true);
       const std::vector<Cut> cuts = cuts_of(guesses_[tag]);
@@ -239,7 +245,11 @@ class TagScorer final : public Scorer {
 
 class Tag final : public Task {
  public:
-  Tag() : Task({.name = "tag", .settings = {"classes", "threshold"}, .calibrates = true}) {}
+  Tag()
+      : Task({.name = "tag",
+              .settings = {"classes", "threshold"},
+              .calibrates = true,
+              .classes_noun = "tags"}) {}
 
   void validate(const Model& model) const override {
     Task::validate(model);
@@ -311,7 +321,7 @@ class Tag final : public Task {
 
   void decide(Draft& draft) const override {
     if (draft.model.names.empty()) fail("no sample of {} has a tag", draft.data.path.string());
-    draft.model.thresholds.assign(draft.model.names.size(), usual_threshold);
+    draft.model.thresholds.resize(draft.model.names.size(), usual_threshold);
     // Smoothing would raise the probability of every rare tag.
     if (!draft.asked.chosen.label_smoothing) draft.chosen.label_smoothing = 0;
   }

@@ -15,7 +15,9 @@ std::string describe_data(const TrainingData& data, const Model& model) {
                   : PictureSummary(train.facts).description();
   return fmt::format(
       "{} {}{} ({}); {} {} to score on{}", train.count(), samples,
-      model.task->takes("classes") ? fmt::format(" in {} classes", model.names.size()) : "",
+      model.task->takes("classes")
+          ? fmt::format(" in {} {}", model.names.size(), model.task->traits().classes_noun)
+          : "",
       data.layout, data.validation.count(),
       data.hold_out.fraction > 0 && !data.tuning ? "held out" : "of " + data.split,
       data.tuning ? fmt::format(", and {} held out to choose the weights", data.tuning->count())

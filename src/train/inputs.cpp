@@ -197,6 +197,12 @@ class DataLoader {
     const Samples samples = parts_.read(source_, Part::train);
     if (samples.doubt && !(stated && stated->is_dense()) && !split_.is_resumed)
       fail<UsageError>("{}", *samples.doubt);
+    // Folders' names that stand in for another kind of target may hide a table that has it.
+    if (stated && !stated->is_dense() && parts_.demand.targets != TargetKind::labels &&
+        !samples.labels.empty() && !split_.is_resumed) {
+      if (const auto doubt = doubt_about_folders(samples, data_.path))
+        fail<UsageError>("{}", *doubt);
+    }
     data_.layout = source_.layout(Part::train);
     if (!stated) set_task(task_for(samples, data_.path.string()));
     if (earlier_ && parts_.task->is_dense() != earlier_->task->is_dense()) {

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import json
 
 import numpy as np
 import pytest
@@ -14,11 +15,28 @@ HAS = np.array([tagged_picture(number)[1] for number in range(COUNT)])
 
 
 def cells(separator, names=TAGS):
-    return [[separator.join(np.array(names)[has])] for has in HAS]
+    return [[separator.join(np.array(list(names))[has])] for has in HAS]
 
 
 def flags(yes, no):
     return np.where(HAS, yes, no).tolist()
+
+
+def printed(form, names=TAGS):
+    return [[str(form(np.array(list(names))[has]))] for has in HAS]
+
+
+def beside(rows, values):
+    return [[*row, values[number % len(values)]] for number, row in enumerate(rows)]
+
+
+def capitalized(rows):
+    return [[cell.capitalize() if number % 4 == 0 else cell] for number, (cell,) in enumerate(rows)]
+
+
+def with_one_comma(rows):
+    place = next(number for number, (cell,) in enumerate(rows) if " " in cell)
+    return [*rows[:place], [rows[place][0].replace(" ", ",")], *rows[place + 1 :]]
 
 
 def write_table(path, header, rows, **options):
@@ -50,6 +68,8 @@ def expected_counts(names=TAGS):
 
 
 WORDS = ["red", "green", "blue"]
+CODES = ["100", "111", "116"]
+ODD = ["Paris, France", "café", 'a "b"']
 FORMS = {
     "commas": (["labels"], cells(", "), TAGS),
     "semicolons": (["seen"], cells(";"), TAGS),
@@ -57,6 +77,19 @@ FORMS = {
     "spaces": (["tags"], cells(" ", WORDS), WORDS),
     "numbers": (["labels"], cells(" ", ["7", "12", "30"]), ["7", "12", "30"]),
     "a list from Python": (["seen"], [[str(np.array(TAGS)[has].tolist())] for has in HAS], TAGS),
+    "numbers like thousands": (["tags"], cells(" ", CODES), CODES),
+    "numbers like fractions": (["tags"], cells(",", "123"), "123"),
+    "numbers in ids": (["attribute_ids"], cells(" ", CODES), CODES),
+    "a tuple": (["seen"], printed(lambda names: tuple(names.tolist())), TAGS),
+    "an array from NumPy": (["seen"], printed(np.array), TAGS),
+    "JSON": (["seen"], printed(lambda names: json.dumps(names.tolist()), ODD), ODD),
+    "braces": (["seen"], [["{" + cell + "}"] for (cell,) in cells(",")], TAGS),
+    "0 and 1 in a cell": (["seen"], [[str(has.astype(int).tolist())] for has in HAS], "012"),
+    "NA for none": (["seen"], [[cell or "NA"] for (cell,) in cells(";")], TAGS),
+    "a capital first": (["tags"], capitalized(cells(", ")), TAGS),
+    "one comma": (["tags"], with_one_comma(cells(" ", WORDS)), WORDS),
+    "crosses": (TAGS, flags("x", ""), TAGS),
+    "before a part": ([*TAGS, "is_valid"], beside(flags(1, 0), [True, False]), TAGS),
     "0 and 1": (TAGS, flags("1", "0"), TAGS),
     "0.0 and 1.0": (TAGS, flags("1.0", "0.0"), TAGS),
     "true and false": (TAGS, flags("TRUE", "FALSE"), TAGS),
@@ -85,6 +118,62 @@ NO_TAGS = {
 def test_other_cells_are_not_taken_for_tags(convoy, name, tmp_path):
     table = write_list(tmp_path, ["value"], [[cell] for cell in NO_TAGS[name]])
     assert convoy.result("info", table)["task"] != "tag"
+
+
+SLOTS = [(np.array(TAGS)[has].tolist() + [""] * 3)[:3] for has in HAS]
+ON_REQUEST = {
+    "before a count": (
+        ["labels", "n_labels"],
+        beside(cells(";"), HAS.sum(1)),
+    ),
+    "before a patient": ([*TAGS, "PatientID"], beside(flags(1, 0), "pqrst")),
+    "before other facts": (["Finding Labels", "Gender"], beside(cells("|"), "MF")),
+    "slots": (["tag1", "tag2", "tag3"], SLOTS),
+}
+
+
+@pytest.mark.parametrize("form", ON_REQUEST)
+def test_tags_among_other_columns_are_read_on_request(convoy, form, tmp_path):
+    table = write_list(tmp_path, *ON_REQUEST[form])
+    assert "--task tag" in convoy.refusal("train", table, "-o", tmp_path / "m", status=2)
+    assert counts_after_training(convoy, table, tmp_path, "--task", "tag") == expected_counts()
+
+
+DISEASES = [
+    f"{plant} {state}"
+    for plant in ("tomato", "potato", "apple")
+    for state in ("healthy", "early blight", "late blight")
+] + ["background"]
+
+
+@pytest.mark.parametrize(
+    "labels", [DISEASES, ["1", "2", "3", "1,2", "2,3"], ["16", "25", "0", "16 25", "0 16", "0 25"]]
+)
+def test_cells_that_may_be_tags_or_not_name_both_flags(convoy, labels, tmp_path):
+    name = "Target" if "16" in labels else "labels"
+    table = write_list(tmp_path, [name], beside([[]] * COUNT, labels))
+    message = convoy.refusal("train", table, "-o", tmp_path / "m", status=2)
+    assert "--task tag" in message
+    assert "--target" in message
+
+
+def test_inputs_of_0_and_1_before_a_label_are_no_tags(convoy, tmp_path):
+    rows = [[number / 7, *row] for number, row in enumerate(flags(1, 0))]
+    table = write_table(tmp_path / "t.csv", ["a", "class_b", "class_c", "y"], rows)
+    assert convoy.result("train", table, "-o", tmp_path / "m", *QUICK)["task"] == "classify"
+
+
+def test_a_table_of_flags_does_not_replace_class_folders_unasked(convoy, tmp_path):
+    names = [f"{('cat', 'dog')[number % 2]}/{number}.png" for number in range(COUNT)]
+    for number, name in enumerate(names):
+        save(tagged_picture(number)[0], tmp_path / "data" / name)
+    rows = [[name, *row] for name, row in zip(names, flags(1, 0), strict=True)]
+    table = write_table(tmp_path / "data/facts.csv", ["file", *TAGS], rows)
+    command = ("train", tmp_path / "data", "-o", tmp_path / "m")
+    assert "(cat, dog)" in convoy.refusal(*command, status=2)
+    write_table(table, ["file", *TAGS], [[name[4:], *row] for name, *row in rows])
+    assert "facts.csv" in convoy.refusal(*command, "--task", "tag", status=2)
+    assert counts_after_training(convoy, table, tmp_path) == expected_counts()
 
 
 def test_a_row_for_each_tag_is_read_on_request(convoy, tmp_path):
@@ -155,6 +244,33 @@ def test_the_pictures_may_lie_in_any_folder_beside_the_table(convoy, pictures, s
     table = write_list(tmp_path, ["tags"], cells(";"), pictures, suffix, "train_v2.csv")
     part = convoy.result("info", table)
     assert (part["samples"], part["pictures"]["median"]) == (COUNT, [16, 16])
+
+
+@pytest.mark.parametrize(
+    ("table", "own", "other"),
+    [
+        ("sample_submission.csv", "test", "train"),
+        ("holdout_labels.csv", "holdout", "train"),
+        ("val.csv", "eval_imgs", "train_imgs"),
+        ("test.csv", "test_imgs", "images"),
+        ("labels.csv", "train", "holdout"),
+    ],
+)
+def test_a_table_takes_the_folder_of_its_own_part(convoy, table, own, other, tmp_path):
+    for number in range(COUNT):
+        save(np.zeros((5, 5), np.uint8), tmp_path / other / f"{number}.png")
+    listed = write_list(tmp_path, ["tags"], cells(";"), own, name=table)
+    assert convoy.result("info", listed)["pictures"]["median"] == [16, 16]
+
+
+def test_the_pictures_may_be_spread_over_several_folders(convoy, tmp_path):
+    write_list(tmp_path, ["tags"], cells(";"), "images_1/images")
+    for number in range(0, COUNT, 2):
+        (tmp_path / "images_2").mkdir(exist_ok=True)
+        (tmp_path / f"images_1/images/{number}.png").rename(tmp_path / f"images_2/{number}.png")
+    assert counts_after_training(convoy, tmp_path, tmp_path) == expected_counts()
+    save(np.zeros((5, 5), np.uint8), tmp_path / "images_2/1.png")
+    assert "'1.png' in exactly one" in convoy.refusal("train", tmp_path, "-o", tmp_path / "m")
 
 
 def test_two_folders_with_those_pictures_are_named(convoy, tmp_path):

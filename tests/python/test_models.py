@@ -5,7 +5,6 @@ from concurrent.futures import ThreadPoolExecutor
 
 import convoy
 import numpy as np
-import onnx
 import onnxruntime
 import pytest
 from doc_examples import ROOT, examples
@@ -14,6 +13,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from picture_files import blocks, load, save, write_blocks, write_classes
 from PIL import Image
 from programs import run
+
+import onnx
 
 COLOURS = [blocks(seed, 16, 16) for seed in range(24)]
 
@@ -237,3 +238,30 @@ def test_bad_pictures_raise(colour_model):
     with pytest.raises(convoy.ShapeError, match=r"takes floats \[N, 3, 16, 16\]"):
         model.run(np.ones((1, 3, 8, 8)))
     assert model.predict([]) == []
+
+
+HAS = np.random.default_rng(0).random((60, 3)) < 0.4
+NAMED = [np.array(["cat", "dog", "palm tree"])[has].tolist() for has in HAS]
+
+
+@pytest.mark.parametrize(
+    ("targets", "settings"),
+    [
+        (NAMED, {}),
+        ([set(names) for names in NAMED], {}),
+        ([", ".join(names) for names in NAMED], {"task": "tag"}),
+        ([has.nonzero()[0].tolist() for has in HAS], {"classes": ["cat", "dog", "palm tree"]}),
+        (HAS, {"classes": ["cat", "dog", "palm tree"]}),
+    ],
+)
+def test_tags_are_given_in_any_usual_form(targets, settings, tmp_path):
+    inputs = HAS + np.random.default_rng(1).random(HAS.shape) / 10
+    options = {"steps": 200, "device": "cpu", "quiet": True, **settings}
+    model = convoy.train((inputs, targets), tmp_path / "m", **options)
+    assert [sorted(one.labels) for one in model.predict(inputs)] == NAMED
+
+
+def test_one_column_of_0_and_1_is_one_tag(tmp_path):
+    data = (np.random.default_rng(1).random(HAS.shape), HAS[:, :1])
+    model = convoy.train(data, tmp_path / "m", task="tag", steps=2, device="cpu")
+    assert len(model.thresholds) == 1

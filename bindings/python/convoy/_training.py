@@ -5,7 +5,6 @@ import sys
 import warnings
 from collections.abc import Callable
 from typing import Any
-from unicodedata import normalize
 
 import numpy as np
 
@@ -13,6 +12,7 @@ from . import _core
 from ._core import Progress
 from ._model import Model, load
 from ._settings import to_toml
+from ._targets import as_numbers
 from ._tensors import as_array
 from ._typing import Array, Path
 
@@ -33,36 +33,17 @@ def _inputs_and_targets(data: Any) -> list[Any]:
 
 
 def _arrays_of(data: Any, val: Any, settings: dict[str, Any]) -> list[Array | None]:
-    """Labels that are text become places among the classes, which go into the settings."""
     arrays = _inputs_and_targets(data) + _inputs_and_targets(val)
     for place in (1, 3):
         targets = arrays[place]
         if targets is not None and (
             isinstance(targets, np.ndarray) or not hasattr(targets, "__dlpack__")
         ):
-            arrays[place] = _numbered(np.asarray(targets), settings)
+            arrays[place] = as_numbers(targets, settings)
     for place in (0, 2):
         if isinstance(arrays[place], np.ndarray) and arrays[place].dtype == bool:
             arrays[place] = arrays[place].astype(np.float32)
     return [None if array is None else as_array(array) for array in arrays]
-
-
-def _numbered(targets: Any, settings: dict[str, Any]) -> Any:
-    if targets.dtype == object:
-        if any(target is None or target != target for target in targets.flat):
-            raise _core.Error("some of the targets are missing")
-        targets = np.array(targets.tolist())
-    if targets.dtype.kind not in "SU":
-        return targets
-    labels = [normalize("NFC", label) for label in targets.astype(str).ravel().tolist()]
-    if settings.get("classes") is None:
-        settings["classes"] = sorted(set(labels))
-    if settings.get("task") is None:
-        settings["task"] = "classify"
-    places = {normalize("NFC", name): place for place, name in enumerate(settings["classes"])}
-    if unknown := set(labels) - places.keys():
-        raise _core.Error(f"the label {min(unknown)!r} is not one of the classes {list(places)}")
-    return np.array([places[label] for label in labels]).reshape(targets.shape)
 
 
 def train(

@@ -4,6 +4,7 @@
 #include <nanobind/stl/unique_ptr.h>
 
 #include "binding.hpp"
+#include "data/tables/tag_cells.hpp"
 
 namespace convoy::python {
 namespace {
@@ -81,6 +82,14 @@ void bind_fit(nb::module_& module) {
 }
 
 void bind_jobs(nb::module_& module) {
+  module.def(
+      "tags_in_cells",
+      [](const std::vector<std::string>& cells, const std::vector<std::string>& known) {
+        detail::Warnings warnings;
+        const detail::Tags tags = detail::tags_in_cells(cells, known, "the targets", warnings);
+        return std::pair(std::pair(tags.names, tags.sets), warnings);
+      },
+      "cells"_a, "known"_a);
   nb::class_<TrainResult>(module, "TrainResult")
       .def_ro("finished", &TrainResult::finished)
       .def_prop_ro("device", [](const TrainResult& self) { return to_string(self.device); })

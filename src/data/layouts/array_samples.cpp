@@ -239,6 +239,8 @@ void add_number_targets(Samples& samples, const NpyArray& targets, TargetKind ki
     if (kind == TargetKind::tags)
       fail("{} has other numbers than 0 and 1, so it holds no tags", targets.source());
   }
+  if (width == 1 && kind == TargetKind::tags) samples.tags = tags_in(targets);
+  if (!samples.tags.empty()) return;
   std::vector<double> numbers = all_numbers(targets);
   if (kind == TargetKind::labels || kind == TargetKind::tags ||
       (kind == TargetKind::any && width == 1 && look_like_labels(numbers))) {

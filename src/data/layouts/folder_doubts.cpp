@@ -141,6 +141,7 @@ class PictureTree {
     folders_ = sort_into_folders(all_, prefix);
     if (auto loose = folders_.extract("")) loose_ = std::move(loose.mapped());
     std::vector<const decltype(folders_)::value_type*> by_size;
+    by_size.reserve(folders_.size());
     for (const auto& folder : folders_) by_size.push_back(&folder);
     std::ranges::stable_sort(by_size, std::greater(),
                              [](const auto* folder) { return folder->second.size(); });

@@ -1,6 +1,9 @@
 #include "data/layouts/table_files.hpp"
 
+#include <set>
+#include "base/errors.hpp"
 #include "convoy/error.hpp"
+#include "data/layouts/roles.hpp"
 #include "data/tables/table_samples.hpp"
 #include "data/tables/text_file.hpp"
 
@@ -31,6 +34,27 @@ std::vector<int64_t> pictures_below(const Path& folder, const PictureSet& pictur
   return indices;
 }
 
+/// Columns of 0 and 1 beside class folders may only describe the pictures, as "blurry" does.
+Samples read_list_beside_folders(const Path& table, const ReadOptions& options) {
+  Samples samples = read_table_samples(table, options);
+  const bool has_flags = options.targets == TargetKind::any && options.columns.targets.empty() &&
+                         samples.target_columns.size() > 1;
+  if (!samples.doubt && !has_flags) return samples;
+  std::set<std::string> classes;
+  for (int64_t index = 0; index < samples.pictures.count(); ++index)
+    classes.insert(Path(samples.pictures.name(index)).parent_path().filename());
+  const auto is_a_word = [](const std::string& name) {
+    const NameWords tokens = tokens_of(name);
+    return std::ranges::count(tokens, WordKind::other, kind_of_word) == std::ssize(tokens);
+  };
+  if (classes.size() < 2 || !std::ranges::all_of(classes, is_a_word)) return samples;
+  samples.doubt = fmt::format(
+      "{}; to learn the names of its pictures' folders ({}) instead, move the table away from them",
+      samples.doubt.value_or(table.string() + " has columns of 0 and 1, which --task tag learns"),
+      list_some(std::vector(classes.begin(), classes.end())));
+  return samples;
+}
+
 }  // namespace
 
 PartReader table_reader(const Path& path, std::optional<Part> part) {
@@ -49,6 +73,7 @@ TableFiles::TableFiles(const Folder& folder, const TextChoices& text) {
       others_.push_back(std::move(reader));
     } else {
       reader.layout = "a table that lists pictures";
+      reader.read = std::bind_front(read_list_beside_folders, path);
       reader.sources.push_back(folder.path());
       lists_.push_back({std::move(reader), std::move(pictures)});
     }

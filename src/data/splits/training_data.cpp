@@ -18,8 +18,9 @@ std::vector<std::string> filters_after(const HoldOutRecord& before) {
   if (!before.trained.empty()) filters.push_back(before.trained);
   size_t bytes = before.trained.size();
   for (const std::string& filter : before.inherited) {
-    if (filter != before.trained && (bytes += filter.size()) <= most_bytes)
-      filters.push_back(filter);
+    if (filter == before.trained) continue;
+    bytes += filter.size();
+    if (bytes <= most_bytes) filters.push_back(filter);
   }
   return filters;
 }

@@ -1,6 +1,7 @@
 // Tables that list picture files.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -17,7 +18,8 @@ class PictureFinder {
   explicit PictureFinder(const Path& table);
 
   /// If none of those has any of these names, looks for another folder beside the table that has
-  /// nearly all. Throws a UsageError if two are equally likely. With `spares_classes`, a folder
+  /// nearly all, or else for several that share them. Throws a UsageError if two are equally
+  /// likely. With `spares_classes`, a folder
   /// does not count if it may be one class among others.
   void search_for(const std::vector<std::string>& names, bool spares_classes);
 
@@ -27,10 +29,13 @@ class PictureFinder {
   [[nodiscard]] std::string folders() const;
 
  private:
+  [[nodiscard]] PictureFinder within(std::vector<Path> folders) const;
+  [[nodiscard]] bool finds_nearly_all(const std::vector<std::string>& names) const;
   [[nodiscard]] std::optional<Path> find_as_spelt(const std::string& name) const;
 
   Path table_;
   std::vector<Path> folders_;
+  std::map<std::string, Path> scattered_;
 };
 
 // Tables whose rows name picture files.

@@ -187,13 +187,22 @@ Samples read_table_samples(const Path& path, const ReadOptions& given) {
     if (!roles[column]) used.emplace_back(column);
   }
   if (options.targets != TargetKind::none) check_marks(table, used, samples.warnings);
-  if (pictures) {
-    read_listed(table, *pictures, roles, targets, options, samples);
-    return samples;
-  }
-  if (!samples.doubt && options.targets != TargetKind::none)
+  if (!pictures && !samples.doubt && options.targets != TargetKind::none)
     samples.doubt = doubt_about_names(table, roles);
-  read_inputs(table, targets, options, samples);
+  const std::optional<std::string> doubt = samples.doubt;
+  try {
+    if (pictures) {
+      read_listed(table, *pictures, roles, targets, options, samples);
+    } else {
+      read_inputs(table, targets, options, samples);
+    }
+  } catch (const MissingTargets&) {
+    throw;
+  } catch (const Error& error) {
+    if (!doubt) throw;
+    // The cell is most likely bad because its column is read as the wrong kind.
+    fail<UsageError>("{}; or else {}", error.what(), *doubt);
+  }
   return samples;
 }
 

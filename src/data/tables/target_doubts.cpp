@@ -98,11 +98,14 @@ class TargetInspector {
   }
 
   [[nodiscard]] Doubt several_in_a_cell() const {
-    if (table_.is_array() || !table_.notation(target_).has_words) return std::nullopt;
-    const CategoryCounts labels = count_categories(table_, target_);
-    if (!(is_text_ && combine_freely(labels, ",;|/+")) && !combine_freely(labels, " "))
-      return std::nullopt;
-    return fmt::format("the cells of {} hold several tags each", name_of(target_));
+    if (table_.is_array()) return std::nullopt;
+    const bool has_words = table_.notation(target_).has_words;
+    if (!has_words && !is_named_for_lists(table_, target_)) return std::nullopt;
+    const CategoryCounts cells = count_texts(table_, target_);
+    const Combinations items(cells, ",;|/+");
+    const bool has_items = has_words ? is_text_ && items.may_be_free() : items.count_joins() > 1;
+    if (!has_items && !Combinations(cells, " ").may_be_free()) return std::nullopt;
+    return fmt::format("the cells of {} may hold several tags each", name_of(target_));
   }
 
   [[nodiscard]] Doubt coordinates() const {
@@ -126,17 +129,20 @@ class TargetInspector {
 
   [[nodiscard]] Doubt flags() const {
     std::vector<int64_t> columns = others_;
-    columns.push_back(target_);
+    // A list's tags may stand before the patient or the scene that each picture is of.
+    if (!pictures_ || !is_named_like_an_identifier(table_, target_) ||
+        are_named_like_tags(table_, target_, target_))
+      columns.push_back(target_);
     const std::vector<int64_t> all = last_flag_columns(table_, columns);
     for (int64_t count = 2; count <= std::ssize(all); ++count) {
       const auto other = all.end() - count;
       const bool is_one_hot = are_one_hot(table_, {other, all.end()});
-      const bool are_named =
-          is_named_like_a_tag(table_, target_) && is_named_like_a_tag(table_, *other);
+      const bool are_named = are_named_like_tags(table_, *other, all.back());
       // In a table of inputs, columns of 0 and 1 are most often just that.
       if (!is_one_hot && !pictures_ && !are_named) continue;
-      return fmt::format("its columns from {} to {} look like {}", name_of(*other),
-                         name_of(target_),
+      return fmt::format("its columns from {} to {} look like {}",
+                         name_of(pictures_ && !is_one_hot ? all.front() : *other),
+                         name_of(all.back()),
                          is_one_hot ? "one label, spread over a column for each class"
                                     : "a column for each class or tag");
     }
@@ -146,7 +152,8 @@ class TargetInspector {
   [[nodiscard]] Doubt likelier_column() const {
     for (const int64_t column : others_) {
       const bool is_plain =
-          has_any({name_key(table_.names()[column])}, {"label", "labels", "target"});
+          has_any({name_key(table_.names()[column])}, {"label", "labels", "target"}) ||
+          (pictures_ && has_any(words_in(column), {"labels"}) && lists_tags(table_, column));
       // A class is often an input, such as a ticket's before whether its holder survived.
       const bool leads =
           pictures_ || (is_first(column) && count_categories(table_, target_).size() > 2);
@@ -160,7 +167,8 @@ class TargetInspector {
 
   /// As pixel783 is, after a label and pixel0 to pixel782.
   [[nodiscard]] Doubt end_of_a_series() const {
-    if (is_text_ || !table_.has_header()) return std::nullopt;
+    if (!table_.has_header() || (is_text_ && !are_named_like_tags(table_, target_, target_)))
+      return std::nullopt;
     const std::string stem = without_digits(table_.names()[target_]);
     const auto is_outside = [&](int64_t column) {
       return without_digits(table_.names()[column]) != stem;
@@ -207,8 +215,7 @@ Doubt doubt_about_target(const Table& table, const ChosenRoles& roles, int64_t t
   if (!doubt) return std::nullopt;
   return fmt::format(
       "{}: {}; for one label or number from a row, name its column with --target, or for any "
-      "number "
-      "of labels give --task tag",
+      "number of labels give --task tag",
       table.source(), *doubt);
 }
 

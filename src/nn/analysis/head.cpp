@@ -169,10 +169,10 @@ void replace_head(Network& network, int64_t outputs) {
   const auto tensor_called = [&](const std::string& name) -> Tensor& {
     return std::ranges::find(state, name, &nn::NamedTensor::name)->tensor;
   };
-  const Tensor weight = tensor_called(names.front());
+  const int64_t before = tensor_called(names.front()).dim(0);
+  const int64_t inputs = tensor_called(names.front()).size() / before;
   // The weight's inputs bound the bias too.
-  const nn::Init init = nn::Init::uniform(
-      std::sqrt(static_cast<double>(weight.dim(0)) / static_cast<double>(weight.size())));
+  const nn::Init init = nn::Init::uniform(std::sqrt(1 / static_cast<double>(inputs)));
   for (const std::string& name : names) {
     Tensor& tensor = tensor_called(name);
     Shape shape = tensor.shape();
@@ -183,9 +183,9 @@ void replace_head(Network& network, int64_t outputs) {
   Wiring wiring{network.nodes(), network.output()};
   for (const auto& [place, operand, joins_branch] : tail_of(network, names.front())) {
     Op& op = wiring.nodes[place].op;
-    if (joins_branch && op.as<Add>() && weight.dim(0) > 1 && outputs != weight.dim(0)) {
+    if (joins_branch && op.as<Add>() && before > 1 && outputs != before) {
       fail("the network adds another branch to its head, so it cannot go from {} outputs to {}",
-           weight.dim(0), outputs);
+           before, outputs);
     }
     free_output_count(op);
     if (!joins_branch && shapes_values(op)) wiring.bypass(place, operand);

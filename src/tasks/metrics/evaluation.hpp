@@ -48,6 +48,8 @@ struct ClassTable {
   /// The column whose lowest values mark the weakest classes, and its name within a sentence.
   size_t ranking = 0;
   std::string_view ranking_name;
+  /// The headings of one row, and of all.
+  std::string_view noun = "Class", plural = "Classes";
 };
 
 struct CONVOY_EXPORT Evaluation {

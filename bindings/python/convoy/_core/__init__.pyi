@@ -155,6 +155,8 @@ def fit(module: nn.Module, inputs: convoy._typing.Array, targets: convoy._typing
     A callback that returns False ends the run.
     """
 
+def tags_in_cells(cells: Sequence[str], known: Sequence[str]) -> tuple[tuple[list[str], list[list[int]]], list[str]]: ...
+
 class TrainResult:
     @property
     def finished(self) -> bool: ...

@@ -1,4 +1,4 @@
-#include "model/task.hpp"
+#include "model/model_task.hpp"
 
 #include <algorithm>
 

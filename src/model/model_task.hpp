@@ -27,6 +27,8 @@ struct TaskTraits {
   bool restores = false;
   /// Whether `Task::calibrate` needs samples that have not trained.
   bool calibrates = false;
+  /// What it calls the things that `--classes` names.
+  std::string_view classes_noun = "classes";
 };
 
 /// How well a task fits a graph from elsewhere.
