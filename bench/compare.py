@@ -1,14 +1,19 @@
-"""Times steps of Convoy and of its peers in turn, and prints the ratios as a table."""
+"""Times steps of Convoy and of its peers in turn, and prints the ratios as a table.
+
+A workload is a named network, or one of torchvision's classifiers, which Convoy reads from ONNX.
+"""
 
 import argparse
 import json
 import os
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 HERE = Path(__file__).parent
 WORKLOADS = ["mlp", "lenet", "small", "speednet", "espcn", "alexnet", "resnet18", "resnet50"]
+NAMED = [*WORKLOADS, "unet", "separable"]
 # The standard batches of the larger workloads would take minutes a step on a CPU.
 CPU_BATCHES = {"speednet": 64, "espcn": 8, "alexnet": 16, "resnet18": 16, "resnet50": 8}
 DEFAULT_MODES = {"cpu": ["eager", "compile"], "cuda": ["compile"]}
@@ -34,8 +39,15 @@ def peer_command(mode: str, flags: list[str]) -> list[str]:
 
 def compare(flags: list[str], convoy: str, modes: list[str], rounds: int) -> list[Figures]:
     """The median round of Convoy, and then of the peer in each mode."""
-    commands = [[convoy, "bench", *flags, "--json"], *(peer_command(m, flags) for m in modes)]
-    runs = [[figures_of(command) for command in commands] for _ in range(rounds)]
+    with tempfile.TemporaryDirectory() as folder:
+        subject = flags[0] if flags[0] in NAMED else f"{folder}/{flags[0]}.onnx"
+        if subject != flags[0]:
+            subprocess.check_call(
+                [sys.executable, "-Wignore", HERE / "export.py", flags[0], subject]
+            )
+        ours = [convoy, "bench", subject, *flags[1:], "--json"]
+        commands = [ours, *(peer_command(mode, flags) for mode in modes)]
+        runs = [[figures_of(command) for command in commands] for _ in range(rounds)]
     return [
         sorted(column, key=lambda figures: figures["step_ms"])[rounds // 2]
         for column in zip(*runs, strict=True)
@@ -72,6 +84,8 @@ def main() -> None:
     print("|---|---|---|---|" + "---|---|---|" * len(modes))
     for workload in arguments.workloads:
         batch = arguments.batch or (CPU_BATCHES.get(workload) if device == "cpu" else None)
+        if workload not in NAMED:
+            batch = batch or (8 if device == "cpu" else 128)
         flags = [workload, "--device", device]
         flags += ["--batch", str(batch)] if batch else []
         flags += ["--infer"] if arguments.infer else []

@@ -10,15 +10,15 @@ from pathlib import Path
 
 import onnxruntime
 import torch
-from models import WORKLOADS
+from models import workload_called
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("workload", choices=WORKLOADS)
+    parser.add_argument("workload")
     parser.add_argument("--batch", type=int)
     given, _ = parser.parse_known_args()
-    workload = WORKLOADS[given.workload]
+    workload = workload_called(given.workload)
     x = torch.randn(given.batch or workload.input_shape[0], *workload.input_shape[1:])
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = int(os.environ.get("OMP_NUM_THREADS", torch.get_num_threads()))

@@ -21,11 +21,13 @@ void describe_model(CLI::App& command, const std::string& name, const std::strin
   add_settings(command, Setting::for_models, flags.overrides, "Where the files do not say");
 }
 
-void describe_precision(CLI::App& command, LocatedAttributes& settings, std::string_view help) {
-  Setting precision = *std::ranges::find(all_settings(), "precision", &Setting::key);
-  precision.group = "Options";
-  precision.help = help;
-  add_setting(command, precision, settings);
+/// One setting by itself, among the command's own options.
+void describe_one(CLI::App& command, std::string_view key, LocatedAttributes& settings,
+                  std::string_view help) {
+  Setting setting = *std::ranges::find(all_settings(), key, &Setting::key);
+  setting.group = "Options";
+  setting.help = help;
+  add_setting(command, setting, settings);
 }
 
 constexpr const char* precision_help = "By default f32, though bf16 is faster on a GPU";
@@ -58,7 +60,7 @@ void describe_train(CLI::App& command, TrainFlags& flags) {
 
 void describe_eval(CLI::App& command, EvalFlags& flags) {
   describe_model(command, "MODEL", model_help, flags.model);
-  describe_precision(command, flags.model.settings, precision_help);
+  describe_one(command, "precision", flags.model.settings, precision_help);
   command.add_option("DATA", flags.data, "Labelled data")->required();
   add_flag_with_value(command, "--split", "PART", "What to score; by default, held-out data",
                       [&](const std::string& split) { flags.split = split; })
@@ -68,7 +70,7 @@ void describe_eval(CLI::App& command, EvalFlags& flags) {
 
 void describe_predict(CLI::App& command, PredictFlags& flags) {
   describe_model(command, "MODEL", model_help, flags.model);
-  describe_precision(command, flags.model.settings, precision_help);
+  describe_one(command, "precision", flags.model.settings, precision_help);
   command.add_option("INPUT", flags.inputs, "Pictures, folders of them, tables or arrays")
       ->required();
   add_path(command, "-o,--output", "PATH",
@@ -96,12 +98,15 @@ void describe_export(CLI::App& command, ExportFlags& flags) {
 }
 
 void describe_bench(CLI::App& command, BenchFlags& flags) {
-  command.add_option("WORKLOAD", flags.workload, "A named network, an operator, or 'operators'")
+  command
+      .add_option("WORKLOAD", flags.workload,
+                  "A model or ONNX file, a named network, an operator, or 'operators'")
       ->required();
   add_count(command, "--batch", "Samples in a batch", [&](int batch) { flags.batch = batch; });
   command.add_flag("--infer", flags.infer, "Time the forward pass alone");
   command.add_flag("--profile", flags.profile, "Also time each kernel");
-  describe_precision(command, flags.settings, "By default bf16 on a GPU");
+  describe_one(command, "size", flags.settings, "Of the pictures, for a file");
+  describe_one(command, "precision", flags.settings, "By default bf16 on a GPU");
 }
 
 template <class Flags>
@@ -134,7 +139,7 @@ ExitStatus run(int argc, const char* const* argv) {
   add_command(app, "predict", "Run a model on new inputs", describe_predict, predict);
   add_command(app, "info", "Describe a model or data", describe_info, info);
   add_command(app, "export", "Write a model as an ONNX file", describe_export, export_onnx);
-  add_command(app, "bench", "Time a step of a standard workload", describe_bench, bench);
+  add_command(app, "bench", "Time a step of a model or a standard workload", describe_bench, bench);
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& request) {

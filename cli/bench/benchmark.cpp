@@ -6,6 +6,7 @@
 #include "base/errors.hpp"
 #include "bench/floors.hpp"
 #include "bench/workloads.hpp"
+#include "ops/pointwise.hpp"
 #include "ops/product.hpp"
 #include "train/loop.hpp"
 
@@ -14,14 +15,25 @@ namespace {
 
 constexpr std::string_view every_operator = "operators";
 
-TracedWorkload trace_workload(const BenchmarkOptions& options) {
-  if (std::optional<TracedWorkload> traced = trace_network_workload(options)) return *traced;
-  if (std::optional<TracedWorkload> traced = trace_operator_workload(options)) return *traced;
+std::vector<std::string_view> all_workloads() {
   std::vector<std::string_view> names = network_workloads();
   names.push_back(every_operator);
   std::ranges::copy(operator_workloads(), std::back_inserter(names));
-  fail<UsageError>("unknown workload '{}'{}", options.workload,
-                   suggestion(options.workload, names));
+  return names;
+}
+
+TracedWorkload trace_workload(const BenchmarkOptions& options) {
+  if (options.model) return trace_model_workload(options);
+  if (std::optional<TracedWorkload> traced = trace_network_workload(options)) return *traced;
+  if (std::optional<TracedWorkload> traced = trace_operator_workload(options)) return *traced;
+  fail<UsageError>("unknown workload '{}', and no such file{}", options.workload,
+                   suggestion(options.workload, all_workloads()));
+}
+
+/// A pointwise program is shown by the names of its formulas.
+std::string name_of_work(const Op& op) {
+  const auto* program = op.as<Pointwise>();
+  return program ? program->summary() : std::string(Product::of(op).core.name());
 }
 
 double median(std::vector<double> values) {
@@ -39,7 +51,7 @@ std::vector<KernelTime> profile(const Plan& plan, Executor& executor, const Ceil
     std::ranges::transform(runs, seconds.begin(),
                            [&](const auto& run) { return run[kernels.size()]; });
     const Node& node = graph.nodes()[step.node];
-    kernels.push_back({label_of(Product::of(node.op).core.name(), node.layer), step.kernel.name,
+    kernels.push_back({label_of(name_of_work(node.op), node.layer), step.kernel.name,
                        to_string(graph.type(node.outputs.front())), 1e3 * median(seconds),
                        1e3 * ceilings.floor_seconds(graph, node)});
   }
@@ -47,6 +59,8 @@ std::vector<KernelTime> profile(const Plan& plan, Executor& executor, const Ceil
 }
 
 }  // namespace
+
+bool is_workload(std::string_view name) { return std::ranges::count(all_workloads(), name) > 0; }
 
 std::vector<std::string> workloads_named(std::string_view name) {
   if (name != every_operator) return {std::string(name)};

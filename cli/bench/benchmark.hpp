@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "convoy/tensor.hpp"
+#include "model/model.hpp"
 
 namespace convoy::detail {
 
@@ -20,6 +20,8 @@ struct BenchmarkOptions {
   bool bfloat16 = false;
   Device device;
   std::chrono::steady_clock::time_point process_start;
+  /// If the workload is a file: what that holds, on the device.
+  std::optional<Model> model = {};
 };
 
 struct KernelTime {
@@ -40,6 +42,9 @@ struct BenchmarkResult {
   std::optional<double> floor_ms;
   std::vector<KernelTime> kernels;
 };
+
+/// Whether the name is that of a built-in workload.
+bool is_workload(std::string_view name);
 
 /// "operators" stands for every operator, and any other name for itself.
 std::vector<std::string> workloads_named(std::string_view name);

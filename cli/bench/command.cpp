@@ -46,9 +46,18 @@ void bench(const BenchFlags& flags, const CommonFlags& common) {
   const Choices settings = Choices::read(flags.settings);
   const Device device = choose_device(common);
   const bool bfloat16 = uses_bfloat16(settings.precision, device);
+  std::optional<Model> model;
+  if (std::error_code absent;
+      !is_workload(flags.workload) && exists(Path(flags.workload), absent)) {
+    // Random data needs no normalization, so what a file leaves unsaid about that does not matter.
+    Warnings ignored;
+    model = open_model(flags.workload, settings, device, ignored, Purpose::training);
+  } else if (settings.size) {
+    fail<UsageError>("--size is only for a model's file");
+  }
   for (const std::string& workload : workloads_named(flags.workload)) {
-    const BenchmarkOptions options{workload, flags.batch, flags.infer,        flags.profile,
-                                   bfloat16, device,      flags.process_start};
+    const BenchmarkOptions options{workload, flags.batch, flags.infer,         flags.profile,
+                                   bfloat16, device,      flags.process_start, model};
     (common.json ? print_timing_as_json : print_timing)(options, run_benchmark(options));
   }
 }

@@ -53,15 +53,38 @@ nn::Sequential separable(int64_t outputs) {
   return net;
 }
 
+Tensor random_labels(const Shape& shape, int64_t classes, Device device) {
+  const Draws draws = next_draws();
+  std::vector<int64_t> labels(TensorType(DType::i64, shape).size());
+  for (int64_t i = 0; i < std::ssize(labels); ++i) labels[i] = below(draws.words(i)[0], classes);
+  return Tensor::from_values(shape, labels, device);
+}
+
 Tensor random_targets(const NetworkWorkload& workload, int64_t batch, Device device) {
   const int64_t side = workload.target_side;
   if (workload.classes == 0)
     return randn({batch, workload.channels, side, side}, DType::f32, device);
-  const TensorType type(DType::i64, side == 0 ? Shape{batch} : Shape{batch, side, side});
-  const Draws draws = next_draws();
-  std::vector<int64_t> labels(type.size());
-  for (int64_t i = 0; i < type.size(); ++i) labels[i] = below(draws.words(i)[0], workload.classes);
-  return Tensor::from_values(type.shape, labels, device);
+  return random_labels(side == 0 ? Shape{batch} : Shape{batch, side, side}, workload.classes,
+                       device);
+}
+
+/// Labels are learnt by cross-entropy and SGD, and numbers by their squared error and Adam.
+TracedWorkload trace_step(nn::Module& module, const Tensor& x, const Tensor& targets,
+                          const BenchmarkOptions& options) {
+  const bool classifies = targets.dtype() == DType::i64;
+  module.set_training(!options.infer);
+  std::optional<optim::Optimizer> optimizer;
+  if (!options.infer)
+    optimizer.emplace(module, classifies ? optim::Rule(optim::Sgd{1e-3, 0.9}) : optim::Adam{});
+  const auto step = [&](const Tensors&) {
+    const Tensor y = module(x);
+    if (options.infer) return Tensors{y};
+    optimizer->minimize(classifies ? softmax_cross_entropy(y, targets)
+                                   : mean_squared_error(y, targets));
+    return Tensors{};
+  };
+  const TracedFunction traced = trace_function(step, {});
+  return {options.infer ? fold_constants(traced, {x}, options.bfloat16) : traced, x.dim(0)};
 }
 
 }  // namespace
@@ -77,27 +100,27 @@ std::optional<TracedWorkload> trace_network_workload(const BenchmarkOptions& opt
       std::ranges::find(timed_networks, options.workload, &NetworkWorkload::name);
   if (workload == timed_networks.end()) return std::nullopt;
   const int64_t batch = options.batch.value_or(workload->batch);
-  const bool classifies = workload->classes > 0;
-  const int64_t outputs = classifies ? workload->classes : workload->channels;
+  const int64_t outputs = workload->classes > 0 ? workload->classes : workload->channels;
   const std::unique_ptr<nn::Module> module =
       workload->name == "separable" ? std::make_unique<nn::Sequential>(separable(outputs))
                                     : make_named_network(workload->name, outputs);
-  module->set_training(!options.infer);
-  optim::Optimizer optimizer(*module,
-                             classifies ? optim::Rule(optim::Sgd{1e-3, 0.9}) : optim::Adam{});
   const Tensor x = randn({batch, workload->channels, workload->side, workload->side}, DType::f32,
                          options.device);
-  const Tensor targets = random_targets(*workload, batch, options.device);
-  const auto step = [&](const Tensors&) {
-    const Tensor y = (*module)(x);
-    if (options.infer) return Tensors{y};
-    optimizer.minimize(classifies ? softmax_cross_entropy(y, targets)
-                                  : mean_squared_error(y, targets));
-    return Tensors{};
-  };
-  const TracedFunction traced = trace_function(step, {});
-  return TracedWorkload{options.infer ? fold_constants(traced, {x}, options.bfloat16) : traced,
-                        batch};
+  return trace_step(*module, x, random_targets(*workload, batch, options.device), options);
+}
+
+TracedWorkload trace_model_workload(const BenchmarkOptions& options) {
+  const Model& model = *options.model;
+  Network& network = *model.network;
+  const TensorType input = model.input_type(options.batch.value_or(options.infer ? 1 : 128));
+  const TensorType output = network.infer_output(input, options.device);
+  Shape labels = output.shape;
+  labels.erase(labels.begin() + 1);
+  const bool classifies = model.task->takes("classes") && output.dim(1) > 1;
+  return trace_step(network, randn(input.shape, DType::f32, options.device),
+                    classifies ? random_labels(labels, output.dim(1), options.device)
+                               : randn(output.shape, DType::f32, options.device),
+                    options);
 }
 
 }  // namespace convoy::detail

@@ -13,6 +13,9 @@ struct TracedWorkload {
   std::optional<double> least_bytes = {};
 };
 
+/// The options must have a model.
+TracedWorkload trace_model_workload(const BenchmarkOptions& options);
+
 // Each gives nothing for a name that is not among its own.
 std::vector<std::string_view> network_workloads();
 std::optional<TracedWorkload> trace_network_workload(const BenchmarkOptions& options);

@@ -23,6 +23,7 @@ void add_all_kernels(KernelTable& table) {
   add_median_kernels(table);
   add_moments_kernel(table);
   add_pad_kernels(table);
+  add_pointwise_kernel(table);
   add_reduce_kernels(table);
   add_resample_kernels(table);
   add_response_norm_kernels(table);
@@ -64,7 +65,7 @@ class CpuBackend final : public Backend {
   void synchronize() override {}
 
   [[nodiscard]] Fusions fusions() const override {
-    return {.channel_chains = true, .products = DType::f32};
+    return {.channel_chains = true, .products = DType::f32, .pointwise = DType::f32};
   }
   Kernel make_kernel(const KernelRequest& request) override {
     return kernels_.make(request, "the CPU");

@@ -16,6 +16,7 @@ void add_group_norm_kernels(KernelTable& table);
 void add_median_kernels(KernelTable& table);
 void add_moments_kernel(KernelTable& table);
 void add_pad_kernels(KernelTable& table);
+void add_pointwise_kernel(KernelTable& table);
 void add_reduce_kernels(KernelTable& table);
 void add_resample_kernels(KernelTable& table);
 void add_response_norm_kernels(KernelTable& table);

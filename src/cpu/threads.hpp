@@ -45,6 +45,16 @@ template <class Body>
 }
 #endif
 
+/// Calls `body()`, which is compiled a second time for the processors that have AVX2.
+template <class Body>
+void with_widest_vectors(const Body& body) {
+#ifdef __x86_64__
+  if (instruction_set() >= InstructionSet::avx2)
+    return call_with_avx2([body](int64_t, int64_t) { body(); }, 0, 0);
+#endif
+  body();
+}
+
 /// Like parallel_for, with `body` compiled a second time for the processors that have AVX2.
 template <class Body>
 void vectorized_for(int64_t count, int64_t cost, const Body& body) {

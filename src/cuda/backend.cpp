@@ -1,5 +1,6 @@
 #include "base/errors.hpp"
 #include "cuda/kernels.hpp"
+#include "cuda/pointwise/compiler.hpp"
 #include "cuda/probe.hpp"
 #include "cuda/products/tuner.hpp"
 #include "cuda/runtime.hpp"
@@ -37,6 +38,15 @@ std::string open_device(int index) {
   const DeviceScope scope(index);
   require_code_for(properties);
   return properties.name;
+}
+
+int capability_of(int device) {
+  int major = 0, minor = 0;
+  check(cudaDeviceGetAttribute(&major, cudaDevAttrComputeCapabilityMajor, device),
+        "opening the device");
+  check(cudaDeviceGetAttribute(&minor, cudaDevAttrComputeCapabilityMinor, device),
+        "opening the device");
+  return 10 * major + minor;
 }
 
 /// Whether work on this stream would now invalidate another thread's capture. CUDA's legacy stream
@@ -81,6 +91,8 @@ class CudaBackend final : public Backend {
     add_moments_kernel(kernels_);
     add_residual_kernels(kernels_);
     add_median_kernels(kernels_);
+    compiles_programs_ = can_compile_for(capability_of(index_));
+    add_pointwise_kernel(kernels_, capability_of(index_));
     add_reduction_kernels(kernels_);
     add_resample_kernels(kernels_, *this);
     add_response_norm_kernels(kernels_);
@@ -147,7 +159,8 @@ class CudaBackend final : public Backend {
             .residual_blocks = true,
             .products = DType::bf16,
             .product_sums = true,
-            .batched_casts = true};
+            .batched_casts = true,
+            .pointwise = compiles_programs_ ? std::optional(DType::bf16) : std::nullopt};
   }
   Kernel make_kernel(const KernelRequest& request) override {
     const DeviceScope scope(index_);
@@ -197,6 +210,7 @@ class CudaBackend final : public Backend {
  private:
   int index_;
   std::string name_;
+  bool compiles_programs_ = false;
   OwnedStream stream_;
   Owned<cudaMemPool_t, cudaMemPoolDestroy> pool_;
   Owned<Fault*, cudaFreeHost> fault_;

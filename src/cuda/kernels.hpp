@@ -15,6 +15,8 @@ void add_chain_input_grad_kernel(KernelTable& table);
 void add_moments_kernel(KernelTable& table);
 void add_residual_kernels(KernelTable& table);
 void add_median_kernels(KernelTable& table);
+/// For a GPU of this compute capability, such as 90.
+void add_pointwise_kernel(KernelTable& table, int capability);
 void add_reduction_kernels(KernelTable& table);
 /// Keeps the back end.
 void add_resample_kernels(KernelTable& table, Backend& backend);

@@ -6,7 +6,7 @@
 namespace convoy::detail::cuda {
 
 /// Every kernel begins with this. From sm_90 on, `launch_kernel` lets a kernel start while the one
-/// before it is still epilogue.
+/// before it is still running.
 __device__ inline void wait_for_operands() {
 #if __CUDA_ARCH__ >= 900
   asm volatile("griddepcontrol.wait;" ::: "memory");
@@ -20,6 +20,11 @@ __device__ inline unsigned char* dynamic_shared_memory() {
 
 __device__ inline uint32_t shared_address(const void* pointer) {
   return static_cast<uint32_t>(__cvta_generic_to_shared(pointer));
+}
+
+/// Has the second cache fetch what lies at an address.
+__device__ inline void prefetch(const void* address) {
+  asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
 }
 
 /// Starts a copy of 16 bytes into shared memory; of zeros, if the source does not exist.

@@ -77,6 +77,8 @@ struct Fusions {
   bool product_sums = false;
   /// One launch for the casts of all the graph's inputs.
   bool batched_casts = false;
+  /// The narrowest type in which it runs programs of any elementwise work and sums.
+  std::optional<DType> pointwise = {};
 };
 
 using Enqueue = std::function<void(Stream)>;

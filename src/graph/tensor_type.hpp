@@ -42,7 +42,7 @@ void visit_dtype(DType dtype, const Visit& visit) {
 /// All that is known of a tensor before anything runs.
 ///
 /// Tensors are dense and in the native layout: channels-last at rank 4, and row-major at every
-/// other rank. Only borrowed memory may differ, and a plan copies that before using it.
+/// other rank. Only borrowed memory and views may differ, and Convert alone reads those.
 struct CONVOY_EXPORT TensorType {
   TensorType() = default;
   /// Throws if the shape is negative, too deep, or too large to address.

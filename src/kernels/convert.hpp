@@ -61,18 +61,4 @@ void run_plain(const NarrowAll&, const Call& call) {
                        });
 }
 
-/// The layout pass leaves at least one side row-major.
-template <class Loops>
-void run_plain(const Reshape&, const Call& call) {
-  const TensorType& x = call.input_types[0];
-  const TensorType& y = call.output_types[0];
-  if (is_stored_row_major(x.shape)) {
-    return move_along<Loops>(call, walk_stored(y.shape, row_major_strides(y.shape)));
-  }
-  const Dims strides = x.strides();
-  Walk<1> walk;
-  for (int axis = x.rank() - 1; axis >= 0; --axis) walk.enclose(x.dim(axis), {strides[axis]});
-  move_along<Loops>(call, walk);
-}
-
 }  // namespace convoy::detail

@@ -5,14 +5,6 @@
 
 namespace convoy::detail {
 
-template <class Loops>
-void run_plain(const Permute& op, const Call& call) {
-  const TensorType& x = call.input_types[0];
-  Dims strides{};
-  for (int i = 0; i < x.rank(); ++i) strides[i] = x.strides()[forward_axis(op.order[i], x.rank())];
-  move_along<Loops>(call, walk_stored(call.output_types[0].shape, strides));
-}
-
 /// Where the elements of a slice lie in the whole tensor.
 struct SliceWalk {
   Walk<1> walk;

@@ -98,10 +98,4 @@ void run_plain(const ArgMax& op, const Call& call) {
   find_largest<Loops, T, int64_t>(op, call);
 }
 
-template <class Loops>
-void run_plain(const Broadcast& op, const Call& call) {
-  const int rank = call.output_types[0].rank();
-  move_along<Loops>(call, walk_stored(op.shape, broadcast_strides(call.input_types[0], rank)));
-}
-
 }  // namespace convoy::detail

@@ -51,6 +51,12 @@ void Reshape::gradient(Backward& back, const Tensor& x, const Tensor& dy) const 
   back.add(x, reshape_exactly(dy, x.shape()));
 }
 
+TensorType Alias::infer(const TensorType& x) const {
+  TensorType type(x.dtype, shape);
+  type.foreign_strides = strides;
+  return type;
+}
+
 void Alias::gradient(Backward& back, const Tensor& x, const Tensor& dy) const {
   back.add(x, apply_op(Alias{x.shape()}, dy));
 }

@@ -22,7 +22,7 @@ struct NarrowAll {
   [[nodiscard]] Types infer(TypeSpan operands) const;
 };
 
-/// Gives the elements, counted in row-major order, another shape.
+/// Gives the elements, counted in row-major order, another shape. The layout pass makes it a view.
 struct Reshape {
   static constexpr std::string_view name = "reshape";
   Shape shape;
@@ -38,7 +38,7 @@ struct Reshape {
   void gradient(Backward& back, const Tensor& x, const Tensor& dy) const;
 };
 
-/// Stops gradients. The layout pass turns it into an alias.
+/// Stops gradients. The layout pass makes it a view.
 struct Detach {
   static constexpr std::string_view name = "detach";
   [[nodiscard]] TensorType infer(const TensorType& x) const { return x; }
@@ -49,13 +49,18 @@ struct Detach {
 struct Alias {
   static constexpr std::string_view name = "alias";
   Shape shape;
+  /// Empty for the native layout. Only Convert reads any other.
+  Shape strides = {};
 
-  void attributes(auto& visit) { visit("shape", shape); }
-  [[nodiscard]] TensorType infer(const TensorType& x) const { return {x.dtype, shape}; }
+  void attributes(auto& visit) {
+    visit("shape", shape);
+    if (!strides.empty()) visit("strides", strides);
+  }
+  [[nodiscard]] TensorType infer(const TensorType& x) const;
   void gradient(Backward& back, const Tensor& x, const Tensor& dy) const;
 };
 
-using ConvertOps = OpList<Convert, NarrowAll, Reshape>;
+using ConvertOps = OpList<Convert, NarrowAll>;
 
 /// x with exactly this shape, or x itself when it has it.
 Tensor reshape_exactly(const Tensor& x, const Shape& shape);

@@ -86,7 +86,7 @@ struct TakeGrad {
   }
 };
 
-using IndexingOps = OpList<Permute, Slice, SliceGrad, Concat, Take, TakeGrad>;
+using IndexingOps = OpList<Slice, SliceGrad, Concat, Take, TakeGrad>;
 
 /// An axis that its shape rule has accepted, counted from the front.
 constexpr size_t forward_axis(int64_t axis, int64_t rank) { return axis < 0 ? axis + rank : axis; }

@@ -2,6 +2,7 @@
 
 #include "convoy/ops.hpp"
 #include "graph/trace.hpp"
+#include "ops/binary.hpp"
 #include "ops/checks.hpp"
 #include "ops/convert.hpp"
 #include "ops/operands.hpp"
@@ -9,6 +10,31 @@
 
 namespace convoy {
 namespace detail {
+namespace {
+
+template <class Product>
+void differentiate_product(const Product& op, Backward& back, const Tensor& a, const Tensor& b,
+                           const Tensor& dy) {
+  const auto times = [](const Tensor& left, bool transpose_left, const Tensor& right,
+                        bool transpose_right) {
+    return apply_op(Product{Matmul{transpose_left, transpose_right}}, left, right);
+  };
+  if (back.wants(b)) {
+    back.add(b, op.transpose_b ? times(dy, true, a, op.transpose_a)
+                               : times(a, !op.transpose_a, dy, false));
+  }
+  if (back.wants(a)) {
+    back.add(a, op.transpose_a ? times(b, op.transpose_b, dy, true)
+                               : times(dy, false, b, !op.transpose_b));
+  }
+}
+
+}  // namespace
+
+TensorType last_matrix(const TensorType& x) {
+  if (x.rank() < 2) fail<ShapeError>("{} holds no matrices", x);
+  return {x.dtype, {x.shape.end() - 2, x.shape.end()}};
+}
 
 TensorType Matmul::infer(const TensorType& a, const TensorType& b) const {
   auto [rows, inner] = dims<2>(a, "left operand");
@@ -22,14 +48,42 @@ TensorType Matmul::infer(const TensorType& a, const TensorType& b) const {
 }
 
 void Matmul::gradient(Backward& back, const Tensor& a, const Tensor& b, const Tensor& dy) const {
-  if (back.wants(b)) {
-    back.add(b, transpose_b ? apply_op(Matmul{true, transpose_a}, dy, a)
-                            : apply_op(Matmul{!transpose_a, false}, a, dy));
-  }
-  if (back.wants(a)) {
-    back.add(a, transpose_a ? apply_op(Matmul{transpose_b, true}, b, dy)
-                            : apply_op(Matmul{false, !transpose_b}, dy, b));
-  }
+  differentiate_product(*this, back, a, b, dy);
+}
+
+TensorType StackedMatmul::infer(const TensorType& a, const TensorType& b) const {
+  TensorType y = Matmul::infer(last_matrix(a), last_matrix(b));
+  y.shape.insert(y.shape.begin(), a.dim(0));
+  return {y.dtype, y.shape};
+}
+
+void StackedMatmul::gradient(Backward& back, const Tensor& a, const Tensor& b,
+                             const Tensor& dy) const {
+  differentiate_product(*this, back, a, b, dy);
+}
+
+TensorType BatchedMatmul::infer(const TensorType& a, const TensorType& b) const {
+  require_float(a, "left operand");
+  const TensorType matrix = Matmul{}.infer(last_matrix(a), last_matrix(b));
+  const auto stack_of = [](const TensorType& x) {
+    return TensorType(x.dtype, {x.shape.begin(), x.shape.end() - 2});
+  };
+  Shape shape = Broadcasting{}.infer(stack_of(a), stack_of(b)).shape;
+  shape.insert(shape.end(), matrix.shape.begin(), matrix.shape.end());
+  return {matrix.dtype, shape};
+}
+
+Tensor BatchedMatmul::expand(bool, const Tensors& operands) const {
+  const Shape shape = infer(type_of(operands[0]), type_of(operands[1])).shape;
+  const int64_t count = TensorType(DType::u8, {shape.begin(), shape.end() - 2}).size();
+  const auto stacked = [&](const Tensor& x) {
+    Shape whole = shape;
+    std::copy(x.shape().end() - 2, x.shape().end(), whole.end() - 2);
+    return reshape_exactly(x.shape() == whole ? x : apply_op(Broadcast{whole}, x),
+                           {count, x.dim(-2), x.dim(-1)});
+  };
+  const Tensor a = stacked(operands[0]);
+  return reshape_exactly(apply_op(StackedMatmul{}, a, stacked(operands[1])), shape);
 }
 
 TensorType BiasAdd::infer(const TensorType& x, const TensorType& bias) const {
@@ -51,7 +105,10 @@ Tensor add_bias(const Tensor& x, const Tensor& bias) {
 
 using namespace detail;
 
-Tensor matmul(const Tensor& a, const Tensor& b) { return apply_op(Matmul{}, a, b); }
+Tensor matmul(const Tensor& a, const Tensor& b) {
+  return std::max(a.rank(), b.rank()) > 2 ? apply_op(BatchedMatmul{}, a, b)
+                                          : apply_op(Matmul{}, a, b);
+}
 
 Tensor linear(const Tensor& x, const Tensor& weight, const Tensor& bias) {
   const Tensor rows = x.rank() > 2 ? flatten(x) : x;

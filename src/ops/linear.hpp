@@ -19,6 +19,20 @@ struct Matmul {
   void gradient(Backward& back, const Tensor& a, const Tensor& b, const Tensor& dy) const;
 };
 
+/// Multiplies the matrices of two stacks, [B, M, K] and [B, K, N], pair by pair.
+struct StackedMatmul : Matmul {
+  static constexpr std::string_view name = "stacked_matmul";
+  [[nodiscard]] TensorType infer(const TensorType& a, const TensorType& b) const;
+  void gradient(Backward& back, const Tensor& a, const Tensor& b, const Tensor& dy) const;
+};
+
+/// Multiplies the matrices in the last two axes. The axes before those broadcast.
+struct BatchedMatmul {
+  static constexpr std::string_view name = "batched_matmul";
+  [[nodiscard]] TensorType infer(const TensorType& a, const TensorType& b) const;
+  [[nodiscard]] Tensor expand(bool training, const Tensors& operands) const;
+};
+
 /// Adds one number to each channel.
 struct BiasAdd {
   static constexpr std::string_view name = "bias_add";
@@ -28,7 +42,10 @@ struct BiasAdd {
   void gradient(Backward& back, const Tensor& x, const Tensor& bias, const Tensor& dy) const;
 };
 
-using LinearOps = OpList<Matmul, BiasAdd>;
+using LinearOps = OpList<Matmul, StackedMatmul, BiasAdd>;
+
+/// The type of one matrix in the last two axes of x.
+CONVOY_EXPORT TensorType last_matrix(const TensorType& x);
 
 /// x itself for an undefined bias.
 Tensor add_bias(const Tensor& x, const Tensor& bias);

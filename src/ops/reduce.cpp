@@ -92,6 +92,10 @@ void Max::gradient(Backward& back, const Tensor& x, const Tensor& dy) const {
   back.add(x, winners * (reshape_exactly(dy, kept) / sum(winners, axes, true)).to(x.dtype()));
 }
 
+void Broadcast::gradient(Backward& back, const Tensor& x, const Tensor& dy) const {
+  back.add(x, sum_to(dy, x.shape()));
+}
+
 TensorType ArgMax::infer(const TensorType& x) const {
   if (axes.size() != 1 || x.dim(resolve_axis(axes[0], x)) == 0) {
     fail<ShapeError>("{} has no values along {}", x, to_string(axes));

@@ -57,9 +57,10 @@ struct Broadcast {
 
   void attributes(auto& visit) { visit("shape", shape); }
   [[nodiscard]] TensorType infer(const TensorType& x) const { return {x.dtype, shape}; }
+  void gradient(Backward& back, const Tensor& x, const Tensor& dy) const;
 };
 
-using ReduceOps = OpList<Sum, Mean, Max, ArgMax, Broadcast>;
+using ReduceOps = OpList<Sum, Mean, Max, ArgMax>;
 
 /// Sums over the axes along which `shape` was broadcast to the gradient's.
 Tensor sum_to(const Tensor& gradient, const Shape& shape);

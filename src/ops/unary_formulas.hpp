@@ -353,4 +353,8 @@ using ForEachUnaryFormula =
            Wrap<HardSigmoid>, Wrap<HardSwish>, Wrap<NormalCdf>, Wrap<NormalQuantile>, Wrap<Floor>,
            Wrap<Erf>>;
 
+template <class Formula>
+using Itself = Formula;
+using UnaryFormulas = ForEachUnaryFormula<Itself>;
+
 }  // namespace convoy::detail

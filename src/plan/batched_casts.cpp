@@ -13,7 +13,8 @@ Graph batch_casts(const Graph& graph) {
     const Node* alias = graph.producer(node.inputs[0]);
     const ValueId source = op_of<Alias>(alias) ? alias->inputs[0] : node.inputs[0];
     const TensorType& type = graph.type(source);
-    if (graph.producer(source) || type.dtype != DType::f32 || !type.is_native())
+    if (graph.producer(source) || type.dtype != DType::f32 || !type.is_native() ||
+        !graph.type(node.inputs[0]).is_native())
       return std::nullopt;
     return source;
   };

@@ -5,6 +5,7 @@
 
 #include "base/errors.hpp"
 #include "ops/convert.hpp"
+#include "ops/pointwise.hpp"
 
 namespace convoy::detail {
 
@@ -19,6 +20,15 @@ ValueIds memory_owners(const Graph& graph) {
     }
   }
   return owners;
+}
+
+ValueIds alias_sources(const Graph& graph) {
+  ValueIds sources(graph.value_count());
+  std::iota(sources.begin(), sources.end(), 0);
+  for (const Node& node : graph.nodes()) {
+    if (node.op.as<Alias>()) sources[node.outputs[0]] = sources[node.inputs[0]];
+  }
+  return sources;
 }
 
 void require_no_stale_reads(const Graph& graph) {
@@ -46,9 +56,12 @@ ValueIds overwritable(const Graph& graph, const Node& node, std::span<const size
                       const ValueIds& owners) {
   ValueIds found;
   ValueIds needed;
+  const TensorType& y = graph.type(node.outputs[0]);
   for (size_t i = 0; i < node.inputs.size(); ++i) {
-    const bool may_go = std::ranges::count(reusable, i) > 0 &&
-                        graph.type(node.inputs[i]) == graph.type(node.outputs[0]);
+    const TensorType& x = graph.type(node.inputs[i]);
+    // A program reads its large operands in the order in which it writes, whatever their shapes.
+    const bool fits = node.op.as<Pointwise>() ? x.dtype == y.dtype && x.size() == y.size() : x == y;
+    const bool may_go = std::ranges::count(reusable, i) > 0 && fits;
     (may_go ? found : needed).push_back(owners[node.inputs[i]]);
   }
   std::erase_if(found, [&](ValueId owner) { return std::ranges::count(needed, owner) > 0; });

@@ -11,6 +11,9 @@ namespace convoy::detail {
 /// overwritten something.
 ValueIds memory_owners(const Graph& graph);
 
+/// For each value, the one that it is an alias of, or else itself.
+ValueIds alias_sources(const Graph& graph);
+
 /// Throws if a node reads a value whose memory an earlier node has overwritten.
 void require_no_stale_reads(const Graph& graph);
 

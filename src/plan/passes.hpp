@@ -10,12 +10,16 @@ namespace convoy::detail {
 /// Drops the nodes that neither an output nor a write to state depends on.
 Graph remove_dead_nodes(const Graph& graph);
 
+/// Turns global average pooling, which is stored as a resampling of each axis, into one mean.
+Graph average_planes_at_once(const Graph& graph);
+
 /// Narrows the operands of convolutions and products to bfloat16, and lets that type flow on
 /// through the operators that follow their data.
 Graph lower_precision(const Graph& graph);
 
-/// Leaves kernels only dense operands in the native layout. Borrowed memory is copied, and a
-/// reshape becomes an alias wherever the elements already lie in the right order.
+/// Leaves kernels only dense operands in the native layout. Permutes, reshapes and broadcasts
+/// become views, which are copied only for a kernel that cannot work in their order. Borrowed
+/// memory is copied.
 Graph settle_layouts(const Graph& graph);
 
 /// Fuses the ends of residual blocks, in both directions.
@@ -34,6 +38,9 @@ Graph fuse_products(const Graph& graph, const Fusions& fusions);
 
 /// Narrows all of the graph's inputs in one launch.
 Graph batch_casts(const Graph& graph);
+
+/// Joins any elementwise nodes, with the sums beside them, into pointwise programs.
+Graph fuse_pointwise(const Graph& graph, const Fusions& fusions);
 
 /// Copies each output that would otherwise share memory with an input or with another output.
 Graph separate_outputs(const Graph& graph);

@@ -18,8 +18,9 @@ namespace {
 
 Graph run_passes(const Graph& traced, const Fusions& fusions, const PlanOptions& options) {
   Graph graph = remove_dead_nodes(traced);
+  if (fusions.pointwise) graph = average_planes_at_once(graph);
   if (options.bfloat16) graph = lower_precision(graph);
-  graph = settle_layouts(graph);
+  graph = remove_dead_nodes(settle_layouts(graph));
   if (fusions.residual_blocks) graph = fuse_residual_blocks(graph);
   if (fusions.products) graph = differentiate_relu_by_result(graph, fusions);
   if (fusions.channel_chains) {
@@ -29,6 +30,7 @@ Graph run_passes(const Graph& traced, const Fusions& fusions, const PlanOptions&
   if (fusions.products) graph = fuse_products(graph, fusions);
   if (fusions.batched_casts) graph = batch_casts(graph);
   graph = remove_dead_nodes(graph);
+  if (fusions.pointwise) graph = fuse_pointwise(graph, fusions);
   return separate_outputs(graph);
 }
 

@@ -3,11 +3,13 @@
 
 #include "ops/batch_norm.hpp"
 #include "ops/chain.hpp"
+#include "ops/convert.hpp"
 #include "ops/product.hpp"
 #include "ops/registry.hpp"
 #include "ops/unary.hpp"
 #include "plan/passes.hpp"
 #include "plan/patterns.hpp"
+#include "plan/pointwise_terms.hpp"
 #include "plan/rewrite.hpp"
 
 namespace convoy::detail {
@@ -54,11 +56,33 @@ class ProductFusion {
     return rewriter_.emit(product, operands, core->layer);
   }
 
+  /// Whether all that reads the value is elementwise work that no product takes.
+  [[nodiscard]] bool is_read_by_programs(ValueId value) const {
+    return std::ranges::all_of(readers_.of(value), [&](const Node* reader) {
+      if (op_of<Alias>(reader)) return is_read_by_programs(reader->outputs[0]);
+      const auto* chain = op_of<ChainForward>(reader);
+      return reader && !(chain && chain->adds_residual) &&
+             fragment_of(graph_, *reader, *fusions_.pointwise).has_value();
+    });
+  }
+
+  /// Such a program takes the value's sums on the way.
+  [[nodiscard]] bool is_made_by_a_program(ValueId value) const {
+    const Node* maker = graph_.producer(value);
+    if (op_of<Alias>(maker) || op_of<Convert>(maker)) return is_made_by_a_program(maker->inputs[0]);
+    return fusions_.pointwise && maker && !is_among(maker->op, ChainOps{}) &&
+           fragment_of(graph_, *maker, *fusions_.pointwise);
+  }
+
   std::optional<ValueIds> fuse_map(const Node& node, const ChainForward& chain) {
     if (chain.pools() || chain.map == Chain::Map::norm ||
         chain.activation == Chain::Activation::gelu) {
       return std::nullopt;
     }
+    // Most vendors' kernels add a bias in a pass of its own, and a program does it on the way.
+    if (fusions_.pointwise && fusions_.product_sums && !chain.adds_residual &&
+        chain.activation == Chain::Activation::none && is_read_by_programs(node.outputs[0]))
+      return std::nullopt;
     return append(node, {.adds_residual = chain.adds_residual,
                          .adds_bias = chain.map == Chain::Map::bias,
                          .rectifies = chain.activation == Chain::Activation::relu});
@@ -81,7 +105,8 @@ class ProductFusion {
 
   /// A bias's gradient comes before its weight's, which moves up to it.
   std::optional<ValueIds> fuse_sums(const Node& sums, const Chain& chain) {
-    if (chain.pools() || chain.rereads_input()) return std::nullopt;
+    if (chain.pools() || chain.rereads_input() || is_made_by_a_program(sums.inputs[0]))
+      return std::nullopt;
     for (const Node* reader : readers_.of(sums.inputs[0])) {
       if (!is_core<Conv2dWeightGrad, Matmul>(reader) || reader < &sums || made_.contains(reader))
         continue;

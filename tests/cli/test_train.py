@@ -181,6 +181,18 @@ def test_bench_reports_a_step_and_its_kernels(convoy, device):
     assert not any("grad" in kernel["node"] for kernel in inference["kernels"])
 
 
+def test_bench_takes_a_model_and_an_onnx_file(convoy, model, device, tmp_path):
+    convoy.text("export", model, "-o", tmp_path / "m.onnx")
+    for file in (model, tmp_path / "m.onnx"):
+        options = ("bench", file, "--batch", 4, "--profile", "--device", device)
+        training, inference = convoy.result(*options), convoy.result(*options, "--infer")
+        assert training["batch"] == inference["batch"] == 4
+        assert "sgd" in [kernel["node"] for kernel in training["kernels"]]
+        assert 0 < len(inference["kernels"]) < len(training["kernels"]) / 2
+    assert "--size" in convoy.refusal("bench", "lenet", "--size", 32, status=2)
+    assert "no such file" in convoy.refusal("bench", tmp_path / "none.onnx", status=2)
+
+
 def test_bench_holds_each_operator_and_kernel_against_its_floor(convoy, device):
     rows = convoy.rows("bench", "operators", "--batch", 1, "--infer", "--device", device)
     assert {"batch_norm_relu", "median_3x3", "group_norm"} <= {row["workload"] for row in rows}

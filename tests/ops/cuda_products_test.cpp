@@ -70,6 +70,23 @@ TEST_F(CudaProducts, Depthwise_cuda) {
   EXPECT_THAT(kernels_run_, testing::ElementsAre("own"));
 }
 
+TEST_F(CudaProducts, DepthwiseOfUsualFilters_cuda) {
+  for (int round = 0; round < 48; ++round) {
+    const int64_t side = 3 + 2 * (round % 3), stride = 1 + round / 3 % 2;
+    const int64_t channels = 4 * between(1, round < 24 ? 6 : 70);
+    const Size2 padding = round % 4 == 0 ? Size2{between(0, side - 1), between(0, side - 1)}
+                                         : Size2{side / 2, side / 2};
+    const int64_t most = round >= 42 ? 60 : 14;
+    const auto length = [&](int axis) {
+      return std::max<int64_t>(side - 2 * padding[axis], 1) + between(0, most);
+    };
+    for (const ProductProblem& problem :
+         passes({between(1, 3), channels, length(0), length(1)}, channels, {side, side},
+                {{{stride, stride}, padding}, channels}))
+      check(problem, std::vector(5, own(0)));
+  }
+}
+
 TEST_F(CudaProducts, OwnMatmuls_cuda) {
   for (int round = 0; round < 48; ++round) {
     const auto length = [&](int64_t most) { return between(1, most) << between(0, 2); };

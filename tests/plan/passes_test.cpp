@@ -107,7 +107,7 @@ Graph step_of(nn::Module& module, const Shape& x) {
 TEST(Fusion, LeavesADenseNetworkNothingButProducts) {
   nn::Sequential net(nn::Linear(5), relu, nn::Linear(3));
   EXPECT_THAT(names_but_casts(fused_as_on_a_gpu(step_of(net, {2, 4}))),
-              testing::UnorderedElementsAre("product", "product", "alias", "softmax_cross_entropy",
+              testing::UnorderedElementsAre("product", "product", "softmax_cross_entropy",
                                             "softmax_cross_entropy_grad", "product", "product",
                                             "product", "check_gradients", "sgd"));
 }
@@ -121,10 +121,10 @@ TEST(Fusion, EndsAResidualBlockInOnePassEachWayBeforeItsNorms) {
   };
   const std::vector<std::string> names =
       names_but_casts(fused_as_on_a_gpu(graph_of(body, {{2, 3, 4, 4}})));
-  EXPECT_THAT(names, ElementsAre("product", "merge_moments", "product", "merge_moments", "residual",
-                                 "alias", "broadcast", "residual_grad", "chain_input_grad",
-                                 "conv2d_input_grad", "chain_input_grad", "conv2d_input_grad",
-                                 "add", "commit"));
+  EXPECT_THAT(
+      names, ElementsAre("product", "merge_moments", "product", "merge_moments", "residual",
+                         "alias", "alias", "residual_grad", "chain_input_grad", "conv2d_input_grad",
+                         "chain_input_grad", "conv2d_input_grad", "add", "commit"));
 }
 
 TEST(Branch, TakesWeightGradientsAndIsJoinedBeforeTheyAreRead) {
@@ -188,7 +188,21 @@ TEST(Layout, MovesElementsOnlyWhenTheirOrderChanges) {
   };
   EXPECT_THAT(flattened({2, 1, 4, 4}), ElementsAre("alias"));
   EXPECT_THAT(flattened({2, 8, 1, 1}), ElementsAre("alias"));
-  EXPECT_THAT(flattened({2, 8, 4, 4}), ElementsAre("reshape"));
+  EXPECT_THAT(flattened({2, 8, 4, 4}), ElementsAre("alias", "convert", "alias"));
+}
+
+TEST(Layout, ShufflesChannelsInOneCopy) {
+  const auto body = [](const Tensors& x) {
+    return Tensors{
+        reshape(permute(reshape(x[0], {2, 3, 4, 5, 6}), {0, 2, 1, 3, 4}), {2, 12, 5, 6})};
+  };
+  EXPECT_THAT(names_in(settle_layouts(graph_of(body, {{2, 12, 5, 6}}))),
+              ElementsAre("alias", "convert", "alias"));
+}
+
+TEST(Layout, MultipliesByATransposedMatrixAsItLies) {
+  const auto body = [](const Tensors& x) { return Tensors{matmul(x[0], transpose(x[1]))}; };
+  EXPECT_THAT(names_in(settle_layouts(graph_of(body, {{2, 3}, {4, 3}}))), ElementsAre("matmul"));
 }
 
 TEST(Arena, NeverOverlapsLiveBlocks) {
@@ -218,7 +232,9 @@ TEST(Arena, HoldsALongRowOfOperatorsInOneBlock) {
     for (int i = 0; i < 10; ++i) y = y * 2;
     return Tensors{y};
   };
-  EXPECT_EQ(Plan(graph_of(body, {{1024}}), Device::cpu(), {}).arena_bytes(), 4096);
+  EXPECT_EQ(
+      Plan(graph_of(body, {{1024}}), Device::cpu(), {.kernels = {.plain = true}}).arena_bytes(),
+      4096);
 }
 
 TEST(Arena, WritesOverNoOperandThatIsReadLater) {

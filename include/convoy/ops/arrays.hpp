@@ -41,6 +41,7 @@ Tensor square(const Tensor& x);
 /// The values of x, through which no gradient flows.
 Tensor detach(const Tensor& x);
 
+/// Of the matrices in the last two axes. Any axes before those broadcast.
 Tensor matmul(const Tensor& a, const Tensor& b);
 Tensor transpose(const Tensor& matrix);
 Tensor trace(const Tensor& matrix);

@@ -115,4 +115,23 @@ class OwnMatmul {
 
 Kernel own_matmul(const KernelRequest& request) { return kernel_of<OwnMatmul>("direct", request); }
 
+Kernel own_stacked_matmul(const KernelRequest& request) {
+  const Matmul core = *request.op.as<StackedMatmul>();
+  const TensorType a = last_matrix(request.inputs[0]), b = last_matrix(request.inputs[1]);
+  const TensorType y = last_matrix(request.outputs[0]);
+  Kernel kernel = own_matmul({Product::of(core), {a, b}, {y}, request.options});
+  kernel.run = [=, count = request.outputs[0].dim(0),
+                one = std::move(kernel.run)](const Launch& launch) {
+    for (int64_t i = 0; i < count; ++i) {
+      const auto matrix = [&](void* stack, const TensorType& type) -> void* {
+        return static_cast<std::byte*>(stack) + i * type.bytes();
+      };
+      const std::array operands{matrix(launch.inputs[0], a), matrix(launch.inputs[1], b)};
+      void* const result = matrix(launch.outputs[0], y);
+      one({operands.data(), &result, launch.workspace});
+    }
+  };
+  return kernel;
+}
+
 }  // namespace convoy::detail::cpu

@@ -8,6 +8,8 @@
 namespace convoy::detail::cpu {
 
 Kernel own_matmul(const KernelRequest& request);
+/// This one takes a request for a StackedMatmul.
+Kernel own_stacked_matmul(const KernelRequest& request);
 
 /// For convolutions that are not dilated.
 Kernel direct_forward(const KernelRequest& request);

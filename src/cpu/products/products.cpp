@@ -104,6 +104,9 @@ std::optional<Kernel> onednn_convolution(const KernelRequest&) { return std::nul
 #endif
 
 void add_product_kernels(KernelTable& table) {
+  add_for_floats<StackedMatmul>(table, [](const StackedMatmul&, const KernelRequest& request) {
+    return own_stacked_matmul(request);
+  });
   table.add_fast(Join<ProductCores, OpList<Product>>{},
                  [&table](KernelRequest request) -> std::optional<Kernel> {
                    if (request.inputs[0].dtype != DType::f32) return std::nullopt;

@@ -2,6 +2,7 @@
 #include <cublasLt.h>
 
 #include <mutex>
+#include <numeric>
 
 #include "base/errors.hpp"
 #include "cuda/products/suppliers.hpp"
@@ -36,12 +37,23 @@ namespace {
 
 using Layout = Owned<cublasLtMatrixLayout_t, cublasLtMatrixLayoutDestroy>;
 
+/// Of a matrix, or of a stack of them.
 Layout transposed_layout(const TensorType& type) {
+  const TensorType matrix = last_matrix(type);
   cublasLtMatrixLayout_t layout = nullptr;
   check(cublasLtMatrixLayoutCreate(&layout, type.dtype == DType::bf16 ? CUDA_R_16BF : CUDA_R_32F,
-                                   type.dim(1), type.dim(0), type.dim(1)),
+                                   matrix.dim(1), matrix.dim(0), matrix.dim(1)),
         "describing a matrix");
-  return Layout(layout);
+  Layout owner(layout);
+  const auto set = [&](cublasLtMatrixLayoutAttribute_t name, auto value) {
+    check(cublasLtMatrixLayoutSetAttribute(layout, name, &value, sizeof(value)),
+          "describing a matrix");
+  };
+  if (type.rank() == 3) {
+    set(CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT, static_cast<int32_t>(type.dim(0)));
+    set(CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET, matrix.size());
+  }
+  return owner;
 }
 
 class CublasProduct {
@@ -56,7 +68,10 @@ class CublasProduct {
     check(cublasLtMatmulDescCreate(&operation, CUBLAS_COMPUTE_32F, CUDA_R_32F),
           "describing a product");
     operation_.reset(operation);
-    const Matmul& op = *request.op.as<Product>()->core.as<Matmul>();
+    const Matmul* stacked = request.op.as<StackedMatmul>();
+    const Matmul& op = stacked ? *stacked : *request.op.as<Product>()->core.as<Matmul>();
+    for (const TensorType& type : {request.inputs[0], request.inputs[1], request.outputs[0]})
+      alignment_ = stacked ? std::gcd(alignment_, last_matrix(type).bytes()) : alignment_;
     set_transposed(CUBLASLT_MATMUL_DESC_TRANSA, op.transpose_b);
     set_transposed(CUBLASLT_MATMUL_DESC_TRANSB, op.transpose_a);
   }
@@ -76,7 +91,7 @@ class CublasProduct {
     for (const auto name :
          {CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES, CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES,
           CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES, CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES}) {
-      prefer(name, uint32_t{16});
+      prefer(name, static_cast<uint32_t>(alignment_));
     }
     std::vector<cublasLtMatmulHeuristicResult_t> results(8);
     int count = 0;
@@ -106,6 +121,8 @@ class CublasProduct {
 
   cublasLtHandle_t handle_;
   Layout a_, b_, y_;
+  /// Of every matrix, in bytes.
+  int64_t alignment_ = 16;
   Owned<cublasLtMatmulDesc_t, cublasLtMatmulDescDestroy> operation_;
 };
 

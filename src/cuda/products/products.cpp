@@ -88,9 +88,13 @@ class Products {
 
   std::optional<Kernel> operator()(KernelRequest request) const {
     if (request.inputs[0].dtype == DType::f64) return std::nullopt;
+    if (request.op.as<StackedMatmul>()) {
+      const Supplier supplier{"cuBLASLt", [&] { return cublas_matmuls(cublas_, request); }};
+      return tuner_->choose(request, {&supplier, 1});
+    }
     request.op = Product::of(request.op);
     if (!request.op.as<Product>()->core.as<Matmul>() && suits_depthwise(convolution_of(request)))
-      return with_separate_epilogue(own_depthwise(request), request, *table_).at(0);
+      return depthwise(request).at(0);
     const Prospect prospect = prospect_of(request);
     std::vector<Supplier> suppliers = vendors(request);
     if (prospect != Prospect::none) {
@@ -104,6 +108,13 @@ class Products {
   }
 
  private:
+  [[nodiscard]] Candidates depthwise(const KernelRequest& request) const {
+    const bool slides = suits_sliding_rows(convolution_of(request));
+    Candidates found = slides ? own_sliding_rows(request) : own_depthwise(request);
+    if (slides && slides_with_epilogue(*request.op.as<Product>())) return found;
+    return with_separate_epilogue(std::move(found), request, *table_);
+  }
+
   static Candidates own(const KernelRequest& request) {
     const Op& core = request.op.as<Product>()->core;
     if (core.as<Matmul>()) return own_matmuls(request);
@@ -148,7 +159,7 @@ class Products {
 }  // namespace
 
 void add_product_kernels(KernelTable& table, Tuner& tuner) {
-  table.add_fast(Join<ProductCores, OpList<Product>>{}, Products(table, tuner));
+  table.add_fast(Join<ProductCores, OpList<Product, StackedMatmul>>{}, Products(table, tuner));
 }
 
 }  // namespace convoy::detail::cuda

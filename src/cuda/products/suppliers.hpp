@@ -14,6 +14,16 @@ Candidates own_convolutions(const KernelRequest& request);
 Candidates own_weight_grads(const KernelRequest& request);
 Candidates own_matmuls(const KernelRequest& request);
 
+/// Of a convolution that `suits_depthwise`: whether it has the usual filters, for the faster
+/// kernels.
+bool suits_sliding_rows(const ConvProblem& conv);
+/// If not, those kernels do the core alone.
+inline bool slides_with_epilogue(const Product& product) {
+  return !product.reads_like_result() && !product.gives_sums;
+}
+Candidates own_sliding_rows(const KernelRequest& request);
+Kernel sliding_filter_grad(const KernelRequest& request);
+
 // The rest take float32 too.
 
 bool suits_depthwise(const ConvProblem& conv);
@@ -34,7 +44,7 @@ Candidates cudnn_convolutions(const std::shared_ptr<Cudnn>& cudnn, const KernelR
 
 class Cublas;
 std::shared_ptr<Cublas> make_cublas();
-/// For the core alone.
+/// For the core alone. The request may also be for a StackedMatmul.
 Candidates cublas_matmuls(const std::shared_ptr<Cublas>& cublas, const KernelRequest& request);
 
 inline ConvProblem convolution_of(const KernelRequest& request) {

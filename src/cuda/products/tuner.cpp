@@ -15,10 +15,8 @@ namespace {
 
 /// Each line is a choice and its key. The file is only ever appended to, so processes can share it.
 std::filesystem::path choices_file() {
-  const char* cache = std::getenv("XDG_CACHE_HOME");
-  const char* home = std::getenv("HOME");
-  if (cache && *cache) return std::filesystem::path(cache) / "convoy/kernel-choices";
-  return home ? std::filesystem::path(home) / ".cache/convoy/kernel-choices" : "";
+  const std::optional<std::filesystem::path> cache = cache_folder();
+  return cache ? *cache / "kernel-choices" : "";
 }
 
 /// Times kernels on operands of its own.

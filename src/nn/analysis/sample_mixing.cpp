@@ -106,7 +106,9 @@ class SampleTracker {
     const Op& op = node.op;
     const TensorType& x = doubled_.at(operand);
     TrackedIndex index = indices_.at(operand);
-    if (is_among(op, Elementwise{})) {
+    if (op.as<BatchedMatmul>() && std::cmp_greater_equal(index.axis + 2, x.rank()))
+      return std::nullopt;
+    if (is_among(op, Elementwise{}) || op.as<BatchedMatmul>()) {
       index.axis += y.rank() - x.rank();
       return index;
     }

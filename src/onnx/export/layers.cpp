@@ -15,6 +15,10 @@ Name write_matmul(GraphBuilder& graph, const Matmul& op, const Operands& x) {
                    {{"transA", int64_t{op.transpose_a}}, {"transB", int64_t{op.transpose_b}}});
 }
 
+Name write_batched_matmul(GraphBuilder& graph, const BatchedMatmul&, const Operands& x) {
+  return graph.add("MatMul", Rules::names_in(x));
+}
+
 NodeAttributes convolution_attributes(const Convolution& op, const TensorType& weight) {
   const auto& [stride, padding, dilation] = op.window;
   return {{"kernel_shape", Integers{weight.dim(2), weight.dim(3)}},
@@ -133,6 +137,7 @@ Name mix_channels(GraphBuilder& graph, const Name& x, const TensorType& type,
 
 void add_layer_rules(Rules& rules) {
   rules.add<Matmul>(write_matmul);
+  rules.add<BatchedMatmul>(write_batched_matmul);
   rules.add<Conv2d>(write_conv);
   rules.add<ConvTranspose2d>(write_conv_transpose);
   rules.add<BiasAdd>(write_bias);

@@ -34,12 +34,6 @@ Tensor linear_on_last_axis(const Step& step) {
   return reshaped(y, sizes);
 }
 
-Tensor with_new_axis(const Tensor& x, int64_t from_end) {
-  Sizes sizes = sizes_of(x);
-  sizes.insert(sizes.end() - from_end, 1);
-  return reshaped(x, sizes);
-}
-
 Values translate_matmul(const Step& step) {
   const Value& left = step.input();
   const Value& right = step.input(1);
@@ -48,11 +42,10 @@ Values translate_matmul(const Step& step) {
     fail("{} and {} cannot be multiplied", to_string(left.shape()), to_string(right.shape()));
   }
   if (right.rank() == 2) return {linear_on_last_axis(step)};
-  // Convoy has no batched product, so every term is held at once.
   const Tensor a = step.floats();
   const Tensor b = step.weight(1);
   if (right.rank() == 1) return {sum(a * b, {-1})};
-  return {sum(with_new_axis(a, 0) * (left.rank() == 1 ? b : with_new_axis(b, 2)), {-2})};
+  return {left.rank() == 1 ? sum(reshape(a, {0, 1}) * b, {-2}) : matmul(a, b)};
 }
 
 }  // namespace

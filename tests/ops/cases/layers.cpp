@@ -121,6 +121,38 @@ void add_products(Cases& cases) {
            fmt::format("a{} @ b{}", ta ? ".T" : "", tb ? ".T" : "")});
     }
   }
+  for (const auto& [name, left, right] :
+       {std::tuple{"stacks", Shape{2, 3, 5, 7}, Shape{2, 3, 7, 3}},
+        {"aligned_stacks", Shape{2, 2, 16, 8}, Shape{2, 2, 8, 24}},
+        {"broadcast_stacks", Shape{2, 1, 5, 7}, Shape{3, 7, 3}}}) {
+    const auto reference = [](const Arrays& x) {
+      const int64_t depth = x[0].dim(3);
+      const Shape shape{2, x[1].shape.end()[-3], x[0].dim(2), x[1].shape.back()};
+      return generate4(shape, [&](int64_t n, int64_t m, int64_t i, int64_t j) {
+        double total = 0;
+        for (int64_t k = 0; k < depth; ++k) total += x[0][{n, m, i, k}] * x[1][{n, m, k, j}];
+        return total;
+      });
+    };
+    cases.push_back({fmt::format("matmul_of_{}", name),
+                     {data(left), data(right)},
+                     RUN(matmul(x[0], x[1])),
+                     reference,
+                     "a @ b"});
+  }
+  cases.push_back({"matmul_of_each_plane_with_itself",
+                   {data({2, 3, 5, 4})},
+                   RUN(matmul(x[0], permute(x[0], {0, 1, 3, 2}))),
+                   [](const Arrays& x) {
+                     const Shape shape{x[0].dim(0), x[0].dim(1), x[0].dim(2), x[0].dim(2)};
+                     return generate4(shape, [&](int64_t n, int64_t c, int64_t i, int64_t j) {
+                       double total = 0;
+                       for (int64_t k = 0; k < x[0].dim(3); ++k)
+                         total += x[0][{n, c, i, k}] * x[0][{n, c, j, k}];
+                       return total;
+                     });
+                   },
+                   "a @ a.mT"});
   cases.push_back({"matmul_empty_sum",
                    {data({2, 0}), data({0, 3})},
                    [](const Tensors& x) { return matmul(x[0], x[1]); },

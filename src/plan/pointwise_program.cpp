@@ -1,0 +1,119 @@
+#include "plan/pointwise_program.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "ops/convert.hpp"
+#include "plan/memory.hpp"
+
+namespace convoy::detail {
+namespace {
+
+/// The terms that the fragment's yields need.
+std::vector<bool> live_terms(const Fragment& fragment) {
+  std::vector<bool> is_live(fragment.terms.size());
+  for (const Yield& yield : fragment.yields) is_live[yield.term] = true;
+  for (size_t i = is_live.size(); i-- > 0;) {
+    for (const int operand : {fragment.terms[i].instruction.a, fragment.terms[i].instruction.b}) {
+      if (is_live[i] && operand >= 0) is_live[operand] = true;
+    }
+  }
+  return is_live;
+}
+
+Node program_for(const Graph& graph, Fragment fragment) {
+  // The first result is the one that may take an operand's memory.
+  std::ranges::stable_sort(fragment.yields, std::greater{},
+                           [&](const Yield& yield) { return graph.type(yield.value).bytes(); });
+  const auto [samples, pixels, channels] = *fragment.extents();
+  Pointwise program{samples, pixels, channels};
+  const auto variation_of = [&](const Spread& spread) {
+    return Variation{spread.varies_at(program.pixels * program.channels),
+                     spread.varies_at(program.channels), spread.varies_inside};
+  };
+  const std::vector<bool> is_live = live_terms(fragment);
+  std::vector<int> places(is_live.size());
+  ValueIds inputs, outputs;
+  for (size_t i = 0; i < places.size(); ++i) {
+    if (!is_live[i]) continue;
+    const Term& term = fragment.terms[i];
+    Instruction step = term.instruction;
+    for (int* operand : {&step.a, &step.b}) {
+      if (*operand < 0) continue;
+      *operand = places[*operand];
+      step.varies = step.varies | program.instructions[*operand].varies;
+    }
+    if (term.is_load() || step.kind == Instruction::Kind::row_sum)
+      step.varies = variation_of(term.spread);
+    if (term.is_load()) {
+      step.index = static_cast<int>(std::ranges::find(inputs, term.value) - inputs.begin());
+      if (step.index == std::ssize(inputs)) inputs.push_back(term.value);
+    }
+    const bool is_copy = step.kind == Instruction::Kind::copy;
+    places[i] = is_copy ? step.a : static_cast<int>(program.instructions.size());
+    if (!is_copy) program.instructions.push_back(step);
+  }
+  for (const Yield& yield : fragment.yields) {
+    program.results.push_back(
+        {places[yield.term], variation_of(yield.spread), yield.scale, graph.type(yield.value)});
+    outputs.push_back(yield.value);
+  }
+  return {program, inputs, outputs, graph.producer(outputs[0])->layer};
+}
+
+/// In the old graph's values.
+Node node_for(const Graph& graph, const Fragment& fragment) {
+  std::set<const Node*> origins;
+  for (const Yield& yield : fragment.yields) origins.insert(graph.producer(yield.value));
+  const std::vector<bool> is_live = live_terms(fragment);
+  for (size_t i = 0; i < is_live.size(); ++i) {
+    if (is_live[i] && !fragment.terms[i].is_load()) origins.insert(fragment.terms[i].origin);
+  }
+  return origins.size() == 1 ? **origins.begin() : program_for(graph, fragment);
+}
+
+/// The nodes that are needed, last first, and without the aliases.
+std::vector<Node> needed_nodes(const Graph& graph,
+                               const std::vector<std::optional<Fragment>>& fragments) {
+  const ValueIds sources = alias_sources(graph);
+  std::vector<bool> is_needed(graph.value_count());
+  for (const ValueId output : graph.outputs()) is_needed[sources[output]] = true;
+  std::vector<Node> nodes;
+  for (size_t i = fragments.size(); i-- > 0;) {
+    if (graph.nodes()[i].op.as<Alias>()) continue;
+    std::optional<Fragment> work = fragments[i];
+    if (work) std::erase_if(work->yields, [&](const Yield& one) { return !is_needed[one.value]; });
+    if (work && work->yields.empty()) continue;
+    nodes.push_back(work ? node_for(graph, *work) : graph.nodes()[i]);
+    for (const ValueId input : nodes.back().inputs) is_needed[sources[input]] = true;
+  }
+  return nodes;
+}
+
+}  // namespace
+
+Graph with_programs(const Graph& graph, const std::vector<std::optional<Fragment>>& fragments) {
+  Graph fused;
+  ValueIds translation(graph.value_count(), -1);
+  for (const ValueId input : graph.inputs())
+    translation[input] = fused.add_input(graph.type(input));
+  // An alias is made when it is first read, since what it is of may have moved.
+  const std::function<void(const Node&)> add = [&](const Node& node) {
+    ValueIds inputs;
+    for (const ValueId input : node.inputs) {
+      if (translation[input] < 0) add(*graph.producer(input));
+      inputs.push_back(translation[input]);
+    }
+    for (size_t i = 0; const ValueId output : fused.add(node.op, inputs, node.layer))
+      translation[node.outputs[i++]] = output;
+  };
+  const std::vector<Node> nodes = needed_nodes(graph, fragments);
+  std::for_each(nodes.rbegin(), nodes.rend(), add);
+  for (const ValueId output : graph.outputs()) {
+    if (translation[output] < 0) add(*graph.producer(output));
+    fused.add_output(translation[output]);
+  }
+  return fused;
+}
+
+}  // namespace convoy::detail
