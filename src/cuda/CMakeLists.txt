@@ -11,14 +11,15 @@ set(nvcc_options --extended-lambda --expt-relaxed-constexpr
     $<$<BOOL:${CONVOY_WERROR}>:-Werror=all-warnings>)
 target_compile_options(convoy_cuda PRIVATE "$<$<COMPILE_LANGUAGE:CUDA>:${nvcc_options}>")
 
-# Pointwise programs are compiled at run time, from the same formulas as the other kernels.
+# Some kernels are compiled at run time, from the same formulas as the others.
 set(entries "")
-foreach(header IN ITEMS graph/portable.hpp ops/binary.hpp ops/scalar_math.hpp ops/unary_formulas.hpp
-                        cuda/pack.cuh cuda/ptx.cuh cuda/pointwise/program.cuh
-                        cuda/pointwise/sizes.hpp cuda/pointwise/stand_ins.cuh)
+foreach(header IN ITEMS graph/portable.hpp ops/batch_norm_formulas.hpp ops/binary.hpp
+                        ops/scalar_math.hpp ops/unary_formulas.hpp cuda/pack.cuh cuda/ptx.cuh
+                        cuda/jit/stand_ins.cuh cuda/pointwise/program.cuh cuda/pointwise/sizes.hpp
+                        cuda/products/sliding_form.hpp cuda/products/sliding_rows.cuh)
   file(READ ../${header} text)
   string(APPEND entries "{\"${header}\", R\"header(${text})header\"},\n")
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ../${header})
 endforeach()
-file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/cuda/program_headers.inc CONTENT "@entries@" @ONLY)
+file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/cuda/embedded_headers.inc CONTENT "@entries@" @ONLY)
 target_include_directories(convoy_cuda PRIVATE ${PROJECT_BINARY_DIR}/generated/cuda)

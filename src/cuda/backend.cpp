@@ -1,6 +1,6 @@
 #include "base/errors.hpp"
+#include "cuda/jit/compiled_kernels.hpp"
 #include "cuda/kernels.hpp"
-#include "cuda/pointwise/compiler.hpp"
 #include "cuda/probe.hpp"
 #include "cuda/products/tuner.hpp"
 #include "cuda/runtime.hpp"
@@ -40,15 +40,6 @@ std::string open_device(int index) {
   return properties.name;
 }
 
-int capability_of(int device) {
-  int major = 0, minor = 0;
-  check(cudaDeviceGetAttribute(&major, cudaDevAttrComputeCapabilityMajor, device),
-        "opening the device");
-  check(cudaDeviceGetAttribute(&minor, cudaDevAttrComputeCapabilityMinor, device),
-        "opening the device");
-  return 10 * major + minor;
-}
-
 /// Whether work on this stream would now invalidate another thread's capture. CUDA's legacy stream
 /// waits for every blocking stream, even for one that is being captured.
 bool would_break_capture(Stream stream) {
@@ -64,7 +55,8 @@ bool would_break_capture(Stream stream) {
 /// are still waiting to run.
 class CudaBackend final : public Backend {
  public:
-  explicit CudaBackend(int index) : index_(index), name_(open_device(index)), tuner_(*this) {
+  explicit CudaBackend(int index)
+      : index_(index), name_(open_device(index)), tuner_(*this), compiled_(index) {
     const DeviceScope scope(index_);
     stream_ = make_stream();
 
@@ -91,14 +83,13 @@ class CudaBackend final : public Backend {
     add_moments_kernel(kernels_);
     add_residual_kernels(kernels_);
     add_median_kernels(kernels_);
-    compiles_programs_ = can_compile_for(capability_of(index_));
-    add_pointwise_kernel(kernels_, capability_of(index_));
+    add_pointwise_kernel(kernels_, compiled_);
     add_reduction_kernels(kernels_);
     add_resample_kernels(kernels_, *this);
     add_response_norm_kernels(kernels_);
     add_shuffle_kernels(kernels_);
     add_softmax_kernels(kernels_);
-    add_product_kernels(kernels_, tuner_);
+    add_product_kernels(kernels_, tuner_, compiled_);
   }
 
   [[nodiscard]] std::string description() const override { return name_; }
@@ -160,7 +151,8 @@ class CudaBackend final : public Backend {
             .products = DType::bf16,
             .product_sums = true,
             .batched_casts = true,
-            .pointwise = compiles_programs_ ? std::optional(DType::bf16) : std::nullopt};
+            .pointwise = compiled_.are_available() ? std::optional(DType::bf16) : std::nullopt,
+            .has_spare_arithmetic = true};
   }
   Kernel make_kernel(const KernelRequest& request) override {
     const DeviceScope scope(index_);
@@ -210,11 +202,11 @@ class CudaBackend final : public Backend {
  private:
   int index_;
   std::string name_;
-  bool compiles_programs_ = false;
   OwnedStream stream_;
   Owned<cudaMemPool_t, cudaMemPoolDestroy> pool_;
   Owned<Fault*, cudaFreeHost> fault_;
   Tuner tuner_;
+  CompiledKernels compiled_;
   KernelTable kernels_;
 };
 

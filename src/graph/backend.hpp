@@ -79,6 +79,8 @@ struct Fusions {
   bool batched_casts = false;
   /// The narrowest type in which it runs programs of any elementwise work and sums.
   std::optional<DType> pointwise = {};
+  /// Whether even an exponential is computed again sooner than it is read from memory.
+  bool has_spare_arithmetic = false;
 };
 
 using Enqueue = std::function<void(Stream)>;

@@ -28,7 +28,9 @@ constexpr const char* checksum_key = "convoy.crc32";
 Tensor read_tensor(const std::string& name, const Json& entry, std::string_view data,
                    Device device) {
   const auto dtype_name = entry.at("dtype").get<std::string>();
-  const auto* dtype = std::ranges::find(dtype_names, dtype_name);
+  // Float16 is read as its bits, and widened.
+  const bool is_half = dtype_name == "F16";
+  const auto* dtype = std::ranges::find(dtype_names, is_half ? "U16" : dtype_name);
   if (dtype == dtype_names.end())
     fail("'{}' has the type {}, which Convoy lacks", name, dtype_name);
   const TensorType type(static_cast<DType>(dtype - dtype_names.begin()),
@@ -38,7 +40,14 @@ Tensor read_tensor(const std::string& name, const Json& entry, std::string_view 
   if (begin > end || std::cmp_not_equal(end - begin, type.bytes())) {
     fail("the data of '{}' does not have the size of {}", name, type);
   }
-  return from_row_major_bytes(data.data() + begin, type, device);
+  if (!is_half) return from_row_major_bytes(data.data() + begin, type, device);
+  std::vector<float> values(type.size());
+  for (size_t i = 0; i < values.size(); ++i) {
+    _Float16 half = 0;
+    std::memcpy(&half, data.data() + begin + i * sizeof(half), sizeof(half));
+    values[i] = half;
+  }
+  return Tensor::from_values(type.shape, values, device);
 }
 
 uint64_t header_length(std::string_view bytes) {

@@ -5,7 +5,7 @@
 
 namespace convoy::detail {
 
-struct Matmul {
+struct CONVOY_EXPORT Matmul {
   static constexpr std::string_view name = "matmul";
   static constexpr Precision precision = Precision::lowers;
   bool transpose_a = false;

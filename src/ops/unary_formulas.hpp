@@ -274,9 +274,8 @@ struct Silu {
   }
   template <class T>
   CONVOY_HOST_DEVICE T derivative(T x) const {
-    const T small = exponential(-std::fabs(x));
-    const T large = 1 / (1 + small);
-    return large * ((x < 0 ? small : 1) + x * small * large);
+    const T gate = logistic(x);
+    return gate + x * gate * (1 - gate);
   }
 };
 

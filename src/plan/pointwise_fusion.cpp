@@ -10,6 +10,7 @@
 #include <set>
 
 #include "ops/convert.hpp"
+#include "ops/unary.hpp"
 #include "plan/memory.hpp"
 #include "plan/passes.hpp"
 #include "plan/patterns.hpp"
@@ -66,16 +67,33 @@ bool has_no_cuts(const Fragment& fragment) {
                              [](const Yield& one) { return one.spread.is_full(); });
 }
 
+/// Whether it takes more than a few instructions, as an exponential does.
+bool is_costly(const Term& term) {
+  using enum Instruction::Kind;
+  const Instruction& step = term.instruction;
+  const auto is_one_of = [&](auto all, std::initializer_list<Op> some) {
+    return std::ranges::any_of(some,
+                               [&](const Op& op) { return place_among(op, all) == step.index; });
+  };
+  if (step.kind == binary) return is_one_of(BinaryOps{}, {Power{}, Remainder{}});
+  return (step.kind == unary || step.kind == derivative) &&
+         !is_one_of(
+             UnaryFormulas{},
+             {Unary<Affine>{}, Unary<Quotient>{}, Unary<Square>{}, Unary<Abs>{}, Unary<Clamp>{},
+              Unary<Relu>{}, Unary<LeakyRelu>{}, Unary<HardSigmoid>{}, Unary<HardSwish>{}});
+}
+
 class Grouper {
  public:
-  Grouper(const Graph& graph, DType narrowest)
+  Grouper(const Graph& graph, const Fusions& fusions)
       : graph_(graph),
+        recomputes_all_(fusions.has_spare_arithmetic),
         sources_(alias_sources(graph)),
         readers_(graph.value_count()),
         is_stored_(graph.value_count()),
         group_of_(graph.value_count(), -1) {
     for (const Node& node : graph.nodes()) {
-      auto& fragment = fragments_.emplace_back(fragment_of(graph, node, narrowest));
+      auto& fragment = fragments_.emplace_back(fragment_of(graph, node, *fusions.pointwise));
       if (node.op.as<Alias>()) continue;
       for (const ValueId input : node.inputs) {
         ++readers_[sources_[input]];
@@ -121,6 +139,7 @@ class Grouper {
 
   void place(size_t index) {
     const Fragment& fragment = *fragments_[index];
+    if (narrows_a_sum(index)) return;
     // The groups that made an operand come before those that only have it.
     for (const bool must_have_made : {true, false}) {
       for (int candidate = static_cast<int>(groups_.size()) - 1; candidate >= 0; --candidate) {
@@ -133,6 +152,26 @@ class Grouper {
     groups_.emplace_back();
     if (!try_to_join(fresh, {{fragment.size}}, index, {}, 0))
       try_to_join(fresh, {{fragment.size}}, index, {}, deepest_recomputation);
+  }
+
+  /// Has a group give one of its sums in another type too, if that is all that the node does.
+  bool narrows_a_sum(size_t index) {
+    const Fragment& fragment = *fragments_[index];
+    const Term& operand = fragment.terms[0];
+    const int place = group_of_[operand.value];
+    if (!graph_.nodes()[index].op.as<Convert>() || !operand.spread.is_full() || place < 0 ||
+        !may_grow(groups_[place]))
+      return false;
+    Group& group = groups_[place];
+    Yield sum = *std::ranges::find(group.yields, operand.value, &Yield::value);
+    if (!sum.is_sum) return false;
+    sum.value = fragment.yields[0].value;
+    sum.is_second_form = true;
+    group.yields.push_back(sum);
+    group.last_node = index;
+    group_of_[sum.value] = place;
+    fragments_[index]->yields[0].value = -1;  // so that it is read, and not converted again
+    return true;
   }
 
   /// How the fragment's elements are spread over the group's, if the two share a value. A smaller
@@ -216,6 +255,7 @@ class Grouper {
     const size_t index = producer - graph_.nodes().data();
     const std::optional<Fragment>& fragment = fragments_[index];
     if (!fragment || index < first_movable_) return nullptr;
+    if (!recomputes_all_ && std::ranges::any_of(fragment->terms, is_costly)) return nullptr;
     const Yield& first = fragment->yields[0];
     return first.value == value && first.spread.is_full() ? &*fragment : nullptr;
   }
@@ -257,6 +297,7 @@ class Grouper {
   }
 
   const Graph& graph_;
+  bool recomputes_all_;
   ValueIds sources_;
   /// For each node.
   std::vector<std::optional<Fragment>> fragments_;
@@ -277,7 +318,7 @@ class Grouper {
 }  // namespace
 
 Graph fuse_pointwise(const Graph& graph, const Fusions& fusions) {
-  return with_programs(graph, Grouper(graph, *fusions.pointwise).run());
+  return with_programs(graph, Grouper(graph, fusions).run());
 }
 
 }  // namespace convoy::detail

@@ -69,7 +69,8 @@ Node node_for(const Graph& graph, const Fragment& fragment) {
   for (size_t i = 0; i < is_live.size(); ++i) {
     if (is_live[i] && !fragment.terms[i].is_load()) origins.insert(fragment.terms[i].origin);
   }
-  return origins.size() == 1 ? **origins.begin() : program_for(graph, fragment);
+  const bool is_one_node = origins.size() == 1 && !fragment.yields[0].is_second_form;
+  return is_one_node ? **origins.begin() : program_for(graph, fragment);
 }
 
 /// The nodes that are needed, last first, and without the aliases.

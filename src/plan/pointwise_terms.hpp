@@ -42,6 +42,8 @@ struct Yield {
   Spread spread = {};
   bool is_sum = false;
   double scale = 1;
+  /// Whether it is another of the yields, converted.
+  bool is_second_form = false;
 };
 
 /// The work of one node or of several.

@@ -79,8 +79,10 @@ class ProductFusion {
         chain.activation == Chain::Activation::gelu) {
       return std::nullopt;
     }
-    // Most vendors' kernels add a bias in a pass of its own, and a program does it on the way.
-    if (fusions_.pointwise && fusions_.product_sums && !chain.adds_residual &&
+    // Most vendors' kernels add a bias in a pass of its own, and a program does it on the way. A
+    // gate's convolution is so small that Convoy's own kernel takes it.
+    const bool is_a_gate = chain.shape.size() == 4 && chain.shape[2] * chain.shape[3] == 1;
+    if (fusions_.pointwise && fusions_.product_sums && !chain.adds_residual && !is_a_gate &&
         chain.activation == Chain::Activation::none && is_read_by_programs(node.outputs[0]))
       return std::nullopt;
     return append(node, {.adds_residual = chain.adds_residual,

@@ -39,6 +39,16 @@ class ModelFile : public testing::Test {
   Model model_ = tiny_model();
 };
 
+TEST(Safetensors, WidensFloat16) {
+  const std::string header = R"({"w":{"dtype":"F16","shape":[3],"data_offsets":[0,6]}})";
+  const std::array<uint16_t, 3> bits{0x3c00, 0xc100, 0x0001};
+  std::string bytes(sizeof(uint64_t), '\0');
+  bytes[0] = static_cast<char>(header.size());
+  bytes += header + std::string(reinterpret_cast<const char*>(bits.data()), sizeof(bits));
+  EXPECT_THAT(read_safetensors({"weights", bytes}).tensors.at(0).tensor.to_values<float>(),
+              testing::ElementsAre(1, -2.5, 0x1p-24));
+}
+
 TEST_F(ModelFile, ComesBackWhole) {
   const Model loaded = load_model(path_, {});
   const Tensor x = generate({3, 1, 3, 4}, [](const Index& at) {

@@ -49,6 +49,18 @@ TEST_F(CpuProducts, DirectConvolutionsInSeveralBlocks) {
   check_by(direct, passes({1, 300, 4, 5}, 70, {3, 3}, {}));
 }
 
+TEST_F(CpuProducts, GradientsOfLargeDepthwiseFilters) {
+  for (int round = 0; round < 12; ++round) {
+    const Size2 size{between(1, 7), 5 + 2 * (round % 2)};
+    const int64_t channels = 8 * between(1, 4);
+    const Convolution conv{{{between(1, 2), between(1, 3)}, {between(0, 3), between(0, 3)}},
+                           channels};
+    const Shape x{between(1, 4), channels, size[0] + between(0, 9), size[1] + between(0, 9)};
+    check_by(direct, {passes(x, channels, size, conv).back()});
+  }
+  EXPECT_THAT(kernels_run_, testing::ElementsAre("depthwise"));
+}
+
 TEST_F(CpuProducts, WinogradOfDrawnShapes) {
   for (int round = 0; round < 50; ++round) {
     const int64_t side = round % 3 == 0 ? 5 : 3;

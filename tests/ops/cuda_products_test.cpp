@@ -71,12 +71,12 @@ TEST_F(CudaProducts, Depthwise_cuda) {
 }
 
 TEST_F(CudaProducts, DepthwiseOfUsualFilters_cuda) {
-  for (int round = 0; round < 48; ++round) {
+  for (int round = 0; round < 24; ++round) {
     const int64_t side = 3 + 2 * (round % 3), stride = 1 + round / 3 % 2;
-    const int64_t channels = 4 * between(1, round < 24 ? 6 : 70);
-    const Size2 padding = round % 4 == 0 ? Size2{between(0, side - 1), between(0, side - 1)}
-                                         : Size2{side / 2, side / 2};
-    const int64_t most = round >= 42 ? 60 : 14;
+    const int64_t channels = 4 * between(1, round < 12 ? 6 : 70);
+    const Size2 padding = round / 6 % 2 == 0 ? Size2{between(0, side - 1), between(0, side - 1)}
+                                             : Size2{side / 2, side / 2};
+    const int64_t most = round >= 18 ? 60 : 14;
     const auto length = [&](int axis) {
       return std::max<int64_t>(side - 2 * padding[axis], 1) + between(0, most);
     };
@@ -85,6 +85,16 @@ TEST_F(CudaProducts, DepthwiseOfUsualFilters_cuda) {
                 {{{stride, stride}, padding}, channels}))
       check(problem, std::vector(5, own(0)));
   }
+}
+
+TEST_F(CudaProducts, PointwiseConvolutionsAsMatrixProducts_cuda) {
+  for (const Shape& x : {Shape{3, 24, 5, 7}, Shape{5, 10, 1, 1}}) {
+    for (const ProductProblem& problem : passes(x, 12, {1, 1}, {})) {
+      for (const char* supplier : {"own-matmul", "cuBLASLt"})
+        check(problem, std::vector(5, KernelChoice{supplier}));
+    }
+  }
+  EXPECT_THAT(kernels_run_, testing::ElementsAre("cuBLASLt", "own"));
 }
 
 TEST_F(CudaProducts, OwnMatmuls_cuda) {

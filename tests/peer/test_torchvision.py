@@ -11,8 +11,9 @@ from torch import nn
 OPTIONS = {
     "resnet50": {},
     "mobilenet_v2": {},
-    "mobilenet_v3_small": {},
+    "mobilenet_v3_large": {},
     "efficientnet_b0": {},
+    "shufflenet_v2_x1_0": {},
     "densenet121": {},
     "squeezenet1_1": {},
     "googlenet": {"aux_logits": False, "init_weights": False, "transform_input": True},
@@ -89,7 +90,9 @@ def test_a_segmenter_takes_any_size(runner, exporter, tmp_path):
     check_outputs(runner, network, path, inputs)
 
 
-@pytest.mark.parametrize("name", ["resnet50", "mobilenet_v2"])
+@pytest.mark.parametrize(
+    "name", ["resnet50", "mobilenet_v2", "mobilenet_v3_large", "efficientnet_b0", "convnext_tiny"]
+)
 def test_gradients_in_training(runner, name, tmp_path):
     network, path = random_network.__wrapped__(name), tmp_path / "model.onnx"
     x = torch.randn(8, 3, SIDE, SIDE)
@@ -105,4 +108,5 @@ def test_gradients_in_training(runner, name, tmp_path):
         expected, rel=0.02, abs=1e-5 * max(expected.values())
     )
     layers = {key.rpartition(".")[0] for key in expected}
-    assert layers <= {layer for _, layer in report["nodes"]}
+    named = {layer for _, layer in report["nodes"]}
+    assert layers - named == {layer for layer in layers if f"{layer}.layer_scale" in expected}

@@ -1,7 +1,10 @@
 // Views and pointwise programs, against operators that run one at a time.
 #include <random>
 
+#include "ops/convert.hpp"
 #include "ops/pointwise.hpp"
+#include "ops/product.hpp"
+#include "ops/registry.hpp"
 #include "plan/program.hpp"
 #include "support/testing.hpp"
 
@@ -172,12 +175,15 @@ class Fused : public OnEachDevice {
     return device() == Device::cpu() ? graph : expect_as_unfused(function, inputs, true);
   }
 
-  /// How many tensors of this size the nodes of one kind write.
-  static int64_t count_written(const Graph& graph, std::string_view op, int64_t size) {
+  /// How many tensors of this size are written, other than by products.
+  static int64_t count_written(const Graph& graph, int64_t size) {
     int64_t count = 0;
     for (const Node& node : graph.nodes()) {
-      for (const ValueId output : node.outputs)
-        count += node.op.name() == op && graph.type(output).size() == size ? 1 : 0;
+      if (is_among(node.op, Join<ProductCores, OpList<Product, Alias, NarrowAll>>{})) continue;
+      // The gradient of the input is widened for the caller.
+      if (node.op.as<Convert>() && std::ranges::count(graph.outputs(), node.outputs[0]) > 0)
+        continue;
+      for (const ValueId output : node.outputs) count += graph.type(output).size() == size ? 1 : 0;
     }
     return count;
   }
@@ -222,7 +228,7 @@ TEST(Views, ChangeNoValueAndNoGradient) {
   }
 }
 
-TEST_P(Fused, AGateOverANormalizedActivationStoresNothingBetweenThem) {
+TEST_P(Fused, AGateOverANormalizedActivationStoresLittle) {
   for (const Shape& shape : {Shape{4, 24, 9, 7}, Shape{8, 72, 46, 46}}) {
     const int64_t channels = shape[1];
     const auto block = [&](const Tensors& x) {
@@ -237,8 +243,9 @@ TEST_P(Fused, AGateOverANormalizedActivationStoresNothingBetweenThem) {
                                              {channels},
                                              {channels, channels, 1, 1},
                                              {8, channels, 1, 1}});
-    // The gated activation, and the norm's gradient.
-    EXPECT_EQ(count_written(graph, "pointwise", TensorType(DType::f32, shape).size()), 2)
+    // The gated activation and the norm's gradient, and on a CPU also what has exponentials in it.
+    EXPECT_EQ(count_written(graph, TensorType(DType::f32, shape).size()),
+              device() == Device::cpu() ? 4 : 2)
         << to_string(graph);
   }
 }
@@ -255,8 +262,7 @@ TEST_P(Fused, ALayerNormBetweenPermutesIsOnePassEachWay) {
     };
     const Graph graph = expect_block(
         block, {shape, {channels, 1, 5, 5}, {channels}, {channels}, {8, channels}, {4, 8, 1, 1}});
-    EXPECT_EQ(count_written(graph, "pointwise", TensorType(DType::f32, shape).size()), 2)
-        << to_string(graph);
+    EXPECT_EQ(count_written(graph, TensorType(DType::f32, shape).size()), 2) << to_string(graph);
     for (const Node& node : graph.nodes())
       EXPECT_TRUE(graph.type(node.outputs[0]).is_native()) << to_string(graph);
   }

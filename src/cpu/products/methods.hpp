@@ -16,6 +16,9 @@ Kernel direct_forward(const KernelRequest& request);
 Kernel direct_input_grad(const KernelRequest& request);
 Kernel direct_weight_grad(const KernelRequest& request);
 
+/// Nothing unless it is that pass of a depthwise convolution whose filters are 5 or 7 wide.
+std::optional<Kernel> depthwise_weight_grad(const KernelRequest& request);
+
 /// For square filters of 3 or 5, at stride 1. The first also gives the input's gradient.
 Kernel winograd_convolution(const KernelRequest& request);
 Kernel winograd_weight_grad(const KernelRequest& request);

@@ -87,6 +87,7 @@ std::optional<Kernel> own_kernel(const KernelRequest& request, Method method) {
 
 Kernel choose_product(const KernelRequest& request, const KernelTable& table) {
   if (request.op.as<Product>()->core.as<Matmul>()) return own_matmul(request);
+  if (std::optional<Kernel> kernel = depthwise_weight_grad(request)) return *std::move(kernel);
   const Method method = method_for(request);
   std::optional<Kernel> own = method == Method::onednn ? std::nullopt : own_kernel(request, method);
   if (own) return *std::move(own);

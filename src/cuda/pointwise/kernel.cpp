@@ -1,186 +1,139 @@
 // Runs a pointwise program as a kernel that is compiled for it.
-#include <cuda.h>
-#include <dlfcn.h>
-
 #include <bit>
-#include <future>
-#include <mutex>
 
-#include "base/errors.hpp"
+#include "cuda/jit/compiled_kernels.hpp"
+#include "cuda/jit/partial_sums.hpp"
 #include "cuda/kernels.hpp"
-#include "cuda/pointwise/compiler.hpp"
-#include "cuda/pointwise/partial_sums.hpp"
 #include "cuda/pointwise/sizes.hpp"
-#include "cuda/runtime.hpp"
+#include "cuda/pointwise/source.hpp"
 
 namespace convoy::detail::cuda {
 namespace {
 
-/// The runtime has its own forms of these calls only from CUDA 12.8 on.
-template <class Function, class... Arguments>
-void call_driver(const char* name, Arguments... arguments) {
-  static void* const driver = dlopen("libcuda.so.1", RTLD_LAZY);
-  const auto function = reinterpret_cast<Function*>(dlsym(driver, name));
-  const CUresult status = function ? function(arguments...) : CUDA_ERROR_NOT_SUPPORTED;
-  check(static_cast<cudaError_t>(status), "running a compiled program");
-}
-#define CALL_DRIVER(name, ...) call_driver<decltype(name)>(#name, __VA_ARGS__)
-
-/// It compiles on a thread of its own, while the rest of the plan is made.
-class CompiledProgram {
- public:
-  CompiledProgram(const ProgramSource& source, int capability)
-      : code_(std::async(std::launch::async, compile, source, capability)),
-        overlaps_(capability >= 90) {}
-
-  void launch(dim3 threads, unsigned blocks, cudaStream_t stream, void* argument) {
-    const CUkernel kernel = loaded();
-    CUlaunchAttribute overlap{};
-    overlap.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
-    overlap.value.programmaticStreamSerializationAllowed = 1;
-    const CUlaunchConfig configuration{blocks, 1, 1,      threads.x, threads.y,
-                                       1,      0, stream, &overlap,  overlaps_ ? 1U : 0U};
-    CALL_DRIVER(cuLaunchKernelEx, &configuration, reinterpret_cast<CUfunction>(kernel), &argument,
-                nullptr);
-  }
-
-  void wait() const { code_.wait(); }
-
- private:
-  CUkernel loaded() {
-    const std::scoped_lock lock(mutex_);
-    if (kernel_) return kernel_;
-    CUlibrary library = nullptr;
-    CALL_DRIVER(cuLibraryLoadData, &library, code_.get().data(), nullptr, nullptr, 0U, nullptr,
-                nullptr, 0U);
-    CALL_DRIVER(cuLibraryGetKernel, &kernel_, library, "pointwise");
-    return kernel_;
-  }
-
-  std::shared_future<std::string> code_;
-  bool overlaps_;
-  std::mutex mutex_;
-  CUkernel kernel_ = nullptr;
-};
-
-#undef CALL_DRIVER
-
 /// How the work is shared out. It follows from the program alone, and so do the sums' roundings.
-struct Sharing {
+class Sharing {
+ public:
   ProgramSizes sizes;
   dim3 threads;
+  /// The pixels that a thread fetches at a time.
   int depth;
 
-  explicit Sharing(const Pointwise& program) {
-    constexpr int64_t block = 256, usual_lanes = 16, blocks_in_wave = 264;
-    const int64_t packs = program.channels / pack_width_for(program.channels);
-    const int64_t streams =
-        std::ranges::count_if(program.instructions, [](const Instruction& step) {
-          return step.kind == Instruction::Kind::load && step.varies.is_full();
-        });
-    // Little work is done soonest by many threads.
-    const bool is_small = program.samples * program.pixels * packs < 2 * blocks_in_wave * block;
-    depth = is_small ? 1 : (streams > 2 || program.sums_rows() ? 2 : 4);
-
-    int64_t tiles = 1;
-    int64_t lanes =
-        packs <= 32 ? static_cast<int64_t>(std::bit_ceil<uint64_t>(packs)) : round_up(packs, 32);
-    if (!program.sums_rows()) {
-      tiles = ceil_div(packs, std::max(block / ceil_div(program.pixels, depth), usual_lanes));
-      lanes = ceil_div(packs, tiles);
-    }
-    const int64_t rows = block / lanes;
-    const auto count_results = [&](const auto& test) {
-      return std::ranges::count_if(program.results, test);
+  explicit Sharing(const Pointwise& program)
+      : packs_(program.channels / pack_width_for(program.channels)),
+        sums_(std::ranges::count_if(program.results, &Pointwise::Result::is_sum)),
+        is_small_(program.samples * program.pixels * packs_ < 2 * blocks_in_wave * block) {
+    const auto is_stream = [](const Instruction& step) {
+      return step.kind == Instruction::Kind::load && step.varies.is_full();
     };
-    const int64_t sums = count_results(&Pointwise::Result::is_sum);
+    depth =
+        std::ranges::count_if(program.instructions, is_stream) > 2 || program.sums_rows() ? 2 : 4;
+    // Little work is done soonest by many threads.
+    if (is_small_ && sums_ == 0) depth = 1;
+    const int64_t lanes = lanes_for(program);
+    const int64_t tiles = ceil_div(packs_, lanes);
+    threads = dim3(lanes, block / lanes);
+
     // Each block leaves a row of sums, so those are few. Otherwise short blocks end together.
-    const int64_t waves = sums == 0 ? 8 : (program.samples == 1 ? 1 : 4);
-    const int64_t rounds = ceil_div(program.pixels, rows * depth);
+    const int64_t waves = sums_ == 0 ? 8 : (program.samples == 1 ? 1 : 4);
     const int64_t most = std::max<int64_t>(waves * blocks_in_wave / (tiles * program.samples), 1);
-    const int64_t parts = sums > 0 && rounds <= 4 ? 1 : ceil_div(rounds, ceil_div(rounds, most));
-    threads = dim3(lanes, rows);
+    const int64_t rounds = ceil_div(program.pixels, int64_t{threads.y} * depth);
+    const int64_t parts =
+        sums_ > 0 && rounds <= few_rounds ? 1 : ceil_div(rounds, ceil_div(rounds, most));
     sizes = {static_cast<int>(program.samples),
              static_cast<int>(program.pixels),
              static_cast<int>(program.channels),
              static_cast<int>(tiles),
              static_cast<int>(parts),
-             sums == std::ssize(program.results) ? 1 : 0};
+             sums_ == std::ssize(program.results) ? 1 : 0};
   }
 
   [[nodiscard]] int64_t table_floats() const {
     return int64_t{sizes.samples} * sizes.parts * sizes.channels;
   }
+  [[nodiscard]] int64_t workspace_bytes() const {
+    return sums_ * table_floats() * int64_t{sizeof(float)};
+  }
 
   /// What is left to add up once the blocks have ended, but for the addresses.
-  [[nodiscard]] PartialSums partial_sums(const Pointwise::Result& result) const {
+  [[nodiscard]] std::optional<PartialSums> partial_sums(const Pointwise::Result& result) const {
     const int groups = result.kept.samples ? sizes.samples : 1;
     const int columns = result.kept.channels ? sizes.channels : 1;
-    return {.groups = groups, .rows = table_floats() / groups / columns, .columns = columns};
-  }
-};
-
-class ProgramKernel {
- public:
-  ProgramKernel(const KernelRequest& request, const Sharing& sharing, std::vector<double> numbers,
-                const std::shared_ptr<CompiledProgram>& code)
-      : operands_(request.inputs.size()),
-        results_(request.op.as<Pointwise>()->results),
-        sharing_(sharing),
-        numbers_(std::move(numbers)),
-        // No compiler may still be running when the process ends.
-        code_(code.get(), [code](CompiledProgram*) { code->wait(); }) {}
-
-  void operator()(const Launch& launch) const {
-    const auto sizes = bits_as<std::array<uint64_t, sizeof(ProgramSizes) / 8>>(sharing_.sizes);
-    std::vector<uint64_t> argument(sizes.begin(), sizes.end());
-    for (size_t i = 0; i < operands_; ++i) argument.push_back(bits_as<uint64_t>(launch.inputs[i]));
-    std::vector<PartialSums> unfinished;
-    auto* table = static_cast<float*>(launch.workspace);
-    for (size_t i = 0; i < results_.size(); ++i) {
-      PartialSums sums = sharing_.partial_sums(results_[i]);
-      const bool needs_table = results_[i].is_sum() && sums.rows > 1;
-      argument.push_back(bits_as<uint64_t>(needs_table ? table : launch.outputs[i]));
-      if (!needs_table) continue;
-      sums.table = std::exchange(table, table + sharing_.table_floats());
-      sums.totals = static_cast<float*>(launch.outputs[i]);
-      unfinished.push_back(sums);
-    }
-    for (const double number : numbers_) argument.push_back(bits_as<uint64_t>(number));
-    const ProgramSizes& all = sharing_.sizes;
-    code_->launch(sharing_.threads, all.samples * all.parts * all.tiles, stream_of(launch),
-                  argument.data());
-    add_up(unfinished, launch);
+    const int64_t rows = table_floats() / groups / columns;
+    if (!result.is_sum() || rows == 1) return std::nullopt;
+    return PartialSums{
+        .dtype = result.type.dtype, .groups = groups, .rows = rows, .columns = columns};
   }
 
  private:
-  size_t operands_;
-  std::vector<Pointwise::Result> results_;
-  Sharing sharing_;
-  std::vector<double> numbers_;
-  std::shared_ptr<CompiledProgram> code_;
+  static constexpr int64_t block = 256, blocks_in_wave = 264;
+  /// So many take less time than a second launch.
+  static constexpr int64_t few_rounds = 4;
+
+  /// The packs of channels that a block takes.
+  [[nodiscard]] int64_t lanes_for(const Pointwise& program) const {
+    if (program.sums_rows())
+      return packs_ <= 32 ? static_cast<int64_t>(std::bit_ceil<uint64_t>(packs_))
+                          : round_up(packs_, 32);
+    const auto ending_in = [&](int64_t rounds) {
+      return block / ceil_div(program.pixels, rounds * depth);
+    };
+    int64_t most = std::max<int64_t>(ending_in(is_small_ ? 1 : few_rounds), 16);
+    // A block that has all the pixels of its channels ends their sums itself.
+    if (is_small_ && sums_ > 0 && ending_in(few_rounds) > 0)
+      most = std::max<int64_t>(ending_in(1), 1);
+    return ceil_div(packs_, ceil_div(packs_, most));
+  }
+
+  int64_t packs_, sums_;
+  bool is_small_;
 };
 
-/// The programs that have been compiled, by their text. They stay loaded.
-struct Programs {
-  std::mutex mutex;
-  std::map<std::string, std::shared_ptr<CompiledProgram>> by_text;
+struct ProgramKernel {
+  size_t operands;
+  Sharing sharing;
+  /// For each result.
+  std::vector<std::optional<PartialSums>> partial;
+  std::vector<double> numbers;
+  CompiledKernel code;
+
+  void operator()(const Launch& launch) const {
+    const ProgramSizes& sizes = sharing.sizes;
+    const auto words = bits_as<std::array<uint64_t, sizeof(ProgramSizes) / 8>>(sizes);
+    std::vector<uint64_t> argument(words.begin(), words.end());
+    for (size_t i = 0; i < operands; ++i) argument.push_back(bits_as<uint64_t>(launch.inputs[i]));
+    std::vector<PartialSums> unfinished;
+    auto* table = static_cast<float*>(launch.workspace);
+    for (size_t i = 0; i < partial.size(); ++i) {
+      argument.push_back(bits_as<uint64_t>(partial[i] ? table : launch.outputs[i]));
+      if (!partial[i]) continue;
+      PartialSums& sums = unfinished.emplace_back(*partial[i]);
+      sums.table = std::exchange(table, table + sharing.table_floats());
+      sums.totals = launch.outputs[i];
+    }
+    for (const double number : numbers) argument.push_back(bits_as<uint64_t>(number));
+    code.launch(sizes.samples * sizes.parts * sizes.tiles, sharing.threads, launch,
+                argument.data());
+    add_up(unfinished, launch);
+  }
 };
 
 }  // namespace
 
-void add_pointwise_kernel(KernelTable& table, int capability) {
-  const auto programs = std::make_shared<Programs>();
-  table.add_fast(Pointwise::name, [=](const KernelRequest& request) {
+void add_pointwise_kernel(KernelTable& table, CompiledKernels& compiled) {
+  table.add_fast(Pointwise::name, [&compiled](const KernelRequest& request) {
     const Pointwise& program = *request.op.as<Pointwise>();
     const Sharing sharing(program);
-    const ProgramSource source = source_of(program, request.inputs, sharing.depth);
-    const std::scoped_lock lock(programs->mutex);
-    std::shared_ptr<CompiledProgram>& code = programs->by_text[source.text];
-    if (!code) code = std::make_shared<CompiledProgram>(source, capability);
-    const int64_t sums = std::ranges::count_if(program.results, &Pointwise::Result::is_sum);
-    return Kernel{"compiled", sums * sharing.table_floats() * int64_t{sizeof(float)},
-                  ProgramKernel(request, sharing, source.numbers, code), program.reusable()};
+    std::vector<std::optional<PartialSums>> partial;
+    Types written;
+    for (const Pointwise::Result& result : program.results) {
+      partial.push_back(sharing.partial_sums(result));
+      written.push_back(partial.back() ? result.type.with_dtype(DType::f32) : result.type);
+    }
+    const ProgramSource source = source_of(program, request.inputs, written, sharing.depth);
+    return Kernel{"compiled", sharing.workspace_bytes(),
+                  ProgramKernel{request.inputs.size(), sharing, partial, source.numbers,
+                                compiled.get(source)},
+                  program.reusable()};
   });
 }
 

@@ -121,6 +121,17 @@ class Thread {
     return fetched;
   }
 
+  /// Has the cache fetch a later round's elements while this one is computed.
+  template <class T>
+  void prefetch(const void* operand, int round) const {
+#pragma unroll
+    for (int i = 0; i < Depth && Depth > 1; ++i) {
+      const Pixel later = pixel(round, i);
+      if (later.exists)
+        cuda::prefetch(static_cast<const T*>(operand) + offset<true, true, true>(later));
+    }
+  }
+
   template <class T, bool Channels, int Count>
   void store(void* result, Pixel pixel, const Values<Count>& values) const {
     if (!pixel.exists || (!Channels && threadIdx.x > 0)) return;
@@ -155,11 +166,13 @@ class Thread {
 
   template <int Count>
   static void accumulate(Values<Width>& sums, Pixel pixel, const Values<Count>& values) {
+    if (!pixel.exists) return;
 #pragma unroll
-    for (int k = 0; k < Width; ++k) sums.numbers[k] += pixel.exists ? values[k] : 0;
+    for (int k = 0; k < Width; ++k) sums.numbers[k] += values[k];
   }
 
   /// Adds up each channel over the block, and leaves that in the block's row of the table.
+  template <class T>
   void finish(void* table, const double* scale, Values<Width> sums) const {
     using Row = Pack<float, Width>;
     Row* shared = shared_rows() + threadIdx.y * blockDim.x + threadIdx.x;
@@ -176,9 +189,9 @@ class Thread {
     }
     if (threadIdx.y > 0 || !has_channels()) return;
     const int64_t row = int64_t{sample_} * sizes_.parts + part_;
-    Row::of([&](int k) {
+    Pack<T, Width>::of([&](int k) {
       return sums[k] * static_cast<float>(*scale);
-    }).store(static_cast<float*>(table) + row * sizes_.channels + channel_);
+    }).store(static_cast<T*>(table) + row * sizes_.channels + channel_);
   }
 
  private:

@@ -13,20 +13,20 @@ std::string_view stored_name(const TensorType& type) {
 
 class SourceWriter {
  public:
-  SourceWriter(const Pointwise& program, const Types& operands)
-      : program_(program), operands_(operands) {}
+  SourceWriter(const Pointwise& program, const Types& operands, const Types& written)
+      : program_(program), operands_(operands), written_(written) {}
 
   ProgramSource write(int depth) && {
     for (size_t i = 0; i < program_.instructions.size(); ++i) write_instruction(i);
     for (size_t i = 0; i < program_.results.size(); ++i) write_result(i);
     const bool is_coarse = std::ranges::count(operands_, DType::bf16, &TensorType::dtype) > 0;
     numbers_.push_back(0);
-    return {fmt::format(R"(#include "cuda/pointwise/program.cuh"
+    return {{fmt::format(R"(#include "cuda/pointwise/program.cuh"
 using namespace convoy::detail;
 using namespace convoy::detail::cuda;
 constexpr int width = {}, depth = {};
 extern "C" __global__ void __launch_bounds__(program_threads, 2)
-    pointwise(const __grid_constant__ Arguments<{}, {}> given) {{
+    kernel(const __grid_constant__ Arguments<{}, {}> given) {{
 const Thread<width, depth> own(given.sizes);
 {}#pragma unroll 1
 for (int round = own.first_round(); round < given.sizes.pixels; round += own.round_length()) {{
@@ -37,10 +37,11 @@ const Pixel pixel = own.pixel(round, i);
 }}
 {}}}
 )",
-                        pack_width_for(program_.channels), depth,
-                        operands_.size() + program_.results.size(), numbers_.size(), before_,
-                        fetches_, for_a_pixel_, after_),
-            std::move(numbers_), is_coarse};
+                         pack_width_for(program_.channels), depth,
+                         operands_.size() + program_.results.size(), numbers_.size(),
+                         prefetches_ + before_, fetches_, for_a_pixel_, after_),
+             is_coarse},
+            std::move(numbers_)};
   }
 
  private:
@@ -59,6 +60,12 @@ const Pixel pixel = own.pixel(round, i);
         "decltype({1}{{}})) x{0}[depth];\n#pragma unroll\n"
         "for (int i = 0; i < depth; ++i) x{0}[i] = {1}own.pixel(round, i));\n",
         place, fetch);
+    if (step.varies.is_full()) {
+      const std::string prefetch = fmt::format("own.prefetch<{}>(given.addresses[{}], ",
+                                               stored_name(operands_[step.index]), step.index);
+      prefetches_ += prefetch + "own.first_round());\n";
+      fetches_ += prefetch + "round + own.round_length());\n";
+    }
     return fmt::format("x{}[i].values({})", place, step.offset);
   }
 
@@ -85,25 +92,29 @@ const Pixel pixel = own.pixel(round, i);
     const Pointwise::Result& result = program_.results[place];
     const std::string address = fmt::format("given.addresses[{}]", operands_.size() + place);
     if (!result.is_sum()) {
-      for_a_pixel_ += fmt::format("own.store<{}, {}>({}, pixel, v{});\n", stored_name(result.type),
-                                  result.kept.channels, address, result.value);
+      for_a_pixel_ +=
+          fmt::format("own.store<{}, {}>({}, pixel, v{});\n", stored_name(written_[place]),
+                      result.kept.channels, address, result.value);
       return;
     }
     before_ += fmt::format("Values<width> sums{}{{}};\n", place);
     for_a_pixel_ += fmt::format("own.accumulate(sums{}, pixel, v{});\n", place, result.value);
-    after_ += fmt::format("own.finish({}, {}, sums{});\n", address, numbers({result.scale}), place);
+    after_ += fmt::format("own.finish<{}>({}, {}, sums{});\n", stored_name(written_[place]),
+                          address, numbers({result.scale}), place);
   }
 
   const Pointwise& program_;
   const Types& operands_;
-  std::string before_, fetches_, for_a_pixel_, after_;
+  const Types& written_;
+  std::string prefetches_, before_, fetches_, for_a_pixel_, after_;
   std::vector<double> numbers_;
 };
 
 }  // namespace
 
-ProgramSource source_of(const Pointwise& program, const Types& operands, int depth) {
-  return SourceWriter(program, operands).write(depth);
+ProgramSource source_of(const Pointwise& program, const Types& operands, const Types& written,
+                        int depth) {
+  return SourceWriter(program, operands, written).write(depth);
 }
 
 }  // namespace convoy::detail::cuda

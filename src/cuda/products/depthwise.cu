@@ -1,4 +1,4 @@
-// Convolution with a filter for each channel, for the shapes that sliding_rows.cuh leaves. A thread
+// Convolution with a filter for each channel, for the shapes that sliding_form.hpp leaves. A thread
 // owns a pack of channels in some runs of pixels, as in chain/channel_tiles.cuh, and the cache
 // serves it the pixels that windows share.
 #include "cuda/chain/channel_tiles.cuh"

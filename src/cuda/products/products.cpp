@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "base/errors.hpp"
+#include "cuda/jit/compiled_kernels.hpp"
 #include "cuda/kernels.hpp"
 #include "cuda/products/suppliers.hpp"
 #include "ops/batch_norm.hpp"
@@ -82,9 +83,26 @@ Prospect prospect_of(const KernelRequest& request) {
   return thinner <= 32 && conv.groups == 1 ? Prospect::likely_fastest : Prospect::worth_timing;
 }
 
+/// In channels-last memory, a 1x1 convolution at stride 1 is a product of matrices.
+std::optional<KernelRequest> as_matrix_product(KernelRequest request) {
+  Product product = *request.op.as<Product>();
+  if (product.core.as<Matmul>()) return std::nullopt;
+  const ConvProblem conv = convolution_of(request);
+  if (conv.groups > 1 || conv.w.dim(2) * conv.w.dim(3) > 1 || conv.window.stride != Size2{1, 1} ||
+      conv.window.padding != Size2{0, 0})
+    return std::nullopt;
+  product.core =
+      Matmul{conv.pass == ConvProblem::Pass::weight_grad, conv.pass == ConvProblem::Pass::forward};
+  request.op = product;
+  for (TensorType* type : {&request.inputs[0], &request.inputs[1], &request.outputs[0]})
+    *type = {type->dtype, {type->size() / type->dim(1), type->dim(1)}};
+  return request;
+}
+
 class Products {
  public:
-  Products(const KernelTable& table, Tuner& tuner) : table_(&table), tuner_(&tuner) {}
+  Products(const KernelTable& table, Tuner& tuner, CompiledKernels& compiled)
+      : table_(&table), tuner_(&tuner), compiled_(&compiled) {}
 
   std::optional<Kernel> operator()(KernelRequest request) const {
     if (request.inputs[0].dtype == DType::f64) return std::nullopt;
@@ -102,6 +120,7 @@ class Products {
       suppliers.insert(leads ? suppliers.begin() : suppliers.end(),
                        {"own", [&] { return own(request); }});
     }
+    add_matrix_products(suppliers, request);
     if (std::optional<Kernel> kernel = tuner_->choose(request, suppliers)) return kernel;
     return with_separate_epilogue({1, [&](int) { return plain_core(request); }}, request, *table_)
         .at(0);
@@ -109,10 +128,32 @@ class Products {
 
  private:
   [[nodiscard]] Candidates depthwise(const KernelRequest& request) const {
-    const bool slides = suits_sliding_rows(convolution_of(request));
-    Candidates found = slides ? own_sliding_rows(request) : own_depthwise(request);
-    if (slides && slides_with_epilogue(*request.op.as<Product>())) return found;
+    if (!compiled_->are_available() || !suits_sliding_rows(convolution_of(request)))
+      return with_separate_epilogue(own_depthwise(request), request, *table_);
+    Candidates found{1, [kernel = own_sliding_rows(request, *compiled_)](int) { return kernel; }};
+    if (slides_with_epilogue(*request.op.as<Product>())) return found;
     return with_separate_epilogue(std::move(found), request, *table_);
+  }
+
+  /// Convoy's own matrix product leads where it is likely to be fastest.
+  void add_matrix_products(std::vector<Supplier>& suppliers, const KernelRequest& request) const {
+    const std::optional<KernelRequest> matrices = as_matrix_product(request);
+    if (!matrices) return;
+    const auto ended = [this, &request](Candidates cores) {
+      return with_separate_epilogue(std::move(cores), request, *table_);
+    };
+    suppliers.push_back(
+        {"cuBLASLt", [=, this] { return ended(cublas_matmuls(cublas_, *matrices)); }});
+    const Prospect prospect = prospect_of(*matrices);
+    if (prospect == Prospect::none) return;
+    const auto own = [=] {
+      const bool takes_moments = matrices->op.as<Product>()->gives_moments;
+      return takes_moments ? ended(own_matmuls(*matrices)) : own_matmuls(*matrices);
+    };
+    constexpr int64_t few_rows = 1024;
+    const bool leads =
+        prospect == Prospect::likely_fastest && matrices->outputs[0].dim(0) <= few_rows;
+    suppliers.insert(leads ? suppliers.begin() : suppliers.end(), {"own-matmul", own});
   }
 
   static Candidates own(const KernelRequest& request) {
@@ -152,14 +193,16 @@ class Products {
 
   const KernelTable* table_;
   Tuner* tuner_;
+  CompiledKernels* compiled_;
   std::shared_ptr<Cudnn> cudnn_ = make_cudnn();
   std::shared_ptr<Cublas> cublas_ = make_cublas();
 };
 
 }  // namespace
 
-void add_product_kernels(KernelTable& table, Tuner& tuner) {
-  table.add_fast(Join<ProductCores, OpList<Product, StackedMatmul>>{}, Products(table, tuner));
+void add_product_kernels(KernelTable& table, Tuner& tuner, CompiledKernels& compiled) {
+  table.add_fast(Join<ProductCores, OpList<Product, StackedMatmul>>{},
+                 Products(table, tuner, compiled));
 }
 
 }  // namespace convoy::detail::cuda

@@ -1,212 +1,309 @@
-// Depthwise convolution by square filters, at stride 1 or 2, in bfloat16. A thread owns a few
-// channels (threadIdx.x) and holds their filters in registers. It takes one item after another
-// (threadIdx.y): some columns of a strip of rows, down which it slides, reading each row once.
+// The kernels of cuda/products/sliding_form.hpp. NVRTC alone compiles this, after a constant
+// `form`.
 #pragma once
 
-#include "cuda/divisor.hpp"
 #include "cuda/pack.cuh"
-#include "cuda/products/suppliers.hpp"
-#include "cuda/sums.cuh"
+#include "ops/unary_formulas.hpp"
 
 namespace convoy::detail::cuda {
 
-inline constexpr int sliding_threads = 128;
+constexpr int channels = form.channels, side = form.side, taps = form.taps(), down = form.down,
+              up = form.up, width = form.width(), run = form.run(), span = form.span(),
+              open_rows = form.open_rows(), lanes = form.lanes(), block_rows = form.rows();
+constexpr bool flips = form.flips, adds_bias = form.adds_bias, rectifies = form.rectifies,
+               gives_moments = form.gives_moments;
 
-/// Each turn of a thread's loop reads `Down` rows of its source, and ends `Up` rows of its target.
-/// So `Down` is the stride of a convolution, and `Up` that of a transposed one.
-template <int Side, int Down, int Up>
-struct SlidingForm {
-  static constexpr int side = Side, down = Down, up = Up, taps = Side * Side;
-  /// The channels of a thread, and the blocks for which a multiprocessor has registers.
-  static constexpr int width = Side == 3 ? 4 : 2;
-  static constexpr int resident = Side == 7 ? 2 : 3;
-  /// The columns of an item in the target, and those that they read.
-  static constexpr int run = 4 / Down;
-  static constexpr int span = Up == 1 ? (run - 1) * Down + Side : (Side + 3) / 2;
-  /// The rows of the target that one turn adds to.
-  static constexpr int open_rows = (Side + Down - 1) / Down;
-
-  using Values = Pack<BFloat16, width>;
-  struct Rows {
-    Values at[Down][span];
-  };
+using Values = Pack<BFloat16, width>;
+/// What one turn reads.
+struct Rows {
+  Values at[down][span];
 };
 
-struct SlidingSizes {
-  int channels, source_height, source_width, target_height, target_width;
-  int top_padding, left_padding;
-  int items, strip_height;
-  /// An item's sample, strip and columns.
-  PixelGrid places;
-};
+inline int thread_in_block() { return threadIdx.y * lanes + threadIdx.x; }
+inline int own_channel() { return (blockIdx.y * lanes + threadIdx.x) * width; }
 
-/// Cuts the target into the strips that end soonest, for at most `most_blocks` along blockIdx.x.
-template <class Form>
-Grid share_out(SlidingSizes& sizes, int64_t samples, int64_t most_blocks) {
-  constexpr int64_t multiprocessors = 132;  // fixed, so that sums have one order on every GPU
-  const int64_t packs = sizes.channels / Form::width;
-  const int64_t tiles = ceil_div(packs, warp_threads);
-  const int64_t lanes = ceil_div(packs, tiles);
-  const int64_t rows = sliding_threads / lanes;
-  const int64_t blocks =
-      std::clamp<int64_t>(multiprocessors * Form::resident / tiles, 1, most_blocks);
-  const int64_t runs = ceil_div(sizes.target_width + sizes.left_padding % Form::up, Form::run);
-  const auto items_of = [&](int64_t height) {
-    return samples * ceil_div(sizes.target_height, height) * runs;
-  };
-  const auto turns = [&](int64_t height) {
-    return ceil_div(items_of(height), blocks * rows) * (height + Form::open_rows + 1);
-  };
-  int64_t best = sizes.target_height;
-  for (int64_t strips = 2; strips <= sizes.target_height; ++strips) {
-    const int64_t height = ceil_div(sizes.target_height, strips);
-    if (turns(height) < turns(best)) best = height;
-  }
-  sizes.strip_height = best;
-  sizes.items = items_of(best);
-  sizes.places = {ceil_div(sizes.target_height, best), runs};
-  return {dim3(std::min(blocks, ceil_div(sizes.items, rows)), tiles), dim3(lanes, rows)};
+/// Bit i says whether column `first + i` is one of `count`.
+inline uint32_t existing_columns(int first, int count) {
+  return (1U << min(max(count - first, 0), 16)) - 1 & ~0U << max(-first, 0);
 }
 
-template <class Form>
-class SlidingItem {
+class Item {
  public:
-  /// The target's rows and first column, and the turns that reach those rows.
-  int top, bottom, left, first_turn, end_turn;
+  /// The target's rows; the turns that reach them; and the end of those that read any of the
+  /// source.
+  int top, bottom, first_turn, end_turn, end_of_reading;
 
-  __device__ SlidingItem(const SlidingSizes& sizes, int item, int channel) : sizes_(sizes) {
-    const auto [sample, strip, run] = sizes.places.place(item);
-    top = strip * sizes.strip_height;
-    bottom = min(top + sizes.strip_height, sizes.target_height);
+  Item(const SlidingPass& pass, int item) : pass_(pass) {
+    const int sample = item / pass.runs / pass.strips;
+    top = item / pass.runs % pass.strips * pass.strip_height;
+    bottom = min(top + pass.strip_height, pass.target_height);
     // A transposed item begins at an even column of the padded picture.
-    left = run * Form::run - sizes.left_padding % Form::up;
-    if constexpr (Form::up == 1) {
-      source_left_ = left * Form::down - sizes.left_padding;
-      first_turn = top;
-      end_turn = bottom + Form::open_rows - 1;
+    const int left = item % pass.runs * run - pass.left_padding % up;
+    const int source_left =
+        up == 1 ? left * down - pass.left_padding : (left + pass.left_padding) / 2 - side / 2;
+    if constexpr (up == 1) {
+      first_turn = max(top, pass.top_padding / down);
+      end_turn = bottom + open_rows - 1;
+      end_of_reading = min(end_turn, (pass.source_height + pass.top_padding + down - 1) / down);
     } else {
-      source_left_ = (left + sizes.left_padding) / 2 - Form::side / 2;
-      first_turn = max(top + sizes.top_padding + 2 - Form::side, 0) / 2;
-      end_turn = (bottom + sizes.top_padding + 1) / 2;
+      first_turn = max(top + pass.top_padding + 2 - side, 0) / 2;
+      end_turn = (bottom + pass.top_padding + 1) / 2;
+      end_of_reading = min(end_turn, pass.source_height);
     }
-    source_ = (sample * sizes.source_height * sizes.source_width + source_left_) * sizes.channels +
-              channel;
-    target_ = (sample * sizes.target_height * sizes.target_width + left) * sizes.channels + channel;
+    source_columns_ = existing_columns(source_left, pass.source_width);
+    target_columns_ = existing_columns(left, pass.target_width);
+    source_ =
+        pass.source + ((sample * pass.source_height * pass.source_width + source_left) * channels +
+                       own_channel());
+    target_ = pass.target +
+              ((sample * pass.target_height * pass.target_width + left) * channels + own_channel());
   }
 
-  [[nodiscard]] __device__ int source_row(int turn, int which) const {
-    return Form::up == 1 ? turn * Form::down + which - sizes_.top_padding : turn;
-  }
   /// Of the first row that this turn adds to.
-  [[nodiscard]] __device__ int target_row(int turn) const {
-    return Form::up == 1 ? turn - (Form::open_rows - 1) : turn * Form::up - sizes_.top_padding;
+  int target_row(int turn) const {
+    return up == 1 ? turn - (open_rows - 1) : turn * up - pass_.top_padding;
   }
-  [[nodiscard]] __device__ bool reads_anything(int turn) const {
-    return source_row(turn, Form::down - 1) >= 0 && source_row(turn, 0) < sizes_.source_height;
-  }
+  bool owns_row(int row) const { return row >= top && row < bottom; }
+  bool owns_column(int i) const { return target_columns_ >> i & 1; }
+  BFloat16* target(int row) const { return target_ + row * (pass_.target_width * channels); }
 
-  /// Zeros in the padding. It also asks the cache for a later turn's rows.
-  [[nodiscard]] __device__ typename Form::Rows read(const BFloat16* source, int turn) const {
+  /// Leaves the columns of the padding as they are. It also asks the cache for a later turn's rows.
+  void read(Rows& rows, int turn) const {
     constexpr int ahead = 2;
-    const int row_length = sizes_.source_width * sizes_.channels;
-    const auto has_row = [&](int at, int row) {
-      return at < end_turn && unsigned(row) < unsigned(sizes_.source_height);
-    };
-    typename Form::Rows rows;
+    const int row_length = pass_.source_width * channels, last = pass_.source_height - 1;
 #pragma unroll
-    for (int which = 0; which < Form::down; ++which) {
-      const int row = source_row(turn, which);
+    for (int which = 0; which < down; ++which) {
+      const int row = up == 1 ? turn * down + which - pass_.top_padding : turn;
+      // With one row a turn, no turn that reads the padding multiplies.
+      const bool is_padding = down > 1 && unsigned(row) > unsigned(last);
+      const BFloat16* now = source_ + min(max(row, 0), last) * row_length;
 #pragma unroll
-      for (int i = 0; i < Form::span; ++i) {
-        const bool has_column = unsigned(source_left_ + i) < unsigned(sizes_.source_width);
-        const BFloat16* at = source + (source_ + row * row_length + i * sizes_.channels);
-        rows.at[which][i] = Form::Values::load_or_zeros(at, has_column && has_row(turn, row));
-        const int own = i - Form::side / 2 / Form::up;
-        if (Form::side < 7 && own >= 0 && own < 4 / Form::up && has_column &&
-            has_row(turn + ahead, row + ahead * Form::down))
-          prefetch(at + ahead * Form::down * row_length);
+      for (int i = 0; i < span; ++i) {
+        if (source_columns_ >> i & 1) rows.at[which][i] = Values::load(now + i * channels);
+        const int own = i - side / 2 / up;
+        if (own >= 0 && own < 4 / up) prefetch(now + ahead * down * row_length + i * channels);
       }
+      if (!is_padding) continue;
+#pragma unroll
+      for (Values& values : rows.at[which]) values = {};
     }
-    return rows;
-  }
-
-  [[nodiscard]] __device__ bool owns(int row, int i) const {
-    return row >= top && row < bottom && unsigned(left + i) < unsigned(sizes_.target_width);
-  }
-  [[nodiscard]] __device__ int in_target(int row, int i) const {
-    return target_ + (row * sizes_.target_width + i) * sizes_.channels;
   }
 
  private:
-  const SlidingSizes& sizes_;
-  int source_left_, source_, target_;
+  const SlidingPass& pass_;
+  uint32_t source_columns_, target_columns_;
+  const BFloat16* source_;
+  BFloat16* target_;
 };
 
-template <class Form>
-__device__ int sliding_channel() {
-  return (blockIdx.y * blockDim.x + threadIdx.x) * Form::width;
-}
-
-template <class Form, class Visit>
-__device__ void for_own_sliding_items(const SlidingSizes& sizes, const Visit& visit) {
-  const int channel = sliding_channel<Form>();
+template <class Visit>
+void for_own_items(const SlidingPass& pass, const Visit& visit) {
+  if (own_channel() >= channels) return;
 #pragma unroll 1
-  for (int item = blockIdx.x * blockDim.y + threadIdx.y;
-       item < sizes.items && channel < sizes.channels; item += gridDim.x * blockDim.y)
-    visit(SlidingItem<Form>(sizes, item, channel));
+  for (int item = blockIdx.x * block_rows + threadIdx.y; item < pass.items;
+       item += gridDim.x * block_rows)
+    visit(Item(pass, item));
 }
 
-/// Calls `visit(open row, column of the run, tap, column of the span)` for each product that a
-/// turn's row `which` is a factor of. The loops unroll, so all four are constants.
-template <class Form, class Visit>
-__device__ void for_each_product(int which, const Visit& visit) {
+/// Calls `visit(open row, column of the run, tap, channel, source's value)` for each product of a
+/// turn. The loops unroll, so the first four are constants.
+template <class Visit>
+void for_each_product(const Rows& rows, const Visit& visit) {
 #pragma unroll
-  for (int v = 0; v < Form::side; ++v) {
+  for (int n = 0; n < down * side * open_rows; ++n) {
+    const int which = n / open_rows / side, v = n / open_rows % side, open = n % open_rows;
+    const int u = up == 1 ? (open_rows - 1 - open) * down + which : open;
 #pragma unroll
-    for (int open = 0; open < Form::open_rows; ++open) {
-      const int u = Form::up == 1 ? (Form::open_rows - 1 - open) * Form::down + which : open;
-#pragma unroll
-      for (int i = 0; i < Form::run; ++i) {
-        const int scaled = Form::up == 1 ? i * Form::down + v : i - v + Form::side - 1;
-        if (u < Form::side && scaled % Form::up == 0)
-          visit(open, i, u * Form::side + v, scaled / Form::up);
-      }
+    for (int m = 0; m < width * run; ++m) {
+      const int k = m / run, i = m % run;
+      const int scaled = up == 1 ? i * down + v : i - v + side - 1;
+      if (u < side && scaled % up == 0)
+        visit(open, i, u * side + v, k, rows.at[which][scaled / up][k]);
     }
   }
 }
 
-/// Calls `visit(form)` for a convolution that `suits_sliding_rows`. `MayTranspose` is for the
-/// input's gradient.
-template <bool MayTranspose, class Visit>
-void visit_sliding_form(const ConvProblem& conv, const Visit& visit) {
-  const auto with_side = [&]<int Side>(Constant<Side>) {
-    if (conv.w.dim(2) != Side) return;
-    if (conv.window.stride[0] == 1) return visit(SlidingForm<Side, 1, 1>{});
-    if constexpr (MayTranspose) {
-      if (conv.pass == ConvProblem::Pass::input_grad) return visit(SlidingForm<Side, 1, 2>{});
+/// A thread's numbers for some rows of an item.
+template <int Count>
+struct RowNumbers {
+  float at[Count][run][width];
+
+  template <class ValueAt>
+  static RowNumbers of(const ValueAt& value_at) {
+    RowNumbers numbers;
+#pragma unroll
+    for (int n = 0; n < Count * run * width; ++n) {
+      const int row = n / width / run, i = n / width % run, k = n % width;
+      numbers.at[row][i][k] = value_at(row, i, k);
     }
-    visit(SlidingForm<Side, 2, 1>{});
-  };
-  with_side(Constant<3>{});
-  with_side(Constant<5>{});
-  with_side(Constant<7>{});
+    return numbers;
+  }
+};
+
+/// Through shared memory, since each thread's filters are a run of their own. They are widened on
+/// the way in, or the compiler would do that again in every turn.
+inline void load_filters(const SlidingPass& pass, float (&own)[taps][width]) {
+  constexpr int in_lane = width * taps, in_block = lanes * in_lane;
+  __shared__ Pack<float, 2> pairs[in_block / 2];
+#pragma unroll
+  for (int done = 0; done < in_block / 2; done += lanes * block_rows) {
+    const int pair = done + thread_in_block(), at = blockIdx.y * in_block + 2 * pair;
+    const auto narrow = Pack<BFloat16, 2>::load_or_zeros(pass.filters + at, at < channels * taps);
+    if (pair < in_block / 2) pairs[pair] = Pack<float, 2>::of([&](int k) { return narrow[k]; });
+  }
+  __syncthreads();
+#pragma unroll
+  for (int n = 0; n < in_lane; ++n)
+    own[flips ? taps - 1 - n % taps : n % taps][n / taps] =
+        pairs[threadIdx.x * (in_lane / 2) + n / 2][n % 2];
 }
 
-inline SlidingSizes sliding_sizes(const TensorType& source, const TensorType& target,
-                                  Size2 padding) {
-  const auto side = [](const TensorType& type, int axis) {
-    return static_cast<int>(type.dim(axis));
-  };
-  return {side(source, 1),
-          side(source, 2),
-          side(source, 3),
-          side(target, 2),
-          side(target, 3),
-          static_cast<int>(padding[0]),
-          static_cast<int>(padding[1]),
-          0,
-          0,
-          {}};
+/// The values have eight bits, so their mean cannot dwarf their spread, and needs no pivot.
+struct RunningMoments {
+  float count = 0, sums[width] = {}, squares[width] = {};
+
+  void add(const float (&values)[width]) {
+    count += 1;
+#pragma unroll
+    for (int k = 0; k < width; ++k) {
+      sums[k] += values[k];
+      squares[k] += values[k] * values[k];
+    }
+  }
+
+  /// A block's values are one part of the moments. Parts beyond the blocks are empty.
+  void store(const SlidingPass& pass) const {
+    __shared__ float table[3][block_rows][lanes * width];
+#pragma unroll
+    for (int k = 0; k < width; ++k) {
+      table[0][threadIdx.y][threadIdx.x * width + k] = count;
+      table[1][threadIdx.y][threadIdx.x * width + k] = sums[k];
+      table[2][threadIdx.y][threadIdx.x * width + k] = squares[k];
+    }
+    __syncthreads();
+    const int column = thread_in_block(), channel = blockIdx.y * lanes * width + column;
+    if (column >= lanes * width || channel >= channels) return;
+    double totals[3] = {};
+#pragma unroll 4
+    for (int row = 0; row < block_rows; ++row) {
+#pragma unroll
+      for (int i = 0; i < 3; ++i) totals[i] += table[i][row][column];
+    }
+    const Moments moments = Moments::around(0, totals[0], totals[1], totals[2]);
+    for (int part = blockIdx.x; part < pass.parts; part += gridDim.x)
+      pass.moments[part * channels + channel] = part == blockIdx.x ? moments : Moments{};
+  }
+};
+
+/// The forward pass, or the input's gradient.
+inline void convolve(const SlidingPass& pass) {
+  wait_for_operands();
+  const auto bias = Pack<float, width>::load_or_zeros(pass.bias + own_channel(),
+                                                      adds_bias && own_channel() < channels);
+  float filters[taps][width];
+  load_filters(pass, filters);
+  RunningMoments moments;
+
+  for_own_items(pass, [&](const Item& item) {
+    using Sums = RowNumbers<open_rows>;
+    Sums sums = Sums::of([&](int, int, int k) { return bias[k]; });
+    const auto end_rows = [&](int turn) {
+#pragma unroll
+      for (int open = 0; open < up; ++open) {
+        const int row = item.target_row(turn) + open;
+        if (!item.owns_row(row)) continue;
+        BFloat16* target = item.target(row);
+#pragma unroll
+        for (int i = 0; i < run; ++i) {
+          const float(&ended)[width] = sums.at[open][i];
+          if (!item.owns_column(i)) continue;
+          Values::of([&](int k) {
+            return rectifies ? Relu{}.value(ended[k]) : ended[k];
+          }).store(target + i * channels);
+          if (gives_moments) moments.add(ended);
+        }
+      }
+      sums = Sums::of([&](int open, int i, int k) {
+        return open + up < open_rows ? sums.at[(open + up) % open_rows][i][k] : bias[k];
+      });
+    };
+    Rows next{};
+    item.read(next, item.first_turn);
+    int turn = item.first_turn;
+#pragma unroll 1
+    for (; turn < item.end_of_reading; ++turn) {
+      const Rows rows = next;
+      item.read(next, turn + 1);
+      for_each_product(rows, [&](int open, int i, int tap, int k, float x) {
+        sums.at[open][i][k] += filters[tap][k] * x;
+      });
+      end_rows(turn);
+    }
+#pragma unroll 1
+    for (; turn < item.end_turn; ++turn) end_rows(turn);
+  });
+  if (gives_moments) moments.store(pass);
+}
+
+/// Leaves the block's sums in its row of the partial sums, in the filters' own order.
+inline void store_filter_sums(const SlidingPass& pass, const float (&own)[taps][width]) {
+  constexpr int in_thread = width * side, columns = lanes * in_thread;
+  __shared__ float table[block_rows * columns];
+#pragma unroll
+  for (int u = 0; u < side; ++u) {
+    __syncthreads();
+#pragma unroll
+    for (int n = 0; n < in_thread; ++n)
+      table[thread_in_block() * in_thread + n] = own[u * side + n % side][n / side];
+    __syncthreads();
+#pragma unroll 1
+    for (int column = thread_in_block(); column < columns; column += lanes * block_rows) {
+      float sum = 0;
+#pragma unroll 8
+      for (int row = 0; row < block_rows; ++row) sum += table[row * columns + column];
+      const int channel = blockIdx.y * lanes * width + column / side;
+      if (channel < channels)
+        pass.partials[(int64_t{blockIdx.x} * channels + channel) * taps + u * side +
+                      column % side] = sum;
+    }
+  }
+}
+
+/// A thread slides down x as in the forward pass, and holds the open rows of dy in place of sums.
+inline void sum_filter_grads(const SlidingPass& pass) {
+  wait_for_operands();
+  float sums[taps][width] = {};
+  for_own_items(pass, [&](const Item& item) {
+    const auto read_dy = [&](int row, int i) {
+      return Values::load_or_zeros(item.target(row) + i * channels,
+                                   item.owns_row(row) && item.owns_column(i));
+    };
+    Rows next{};
+    item.read(next, item.first_turn);
+    // A turn opens the row of its own number.
+    using Upstream = RowNumbers<open_rows>;
+    Upstream dy = Upstream::of([&](int open, int i, int k) {
+      return read_dy(item.target_row(item.first_turn) + open, i)[k];
+    });
+#pragma unroll 1
+    for (int turn = item.first_turn + 1; turn <= item.end_of_reading; ++turn) {
+      const Rows rows = next;
+      item.read(next, turn);
+      Values opened[run];
+#pragma unroll
+      for (int i = 0; i < run; ++i) {
+        opened[i] = read_dy(turn, i);
+        prefetch(item.target(turn + 2) + i * channels);
+      }
+      for_each_product(rows, [&](int open, int i, int tap, int k, float x) {
+        sums[tap][k] += dy.at[open][i][k] * x;
+      });
+      dy = Upstream::of([&](int open, int i, int k) {
+        return open + 1 < open_rows ? dy.at[(open + 1) % open_rows][i][k] : opened[i][k];
+      });
+    }
+  });
+  store_filter_sums(pass, sums);
 }
 
 }  // namespace convoy::detail::cuda

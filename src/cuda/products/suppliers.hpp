@@ -7,7 +7,7 @@
 namespace convoy::detail::cuda {
 
 /// Changes whenever the candidates of Convoy's own kernels are ranked anew.
-inline constexpr size_t own_version = 1;
+inline constexpr size_t own_version = 2;
 
 // Convoy's own take bfloat16, with any epilogue.
 Candidates own_convolutions(const KernelRequest& request);
@@ -21,8 +21,8 @@ bool suits_sliding_rows(const ConvProblem& conv);
 inline bool slides_with_epilogue(const Product& product) {
   return !product.reads_like_result() && !product.gives_sums;
 }
-Candidates own_sliding_rows(const KernelRequest& request);
-Kernel sliding_filter_grad(const KernelRequest& request);
+class CompiledKernels;
+Kernel own_sliding_rows(const KernelRequest& request, CompiledKernels& compiled);
 
 // The rest take float32 too.
 

@@ -10,7 +10,8 @@ namespace convoy::detail::cuda {
 struct PartialSums {
   const float* table = nullptr;
   /// [groups, columns]
-  float* totals = nullptr;
+  void* totals = nullptr;
+  DType dtype = DType::f32;
   int groups = 0;
   int64_t rows = 0;
   int columns = 0;

@@ -1,4 +1,4 @@
-#include "cuda/pointwise/partial_sums.hpp"
+#include "cuda/jit/partial_sums.hpp"
 
 #include <bit>
 
@@ -33,7 +33,12 @@ __global__ void add_up_kernel(const __grid_constant__ TablesToAdd tables) {
     __syncthreads();
     if (threadIdx.x < half) sum += shared[threadIdx.x + half];
   }
-  if (exists && threadIdx.x < lanes) own.totals[total] = sum;
+  if (!exists || threadIdx.x >= lanes) return;
+  if (own.dtype == DType::bf16) {
+    static_cast<BFloat16*>(own.totals)[total] = BFloat16(sum);
+  } else {
+    static_cast<float*>(own.totals)[total] = sum;
+  }
 }
 
 }  // namespace

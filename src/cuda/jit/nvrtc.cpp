@@ -1,4 +1,4 @@
-#include "cuda/pointwise/compiler.hpp"
+#include "cuda/jit/nvrtc.hpp"
 
 #include <dlfcn.h>
 
@@ -18,9 +18,9 @@ struct Header {
   const char* text;
 };
 
-/// The files that programs include, as they were when this was built.
+/// The files that kernels include, as they were when this was built.
 constexpr auto embedded = std::to_array<Header>({
-#include "program_headers.inc"
+#include "embedded_headers.inc"
 });
 constexpr std::array stood_in_for{
     "algorithm",   "cmath",       "cstdint",      "cstring",
@@ -55,9 +55,9 @@ std::string run_nvrtc(const std::string& text, const std::vector<const char*>& o
     texts.push_back(header.text);
   }
   names.insert(names.end(), stood_in_for.begin(), stood_in_for.end());
-  texts.resize(names.size(), R"(#include "cuda/pointwise/stand_ins.cuh")");
+  texts.resize(names.size(), R"(#include "cuda/jit/stand_ins.cuh")");
   void* program = nullptr;
-  if (!call_nvrtc("nvrtcCreateProgram", &program, text.c_str(), "pointwise.cu",
+  if (!call_nvrtc("nvrtcCreateProgram", &program, text.c_str(), "kernel.cu",
                   static_cast<int>(names.size()), texts.data(), names.data()))
     fail("NVRTC does not start");
   const bool is_compiled =
@@ -98,7 +98,7 @@ bool can_compile_for(int capability) {
   return std::ranges::count(known, capability) > 0;
 }
 
-std::string compile(const ProgramSource& source, int capability) {
+std::string compile(const KernelSource& source, int capability) {
   const std::string target = fmt::format("--gpu-architecture=sm_{}", capability);
   std::vector options{target.c_str(), "--std=c++20", "--device-as-default-execution-space"};
   // Not --use_fast_math, whose powers of negative numbers are NaN.
@@ -108,7 +108,7 @@ std::string compile(const ProgramSource& source, int capability) {
   std::string key = fmt::format("{} {}\n{}", CUDART_VERSION, fmt::join(options, " "), source.text);
   for (const Header& header : embedded) key += header.text;
   const std::optional<Path> cache = cache_folder();
-  const Path file = cache.value_or("") / "programs" / hash_of(key);
+  const Path file = cache.value_or("") / "kernels" / hash_of(key);
   if (std::optional<std::string> code = cache ? recall_code(file) : std::nullopt) return *code;
   std::string code = run_nvrtc(source.text, options);
   if (cache) remember_code(file, code);

@@ -1,0 +1,97 @@
+#include "cuda/jit/compiled_kernels.hpp"
+
+#include <cuda.h>
+#include <dlfcn.h>
+
+#include <future>
+#include <semaphore>
+
+namespace convoy::detail::cuda {
+namespace {
+
+/// The runtime has its own forms of these calls only from CUDA 12.8 on.
+template <class Function, class... Arguments>
+void call_driver(const char* name, Arguments... arguments) {
+  static void* const driver = dlopen("libcuda.so.1", RTLD_LAZY);
+  const auto function = reinterpret_cast<Function*>(dlsym(driver, name));
+  const CUresult status = function ? function(arguments...) : CUDA_ERROR_NOT_SUPPORTED;
+  check(static_cast<cudaError_t>(status), "running a compiled kernel");
+}
+#define CALL_DRIVER(name, ...) call_driver<decltype(name)>(#name, __VA_ARGS__)
+
+/// Each compiler takes about 100 MiB, so only some run at once.
+std::string compile_in_turn(const KernelSource& source, int capability) {
+  static std::counting_semaphore<> turns(std::clamp(std::thread::hardware_concurrency(), 1U, 12U));
+  turns.acquire();
+  const std::shared_ptr<void> turn(nullptr, [](void*) { turns.release(); });
+  return compile(source, capability);
+}
+
+int capability_of(int device) {
+  const auto part = [&](cudaDeviceAttr name) {
+    int value = 0;
+    check(cudaDeviceGetAttribute(&value, name, device), "reading the device's properties");
+    return value;
+  };
+  return 10 * part(cudaDevAttrComputeCapabilityMajor) + part(cudaDevAttrComputeCapabilityMinor);
+}
+
+}  // namespace
+
+class Compilation {
+ public:
+  Compilation(const KernelSource& source, int capability)
+      : overlaps(capability >= 90),
+        code_(std::async(std::launch::async, compile_in_turn, source, capability)) {}
+
+  void wait() const { code_.wait(); }
+
+  CUkernel kernel() {
+    const std::scoped_lock lock(mutex_);
+    if (kernel_) return kernel_;
+    CUlibrary library = nullptr;
+    CALL_DRIVER(cuLibraryLoadData, &library, code_.get().data(), nullptr, nullptr, 0U, nullptr,
+                nullptr, 0U);
+    CALL_DRIVER(cuLibraryGetKernel, &kernel_, library, "kernel");
+    return kernel_;
+  }
+
+  /// Whether it may start while the kernel before it ends.
+  bool overlaps;
+
+ private:
+  std::shared_future<std::string> code_;
+  std::mutex mutex_;
+  CUkernel kernel_ = nullptr;
+};
+
+// The last copy waits, so that no compiler is still running when the process ends.
+CompiledKernel::CompiledKernel(const std::shared_ptr<Compilation>& compilation)
+    : compilation_(compilation.get(), [compilation](Compilation*) { compilation->wait(); }) {}
+
+void CompiledKernel::launch(dim3 blocks, dim3 threads, const Launch& launch,
+                            const void* argument) const {
+  CUlaunchAttribute overlap{};
+  overlap.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
+  overlap.value.programmaticStreamSerializationAllowed = 1;
+  const CUlaunchConfig configuration{
+      blocks.x,  blocks.y, blocks.z,          threads.x, threads.y,
+      threads.z, 0,        stream_of(launch), &overlap,  compilation_->overlaps ? 1U : 0U};
+  CALL_DRIVER(cuLaunchKernelEx, &configuration,
+              reinterpret_cast<CUfunction>(compilation_->kernel()), const_cast<void**>(&argument),
+              nullptr);
+}
+
+#undef CALL_DRIVER
+
+CompiledKernels::CompiledKernels(int device)
+    : capability_(capability_of(device)), are_available_(can_compile_for(capability_)) {}
+
+CompiledKernel CompiledKernels::get(const KernelSource& source) {
+  const std::scoped_lock lock(mutex_);
+  std::shared_ptr<Compilation>& compilation = by_text_[source.text];
+  if (!compilation) compilation = std::make_shared<Compilation>(source, capability_);
+  return CompiledKernel(compilation);
+}
+
+}  // namespace convoy::detail::cuda
