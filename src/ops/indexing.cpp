@@ -1,5 +1,7 @@
 #include "ops/indexing.hpp"
 
+#include <ranges>
+
 #include "convoy/ops.hpp"
 #include "graph/trace.hpp"
 #include "ops/checks.hpp"
@@ -111,6 +113,39 @@ void Take::gradient(Backward& back, const Tensor& x, const Tensor& positions,
 
 using namespace detail;
 
+namespace {
+
+/// A dense block joins all that it has joined before, and a little more. Going on from the earlier
+/// result takes two copies each way, in place of one for each part.
+Tensors with_first_parts_joined(const Tensors& parts, int64_t axis) {
+  if (parts.size() < 3) return parts;
+  ValueIds first;
+  for (const Tensor& part : parts) {
+    if (!Trace::current() || !part.defined() || !data_of(part).is_traced()) return parts;
+    first.push_back(Trace::current()->value_of(part));
+  }
+  first.pop_back();
+  const Graph& graph = Trace::current()->graph();
+  const auto joins_along_axis = [&](const Node* node) {
+    return node && node->op.as<Concat>() && node->op.as<Concat>()->axis == axis;
+  };
+  // An earlier node may itself go on from one before it.
+  const auto joins_first = [&](const Node* node) {
+    for (ValueIds open = first; joins_along_axis(node); node = graph.producer(node->inputs[0])) {
+      if (node->inputs == open) return true;
+      if (node->inputs.size() != 2 || open.size() < 3 || node->inputs[1] != open.back()) break;
+      open.pop_back();
+    }
+    return false;
+  };
+  for (const Node& node : std::views::reverse(graph.nodes())) {
+    if (joins_first(&node)) return {Trace::current()->tensor_of(node.outputs[0]), parts.back()};
+  }
+  return parts;
+}
+
+}  // namespace
+
 Tensor permute(const Tensor& x, const Axes& order) { return apply_op(Permute{order}, x); }
 
 Tensor transpose(const Tensor& matrix) {
@@ -124,7 +159,7 @@ Tensor slice(const Tensor& x, int64_t axis, int64_t begin, int64_t end, int64_t 
 
 Tensor concat(const Tensors& parts, int64_t axis) {
   if (parts.empty()) refuse("concat", "there is nothing to join");
-  return apply_all(Concat{axis}, parts).front();
+  return apply_all(Concat{axis}, with_first_parts_joined(parts, axis)).front();
 }
 
 }  // namespace convoy

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <set>
 
+#include "ops/chain.hpp"
 #include "ops/convert.hpp"
+#include "ops/registry.hpp"
 #include "plan/memory.hpp"
 
 namespace convoy::detail {
@@ -61,6 +63,15 @@ Node program_for(const Graph& graph, Fragment fragment) {
   return {program, inputs, outputs, graph.producer(outputs[0])->layer};
 }
 
+/// In bfloat16, a chain's own kernels take eight channels at a time or one. A program takes two or
+/// four as well.
+bool is_slow_alone(const Graph& graph, const Node& node) {
+  constexpr int64_t worth_compiling = 1 << 18;
+  const TensorType& x = graph.type(node.inputs[0]);
+  return is_among(node.op, ChainOps{}) && x.dtype == DType::bf16 && x.size() >= worth_compiling &&
+         x.dim(1) % 2 == 0 && x.dim(1) % 8 != 0;
+}
+
 /// In the old graph's values.
 Node node_for(const Graph& graph, const Fragment& fragment) {
   std::set<const Node*> origins;
@@ -69,7 +80,8 @@ Node node_for(const Graph& graph, const Fragment& fragment) {
   for (size_t i = 0; i < is_live.size(); ++i) {
     if (is_live[i] && !fragment.terms[i].is_load()) origins.insert(fragment.terms[i].origin);
   }
-  const bool is_one_node = origins.size() == 1 && !fragment.yields[0].is_second_form;
+  const bool is_one_node = origins.size() == 1 && !fragment.yields[0].is_second_form &&
+                           !is_slow_alone(graph, **origins.begin());
   return is_one_node ? **origins.begin() : program_for(graph, fragment);
 }
 

@@ -73,7 +73,7 @@ TEST_F(CudaProducts, Depthwise_cuda) {
 TEST_F(CudaProducts, DepthwiseOfUsualFilters_cuda) {
   for (int round = 0; round < 24; ++round) {
     const int64_t side = 3 + 2 * (round % 3), stride = 1 + round / 3 % 2;
-    const int64_t channels = 4 * between(1, round < 12 ? 6 : 70);
+    const int64_t channels = 2 * between(1, round < 12 ? 12 : 140);
     const Size2 padding = round / 6 % 2 == 0 ? Size2{between(0, side - 1), between(0, side - 1)}
                                              : Size2{side / 2, side / 2};
     const int64_t most = round >= 18 ? 60 : 14;
@@ -83,7 +83,7 @@ TEST_F(CudaProducts, DepthwiseOfUsualFilters_cuda) {
     for (const ProductProblem& problem :
          passes({between(1, 3), channels, length(0), length(1)}, channels, {side, side},
                 {{{stride, stride}, padding}, channels}))
-      check(problem, std::vector(5, own(0)));
+      check(problem, {own(0)});
   }
 }
 

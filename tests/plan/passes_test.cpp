@@ -191,6 +191,22 @@ TEST(Layout, MovesElementsOnlyWhenTheirOrderChanges) {
   EXPECT_THAT(flattened({2, 8, 4, 4}), ElementsAre("alias", "convert", "alias"));
 }
 
+TEST(Concatenation, GoesOnFromAnEarlierOneOfTheSameParts) {
+  const auto body = [](const Tensors& x) {
+    return Tensors{concat({x[0], x[1]}), concat({x[0], x[1], x[2]}),
+                   concat({x[0], x[1], x[2], x[0]}), concat({x[1], x[0], x[2]}),
+                   concat({x[0], x[1], x[2]}, 0)};
+  };
+  std::vector<size_t> operands;
+  const Graph graph = graph_of(body, {{1, 2}, {1, 2}, {1, 2}});
+  for (const Node& node : graph.nodes()) operands.push_back(node.inputs.size());
+  EXPECT_THAT(operands, ElementsAre(2, 2, 2, 3, 3));
+  const Tensors x{Tensor::from_values({1, 1}, {1}), Tensor::from_values({1, 1}, {2}),
+                  Tensor::from_values({1, 1}, {3})};
+  EXPECT_THAT(Program(trace_function(body, x), {}).run(x)[2].to_values<float>(),
+              ElementsAre(1, 2, 3, 1));
+}
+
 TEST(Layout, ShufflesChannelsInOneCopy) {
   const auto body = [](const Tensors& x) {
     return Tensors{

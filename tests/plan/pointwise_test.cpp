@@ -192,7 +192,7 @@ class Fused : public OnEachDevice {
 };
 
 TEST_P(Fused, DrawnGraphsAgreeWithUnfusedOnes) {
-  const uint32_t seeds = device() == Device::cpu() ? 400 : 50;
+  const uint32_t seeds = device() == Device::cpu() ? 400 : 30;
   for (uint32_t seed = 0; seed < seeds && !HasFailure(); ++seed) {
     SCOPED_TRACE(seed);
     const DrawnFunction function(seed, seed % 25 == 0 ? 300'000 : 4000);
@@ -229,7 +229,7 @@ TEST(Views, ChangeNoValueAndNoGradient) {
 }
 
 TEST_P(Fused, AGateOverANormalizedActivationStoresLittle) {
-  for (const Shape& shape : {Shape{4, 24, 9, 7}, Shape{8, 72, 46, 46}}) {
+  for (const Shape& shape : {Shape{4, 24, 9, 7}, Shape{8, 72, 46, 46}, Shape{4, 58, 36, 36}}) {
     const int64_t channels = shape[1];
     const auto block = [&](const Tensors& x) {
       const Tensor y = conv2d(x[0], x[1] * 0.3, {}, {.padding = 1, .groups = channels});

@@ -27,6 +27,7 @@ class Sharing {
     };
     depth =
         std::ranges::count_if(program.instructions, is_stream) > 2 || program.sums_rows() ? 2 : 4;
+    if (pack_width_for(program.channels) <= 2) depth *= 2;
     // Little work is done soonest by many threads.
     if (is_small_ && sums_ == 0) depth = 1;
     const int64_t lanes = lanes_for(program);
@@ -77,7 +78,8 @@ class Sharing {
     const auto ending_in = [&](int64_t rounds) {
       return block / ceil_div(program.pixels, rounds * depth);
     };
-    int64_t most = std::max<int64_t>(ending_in(is_small_ ? 1 : few_rounds), 16);
+    int64_t most = std::max<int64_t>(ending_in(is_small_ ? 1 : few_rounds),
+                                     128 / pack_width_for(program.channels));
     // A block that has all the pixels of its channels ends their sums itself.
     if (is_small_ && sums_ > 0 && ending_in(few_rounds) > 0)
       most = std::max<int64_t>(ending_in(1), 1);

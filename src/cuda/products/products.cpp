@@ -65,6 +65,8 @@ Candidates with_separate_epilogue(Candidates cores, const KernelRequest& request
   return cores;
 }
 
+constexpr int64_t few_groups = 4;
+
 /// What Convoy's own kernels are good for.
 enum class Prospect : uint8_t { none, worth_timing, likely_fastest };
 
@@ -80,7 +82,11 @@ Prospect prospect_of(const KernelRequest& request) {
   const ConvProblem conv = convolution_of(request);
   const int64_t thinner = std::min(conv.x.dim(1), conv.y.dim(1)) / conv.groups;
   if (thinner > 64) return Prospect::none;
-  return thinner <= 32 && conv.groups == 1 ? Prospect::likely_fastest : Prospect::worth_timing;
+  // Groups thinner than a tensor core's tile leave most of it idle.
+  const bool fills_tiles =
+      conv.groups > few_groups && thinner >= 16 && conv.window.stride == Size2{1, 1};
+  return thinner <= 32 && (conv.groups == 1 || fills_tiles) ? Prospect::likely_fastest
+                                                            : Prospect::worth_timing;
 }
 
 /// In channels-last memory, a 1x1 convolution at stride 1 is a product of matrices.
@@ -175,10 +181,12 @@ class Products {
       return cudnn_convolutions(cudnn_, request, form);
     };
     std::vector<Supplier> found;
-    if (product.has_narrow_bias(request.inputs[0].dtype))
+    // With an epilogue, cuDNN takes many groups one at a time.
+    const int64_t groups = convolution_of(request).groups;
+    if (product.has_narrow_bias(request.inputs[0].dtype) && groups <= few_groups)
       found.push_back({"cuDNN-with-epilogue", [=] { return cudnn(CudnnForm::with_epilogue); }});
     found.push_back({"cuDNN", [=] { return ended(cudnn(CudnnForm::whole)); }});
-    if (const int64_t groups = convolution_of(request).groups; groups > 1 && groups <= 4)
+    if (groups > 1 && groups <= few_groups)
       found.push_back({"cuDNN-by-group", [=] { return ended(cudnn(CudnnForm::by_group)); }});
     return found;
   }

@@ -21,7 +21,7 @@ struct SlidingForm {
 
   [[nodiscard]] constexpr int taps() const { return side * side; }
   /// The channels of a thread, and the blocks for which a multiprocessor has registers.
-  [[nodiscard]] constexpr int width() const { return side == 3 ? 4 : 2; }
+  [[nodiscard]] constexpr int width() const { return side == 3 && channels % 4 == 0 ? 4 : 2; }
   [[nodiscard]] constexpr int resident() const { return side == 7 ? 2 : (up == 2 ? 4 : 3); }
   /// The columns of an item in the target, and those that they read.
   [[nodiscard]] constexpr int run() const { return 4 / down; }

@@ -85,7 +85,7 @@ bool suits_sliding_rows(const ConvProblem& conv) {
   const Window& window = conv.window;
   // Indices of the padding must not overflow either.
   const int64_t margin = 16 * (conv.x.dim(3) + 16) * conv.groups;
-  return conv.x.dtype == DType::bf16 && conv.groups % 4 == 0 && conv.w.dim(3) == side &&
+  return conv.x.dtype == DType::bf16 && conv.groups % 2 == 0 && conv.w.dim(3) == side &&
          (side == 3 || side == 5 || side == 7) && window.dilation == Size2{1, 1} &&
          (window.stride == Size2{1, 1} || window.stride == Size2{2, 2}) &&
          std::ranges::max(window.padding) < side &&
