@@ -108,5 +108,4 @@ def test_gradients_in_training(runner, name, tmp_path):
         expected, rel=0.02, abs=1e-5 * max(expected.values())
     )
     layers = {key.rpartition(".")[0] for key in expected}
-    named = {layer for _, layer in report["nodes"]}
-    assert layers - named == {layer for layer in layers if f"{layer}.layer_scale" in expected}
+    assert layers <= {layer for _, layer in report["nodes"]}
