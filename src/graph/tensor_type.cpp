@@ -65,6 +65,15 @@ Dims row_major_strides(const Shape& shape) {
   return strides;
 }
 
+Dims broadcast_strides(const TensorType& type, int rank) {
+  const Dims own = type.strides();
+  Dims strides{};
+  for (int axis = 0; axis < type.rank(); ++axis) {
+    strides[rank - type.rank() + axis] = type.dim(axis) == 1 ? 0 : own[axis];
+  }
+  return strides;
+}
+
 bool is_stored_row_major(const Shape& shape) {
   return shape.size() != 4 || shape[1] == 1 || shape[2] * shape[3] == 1;
 }

@@ -73,6 +73,8 @@ constexpr int stored_axis(int rank, int position) {
 }
 Dims native_strides(const Shape& shape);
 CONVOY_EXPORT Dims row_major_strides(const Shape& shape);
+/// The strides with which `type` is read as though it had `rank` axes and were broadcast.
+CONVOY_EXPORT Dims broadcast_strides(const TensorType& type, int rank);
 /// Whether the native layout happens to keep the elements in row-major order.
 CONVOY_EXPORT bool is_stored_row_major(const Shape& shape);
 

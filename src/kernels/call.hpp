@@ -170,16 +170,6 @@ Walk<sizeof...(Strides)> walk_stored(const Shape& shape, const Strides&... strid
   return walk;
 }
 
-/// The strides with which `type` is read as though it had `rank` axes and were broadcast.
-inline Dims broadcast_strides(const TensorType& type, int rank) {
-  const Dims own = type.strides();
-  Dims strides{};
-  for (int axis = 0; axis < type.rank(); ++axis) {
-    strides[rank - type.rank() + axis] = type.dim(axis) == 1 ? 0 : own[axis];
-  }
-  return strides;
-}
-
 /// One run of a kernel: the types that it was made for, and the addresses.
 struct Call : Launch {
   const Types& input_types;

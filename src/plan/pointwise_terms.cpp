@@ -1,9 +1,10 @@
 #include "plan/pointwise_terms.hpp"
 
 #include <algorithm>
+#include <numeric>
 #include <set>
+#include <utility>
 
-#include "kernels/call.hpp"
 #include "ops/chain.hpp"
 #include "ops/convert.hpp"
 #include "ops/linear.hpp"
