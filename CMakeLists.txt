@@ -37,6 +37,7 @@ find_package(ZLIB REQUIRED)
 include(Targets)
 convoy_find_library(deflate libdeflate.h)
 convoy_find_library(utf8proc utf8proc.h)
+convoy_find_library(yaml-cpp yaml-cpp/yaml.h)
 convoy_find_library(zip zip.h)
 
 # What every target that sees the library's insides needs.

@@ -9,7 +9,8 @@ export FASHION_MNIST
 
 BUILD_PACKAGES := g++ cmake ninja-build ccache libdnnl-dev libfmt-dev libcli11-dev \
   libtomlplusplus-dev nlohmann-json3-dev libjpeg-dev libpng-dev libtiff-dev libwebp-dev \
-  zlib1g-dev libdeflate-dev libutf8proc-dev libzip-dev libopenmpi-dev openmpi-bin libprotozero-dev
+  zlib1g-dev libdeflate-dev libutf8proc-dev libzip-dev libopenmpi-dev openmpi-bin libprotozero-dev \
+  libyaml-cpp-dev
 TEST_PACKAGES := libgtest-dev libgmock-dev librapidcheck-dev libonnx-testdata \
   dataset-fashion-mnist python3-dev pkgconf elixir erlang-dev erlang-inets erlang-ssl
 CLANG_PACKAGES := clang-19 libclang-rt-19-dev libomp-19-dev llvm-19

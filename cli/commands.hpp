@@ -62,6 +62,8 @@ void train(const TrainFlags& flags, const CommonFlags& common);
 struct EvalFlags {
   ModelFlags model;
   Path data;
+  /// Where the targets are, if not where the model's run had them.
+  LocatedAttributes layout;
   std::optional<std::string> split;
   bool skip_bad = false;
 };
@@ -85,7 +87,7 @@ struct InfoFlags {
   LocatedAttributes columns;
 };
 void info(const InfoFlags& flags, const CommonFlags& common);
-void describe_data(const Path& path, const ReadOptions& options, const CommonFlags& common);
+void describe_data(const Path& path, const Choices& chosen, const CommonFlags& common);
 
 struct ExportFlags {
   ModelFlags model;

@@ -77,14 +77,14 @@ void info(const InfoFlags& flags, const CommonFlags& common) {
       (std::filesystem::exists(path) && !looks_like_a_model(path))) {
     if (flags.recipe) fail<UsageError>("--recipe needs a model, and {} is data", path.string());
     for (const auto& [key, flag] : flags.model.overrides.places) {
-      if (key != "encoding" && key != "decimal")
+      if (key != "encoding" && key != "decimal" && key != "task")
         fail<UsageError>("{} is only for a model, and {} is data", flag, path.string());
     }
-    return describe_data(path,
-                         {.columns = Choices::read(flags.columns, Setting::for_data).columns(),
-                          .skip_bad = true,
-                          .text = Choices::read(flags.model.overrides, Setting::for_data).text()},
-                         common);
+    const Choices of_model = Choices::read(flags.model.overrides, Setting::for_models);
+    Choices chosen = Choices::read(flags.columns, Setting::for_data);
+    std::tie(chosen.task, chosen.encoding, chosen.decimal) =
+        std::tie(of_model.task, of_model.encoding, of_model.decimal);
+    return describe_data(path, chosen, common);
   }
   if (!flags.columns.places.empty())
     fail<UsageError>("{} is only for data", flags.columns.places.begin()->second);

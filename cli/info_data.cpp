@@ -1,6 +1,8 @@
 // `convoy info DATA`: what training would find, with every picture decoded.
 #include <algorithm>
 
+#include <map>
+#include <set>
 #include "base/errors.hpp"
 #include "commands.hpp"
 #include "data/layouts/folder_doubts.hpp"
@@ -9,6 +11,7 @@
 #include "data/targets/mask_census.hpp"
 #include "printing.hpp"
 #include "tasks/task.hpp"
+#include "train/inputs.hpp"
 
 namespace convoy::detail::cli {
 
@@ -75,16 +78,71 @@ void add_targets(const SurveyedSamples& samples, const ColumnChoices& columns, D
                                          fmt::join(samples.numbers.names, ", "), least, most));
   }
   if (!samples.are_masks || samples.count() == 0) return;
-  const MaskFormat masks = samples.masks.format(columns.ignore);
-  check_mask_classes(masks, samples.paired, columns.ignore, warnings);
-  add_classes(masks.class_names(), samples.masks.tally(masks).pixels, "pixel", part);
+  const auto [masks, names] = samples.mask_format(columns.ignore);
+  if (samples.mask_classes.empty())
+    check_mask_classes(masks, samples.paired, columns.ignore, warnings);
+  add_classes(names, samples.masks.tally(masks).pixels, "pixel", part);
 }
 
-/// The training part, which comes first, sets `task` to the one that `train` would pick.
-Description describe_part(const DataSource& data, Part which, const ReadOptions& options,
+void add_groups(const Samples& samples, Description& part, Warnings& warnings) {
+  if (samples.groups.empty()) return;
+  std::set<uint64_t> groups(samples.groups.begin(), samples.groups.end());
+  if (groups.erase(no_group) > 0)
+    warnings.push_back(
+        fmt::format("--group finds no group for {}",
+                    counted(std::ranges::count(samples.groups, no_group), "sample")));
+  part.json["groups"] = groups.size();
+  part.add_line("groups", std::to_string(groups.size()));
+}
+
+/// For people, the files of one reason and suffix are summed up.
+void add_skipped(const std::vector<Skipped>& files, Description& part) {
+  constexpr int64_t few = 3, most_lines = 20;
+  const auto kind_of = [](const Skipped& file) {
+    return std::pair(file.reason, Path(file.file).extension());
+  };
+  std::map<std::pair<std::string, Path>, int64_t> counts;
+  for (const Skipped& file : files) ++counts[kind_of(file)];
+  std::map<std::string, int64_t> lines, untold;
+  part.json["unreadable"] = part.json["skipped"] = Json::array();
+  for (const Skipped& skipped : files) {
+    const auto& [file, reason, is_unreadable] = skipped;
+    const std::string topic = is_unreadable ? "unreadable" : "skipped";
+    part.json[topic].push_back({{"file", file}, {"reason", reason}});
+    int64_t& count = counts[kind_of(skipped)];
+    if (count == 0) continue;
+    const int64_t alike = count > few ? std::exchange(count, 0) : 1;
+    if (++lines[topic] > most_lines) {
+      untold[topic] += alike;
+    } else if (alike > 1) {
+      part.add_line(topic, fmt::format("{} and {} more like it: {}", file, alike - 1, reason));
+    } else {
+      part.add_line(topic, reason.find(file) == std::string::npos
+                               ? fmt::format("{}: {}", file, reason)
+                               : reason);
+    }
+  }
+  for (const auto& [topic, count] : untold)
+    part.add_line(topic, fmt::format("{} more, which --json lists", count));
+}
+
+Samples load_with_any_targets(const DataSource& data, Part which, ReadOptions options) {
+  try {
+    return data.load(which, options);
+  } catch (const MissingTargets&) {
+    if (which == Part::train) throw;
+    options.targets = TargetKind::none;
+    options.columns.targets.clear();
+    return data.load(which, options);
+  }
+}
+
+/// The training part, which comes first, sets `task` to the one that `train` would pick, unless it
+/// is set; and says in the options how to read the others.
+Description describe_part(const DataSource& data, Part which, ReadOptions& options,
                           const Task*& task) {
   const ColumnChoices& columns = options.columns;
-  const SurveyedSamples samples = survey(data.load(which, options), true);
+  const SurveyedSamples samples = survey(load_with_any_targets(data, which, options), true);
   Description part{
       {{"split", to_string(which)}, {"layout", data.layout(which)}, {"samples", samples.count()}},
       fmt::format("{}: {} ({})\n", to_string(which), counted(samples.count(), "sample"),
@@ -93,8 +151,13 @@ Description describe_part(const DataSource& data, Part which, const ReadOptions&
   add_pictures(samples.paired_facts, samples.are_masks ? "masks" : "targets", part);
   Warnings warnings = samples.warnings;
   if (samples.doubt) warnings.push_back(*samples.doubt);
-  const std::optional<std::string> doubt = doubt_about_folders(samples, data.path());
-  if (which == Part::train && !doubt && !samples.doubt) task = task_suiting(samples);
+  const std::optional<std::string> doubt =
+      task ? std::nullopt : doubt_about_folders(samples, data.path());
+  if (which == Part::train && !task && !doubt && !samples.doubt) task = task_suiting(samples);
+  if (which == Part::train && task) {
+    options.follow(samples);
+    options.targets = task->demand({}, nullptr).targets;
+  }
   part.json["task"] = task ? Json(task->name()) : Json();
   if (task && which == Part::train) part.add_line("task", task->name());
   if (doubt) {
@@ -109,14 +172,8 @@ Description describe_part(const DataSource& data, Part which, const ReadOptions&
     warnings.emplace_back(error.what());
   }
 
-  part.json["unreadable"] = part.json["skipped"] = Json::array();
-  for (const auto& [file, reason, is_unreadable] : samples.skipped) {
-    const std::string topic = is_unreadable ? "unreadable" : "skipped";
-    part.json[topic].push_back({{"file", file}, {"reason", reason}});
-    part.add_line(topic, reason.find(file) == std::string::npos
-                             ? fmt::format("{}: {}", file, reason)
-                             : reason);
-  }
+  add_groups(samples, part, warnings);
+  add_skipped(samples.skipped, part);
   part.json["warnings"] = warnings;
   for (const std::string& warning : warnings) part.add_line("warning", warning);
   return part;
@@ -124,9 +181,13 @@ Description describe_part(const DataSource& data, Part which, const ReadOptions&
 
 }  // namespace
 
-void describe_data(const Path& path, const ReadOptions& options, const CommonFlags& common) {
-  const DataSource data(path, options.text);
-  const Task* task = nullptr;
+void describe_data(const Path& path, const Choices& chosen, const CommonFlags& common) {
+  const Task* task = chosen.task ? &whole(task_of(*chosen.task)) : nullptr;
+  const DataSource data(path, layout_choices(chosen, task, nullptr));
+  ReadOptions options{.targets = task ? task->demand(chosen, nullptr).targets : TargetKind::any,
+                      .columns = chosen.columns(),
+                      .skip_bad = true,
+                      .text = chosen.text()};
   for (const Part part : data.parts()) {
     const Description description = describe_part(data, part, options, task);
     fmt::print("{}", common.json ? json_line(description.json) : description.text);

@@ -62,6 +62,10 @@ void describe_eval(CLI::App& command, EvalFlags& flags) {
   describe_model(command, "MODEL", model_help, flags.model);
   describe_one(command, "precision", flags.model.settings, precision_help);
   command.add_option("DATA", flags.data, "Labelled data")->required();
+  describe_one(command, "inputs", flags.layout,
+               "The pictures' folder or pattern; by default as in training");
+  describe_one(command, "targets", flags.layout, "The same for their targets");
+  describe_one(command, "label", flags.layout, "Finds each picture's label in its path");
   add_flag_with_value(command, "--split", "PART", "What to score; by default, held-out data",
                       [&](const std::string& split) { flags.split = split; })
       ->check(CLI::IsMember({"train", "val", "test", "all"}));

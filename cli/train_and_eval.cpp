@@ -85,7 +85,7 @@ void train(const TrainFlags& flags, const CommonFlags& common) {
 void eval(const EvalFlags& flags, const CommonFlags& common) {
   const Device device = choose_device(common);
   const Model model = flags.model.open(device, common);
-  const DataSource data(flags.data, model.text);
+  const DataSource data = open_data_to_score(flags.data, model, Choices::read(flags.layout));
   const Evaluation result = evaluate(model, device, data, {flags.split, flags.skip_bad});
   for (const std::string& warning : result.warnings) common.say("warning", warning);
   if (common.json) return fmt::print("{}", json_line(result.to_json()));

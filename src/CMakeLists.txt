@@ -22,7 +22,7 @@ function(convoy_add_folders target)
   target_include_directories(${target} SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
   target_link_libraries(${target} PRIVATE convoy::deflate convoy::utf8proc convoy::zip JPEG::JPEG
                         nlohmann_json::nlohmann_json OpenMP::OpenMP_CXX PNG::PNG TIFF::TIFF
-                        tomlplusplus::tomlplusplus WebP::WebP ZLIB::ZLIB ${CMAKE_DL_LIBS})
+                        tomlplusplus::tomlplusplus WebP::WebP ZLIB::ZLIB convoy::yaml-cpp ${CMAKE_DL_LIBS})
   # The first two let loops with comparisons and roots vectorize, and change no result.
   target_compile_options(${target} PRIVATE -fno-math-errno -fno-trapping-math
                          -Wno-psabi  # vectors cross no boundary between files
@@ -33,7 +33,7 @@ endfunction()
 convoy_add_folders(convoy_kernels kernels cpu cpu/memory_bound cpu/products data/pictures)
 
 # Code that runs for each call, sample or cell.
-convoy_add_folders(convoy_runtime graph plan data data/augment data/feeds data/splits data/tables
+convoy_add_folders(convoy_runtime graph plan data data/annotations data/augment data/feeds data/splits data/tables
                    data/targets)
 convoy_optimize_less(convoy_runtime -O2)
 

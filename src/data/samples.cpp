@@ -13,11 +13,16 @@ Samples Samples::select(const std::vector<int64_t>& indices) const {
                  .table = table.empty() ? Table() : table.select(indices),
                  .paired = paired.select(indices),
                  .are_masks = are_masks,
+                 .mask_classes = mask_classes,
                  .target_columns = target_columns,
+                 .other_columns = other_columns,
+                 .is_as_told = is_as_told,
                  .doubt = doubt,
                  .skipped = skipped,
                  .warnings = warnings};
   for_each_target_field([&](auto field) { chosen.*field = (this->*field).select(indices); });
+  for (size_t i = 0; i < indices.size() && !groups.empty(); ++i)
+    chosen.groups.push_back(groups[indices[i]]);
   return chosen;
 }
 
@@ -31,7 +36,7 @@ bool Samples::keep_only(TargetKind kind) {
 }
 
 std::vector<std::string> Samples::target_names() const {
-  std::vector<std::string> names;
+  std::vector<std::string> names = mask_classes;
   for_each_target_field([&](auto field) {
     if (names.empty()) names = (this->*field).names;
   });

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "data/layouts/names.hpp"
 #include "data/pictures/picture_set.hpp"
 #include "data/tables/table_format.hpp"
 #include "data/targets/tags.hpp"
@@ -17,6 +18,8 @@ struct Skipped {
   /// Whether it would have been a sample, had it been sound.
   bool is_unreadable = false;
 };
+
+inline constexpr uint64_t no_group = 0;
 
 /// One part of a data set, as a reader found it.
 struct CONVOY_EXPORT Samples {
@@ -32,8 +35,14 @@ struct CONVOY_EXPORT Samples {
   PictureSet paired;
   /// Whether the layout calls the paired pictures masks.
   bool are_masks = false;
-  /// The columns that hold the targets, in a table or a list of pictures.
-  std::vector<std::string> target_columns;
+  /// For masks that are drawn from outlines: the name of each of their levels, from 0.
+  std::vector<std::string> mask_classes;
+  /// The columns that hold the targets, in a table or a list of pictures, and the others.
+  std::vector<std::string> target_columns, other_columns;
+  /// With --group: a digest of each sample's group, or `no_group`.
+  std::vector<uint64_t> groups;
+  /// Whether the user has said where the pictures and their labels are, which leaves no doubt.
+  bool is_as_told = false;
   /// Why a table may not be meant as it was read, which stops a new run.
   std::optional<std::string> doubt;
 
@@ -87,6 +96,19 @@ struct ReadOptions {
   std::vector<std::string> classes = {};
   /// Whether the table was only found beside folders, which may be the data themselves.
   bool is_beside_folders = false;
+  /// The levels that stand for `classes` in masks, if not 0, 1 and so on.
+  std::vector<int64_t> mask_values = {};
+  /// Those of the training part's table, which show whether another has the targets.
+  std::vector<std::string> trained_targets = {}, trained_others = {};
+  /// Only the rows that a table's column puts in this part.
+  std::optional<Part> rows_of = {};
+
+  /// For the other parts, once the training part is read.
+  void follow(const Samples& train) {
+    classes = train.target_names();
+    trained_targets = train.target_columns;
+    trained_others = train.other_columns;
+  }
 };
 
 }  // namespace convoy::detail

@@ -149,6 +149,13 @@ SurveyedSamples SurveyedSamples::select(const std::vector<int64_t>& indices) con
           masks};
 }
 
+std::pair<MaskFormat, std::vector<std::string>> SurveyedSamples::mask_format(
+    const std::vector<std::string>& ignore) const {
+  if (!mask_classes.empty()) return format_of_named_classes(mask_classes, ignore);
+  const MaskFormat format = masks.format(ignore);
+  return {format, format.class_names()};
+}
+
 uint32_t SurveyedSamples::fingerprint() const {
   uint32_t checksum = table.empty() ? 0 : table.fingerprint();
   for (const auto* pictures : {&facts, &paired_facts}) {

@@ -53,6 +53,9 @@ struct SurveyedSamples : Samples {
   MaskCensus masks;
 
   [[nodiscard]] SurveyedSamples select(const std::vector<int64_t>& indices) const;
+  /// How the masks write their classes, and what those are called. `ignore` has such names.
+  [[nodiscard]] CONVOY_EXPORT std::pair<MaskFormat, std::vector<std::string>> mask_format(
+      const std::vector<std::string>& ignore) const;
   /// Depends on the contents and their order, and not on the files' names or formats.
   [[nodiscard]] uint32_t fingerprint() const;
 };

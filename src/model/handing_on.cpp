@@ -26,6 +26,9 @@ Model fit_to_hand_on(Model model) {
     auto* path = std::get_if<std::string>(&value);
     if (path != nullptr && (key == "model" || key == "weights" || key == "val"))
       *path = portable_path(*path);
+    // As patterns, the last names of these find the same files.
+    if (path != nullptr && (key == "inputs" || key == "targets") && !is_within(*path, "."))
+      *path = (Path(*path) / "").parent_path().filename();
   }
   if (recipe.settings.values != given)
     model.recipe = format_recipe(recipe.settings.values, recipe.layers);

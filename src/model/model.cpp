@@ -61,7 +61,8 @@ ReadOptions Model::read_options() const {
   ReadOptions options{.format = table ? &*table : nullptr,
                       .text = text,
                       .input_levels = preprocessing.levels(),
-                      .classes = names};
+                      .classes = names,
+                      .mask_values = masks.values};
   if (const std::optional<DType> depth = depth_implied_by(picture.peak, picture.float_white)) {
     options.target_levels = {*depth, picture.float_white};
   } else if (!picture.is_deep) {

@@ -59,7 +59,8 @@ std::vector<std::string> changes_between(const Choices& before, const Choices& n
   const auto values_of = [](const Choices& chosen) {
     Attributes values = chosen.completed().write();
     // The data is known by its contents, and another device may need the other two.
-    for (const char* key : {"val", "encoding", "decimal", "precision", "data_memory"})
+    for (const char* key :
+         {"val", "inputs", "targets", "encoding", "decimal", "precision", "data_memory"})
       values.erase(key);
     for (const char* key : {"model", "weights"}) {
       auto* path = values.contains(key) ? &std::get<std::string>(values[key]) : nullptr;

@@ -37,6 +37,11 @@ void for_each_setting(auto& s, const auto& row) {
   row(s.encoding, {"encoding", "Data", "NAME", "Of tables and lists of names that are not UTF-8, such as windows-1252",
                    none, none, any, both | with_data});
   row(s.decimal, {"decimal", "Data", "MARK", "For a table whose numbers leave it open", none, none, any, both | with_data});
+  row(s.inputs, {"inputs", "Data", "PATTERN", "The pictures' folder, or a pattern such as '*_rgb.png'", none, none, any, with_data});
+  row(s.targets, {"targets", "Data", "PATTERN", "The same for their masks, target pictures, annotations or list", none, none, any, with_data});
+  row(s.label, {"label", "Data", "REGEX", "Finds each picture's label in its path, as '^([a-z]+)_' does", none, none, any, with_data});
+  row(s.group, {"group", "Data", "REGEX|COLUMN", "Samples that share this part of their path, or this column's value, stay in one part",
+                none, none, any, with_data});
   row(s.val, {"val", "Data", "DATA", "Other data to score on"});
   row(s.val_fraction, {"val_fraction", "Data", "X", "Hold out this much of the training data to score on", none, Range{0.001, 0.999}});
   row(s.split_seed, {"split_seed", "Data", "N", "Chooses what is held out", 0L});
@@ -136,6 +141,8 @@ void validate(const Choices& chosen) {
     throw AttributeError("steps", "give 'epochs' or 'steps', not both");
   if (chosen.val && chosen.val_fraction)
     throw AttributeError("val", "give 'val' or 'val_fraction', not both");
+  if (chosen.label && chosen.targets)
+    throw AttributeError("label", "give 'label' or 'targets', not both");
   const Attributes values = chosen.write();
   for (const Setting& setting : all_settings()) {
     const auto found = values.find(setting.key);
@@ -212,7 +219,7 @@ Choices Choices::completed() const {
 
 ColumnChoices Choices::columns() const {
   return {target ? Texts{*target} : Texts(), id, ignore.value_or(Texts()),
-          categorical.value_or(Texts())};
+          categorical.value_or(Texts()), group};
 }
 
 Settings::Settings(const Choices& decided) {

@@ -38,6 +38,7 @@ struct SettingFields {
 
   Field<std::string> encoding{};
   Field<DecimalMark> decimal{};
+  Field<std::string> inputs{}, targets{}, label{}, group{};
   Field<std::string> val{};
   Field<double> val_fraction{};
   Field<int64_t> split_seed{};

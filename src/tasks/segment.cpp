@@ -150,11 +150,16 @@ class Segment final : public Task {
   }
 
   [[nodiscard]] Demand demand(const Choices&, const Model*) const override {
-    return {TargetKind::any, "images/ and masks/ folders of pictures",
+    return {TargetKind::any, "pictures with masks or outlines",
             [](Samples& samples) { return !samples.paired.empty(); }};
   }
 
   [[nodiscard]] bool keeps_head(const Draft& draft) const override {
+    const SurveyedSamples& train = draft.data.train;
+    if (!train.mask_classes.empty()) {
+      const auto [format, names] = train.mask_format(draft.chosen.columns().ignore);
+      return names == draft.earlier->names && format.values == draft.earlier->masks.values;
+    }
     const MaskCensus::Tally tally = draft.data.train.masks.tally(draft.earlier->masks);
     const bool is_foreign = draft.earlier->recipe.empty();
     return !renames_classes(draft) && tally.unknown == 0 &&
@@ -165,13 +170,13 @@ class Segment final : public Task {
     const PictureSummary pictures(draft.data.train.facts);
     Model& model = draft.model;
     model.picture = {.peak = pictures.peak, .float_white = pictures.float_white};
-    model.masks = draft.data.train.masks.format(draft.chosen.columns().ignore);
-    model.names = model.masks.class_names();
+    std::tie(model.masks, model.names) =
+        draft.data.train.mask_format(draft.chosen.columns().ignore);
   }
 
   void decide(Draft& draft) const override {
     const auto& ignore = draft.chosen.ignore;
-    if (ignore && draft.data.train.masks.format(*ignore).ignored != draft.model.masks.ignored)
+    if (ignore && draft.data.train.mask_format(*ignore).first.ignored != draft.model.masks.ignored)
       draft.given.rethrow({"ignore", "the model to go on from ignores other values"});
   }
 
@@ -184,7 +189,8 @@ class Segment final : public Task {
 
   void check(const RunPlan& plan, const TrainingData& data, Warnings& warnings) const override {
     const MaskFormat& masks = plan.model.masks;
-    const std::string classes = list_some(masks.class_names());
+    const std::string classes =
+        list_some(data.train.mask_classes.empty() ? masks.class_names() : plan.model.names);
     if (data.train.masks.tally(masks).unknown > 0)
       fail("the masks have values besides those of the model's classes, {}", classes);
     const MaskCensus::Tally scored = data.validation.masks.tally(masks);
@@ -200,7 +206,8 @@ class Segment final : public Task {
       warnings.push_back(
           fmt::format("the validation masks have values besides the training masks', {}", classes));
     }
-    check_mask_classes(masks, data.train.paired, plan.settings.ignore, warnings);
+    if (data.train.mask_classes.empty())
+      check_mask_classes(masks, data.train.paired, plan.settings.ignore, warnings);
   }
 
   [[nodiscard]] Objective objective(const Model& model, const Settings& settings,

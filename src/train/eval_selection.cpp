@@ -7,6 +7,7 @@
 #include "graph/ranks.hpp"
 #include "model/predictor.hpp"
 #include "train/evaluate.hpp"
+#include "train/inputs.hpp"
 
 namespace convoy::detail {
 namespace {
@@ -53,7 +54,8 @@ class Selector {
     options.targets = demand_.targets;
     options.skip_bad = options_.skip_bad;
     // A model for a table has its columns in its format; one for a list of pictures, in its recipe.
-    if (!model_.table) options.columns = request_kept_in(model_.recipe).chosen.columns();
+    const ColumnChoices columns = request_kept_in(model_.recipe).chosen.columns();
+    options.columns = model_.table ? ColumnChoices{.group = columns.group} : columns;
     Samples samples = data_.load(part, options);
     require_inputs_for(model_, samples, origin);
     return whole(*model_.task).take(samples, demand_, origin);
@@ -113,6 +115,11 @@ class Selector {
     add_the_runs_stretch(samples, keys, are_trained);
     if (part != Part::train && data_.has(Part::train))
       add_copies_of_training_part(keys, are_trained);
+    keys.flag_groups(are_trained, keys, are_trained);
+    if (part != Part::train && data_.has(Part::train) && !samples.groups.empty()) {
+      const SampleKeys train(surveyed(Part::train), model_.table);
+      train.flag_groups(find_trained(surveyed(Part::train), Part::train), keys, are_trained);
+    }
     return are_trained;
   }
 
@@ -169,6 +176,16 @@ class Selector {
 };
 
 }  // namespace
+
+DataSource open_data_to_score(const Path& path, const Model& model, const Choices& chosen) {
+  LayoutChoices layout = layout_choices(request_kept_in(model.recipe).chosen, model.task, &model);
+  layout.text = model.text;
+  layout.may_not_fit = !chosen.inputs && !chosen.targets && !chosen.label;
+  if (!layout.may_not_fit)
+    std::tie(layout.inputs, layout.targets, layout.label) =
+        std::tie(chosen.inputs, chosen.targets, chosen.label);
+  return DataSource(path, layout);
+}
 
 Selection select_samples(const Model& model, const DataSource& data, const EvalOptions& options) {
   return Selector(model, data, options).select();

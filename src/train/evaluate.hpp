@@ -15,6 +15,10 @@ Evaluation evaluate(const Model& model, Device device, const std::vector<Samples
 Evaluation evaluate_together(const Model& model, Device device, const Samples& samples,
                              std::string split, const Communicator& ranks);
 
+/// Laid out as `chosen` says or else, if that fits, as the model's own data was.
+CONVOY_EXPORT DataSource open_data_to_score(const Path& path, const Model& model,
+                                            const Choices& chosen);
+
 struct EvalOptions {
   /// A part's name or "all". Only "train" and "all" count what the model has trained on.
   std::optional<std::string> split;

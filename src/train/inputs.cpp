@@ -4,6 +4,7 @@
 
 #include "base/errors.hpp"
 #include "data/layouts/folder_doubts.hpp"
+#include "data/tables/column_names.hpp"
 #include "data/tables/table_samples.hpp"
 #include "model/model_file.hpp"
 #include "model/pretrained.hpp"
@@ -37,6 +38,18 @@ const ModelTask* task_named_by_settings(const Request& asked) {
       return *std::ranges::find_if(model_tasks(), takes_it);
   }
   return nullptr;
+}
+
+const ModelTask* stated_task(const Request& asked, const Model* earlier) {
+  const ModelTask* named = asked.chosen.task ? &task_of(*asked.chosen.task) : nullptr;
+  // The task of a model from elsewhere is only a guess, so the data or the user settles it.
+  if (!earlier || earlier->recipe.empty()) return named ? named : task_named_by_settings(asked);
+  const ModelTask* before = earlier->task;
+  if (!named || named == before) return before;
+  // A new head turns one task for whole pictures into another.
+  if (!earlier->table && !before->is_dense() && !named->is_dense()) return named;
+  asked.given.rethrow(
+      {"task", fmt::format("the model to go on from has the task {}", before->name())});
 }
 
 /// The task that the targets suggest. Throws a UsageError if there are none, or they are in doubt.
@@ -93,6 +106,18 @@ void require_used(const Request& asked, const Task& task, const Samples& samples
   }
 }
 
+void require_groups(const Samples& samples, const std::string& group) {
+  const auto lone = std::ranges::find(samples.groups, no_group);
+  if (lone == samples.groups.end()) return;
+  const int64_t index = lone - samples.groups.begin();
+  if (!samples.table.empty())
+    fail("{}: the row has no group", samples.table.place(index, find_column(samples.table, group)));
+  fail<UsageError>(
+      "--group '{}' finds no group for {}: it must be a filled column of the table, or a regular "
+      "expression that each path matches",
+      group, samples.pictures.name(index));
+}
+
 /// Reads the parts of data for one task alike.
 struct PartLoader {
   const Task* task = nullptr;
@@ -144,6 +169,7 @@ class DataLoader {
     parts_.options.columns = chosen().columns();
     parts_.options.skip_bad = chosen().skip_bad.value_or(false);
     parts_.options.classes = chosen().classes.value_or(std::vector<std::string>());
+    parts_.options.mask_values.clear();
     parts_.options.text = chosen().text();
   }
 
@@ -167,19 +193,6 @@ class DataLoader {
  private:
   [[nodiscard]] const Choices& chosen() const { return asked_->chosen; }
 
-  [[nodiscard]] const ModelTask* stated_task() const {
-    const ModelTask* named = chosen().task ? &task_of(*chosen().task) : nullptr;
-    // The task of a model from elsewhere is only a guess, so the data or the user settles it.
-    if (!earlier_ || earlier_->recipe.empty())
-      return named ? named : task_named_by_settings(*asked_);
-    const ModelTask* before = earlier_->task;
-    if (!named || named == before) return before;
-    // A new head turns one task for whole pictures into another.
-    if (!earlier_->table && !before->is_dense() && !named->is_dense()) return named;
-    asked_->given.rethrow(
-        {"task", fmt::format("the model to go on from has the task {}", before->name())});
-  }
-
   void set_task(const Task& task) {
     parts_.task = &task;
     parts_.demand = task.demand(chosen(), earlier_);
@@ -192,7 +205,7 @@ class DataLoader {
   }
 
   SurveyedSamples load_training_part() {
-    const ModelTask* stated = stated_task();
+    const ModelTask* stated = stated_task(*asked_, earlier_);
     if (stated) set_task(whole(*stated));
     const Samples samples = parts_.read(source_, Part::train);
     if (samples.doubt && !(stated && stated->is_dense()) && !split_.is_resumed)
@@ -214,7 +227,9 @@ class DataLoader {
     if (!stated) set_task(*task_suiting(all));  // the pictures' sizes may tell more
     parts_.options.input_levels = levels_in(all.facts);
     parts_.options.target_levels = levels_in(all.paired_facts);
-    parts_.options.classes = chosen().classes.value_or(all.target_names());
+    parts_.options.follow(all);
+    if (const auto& classes = chosen().classes) parts_.options.classes = *classes;
+    if (const auto& group = chosen().group) require_groups(all, *group);
     constexpr size_t many_classes = 10;
     if (!stated && !all.target_columns.empty() && all.labels.names.size() > many_classes &&
         are_all_places(all.labels.names)) {
@@ -236,7 +251,9 @@ class DataLoader {
   /// Says whether there was one to score on.
   bool load_validation_part(bool measures_table) {
     const std::optional<std::string>& val = chosen().val;
-    const DataSource other = val ? DataSource(*val, chosen().text()) : source_;
+    LayoutChoices layout = layout_choices(chosen(), parts_.task, earlier_);
+    layout.may_not_fit = true;
+    const DataSource other = val ? DataSource(*val, layout) : source_;
     if (!val && !other.validation_part()) return false;
     const Part part = other.validation_part().value_or(Part::train);
     parts_.format = data_.table;
@@ -255,6 +272,10 @@ class DataLoader {
     std::ranges::copy(other.files(), std::back_inserter(data_.files));
     data_.split = part == Part::test ? "test" : "val";
     data_.validation = without_copies(data_.given_validation, data_);
+    const bool has_groups = !data_.train.groups.empty();
+    if (has_groups && data_.validation.count() < data_.given_validation.count())
+      data_.warnings.push_back(
+          fmt::format("{} samples of a group that training has count as copies", data_.split));
     if (data_.validation.count() > 0) return true;
     // A run of format 1 has trained on all of its samples already.
     if (!data_.hold_out.contents) {
@@ -286,6 +307,26 @@ Start open_start(const Request& asked, Warnings& warnings) {
       std::ranges::count(safetensors_keys(*weights), "convoy.hold_out") > 0)
     start.hold_out = load_model(*weights, Device::cpu()).hold_out;
   return start;
+}
+
+LayoutChoices layout_choices(const Choices& chosen, const ModelTask* task, const Model* model) {
+  using enum LayoutChoices::Wish;
+  LayoutChoices choices{chosen.text(), any,   chosen.inputs, chosen.targets,
+                        chosen.label,  false, chosen.scale,  chosen.columns()};
+  if (task)
+    choices.wish = !task->is_dense() ? rows : task->form() == AnswerForm::mask ? masks : pictures;
+  if (model && model->picture.scale > 1) choices.scale = model->picture.scale;
+  if (!model || !model->table) return choices;
+  // A column that the model has learnt from does not divide the data.
+  for (const Column& column : model->table->columns) {
+    if (column.role != Column::Role::ignored) choices.columns.categorical.push_back(column.name);
+  }
+  return choices;
+}
+
+DataSource open_data(const Path& path, const Request& asked, const Start& start) {
+  const Model* earlier = start.model ? &*start.model : nullptr;
+  return DataSource(path, layout_choices(asked.chosen, stated_task(asked, earlier), earlier));
 }
 
 TaskData load_training_data(const DataSource& source, const Request& asked, const Start& start,

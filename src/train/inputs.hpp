@@ -19,6 +19,12 @@ struct Start {
 /// ResNet's.
 Start open_start(const Request& asked, Warnings& warnings);
 
+/// How to find the data of a task, which may be null, and for a model, if there is one.
+CONVOY_EXPORT LayoutChoices layout_choices(const Choices& chosen, const ModelTask* task,
+                                           const Model* model);
+/// The data of a run.
+DataSource open_data(const Path& path, const Request& asked, const Start& start);
+
 struct TaskData {
   const Task* task;
   TrainingData data;

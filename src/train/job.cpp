@@ -97,8 +97,8 @@ TrainingResult run_training(const TrainingJob& job) {
                 ? Start{resumption->checkpoint.model, resumption->checkpoint.model.hold_out, true}
                 : open_start(request, of_model);
     if (start.model) replaced.require_kept(start.model->files);
-    const DataSource source = job.arrays.empty() ? DataSource(job.data, request.chosen.text())
-                                                 : DataSource(job.data, job.arrays);
+    const DataSource source =
+        job.arrays.empty() ? open_data(job.data, request, start) : DataSource(job.data, job.arrays);
     return load_training_data(source, request, start, job.ranks);
   });
   const Machine machine{device_of(job), job.ranks};

@@ -2,13 +2,15 @@
 
 import gzip
 import io
+import json
 import os
 import struct
 from pathlib import Path
 
 import numpy as np
-import onnx
 from PIL import Image, PngImagePlugin
+
+import onnx
 
 ROOT = Path(__file__).resolve().parents[2]
 ONNX_CASES = Path(os.environ.get("ONNX_TESTDATA", "/usr/share/libonnx-testdata/data"))
@@ -112,6 +114,30 @@ def png():
     yield from pictures("PNG", ["1", "P", "LA"])
 
 
+def coco():
+    for shape in (
+        [[0, 0, 3.5, 1, 1, 2]],
+        {"size": [2, 4], "counts": [1, 3, 4]},
+        {"size": [2, 4], "counts": "134"},
+        [],
+    ):
+        yield json.dumps(
+            {
+                "images": [{"id": 1, "file_name": "1.jpg", "height": 2, "width": 4}],
+                "annotations": [
+                    {"image_id": 1, "category_id": 2, "segmentation": shape, "bbox": [0, 0, 1, 1]}
+                ],
+                "categories": [{"id": 2, "name": "cat"}],
+            }
+        ).encode()
+
+
+def labelme():
+    for kind, corners in (("polygon", 3), ("rectangle", 2), ("circle", 2)):
+        shape = {"label": "cat", "shape_type": kind, "points": [[2, 2], [3, 1.5], [1, 0]][:corners]}
+        yield json.dumps({"shapes": [shape], "imageHeight": 5, "imageWidth": 6}).encode()
+
+
 SEEDS = {
     "model": lambda: contents(ROOT / "tests/fixtures", "*/*.safetensors"),
     "onnx": lambda: [*contents(ROOT / "tests/fixtures", "*/*.onnx"), *onnx_graphs()],
@@ -119,6 +145,11 @@ SEEDS = {
     "checkpoint": lambda: contents(ROOT / "tests/fixtures", "*/*.ckpt"),
     "recipe": lambda: contents(ROOT / "recipes", "*.toml"),
     "csv": csv,
+    "list": lambda: [b"a/1.pgm cat\r\n#\n2 b dog\n", b"0\t1.pgm\n1\ta/2 b.pgm", b"1\n2 b\n"],
+    "coco": coco,
+    "labelme": labelme,
+    "yolo": lambda: [b"0 0.1 0.1 0.9 0.2 0.5 1\r\n1 .5 .5 .2 .2\n"],
+    "yolo_yaml": lambda: [b"names: [a, 'b']\n", b"kpt_shape: [1, 2]\nnames:\n  0: a\n"],
     "npz": npz,
     "npy": npy,
     "idx": idx,

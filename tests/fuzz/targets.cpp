@@ -5,6 +5,7 @@
 
 #include "base/checksum.hpp"
 #include "base/errors.hpp"
+#include "data/annotations/formats.hpp"
 #include "data/layouts/source.hpp"
 #include "data/pictures/codecs.hpp"
 #include "model/foreign_onnx.hpp"
@@ -120,6 +121,19 @@ void read_cifar(std::string_view bytes) {
   read_data(written("cifar/data_batch_1.bin", whole > 0 ? bytes.substr(0, whole) : bytes));
 }
 
+void read_list(std::string_view bytes) {
+  for (const char* name : {"list/a/1.pgm", "list/a/2 b.pgm"}) written(name, "P2 2 1 9 1 2");
+  read_data(written("list/train.txt", bytes).parent_path());
+}
+
+void draw(const OutlinedPicture& picture) {
+  constexpr int64_t modest = 1 << 10;
+  picture.require_fit();
+  if (std::ranges::max(picture.size) > modest) return;
+  const Tensor mask = blank_picture(DType::u8, 1, picture.size);
+  for (const Outline& outline : picture.outlines) fill(mask, outline, 1);
+}
+
 void read_settings(std::string_view text) {
   const Request recipe = read_request({}, parse_recipe(text, "input"));
   // What is accepted must also be accepted as a model keeps it.
@@ -144,6 +158,11 @@ const std::map<std::string_view, FuzzTarget>& fuzz_targets() {
       {"npy", [](Bytes bytes) { read_pair("npy/x.npy", "npy/y.npy", bytes); }},
       {"npz", [](Bytes bytes) { read_data(written("npz/data.npz", bytes)); }},
       {"csv", [](Bytes bytes) { read_data(written("csv/table.csv", bytes)); }},
+      {"list", read_list},
+      {"coco", [](Bytes bytes) { std::ranges::for_each(parse_coco(bytes).pictures, draw); }},
+      {"labelme", [](Bytes bytes) { draw(parse_labelme(bytes).pictures.front()); }},
+      {"yolo", [](Bytes bytes) { draw(parse_yolo(bytes, {5, 7})); }},
+      {"yolo_yaml", [](Bytes bytes) { (void)parse_yolo_description(std::string(bytes)); }},
       {"bmp",
        [](Bytes bytes) { begins_like_bmp(bytes) ? (void)decode_bmp(bytes) : fail("no BMP"); }},
       {"pnm",

@@ -36,6 +36,7 @@ LICENCES = {
     "libwebp": "BSD-3-Clause",
     "libwebpdemux": "BSD-3-Clause",
     "libwebpmux": "BSD-3-Clause",
+    "libyaml": "MIT",
     "libzip": "BSD-3-Clause",
     "libzstd": "BSD-3-Clause, the first of two that it offers",
 }

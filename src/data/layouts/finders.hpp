@@ -5,6 +5,7 @@
 #include <vector>
 #include "convoy/tensor.hpp"
 #include "data/layouts/folder.hpp"
+#include "data/layouts/inventory.hpp"
 #include "data/layouts/names.hpp"
 #include "data/layouts/part_reader.hpp"
 
@@ -40,10 +41,40 @@ PartReaders find_idx_files(const Folder& folder);
 /// The pair that a file of pictures belongs to, if it is named as one.
 PartReaders find_idx_files_of(const Path& pictures);
 
-// `images` with `masks`, and `input` with `target`: pictures paired by their stems.
+// Pictures whose targets lie in other files.
 
-/// The two folders may hold the pictures, or a folder for each part.
-PartReaders find_paired_folders(const Folder& folder);
+struct PairedLayout {
+  PartReaders parts = {};
+  /// Such as `images/` and `masks/`, which are never classes.
+  bool has_usual_names = false;
+  /// The pictures that are no targets.
+  PicturePlaces inputs = {};
+};
+
+/// Masks or target pictures, which names tell from their inputs and pair with them.
+PairedLayout find_paired_pictures(const SharedInventory& inventory);
+/// COCO's, LabelMe's or YOLO's outlines, as masks.
+PartReaders find_outlined_pictures(const SharedInventory& inventory);
+
+inline constexpr std::string_view picture_list_layout = "a table that lists pictures";
+
+struct LabelLists {
+  PartReaders parts = {};
+  /// Whether they give each picture one thing, and no other lists give it another.
+  bool is_plain = true;
+};
+
+/// Text files with a picture and its label on each line: of all parts, or `only` of one.
+LabelLists find_label_lists(const Inventory& inventory, std::optional<Part> only);
+
+// Labels in the pictures' own paths. Each gives nothing unless the training pictures have them.
+
+PartReaders find_labels_by_expression(const SharedInventory& inventory,
+                                      const std::string& expression);
+/// As in `cat.1.jpg`.
+PartReaders find_labels_in_names(const SharedInventory& inventory, const PicturePlaces& pictures);
+/// Class folders that hold other pictures too.
+PartReaders find_labels_in_folders(const SharedInventory& inventory, const PicturePlaces& pictures);
 
 struct PartFolder {
   Part part;
@@ -57,6 +88,7 @@ std::vector<PartFolder> find_part_folders(const Folder& folder);
 // Class folders, and plain folders of pictures.
 
 inline constexpr std::string_view plain_pictures_layout = "a folder of pictures";
+inline constexpr std::string_view class_folders_layout = "class folders";
 
 /// Whether a folder's name says only that it holds pictures, as "images" does.
 bool is_named_for_pictures(const Path& folder);
@@ -70,10 +102,17 @@ void report_listing(Samples& samples, const PictureListing& listing, const ReadO
 /// Every picture of the listing, without targets.
 Samples read_plain_pictures(const PictureListing& listing, const ReadOptions& options);
 
+// The layouts in which each part is a folder or a file by itself.
+
+PartReaders find_nested(const Folder& folder, const TextChoices& text);
+PartReaders find_in_file(const Path& path);
+/// Leaves one reader for each part. What names no part is `train`, unless something is named so.
+PartReaders one_for_each_part(PartReaders readers);
+
 // Tells the layouts apart.
 
 /// A reader for each part of a folder or a file, in the order of the parts; none if it holds no
 /// data. At most one names no part, and then none is `train`. Throws if two things claim one part.
-CONVOY_EXPORT PartReaders find_parts(const Path& path, const TextChoices& text);
+CONVOY_EXPORT PartReaders find_parts(const Path& path, const LayoutChoices& choices);
 
 }  // namespace convoy::detail

@@ -22,7 +22,7 @@ using Doubt = std::optional<std::string>;
 constexpr size_t few_folders = 8;
 
 constexpr std::string_view how_to_pair =
-    "put pairs in images/ and masks/, or input/ and target/, under the same names";
+    "name the pictures with --inputs and their targets with --targets, by folder or pattern";
 
 NameWords name_of(const Path& folder) { return tokens_of(folder.filename().native()); }
 
@@ -255,8 +255,9 @@ class PictureTree {
     }
     if (const auto file = find_annotations(files, samples_->pictures)) {
       return fmt::format(
-          "{} seems to annotate the pictures, and Convoy reads no boxes, outlines or points; to "
-          "segment, draw them as masks, and {}",
+          "{} seems to annotate the pictures, and Convoy reads no boxes or points, and outlines "
+          "only "
+          "as COCO, LabelMe and YOLO save them; to segment, draw them as masks, and {}",
           file->string(), how_to_pair);
     }
     return find_rival_table(outside, *samples_);
@@ -393,8 +394,9 @@ class PictureTree {
 
 bool were_found_by_listing(const Samples& samples, const Path& data) {
   std::error_code ignored;
-  return !samples.pictures.empty() && !samples.pictures.is_array() && samples.paired.empty() &&
-         samples.target_columns.empty() && fs::is_directory(data, ignored) &&
+  return !samples.is_as_told && !samples.pictures.empty() && !samples.pictures.is_array() &&
+         samples.paired.empty() && samples.target_columns.empty() &&
+         fs::is_directory(data, ignored) &&
          samples.pictures.name(0).starts_with((data / "").native());
 }
 

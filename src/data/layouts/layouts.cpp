@@ -1,225 +1,150 @@
+// Chooses among the layouts: by what the user has said, and then by what is most certain.
 #include "data/layouts/finders.hpp"
 
 #include <algorithm>
 
 #include "base/errors.hpp"
+#include "data/layouts/division.hpp"
+#include "data/layouts/path_pattern.hpp"
 #include "data/layouts/table_files.hpp"
 #include "data/tables/table_samples.hpp"
 
 namespace convoy::detail {
 namespace {
 
-/// Where in a data set a folder lies.
-struct Surroundings {
-  TextChoices text;
-  /// Inside a part, a folder called `train` is a class like any other.
-  bool is_in_a_part = false;
-  /// The training part's subfolders, if it has several. Where another part has just one of them,
-  /// that is a class and no wrapper.
-  std::vector<Path> classes = {};
-};
+using Wish = LayoutChoices::Wish;
 
-PartReaders find_in_folder(const Folder& folder, const Surroundings& surroundings);
+bool is_plain(const PartReader& reader) { return reader.layout == plain_pictures_layout; }
 
-bool has_part(const PartReaders& readers, Part part) {
-  return std::ranges::count(readers, std::optional(part), &PartReader::part) > 0;
-}
-
-/// Leaves one reader for each part. What names no part is `train`, unless something is named so.
-PartReaders one_for_each_part(PartReaders readers) {
-  if (has_part(readers, Part::train)) {
-    std::erase_if(readers, [](const PartReader& reader) { return !reader.part; });
+/// For pictures that no folder or table labels. A list of several columns leaves open which is
+/// meant.
+PartReaders find_other_labels(const SharedInventory& inventory, const PicturePlaces& pictures) {
+  LabelLists lists = find_label_lists(*inventory, std::nullopt);
+  if (lists.parts.empty() || !lists.is_plain) {
+    if (PartReaders named = find_labels_in_names(inventory, pictures); !named.empty()) return named;
   }
-  const auto part_of = [](const PartReader& reader) { return reader.part.value_or(Part::train); };
-  std::ranges::sort(readers, {}, [&](const PartReader& reader) {
-    return std::pair(part_of(reader), reader.sources[0]);
-  });
-  if (const auto twin = std::ranges::adjacent_find(readers, {}, part_of); twin != readers.end()) {
-    fail("both {} and {} look like the {} part; name one of them instead of their folder",
-         twin[0].sources[0].string(), twin[1].sources[0].string(), to_string(part_of(*twin)));
+  return std::move(lists.parts);
+}
+
+/// For the pictures that are left once others are set aside.
+PartReaders find_labels_among(const SharedInventory& inventory, const PicturePlaces& pictures) {
+  PartReaders found = find_labels_in_folders(inventory, pictures);
+  return found.empty() ? find_other_labels(inventory, pictures) : found;
+}
+
+PartReaders find_as_told(const SharedInventory& inventory) {
+  const LayoutChoices& choices = inventory->choices();
+  if (choices.targets) {
+    PartReaders found;
+    for (const std::string& table :
+         inventory->annotations({".csv", ".tsv", ".tab", ".csv.gz", ".tsv.gz"}))
+      found.push_back(table_reader(table, part_of_file(*inventory, table)));
+    if (found.empty()) found = find_label_lists(*inventory, std::nullopt).parts;
+    if (!found.empty()) return one_for_each_part(std::move(found));
+    fail<UsageError>(
+        "--targets '{}' names no masks, outlines, tables or lists that go with the training "
+        "pictures",
+        *choices.targets);
   }
-  return readers;
-}
-
-/// The arrays' own names come before the name of their archive.
-PartReaders npz_readers(const Path& archive, std::optional<Part> part) {
-  PartReaders readers = find_npz_parts(archive);
-  if (readers.size() == 1 && !readers[0].part) readers[0].part = part;
-  return readers;
-}
-
-PartReaders find_tables_and_arrays(const Folder& folder, const TableFiles& tables) {
-  const std::vector<Path> files = folder.other_files();
-  PartReaders readers = find_npy_files(files);
-  for (const Path& path : files) {
-    if (!is_named_npz(path)) continue;
-    std::ranges::move(npz_readers(path, part_named_in(words_of(path.stem().native()))),
-                      std::back_inserter(readers));
+  const PicturePlaces pictures = inventory->inputs();
+  if (choices.wish == Wish::any || choices.wish == Wish::rows) {
+    if (PartReaders found = find_labels_among(inventory, pictures); !found.empty()) return found;
   }
-  // A table beside arrays describes them more often than the other way round.
-  return readers.empty() ? tables.others() : readers;
+  Findings plain{.layout = std::string(plain_pictures_layout),
+                 .read = [inventory](const PicturePlaces& places, const ReadOptions&) {
+                   return Samples{.pictures = PictureSet(inventory->listing().files).select(places),
+                                  .is_as_told = true};
+                 }};
+  for (const int64_t place : pictures)
+    plain.members.push_back({place, inventory->part_of(inventory->picture(place)), true});
+  return divide(inventory, plain);
 }
 
-Surroundings surroundings_of(const std::vector<PartFolder>& parts, const TextChoices& text) {
-  Surroundings surroundings{.text = text, .is_in_a_part = true};
-  const auto train = std::ranges::find(parts, Part::train, &PartFolder::part);
-  if (train == parts.end()) return surroundings;
-  const std::vector<Path> subfolders = Folder(train->path).subfolders();
-  if (subfolders.size() < 2) return surroundings;
-  for (const Path& path : subfolders) surroundings.classes.push_back(path.filename());
-  return surroundings;
-}
-
-std::optional<PartReader> part_folder_reader(const PartFolder& folder,
-                                             const Surroundings& surroundings,
-                                             const TableFiles& tables_beside) {
-  PartReaders found = find_in_folder(Folder(folder.path), surroundings);
-  if (found.size() > 1) {
-    std::erase_if(found, [&](const PartReader& reader) { return reader.part != folder.part; });
+/// Masks and target pictures, unless the task or a table asks for labels.
+PartReaders find_dense_targets(const SharedInventory& inventory) {
+  const LayoutChoices& choices = inventory->choices();
+  const bool is_told = choices.inputs || choices.targets;
+  const auto has_table = [&] {
+    return !is_told && has_table_of_targets(Folder(inventory->root()), choices);
+  };
+  PairedLayout pairs = find_paired_pictures(inventory);
+  if (choices.wish == Wish::rows) {
+    if (pairs.parts.empty() || has_table()) return {};
+    PartReaders labelled = find_labels_among(inventory, pairs.inputs);
+    return labelled.empty() && pairs.has_usual_names ? pairs.parts : labelled;
   }
-  if (found.empty()) return std::nullopt;
-  PartReader reader = std::move(found[0]);
-  if (reader.layout == plain_pictures_layout) {
-    reader = tables_beside.list_of(folder.path).value_or(reader);
-  }
-  reader.part = folder.part;
-  reader.sources.push_back(folder.path);
-  return reader;
+  if (!pairs.parts.empty())
+    return pairs.has_usual_names || !has_table() ? pairs.parts : PartReaders();
+  if (choices.wish == Wish::pictures) return {};
+  PartReaders outlined = find_outlined_pictures(inventory);
+  return outlined.empty() || has_table() ? PartReaders() : outlined;
 }
 
-/// Part folders, and tables that list pictures. A table named for a part speaks for its folder.
-PartReaders find_named_parts(const Folder& folder, const TableFiles& tables,
-                             const TextChoices& text) {
-  const std::vector<PartFolder> part_folders = find_part_folders(folder);
-  const Surroundings inside = surroundings_of(part_folders, text);
-  const PartReaders lists = tables.lists();
-  PartReaders readers = lists;
-  for (const PartFolder& part_folder : part_folders) {
-    if (has_part(lists, part_folder.part)) continue;
-    if (auto reader = part_folder_reader(part_folder, inside, tables)) {
-      readers.push_back(std::move(*reader));
+/// Gives the parts of plain pictures the labels that lists or their names hold.
+PartReaders with_other_labels(const SharedInventory& inventory, PartReaders readers) {
+  if (!is_plain(readers[0]) || readers[0].part.value_or(Part::train) != Part::train) {
+    for (PartReader& reader : readers) {
+      if (!is_plain(reader) || !reader.part) continue;
+      if (PartReaders lists = find_label_lists(*inventory, reader.part).parts; !lists.empty())
+        reader = std::move(lists[0]);
     }
-  }
-  return readers;
-}
-
-/// The one subfolder of a folder without pictures, as archives unpack.
-std::optional<Path> find_wrapper(const Folder& folder, const Surroundings& surroundings) {
-  const std::vector<Path> subfolders = folder.subfolders();
-  if (subfolders.size() != 1 || folder.has(Folder::Kind::picture) ||
-      std::ranges::count(surroundings.classes, subfolders[0].filename()) > 0) {
-    return std::nullopt;
-  }
-  return subfolders[0];
-}
-
-PartReaders look_through(const Path& wrapper, const Surroundings& surroundings) {
-  PartReaders readers = find_in_folder(Folder(wrapper), surroundings);
-  if (readers.size() != 1 || readers[0].layout != plain_pictures_layout ||
-      is_named_for_pictures(wrapper)) {
     return readers;
   }
-  // One folder of pictures may as well be one class, which only the caller's wish can tell.
-  readers[0].read = [wrapper, read_plain = readers[0].read](const ReadOptions& options) {
-    Samples samples = read_plain(options);
-    if (options.targets == TargetKind::labels) {
-      samples.labels = {{wrapper.filename()}, std::vector<int64_t>(samples.count(), 0)};
-    }
-    return samples;
-  };
+  PartReaders labelled = find_other_labels(inventory, inventory->inputs());
+  if (labelled.empty()) return readers;
+  for (PartReader& reader : readers) {
+    if (reader.part.value_or(Part::train) != Part::train &&
+        std::ranges::count(labelled, reader.part, &PartReader::part) == 0)
+      labelled.push_back(std::move(reader));
+  }
+  return labelled;
+}
+
+PartReaders find_in_data_folder(const Path& path, const LayoutChoices& given) {
+  const auto inventory = std::make_shared<const Inventory>(path, given);
+  const LayoutChoices& choices = inventory->choices();
+  if (choices.label) {
+    PartReaders found = find_labels_by_expression(inventory, *choices.label);
+    if (!found.empty()) return found;
+    if (!choices.may_not_fit)
+      fail<UsageError>("--label '{}' finds nothing in the paths of the pictures in {}",
+                       *choices.label, path.string());
+  }
+  if (PartReaders found = find_dense_targets(inventory); !found.empty()) return found;
+  if (choices.inputs || choices.targets) return find_as_told(inventory);
+  PartReaders readers = find_nested(Folder(path), choices.text);
+  if (readers.empty() || (choices.wish != Wish::any && choices.wish != Wish::rows)) return readers;
+  readers = with_other_labels(inventory, std::move(readers));
+  const bool may_be_listed =
+      readers.size() == 1 && !readers[0].part &&
+      (readers[0].layout == class_folders_layout || readers[0].layout == picture_list_layout);
+  return may_be_listed ? divide_by_lists(inventory, readers[0]) : readers;
+}
+
+/// A list or an annotation stands for its folder, with itself as the targets.
+PartReaders find_by_annotation(const Path& file, LayoutChoices choices) {
+  choices.targets = literal_pattern(file.filename().native());
+  choices.may_not_fit = false;
+  PartReaders readers =
+      find_in_data_folder(file.has_parent_path() ? file.parent_path() : ".", choices);
+  if (readers.size() == 1) readers[0].part.reset();
   return readers;
-}
-
-bool only_undecoded(const PartReader& reader) {
-  return reader.layout == plain_pictures_layout &&
-         reader.read({.targets = TargetKind::none, .skip_bad = true}).count() == 0;
-}
-
-/// Pictures come before the tables and arrays beside them, unless those make several parts.
-PartReaders find_by_contents(const Folder& folder, const Surroundings& surroundings,
-                             const TableFiles& tables) {
-  const std::optional<Path> wrapper = find_wrapper(folder, surroundings);
-  PartReaders pictures =
-      wrapper ? look_through(*wrapper, surroundings) : find_picture_folders(folder);
-  if (pictures.empty()) return find_tables_and_arrays(folder, tables);
-  try {
-    PartReaders files = one_for_each_part(find_tables_and_arrays(folder, tables));
-    // A logo in a format that is not decoded does not stand in a table's way.
-    const bool prevail = files.size() > 1 || (!files.empty() && only_undecoded(pictures[0]));
-    return prevail ? files : pictures;
-  } catch (const Error&) {
-    return pictures;  // those files are no data set, and are listed as skipped
-  }
-}
-
-/// The layouts, from the one that names make most certain to the one that they say least about.
-PartReaders recognize(const Folder& folder, const Surroundings& surroundings) {
-  if (PartReaders found = find_idx_files(folder); !found.empty()) return found;
-  if (PartReaders found = find_cifar_files(folder.other_files()); !found.empty()) return found;
-  if (PartReaders found = find_paired_folders(folder); !found.empty()) return found;
-  const TableFiles tables(folder, surroundings.text);
-  PartReaders found = surroundings.is_in_a_part
-                          ? tables.lists()
-                          : find_named_parts(folder, tables, surroundings.text);
-  return found.empty() ? find_by_contents(folder, surroundings, tables) : found;
-}
-
-/// Without the part that a broken link is named for, another would be scored or trained on.
-void require_part(PartReader& reader, const Path& link) {
-  reader.read = [link, read = reader.read](const ReadOptions& options) {
-    Samples samples = read(options);
-    skip_or_refuse(samples, {link, "it is a broken link"}, options);
-    return samples;
-  };
-}
-
-/// Has the first reader list whatever else the folder holds.
-void note_what_is_unread(const Folder& folder, PartReaders& readers) {
-  std::vector<Path> sources;
-  for (const PartReader& reader : readers) {
-    std::ranges::copy(reader.sources, std::back_inserter(sources));
-  }
-  if (sources.empty() || std::ranges::count(sources, folder.path()) > 0) return;
-  for (const Folder::Entry& entry : folder.entries()) {
-    const Path path = folder.path() / entry.name;
-    if (std::ranges::any_of(sources, [&](const Path& used) { return is_within(used, path); })) {
-      continue;
-    }
-    if (entry.kind == Folder::Kind::broken_link) {
-      if (part_named_in(words_of(entry.name))) {
-        for (PartReader& reader : readers) require_part(reader, path);
-        continue;
-      }
-      readers[0].warnings.push_back(path.string() + " is left out: it is a broken link");
-    }
-    readers[0].passed_over.push_back({path, "no part of the data is read from it"});
-  }
-}
-
-PartReaders find_in_folder(const Folder& folder, const Surroundings& surroundings) {
-  PartReaders readers = one_for_each_part(recognize(folder, surroundings));
-  note_what_is_unread(folder, readers);
-  return readers;
-}
-
-PartReaders find_in_file(const Path& path) {
-  require_readable(path);
-  // Only a bare name counts here: whoever names `blood_test.csv` means to train on it.
-  const NameWords words = words_of(path.stem().native());
-  const std::optional<Part> part = words.size() == 1 ? part_named_in(words) : std::nullopt;
-  if (is_named_like_a_table(path)) return {table_reader(path, part)};
-  if (is_named_npz(path)) return one_for_each_part(npz_readers(path, part));
-  if (is_named_npy(path)) return {find_npy_files_of(path)};
-  if (PartReaders found = find_cifar_files({path}); !found.empty()) return found;
-  return find_idx_files_of(path);
 }
 
 }  // namespace
 
-PartReaders find_parts(const Path& path, const TextChoices& text) {
-  std::error_code ignored;
-  return std::filesystem::is_directory(path, ignored) ? find_in_folder(Folder(path), {text})
-                                                      : find_in_file(path);
+PartReaders find_parts(const Path& path, const LayoutChoices& choices) {
+  if (std::error_code ignored; std::filesystem::is_directory(path, ignored))
+    return divide_by_column(find_in_data_folder(path, choices), choices);
+  require_readable(path);
+  if (has_suffix(path, ".txt") || has_suffix(path, ".lst") || has_suffix(path, ".json"))
+    return find_by_annotation(path, choices);
+  if ((choices.inputs || choices.targets || choices.label) && !choices.may_not_fit)
+    fail<UsageError>(
+        "--inputs, --targets and --label are for a folder, and {} is a file; --target names a "
+        "column",
+        path.string());
+  return divide_by_column(find_in_file(path), choices);
 }
 
 }  // namespace convoy::detail

@@ -153,6 +153,20 @@ bool PairInspector::are_masked(const FilePairs& pairs, bool are_named_so) {
          overlap(glances, 0) > least_overlap;
 }
 
+bool PairInspector::hold_masks(const FilePairs& pairs) {
+  return holds_for_most(glance_at(pairs), [](const auto& pair) {
+    return pair[0].size == pair[1].size &&
+           (pair[1].is_mask || (pair[1].is_matte && !pair[0].is_matte));
+  });
+}
+
+bool PairInspector::are_all_blank(const FilePairs& pairs) try {
+  return std::ranges::all_of(
+      pairs, [](const auto& pair) { return glance_of(read_picture(pair.second)).is_blank; });
+} catch (const Error&) {
+  return false;  // the survey reports it
+}
+
 bool PairInspector::look_alike(const FilePairs& pairs) {
   constexpr double least_lead = 0.02;
   Glances glances = glance_at(pairs);

@@ -17,6 +17,10 @@ class PairInspector {
   /// Whether the pictures are photographs, and their partners masks or depth maps of the same size.
   /// Partners that could as well be drawings must outline their pictures, unless `are_named_so`.
   bool are_masked(const FilePairs& pairs, bool are_named_so = false);
+  /// Whether the partners have few values, which form areas.
+  bool hold_masks(const FilePairs& pairs);
+  /// Whether every partner has one value alone. It reads until it finds one with more.
+  static bool are_all_blank(const FilePairs& pairs);
   /// Whether each shows what its partner shows, as a noisy or smaller copy does.
   bool look_alike(const FilePairs& pairs);
   /// Whether each has more outlines in common with its partner than with the other partners.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 namespace convoy::detail {
 namespace {
@@ -20,17 +21,29 @@ bool looks_like_a_class(const Path& candidate, const std::vector<Path>& siblings
 std::vector<PartFolder> find_part_folders(const Folder& folder) {
   const std::vector<Path> subfolders = folder.subfolders();
   // The names of parts differ in nothing else. Bare names sort first.
-  std::map<NameWords, std::vector<PartFolder>> families;
+  std::map<NameWords, std::vector<PartFolder>> families, but_for_numbers;
   for (const Path& path : subfolders) {
-    const NameWords words = words_of(path.filename().native());
-    if (const auto part = part_named_in(words)) {
+    NameWords words = words_of(path.filename().native());
+    if (const auto part = part_named_in(words))
       families[without_parts(words)].push_back({*part, path});
-    }
+    for (std::string& word : words) word.erase(word.find_last_not_of("0123456789") + 1);
+    std::erase(words, "");
+    if (const auto part = part_named_in(words))
+      but_for_numbers[without_parts(words)].push_back({*part, path});
   }
   for (const auto& [other_words, family] : families) {
     if (family.size() > 1) return family;
-    if (other_words.empty() && !looks_like_a_class(family[0].path, subfolders)) return family;
+    const bool is_alone = other_words.empty() && but_for_numbers[{}].size() == 1;
+    if (is_alone && !looks_like_a_class(family[0].path, subfolders)) return family;
   }
+  // `train2017` and `val2017`, or `train` and `test1`; but `test1` and `test2` may be classes.
+  for (const auto& [other_words, family] : but_for_numbers) {
+    std::set<Part> parts;
+    for (const PartFolder& member : family) parts.insert(member.part);
+    if (family.size() > 1 && parts.size() == family.size()) return family;
+  }
+  const std::vector<PartFolder>& bare = families[{}];
+  if (!bare.empty() && !looks_like_a_class(bare[0].path, subfolders)) return bare;
   return {};
 }
 

@@ -32,6 +32,11 @@ void set_targets(Samples& samples, Labels labels, TargetKind kind, const std::st
   }
 }
 
+std::function<Samples(const ReadOptions&)> refusal(std::string message) {
+  return
+      [message = std::move(message)](const ReadOptions&) -> Samples { throw UsageError(message); };
+}
+
 void skip_or_refuse(Samples& samples, Skipped bad, const ReadOptions& options) {
   if (!options.skip_bad) {
     fail("cannot use {}: {}; --skip-bad leaves such files out", bad.file, bad.reason);

@@ -29,6 +29,9 @@ using PartReaders = std::vector<PartReader>;
 /// numbers that they spell, or not at all. `source` is for the message if one is no number.
 void set_targets(Samples& samples, Labels labels, TargetKind kind, const std::string& source);
 
+/// Reads nothing, and throws a UsageError. Another layout may yet be chosen in its place.
+std::function<Samples(const ReadOptions&)> refusal(std::string message);
+
 /// Throws for a file that should have given a sample, unless the options let it be skipped.
 void skip_or_refuse(Samples& samples, Skipped bad, const ReadOptions& options);
 

@@ -67,7 +67,7 @@ PartReaders find_picture_folders(const Folder& folder) {
   const auto listing = std::make_shared<const PictureListing>(list_pictures(folder));
   if (listing->files.empty() && listing->missing.empty()) return {};
   const bool has_classes = is_sorted_into_classes(*listing);
-  return {{.layout = std::string(has_classes ? "class folders" : plain_pictures_layout),
+  return {{.layout = std::string(has_classes ? class_folders_layout : plain_pictures_layout),
            .sources = {folder.path()},
            .read = [listing, has_classes, path = folder.path()](const ReadOptions& options) {
              return has_classes && options.targets != TargetKind::none

@@ -91,6 +91,29 @@ bool names_a_target(const NameWords& tokens) {
   return has_kind(tokens, WordKind::target) || has_kind(tokens, WordKind::annotation);
 }
 
+bool names_a_mask(const NameWords& tokens) {
+  return std::ranges::any_of(tokens, [](const std::string& token) {
+    return has_any({token.ends_with('s') ? token.substr(0, token.size() - 1) : token},
+                   {"mask", "msk", "label", "lbl", "seg", "semantic", "segmentation", "trimap",
+                    "annotation", "annot", "anno", "ann", "manual"});
+  });
+}
+
+std::optional<Part> part_among_tokens(const NameWords& tokens) {
+  if (has_any(tokens, {"train"}) && has_any(tokens, {"val"})) return Part::train;
+  if (const std::optional<Part> part = part_named_in(tokens)) return part;
+  if (has_any(tokens, {"tr"})) return Part::train;
+  return has_any(tokens, {"ts", "te"}) ? std::optional(Part::test) : std::nullopt;
+}
+
+bool is_named_for_records(std::string_view name) {
+  return has_any(tokens_of(name),
+                 {"readme",       "license",   "licence", "licenses",    "credit",
+                  "credits",      "author",    "authors", "attribution", "attributions",
+                  "photographer", "copyright", "url",     "urls",        "checksum",
+                  "checksums",    "log",       "notes",   "submission",  "predictions"});
+}
+
 NameWords without_roles(NameWords tokens) {
   std::erase_if(tokens, [](const std::string& token) {
     using enum WordKind;

@@ -25,6 +25,12 @@ WordKind kind_of_word(std::string_view token);
 
 bool has_kind(const NameWords& tokens, WordKind kind);
 bool names_a_target(const NameWords& tokens);
+/// Of the targets, those that give each pixel a class.
+bool names_a_mask(const NameWords& tokens);
+/// As `part_named_in`, but "trainval" is for training, and "Tr" and "Ts" count too.
+std::optional<Part> part_among_tokens(const NameWords& tokens);
+/// Whether a file or a column is named for a record of where pictures come from.
+bool is_named_for_records(std::string_view name);
 /// Without those that name inputs or targets, and the fillers.
 NameWords without_roles(NameWords tokens);
 

@@ -110,6 +110,22 @@ bool annotates_its_picture(const Path& file) {
   return (is_markup && mentions_shapes(text)) || (!is_markup && has_line_of_numbers(text, 1));
 }
 
+/// Whether the objects in an XML file are all of the class that its own folder is named for.
+bool names_its_folder(const Path& file) {
+  constexpr std::string_view tag = "<name>";
+  const std::string text = first_bytes(file, most_bytes);
+  const NameWords folder = tokens_of(file.parent_path().filename().native());
+  bool has_object = false;
+  for (size_t at = text.find(tag, text.find("<object>")); at != std::string::npos;
+       at = text.find(tag, at)) {
+    at += tag.size();
+    const NameWords name = tokens_of(text.substr(at, text.find('<', at) - at));
+    if (std::ranges::search(folder, name).empty()) return false;
+    has_object = true;
+  }
+  return has_object;
+}
+
 bool annotates_many(const Path& file, const Stems& stems) {
   constexpr int64_t box_numbers = 4;
   const std::string text = first_bytes(file, most_bytes);
@@ -134,15 +150,6 @@ std::optional<Path> find_among_some(const std::vector<Path>& files, const auto& 
     if (const Path& file = files[i * files.size() / count]; test(file)) return file;
   }
   return std::nullopt;
-}
-
-/// Whether a file or a column is named for a record of where pictures come from.
-bool is_named_for_records(std::string_view name) {
-  return has_any(tokens_of(name),
-                 {"readme",       "license",   "licence", "licenses",    "credit",
-                  "credits",      "author",    "authors", "attribution", "attributions",
-                  "photographer", "copyright", "url",     "urls",        "checksum",
-                  "checksums",    "log",       "notes",   "submission",  "predictions"});
 }
 
 /// Whether a column is named for how a picture was taken or is stored.
@@ -298,7 +305,7 @@ bool outweighs(const Path& file, const PictureSet& pictures) {
 std::string describe_list(const Path& file) {
   return fmt::format(
       "{} lists the pictures with answers that their folders do not give; to learn those, give as "
-      "DATA a CSV table of each picture's path and its answer",
+      "DATA a table or a text file of each picture's path and its answer",
       file.string());
 }
 
@@ -343,7 +350,10 @@ std::optional<Path> find_annotations(const std::vector<Path>& files, const Pictu
     if (!has_a_stem && may_annotate_many(file)) of_many.push_back(file);
   }
   if (4 * std::ssize(of_one) >= pictures.count()) {
-    if (auto found = find_among_some(of_one, annotates_its_picture)) return found;
+    const auto says_more = [&](const Path& file) {
+      return annotates_its_picture(file) && !names_its_folder(file);
+    };
+    if (auto found = find_among_some(of_one, says_more)) return found;
   }
   return find_among_some(of_many, [&](const Path& file) { return annotates_many(file, stems); });
 }

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include "base/checksum.hpp"
 #include "base/errors.hpp"
 #include "data/layouts/finders.hpp"
+#include "data/layouts/path_pattern.hpp"
 #include "data/pictures/picture.hpp"
 #include "data/tables/table_samples.hpp"
 
@@ -19,6 +21,18 @@ Samples read_last_part(const DataSource& source, const ReadOptions& options) {
                                            source.path().string(), to_string(parts.back())));
   }
   return samples;
+}
+
+void group_by_paths(Samples& samples, const Path& data, const std::string& expression) {
+  const PathPart group_in = path_part_finder(expression, "--group");
+  const Path folder = is_directory(data) ? data : data.parent_path();
+  samples.groups.assign(samples.count(), no_group);
+  for (int64_t i = 0; i < samples.pictures.count() && !samples.pictures.is_array(); ++i) {
+    const Path file = Path(samples.pictures.name(i)).lexically_normal();
+    if (const auto group =
+            group_in(file.lexically_proximate((folder / ".").lexically_normal()).native()))
+      samples.groups[i] = digest_of(*group);
+  }
 }
 
 }  // namespace
@@ -75,6 +89,8 @@ Samples DataSource::load(Part part, const ReadOptions& options) const {
                           samples.skipped[0].file, samples.skipped[0].reason);
     fail("{} gives no samples{}", reader.sources[0].string(), example);
   }
+  if (options.columns.group && samples.groups.empty())
+    group_by_paths(samples, path_, *options.columns.group);
   samples.labels.normalize(options.text.encoding);
   std::ranges::copy(reader.passed_over, std::back_inserter(samples.skipped));
   std::ranges::copy(reader.warnings, std::back_inserter(samples.warnings));

@@ -16,8 +16,8 @@ namespace convoy::detail {
 class CONVOY_EXPORT DataSource {
  public:
   /// A folder, or one file. Throws if it holds no data that Convoy reads.
-  explicit DataSource(const Path& path, const TextChoices& text = {})
-      : DataSource(path, find_parts(path, text)) {}
+  explicit DataSource(const Path& path, const LayoutChoices& choices = {})
+      : DataSource(path, find_parts(path, choices)) {}
   /// `name` stands for the parts in messages.
   DataSource(Path name, PartReaders parts);
 

@@ -2,8 +2,12 @@
 
 #include <set>
 #include "base/errors.hpp"
+#include "base/text.hpp"
 #include "convoy/error.hpp"
+#include "data/layouts/finders.hpp"
 #include "data/layouts/roles.hpp"
+#include "data/tables/column_names.hpp"
+#include "data/tables/part_column.hpp"
 #include "data/tables/table_samples.hpp"
 #include "data/tables/text_file.hpp"
 
@@ -55,7 +59,71 @@ Samples read_list_beside_folders(const Path& table, const ReadOptions& options) 
   return samples;
 }
 
+bool gives_targets(const PartReader& list, const LayoutChoices& choices) try {
+  using enum LayoutChoices::Wish;
+  const Samples samples =
+      list.read({.columns = choices.columns, .skip_bad = true, .text = choices.text});
+  if (choices.wish == rows) return !samples.target_columns.empty() && samples.paired.empty();
+  return !samples.doubt &&
+         (choices.wish == any ? !samples.target_columns.empty() : !samples.paired.empty());
+} catch (const Error&) {
+  return false;
+}
+
+/// The parts that a table's column names, unless the user has another use for it.
+std::set<Part> parts_within(const Path& path, const LayoutChoices& choices) try {
+  // This spares most tables a reading.
+  const std::string start = lower_case(start_of_text_file(path, 1 << 20));
+  const auto has = [&](std::string_view word) { return start.find(word) != std::string::npos; };
+  if (!has_suffix(path, ".gz") && !has("train") && !has("val") && !has("test") && !has("dev"))
+    return {};
+  const Table table = read_table(path, {}, choices.text.encoding);
+  const std::optional<PartColumn> found = find_part_column(table);
+  if (!found) return {};
+  const ColumnChoices& columns = choices.columns;
+  for (const auto* names : {&columns.targets, &columns.ignore, &columns.categorical}) {
+    if (std::ranges::count(*names, found->column, std::bind_front(column_called, table)) > 0)
+      return {};
+  }
+  return {found->parts.begin(), found->parts.end()};
+} catch (const Error&) {
+  return {};  // reading it reports the cause
+}
+
 }  // namespace
+
+bool has_table_of_targets(const Folder& folder, const LayoutChoices& choices) {
+  const auto is_enough = [&](const PartReader& list) { return gives_targets(list, choices); };
+  if (std::ranges::any_of(TableFiles(folder, choices.text).lists(), is_enough)) return true;
+  const std::vector<Path> subfolders = folder.subfolders();
+  const std::vector<PartFolder> parts = find_part_folders(folder);
+  const auto train = std::ranges::find(parts, Part::train, &PartFolder::part);
+  if (train != parts.end()) return has_table_of_targets(Folder(train->path), choices);
+  return subfolders.size() == 1 && has_table_of_targets(Folder(subfolders[0]), choices);
+}
+
+PartReaders divide_by_column(PartReaders readers, const LayoutChoices& choices) {
+  const auto train = std::ranges::find(readers, Part::train, [](const PartReader& reader) {
+    return reader.part.value_or(Part::train);
+  });
+  if (train == readers.end() || !is_named_like_a_table(train->sources[0])) return readers;
+  const PartReader whole = *train;
+  const std::set<Part> parts = parts_within(whole.sources[0], choices);
+  if (parts.empty()) return readers;
+  readers.erase(train);
+  for (const Part part : parts) {
+    const auto read = [part, read_all = whole.read](ReadOptions options) {
+      options.rows_of = part;
+      return read_all(options);
+    };
+    if (std::ranges::count(readers, part, &PartReader::part) > 0) continue;
+    PartReader& reader = readers.emplace_back(
+        part == Part::train ? whole : PartReader{{}, whole.layout, whole.sources, {}});
+    reader.part = part;
+    reader.read = read;
+  }
+  return one_for_each_part(std::move(readers));
+}
 
 PartReader table_reader(const Path& path, std::optional<Part> part) {
   return {part, "a table", {path}, std::bind_front(read_table_samples, path)};
@@ -72,7 +140,7 @@ TableFiles::TableFiles(const Folder& folder, const TextChoices& text) {
     if (pictures.empty()) {
       others_.push_back(std::move(reader));
     } else {
-      reader.layout = "a table that lists pictures";
+      reader.layout = picture_list_layout;
       reader.read = std::bind_front(read_list_beside_folders, path);
       reader.sources.push_back(folder.path());
       lists_.push_back({std::move(reader), std::move(pictures)});

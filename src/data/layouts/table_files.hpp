@@ -1,12 +1,20 @@
 // The tables in a folder, which may be the data, label the pictures beside them, or be neither.
 #pragma once
 
+#include "data/layouts/choices.hpp"
 #include "data/layouts/folder.hpp"
 #include "data/layouts/part_reader.hpp"
 
 namespace convoy::detail {
 
 PartReader table_reader(const Path& path, std::optional<Part> part);
+
+/// Whether a table in the folder, or in that of its training part, plainly gives the pictures
+/// targets of the kind that is wished for.
+bool has_table_of_targets(const Folder& folder, const LayoutChoices& choices);
+
+/// Where the training table has a column of parts, each that no other file gives gets a reader.
+PartReaders divide_by_column(PartReaders readers, const LayoutChoices& choices);
 
 class TableFiles {
  public:

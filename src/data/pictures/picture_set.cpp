@@ -20,13 +20,21 @@ PictureSet::PictureSet(std::string source, std::vector<Picture> pictures)
   std::iota(rows_.begin(), rows_.end(), 0);
 }
 
-int64_t PictureSet::count() const { return std::ssize(files_) + std::ssize(rows_); }
+PictureSet::PictureSet(std::vector<std::string> names, std::function<Picture(int64_t)> make)
+    : files_(std::move(names)),
+      make_(std::make_shared<const std::function<Picture(int64_t)>>(std::move(make))),
+      rows_(files_.size()) {
+  std::iota(rows_.begin(), rows_.end(), 0);
+}
+
+int64_t PictureSet::count() const { return std::max(std::ssize(files_), std::ssize(rows_)); }
 
 std::string PictureSet::name(int64_t index) const {
   return files_.empty() ? fmt::format("{}[{}]", source_, rows_[index]) : files_[index];
 }
 
 Picture PictureSet::read(int64_t index) const {
+  if (make_) return (*make_)(rows_[index]);
   if (!files_.empty()) return read_picture(files_[index]);
   return held_ ? (*held_)[rows_[index]] : Picture{picture_at(array_, rows_[index])};
 }
@@ -37,12 +45,10 @@ PictureSet PictureSet::select(const std::vector<int64_t>& indices) const {
   chosen.source_ = source_;
   chosen.array_ = array_;
   chosen.held_ = held_;
+  chosen.make_ = make_;
   for (const int64_t index : indices) {
-    if (files_.empty()) {
-      chosen.rows_.push_back(rows_[index]);
-    } else {
-      chosen.files_.push_back(files_[index]);
-    }
+    if (!rows_.empty()) chosen.rows_.push_back(rows_[index]);
+    if (!files_.empty()) chosen.files_.push_back(files_[index]);
   }
   return chosen;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -7,8 +8,8 @@
 
 namespace convoy::detail {
 
-/// Pictures in files, which are decoded each time they are read, in one array, or each
-/// by itself in memory.
+/// Pictures in files, which are decoded each time they are read, in one array, each by itself in
+/// memory, or made when they are read.
 class CONVOY_EXPORT PictureSet {
  public:
   PictureSet() = default;
@@ -16,6 +17,8 @@ class CONVOY_EXPORT PictureSet {
   /// `array` is [N, C, H, W] on the CPU, in u8, u16 or f32. `source` names its file.
   PictureSet(std::string source, Tensor array);
   PictureSet(std::string source, std::vector<Picture> pictures);
+  /// Any number of threads may call `make`, with a place among the names.
+  PictureSet(std::vector<std::string> names, std::function<Picture(int64_t)> make);
 
   [[nodiscard]] int64_t count() const;
   [[nodiscard]] bool empty() const { return count() == 0; }
@@ -34,7 +37,8 @@ class CONVOY_EXPORT PictureSet {
   std::string source_;
   Tensor array_;
   std::shared_ptr<const std::vector<Picture>> held_;
-  /// Places in either of those two.
+  std::shared_ptr<const std::function<Picture(int64_t)>> make_;
+  /// Places in one of those three. Pictures that are made have their names in `files_`.
   std::vector<int64_t> rows_;
 };
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <unordered_map>
+#include <utility>
 
 #include "base/checksum.hpp"
 #include "data/splits/sample_filter.hpp"
@@ -18,11 +19,31 @@ std::vector<bool> find_inherited(const HoldOutRecord& record, const SampleKeys& 
   std::vector<bool> found(samples.count());
   for (const std::string& filter : record.inherited)
     add_found(found, SampleFilter(filter).find(samples, false));
+  samples.flag_groups(found, samples, found);
   return found;
 }
 
-/// A sample and its copies.
+/// A sample, its copies and the others of their groups.
 using Copies = std::vector<int64_t>;
+
+/// Keys that stand for the same samples. The least speaks for them all.
+class JoinedKeys {
+ public:
+  void join(uint64_t one, uint64_t other) {
+    const uint64_t first = least_of(one), second = least_of(other);
+    if (first != second) lesser_[std::max(first, second)] = std::min(first, second);
+  }
+
+  uint64_t least_of(uint64_t key) {
+    uint64_t least = key;
+    while (lesser_.contains(least)) least = lesser_[least];
+    while (key != least) key = std::exchange(lesser_[key], least);
+    return least;
+  }
+
+ private:
+  std::unordered_map<uint64_t, uint64_t> lesser_;
+};
 
 /// In a random order that follows from the seed and the samples' contents, and not their places.
 std::vector<Copies> groups_of(const SampleKeys& keys, const std::vector<bool>& are_barred,
@@ -31,12 +52,15 @@ std::vector<Copies> groups_of(const SampleKeys& keys, const std::vector<bool>& a
   const bool are_wholes_copies = keys.are_rows() && keys.has_telling_targets();
   std::unordered_map<uint64_t, uint64_t> twins;
   std::vector<std::pair<uint64_t, int64_t>> ranks;
+  JoinedKeys joined;
   for (const int64_t i : places_of(are_barred, false)) {
     uint64_t key = keys.inputs()[i];
     if (keys.is_common(i, population))
       key = mix_digests(keys.whole(i), are_wholes_copies ? 0 : twins[keys.whole(i)]++);
-    ranks.emplace_back(mix_digests(seed, key), i);
+    ranks.emplace_back(key, i);
+    if (keys.group(i) != no_group) joined.join(key, keys.group(i));
   }
+  for (auto& [key, sample] : ranks) key = mix_digests(seed, joined.least_of(key));
   std::ranges::sort(ranks);
   std::vector<Copies> groups;
   for (size_t k = 0; k < ranks.size(); ++k) {

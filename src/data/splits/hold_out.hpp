@@ -27,8 +27,9 @@ struct HoldOutRecord {
   [[nodiscard]] bool is_of(const SurveyedSamples& data, const SampleKeys& keys) const;
   /// For each sample, whether this run or an earlier one has trained on it or a copy.
   [[nodiscard]] std::vector<bool> find_trained(const SampleKeys& keys) const;
-  /// For each of the run's own samples, whether it is held out. Copies stay together. Each class
-  /// gives its fraction: at least one sample, but never its last, nor one that an earlier run saw.
+  /// For each of the run's own samples, whether it is held out. Copies and groups stay together.
+  /// Each class gives its fraction: at least one sample, but never its last, nor one that an
+  /// earlier run saw.
   [[nodiscard]] std::vector<bool> choose_held_out(const Labels& labels,
                                                   const SampleKeys& keys) const;
 

@@ -47,7 +47,7 @@ std::vector<uint64_t> keys_of_targets(const Samples& samples) {
 }  // namespace
 
 SampleKeys::SampleKeys(const SurveyedSamples& samples, const std::optional<TableFormat>& format)
-    : targets_(keys_of_targets(samples)) {
+    : targets_(keys_of_targets(samples)), groups_(samples.groups) {
   for (const PictureFacts& picture : samples.facts) inputs_.push_back(picture.digest);
   const Table& table = samples.table;
   if (!format || table.empty()) return;
@@ -179,7 +179,19 @@ std::vector<bool> SampleKeys::find_copies(const SampleKeys& others) const {
     are_copies[i] = std::ranges::binary_search(own, others.inputs_[i]) &&
                     (!others.is_common(i, among) || telling.contains(others.whole(i)));
   }
+  flag_groups(std::vector(count(), true), others, are_copies);
   return are_copies;
+}
+
+void SampleKeys::flag_groups(const std::vector<bool>& flags, const SampleKeys& others,
+                             std::vector<bool>& theirs) const {
+  std::unordered_set<uint64_t> flagged;
+  for (size_t i = 0; i < groups_.size(); ++i) {
+    if (flags[i] && groups_[i] != no_group) flagged.insert(groups_[i]);
+  }
+  for (size_t i = 0; i < others.groups_.size(); ++i) {
+    if (flagged.contains(others.groups_[i])) theirs[i] = true;
+  }
 }
 
 std::vector<int64_t> places_of(const std::vector<bool>& flags, bool value) {

@@ -29,6 +29,10 @@ class SampleKeys {
   [[nodiscard]] const std::vector<uint64_t>& inputs() const { return inputs_; }
   /// With its label or numbers.
   [[nodiscard]] uint64_t whole(int64_t sample) const;
+  /// A digest of its group, or `no_group`.
+  [[nodiscard]] uint64_t group(int64_t sample) const {
+    return groups_.empty() ? no_group : groups_[sample];
+  }
   [[nodiscard]] int64_t count() const { return std::ssize(inputs_); }
   [[nodiscard]] bool are_rows() const { return !likelihoods_.empty(); }
 
@@ -50,8 +54,11 @@ class SampleKeys {
   /// Whether data of that size would have the row by chance. Its twins are then no copies.
   [[nodiscard]] bool is_common(int64_t sample, Population among) const;
 
-  /// For each of `others`, whether it is a copy of one of these.
+  /// For each of `others`, whether it is a copy of one of these, or of the same group.
   [[nodiscard]] std::vector<bool> find_copies(const SampleKeys& others) const;
+  /// Flags those of `others` that share a group with one of these that is flagged.
+  void flag_groups(const std::vector<bool>& flags, const SampleKeys& others,
+                   std::vector<bool>& theirs) const;
 
  private:
   void add_column(const std::vector<uint64_t>& cells);
@@ -61,6 +68,7 @@ class SampleKeys {
 
   std::vector<uint64_t> inputs_;
   std::vector<uint64_t> targets_;
+  std::vector<uint64_t> groups_;
   std::vector<double> likelihoods_;
 };
 

@@ -1,7 +1,6 @@
 #include "data/tables/column_names.hpp"
 
 #include <algorithm>
-#include <charconv>
 #include <unordered_map>
 
 #include "base/errors.hpp"
@@ -84,12 +83,15 @@ std::string name_key(std::string_view name) {
   return key.empty() || spells_number(name) ? std::string(name) : key;
 }
 
+std::optional<int64_t> column_called(const Table& table, const std::string& name) {
+  if (const std::optional<int64_t> place = match_names(table, {name})[0]) return place;
+  const int64_t number = number_in<int64_t>(name).value_or(0);
+  return number >= 1 && number <= table.width() ? std::optional(number - 1) : std::nullopt;
+}
+
 int64_t find_column(const Table& table, const std::string& name) {
-  if (const std::optional<int64_t> place = match_names(table, {name})[0]) return *place;
-  int64_t number = 0;
-  const char* end = name.data() + name.size();
-  const bool is_number = !name.empty() && std::from_chars(name.data(), end, number).ptr == end;
-  if (is_number && number >= 1 && number <= table.width()) return number - 1;
+  if (const std::optional<int64_t> place = column_called(table, name)) return *place;
+  const bool is_number = number_in<int64_t>(name).has_value();
   fail<UsageError>("{} has no column {}{}", table.source(), excerpt(name),
                    is_number || !table.has_header()
                        ? fmt::format("; its columns are numbered from 1 to {}", table.width())
@@ -111,6 +113,11 @@ ChosenRoles chosen_roles(const Table& table, const ColumnChoices& choices) {
   for (const std::string& name : choices.ignore) choose(name, ignored);
   if (choices.id) choose(*choices.id, id);
   for (const std::string& name : choices.targets) choose(name, target);
+  const std::optional<int64_t> group =
+      choices.group ? column_called(table, *choices.group) : std::nullopt;
+  if (group && !roles[*group]) roles[*group] = ignored;
+  if (const std::optional<int64_t> parts = table.part_column(); parts && !roles[*parts])
+    roles[*parts] = ignored;
   return roles;
 }
 

@@ -9,10 +9,12 @@ namespace convoy::detail {
 std::string name_key(std::string_view name);
 
 /// The column with that name, or else the only one with its key, or else the one with that number
-/// from 1. Throws a UsageError if there is none.
+/// from 1.
+std::optional<int64_t> column_called(const Table& table, const std::string& name);
+/// The same, but throws a UsageError if there is none.
 int64_t find_column(const Table& table, const std::string& name);
 
-/// For each column, the role that the user has given it, if any.
+/// For each column, the role that the user has given it, if any. Groups and parts are ignored.
 using ChosenRoles = std::vector<std::optional<Column::Role>>;
 ChosenRoles chosen_roles(const Table& table, const ColumnChoices& choices);
 

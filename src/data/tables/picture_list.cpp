@@ -148,8 +148,7 @@ std::optional<std::string> doubt_about_names(const Table& table, const ChosenRol
 }
 
 void read_picture_list(const Table& table, int64_t column, std::optional<int64_t> partners,
-                       const std::optional<TargetReader>& targets, const ReadOptions& options,
-                       Samples& samples) {
+                       const TargetReader& targets, const ReadOptions& options, Samples& samples) {
   std::vector<std::string> files;
   std::vector<std::string> paired;
   std::vector<RowCheck> checks = {picture_check(table, column, files)};
@@ -157,11 +156,11 @@ void read_picture_list(const Table& table, int64_t column, std::optional<int64_t
     checks.push_back(picture_check(table, *partners, paired));
     samples.are_masks = lower_case(table.names()[*partners]).find("mask") != std::string::npos;
   }
-  if (targets) checks.insert(checks.end(), targets->checks.begin(), targets->checks.end());
+  checks.insert(checks.end(), targets.checks.begin(), targets.checks.end());
   const std::vector<int64_t> rows = sound_rows(table, checks, options.skip_bad, samples.skipped);
   samples.pictures = PictureSet(std::move(files)).select(rows);
   samples.paired = PictureSet(std::move(paired)).select(rows);
-  if (targets) targets->read(rows, samples);
+  targets.read(rows, samples);
   if (!samples.tags.empty()) merge_rows_of_a_picture(samples);
 }
 

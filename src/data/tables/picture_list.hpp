@@ -52,9 +52,8 @@ std::optional<std::string> doubt_about_names(const Table& table, const ChosenRol
 bool has_picture_suffixes(const Table& table, int64_t column);
 
 /// Sets the pictures of `samples` from `column`, and their targets: the pictures that `partners`
-/// names, or what `targets` reads, or none.
+/// names, and what `targets` reads.
 void read_picture_list(const Table& table, int64_t column, std::optional<int64_t> partners,
-                       const std::optional<TargetReader>& targets, const ReadOptions& options,
-                       Samples& samples);
+                       const TargetReader& targets, const ReadOptions& options, Samples& samples);
 
 }  // namespace convoy::detail

@@ -93,6 +93,12 @@ Table Table::select(const std::vector<int64_t>& rows) const {
   return chosen;
 }
 
+Table Table::select_by(int64_t part_column, const std::vector<int64_t>& rows) const {
+  Table chosen = select(rows);
+  chosen.part_column_ = part_column;
+  return chosen;
+}
+
 uint32_t Table::fingerprint() const {
   uint32_t crc = 0;
   std::string bytes;
@@ -156,16 +162,20 @@ std::string Table::place(int64_t row, int64_t column) const {
   return fmt::format("{}, column {}", of_row, excerpt(names()[column]));
 }
 
-Table read_table(const Path& path, const TableHints& hints,
-                 const std::optional<std::string>& encoding) {
-  const auto read = std::make_shared<Table::Contents>(Table::Contents{.source = path.string()});
-  const std::string text = read_text_file(path, encoding);
-  read->grid = Grid(text, hints.has_lone_decimal_comma && is_one_column_of_numbers(text)
-                              ? ';'
-                              : detect_separator(text));
+Table table_of_text(std::string source, std::string_view text, char separator,
+                    const TableHints& hints) {
+  const auto read = std::make_shared<Table::Contents>(Table::Contents{.source = std::move(source)});
+  read->grid = Grid(text, separator);
   read->layout = find_layout(read->grid, read->source, hints, read->warnings);
   return Table(read, std::ssize(read->layout.rows))
       .with_notations(find_notations(read->grid, read->layout));
+}
+
+Table read_table(const Path& path, const TableHints& hints,
+                 const std::optional<std::string>& encoding) {
+  const std::string text = read_text_file(path, encoding);
+  const bool has_one_column = hints.has_lone_decimal_comma && is_one_column_of_numbers(text);
+  return table_of_text(path.string(), text, has_one_column ? ';' : detect_separator(text), hints);
 }
 
 }  // namespace convoy::detail

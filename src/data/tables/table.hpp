@@ -84,6 +84,10 @@ class CONVOY_EXPORT Table {
   /// The same cells, with a notation for each column.
   [[nodiscard]] Table with_notations(std::vector<Notation> notations) const;
 
+  /// The column by which its rows were chosen as one part of the data, if they were.
+  [[nodiscard]] std::optional<int64_t> part_column() const { return part_column_; }
+  [[nodiscard]] Table select_by(int64_t part_column, const std::vector<int64_t>& rows) const;
+
   /// The row's place among all those of its source, which `select` does not change.
   [[nodiscard]] int64_t origin(int64_t row) const { return (*rows_)[row]; }
   /// "FILE:LINE", or "ARRAY[INDEX]".
@@ -95,13 +99,18 @@ class CONVOY_EXPORT Table {
   struct Contents;
   explicit Table(std::shared_ptr<const Contents> contents, int64_t count);
   [[nodiscard]] const Contents& contents() const;
-  friend Table read_table(const Path& path, const TableHints& hints,
-                          const std::optional<std::string>& encoding);
+  friend Table table_of_text(std::string source, std::string_view text, char separator,
+                             const TableHints& hints);
 
   std::shared_ptr<const Contents> contents_;
   std::shared_ptr<const std::vector<int64_t>> rows_;
   std::shared_ptr<const std::vector<Notation>> notations_;
+  std::optional<int64_t> part_column_;
 };
+
+/// `source` names the text in messages. The table has at least one row.
+Table table_of_text(std::string source, std::string_view text, char separator,
+                    const TableHints& hints = {});
 
 /// Reads CSV or TSV. The table has at least one row.
 Table read_table(const Path& path, const TableHints& hints = {},

@@ -18,6 +18,9 @@ struct ColumnChoices {
   std::vector<std::string> ignore;
   /// Columns of numbers that stand for categories.
   std::vector<std::string> categorical;
+  /// Names the groups that stay in one part, and is no input. If no column is called so, it is a
+  /// regular expression for the pictures' paths.
+  std::optional<std::string> group;
 };
 
 /// One column of the training table.

@@ -2,37 +2,20 @@
 
 #include <algorithm>
 
+#include "base/checksum.hpp"
 #include "base/errors.hpp"
 #include "base/text.hpp"
 #include "data/tables/cell.hpp"
 #include "data/tables/column_names.hpp"
 #include "data/tables/decimal_marks.hpp"
+#include "data/tables/part_column.hpp"
 #include "data/tables/picture_list.hpp"
-#include "data/tables/tag_columns.hpp"
-#include "data/tables/target_column.hpp"
+#include "data/tables/pixel_columns.hpp"
+#include "data/tables/tag_cells.hpp"
+#include "data/tables/target_choice.hpp"
 
 namespace convoy::detail {
 namespace {
-
-/// The columns that a table's targets are read from.
-struct TargetPlaces {
-  std::vector<int64_t> columns;
-  bool hold_tags = false;
-
-  [[nodiscard]] TargetReader reader(const Table& table, const ReadOptions& options) const {
-    if (hold_tags) return tag_reader(table, columns, options);
-    if (columns.size() > 1)
-      fail<UsageError>("only the task tag learns from several columns of {}", table.source());
-    return column_reader(table, columns.front(), options);
-  }
-
-  [[nodiscard]] std::vector<std::string> names_in(const Table& table) const {
-    std::vector<std::string> names;
-    names.reserve(columns.size());
-    for (const int64_t column : columns) names.push_back(table.names()[column]);
-    return names;
-  }
-};
 
 /// "a,b,c" names three columns, unless one has that very name.
 ReadOptions with_targets_apart(ReadOptions options, const Table& table) {
@@ -43,65 +26,63 @@ ReadOptions with_targets_apart(ReadOptions options, const Table& table) {
   return options;
 }
 
-std::vector<int64_t> named_targets(const Table& table, const ReadOptions& options) {
-  std::vector<int64_t> columns;
-  for (const std::string& name : options.columns.targets) {
-    const int64_t column = find_column(table, name);
-    if (std::ranges::count(columns, column) == 0) columns.push_back(column);
+Table rows_of_part(const Table& table, std::optional<Part> part) {
+  const std::optional<PartColumn> found = part ? find_part_column(table) : std::nullopt;
+  if (!found) return table;
+  std::vector<int64_t> rows;
+  for (int64_t row = 0; row < table.count(); ++row) {
+    if (found->parts[row] == part) rows.push_back(row);
   }
-  return columns;
+  return table.select_by(found->column, rows);
 }
 
-/// The columns that the user has named or else, if targets are wanted, the last that are free.
-TargetPlaces find_targets(const Table& table, const ReadOptions& options, const ChosenRoles& roles,
-                          bool lists_pictures) {
-  const bool wants_tags = options.targets == TargetKind::tags;
-  const bool may_be_tags = wants_tags || options.targets == TargetKind::any;
-  std::vector<int64_t> columns = named_targets(table, options);
-  if (options.targets == TargetKind::none)
-    return {lists_pictures ? std::vector<int64_t>() : columns};
-  if (columns.size() > 1) return {columns, may_be_tags};
-  for (int64_t column = 0; column < table.width() && options.columns.targets.empty(); ++column) {
-    if (!roles[column] || roles[column] == Column::Role::category) columns.push_back(column);
+void note_columns(const Table& table, const TargetPlaces& places, Samples& samples) {
+  for (const int64_t column : places.columns)
+    samples.target_columns.push_back(table.names()[column]);
+  for (int64_t column = 0; column < table.width(); ++column) {
+    if (std::ranges::count(places.columns, column) == 0)
+      samples.other_columns.push_back(table.names()[column]);
   }
-  if (columns.empty()) return {};
-  if (may_be_tags) {
-    const std::vector<int64_t> tags = find_tag_columns(table, columns, lists_pictures, wants_tags);
-    if (!tags.empty()) return {tags, true};
-  }
-  return {{columns.back()}};
 }
 
-std::vector<int64_t> find_model_targets(const Table& table, const ReadOptions& options) {
-  if (!options.columns.targets.empty()) return named_targets(table, options);
-  const TableFormat& format = *options.format;
-  const std::vector<std::optional<int64_t>> places = locate_columns(format, table);
-  const bool is_wanted = options.targets != TargetKind::none;
-  std::vector<int64_t> columns;
-  for (size_t i = 0; i < places.size(); ++i) {
-    if (format.columns[i].role != Column::Role::target) continue;
-    if (places[i]) columns.push_back(*places[i]);
-    if (!places[i] && is_wanted) {
-      fail<MissingTargets>("{} has no column {}, which holds the targets", table.source(),
-                           excerpt(format.columns[i].name));
+/// A test part often has the targets' columns, with nothing in them.
+void require_some_target(const Table& table, const TargetPlaces& places) {
+  for (const int64_t column : places.columns) {
+    for (int64_t row = 0; row < table.count(); ++row) {
+      if (!means_missing(table.text(row, column))) return;
     }
   }
-  if (columns.empty() && is_wanted && table.width() > std::ssize(format.columns))
-    return {table.width() - 1};
-  return columns;
+  if (!places.columns.empty())
+    fail<MissingTargets>("{}, column {}: the target is missing in every row", table.source(),
+                         excerpt(table.names()[places.columns[0]]));
+}
+
+/// Has the reader also set the samples' groups, if a column names them.
+TargetReader with_groups(TargetReader reader, const Table& table, const ReadOptions& options) {
+  const std::optional<std::string>& name = options.columns.group;
+  const std::optional<int64_t> column = name ? column_called(table, *name) : std::nullopt;
+  reader.read = [table, column, read = reader.read](const std::vector<int64_t>& rows,
+                                                    Samples& samples) {
+    if (read) read(rows, samples);
+    for (size_t i = 0; i < rows.size() && column; ++i) {
+      const std::string group = table.category(rows[i], *column);
+      samples.groups.push_back(means_missing(group) ? no_group : digest_of(group));
+    }
+  };
+  return reader;
 }
 
 void read_inputs(const Table& table, const TargetPlaces& places, const ReadOptions& options,
                  Samples& samples) {
   samples.table = table;
-  samples.target_columns = places.names_in(table);
   if (options.targets == TargetKind::none) return;
   if (places.columns.empty() || table.width() == 1) {
     fail<MissingTargets>(
         "{} needs a column of targets beside its inputs, but has {} in all", table.source(),
         table.width() == 1 ? "one column" : fmt::format("{} columns", table.width()));
   }
-  const TargetReader targets = places.reader(table, options);
+  require_some_target(table, places);
+  const TargetReader targets = with_groups(places.reader(table, options), table, options);
   const std::vector<int64_t> rows =
       sound_rows(table, targets.checks, options.skip_bad, samples.skipped);
   samples.table = table.select(rows);
@@ -124,21 +105,22 @@ Samples read_for_model(const Table& table, const ReadOptions& options) {
     if (role != Column::Role::number && !is_wanted) used[i].reset();
   }
   check_marks(table, used, samples.warnings);
-  read_inputs(table, {find_model_targets(table, options), options.targets == TargetKind::tags},
-              options, samples);
+  const TargetPlaces targets = find_model_targets(table, options);
+  note_columns(table, targets, samples);
+  read_inputs(table, targets, options, samples);
   return samples;
 }
 
-void read_listed(const Table& table, int64_t pictures, const ChosenRoles& roles,
-                 const TargetPlaces& places, const ReadOptions& options, Samples& samples) {
+/// Throws if targets are wanted and missing, and warns of columns that are neither those nor
+/// pictures.
+void check_picture_columns(const Table& table, const ChosenRoles& roles, const TargetPlaces& places,
+                           const ReadOptions& options, Samples& samples) {
   if (places.columns.empty()) {
-    if (options.targets != TargetKind::any && options.targets != TargetKind::none) {
-      fail<MissingTargets>("{} lists pictures, but has no column of targets for them",
-                           table.source());
-    }
-    return read_picture_list(table, pictures, {}, {}, options, samples);
+    if (options.targets == TargetKind::any || options.targets == TargetKind::none) return;
+    fail<MissingTargets>("{} lists pictures, but has no column of targets for them",
+                         table.source());
   }
-  samples.target_columns = places.names_in(table);
+  require_some_target(table, places);
   std::vector<std::string> unused;
   for (int64_t column = 0; column < table.width(); ++column) {
     if (!roles[column]) unused.push_back(excerpt(table.names()[column]));
@@ -148,10 +130,28 @@ void read_listed(const Table& table, int64_t pictures, const ChosenRoles& roles,
         "{} lists pictures, with {} as their target; it leaves {} unused", table.source(),
         excerpt(list_some(samples.target_columns)), fmt::join(unused, ", ")));
   }
-  const int64_t first = places.columns.front();
-  if (has_picture_suffixes(table, first))
-    return read_picture_list(table, pictures, first, {}, options, samples);
-  read_picture_list(table, pictures, {}, places.reader(table, options), options, samples);
+}
+
+void read_listed(const Table& table, int64_t pictures, const TargetPlaces& places,
+                 const ReadOptions& options, Samples& samples) {
+  const bool has_partners =
+      !places.columns.empty() && has_picture_suffixes(table, places.columns.front());
+  const TargetReader targets =
+      places.columns.empty() || has_partners ? TargetReader() : places.reader(table, options);
+  read_picture_list(table, pictures,
+                    has_partners ? std::optional(places.columns.front()) : std::nullopt,
+                    with_groups(targets, table, options), options, samples);
+}
+
+void read_pixels(const Table& table, const PixelColumns& pixels, const TargetPlaces& places,
+                 const ReadOptions& options, Samples& samples) {
+  TargetReader targets = with_groups(
+      places.columns.empty() ? TargetReader() : places.reader(table, options), table, options);
+  targets.checks.push_back(pixels.check(table));
+  const std::vector<int64_t> rows =
+      sound_rows(table, targets.checks, options.skip_bad, samples.skipped);
+  samples.pictures = pixels.read(table, rows, options.input_levels);
+  targets.read(rows, samples);
 }
 
 }  // namespace
@@ -162,22 +162,32 @@ bool is_named_like_a_table(const Path& path) {
   return suffix == ".csv" || suffix == ".tsv" || suffix == ".tab";
 }
 
-Samples read_table_samples(const Path& path, const ReadOptions& given) {
-  const TableHints hints = given.format != nullptr ? given.format->hints() : TableHints{};
-  const Table table = with_known_marks(read_table(path, hints, given.text.encoding), given);
+Samples read_table_samples(const Path& path, const ReadOptions& options) {
+  const TableHints hints = options.format != nullptr ? options.format->hints() : TableHints{};
+  return read_samples_of(read_table(path, hints, options.text.encoding), options);
+}
+
+Samples read_samples_of(const Table& whole, const ReadOptions& given) {
+  const Table table = rows_of_part(with_known_marks(whole, given), given.rows_of);
   const ReadOptions options = with_targets_apart(given, table);
+  for (const std::string& name : options.columns.targets) {
+    if (!options.trained_targets.empty() && !column_called(table, name))
+      fail_for_lack_of(table, name);
+  }
   if (options.format != nullptr) return read_for_model(table, options);
 
   Samples samples{.warnings = table.warnings()};
   ChosenRoles roles = chosen_roles(table, options.columns);
+  const std::optional<PixelColumns> pixels =
+      options.is_beside_folders ? std::nullopt : find_pixel_columns(table, roles);
   const std::optional<int64_t> pictures =
-      find_picture_column(table, roles, options, samples.warnings);
-  if (pictures) roles[*pictures] = Column::Role::id;
-  const TargetPlaces targets = find_targets(table, options, roles, pictures.has_value());
-  const bool is_settled = !options.columns.targets.empty() || options.targets == TargetKind::tags;
-  if (!targets.columns.empty() && !is_settled)
-    samples.doubt =
-        doubt_about_target(table, roles, targets.columns.back(), pictures, targets.hold_tags);
+      pixels ? pixels->first : find_picture_column(table, roles, options, samples.warnings);
+  if (pictures)
+    std::fill_n(roles.begin() + *pictures, pixels ? pixels->count : 1, Column::Role::id);
+  const TargetPlaces targets =
+      find_targets(table, options, roles, pixels ? std::nullopt : pictures, pictures.has_value());
+  samples.doubt = targets.doubt;
+  note_columns(table, targets, samples);
   for (const int64_t column : targets.columns) roles[column] = Column::Role::target;
 
   std::vector<std::optional<int64_t>> used;
@@ -191,8 +201,11 @@ Samples read_table_samples(const Path& path, const ReadOptions& given) {
     samples.doubt = doubt_about_names(table, roles);
   const std::optional<std::string> doubt = samples.doubt;
   try {
-    if (pictures) {
-      read_listed(table, *pictures, roles, targets, options, samples);
+    if (pictures) check_picture_columns(table, roles, targets, options, samples);
+    if (pixels) {
+      read_pixels(table, *pixels, targets, options, samples);
+    } else if (pictures) {
+      read_listed(table, *pictures, targets, options, samples);
     } else {
       read_inputs(table, targets, options, samples);
     }

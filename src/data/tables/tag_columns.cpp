@@ -230,6 +230,23 @@ std::vector<int64_t> find_tag_columns(const Table& table, std::vector<int64_t> c
   return wanted || lists_tags(table, last) ? std::vector{last} : std::vector<int64_t>();
 }
 
+TargetReader one_hot_reader(const Table& table, const std::vector<int64_t>& columns) {
+  TargetReader reader = flag_reader(table, columns);
+  reader.checks.push_back({columns.front(), [=](int64_t row) -> std::optional<std::string> {
+                             if (are_one_hot(table.select({row}), columns)) return std::nullopt;
+                             return "not exactly one of the classes' columns is set";
+                           }});
+  reader.read = [read_tags = reader.read](const std::vector<int64_t>& rows, Samples& samples) {
+    read_tags(rows, samples);
+    const Tags tags = std::exchange(samples.tags, {});
+    std::vector<std::string> texts;
+    texts.reserve(rows.size());
+    for (const std::vector<int64_t>& set : tags.sets) texts.push_back(tags.names[set.front()]);
+    samples.labels = Labels::from_texts(texts);
+  };
+  return reader;
+}
+
 TargetReader tag_reader(const Table& table, const std::vector<int64_t>& columns,
                         const ReadOptions& options) {
   const std::vector<std::string>& known = options.classes;

@@ -22,6 +22,9 @@ bool lists_tags(const Table& table, int64_t column);
 std::vector<int64_t> find_tag_columns(const Table& table, std::vector<int64_t> candidates,
                                       bool lists_pictures, bool wanted);
 
+/// The label is the name of the one column that is set.
+TargetReader one_hot_reader(const Table& table, const std::vector<int64_t>& columns);
+
 TargetReader tag_reader(const Table& table, const std::vector<int64_t>& columns,
                         const ReadOptions& options);
 

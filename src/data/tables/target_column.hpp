@@ -31,6 +31,11 @@ TargetReader column_reader(const Table& table, int64_t column, const ReadOptions
 /// Such as "label" and "target".
 bool is_named_for_targets(const Table& table, int64_t column);
 
+/// The one free column that is plainly the target where `last` is not: one that is named so, or
+/// that leads a numbered series.
+std::optional<int64_t> evident_target(const Table& table, const ChosenRoles& roles, int64_t last,
+                                      std::optional<int64_t> pictures);
+
 /// Why the last column may not be the target that is meant, with the flag that settles it.
 /// `pictures` is the column that lists pictures, if any. `are_tags` says that tags are read.
 std::optional<std::string> doubt_about_target(const Table& table, const ChosenRoles& roles,

@@ -44,6 +44,17 @@ class TargetInspector {
                      &Self::end_of_a_series, &Self::bookkeeping});
   }
 
+  [[nodiscard]] std::optional<int64_t> evident() const {
+    std::vector<int64_t> found;
+    std::ranges::copy_if(others_, std::back_inserter(found),
+                         [&](int64_t column) { return is_likelier(column); });
+    if (found.empty() && end_of_a_series())
+      std::ranges::copy_if(others_, std::back_inserter(found),
+                           [&](int64_t column) { return is_outside_the_series(column); });
+    const bool is_sure = found.size() == 1 && (pictures_ || is_first(found[0]));
+    return is_sure ? std::optional(found[0]) : std::nullopt;
+  }
+
  private:
   using Sign = Doubt (TargetInspector::*)() const;
   [[nodiscard]] Doubt first_of(std::initializer_list<Sign> signs) const {
@@ -149,20 +160,27 @@ class TargetInspector {
     return std::nullopt;
   }
 
+  [[nodiscard]] bool is_likelier(int64_t column) const {
+    const bool is_plain =
+        has_any({name_key(table_.names()[column])}, {"label", "labels", "target"}) ||
+        (pictures_ && has_any(words_in(column), {"labels"}) && lists_tags(table_, column));
+    if (is_plain) return true;
+    // A class is often an input, such as a ticket's before whether its holder survived.
+    return is_named_for_targets(table_, column) && !has_any(words_in(column), {"category"}) &&
+           (pictures_ || (is_first(column) && count_categories(table_, target_).size() > 2));
+  }
+
   [[nodiscard]] Doubt likelier_column() const {
-    for (const int64_t column : others_) {
-      const bool is_plain =
-          has_any({name_key(table_.names()[column])}, {"label", "labels", "target"}) ||
-          (pictures_ && has_any(words_in(column), {"labels"}) && lists_tags(table_, column));
-      // A class is often an input, such as a ticket's before whether its holder survived.
-      const bool leads =
-          pictures_ || (is_first(column) && count_categories(table_, target_).size() > 2);
-      if (is_plain || (is_named_for_targets(table_, column) &&
-                       !has_any(words_in(column), {"category"}) && leads))
-        return fmt::format("its last column is {}, but {} is named like the target",
-                           name_of(target_), name_of(column));
-    }
-    return std::nullopt;
+    const auto column =
+        std::ranges::find_if(others_, [&](int64_t other) { return is_likelier(other); });
+    if (column == others_.end()) return std::nullopt;
+    return fmt::format("its last column is {}, but {} is named like the target", name_of(target_),
+                       name_of(*column));
+  }
+
+  [[nodiscard]] bool is_outside_the_series(int64_t column) const {
+    return without_digits(table_.names()[column]) != without_digits(table_.names()[target_]) &&
+           !looks_like_an_identifier(table_, column, kind_of_column(table_, column));
   }
 
   /// As pixel783 is, after a label and pixel0 to pixel782.
@@ -173,10 +191,7 @@ class TargetInspector {
     const auto is_outside = [&](int64_t column) {
       return without_digits(table_.names()[column]) != stem;
     };
-    const auto is_candidate = [&](int64_t column) {
-      return is_outside(column) &&
-             !looks_like_an_identifier(table_, column, kind_of_column(table_, column));
-    };
+    const auto is_candidate = [&](int64_t column) { return is_outside_the_series(column); };
     const int64_t members = std::ssize(others_) - std::ranges::count_if(others_, is_outside);
     if (stem == table_.names()[target_] || members < (pictures_ ? 1 : 4)) return std::nullopt;
     // Columns that are all numbered, as R numbers them, say nothing.
@@ -208,6 +223,11 @@ class TargetInspector {
 };
 
 }  // namespace
+
+std::optional<int64_t> evident_target(const Table& table, const ChosenRoles& roles, int64_t last,
+                                      std::optional<int64_t> pictures) {
+  return TargetInspector(table, roles, last, pictures).evident();
+}
 
 Doubt doubt_about_target(const Table& table, const ChosenRoles& roles, int64_t target,
                          std::optional<int64_t> pictures, bool are_tags) {

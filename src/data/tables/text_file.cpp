@@ -6,7 +6,6 @@
 #include <array>
 #include <memory>
 #include <optional>
-#include <ranges>
 
 #include "base/errors.hpp"
 #include "base/text.hpp"
@@ -76,12 +75,26 @@ std::string read_text_file(const Path& path, const std::optional<std::string>& e
   return std::move(text);
 }
 
+std::string start_of_text_file(const Path& path, size_t bytes) {
+  std::string start = first_bytes(path, bytes);
+  if (const char* declared = declared_encoding(start)) start = decode(start, declared).text;
+  return start.starts_with(utf8_mark) ? start.substr(utf8_mark.size()) : start;
+}
+
+std::vector<std::string_view> lines_of(std::string_view text) {
+  std::vector<std::string_view> lines;
+  while (!text.empty()) {
+    const size_t end = std::min(text.find_first_of("\r\n"), text.size());
+    lines.push_back(trimmed(text.substr(0, end)));
+    text.remove_prefix(std::min(end + (text.substr(end).starts_with("\r\n") ? 2 : 1), text.size()));
+  }
+  return lines;
+}
+
 std::vector<std::string> read_names(const Path& file, const std::optional<std::string>& encoding) {
-  std::string text = read_text_file(file, encoding);
-  std::ranges::replace(text, '\r', '\n');
+  const std::string text = read_text_file(file, encoding);
   std::vector<std::string> names;
-  for (const auto line : std::views::split(text, '\n')) {
-    const std::string_view name = trimmed({line.begin(), line.end()});
+  for (const std::string_view name : lines_of(text)) {
     if (!name.empty()) names.push_back(composed(name));
   }
   if (names.empty()) fail<UsageError>("{} has no names", file.string());

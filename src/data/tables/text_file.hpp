@@ -17,6 +17,13 @@ class EncodingError : public Error {
 /// Text, which gzip may have compressed, in UTF-8. A byte-order mark beats `encoding`.
 std::string read_text_file(const Path& path, const std::optional<std::string>& encoding = {});
 
+/// Up to so many of its first bytes, to tell a format by. They are in UTF-8 if a byte-order mark
+/// says what they were, and else as they are.
+std::string start_of_text_file(const Path& path, size_t bytes);
+
+/// Each without the spaces around it, whether they end in LF, CRLF or CR.
+std::vector<std::string_view> lines_of(std::string_view text);
+
 /// One on each line. Throws if there is none.
 CONVOY_EXPORT std::vector<std::string> read_names(const Path& file,
                                                   const std::optional<std::string>& encoding = {});

@@ -69,4 +69,23 @@ Picture MaskFormat::mask_of(const Tensor& classes) const {
   return mask;
 }
 
+std::pair<MaskFormat, std::vector<std::string>> format_of_named_classes(
+    const std::vector<std::string>& names, const std::vector<std::string>& ignore) {
+  for (const std::string& name : ignore) {
+    if (name != no_void && std::ranges::count(names, name) == 0)
+      fail<UsageError>("no outline has the class '{}' to ignore{}", name,
+                       suggestion(name, {names.begin(), names.end()}));
+  }
+  MaskFormat format;
+  std::vector<std::string> kept;
+  for (int64_t level = 0; level < std::ssize(names); ++level) {
+    const bool is_ignored = std::ranges::count(ignore, names[level]) > 0;
+    (is_ignored ? format.ignored : format.values).push_back(level);
+    if (!is_ignored) kept.push_back(names[level]);
+  }
+  format.ignored.push_back(MaskFormat::ignored_class);
+  if (kept.size() < 2) fail("the outlines give only one class");
+  return {format, kept};
+}
+
 }  // namespace convoy::detail

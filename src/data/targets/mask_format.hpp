@@ -52,4 +52,9 @@ inline std::vector<std::string_view> names_of(MaskFormat::Form) {
   return {"grey", "grey16", "palette", "colour"};
 }
 
+/// For masks whose levels from 0 on have these names: their format, and the names that `ignore`
+/// leaves.
+std::pair<MaskFormat, std::vector<std::string>> format_of_named_classes(
+    const std::vector<std::string>& names, const std::vector<std::string>& ignore);
+
 }  // namespace convoy::detail

@@ -27,7 +27,7 @@ const ModelTask& classifier() { return *task_called("classify"); }
 
 LabelledPictures read_pictures(const std::filesystem::path& path, Device device) {
   const Request asked{{{.task = id_of(classifier())}}};
-  const auto [task, data] = load_training_data(DataSource(path), asked, {}, {});
+  const auto [task, data] = load_training_data(open_data(path, asked, {}), asked, {}, {});
   if (data.table) fail("{} holds a table, and no pictures", path.string());
   const Preprocessing input = default_preprocessing(*task, data.train);
   const std::vector<std::string>& classes = data.train.labels.names;
