@@ -49,7 +49,7 @@ void Prelu::gradient(Backward& back, const Tensor& a, const Tensor& b, const Ten
 }
 
 void Maximum::gradient(Backward& back, const Tensor& a, const Tensor& b, const Tensor& dy) const {
-  const Tensor to_a = dy * (apply_op(IsLess{}, b, a) + apply_op(IsEqual{}, a, b) * 0.5);
+  const Tensor to_a = dy * ((apply_op(IsLess{}, b, a) - apply_op(IsLess{}, a, b) + 1) * 0.5);
   if (back.wants(a)) back.add(a, sum_to(to_a, a.shape()));
   if (back.wants(b)) back.add(b, sum_to(dy - to_a, b.shape()));
 }

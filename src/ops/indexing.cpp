@@ -159,7 +159,8 @@ Tensor slice(const Tensor& x, int64_t axis, int64_t begin, int64_t end, int64_t 
 
 Tensor concat(const Tensors& parts, int64_t axis) {
   if (parts.empty()) refuse("concat", "there is nothing to join");
-  return apply_all(Concat{axis}, with_first_parts_joined(parts, axis)).front();
+  const Tensors operands = with_first_parts_joined(parts, axis);
+  return apply_all(Concat{axis, operands.size() < parts.size()}, operands).front();
 }
 
 }  // namespace convoy

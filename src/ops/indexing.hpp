@@ -54,6 +54,8 @@ struct SliceGrad : Slicing {
 struct Concat {
   static constexpr std::string_view name = "concat";
   int64_t axis = 1;
+  /// Whether its first operand is an earlier result, in place of the parts that the caller gave.
+  bool goes_on = false;
 
   void attributes(auto& visit) { visit("axis", axis); }
   [[nodiscard]] TensorType infer(TypeSpan parts) const;

@@ -11,6 +11,7 @@
 #include "convoy/ops.hpp"
 #include "graph/trace.hpp"
 #include "ops/collective.hpp"
+#include "ops/indexing.hpp"
 
 namespace convoy {
 namespace detail {
@@ -56,13 +57,26 @@ class GradientPool {
   ValueIds taken_;
 };
 
+/// A concatenation that only goes on from a source was not made from it, and owes it no gradient.
+std::vector<Node> nodes_as_called(const Graph& graph, const ValueIds& sources) {
+  std::vector<Node> nodes = graph.nodes();
+  for (Node& node : nodes) {
+    const auto* concat = node.op.as<Concat>();
+    if (!concat || !concat->goes_on || std::ranges::count(sources, node.inputs[0]) == 0) continue;
+    ValueIds parts = nodes[graph.producer(node.inputs[0]) - graph.nodes().data()].inputs;
+    parts.push_back(node.inputs[1]);
+    node.inputs = std::move(parts);
+  }
+  return nodes;
+}
+
 /// With several ranks, each differentiates its equal part of the loss. A split value then has its
 /// whole gradient, and any other has one term of it.
 class Differentiator final : public Backward {
  public:
   Differentiator(Trace& trace, const ValueIds& sources)
       : trace_(trace),
-        nodes_(trace.graph().nodes()),
+        nodes_(nodes_as_called(trace.graph(), sources)),
         wanted_(trace.graph().value_count()),
         differs_by_rank_(wanted_.size()),
         gradients_(wanted_.size()),

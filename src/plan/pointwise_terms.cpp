@@ -72,6 +72,8 @@ class Lowering {
 
   bool lower() {
     const Op& op = node_.op;
+    // A maximum is found again among stored values. Computed anew, they would round otherwise.
+    if (op.as<IsEqual>()) return false;
     if (op.as<Convert>()) return give(add({.a = load(0)}));
     if (place_among(op, ForEachUnaryFormula<Unary>{}) >= 0) return give(apply(op, load(0)));
     if (place_among(op, Join<ForEachUnaryFormula<UnaryGrad>, BinaryOps>{}) >= 0) {

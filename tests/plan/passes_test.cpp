@@ -207,6 +207,19 @@ TEST(Concatenation, GoesOnFromAnEarlierOneOfTheSameParts) {
               ElementsAre(1, 2, 3, 1));
 }
 
+TEST(Concatenation, OwesAnEarlierOneNoGradient) {
+  const auto body = [](const Tensors& x) {
+    const Tensor two = concat({x[0], x[0]}), three = concat({x[0], x[0], x[0]});
+    const Tensor loss = sum(two) + sum(three) * 10 + sum(concat({x[0], x[0], x[0], x[0]})) * 100;
+    return grad(loss, {two, three, x[0]});
+  };
+  const Tensors x{Tensor::from_values({1, 1}, {1})};
+  const Tensors gradients = Program(trace_function(body, x), {}).run(x);
+  EXPECT_THAT(gradients[0].to_values<float>(), ElementsAre(1, 1));
+  EXPECT_THAT(gradients[1].to_values<float>(), ElementsAre(10, 10, 10));
+  EXPECT_THAT(gradients[2].to_values<float>(), ElementsAre(432));
+}
+
 TEST(Layout, ShufflesChannelsInOneCopy) {
   const auto body = [](const Tensors& x) {
     return Tensors{

@@ -268,6 +268,22 @@ TEST_P(Fused, ALayerNormBetweenPermutesIsOnePassEachWay) {
   }
 }
 
+TEST_P(Fused, AMaximumFindsItsWinnersAmongValuesThatCouldBeRecomputed) {
+  std::mt19937 random(2);
+  const Tensors inputs{sample_of({4, 16, 5, 5}, random) * 1.01, sample_of({16}, random) + 0.001,
+                       sample_of({16}, random)};
+  for (const Axes& axes : {Axes{2, 3}, Axes{1}}) {
+    expect_as_unfused(
+        [&](const Tensors& x) {
+          const auto running = [&] { return Tensor::full({16}, 1, x[0].dtype(), x[0].device()); };
+          const Tensor y = batch_norm(x[0], x[1], x[2], running(), running(), true);
+          return Tensors{mean(square((y - amax(y, axes, true)) * x[0])) +
+                         mean(square(maxout(y, 4)))};
+        },
+        inputs);
+  }
+}
+
 TEST_P(Fused, AViewOfStateKeepsWhatTheStateHeld) {
   const Tensor state = floats({2, 2}, {1, 2, 3, 4});
   const auto step = compile([&](const Tensor& x) {

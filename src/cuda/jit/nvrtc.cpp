@@ -40,6 +40,14 @@ bool call_nvrtc(const char* name, Arguments... arguments) {
   return function && function(arguments...) == 0;
 }
 
+/// NVRTC opens this library by its name alone, and so would not find it in a wheel's folders.
+bool has_builtins() {
+  int major = 0, minor = 0;
+  return call_nvrtc("nvrtcVersion", &major, &minor) &&
+         dlopen(fmt::format("libnvrtc-builtins.so.{}.{}", major, minor).c_str(), RTLD_LAZY) !=
+             nullptr;
+}
+
 std::string ask_nvrtc(void* program, const char* for_size, const char* for_bytes) {
   size_t size = 0;
   call_nvrtc(for_size, program, &size);
@@ -92,7 +100,7 @@ void remember_code(const Path& file, const std::string& code) {
 
 bool can_compile_for(int capability) {
   int count = 0;
-  if (!nvrtc() || !call_nvrtc("nvrtcGetNumSupportedArchs", &count)) return false;
+  if (!nvrtc() || !has_builtins() || !call_nvrtc("nvrtcGetNumSupportedArchs", &count)) return false;
   std::vector<int> known(count);
   call_nvrtc("nvrtcGetSupportedArchs", known.data());
   return std::ranges::count(known, capability) > 0;
