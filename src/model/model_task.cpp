@@ -22,7 +22,9 @@ void ModelTask::adopt(Model& model, const GraphResult& result, Device /*device*/
   model.output_scaling = Scaling::identity(result.channels());
 }
 
-const ModelTask& task_of(TaskId id) { return *model_tasks().at(static_cast<size_t>(id)); }
+CONVOY_EXPORT const ModelTask& task_of(TaskId id) {
+  return *model_tasks().at(static_cast<size_t>(id));
+}
 
 TaskId id_of(const ModelTask& task) {
   return static_cast<TaskId>(std::ranges::find(model_tasks(), &task) - model_tasks().begin());

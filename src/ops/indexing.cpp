@@ -133,7 +133,8 @@ Tensors with_first_parts_joined(const Tensors& parts, int64_t axis) {
   const auto joins_first = [&](const Node* node) {
     for (ValueIds open = first; joins_along_axis(node); node = graph.producer(node->inputs[0])) {
       if (node->inputs == open) return true;
-      if (node->inputs.size() != 2 || open.size() < 3 || node->inputs[1] != open.back()) break;
+      if (!node->op.as<Concat>()->goes_on || open.size() < 3 || node->inputs[1] != open.back())
+        break;
       open.pop_back();
     }
     return false;

@@ -55,14 +55,8 @@ DOUBTFUL = {
     "plain masks": ({"eyes/{i}_left.png": photo, "veins/v{i}.png": mask}, "v0.png seems to be"),
     "soft masks": ({"a/{i}.png": lambda i: disc(i, 200), "b/{i}.png": matte}, "b/0.png seems"),
     "masks as JPEG": ({"a/{i}.jpg": photo, "b/{i}.jpg": lambda i: 255 * mask(i)}, "b/0.jpg seems"),
-    "masks by suffix": ({**TWO, "a/x{i}_mask.png": mask}, "x0_mask.png seems to be"),
     "masks by addition": ({**TWO, "a/x{i}_L.png": mask}, "x0_L.png seems to be"),
     "masks by format": ({**TWO, "a/x{i}.tif": mask}, "x0.tif seems to be"),
-    "a folder a sample": ({"{code}/image.png": photo, "{code}/mask.png": mask}, "mask.png seems"),
-    "masks beside a part": (
-        {"train/a/{i}.png": photo, "train/b/1{i}.png": other, "train_gt/a/{i}.png": mask},
-        "train_gt seems to hold masks",
-    ),
     "copies": ({"big/{i}.png": photo, "little/{i}x2.png": small}, "seem to hold pairs"),
     "copies inside": ({**TWO, "a/big/{i}.png": photo, "a/little/{i}.png": small}, "hold pairs"),
     "the same files": ({"{code}/before.png": photo, "{code}/after.png": other}, "one sample each"),
@@ -76,7 +70,7 @@ DOUBTFUL = {
         {**TWO, "ages.json": text(json.dumps({f"x{i}.png": 20.5 + i for i in range(COUNT)}))},
         "ages.json lists the pictures with answers",
     ),
-    "parts": ({"train2017/{i}.png": photo, "val2017/{i}.png": other}, "named like parts"),
+    "parts": ({"query/{i}.png": photo, "gallery/{i}.png": other}, "named like parts"),
     "inner parts": ({**TWO, "a/train/{i}.png": photo, "a/test/{i}.png": other}, "inside a class"),
     "divisions": ({"fold1/{i}.png": photo, "fold2/{i}.png": other}, "only to divide"),
     "boxes in text": ({**TWO, "a/x{i}.txt": text("0 .5 .5 .1 .#")}, "x0.txt seems to annotate"),
@@ -153,8 +147,16 @@ def test_a_task_without_labels_takes_any_folders_but_no_masks(convoy, tmp_path):
     flags = ("-o", tmp_path / "m", "--noise", 5, *BRIEF)
     convoy.text("train", data, *flags)
     assert convoy.result("eval", tmp_path / "m", data, "--split", "all")["samples"] == 2 * COUNT
-    write(data, {"a/x{i}_mask.png": mask})
-    assert "x0_mask.png seems" in convoy.refusal("train", data, *flags, "--overwrite")
+    write(data, {"a/x{i}_mask.png": mask, "b/y{i}_mask.png": mask})
+    convoy.text("train", data, *flags)
+    assert convoy.result("eval", tmp_path / "m", data, "--split", "all")["samples"] == 2 * COUNT
+    unnamed = write(tmp_path / "unnamed", {**TWO, "a/x{i}_L.png": mask})
+    assert "x0_L.png seems" in convoy.refusal("train", unnamed, *flags)
+
+
+def test_a_class_without_masks_is_not_passed_over(convoy, tmp_path):
+    data = write(tmp_path / "data", {**TWO, "a/x{i}_mask.png": mask})
+    assert "y0.png: no mask" in convoy.refusal("train", data, "-o", tmp_path / "m", *BRIEF)
 
 
 @pytest.mark.parametrize("name", ["cover.png", "demo.gif"])

@@ -171,7 +171,9 @@ def test_a_file_without_its_partner_stops_the_run(convoy, lost, tmp_path):
 def test_a_listed_picture_must_be_there(convoy, tmp_path):
     data = write(tmp_path / "data", MASKED["lists of parts"][0])
     (data / "JPEGImages/b3.png").unlink()
-    assert "val.txt:4" in convoy.refusal("train", data, "-o", tmp_path / "m", *BRIEF)
+    assert "val.txt:8: no one picture is called 'b3'" in convoy.refusal(
+        "train", data, "-o", tmp_path / "m", *BRIEF
+    )
 
 
 def test_blank_test_masks_are_no_answers(convoy, tmp_path):

@@ -6,6 +6,7 @@
 
 #include "base/errors.hpp"
 #include "data/layouts/finders.hpp"
+#include "data/layouts/roles.hpp"
 
 namespace convoy::detail {
 namespace {
@@ -75,11 +76,19 @@ class Divider {
                                [&](int64_t picture) { return have_targets_[picture]; });
   }
 
+  /// A folder without targets is no part of the data, unless its name is as plain as theirs are.
   void follow_folders(bool has_train) {
+    const auto is_plain = [](std::string_view folder) {
+      const NameWords name = tokens_of(folder);
+      return !name.empty() && without_roles(name) == name && !has_kind(name, WordKind::part);
+    };
+    const bool has_plain_folders = std::ranges::any_of(used_folders_, is_plain);
     for (const auto& [picture, part, has_target] : findings_.members) {
-      const bool is_scored = part.value_or(Part::train) != Part::train;
-      if (is_scored ||
-          (part.has_value() == has_train && is_near_samples(inventory_->picture(picture))))
+      const std::string& file = inventory_->picture(picture);
+      const bool belongs =
+          is_near_samples(file) ||
+          (has_plain_folders && !inventory_->choices().targets && is_plain(top_folder_of(file)));
+      if (part.value_or(Part::train) != Part::train || (part.has_value() == has_train && belongs))
         pieces_[part].pictures.push_back(picture);
     }
   }

@@ -1,119 +1,25 @@
 // Pictures whose targets are other pictures: masks, or what they should become.
 #include <algorithm>
 #include <map>
-#include <numeric>
 #include <set>
 
 #include "base/errors.hpp"
-#include "base/text.hpp"
 #include "data/layouts/division.hpp"
 #include "data/layouts/finders.hpp"
 #include "data/layouts/pair_inspector.hpp"
 #include "data/layouts/pairing.hpp"
+#include "data/layouts/picture_roles.hpp"
 #include "data/layouts/roles.hpp"
 
 namespace convoy::detail {
 namespace {
 
 constexpr size_t input_side = 0, target_side = 1;
-/// Among more for each that is named for targets, "mask" is just another class.
-constexpr size_t few_others = 16;
 
-/// These may as well be classes, so only the pictures can tell.
-bool names_a_restoration(const NameWords& words) {
-  return has_any(words, {"clean", "sharp", "high"});
+bool names_a_picture_to_make(const NameWords& words) {
+  return names_a_restoration(words) || has_any(words, {"target", "targets", "output", "hr", "hq",
+                                                       "depth", "disparity", "alpha", "matte"});
 }
-
-/// Sorts pictures into inputs and targets, by the names of their folders or else by their own.
-class RoleSorter {
- public:
-  explicit RoleSorter(const Inventory& inventory)
-      : inventory_(inventory), targets(inventory.targets()) {
-    const PicturePlaces named = inventory.inputs();
-    if (!inventory.choices().targets) {
-      PicturePlaces all(inventory.listing().files.size());
-      std::iota(all.begin(), all.end(), 0);
-      sort_folders(all, 0);
-      if (targets.empty()) sort_names(all);
-      std::ranges::sort(targets);
-    }
-    if (inventory.choices().inputs) {
-      inputs = named;
-      std::erase_if(targets,
-                    [&](int64_t place) { return std::ranges::binary_search(named, place); });
-    } else {
-      std::ranges::set_difference(named, targets, std::back_inserter(inputs));
-    }
-  }
-
- private:
-  using Subfolders = std::map<std::string_view, PicturePlaces>;
-
-  /// By the name that follows so many letters of their paths; loose pictures under "".
-  [[nodiscard]] Subfolders subfolders_of(const PicturePlaces& pictures, size_t prefix) const {
-    Subfolders folders;
-    for (const int64_t place : pictures) {
-      const std::string_view rest = inventory_.relative(inventory_.picture(place)).substr(prefix);
-      const size_t slash = rest.find('/');
-      folders[rest.substr(0, slash == std::string_view::npos ? 0 : slash)].push_back(place);
-    }
-    return folders;
-  }
-
-  void sort_folders(const PicturePlaces& pictures, size_t prefix) {
-    const Subfolders folders = subfolders_of(pictures, prefix);
-    const auto holds_targets = [&](const Subfolders::value_type& folder) {
-      const NameWords name = tokens_of(folder.first);
-      // `seg_train/` may hold `images/` and `masks/`.
-      return (names_a_target(name) || names_a_restoration(name)) &&
-             std::ranges::none_of(
-                 subfolders_of(folder.second, prefix + folder.first.size() + 1),
-                 [](const auto& inner) { return is_named_for_pictures(inner.first); });
-    };
-    const size_t count = std::ranges::count_if(folders, holds_targets);
-    const bool splits = count < folders.size() && few_others * count >= folders.size();
-    for (const auto& folder : folders) {
-      const auto& [name, members] = folder;
-      if (splits && holds_targets(folder)) {
-        targets.insert(targets.end(), members.begin(), members.end());
-        has_usual_names = has_usual_names || are_usual(folders, lower_case(name));
-      } else if (!name.empty() && !(splits && is_named_for_pictures(name))) {
-        sort_folders(members, prefix + name.size() + 1);
-      }
-    }
-  }
-
-  static bool are_usual(const Subfolders& folders, const std::string& name) {
-    return std::ranges::any_of(folders, [&](const auto& folder) {
-      return name == "hr" ? lower_case(folder.first) == "lr"
-                          : is_named_for_pictures(folder.first) &&
-                                has_any({name}, {"masks", "mask", "labels", "annotations", "target",
-                                                 "targets"});
-    });
-  }
-
-  void sort_names(const PicturePlaces& pictures) {
-    const auto is_target = [&](int64_t place) {
-      const NameWords name = tokens_of(stem_of(inventory_.picture(place)));
-      return names_a_target(name) || names_a_restoration(name);
-    };
-    // A few runs of neighbours show whether a million names are worth reading.
-    constexpr size_t runs = 64, run = 8;
-    bool has_some = false;
-    for (size_t i = 0; i < runs * run && !pictures.empty() && !has_some; ++i)
-      has_some =
-          is_target(pictures[(i / run * pictures.size() / runs + i % run) % pictures.size()]);
-    if (has_some) std::ranges::copy_if(pictures, std::back_inserter(targets), is_target);
-    if (few_others * targets.size() < pictures.size()) targets.clear();
-  }
-
-  const Inventory& inventory_;
-
- public:
-  PicturePlaces inputs, targets;
-  /// Such as `images/` and `masks/`, which are never classes.
-  bool has_usual_names = false;
-};
 
 /// Of several kinds of target, the classes' numbers come before pictures of them, and those before
 /// anything else that is known of the scene.
@@ -129,7 +35,7 @@ int rank_of_target(const NameWords& kind) {
 class PairedPictures {
  public:
   explicit PairedPictures(const SharedInventory& inventory)
-      : inventory_(inventory), roles_(*inventory) {
+      : inventory_(inventory), roles_(sort_by_role(*inventory)) {
     for (const int64_t place : roles_.inputs)
       files_[input_side].push_back(inventory->picture(place));
     for (const int64_t place : roles_.targets)
@@ -238,30 +144,30 @@ class PairedPictures {
   /// Whether the targets are masks; nothing if they may be no targets at all.
   std::optional<bool> inspect(bool is_certain) {
     const auto& [input_kind, kind] = matches_.front().kinds;
-    if (roles_.has_usual_names && !inventory_->choices().targets && names_a_mask(kind)) return true;
+    if (is_certain && names_a_mask(kind)) return true;
     FilePairs pairs = pairs_where(false);
     if (pairs.empty()) pairs = pairs_where(true);
     const bool look_like_masks = inspector_.hold_masks(pairs);
     const bool are_masks =
-        names_a_mask(kind) || (look_like_masks &&
-                               !has_any(kind, {"target", "targets", "output", "hr", "hq", "depth",
-                                               "disparity", "alpha", "matte"}) &&
-                               !names_a_restoration(kind));
+        names_a_mask(kind) || (look_like_masks && !names_a_picture_to_make(kind));
     if (is_certain) return are_masks;
     if (2 * matches_.size() <
         std::min(roles_.inputs.size(), roles_.targets.size() - reasons_.size()))
       return std::nullopt;
-    const bool names_tell = inventory_->choices().inputs ||
-                            (names_a_target(kind) && has_kind(input_kind, WordKind::input)) ||
-                            has_kind(kind, WordKind::annotation);
-    const bool is_wished = are_masks && inventory_->choices().wish == LayoutChoices::Wish::masks;
-    const bool are_targets =
-        is_wished ||
-        (are_masks ? look_like_masks && (names_tell || inspector_.are_masked(pairs, true))
-                   : (names_tell && has_kind(input_kind, WordKind::input)) ||
-                         inspector_.look_alike(pairs) ||
-                         (names_a_target(kind) && inspector_.are_masked(pairs, true)));
-    return are_targets ? std::optional(are_masks) : std::nullopt;
+
+    const LayoutChoices& choices = inventory_->choices();
+    const bool are_both_named =
+        choices.inputs || (names_a_target(kind) && has_kind(input_kind, WordKind::input));
+    const auto are_masked = [&] {
+      return names_a_target(kind) && inspector_.are_masked(pairs, true);
+    };
+    if (!are_masks)
+      return are_both_named || inspector_.look_alike(pairs) || are_masked() ? std::optional(false)
+                                                                            : std::nullopt;
+    const bool are_plain =
+        look_like_masks && (are_both_named || has_kind(kind, WordKind::annotation) || are_masked());
+    return are_plain || choices.wish == LayoutChoices::Wish::masks ? std::optional(true)
+                                                                   : std::nullopt;
   }
 
   void require_targets_for_training() const {
@@ -364,7 +270,7 @@ class PairedPictures {
   }
 
   SharedInventory inventory_;
-  RoleSorter roles_;
+  PictureRoles roles_;
   std::array<std::vector<std::string>, 2> files_;
   std::vector<Match> matches_;
   /// For the files of the kinds that were not chosen.

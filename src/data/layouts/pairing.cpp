@@ -206,10 +206,14 @@ class Matcher {
   std::unordered_map<std::string, std::vector<size_t>> by_key_;
 };
 
-size_t count_pictures(const std::vector<Match>& matches) {
-  std::set<size_t> pictures;
-  for (const Match& match : matches) pictures.insert(match.files[0]);
-  return pictures.size();
+/// How many pictures, and how many partners, are in some match.
+std::array<size_t, 2> count_matched(const std::vector<Match>& matches) {
+  std::set<size_t> pictures, partners;
+  for (const Match& match : matches) {
+    pictures.insert(match.files[0]);
+    partners.insert(match.files[1]);
+  }
+  return {pictures.size(), partners.size()};
 }
 
 std::string with_any_part(std::string_view name) {
@@ -232,11 +236,15 @@ std::vector<Match> match_files(const Inventory& inventory, const std::vector<std
   inputs.compare_folders_with(targets);
   targets.compare_folders_with(inputs);
   std::vector<Match> best;
-  // Says whether the looser ways are still worth trying.
+  // Says whether looser ways are worth trying. Partners that are left may be of a better kind.
   const auto lacks_pairs = [&] {
     std::vector<Match> matches = Matcher(inputs, targets).matches();
-    if (count_pictures(matches) > count_pictures(best)) best = std::move(matches);
-    return 10 * count_pictures(best) < 9 * std::min(pictures.size(), partners.size());
+    const auto found = count_matched(matches), before = count_matched(best);
+    if (found[0] > before[0] || (found[0] == before[0] && 4 * found[1] > 5 * before[1]))
+      best = std::move(matches);
+    const auto [paired, partnered] = count_matched(best);
+    return 10 * paired < 9 * std::min(pictures.size(), partners.size()) ||
+           5 * partnered < 4 * partners.size();
   };
   for (Side* side : {&inputs, &targets}) side->keep_stems_whole();
   if (!lacks_pairs()) return best;

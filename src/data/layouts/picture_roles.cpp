@@ -1,0 +1,117 @@
+#include "data/layouts/picture_roles.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "base/text.hpp"
+#include "data/layouts/finders.hpp"
+#include "data/layouts/roles.hpp"
+
+namespace convoy::detail {
+namespace {
+
+/// Among more for each that is named for targets, "mask" is just another class.
+constexpr size_t few_others = 16;
+
+class TargetFinder {
+ public:
+  explicit TargetFinder(const Inventory& inventory) : inventory_(inventory) {}
+
+  /// Without the inputs.
+  PictureRoles find() && {
+    PicturePlaces all(inventory_.listing().files.size());
+    std::iota(all.begin(), all.end(), 0);
+    sort_folders(all, 0);
+    if (found_.targets.empty()) sort_names(all);
+    std::ranges::sort(found_.targets);
+    return std::move(found_);
+  }
+
+ private:
+  using Subfolders = std::map<std::string_view, PicturePlaces>;
+
+  /// By the name that follows so many letters of their paths; loose pictures under "".
+  [[nodiscard]] Subfolders subfolders_of(const PicturePlaces& pictures, size_t prefix) const {
+    Subfolders folders;
+    for (const int64_t place : pictures) {
+      const std::string_view rest = inventory_.relative(inventory_.picture(place)).substr(prefix);
+      const size_t slash = rest.find('/');
+      folders[rest.substr(0, slash == std::string_view::npos ? 0 : slash)].push_back(place);
+    }
+    return folders;
+  }
+
+  void sort_folders(const PicturePlaces& pictures, size_t prefix) {
+    const Subfolders folders = subfolders_of(pictures, prefix);
+    const auto holds_targets = [&](const Subfolders::value_type& folder) {
+      const NameWords name = tokens_of(folder.first);
+      // `seg_train/` may hold `images/` and `masks/`.
+      return (names_a_target(name) || names_a_restoration(name)) &&
+             std::ranges::none_of(
+                 subfolders_of(folder.second, prefix + folder.first.size() + 1),
+                 [](const auto& inner) { return is_named_for_pictures(inner.first); });
+    };
+    const size_t count = std::ranges::count_if(folders, holds_targets);
+    const bool splits = count < folders.size() && few_others * count >= folders.size();
+    for (const auto& folder : folders) {
+      const auto& [name, members] = folder;
+      if (splits && holds_targets(folder)) {
+        found_.targets.insert(found_.targets.end(), members.begin(), members.end());
+        found_.has_usual_names = found_.has_usual_names || are_usual(folders, lower_case(name));
+      } else if (!name.empty() && !(splits && is_named_for_pictures(name))) {
+        sort_folders(members, prefix + name.size() + 1);
+      }
+    }
+  }
+
+  static bool are_usual(const Subfolders& folders, const std::string& name) {
+    return std::ranges::any_of(folders, [&](const auto& folder) {
+      return name == "hr" ? lower_case(folder.first) == "lr"
+                          : is_named_for_pictures(folder.first) &&
+                                has_any({name}, {"masks", "mask", "labels", "annotations", "target",
+                                                 "targets"});
+    });
+  }
+
+  void sort_names(const PicturePlaces& pictures) {
+    const auto is_target = [&](int64_t place) {
+      const NameWords name = tokens_of(stem_of(inventory_.picture(place)));
+      return names_a_target(name) || names_a_restoration(name);
+    };
+    // A few runs of neighbours show whether a million names are worth reading.
+    constexpr size_t runs = 64, run = 8;
+    bool has_some = false;
+    for (size_t i = 0; i < runs * run && !pictures.empty() && !has_some; ++i)
+      has_some =
+          is_target(pictures[(i / run * pictures.size() / runs + i % run) % pictures.size()]);
+    if (has_some) std::ranges::copy_if(pictures, std::back_inserter(found_.targets), is_target);
+    if (few_others * found_.targets.size() < pictures.size()) found_.targets.clear();
+  }
+
+  const Inventory& inventory_;
+  PictureRoles found_;
+};
+
+PicturePlaces without(const PicturePlaces& places, const PicturePlaces& others) {
+  PicturePlaces rest;
+  std::ranges::set_difference(places, others, std::back_inserter(rest));
+  return rest;
+}
+
+}  // namespace
+
+bool names_a_restoration(const NameWords& words) {
+  return has_any(words, {"clean", "sharp", "high"});
+}
+
+PictureRoles sort_by_role(const Inventory& inventory) {
+  const LayoutChoices& choices = inventory.choices();
+  PictureRoles roles = TargetFinder(inventory).find();
+  roles.inputs = without(inventory.inputs(), roles.targets);
+  if (choices.inputs || roles.inputs.empty()) roles.inputs = inventory.inputs();
+  roles.targets = choices.targets ? inventory.targets() : without(roles.targets, roles.inputs);
+  roles.has_usual_names = roles.has_usual_names && !roles.targets.empty();
+  return roles;
+}
+
+}  // namespace convoy::detail
