@@ -147,11 +147,14 @@ DOUBTFUL = {
         lambda i: (i / 7, *np.eye(3, dtype=int)[i % 3]),
     ),
     "one label, spread": ("size,oak,ash,elm", lambda i: (i / 7, *np.eye(3, dtype=bool)[i % 3])),
-    "named like the target": ("Label,size,shelf", lambda i: (i % 2, i / 7, i % 3)),
-    "numbered series": ("digit,p1,p2,p3,p4,p5", lambda i: (i % 2, i / 7, 1, 2, 3, i % 3)),
+    "named like the target": ("size,Label,shelf", lambda i: (i / 7, i % 2, i % 3)),
+    "numbered series": (
+        "age,digit,p1,p2,p3,p4,p5",
+        lambda i: (i / 3, i % 2, i / 7, 1, 2, 3, i % 3),
+    ),
     "names the parts": (
-        "size,kind,use",
-        lambda i: (i / 7, "ab"[i % 2], ["Training", "PublicTest"][i // 12]),
+        "size,kind,fold",
+        lambda i: (i / 7, "ab"[i % 2], i // 12),
     ),
     "looks like an identifier": ("size,kind,id", lambda i: (i / 7, "ab"[i % 2], 5 * i)),
 }
@@ -186,6 +189,12 @@ def test_a_doubtful_last_column_must_be_named(convoy, sign, tmp_path):
     assert sign in message
     assert "--target" in message
     convoy.text(*command, "--target", DOUBTFUL[sign][0].split(",")[-1])
+
+
+@pytest.mark.parametrize("header", ["Label,size,shelf,a,b,c", "digit,p1,p2,p3,p4,p5"])
+def test_a_first_column_that_is_plainly_the_target_is_taken(convoy, header, tmp_path):
+    command = train_command(tmp_path, header, lambda i: ("xy"[i % 2], i / 7, 1, 2, 3, i % 3))
+    assert [row["name"] for row in convoy.result(*command)["classes"]] == ["x", "y"]
 
 
 @pytest.mark.parametrize("name", PLAIN)

@@ -176,6 +176,16 @@ def test_a_listed_picture_must_be_there(convoy, tmp_path):
     )
 
 
+def test_masks_for_testing_alone_teach_nothing(convoy, tmp_path):
+    files = {
+        "train/good/{i}.png": other,
+        "test/crack/{i}.png": photo,
+        "ground_truth/crack/{i}_mask.png": mask,
+    }
+    parts = parts_of(convoy, write(tmp_path / "data", files))
+    assert (sizes_of(parts), parts["train"]["task"]) == ({"train": COUNT, "test": COUNT}, None)
+
+
 def test_blank_test_masks_are_no_answers(convoy, tmp_path):
     files = {
         "images/train/{i}.png": photo,

@@ -196,7 +196,7 @@ def test_data_that_does_not_suit_the_task_is_refused(convoy, photos, tmp_path):
 
     assert "give --task" in refusal(photos, status=2)
     assert "--noise" in refusal(photos, "--task", "denoise")
-    assert "masks/" in refusal(photos, "--task", "segment")
+    assert "masks or outlines" in refusal(photos, "--task", "segment")
     assert "the task, upscale, needs [3, 32, 32]" in refusal(
         photos, "--scale", 2, "--model", "unet"
     )

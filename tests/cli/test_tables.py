@@ -43,9 +43,7 @@ def test_info_takes_the_flags_that_choose_columns(convoy, houses):
     assert roles == {"id": "id", "area": "number", "town": "target", "price": "ignored"}
     assert [known["name"] for known in found["classes"]] == ["Gent", "Köln", "Lyon"]
     assert "--id is only for data" in convoy.refusal("info", model, "--id", "area", status=2)
-    assert "--task is only for a model" in convoy.refusal(
-        "info", data, "--task", "regress", status=2
-    )
+    assert "--size is only for a model" in convoy.refusal("info", data, "--size", 8, status=2)
 
 
 def test_a_refusal_names_the_cause_that_a_table_has(convoy, tmp_path):

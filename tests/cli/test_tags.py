@@ -89,7 +89,9 @@ FORMS = {
     "a capital first": (["tags"], capitalized(cells(", ")), TAGS),
     "one comma": (["tags"], with_one_comma(cells(" ", WORDS)), WORDS),
     "crosses": (TAGS, flags("x", ""), TAGS),
-    "before a part": ([*TAGS, "is_valid"], beside(flags(1, 0), [True, False]), TAGS),
+    "before a part": ([*TAGS, "fold"], beside(flags(1, 0), [0, 1]), TAGS),
+    "before a count": (["labels", "n_labels"], beside(cells(";"), HAS.sum(1)), TAGS),
+    "before other facts": (["Finding Labels", "Gender"], beside(cells("|"), "MF"), TAGS),
     "0 and 1": (TAGS, flags("1", "0"), TAGS),
     "0.0 and 1.0": (TAGS, flags("1.0", "0.0"), TAGS),
     "true and false": (TAGS, flags("TRUE", "FALSE"), TAGS),
@@ -122,12 +124,7 @@ def test_other_cells_are_not_taken_for_tags(convoy, name, tmp_path):
 
 SLOTS = [(np.array(TAGS)[has].tolist() + [""] * 3)[:3] for has in HAS]
 ON_REQUEST = {
-    "before a count": (
-        ["labels", "n_labels"],
-        beside(cells(";"), HAS.sum(1)),
-    ),
     "before a patient": ([*TAGS, "PatientID"], beside(flags(1, 0), "pqrst")),
-    "before other facts": (["Finding Labels", "Gender"], beside(cells("|"), "MF")),
     "slots": (["tag1", "tag2", "tag3"], SLOTS),
 }
 

@@ -45,7 +45,7 @@ class Divider {
     for (const std::string& file : findings.used) used_folders_.insert(top_folder_of(file));
     PartLists set = parts.size() < 2 ? find_part_lists(*inventory, findings.members) : PartLists();
     complete(set, findings.members);
-    set.lists.empty() ? follow_folders(parts.contains(Part::train)) : follow(std::move(set));
+    set.lists.empty() ? follow_folders(parts) : follow(std::move(set));
   }
 
   PartReaders readers() && {
@@ -77,7 +77,9 @@ class Divider {
   }
 
   /// A folder without targets is no part of the data, unless its name is as plain as theirs are.
-  void follow_folders(bool has_train) {
+  void follow_folders(const std::set<std::optional<Part>>& with_targets) {
+    const bool has_train = with_targets.contains(Part::train);
+    const bool is_all_scored = !has_train && !with_targets.contains(std::nullopt);
     const auto is_plain = [](std::string_view folder) {
       const NameWords name = tokens_of(folder);
       return !name.empty() && without_roles(name) == name && !has_kind(name, WordKind::part);
@@ -88,7 +90,8 @@ class Divider {
       const bool belongs =
           is_near_samples(file) ||
           (has_plain_folders && !inventory_->choices().targets && is_plain(top_folder_of(file)));
-      if (part.value_or(Part::train) != Part::train || (part.has_value() == has_train && belongs))
+      if (part.value_or(Part::train) != Part::train || (part && is_all_scored) ||
+          (part.has_value() == has_train && belongs))
         pieces_[part].pictures.push_back(picture);
     }
   }

@@ -60,7 +60,7 @@ Samples read_class_folders(const Path& folder, PictureListing listing, const Rea
 
 bool is_named_for_pictures(const Path& folder) {
   const NameWords name{lower_case(folder.filename().string())};
-  return has_any(name, {"images", "image", "imgs", "img", "input", "inputs"});
+  return has_any(name, {"images", "image", "imgs", "img", "input", "inputs", "jpegimages"});
 }
 
 PartReaders find_picture_folders(const Folder& folder) {
