@@ -3,10 +3,11 @@
 import time
 
 import numpy as np
-import onnx
 import pytest
 from onnx_graphs import make_model, random, saved
 from onnx_runner import OnnxRunner, RefusedError
+
+import onnx
 
 X = random(1, 3, 4, 4)
 HUGE = [1 << 20, 1 << 16]
@@ -70,7 +71,18 @@ def test_a_changed_byte_never_crashes(build, tmp_path):
         ),
         ("y = Flatten <axis=1.5> (x)", {}, "its attribute 'axis' is of the wrong kind"),
         ("y = MaxPool <kernel_shape=[2,2], strides=[0,1]> (x)", {}, "the stride must be from 1"),
-        ("f = Flatten (x) y = GlobalMaxPool (f)", {}, "supported only in 2-D"),
+        ("f = Flatten (x) y = GlobalMaxPool (f)", {}, "supported only in 1-D and 2-D"),
+        (
+            "r = Reshape (x, s) y = MaxPool <kernel_shape=[1,1]> (r)",
+            {"s": [1, 3, -1]},
+            "one number",
+        ),
+        ('y = Einsum <equation="nc,c->n"> (x)', {}, "a term for each of its 1 inputs"),
+        ('y = Einsum <equation="nc->n"> (x)', {}, "'nc' in its equation does not fit"),
+        ('y = Einsum <equation="n.hw->n"> (x)', {}, "is no term"),
+        ('y = Einsum <equation="nchw->nk"> (x)', {}, "cannot have 'k'"),
+        ("y = GatherND (x, i)", {"i": [[0, 3]]}, "an axis of 3 has no index 3"),
+        ("y = GatherND (x, i)", {"i": [[0] * 5]}, "cannot be indexed by [1, 5]"),
         ("i = Cast <to=7> (x) y = Reciprocal (i)", {}, "not supported for int64"),
         ("y = Gather (x, i)", {"i": [7]}, "an axis of 1 has no index 7"),
         ("s = Cast <to=7> (x) y = Reshape (x, s)", {}, "not from the data"),

@@ -3,11 +3,12 @@
 import itertools
 
 import numpy as np
-import onnx
 import pytest
-from onnx import helper
 from onnx_graphs import in_onnx_runtime, make_model, random, saved
 from onnx_runner import OnnxRunner, RefusedError, relative_error
+
+import onnx
+from onnx import helper
 
 SHAPES = [(2, 3, 8, 9), (1, 3, 11, 14), (3, 3, 13, 7)]
 FILTERS = random(4, 3, 3, 3)
@@ -88,6 +89,17 @@ ONE_OF_A_KIND = {
     "split": make_model("a, b = Split <axis=3, num_outputs=2> (x) y = Concat <axis=3> (b, a)"),
     "tile": make_model("y = Tile (x, r)", r=[1, 2, 1, 3]),
     "gather": make_model("y = Gather <axis=2> (x, i)", i=[[0, -1], [3, 3]]),
+    "gather_pixels": make_model(
+        """t = Transpose <perm=[2,3,0,1]> (x)  g = GatherND (t, i)
+        y = Transpose <perm=[2,3,0,1]> (g)""",
+        i=[[[0, 0], [1, -1], [-2, 3]], [[7, 6], [3, 3], [-1, -1]]],
+    ),
+    "gather_in_each_sample": make_model(
+        """r = ReduceMax <keepdims=0> (x, last)  best = ArgMax <axis=2> (r)
+        i = Concat <axis=2> (best, best)  m = Mod (i, three)  y = GatherND <batch_dims=1> (x, m)""",
+        last=[3],
+        three=3,
+    ),
     "old_softmax": make_model("y = Softmax <axis=2> (x)", opset=11),
     "batched_product": make_model("t = Transpose <perm=[0,1,3,2]> (x) y = MatMul (x, t)"),
     "group_norm": make_model(
@@ -120,6 +132,55 @@ ONE_OF_A_KIND = {
 @pytest.mark.parametrize("name", ONE_OF_A_KIND)
 def test_operators_that_depend_on_sizes(agrees, name):
     agrees(ONE_OF_A_KIND[name])
+
+
+def test_an_index_beyond_its_axis_does_not_reach_into_the_next(runner, tmp_path):
+    body = """t = Transpose <perm=[2,3,0,1]> (x)  m = ReduceMax <keepdims=0> (x)
+        c = Cast <to=7> (m)  i = Mul (c, column)  y = GatherND (t, i)"""
+    path, x = saved(make_model(body, column=[[0, 1]]), tmp_path), random(1, 3, 4, 5).clip(-1, 1)
+    x[0, :, 0, 4] = 4
+    assert (runner(path, x)[0] == 4).all()
+    with pytest.raises(RefusedError, match="out of range"):
+        runner(path, x + 1)
+
+
+@pytest.mark.parametrize(
+    ("equation", "operands"),
+    [
+        ("B G I D, B G J D -> B G I J", "x, x"),
+        ("nchw,kc->nkhw", "x, m"),
+        ("nchw,ndhw->ncd", "x, x"),
+        ("nchw,nchw->nh", "x, x"),
+        ("...hw,...hv", "x, x"),
+        ("nchw,kc,kd->ndw", "x, m, m"),
+        ("nchw->wn", "x"),
+        ("nchw,cc->nhwc", "x, square"),
+    ],
+)
+def test_einsum(agrees, equation, operands):
+    body = f'y = Einsum <equation="{equation}"> ({operands})'
+    agrees(make_model(body, m=random(5, 3), square=random(3, 3)))
+
+
+IN_ONE_DIMENSION = [
+    "y = Conv <pads=[2,1], strides=[2], dilations=[2], kernel_shape=[3]> (r, w, b)",
+    'y = Conv <auto_pad="SAME_LOWER", strides=[3]> (r, w)',
+    "y = ConvTranspose <strides=[2], pads=[1,0], output_padding=[1]> (r, w, b)",
+    "y = MaxPool <kernel_shape=[3], strides=[2], pads=[0,1], ceil_mode=1> (r)",
+    "y = AveragePool <kernel_shape=[4], strides=[3], pads=[1,2]> (r)",
+    """p, i = MaxPool <kernel_shape=[2], strides=[2]> (r)  s = Shape (r)
+        y = MaxUnpool <kernel_shape=[1]> (p, i, s)""",
+    "y = GlobalAveragePool (r)",
+    "y = GlobalMaxPool (r)",
+]
+
+
+@pytest.mark.parametrize("body", IN_ONE_DIMENSION)
+def test_windows_in_one_dimension(agrees, body):
+    model = make_model(
+        f"r = Reshape (x, row) {body}", row=[0, 0, -1], w=random(3, 3, 3), b=random(3)
+    )
+    assert set(agrees(model)["parameters"]) == {"w", "b"} & set(model.graph.node[-1].input)
 
 
 def keras_classifier():

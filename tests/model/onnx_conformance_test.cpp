@@ -53,15 +53,15 @@ bool is_floating_point(const onnx::File& file) {
   return !types.empty() && std::ranges::all_of(types, is_floating);
 }
 
-bool is_two_dimensional(const ConformanceCase& tested, const onnx::Node& node) {
+bool has_few_axes(const ConformanceCase& tested, const onnx::Node& node) {
   const std::optional<onnx::Array> x =
       node.inputs.empty() ? std::nullopt : tested.input_named(node.inputs[0]);
   if (!x) return true;
-  if (node.op == "BatchNormalization") return x->shape.size() <= 4;
-  return x->shape.size() == 4 || !(node.op.starts_with("Conv") || node.op.ends_with("Pool"));
+  return x->shape.size() <= 4 || !(node.op == "BatchNormalization" || node.op.starts_with("Conv") ||
+                                   node.op.ends_with("Pool"));
 }
 
-constexpr std::string_view required = "2-D floating-point";
+constexpr std::string_view required = "floating-point";
 
 /// Only the required kind must pass.
 std::string_view kind_of(const ConformanceCase& tested) {
@@ -70,8 +70,7 @@ std::string_view kind_of(const ConformanceCase& tested) {
   };
   if (!std::ranges::all_of(tested.file.nodes, is_supported)) return "unsupported operator";
   if (!is_floating_point(tested.file)) return "other types";
-  if (has_node([&](const onnx::Node& node) { return !is_two_dimensional(tested, node); }))
-    return "1-D or 3-D";
+  if (has_node([&](const onnx::Node& node) { return !has_few_axes(tested, node); })) return "3-D";
   // Bernoulli's cases, written out. They expect draws that do not follow from the file.
   if (has_node([](const onnx::Node& node) { return node.op == "RandomUniformLike"; }))
     return "Bernoulli";
@@ -166,11 +165,11 @@ TEST_P(OnnxConformance, EachCasePassesOrIsRefusedByName) {
     ++counts[kind + ": passed"];
   }
   // docs/onnx-operators.md gives these.
-  const std::map<std::string, int> expected{{"2-D floating-point: passed", 596},
-                                            {"other types: passed", 65},
+  const std::map<std::string, int> expected{{"floating-point: passed", 617},
+                                            {"other types: passed", 67},
                                             {"other types: refused", 17},
-                                            {"unsupported operator: refused", 355},
-                                            {"1-D or 3-D: refused", 33},
+                                            {"unsupported operator: refused", 347},
+                                            {"3-D: refused", 18},
                                             {"Bernoulli: refused", 3},
                                             {"disputed: refused", 3}};
   EXPECT_EQ(counts, expected);
@@ -201,7 +200,7 @@ TEST_P(OnnxConformance, CasesOnIntegersAreRightAsConstants) {
     EXPECT_EQ(disagreement(y.shape(), got, expected), "");
     ++passed;
   }
-  EXPECT_EQ(passed, 65);
+  EXPECT_EQ(passed, 67);
 }
 
 RUN_ON_EACH_DEVICE(OnnxConformance);

@@ -78,6 +78,14 @@ def test_outputs_at_any_batch(runner, name, exporter, tmp_path):
     check_outputs(runner, network, path, inputs)
 
 
+def test_adaptive_pooling_over_uneven_cells(runner, tmp_path):
+    """As in VGG and AlexNet at most sizes. Only dynamo exports it."""
+    network, path = nn.Sequential(nn.Conv2d(3, 8, 5, 9), nn.AdaptiveAvgPool2d(7)), tmp_path / "m"
+    inputs = [torch.randn(batch, 3, 40, 128) for batch in (1, 3)]
+    torch.onnx.export(network.eval(), (inputs[0],), path, verbose=False)
+    check_outputs(runner, network, path, inputs)
+
+
 @pytest.mark.parametrize("exporter", ["torchscript", "dynamo"])
 def test_a_segmenter_takes_any_size(runner, exporter, tmp_path):
     network, path = random_network("fcn_resnet50"), tmp_path / "model.onnx"

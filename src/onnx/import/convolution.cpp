@@ -66,6 +66,7 @@ void add_convolution_rules(Rules& rules) {
   rules["ConvTranspose"] = {translate_conv_transpose,
                             {"auto_pad", "dilations", "group", "kernel_shape", "pads", "strides",
                              "output_padding", "output_shape"}};
+  for (const char* op : {"Conv", "ConvTranspose"}) rules[op] = also_in_one_dimension(rules[op]);
 }
 
 }  // namespace convoy::detail::onnx::importing

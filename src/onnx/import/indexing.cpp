@@ -125,6 +125,69 @@ Values translate_gather(const Step& step) {
   return {indices.rank() == 1 ? taken : reshaped(taken, sizes)};
 }
 
+/// Where each row of indices points among the axes that it indexes, once those are one.
+Tensor merged_positions(const Step& step, std::span<const Size> extents) {
+  const Value& indices = step.input(1);
+  const int64_t depth = std::ssize(extents);
+  if (indices.is_constant()) {
+    for (int64_t k = 0; k < indices.size(); ++k) {
+      const int64_t index = whole_number(indices.numbers()[k]);
+      const int64_t extent = extents[k % depth].whole_example();
+      if (index < -extent || index >= extent) fail("an axis of {} has no index {}", extent, index);
+    }
+  }
+  const Tensor rows = reshape(step.tensor(1), {-1, depth});
+  const Tensor zero = full_like(slice(rows, 1, 0, 1), 0);
+  Tensor positions = zero;
+  Tensor are_within = zero + 1;
+  for (int64_t k = 0; k < depth; ++k) {
+    const Tensor extent = step.target.scalar_of(extents[k]);
+    const Tensor given = slice(rows, 1, k, k + 1);
+    const Tensor index = given + is_less(given, zero) * extent;
+    are_within = are_within * (1 - is_less(index, zero)) * is_less(index, extent);
+    positions = positions * extent + index;
+  }
+  // An index beyond its own axis must not pass for one in the next, so it is sent beyond them all.
+  const Tensor beyond = zero + step.target.scalar_of(product_of(extents));
+  return reshape(chosen(are_within, positions, beyond), {-1});
+}
+
+Values translate_gather_nd(const Step& step) {
+  const Value& x = step.input();
+  const Value& indices = step.input(1);
+  const int64_t batch_axes = step.integer("batch_dims", 0);
+  const int64_t depth = indices.rank() > 0 ? indices.shape().back() : 0;
+  if (batch_axes < 0 || batch_axes >= indices.rank() || depth < 1 ||
+      batch_axes + depth > x.rank() ||
+      !std::equal(x.shape().begin(), x.shape().begin() + batch_axes, indices.shape().begin())) {
+    fail("{} cannot be indexed by {} with batch_dims={}", to_string(x.shape()),
+         to_string(indices.shape()), batch_axes);
+  }
+  if (indices.type != ElementType::i64) fail("its indices must be int64");
+  const Sizes own = x.sizes();
+  const std::span<const Size> all(own);
+  const std::span<const Size> rest = all.subspan(batch_axes + depth);
+  Sizes sizes = indices.sizes();
+  sizes.pop_back();
+
+  Tensor positions = merged_positions(step, all.subspan(batch_axes, depth));
+  if (batch_axes > 0) {
+    // The batch's axes go behind the indexed ones, so that a position beyond those stays too large.
+    const Size count = product_of(all.first(batch_axes));
+    const Tensor members = apply_sized(CountTo{}, {positions}, {count});
+    positions = reshape(
+        reshaped(positions, {count, -1}) * step.target.scalar_of(count) + reshape(members, {0, 1}),
+        {-1});
+  }
+  Axes order = leading_axes(x.rank());
+  std::rotate(order.begin(), order.begin() + batch_axes, order.begin() + batch_axes + depth);
+  Sizes merged{product_of(all.first(batch_axes + depth))};
+  merged.insert(merged.end(), rest.begin(), rest.end());
+  const Tensor data = batch_axes > 0 ? permute(step.operand(x), order) : step.operand(x);
+  sizes.insert(sizes.end(), rest.begin(), rest.end());
+  return {reshaped(apply_op(Take{0}, reshaped(data, merged), positions.to(DType::i64)), sizes)};
+}
+
 Values translate_concat(const Step& step) {
   const Value& first = step.input();
   const auto axis = static_cast<int64_t>(axis_within(step.integer("axis"), first.rank()));
@@ -203,6 +266,7 @@ void add_indexing_rules(Rules& rules) {
   rules["Slice"] = {translate_slice, {"starts", "ends", "axes"}};
   rules["Split"] = {translate_split, {"axis", "split", "num_outputs"}};
   rules["Gather"] = {translate_gather, {"axis"}};
+  rules["GatherND"] = {translate_gather_nd, {"batch_dims"}};
   rules["Concat"] = {translate_concat, {"axis"}};
   rules["Pad"] = {translate_pad, {"mode", "pads", "value"}};
 }

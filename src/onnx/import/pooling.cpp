@@ -169,6 +169,10 @@ void add_pooling_rules(Rules& rules) {
       [](const Step& step) { return Values{global_avg_pool2d(step.pictures())}; }};
   rules["GlobalMaxPool"] = {
       [](const Step& step) { return Values{global_max_pool2d(step.pictures())}; }};
+  for (const char* op :
+       {"MaxPool", "AveragePool", "MaxUnpool", "GlobalAveragePool", "GlobalMaxPool"}) {
+    rules[op] = also_in_one_dimension(rules[op]);
+  }
 }
 
 }  // namespace convoy::detail::onnx::importing

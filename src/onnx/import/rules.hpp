@@ -32,6 +32,7 @@ void add_arithmetic_rules(Rules& rules);
 void add_cast_rules(Rules& rules);
 void add_constant_rules(Rules& rules);
 void add_convolution_rules(Rules& rules);
+void add_einsum_rules(Rules& rules);
 void add_indexing_rules(Rules& rules);
 void add_normalization_rules(Rules& rules);
 void add_pooling_rules(Rules& rules);
@@ -71,7 +72,10 @@ void require_exact_operands(const Step& step);
 /// After it: wraps its result, or refuses one that overflows otherwise.
 Value with_overflow(const Step& step, const Value& result);
 
-// The attributes that convolution and pooling share.
+// What convolution and pooling share.
+
+/// From a rule for pictures, one that also takes [N, C, L].
+Rule also_in_one_dimension(Rule rule);
 
 /// An attribute with a number for the rows and one for the columns.
 Pair pair_attribute(const Step& step, std::string_view key, int64_t fallback);
