@@ -10,7 +10,7 @@
 #include "base/limits.hpp"
 #include "base/text.hpp"
 #include "convoy/ops.hpp"
-#include "graph/trace.hpp"
+#include "model/foreign_result.hpp"
 #include "nn/analysis/head.hpp"
 #include "nn/analysis/result_kind.hpp"
 #include "nn/analysis/sample_mixing.hpp"
@@ -51,21 +51,15 @@ bool is_channels_last(const Shape& input) {
   return may_be_channels(input[3]) && !may_be_channels(input[1]);
 }
 
-/// Has a graph in Keras's order of axes take, and give, pictures in Convoy's.
+/// Has a graph in Keras's order of axes take pictures in Convoy's.
 void put_channels_first(onnx::File& file) {
-  const auto transpose = [](std::string from, std::string to, std::vector<int64_t> order) {
-    return onnx::Node{
-        "Transpose", {std::move(from)}, {std::move(to)}, {{"perm", std::move(order)}}};
-  };
   std::string& first = file.inputs.front().name;
-  file.nodes.insert(file.nodes.begin(), transpose(first + "/nchw", first, {0, 2, 3, 1}));
+  file.nodes.insert(
+      file.nodes.begin(),
+      onnx::Node{"Transpose", {first + "/nchw"}, {first}, {{"perm", Shape{0, 2, 3, 1}}}});
   first += "/nchw";
   std::vector<onnx::Dimension>& declared = *file.inputs.front().shape;
   std::rotate(declared.begin() + 1, declared.begin() + 3, declared.end());
-  onnx::Port& last = file.outputs.front();
-  if (!last.shape || last.shape->size() != 4) return;
-  file.nodes.push_back(transpose(last.name, last.name + "/nchw", {0, 3, 1, 2}));
-  last = {last.name + "/nchw", last.type};
 }
 
 /// Integers are the pixels' own levels.
@@ -116,31 +110,6 @@ void keep_samples_apart(Model& model, int64_t declared_batch, Device device) {
   fail("the pictures in its batch of {} could mix; export it with a batch of 1", declared_batch);
 }
 
-void append(Model& model, Device device, const TensorFunction& last) {
-  Network& network = *model.network;
-  const std::string layer = network.nodes().empty() ? "" : network.nodes().back().layer;
-  network =
-      Network::record(network, model.input_type(1), device, [&](const Tensor&, const Tensor& y) {
-        const LayerScope scope(layer);
-        return last(y);
-      });
-}
-
-/// Of two samples. A picture of one pixel becomes a row.
-Shape settle_result(Model& model, Device device) {
-  const TensorType result = model.network->infer_output(model.input_type(2), device);
-  if (!is_float(result.dtype))
-    fail("its result, {}, is integers; export it so that it ends in scores or numbers", result);
-  if ((result.rank() != 2 && result.rank() != 4) || result.dim(0) != 2) {
-    fail("its result, {}, is neither a row nor a picture for each input", to_string(result.shape));
-  }
-  if (result.dtype != DType::f32)
-    append(model, device, [](const Tensor& y) { return y.to(DType::f32); });
-  if (result.rank() == 2 || result.dim(2) * result.dim(3) > 1) return result.shape;
-  append(model, device, [](const Tensor& y) { return flatten(y); });
-  return {result.dim(0), result.dim(1)};
-}
-
 /// The result's name may settle what the operators leave open.
 ResultKind kind_of_result(const Model& model, const std::string& name, Device device) {
   const ResultKind kind = result_kind_of(model.network->graph_for(model.input_type(1), device));
@@ -175,8 +144,8 @@ bool are_probabilities(ResultKind kind) {
   return kind == ResultKind::distribution || kind == ResultKind::probabilities;
 }
 
-void describe_result(Model& model, const std::string& name, const Choices& chosen, Device device) {
-  const Shape shape = settle_result(model, device);
+void describe_result(Model& model, const Shape& shape, const std::string& name,
+                     const Choices& chosen, Device device) {
   limits::outputs.require(shape[1]);
   const GraphResult result{model.input_type(2).shape, shape, kind_of_result(model, name, device),
                            final_activation_of(*model.network)};
@@ -203,11 +172,11 @@ void end_in_softmax_logits(Model& model, const GraphResult& result, Device devic
       (result.activation == FinalActivation::softmax && is_over_classes)) {
     drop_final_activation(*model.network);
   } else if (are_probabilities(result.kind)) {
-    append(model, device, result.channels() > 1 ? finite_log : log_odds);
+    append_to_network(model, device, result.channels() > 1 ? finite_log : log_odds);
   }
   // The softmax of 0 and z is the sigmoid of z.
   if (result.channels() == 1)
-    append(model, device, [](const Tensor& z) { return concat({full_like(z, 0), z}); });
+    append_to_network(model, device, [](const Tensor& z) { return concat({full_like(z, 0), z}); });
   model.names = numbered_classes(std::max<int64_t>(result.channels(), 2));
 }
 
@@ -215,7 +184,7 @@ void end_in_sigmoid_logits(Model& model, const GraphResult& result, Device devic
   if (result.activation == FinalActivation::sigmoid) {
     drop_final_activation(*model.network);
   } else if (are_probabilities(result.kind)) {
-    append(model, device, log_odds);
+    append_to_network(model, device, log_odds);
   }
   model.names = numbered_classes(result.channels());
 }
@@ -226,7 +195,8 @@ Model model_of_foreign(onnx::File file, const Choices& chosen, Device device, Wa
   if (input.size() != 4) fail("its input has {} axes, and pictures have four", input.size());
   if (purpose == Purpose::answering) refuse_batch_norm_in_training(file);
   skip_last_rounding(file);
-  if (is_channels_last(input)) put_channels_first(file);
+  const bool takes_channels_last = is_channels_last(input);
+  if (takes_channels_last) put_channels_first(file);
   input = declared_input(file);
   if (input[1] == 0) input[1] = 3;
   constexpr int64_t most_channels = 1 << 12;
@@ -243,8 +213,13 @@ Model model_of_foreign(onnx::File file, const Choices& chosen, Device device, Wa
   if (takes_integers) scale_for_integers(model.preprocessing.scaling, type);
   model.preprocessing.validate();
   model.network = std::make_shared<Network>(import_whole(file, input, device));
+  if (input[0] == 1) restore_batch_axis(model, device);
   keep_samples_apart(model, input[0], device);
-  describe_result(model, file.outputs.front().name, chosen, device);
+  const Shape shape = settle_result(model, takes_channels_last, device);
+  describe_result(model, shape, file.outputs.front().name, chosen, device);
+  // Training cuts patches at the pictures' own scale, which stretching would not keep.
+  if (purpose == Purpose::answering && model.task->form() == AnswerForm::mask)
+    score_each_pixel(model, !is_size_free, device, warnings);
 
   const auto warn = [&](bool is_guessed, const std::string& guess) {
     if (is_guessed) warnings.push_back("the ONNX file " + guess);

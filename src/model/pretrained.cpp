@@ -117,17 +117,19 @@ void load_weights(const Path& path, const Network& network, Warnings& warnings) 
   const nn::NamedTensors state = network.state();
   std::vector<std::string> kept = head_of(network);
   const nn::NamedTensor* given = kept.empty() ? nullptr : tensor_called(offered, kept.front());
+  const size_t axis = output_axis_of_head(network);
   const auto is_for_other_outputs = [&] {
     const Shape& theirs = given->tensor.shape();
-    const Shape& ours = tensor_called(state, given->name)->tensor.shape();
-    return theirs != ours && theirs.size() == ours.size() &&
-           std::equal(ours.begin() + 1, ours.end(), theirs.begin() + 1);
+    Shape ours = tensor_called(state, given->name)->tensor.shape();
+    if (theirs == ours || theirs.size() != ours.size()) return false;
+    ours[axis] = theirs[axis];
+    return theirs == ours;
   };
   if (!given || !is_for_other_outputs()) kept.clear();
   warn_of_unused(path.string(), take_state(path.string(), offered, network, kept), warnings);
   if (!kept.empty()) {
     warnings.push_back(fmt::format("{} is for {}, so there are new values for {}", path.string(),
-                                   counted(given->tensor.dim(0), "output"),
+                                   counted(given->tensor.shape()[axis], "output"),
                                    fmt::join(kept, " and ")));
   }
 }

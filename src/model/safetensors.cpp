@@ -75,7 +75,7 @@ TensorFile parse(std::string_view bytes, Device device) {
   uint64_t data_bytes = 0;
   for (const auto& [name, entry] : header.items()) {
     if (name == "__metadata__") {
-      entry.get_to(file.metadata);
+      if (!entry.is_null()) entry.get_to(file.metadata);
       continue;
     }
     const auto [begin, end] = entry.at("data_offsets").get<std::array<uint64_t, 2>>();

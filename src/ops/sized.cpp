@@ -131,7 +131,10 @@ TensorType ResizeTo::infer(TypeSpan operands) const {
 }
 
 Tensor ResizeTo::expand(bool, const Tensors& operands) const {
-  return apply_op(settled(*this, types_to_measure(operands)), operands[0]);
+  const Resample plain = settled(*this, types_to_measure(operands));
+  const bool changes_nothing = !plain.alignment && !plain.rounding &&
+                               plain.infer(type_of(operands[0])) == type_of(operands[0]);
+  return changes_nothing ? operands[0] : apply_op(plain, operands[0]);
 }
 
 TensorType SizeValues::infer(TypeSpan operands) const {

@@ -55,6 +55,18 @@ def test_a_resnets_weights_are_a_model(convoy, resnet, photos, tmp_path):
     )
 
 
+def test_weights_may_be_float16_with_null_metadata(convoy, resnet, photos, tmp_path):
+    narrow = {key: value.astype(np.float16) for key, value in load_file(resnet).items()}
+    save_file({key: value.astype(np.float32) for key, value in narrow.items()}, tmp_path / "wide")
+    save_file(narrow, tmp_path / "narrow", {"a": ""})
+    contents = (tmp_path / "narrow").read_bytes()
+    assert contents.count(b'{"a":""}') == 1
+    (tmp_path / "narrow").write_bytes(contents.replace(b'{"a":""}', b"null    "))
+    assert convoy.rows("predict", tmp_path / "narrow", photos, *SMALL) == convoy.rows(
+        "predict", tmp_path / "wide", photos, *SMALL
+    )
+
+
 def test_timms_configuration_gives_the_preprocessing(convoy, resnet, tmp_path):
     (tmp_path / "model.safetensors").symlink_to(resnet)
     stated = {"input_size": [3, 64, 64], "interpolation": "bilinear", "crop_pct": 0.875}

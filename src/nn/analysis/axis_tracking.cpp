@@ -1,7 +1,10 @@
 #include "nn/analysis/axis_tracking.hpp"
 
 #include <algorithm>
+#include <map>
+#include <span>
 
+#include "ops/conv.hpp"
 #include "ops/convert.hpp"
 #include "ops/indexing.hpp"
 #include "ops/normalization.hpp"
@@ -44,6 +47,15 @@ std::optional<TrackedIndex> after_reshape(const TensorType& x, const TensorType&
   return {};
 }
 
+/// Rows stay on their axis through whatever moves none, even if it changes how many they are.
+std::optional<TrackedIndex> rows_after(const Op& op, const TensorType& x, const TensorType& y,
+                                       const TrackedIndex& rows) {
+  if (works_on_axes(op) && !working_axis(op)) return index_after(op, x, y, rows);
+  if (x.rank() != y.rank()) return std::nullopt;
+  const int64_t count = y.shape[rows.axis];
+  return count == x.shape[rows.axis] ? rows : TrackedIndex{rows.axis, count};
+}
+
 }  // namespace
 
 bool works_on_axes(const Op& op) {
@@ -66,6 +78,35 @@ std::optional<TrackedIndex> index_after(const Op& op, const TensorType& x, const
   }
   const std::optional<int64_t> axis = working_axis(op);
   return axis && !is_its_axis(*axis) ? std::optional(index) : std::nullopt;
+}
+
+std::optional<size_t> axis_of_rows(const Graph& graph) {
+  std::map<ValueId, TrackedIndex> rows;
+  // A single row, as a gate has after pooling, could be on any axis of 1.
+  const auto note = [&](ValueId value, const std::optional<TrackedIndex>& index) {
+    if (index && index->count > 1) rows.try_emplace(value, *index);
+  };
+  const ValueId input = graph.inputs().front();
+  note(input, TrackedIndex{2, graph.type(input).dim(2)});
+  for (const Node& node : graph.nodes()) {
+    const ValueId result = node.outputs.front();
+    const TensorType& y = graph.type(result);
+    if (is_among(node.op, OpList<Conv2d, ConvTranspose2d>{})) {
+      note(result, TrackedIndex{2, y.dim(2)});
+      continue;
+    }
+    for (const ValueId operand :
+         std::span(node.inputs).first(value_operands(node.op, node.inputs.size()))) {
+      if (rows.contains(operand))
+        note(result, rows_after(node.op, graph.type(operand), y, rows.at(operand)));
+    }
+  }
+  const auto found = rows.find(graph.outputs().front());
+  if (found == rows.end()) return std::nullopt;
+  // Rows that share their axis may have been flattened with the columns.
+  const TrackedIndex& index = found->second;
+  const bool is_alone = graph.type(found->first).shape[index.axis] == index.count;
+  return is_alone ? std::optional(index.axis) : std::nullopt;
 }
 
 size_t value_operands(const Op& op, size_t operands) {

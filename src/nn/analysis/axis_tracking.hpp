@@ -25,6 +25,10 @@ bool works_on_axes(const Op& op);
 std::optional<TrackedIndex> index_after(const Op& op, const TensorType& x, const TensorType& y,
                                         TrackedIndex index);
 
+/// The axis of a graph's first output along which the rows of its first input, [N, C, H, W], lie.
+/// Nothing if they are pooled, or cannot be followed.
+std::optional<size_t> axis_of_rows(const Graph& graph);
+
 /// How many of an operator's leading operands give their values. The rest give only their sizes.
 size_t value_operands(const Op& op, size_t operands);
 

@@ -5,6 +5,7 @@
 #include <map>
 #include <numeric>
 
+#include "convoy/error.hpp"
 #include "ops/batch_norm.hpp"
 #include "ops/binary.hpp"
 #include "ops/channel.hpp"
@@ -137,6 +138,15 @@ Footprint footprint_of(const Network& network) {
   Footprint footprint;
   for (const int axis : {0, 1}) trace_axis(network, axis, footprint);
   return footprint;
+}
+
+std::optional<Size2> result_size_for(Network& network, int64_t channels, Size2 size,
+                                     Device device) try {
+  const TensorType y = network.infer_output({DType::f32, {1, channels, size[0], size[1]}}, device);
+  if (y.rank() != 4 || y.dim(0) != 1 || y.size() == 0) return std::nullopt;
+  return Size2{y.dim(2), y.dim(3)};
+} catch (const Error&) {
+  return std::nullopt;
 }
 
 }  // namespace convoy::detail

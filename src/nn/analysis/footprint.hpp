@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "nn/network.hpp"
+#include "ops/window.hpp"
 
 namespace convoy::detail {
 
@@ -16,5 +17,8 @@ struct Footprint {
 };
 
 Footprint footprint_of(const Network& network);
+
+/// The size of the picture that a network makes of one of this size. Nothing if it cannot take it.
+std::optional<Size2> result_size_for(Network& network, int64_t channels, Size2 size, Device device);
 
 }  // namespace convoy::detail

@@ -151,11 +151,20 @@ std::vector<std::string> head_of(const Network& network) {
     found.insert(found.begin(), node.inputs.back());
     if (node.op.as<BiasAdd>() && found.size() == 1) continue;
     const auto* product = node.op.as<Matmul>();
-    const auto* conv = node.op.as<Conv2d>();
+    const Convolution* conv = node.op.as<Conv2d>();
+    if (!conv) conv = node.op.as<ConvTranspose2d>();
     if ((product && product->transpose_b) || (conv && conv->groups == 1)) return found;
     break;
   }
   return {};
+}
+
+size_t output_axis_of_head(const Network& network) {
+  const std::vector<std::string> names = head_of(network);
+  const auto is_transposed_head = [&](const StoredNode& node) {
+    return node.op.as<ConvTranspose2d>() && node.inputs.back() == names.front();
+  };
+  return !names.empty() && std::ranges::any_of(network.nodes(), is_transposed_head) ? 1 : 0;
 }
 
 void replace_head(Network& network, int64_t outputs) {
@@ -169,14 +178,15 @@ void replace_head(Network& network, int64_t outputs) {
   const auto tensor_called = [&](const std::string& name) -> Tensor& {
     return std::ranges::find(state, name, &nn::NamedTensor::name)->tensor;
   };
-  const int64_t before = tensor_called(names.front()).dim(0);
+  const size_t axis = output_axis_of_head(network);
+  const int64_t before = tensor_called(names.front()).shape()[axis];
   const int64_t inputs = tensor_called(names.front()).size() / before;
   // The weight's inputs bound the bias too.
   const nn::Init init = nn::Init::uniform(std::sqrt(1 / static_cast<double>(inputs)));
   for (const std::string& name : names) {
     Tensor& tensor = tensor_called(name);
     Shape shape = tensor.shape();
-    shape[0] = outputs;
+    shape[name == names.front() ? axis : 0] = outputs;
     tensor = make_initial(shape, init, tensor.dtype(), tensor.device());
   }
 

@@ -9,6 +9,9 @@ namespace convoy::detail {
 /// The names of the head's weight and of its bias, if it has one. None if there is no head.
 std::vector<std::string> head_of(const Network& network);
 
+/// The axis of the head's weight that counts its outputs: 1 for a transposed convolution, else 0.
+size_t output_axis_of_head(const Network& network);
+
 /// Gives the head new values for this many outputs, and drops the activations and the other
 /// arithmetic after it. Pooling, resizing and other branches stay.
 void replace_head(Network& network, int64_t outputs);
