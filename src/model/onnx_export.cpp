@@ -2,6 +2,7 @@
 
 #include "model/model_file.hpp"
 #include "model/onnx_model.hpp"
+#include "onnx/export/extension.hpp"
 #include "onnx/export/network.hpp"
 #include "onnx/writer.hpp"
 
@@ -13,7 +14,9 @@ onnx::Port input_port_of(const Model& model) {
     if (axis == 0) return !model.network->isolates_samples();
     const auto result =
         onnx::exporting::result_when_doubled(*model.network, model.input_type(1), axis);
-    return result && (model.task->is_dense() || result->shape == Shape{1, model.outputs()});
+    if (!result) return false;
+    if (!model.task->is_dense()) return result->shape == Shape{1, model.outputs()};
+    return result->dim(axis) > model.input_type(1).dim(axis) * model.picture.scale;
   };
   return {onnx::input_name, onnx::ElementType::f32,
           onnx::exporting::input_dimensions(model.given_type(1), is_free)};
@@ -50,14 +53,22 @@ void export_model(const Path& path, const Model& model) {
   using onnx::exporting::write_traced;
   const auto normalize = [&](const Tensors& x) { return model.normalizer(Device::cpu())(x[0]); };
   const auto answer = [&](const Tensors& x) { return model.task->answer(model, x[0], x[1]); };
-  const onnx::exporting::Operand input{onnx::input_name, model.given_type(1)};
   const onnx::exporting::Operand output{
       onnx::raw_output_name, model.network->infer_output(model.input_type(1), Device::cpu())};
 
   onnx::GraphBuilder graph;
+  const int64_t scale = model.picture.scale;
+  onnx::exporting::Operand input{onnx::input_name, model.given_type(1)};
+  if (model.task->is_dense()) {
+    input.name = onnx::exporting::write_extension(graph, input.name, *model.network,
+                                                  model.input_type(1), scale);
+  }
   graph.publish(write_traced(graph, "normalize", normalize, {input}), onnx::normalized_name);
   onnx::exporting::write_network(graph, *model.network, model.input_type(1));
-  graph.publish(write_traced(graph, "finish", answer, {input, output}), onnx::output_name);
+  std::string result = write_traced(graph, "finish", answer, {input, output});
+  if (input.name != onnx::input_name)
+    result = onnx::exporting::write_trimming(graph, result, onnx::input_name, scale);
+  graph.publish(result, onnx::output_name);
   onnx::File file = std::move(graph).finish(input_port_of(model), output_port_of(model));
   file.metadata = describe_model(model);
   file.metadata.merge(plain_description(model));

@@ -3,11 +3,15 @@
 import json
 
 import numpy as np
-import onnx
 import pytest
+from doc_examples import examples
 from idx_files import pictures_and_labels
 from onnx_files import checked_runner, input_shape_of, metadata_of
+from onnx_graphs import make_model, random, saved
 from picture_files import blocks, load, save, write_blocks, write_classes
+from PIL import Image
+
+import onnx
 
 ONE_THREAD = ("--device", "cpu", "--threads", 1)
 BRIEFLY = ("--steps", 5, "--batch", 4, *ONE_THREAD)
@@ -105,7 +109,7 @@ def test_pictures_come_out_finished(convoy, export, train, task, tmp_path):
         data, "--task", task, "--size", 16, *(("--noise", 25) if task == "denoise" else ())
     )
     run = checked_runner(export(model))
-    for size in ((32, 48), (64, 16)):
+    for size in ((32, 48), (64, 16), (21, 35), (8, 13), (3, 1)):
         picture, result = save(blocks(99, *size), tmp_path / "in.png"), tmp_path / "out.png"
         convoy.text("predict", model, picture, "-o", result, *ONE_THREAD)
         actual = run(as_input(load(picture)))[0].transpose(1, 2, 0)
@@ -116,6 +120,52 @@ def test_pictures_come_out_finished(convoy, export, train, task, tmp_path):
         else:
             # The written picture is rounded to 8 bits.
             assert np.abs(actual.clip(0, 1) - load(result) / 255).max() <= 0.5 / 255 + 1e-4
+
+
+def test_only_the_sides_that_a_network_cannot_take_are_extended(convoy, export, tmp_path):
+    """Its strides multiply to 4, but it takes any even side from 4 on."""
+    body = """small = MaxPool <kernel_shape=[2,2], strides=[2,2]> (x)
+        tiny = AveragePool <kernel_shape=[2,2], strides=[2,2]> (small)
+        whole = GlobalAveragePool (tiny)  m = Mul (small, whole)
+        y = Resize <mode="linear"> (m, "", twice)"""
+    model = saved(make_model(body, twice=np.float32([1, 1, 2, 2])), tmp_path)
+    path, example = export(model), {}
+    run, (text, *_) = checked_runner(path), examples("onnx-export.md", "python")
+    exec(text.partition("(probabilities,)")[0].replace("model.onnx", str(path)), example)
+    for size in ((12, 14), (10, 13), (15, 6), (2, 9)):
+        picture, result = save(blocks(7, *size), tmp_path / "in.png"), tmp_path / "out.png"
+        convoy.text("predict", model, picture, "-o", result, *ONE_THREAD)
+        actual = run(example["as_input"](picture))[0].transpose(1, 2, 0)
+        assert np.abs(actual - load(result) / 255).max() <= 0.5 / 255 + 1e-4
+
+
+@pytest.mark.parametrize(
+    ("channels", "flags"),
+    [
+        (3, ("--fit", "pad")),
+        (1, ("--fit", "pad", "--filter", "bicubic")),
+        (3, ("--fit", "stretch")),
+        (3, ("--crop-fraction", 0.875, "--filter", "bicubic")),
+    ],
+)
+def test_the_manuals_example_gives_the_models_answers(
+    convoy, channels, flags, tmp_path, monkeypatch, capsys
+):
+    """Each class sees all the pixels, so one that is out of place shows."""
+    body = "f = Flatten (x)  y = Gemm <transB=1> (f, w)"
+    weights = random(4, channels * 12 * 17) / 8
+    source = saved(make_model(body, f"N,{channels},12,17", w=weights), tmp_path)
+    source = source.rename(tmp_path / "source.onnx")
+    convoy.text("export", source, "-o", tmp_path / "model.onnx", *flags)
+    monkeypatch.chdir(tmp_path)
+    for height, width in ((12, 17), (40, 23), (31, 90), (5, 7), (200, 3)):
+        pixels = np.dstack([blocks(1, height, width), blocks(2, height, width)[..., 0]])
+        Image.fromarray(pixels if width == 90 else pixels[..., :3]).save("photo.jpg", "PNG")
+        expected = convoy.result("predict", source, "photo.jpg", *flags, *ONE_THREAD)
+        names = {}
+        exec(examples("onnx-export.md", "python")[0], names)
+        assert names["probabilities"][0] == pytest.approx(expected["probabilities"], abs=2e-3)
+        assert capsys.readouterr().out == expected["label"] + "\n"
 
 
 def test_nothing_on_disk_is_harmed(convoy, model, tmp_path):
