@@ -34,11 +34,16 @@ std::string describe_samples(std::string_view role, const SurveyedSamples& sampl
 
 }  // namespace
 
-void require_same_request(Request request, bool has_log, const Communicator& ranks) {
+void require_same_request(Request request, bool is_resumed, bool has_log,
+                          const Communicator& ranks) {
   if (ranks.size() == 1) return;
   Choices& chosen = request.chosen;
-  if (const auto model = request.model_file()) chosen.model = stand_in_for(*model);
-  if (chosen.weights) chosen.weights = stand_in_for(*chosen.weights);
+  // A resumed run does not read the files that it began from, which may be gone.
+  const auto describe = [&](const Path& file) {
+    return is_resumed ? file.filename().string() : stand_in_for(file);
+  };
+  if (const auto model = request.model_file()) chosen.model = describe(*model);
+  if (chosen.weights) chosen.weights = describe(*chosen.weights);
   if (chosen.val) chosen.val = "other data";
   chosen = chosen.completed();
   require_same(ranks, "settings", request.to_toml() + (has_log ? "a log\n" : "no log\n"));

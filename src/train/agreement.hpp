@@ -10,7 +10,8 @@
 namespace convoy::detail {
 
 /// Files are compared by their contents, since machines may keep them in different places.
-void require_same_request(Request request, bool has_log, const Communicator& ranks);
+void require_same_request(Request request, bool is_resumed, bool has_log,
+                          const Communicator& ranks);
 void require_same_data(const TrainingData& data, const Communicator& ranks);
 /// For `fit`.
 void require_same_arguments(const Dataset& data, const FitOptions& options);

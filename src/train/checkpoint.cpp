@@ -29,13 +29,13 @@ void save_checkpoint(const Path& path, const Checkpoint& checkpoint) {
     file.tensors.push_back({std::string(run_prefix) + name, tensor});
   if (!checkpoint.log.empty())
     file.tensors.push_back({std::string(log_name), tensor_of_text(checkpoint.log)});
-  file.metadata["convoy.run"] = nlohmann::ordered_json{
-      {"step", checkpoint.state.step},
-      {"train_s", checkpoint.state.seconds},
-      {"validation_fingerprint", checkpoint.validation_fingerprint},
-      {"names_fingerprint", checkpoint.names_fingerprint},
-      {"first_loss",
-       checkpoint.first_loss}}.dump();
+  nlohmann::ordered_json run{{"step", checkpoint.state.step},
+                             {"train_s", checkpoint.state.seconds},
+                             {"validation_fingerprint", checkpoint.validation_fingerprint},
+                             {"names_fingerprint", checkpoint.names_fingerprint},
+                             {"first_loss", checkpoint.first_loss}};
+  if (checkpoint.weights_checksum) run["weights_checksum"] = *checkpoint.weights_checksum;
+  file.metadata["convoy.run"] = run.dump();
   write_safetensors(path, file);
 }
 
@@ -50,6 +50,8 @@ Checkpoint load_checkpoint(const Readable& source) {
     checkpoint.validation_fingerprint = run.at("validation_fingerprint");
     checkpoint.names_fingerprint = run.at("names_fingerprint");
     checkpoint.first_loss = run.at("first_loss");
+    if (run.contains("weights_checksum"))
+      checkpoint.weights_checksum = run.at("weights_checksum").get<int64_t>();
     for (const auto& [name, tensor] : file.tensors) {
       if (name == log_name) {
         checkpoint.log = text_of_tensor(tensor);

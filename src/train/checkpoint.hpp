@@ -13,6 +13,8 @@ struct Checkpoint {
   /// That of the training samples is in the model.
   int64_t validation_fingerprint = 0;
   int64_t names_fingerprint = 0;
+  /// Of the file that `weights` named, by which it is known under another name.
+  std::optional<int64_t> weights_checksum = {};
   /// What later losses are held against; at least 1.
   double first_loss = 0;
   /// The lines that the run's log has so far.

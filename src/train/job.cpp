@@ -85,9 +85,9 @@ TrainingResult run_training(const TrainingJob& job) {
   if (const auto& weights = job.request.chosen.weights) replaced.require_kept(*weights);
   replaced.require_kept(job.data);
   const std::list<OutputClaim> claims = claim_outputs(job);
-  require_same_request(job.request, job.log_file().has_value(), job.ranks);
   const std::optional<Resumption> resumption = find_resumption(job);
   const Request& request = resumption ? resumption->request : job.request;
+  require_same_request(request, resumption.has_value(), job.log_file().has_value(), job.ranks);
   // What needs no started device is checked before the data is read, which may take long.
   if (job.device != "auto") uses_bfloat16(request.chosen.precision, Device::parse(job.device));
   Warnings of_model;

@@ -9,6 +9,17 @@
 namespace convoy::detail {
 namespace {
 
+/// The checkpoint has all that the run took from its weights, so their file may be gone. Under
+/// another name, it is no change of the settings.
+Request without_renamed_weights(Request asked, const Checkpoint& checkpoint) {
+  const std::optional<std::string>& file = asked.chosen.weights;
+  if (file && checkpoint.weights_checksum &&
+      checksum_of_weights(*file) == checkpoint.weights_checksum) {
+    asked.given.values.erase("weights");
+  }
+  return asked;
+}
+
 std::optional<Resumption> read_earlier_run(const TrainingJob& job) {
   std::error_code absent;
   // Without --resume, another program's file of that name has got this far only by force.
@@ -26,8 +37,10 @@ std::optional<Resumption> read_earlier_run(const TrainingJob& job) {
       is_unfinished ? load_checkpoint(path) : Checkpoint{load_model(path, Device::cpu())};
   if (!checkpoint.model.hold_out)
     fail("cannot resume {}: convoy train did not write it", path.string());
-  return Resumption{path, !is_unfinished, checkpoint,
-                    continue_request(checkpoint.model.recipe, job.request, path.string())};
+  return Resumption{
+      path, !is_unfinished, checkpoint,
+      continue_request(checkpoint.model.recipe, without_renamed_weights(job.request, checkpoint),
+                       path.string())};
 }
 
 }  // namespace
@@ -54,6 +67,12 @@ int64_t names_fingerprint(const TrainingData& data) {
        {train.strata().names, train.table.names(), data.validation.table.names()})
     checksum = extend_checksum(checksum, fmt::format("{}\n", fmt::join(names, "\n")));
   return checksum;
+}
+
+std::optional<int64_t> checksum_of_weights(const Path& file) {
+  std::error_code absent;
+  if (!std::filesystem::is_regular_file(file, absent)) return std::nullopt;
+  return extend_checksum(0, read_file(file));
 }
 
 std::optional<Resumption> find_resumption(const TrainingJob& job) {

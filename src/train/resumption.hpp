@@ -21,6 +21,9 @@ struct Resumption {
 /// Of the names of the labels and of the tables' columns.
 int64_t names_fingerprint(const TrainingData& data);
 
+/// Nothing if there is no such file.
+std::optional<int64_t> checksum_of_weights(const Path& file);
+
 /// Nothing for a job that starts afresh. Throws if that would cost a checkpoint which the job has
 /// not given up, or if the job's settings are not those of the earlier run.
 std::optional<Resumption> find_resumption(const TrainingJob& job);

@@ -9,6 +9,7 @@
 #include "model/model.hpp"
 #include "nn/analysis/head.hpp"
 #include "train/announcement.hpp"
+#include "train/resumption.hpp"
 #include "train/run_log.hpp"
 #include "train/run_scorer.hpp"
 
@@ -151,7 +152,8 @@ class Run {
     Checkpoint kept =
         resumed_ ? *resumed_
                  : Checkpoint{.validation_fingerprint = data_.given_validation.fingerprint(),
-                              .names_fingerprint = names_fingerprint(data_)};
+                              .names_fingerprint = names_fingerprint(data_),
+                              .weights_checksum = checksum_of_weights(settings_.weights)};
     kept.model = model_;
     kept.model.network = whole_network_;
     options.callback = [&](const Progress& progress) {

@@ -138,6 +138,24 @@ def test_renamed_classes_are_refused_and_a_respelt_path_is_not(convoy, model, tm
     convoy.result(*run.arguments[:-1], f"{model.parent}/./{model.name}", "--resume")
 
 
+def test_a_run_goes_on_without_its_weights_file(convoy, model, data, tmp_path):
+    weights, renamed = Path(shutil.copy(model, tmp_path / "start")), tmp_path / "renamed"
+    flags = ("--steps", 300, "--device", "cpu", "--threads", 1, "--weights")
+    unbroken = Run(convoy, tmp_path / "unbroken", data, *flags, weights)
+    unbroken.finish()
+    run = Run(convoy, tmp_path / "broken", data, *flags, weights)
+    run.interrupt()
+    kept = run.checkpoint.read_bytes()
+    weights.rename(renamed)
+    others = run.arguments[:-2]
+    message = convoy.refusal(*others, "--weights", unbroken.model, "--resume")
+    assert "'weights' is" in message
+    for again in ((), ("--weights", weights), ("--weights", renamed)):
+        run.checkpoint.write_bytes(kept)
+        convoy.text(*others, *again, "--resume")
+        assert run.model.read_bytes() == unbroken.model.read_bytes()
+
+
 def test_swapped_column_names_are_refused(convoy, tmp_path):
     table, rows = tmp_path / "table.csv", "".join(f"{i},{i % 7},{i / 3}\n" for i in range(40))
     table.write_text("a,b,y\n" + rows)
@@ -239,6 +257,14 @@ def test_ranks_resume_to_the_bits_of_an_unbroken_run(convoy, rich, device):
     launcher.result(2, *run.arguments[1:], "--resume")
     launcher.result(2, *whole.arguments[1:])
     assert run.model.read_bytes() == whole.model.read_bytes()
+
+
+def test_ranks_resume_without_the_weights_file(convoy, model, data, tmp_path):
+    weights, launcher = Path(shutil.copy(model, tmp_path / "start")), Launcher(convoy.program)
+    run = Run(convoy, tmp_path, data, "--steps", 600, "--weights", weights, "--device", "cpu")
+    stop_on_ranks(launcher, 2, run)
+    weights.unlink()
+    assert launcher.result(2, *run.arguments[1:], "--resume")["steps"] == 600
 
 
 def test_a_run_stopped_on_three_ranks_finishes_on_two(convoy, rich, device):
