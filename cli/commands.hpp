@@ -71,6 +71,7 @@ struct PredictFlags {
   ModelFlags model;
   std::vector<Path> inputs;
   std::optional<Path> output;
+  std::optional<Path> draw;
   int64_t top = 1;
   std::optional<int64_t> tile;
   bool skip_bad = false;

@@ -75,6 +75,8 @@ void describe_predict(CLI::App& command, PredictFlags& flags) {
       ->required();
   add_path(command, "-o,--output", "PATH",
            "A file for CSV or JSON; for pictures, a file or a folder", flags.output);
+  add_path(command, "--draw", "FOLDER", "Also write each picture with its answer drawn on it",
+           flags.draw);
   command.add_flag("--force", flags.force, force_help);
   add_count(command, "--tile", "Work on large pictures in tiles of about this side",
             [&](int side) { flags.tile = side; });

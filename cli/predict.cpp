@@ -1,3 +1,5 @@
+#include <set>
+
 #include "answers.hpp"
 #include "base/errors.hpp"
 #include "commands.hpp"
@@ -33,6 +35,8 @@ constexpr std::string_view default_folder = "predictions";
 
 void check_flags(const PredictFlags& flags, const ModelTask& task) {
   if (flags.top > 1) task.require_taken("top");
+  if (flags.draw) task.require_taken("draw");
+  if (flags.draw && flags.draw->empty()) fail<UsageError>("--draw needs the name of a folder");
   if (flags.tile && !task.is_dense())
     fail<UsageError>("--tile is only for models that make pictures");
   if (task.form() == AnswerForm::mask && flags.output && writes_with_loss(*flags.output)) {
@@ -40,19 +44,43 @@ void check_flags(const PredictFlags& flags, const ModelTask& task) {
   }
 }
 
+/// Under whichever spelling or link, although neither need exist yet.
+void require_apart(const PaintedFiles& files) {
+  if (files.drawings.empty()) return;
+  const auto resolved = [](const Path& path) {
+    return std::filesystem::weakly_canonical(std::filesystem::absolute(path));
+  };
+  std::set<Path> results;
+  for (const Path& path : files.results) results.insert(resolved(path));
+  for (const Path& path : files.drawings) {
+    if (results.contains(resolved(path))) {
+      fail<UsageError>("{} would be both a result and a drawing; give --draw another folder",
+                       path.string());
+    }
+  }
+}
+
 void write_pictures(const Prediction& job) {
-  const std::vector<Path> places =
-      place_pictures(job.inputs, job.flags.output.value_or(default_folder));
+  PaintedFiles files{place_pictures(job.inputs, job.flags.output.value_or(default_folder))};
+  if (job.flags.draw) files.drawings = place_in_folder(job.inputs, *job.flags.draw);
+  require_apart(files);
+  std::vector<Path> places = files.results;
+  places.insert(places.end(), files.drawings.begin(), files.drawings.end());
   protect_inputs(job, places);
   if (!job.flags.force) {
     for_each_in_parallel(std::ssize(places),
                          [&](int64_t i) { require_replaceable(places[i], Role::picture); });
   }
-  const auto show = [&](const std::string& input, const Path& output) {
-    fmt::print("{}", job.common.json ? json_line({{"input", input}, {"output", output.string()}})
-                                     : fmt::format("{}\t{}\n", input, output.string()));
+  const auto show = [&](const std::string& input, size_t place) {
+    Json fields{{"input", input}, {"output", files.results[place].string()}};
+    std::string line = fmt::format("{}\t{}", input, files.results[place].string());
+    if (job.flags.draw) {
+      fields["drawing"] = files.drawings[place].string();
+      line += "\t" + files.drawings[place].string();
+    }
+    fmt::print("{}", job.common.json ? json_line(fields) : line + "\n");
   };
-  paint_files(job.model, job.device, job.inputs, places,
+  paint_files(job.model, job.device, job.inputs, files,
               {job.flags.tile.value_or(Tiler::usual_side), job.skip, show});
 }
 
@@ -88,6 +116,7 @@ void predict(const PredictFlags& flags, const CommonFlags& common) {
   check_flags(flags, *job.model.task);
   job.inputs = read_inputs_for(job.model, flags.inputs, flags.skip_bad);
   if (!flags.output && job.model.task->is_dense()) leave_out_folder(job.inputs, default_folder);
+  if (flags.draw) leave_out_results(job.inputs, *flags.draw);
   int64_t skipped = 0;
   const auto skip = [&](const std::string& reason) {
     ++skipped;

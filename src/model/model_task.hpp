@@ -11,6 +11,7 @@
 
 namespace convoy::detail {
 
+class Drawing;
 struct GraphResult;
 struct Model;
 class Network;
@@ -95,6 +96,10 @@ class ModelTask {
                                                       int64_t /*top*/) const {
     return {};
   }
+
+  /// Draws one picture's answer on it, for a task that takes "draw". A mask's answer is the class
+  /// of each pixel.
+  virtual void draw(Drawing& /*drawing*/, const Model& /*model*/, const Tensor& /*answer*/) const {}
 
   // An ONNX file from elsewhere goes to the first task in the registry that matches it best.
 

@@ -5,6 +5,7 @@
 #include "base/errors.hpp"
 #include "data/layouts/folder.hpp"
 #include "data/layouts/source.hpp"
+#include "model/drawing.hpp"
 #include "model/painter.hpp"
 #include "model/predictor.hpp"
 
@@ -31,20 +32,50 @@ Path mirrored_name(const Input& input, int64_t index, bool is_alone) {
   return is_folder && !is_alone ? named.filename() / name : name;
 }
 
-void write_results(const Model& model, const Painter::Results& results,
-                   std::span<const Path> places) {
+void make_folders_for(const Painter::Results& results, std::span<const Path> places) {
   for (const auto& [index, picture] : results) {
     const Path folder = places[index].parent_path();
     std::error_code error;
     if (!folder.empty()) fs::create_directories(folder, error);
     if (error) fail<FileError>("cannot make the folder {}: {}", folder.string(), error.message());
   }
+}
+
+void write_results(const Model& model, const Painter::Results& results,
+                   std::span<const Path> places) {
+  make_folders_for(results, places);
   for_each_in_parallel(std::ssize(results), [&](int64_t i) {
     const auto& [index, picture] = results[i];
     write_picture(places[index], model.task->form() == AnswerForm::mask
                                      ? model.masks.mask_of(picture.pixels)
                                      : picture);
   });
+}
+
+void write_drawings(const Model& model, const PictureSet& pictures, const Painter::Results& results,
+                    std::span<const Path> places) {
+  make_folders_for(results, places);
+  for_each_in_parallel(std::ssize(results), [&](int64_t i) {
+    const auto& [index, answer] = results[i];
+    Drawing drawing(pictures.read(index));
+    model.task->draw(drawing, model, answer.pixels);
+    write_picture(places[index], drawing.finish());
+  });
+}
+
+void leave_out_within(std::vector<Input>& inputs, const Path& folder, bool (*goes)(const Path&)) {
+  const auto is_inside = [whole = fs::absolute(folder)](const Path& path) {
+    return is_within(fs::absolute(path), whole);
+  };
+  for (auto& [path, samples] : inputs) {
+    if (!has_picture_files(samples) || is_inside(path)) continue;
+    std::vector<int64_t> kept;
+    for (int64_t i = 0; i < samples.count(); ++i) {
+      const Path file = samples.pictures.name(i);
+      if (!is_inside(file) || !goes(file)) kept.push_back(i);
+    }
+    samples = samples.select(kept);
+  }
 }
 
 }  // namespace
@@ -71,17 +102,11 @@ std::vector<Input> read_inputs_for(const Model& model, const std::vector<Path>& 
 }
 
 void leave_out_folder(std::vector<Input>& inputs, const Path& folder) {
-  const auto is_inside = [whole = fs::absolute(folder)](const Path& path) {
-    return is_within(fs::absolute(path), whole);
-  };
-  for (auto& [path, samples] : inputs) {
-    if (!has_picture_files(samples) || is_inside(path)) continue;
-    std::vector<int64_t> kept;
-    for (int64_t i = 0; i < samples.count(); ++i) {
-      if (!is_inside(samples.pictures.name(i))) kept.push_back(i);
-    }
-    samples = samples.select(kept);
-  }
+  leave_out_within(inputs, folder, [](const Path&) { return true; });
+}
+
+void leave_out_results(std::vector<Input>& inputs, const Path& folder) {
+  leave_out_within(inputs, folder, holds_own_picture);
 }
 
 std::vector<Samples> join_inputs(const std::vector<Input>& inputs) {
@@ -117,15 +142,19 @@ std::vector<Path> place_pictures(const std::vector<Input>& inputs, const Path& o
     }
     return {output};
   }
-  if (fs::exists(output) && !fs::is_directory(output))
-    fail<FileError>("cannot write into {}: it is not a folder", output.string());
+  return place_in_folder(inputs, output);
+}
+
+std::vector<Path> place_in_folder(const std::vector<Input>& inputs, const Path& folder) {
+  if (fs::exists(folder) && !fs::is_directory(folder))
+    fail<FileError>("cannot write into {}: it is not a folder", folder.string());
 
   std::vector<Path> places;
   std::map<Path, std::string> sources;
   for (const Input& input : inputs) {
     for (int64_t i = 0; i < input.samples.count(); ++i) {
       const Path& place =
-          places.emplace_back(output / mirrored_name(input, i, inputs.size() == 1).concat(".png"));
+          places.emplace_back(folder / mirrored_name(input, i, inputs.size() == 1).concat(".png"));
       const std::string source = input.samples.pictures.name(i);
       if (const auto [first, is_new] = sources.emplace(place, source); !is_new) {
         fail<UsageError>("{} and {} would both be written to {}", first->second, source,
@@ -137,17 +166,19 @@ std::vector<Path> place_pictures(const std::vector<Input>& inputs, const Path& o
 }
 
 void paint_files(const Model& model, Device device, const std::vector<Input>& inputs,
-                 const std::vector<Path>& places, const PaintOptions& options) {
+                 const PaintedFiles& files, const PaintOptions& options) {
   const Painter painter(model, device, options.tile_side);
-  std::span<const Path> remaining = places;
+  size_t first = 0;
   for (const Samples& samples : join_inputs(inputs)) {
     const PictureSet& pictures = samples.pictures;
     painter.paint(pictures, options.skip, [&](const Painter::Results& results) {
-      write_results(model, results, remaining);
+      write_results(model, results, std::span(files.results).subspan(first));
+      if (!files.drawings.empty())
+        write_drawings(model, pictures, results, std::span(files.drawings).subspan(first));
       for (const auto& [index, picture] : results)
-        options.on_written(pictures.name(index), remaining[index]);
+        options.on_written(pictures.name(index), first + index);
     });
-    remaining = remaining.subspan(pictures.count());
+    first += pictures.count();
   }
 }
 

@@ -21,6 +21,8 @@ CONVOY_EXPORT std::vector<Input> read_inputs_for(const Model& model, const std::
 
 /// Leaves out the pictures that an input folder holds in this subfolder.
 CONVOY_EXPORT void leave_out_folder(std::vector<Input>& inputs, const Path& folder);
+/// The same, but only those that Convoy wrote.
+CONVOY_EXPORT void leave_out_results(std::vector<Input>& inputs, const Path& folder);
 
 /// The inputs' samples, with neighbouring picture files joined so that they share batches.
 CONVOY_EXPORT std::vector<Samples> join_inputs(const std::vector<Input>& inputs);
@@ -30,14 +32,26 @@ CONVOY_EXPORT std::vector<Samples> join_inputs(const std::vector<Input>& inputs)
 CONVOY_EXPORT std::vector<Path> place_pictures(const std::vector<Input>& inputs,
                                                const Path& output);
 
+/// The same, with `folder` a folder whatever its name.
+CONVOY_EXPORT std::vector<Path> place_in_folder(const std::vector<Input>& inputs,
+                                                const Path& folder);
+
+/// The files for the pictures of the inputs, in turn.
+struct PaintedFiles {
+  std::vector<Path> results;
+  /// For each picture with its result drawn on it, if that is wanted.
+  std::vector<Path> drawings = {};
+};
+
 struct PaintOptions {
   int64_t tile_side;
   OnUnreadable skip;
-  std::function<void(const std::string& input, const Path& output)> on_written;
+  /// Gets the picture's name, and its place in the lists of files.
+  std::function<void(const std::string& input, size_t place)> on_written;
 };
 
 /// Runs the model of a dense task, and writes its pictures to the places given.
 CONVOY_EXPORT void paint_files(const Model& model, Device device, const std::vector<Input>& inputs,
-                               const std::vector<Path>& places, const PaintOptions& options);
+                               const PaintedFiles& files, const PaintOptions& options);
 
 }  // namespace convoy::detail

@@ -4,6 +4,8 @@
 
 #include "convoy/ops.hpp"
 #include "data/augment/probe.hpp"
+#include "data/targets/mask_values.hpp"
+#include "model/drawing.hpp"
 #include "model/foreign_onnx.hpp"
 #include "model/predictor.hpp"
 #include "tasks/task.hpp"
@@ -26,6 +28,23 @@ Tensor in_false_colours(const Tensor& classes) {
     }
   }
   return picture;
+}
+
+/// The masks' own colours, which their user knows, if they have some that can be told apart.
+Palette colours_of_classes(const MaskFormat& masks) {
+  Palette own;
+  for (const int64_t value : masks.values) {
+    if (masks.form == MaskFormat::Form::colour) own.push_back(unpack_colour(value));
+    if (masks.form == MaskFormat::Form::palette) own.push_back(unpack_colour(masks.palette[value]));
+  }
+  const auto has_twin = [&](const Colour& colour) {
+    const auto is_close = [](int a, int b) { return std::abs(a - b) < 16; };
+    return std::ranges::count_if(own, [&](const Colour& other) {
+             return std::ranges::equal(colour, other, is_close);
+           }) > 1;
+  };
+  const bool are_usable = !own.empty() && std::ranges::none_of(own, has_twin);
+  return are_usable ? own : distinct_colours(std::ssize(masks.values));
 }
 
 class MaskScorer final : public Scorer {
@@ -122,12 +141,26 @@ class MaskScorer final : public Scorer {
 
 class Segment final : public Task {
  public:
-  Segment() : Task({"segment", AnswerForm::mask, {"classes", "balance", "ignore"}}) {}
+  Segment() : Task({"segment", AnswerForm::mask, {"classes", "balance", "ignore", "draw"}}) {}
 
   void expose_logits(Network& network) const override { network.expose_logits(); }
 
   [[nodiscard]] Tensor answer(const Model&, const Tensor&, const Tensor& logits) const override {
     return softmax(logits);
+  }
+
+  /// The legend gives each class's value too, which tells apart names that cannot be lettered.
+  void draw(Drawing& drawing, const Model& model, const Tensor& classes) const override {
+    const Palette colours = colours_of_classes(model.masks);
+    drawing.tint(classes, colours);
+    std::vector<bool> is_present(colours.size());
+    for (const uint8_t label : levels_of<uint8_t>(classes)) is_present[label] = true;
+    for (size_t i = 0; i < colours.size(); ++i) {
+      if (!is_present[i]) continue;
+      const std::string value = model.masks.name_of(model.masks.values[i]);
+      const std::string& name = model.names[i];
+      drawing.add_to_legend(colours[i], name == value ? name : fmt::format("{}: {}", value, name));
+    }
   }
 
   [[nodiscard]] Match match(const GraphResult& result) const override {

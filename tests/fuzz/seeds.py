@@ -7,8 +7,9 @@ import struct
 from pathlib import Path
 
 import numpy as np
-import onnx
 from PIL import Image, PngImagePlugin
+
+import onnx
 
 ROOT = Path(__file__).resolve().parents[2]
 ONNX_CASES = Path(os.environ.get("ONNX_TESTDATA", "/usr/share/libonnx-testdata/data"))

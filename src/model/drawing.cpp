@@ -1,0 +1,142 @@
+#include "model/drawing.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+
+#include "data/pictures/pixels.hpp"
+#include "model/lettering.hpp"
+
+namespace convoy::detail {
+namespace {
+
+constexpr Colour paper{255, 255, 255};
+constexpr Colour ink{0, 0, 0};
+
+/// Each from 0 to 1.
+Colour colour_of_hsv(double hue, double saturation, double value) {
+  Colour colour{};
+  for (size_t c = 0; c < colour.size(); ++c) {
+    const double sector = std::fmod(6 * hue + 5 - 2 * static_cast<double>(c), 6);
+    const double fading = std::clamp(std::min(sector, 4 - sector), 0.0, 1.0);
+    colour.at(c) = static_cast<uint8_t>(std::lround(255 * value * (1 - saturation * fading)));
+  }
+  return colour;
+}
+
+/// Deep pictures seldom fill their range, and would look black.
+Tensor stretched_to_bytes(const Tensor& picture) {
+  if (picture.dtype() == DType::u8) return picture;
+  const Tensor floats = with_depth(picture, DType::f32);
+  const auto [least, greatest] = std::ranges::minmax(levels_of<float>(floats));
+  const float gain = greatest > least ? 255 / (greatest - least) : 0;
+  Tensor bytes = blank_picture(DType::u8, picture.dim(1), size_of(picture));
+  std::ranges::transform(
+      levels_of<float>(floats), levels_of<uint8_t>(bytes).begin(),
+      [=, black = least](float level) { return to_pixel<uint8_t>((level - black) * gain); });
+  return bytes;
+}
+
+/// Lays a colour on one pixel. The opacity is out of 255.
+void lay_colour(uint8_t* pixel, Colour colour, int opacity) {
+  for (const uint8_t level : colour) {
+    *pixel = static_cast<uint8_t>((level * opacity + *pixel * (255 - opacity) + 127) / 255);
+    ++pixel;
+  }
+}
+
+/// The region lies within the picture. `opacity` is that of each of its pixels in turn.
+void lay_on_region(const Tensor& picture, const Region& region, Colour colour,
+                   const auto& opacity) {
+  uint8_t* pixels = levels_of<uint8_t>(picture).data();
+  const auto [rows, columns] = region.size;
+  for (int64_t i = 0; i < rows; ++i) {
+    uint8_t* row = pixels + 3 * ((region.corner[0] + i) * picture.dim(3) + region.corner[1]);
+    for (int64_t j = 0; j < columns; ++j) lay_colour(row + 3 * j, colour, opacity(i * columns + j));
+  }
+}
+
+void fill_region(const Tensor& picture, const Region& region, Colour colour) {
+  lay_on_region(picture, region, colour, [](int64_t) { return 255; });
+}
+
+}  // namespace
+
+Palette distinct_colours(int64_t count) {
+  Palette colours(count);
+  // Steps of the golden ratio keep any number of hues apart.
+  constexpr std::array<std::array<double, 2>, 3> shades{{{0.9, 1}, {1, 0.65}, {0.45, 1}}};
+  constexpr int64_t hues_in_a_shade = 8;
+  for (int64_t i = 0; i + 1 < count; ++i) {
+    const auto [saturation, value] = shades.at(i / hues_in_a_shade % shades.size());
+    colours[i + 1] =
+        colour_of_hsv(std::fmod(static_cast<double>(i) / std::numbers::phi, 1), saturation, value);
+  }
+  return colours;
+}
+
+Drawing::Drawing(const Picture& picture)
+    : pixels_(blank_picture(DType::u8, 3, size_of(picture.pixels))) {
+  const bool has_colour = picture.pixels.dim(1) == 3;
+  Tensor shown = stretched_to_bytes(has_colour ? picture.pixels : channel_of(picture.pixels, 0));
+  if (picture.alpha.defined()) shown = laid_on_white(shown, with_depth(picture.alpha, DType::u8));
+  paste(pixels_, with_channels(shown, 3), {0, 0});
+  if (has_colour) colour_profile_ = picture.colour_profile;
+}
+
+void Drawing::tint(const Tensor& labels, std::span<const Colour> colours) {
+  const Size2 size = size_of(pixels_);
+  const Size2 labelled = size_of(labels);
+  const auto label_at = [&, all = levels_of<uint8_t>(labels)](int64_t i, int64_t j) {
+    const int64_t row = std::clamp<int64_t>(i, 0, size[0] - 1) * labelled[0] / size[0];
+    return all[row * labelled[1] + std::clamp<int64_t>(j, 0, size[1] - 1) * labelled[1] / size[1]];
+  };
+  const int64_t outline = 1 + std::ranges::max(size) / 1500;
+  uint8_t* pixel = levels_of<uint8_t>(pixels_).data();
+  for (int64_t i = 0; i < size[0]; ++i) {
+    for (int64_t j = 0; j < size[1]; ++j, pixel += 3) {
+      const uint8_t label = label_at(i, j);
+      const bool is_inside = label_at(i - outline, j) == label &&
+                             label_at(i + outline, j) == label &&
+                             label_at(i, j - outline) == label && label_at(i, j + outline) == label;
+      lay_colour(pixel, colours[label], is_inside ? 115 : 230);
+    }
+  }
+}
+
+void Drawing::add_to_legend(Colour colour, std::string text) {
+  legend_.push_back({colour, std::move(text)});
+}
+
+Picture Drawing::finish() const {
+  if (legend_.empty()) return {.pixels = pixels_, .colour_profile = colour_profile_};
+  const auto [height, width] = size_of(pixels_);
+  // Letters stay legible in a tiny picture, and in a large one that is shrunk to a screen.
+  const int64_t line = std::max<int64_t>(std::min(width, 2 * height) / 36, 24);
+  const int64_t gap = line / 4;
+  Tensors texts;
+  int64_t column = 0;
+  for (const Entry& entry : legend_) {
+    const Tensor& text = texts.emplace_back(lettering_of(entry.text, line));
+    column = std::max(column, line + gap + text.dim(3) + 2 * gap);
+  }
+  const int64_t columns = std::max<int64_t>(width / column, 1);
+  const int64_t rows = ceil_div(std::ssize(legend_), columns);
+
+  const Size2 size{height + rows * line + 2 * gap, std::max(width, column)};
+  const Tensor page = blank_picture(DType::u8, 3, size);
+  std::ranges::fill(levels_of<uint8_t>(page), paper[0]);
+  paste(page, pixels_, {0, 0});
+  for (int64_t i = 0; i < std::ssize(legend_); ++i) {
+    const int64_t top = height + gap + i % rows * line;
+    const int64_t left = gap + i / rows * column;
+    const int64_t side = line - gap;
+    fill_region(page, {{top + gap / 2, left}, {side, side}}, ink);
+    fill_region(page, {{top + gap / 2 + 1, left + 1}, {side - 2, side - 2}}, legend_[i].colour);
+    lay_on_region(page, {{top, left + line}, size_of(texts[i])}, ink,
+                  [cover = levels_of<uint8_t>(texts[i])](int64_t k) { return cover[k]; });
+  }
+  return {.pixels = page, .colour_profile = colour_profile_};
+}
+
+}  // namespace convoy::detail

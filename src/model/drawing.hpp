@@ -1,0 +1,42 @@
+// What `predict --draw` writes: a picture, on which a task draws its answer.
+#pragma once
+
+#include <span>
+
+#include "data/pictures/picture.hpp"
+
+namespace convoy::detail {
+
+using Colour = std::array<uint8_t, 3>;
+
+/// Colours that are easy to tell apart. The first is black, since class 0 is mostly the background.
+Palette distinct_colours(int64_t count);
+
+class Drawing {
+ public:
+  /// It shows the picture in 8-bit colour. A deeper one is stretched from its least level to its
+  /// greatest, and of one that is neither grey nor RGB only the first channel is shown.
+  explicit Drawing(const Picture& picture);
+
+  /// Mixes each pixel with the colour that `labels` numbers for it, and outlines the regions. The
+  /// labels are u8[1, 1, H, W], and are stretched over the picture.
+  void tint(const Tensor& labels, std::span<const Colour> colours);
+
+  void add_to_legend(Colour colour, std::string text);
+
+  /// With the legend below the picture, so that it hides nothing. A picture that is narrower than
+  /// its legend gets a margin at its right.
+  [[nodiscard]] Picture finish() const;
+
+ private:
+  struct Entry {
+    Colour colour;
+    std::string text;
+  };
+
+  Tensor pixels_;
+  std::string colour_profile_;
+  std::vector<Entry> legend_;
+};
+
+}  // namespace convoy::detail
