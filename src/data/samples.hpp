@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -100,6 +101,8 @@ struct ReadOptions {
   std::vector<int64_t> mask_values = {};
   /// Those of the training part's table, which show whether another has the targets.
   std::vector<std::string> trained_targets = {}, trained_others = {};
+  /// Gives the file that a table's cell names, in place of a search beside the table.
+  std::function<std::optional<Path>(const std::string& name)> find_picture = {};
   /// Only the rows that a table's column puts in this part.
   std::optional<Part> rows_of = {};
 

@@ -58,7 +58,7 @@ void for_each_setting(auto& s, const auto& row) {
 
   row(s.classes, {"classes", "By task", "FILE", "The classes' names, one on each line", none, none, by_task, both, names_file});
   row(s.balance, {.key = "balance", .use = by_task});
-  row(s.scale, {"scale", "By task", "N", "How many times to enlarge", none, Range{2, 8}, by_task});
+  row(s.scale, {"scale", "By task", "N", "How many times to enlarge", none, Range{2, 8}, by_task, with_data});
   row(s.noise, {"noise", "By task", "X[:Y]", "The noise to learn to remove, out of 255, or a range of it",
                 none, Range{0, 255}, by_task, Setting::for_runs, range});
   row(s.target, {"target", "By task", "COLUMN", "The column to predict, by default the last; or columns of tags, as a,b,c",

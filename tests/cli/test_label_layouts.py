@@ -81,6 +81,57 @@ LABELLED = {
         {"train": COUNT, "test": COUNT},
         HALVES,
     ),
+    "pictures in several archives": (
+        {
+            "X_images_part_1/a{i}.png": photo,
+            "X_images_part_2/b{i}.png": other,
+            "all.csv": rows(
+                lambda i: f"{'ab'[i // 4]}{i},{PETS[i % 2]},{30 + i}", "image_id,dx,age\n"
+            ),
+        },
+        ONE,
+        HALVES,
+    ),
+    "a table in a folder of its own": (
+        {
+            "X_Training_Input/a{i}.png": photo,
+            "X_Training_GroundTruth/t.csv": rows(
+                lambda i: f"a{i},{1 - i % 2}E+00,{i % 2}E+00", "image,cat,great dane\n"
+            ),
+            "X_Validation_Input/b{i}.png": other,
+            "X_Validation_GroundTruth/v.csv": rows(
+                lambda i: f"b{i},{1 - i % 2},{i % 2}", "image,cat,great dane\n"
+            ),
+        },
+        TWO,
+        HALVES,
+    ),
+    "paths of another machine": (
+        {
+            **PICTURES,
+            "all.csv": rows(lambda i: f"C:\\up\\a{i}.png,{PETS[i % 2]}", "image,choice\n"),
+        },
+        ONE,
+        HALVES,
+    ),
+    "one list for two folders": (
+        {
+            "img/train/a{i}.png": photo,
+            "img/val/b{i}.png": other,
+            "scenes.txt": rows(lambda i: f"a{i} {PETS[i % 2]}\nb{i} {PETS[i % 2]}"),
+        },
+        TWO,
+        HALVES,
+    ),
+    "test answers beside the rest": (
+        {
+            "X/Final_Training/00{i}/0.png": photo,
+            "X/Final_Test/t{i}.png": other,
+            "GT-final_test.csv": rows(lambda i: f"t{i}.png;{i}", "Filename;ClassId\n"),
+        },
+        {"train": COUNT, "test": COUNT},
+        {f"00{i}": 1 for i in range(COUNT)},
+    ),
     "the label first": (
         {**PICTURES, "all.csv": rows(lambda i: f"{PETS[i % 2]},a{i}.png,{i}", "label,file,age\n")},
         ONE,
@@ -150,6 +201,14 @@ def test_a_list_names_the_line_of_a_missing_picture(convoy, tmp_path):
     data = write(tmp_path / "data", LABELLED["label then path"][0])
     (data / "images/b 2.png").unlink()
     assert "train.txt, line 4" in convoy.refusal("train", data, "-o", tmp_path / "m", *BRIEF)
+
+
+def test_a_slip_among_one_hot_columns_is_not_learnt_as_the_last_column(convoy, tmp_path):
+    table = rows(lambda i: f"a{i},{'#REF!' if i == 3 else 1 - i % 2},{i % 2}", "image_id,cat,dog\n")
+    data = write(tmp_path / "data", {**PICTURES, "all.csv": table})
+    assert "neither 0 nor 1" in convoy.refusal(
+        "train", data, "-o", tmp_path / "m", *BRIEF, status=2
+    )
 
 
 def test_targets_chooses_among_lists(convoy, tmp_path):

@@ -99,6 +99,45 @@ MASKED = {
         {"train/{i}.png": photo, "test/{i}.png": other, "masks/{i}.png": mask},
         {"train": COUNT, "test": COUNT},
     ),
+    "a word in the middle": (
+        {"s/{i}_SAT_srgb_01{i}.png": photo, "s/{i}_GT_srgb_01{i}.png": mask},
+        ONE,
+    ),
+    "training without a name": (
+        {
+            "our8/img/{i}.png": photo,
+            "our8/gt/{i}.png": mask,
+            "eval8/img/{i}.png": other,
+            "eval8/gt/{i}.png": other_mask,
+        },
+        TWO,
+    ),
+    "targets a folder deeper": (
+        {"images/{i}.png": photo, "v2/labels/{i}.png": mask, "v2/panoptic/{i}.png": in_colour},
+        ONE,
+    ),
+    "more kinds to score on": (
+        {
+            "train/images/{i}.png": photo,
+            "train/masks/{i}.png": mask,
+            "val/images/{i}.png": other,
+            "val/masks/{i}.png": other_mask,
+            "val/masks/fish/{i}.png": mask,
+        },
+        TWO,
+    ),
+    "a table with parts": (
+        {
+            "train/{i}_sat.png": photo,
+            "train/{i}_mask.png": mask,
+            "valid/{i}_sat.png": other,
+            "all.csv": rows(
+                lambda i: f"train,train/{i}_sat.png,train/{i}_mask.png\nvalid,valid/{i}_sat.png,",
+                "split,image,mask\n",
+            ),
+        },
+        TWO,
+    ),
     "several kinds": (
         {
             "left/a/a_{i}_left8bit.png": photo,
@@ -219,7 +258,7 @@ def test_flags_name_what_no_rule_finds(convoy, tmp_path):
         tmp_path / "data",
         {"eyes/{i}_left.png": photo, "veins/v{i}.png": mask, "lids/{i}.png": other},
     )
-    for targets in ("veins", "v*.png", data / "veins", f"{data}/veins/"):
+    for targets in ("veins", "v*.png", data / "veins", data / "veins/*.png", f"{data}/veins/"):
         assert (
             classes_of(parts_of(convoy, data, "--inputs", "eyes", "--targets", targets)["train"])
             == PIXELS
@@ -248,6 +287,17 @@ def test_the_scale_chooses_among_small_pictures(convoy, tmp_path):
     convoy.text("train", data, "-o", tmp_path / "n", "--scale", 4, *BRIEF)
     for model in "mn":
         assert convoy.result("eval", tmp_path / model, data, "--split", "all")["samples"] == COUNT
+
+
+def test_a_scale_may_follow_a_word(convoy, tmp_path):
+    files = {
+        "HR/{i}baby.png": photo,
+        "LR/{i}babyx2.png": small,
+        "HR/bird.png": other,
+        "LR/birdx2.png": lambda i: other(i)[::2, ::2],
+    }
+    found = convoy.result("info", write(tmp_path / "data", files))
+    assert (found["task"], found["samples"]) == ("upscale", COUNT + 1)
 
 
 def test_pictures_that_show_the_same_are_pairs(convoy, tmp_path):

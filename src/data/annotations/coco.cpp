@@ -3,7 +3,6 @@
 #include <unordered_map>
 
 #include "base/errors.hpp"
-#include "base/text.hpp"
 #include "data/annotations/formats.hpp"
 #include "data/annotations/json_entries.hpp"
 
@@ -118,7 +117,7 @@ class CocoReader {
   }
 
   void add_category(const json& entry) {
-    const std::string name = composed(text_at(entry, "name"));
+    const std::string name = name_at(entry, "name");
     const auto [first, is_new] = categories_.emplace(text_at(entry, "id"), std::ssize(categories_));
     if (!is_new && set_.classes[first->second] != name)
       fail("an earlier one has the id {} too", first->first);

@@ -3,6 +3,7 @@
 #include "base/errors.hpp"
 #include "base/limits.hpp"
 #include "base/text.hpp"
+#include "data/tables/cell.hpp"
 
 namespace convoy::detail {
 
@@ -39,6 +40,12 @@ std::string text_at(const json& entry, const char* key) {
   if (value.is_structured()) fail("its '{}' is neither text nor a number", key);
   if (value.is_number_float()) return fmt::to_string(value.get<double>());
   return value.is_string() ? value.get<std::string>() : value.dump();
+}
+
+std::string name_at(const json& entry, const char* key) {
+  std::string name = composed(trimmed(text_at(entry, key)));
+  if (name.empty()) fail("its '{}' is empty", key);
+  return name;
 }
 
 int64_t side_at(const json& entry, const char* key) {

@@ -17,6 +17,8 @@ nlohmann::json for_each_json_entry(
 /// Each of these throws an Error that names the key.
 const nlohmann::json& member_of(const nlohmann::json& entry, const char* key);
 std::string text_at(const nlohmann::json& entry, const char* key);
+/// Without the spaces around it, and not empty.
+std::string name_at(const nlohmann::json& entry, const char* key);
 /// A number from 0 to a picture's longest side; 0 if the key is missing or null.
 int64_t side_at(const nlohmann::json& entry, const char* key);
 /// Those of a list, or of a list of lists.

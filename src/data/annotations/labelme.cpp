@@ -3,7 +3,6 @@
 #include <numbers>
 
 #include "base/errors.hpp"
-#include "base/text.hpp"
 #include "data/annotations/formats.hpp"
 #include "data/annotations/json_entries.hpp"
 
@@ -57,7 +56,7 @@ OutlinedPictures parse_labelme(std::string_view text) {
               set.has_outlines || type == "polygon" || type == "circle" || type == "mask";
           Polygon polygon =
               polygon_of_shape(type, numbers_in(member_of(shape, "points"), "points"));
-          const std::string name = composed(text_at(shape, "label"));
+          const std::string name = name_at(shape, "label");
           if (polygon.empty()) return;
           const int64_t label = name == "__ignore__" ? Outline::unknown : number;
           if (label != Outline::unknown) set.classes[label] = name;

@@ -170,6 +170,29 @@ class Divider {
   Warnings warnings_;
 };
 
+/// The pictures that a list names, by the parts that their folders give.
+PartLists folders_of_listed(const Inventory& inventory, const PartReader& list) try {
+  const auto names_a_part = [&](const std::string& file) {
+    return inventory.part_of(file).has_value();
+  };
+  if (std::ranges::none_of(inventory.listing().files, names_a_part)) return {};
+  const PictureSet pictures =
+      list.read({.targets = TargetKind::none, .skip_bad = true, .text = inventory.choices().text})
+          .pictures;
+  std::unordered_set<std::string> listed;
+  for (int64_t i = 0; i < pictures.count(); ++i)
+    listed.insert(Path(pictures.name(i)).lexically_normal());
+  PartLists set;
+  for (const int64_t place : inventory.inputs()) {
+    const std::string& file = inventory.picture(place);
+    if (listed.contains(Path(file).lexically_normal()))
+      set.lists[inventory.part_of(file).value_or(Part::train)].pictures.push_back(place);
+  }
+  return set.lists.contains(Part::train) ? set : PartLists();
+} catch (const Error&) {
+  return {};  // reading it reports the cause
+}
+
 Samples keep_listed(const Samples& all, const Inventory& inventory, const PartLists& set, Part part,
                     const ReadOptions& options) {
   std::unordered_map<std::string, std::set<Part>> parts;
@@ -208,10 +231,12 @@ PartReaders divide(const SharedInventory& inventory, const Findings& findings) {
   return Divider(inventory, findings).readers();
 }
 
-PartReaders divide_by_lists(const SharedInventory& inventory, const PartReader& whole) {
+PartReaders divide_whole(const SharedInventory& inventory, const PartReader& whole) {
   std::vector<Member> members;
   for (const int64_t picture : inventory->inputs()) members.push_back({picture, {}, true});
-  const auto set = std::make_shared<PartLists>(find_part_lists(*inventory, members));
+  const auto set = std::make_shared<PartLists>(
+      whole.layout == picture_list_layout ? folders_of_listed(*inventory, whole) : PartLists());
+  if (set->lists.size() < 2) *set = find_part_lists(*inventory, members);
   complete(*set, members);
   if (set->lists.size() < 2) return {whole};
   PartReaders readers;

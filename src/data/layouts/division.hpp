@@ -35,8 +35,8 @@ struct Findings {
 /// inventory has, are passed over. Nothing if the training part has no targets.
 PartReaders divide(const SharedInventory& inventory, const Findings& findings);
 
-/// For the one reader of a data set, if lists say which of its pictures make which part.
-PartReaders divide_by_lists(const SharedInventory& inventory, const PartReader& whole);
+/// For the one reader of a data set, if folders or lists say which of its pictures make which part.
+PartReaders divide_whole(const SharedInventory& inventory, const PartReader& whole);
 
 // Lists that name the pictures of each part.
 

@@ -56,6 +56,7 @@ PairedLayout find_paired_pictures(const SharedInventory& inventory);
 /// COCO's, LabelMe's or YOLO's outlines, as masks.
 PartReaders find_outlined_pictures(const SharedInventory& inventory);
 
+inline constexpr std::string_view table_layout = "a table";
 inline constexpr std::string_view picture_list_layout = "a table that lists pictures";
 
 struct LabelLists {
@@ -66,6 +67,9 @@ struct LabelLists {
 
 /// Text files with a picture and its label on each line: of all parts, or `only` of one.
 LabelLists find_label_lists(const Inventory& inventory, std::optional<Part> only);
+
+/// The same for CSV and TSV tables, wherever they and their pictures lie.
+PartReaders find_listing_tables(const SharedInventory& inventory);
 
 // Labels in the pictures' own paths. Each gives nothing unless the training pictures have them.
 

@@ -39,21 +39,23 @@ void Inventory::settle(std::optional<std::string>& given, std::string_view flag)
   };
   const std::string typed = *given;
   const Path path = (Path(typed) / "").lexically_normal().parent_path();
-  given = composed(path.native());
-  if (names_a_file()) return;
-  given = literal_pattern(*given);
-  if (names_a_file()) return;
+  const auto fits = [&](const Path& pattern) {
+    given = composed(pattern.native());
+    if (names_a_file()) return true;
+    given = literal_pattern(*given);
+    return names_a_file();
+  };
+  if (fits(path)) return;
   // It may also be a path from the working folder, as a shell completes it.
-  if (std::error_code absent; !choices_.may_not_fit && exists(path, absent)) {
-    const Path real = canonical(path), top = canonical(root_ / ".");
-    const bool is_inside = is_within(real, top);
-    if (!is_inside) add_outside(path);
-    given = real == top
-                ? "*"
-                : literal_pattern(composed(
-                      (is_inside ? real.lexically_relative(top) : path.filename()).native()));
-    if (names_a_file()) return;
+  std::error_code absent;
+  const Path real = weakly_canonical(absolute(path, absent), absent), top = canonical(root_ / ".");
+  if (is_within(real, top) && fits(real == top ? "*" : real.lexically_relative(top))) return;
+  if (!choices_.may_not_fit && exists(path, absent) && !is_within(real, top)) {
+    add_outside(path);
+    if (fits(path.filename())) return;
   }
+  // Of other data, only its last name can hold.
+  if (choices_.may_not_fit && fits(path.filename())) return;
   given.reset();
   if (!choices_.may_not_fit)
     fail<UsageError>("{} '{}' names no folder or file in {}", flag, typed, root_.string());
@@ -92,7 +94,9 @@ void Inventory::find_part_names() {
         ++others;
       }
     }
-    if (others >= named.size() * (parts.size() > 1 ? 3 : 1)) continue;
+    // The one folder beside `eval/` needs no name to be for training.
+    const bool leaves_one = others == 1 && !parts.empty() && !parts.contains(Part::train);
+    if (others >= named.size() * (parts.size() > 1 ? 3 : 1) && !leaves_one) continue;
     for (const auto& [folder, part] : named)
       part_folders_.emplace(folder, PartName{part, parts.size() > 1});
   }

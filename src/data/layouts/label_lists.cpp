@@ -7,6 +7,7 @@
 #include "data/layouts/division.hpp"
 #include "data/layouts/finders.hpp"
 #include "data/layouts/pair_inspector.hpp"
+#include "data/layouts/path_pattern.hpp"
 #include "data/layouts/roles.hpp"
 #include "data/tables/table_samples.hpp"
 #include "data/tables/tag_cells.hpp"
@@ -53,9 +54,10 @@ class LabelList {
       const auto mention = index.find_in_line(line, file_);
       if (!mention) {
         // The table reports the missing picture. A first line that names none is a header.
-        const bool is_header = answers_.empty() && std::ranges::none_of(pieces_of(line, " \t,;"),
-                                                                        is_named_like_a_picture);
-        if (!is_header) row.picture = line;
+        const std::vector<std::string> words = pieces_of(line, " \t,;");
+        const auto name = std::ranges::find_if(words, is_named_like_a_picture);
+        if (name != words.end() || !answers_.empty())
+          row.picture = name == words.end() ? line : *name;
         continue;
       }
       const std::optional<int64_t> partner =
@@ -184,9 +186,10 @@ LabelLists find_label_lists(const Inventory& inventory, std::optional<Part> only
                            {list.file()},
                            std::bind_front(read_label_list, list.table())});
     if (sets.size() == 1) continue;
-    const std::string doubt =
-        fmt::format("both {} and {} list the pictures with targets; choose with --targets",
-                    first_file(*sets.begin()), first_file(*std::next(sets.begin())));
+    const std::string doubt = fmt::format(
+        "both {} and {} list the pictures with targets; choose one, as in --targets '{}'",
+        first_file(*sets.begin()), first_file(*std::next(sets.begin())),
+        pattern_for_any_part(Path(first_file(*sets.begin())).filename().native()));
     found.parts.back().read = refusal(doubt);
   }
   return found;

@@ -6,6 +6,7 @@
 #include "base/errors.hpp"
 #include "data/layouts/division.hpp"
 #include "data/layouts/path_pattern.hpp"
+#include "data/layouts/roles.hpp"
 #include "data/layouts/table_files.hpp"
 #include "data/tables/table_samples.hpp"
 
@@ -16,9 +17,9 @@ using Wish = LayoutChoices::Wish;
 
 bool is_plain(const PartReader& reader) { return reader.layout == plain_pictures_layout; }
 
-/// For pictures that no folder or table labels. A list of several columns leaves open which is
-/// meant.
+/// For pictures that no folder labels. A list of several columns leaves open which is meant.
 PartReaders find_other_labels(const SharedInventory& inventory, const PicturePlaces& pictures) {
+  if (PartReaders tables = find_listing_tables(inventory); !tables.empty()) return tables;
   LabelLists lists = find_label_lists(*inventory, std::nullopt);
   if (lists.parts.empty() || !lists.is_plain) {
     if (PartReaders named = find_labels_in_names(inventory, pictures); !named.empty()) return named;
@@ -26,19 +27,28 @@ PartReaders find_other_labels(const SharedInventory& inventory, const PicturePla
   return std::move(lists.parts);
 }
 
+/// Whether the pictures lie only in folders such as `images_part_1` and `images_part_2`.
+bool has_no_class_names(const Inventory& inventory) {
+  const auto may_be_a_class = [](const PictureListing::Subfolder& folder) {
+    const NameWords name = tokens_of(folder.path.filename().native());
+    const bool is_numbered = !name.empty() && kind_of_word(name.back()) == WordKind::number;
+    return folder.begin < folder.end && !(is_numbered && (has_kind(name, WordKind::input) ||
+                                                          has_kind(name, WordKind::division)));
+  };
+  return std::ranges::none_of(inventory.listing().subfolders, may_be_a_class);
+}
+
 /// For the pictures that are left once others are set aside.
 PartReaders find_labels_among(const SharedInventory& inventory, const PicturePlaces& pictures) {
-  PartReaders found = find_labels_in_folders(inventory, pictures);
+  PartReaders found =
+      has_no_class_names(*inventory) ? PartReaders() : find_labels_in_folders(inventory, pictures);
   return found.empty() ? find_other_labels(inventory, pictures) : found;
 }
 
 PartReaders find_as_told(const SharedInventory& inventory) {
   const LayoutChoices& choices = inventory->choices();
   if (choices.targets) {
-    PartReaders found;
-    for (const std::string& table :
-         inventory->annotations({".csv", ".tsv", ".tab", ".csv.gz", ".tsv.gz"}))
-      found.push_back(table_reader(table, part_of_file(*inventory, table)));
+    PartReaders found = find_listing_tables(inventory);
     if (found.empty()) found = find_label_lists(*inventory, std::nullopt).parts;
     if (!found.empty()) return one_for_each_part(std::move(found));
     fail<UsageError>(
@@ -82,7 +92,14 @@ PartReaders find_dense_targets(const SharedInventory& inventory) {
 
 /// Gives the parts of plain pictures the labels that lists or their names hold.
 PartReaders with_other_labels(const SharedInventory& inventory, PartReaders readers) {
-  if (!is_plain(readers[0]) || readers[0].part.value_or(Part::train) != Part::train) {
+  const bool is_for_training = readers[0].part.value_or(Part::train) == Part::train;
+  const bool may_lack_a_table =
+      readers[0].layout == table_layout ||
+      (readers[0].layout == class_folders_layout && has_no_class_names(*inventory));
+  if (PartReaders tables = may_lack_a_table ? find_listing_tables(inventory) : PartReaders();
+      !tables.empty())
+    return tables;
+  if (!is_plain(readers[0]) || !is_for_training) {
     for (PartReader& reader : readers) {
       if (!is_plain(reader) || !reader.part) continue;
       if (PartReaders lists = find_label_lists(*inventory, reader.part).parts; !lists.empty())
@@ -92,6 +109,7 @@ PartReaders with_other_labels(const SharedInventory& inventory, PartReaders read
   }
   PartReaders labelled = find_other_labels(inventory, inventory->inputs());
   if (labelled.empty()) return readers;
+  if (!labelled[0].part) return labelled;
   for (PartReader& reader : readers) {
     if (reader.part.value_or(Part::train) != Part::train &&
         std::ranges::count(labelled, reader.part, &PartReader::part) == 0)
@@ -100,8 +118,8 @@ PartReaders with_other_labels(const SharedInventory& inventory, PartReaders read
   return labelled;
 }
 
-PartReaders find_in_data_folder(const Path& path, const LayoutChoices& given) {
-  const auto inventory = std::make_shared<const Inventory>(path, given);
+PartReaders find_layout(const SharedInventory& inventory) {
+  const Path& path = inventory->root();
   const LayoutChoices& choices = inventory->choices();
   if (choices.label) {
     PartReaders found = find_labels_by_expression(inventory, *choices.label);
@@ -114,11 +132,16 @@ PartReaders find_in_data_folder(const Path& path, const LayoutChoices& given) {
   if (choices.inputs || choices.targets) return find_as_told(inventory);
   PartReaders readers = find_nested(Folder(path), choices.text);
   if (readers.empty() || (choices.wish != Wish::any && choices.wish != Wish::rows)) return readers;
-  readers = with_other_labels(inventory, std::move(readers));
-  const bool may_be_listed =
-      readers.size() == 1 && !readers[0].part &&
+  return with_other_labels(inventory, std::move(readers));
+}
+
+PartReaders find_in_data_folder(const Path& path, const LayoutChoices& choices) {
+  const auto inventory = std::make_shared<const Inventory>(path, choices);
+  PartReaders readers = divide_by_column(find_layout(inventory), choices);
+  const bool may_have_parts =
+      readers.size() == 1 && !readers[0].part && choices.wish != Wish::pictures &&
       (readers[0].layout == class_folders_layout || readers[0].layout == picture_list_layout);
-  return may_be_listed ? divide_by_lists(inventory, readers[0]) : readers;
+  return may_have_parts ? divide_whole(inventory, readers[0]) : readers;
 }
 
 /// A list or an annotation stands for its folder, with itself as the targets.
@@ -135,9 +158,10 @@ PartReaders find_by_annotation(const Path& file, LayoutChoices choices) {
 
 PartReaders find_parts(const Path& path, const LayoutChoices& choices) {
   if (std::error_code ignored; std::filesystem::is_directory(path, ignored))
-    return divide_by_column(find_in_data_folder(path, choices), choices);
+    return find_in_data_folder(path, choices);
   require_readable(path);
-  if (has_suffix(path, ".txt") || has_suffix(path, ".lst") || has_suffix(path, ".json"))
+  if (has_suffix(path, ".txt") || has_suffix(path, ".lst") || has_suffix(path, ".json") ||
+      (choices.inputs && !choices.may_not_fit && is_named_like_a_table(path)))
     return find_by_annotation(path, choices);
   if ((choices.inputs || choices.targets || choices.label) && !choices.may_not_fit)
     fail<UsageError>(

@@ -158,7 +158,18 @@ PartReaders recognize(const Folder& folder, const Surroundings& surroundings) {
   PartReaders found = surroundings.is_in_a_part
                           ? tables.lists()
                           : find_named_parts(folder, tables, surroundings.text);
-  return found.empty() ? find_by_contents(folder, surroundings, tables) : found;
+  if (found.empty()) return find_by_contents(folder, surroundings, tables);
+  // The test part's answers often come in an archive of their own, and unpack beside the rest.
+  const std::optional<Path> wrapper = find_wrapper(folder, surroundings);
+  if (wrapper && !surroundings.is_in_a_part &&
+      std::ranges::all_of(found, [](const PartReader& list) {
+        return list.part == Part::test && list.layout == picture_list_layout;
+      })) {
+    for (PartReader& reader : look_through(*wrapper, surroundings)) {
+      if (reader.part && reader.part != Part::test) found.push_back(std::move(reader));
+    }
+  }
+  return found;
 }
 
 /// Without the part that a broken link is named for, another would be scored or trained on.
@@ -210,8 +221,10 @@ PartReaders one_for_each_part(PartReaders readers) {
     return std::pair(part_of(reader), reader.sources[0]);
   });
   if (const auto twin = std::ranges::adjacent_find(readers, {}, part_of); twin != readers.end()) {
-    fail("both {} and {} look like the {} part; name one of them instead of their folder",
-         twin[0].sources[0].string(), twin[1].sources[0].string(), to_string(part_of(*twin)));
+    fail(
+        "both {} and {} look like the {} part; name one of them instead of their folder, or with "
+        "--targets",
+        twin[0].sources[0].string(), twin[1].sources[0].string(), to_string(part_of(*twin)));
   }
   return readers;
 }

@@ -28,7 +28,9 @@ int rank_of_target(const NameWords& kind) {
                      "disparity", "normal", "normals", "edge", "edges", "boundary", "overlay",
                      "vis", "viz", "visualization", "preview"}))
     return 0;
-  const int rank = has_any(kind, {"color", "colour", "colored", "coloured", "rgb"}) ? 1 : 2;
+  const int rank =
+      has_any(kind, {"color", "colour", "colored", "coloured", "colormap", "colormaps", "rgb"}) ? 1
+                                                                                                : 2;
   return 4 * rank + (has_any(kind, {"coarse"}) ? 0 : 2) + (has_any(kind, {"train"}) ? 1 : 0);
 }
 
@@ -42,6 +44,7 @@ class PairedPictures {
       files_[target_side].push_back(inventory->picture(place));
     matches_ = match_files(*inventory, files_[input_side], files_[target_side]);
     if (has_rivals(target_side)) keep_best(target_side, rank_of_target);
+    keep_kinds_of_training();
     if (const auto scale = inventory->choices().scale; scale && has_rivals(input_side)) {
       const NameWords mark{"x", std::to_string(*scale)};
       keep_best(input_side, [&](const NameWords& kind) {
@@ -104,6 +107,28 @@ class PairedPictures {
     std::erase_if(matches_, [&, top = rank(*best)](const Match& match) {
       if (rank(match) < top) reasons_.emplace(file_of(match, side), reason);
       return rank(match) < top;
+    });
+  }
+
+  /// A test part may have further kinds of target, as from a second observer.
+  void keep_kinds_of_training() {
+    std::set<NameWords> trained;
+    std::set<size_t> served;
+    for (const Match& match : matches_) {
+      if (part_of(match).value_or(Part::train) == Part::train)
+        trained.insert(match.kinds[target_side]);
+    }
+    const auto is_as_trained = [&](const Match& match) {
+      return trained.contains(match.kinds[target_side]);
+    };
+    for (const Match& match : matches_) {
+      if (is_as_trained(match)) served.insert(match.files[input_side]);
+    }
+    std::erase_if(matches_, [&](const Match& match) {
+      const bool is_spare = !is_as_trained(match) && served.contains(match.files[input_side]);
+      if (is_spare)
+        reasons_.emplace(file_of(match, target_side), "training has no targets of its kind");
+      return is_spare;
     });
   }
 
@@ -180,7 +205,7 @@ class PairedPictures {
     if (lone != pictures.end() &&
         std::ranges::none_of(matches_, is_trained_on,
                              [&](const Match& match) { return part_of(match); }))
-      fail("{} and the other training pictures have no partners, such as {} has", *lone,
+      fail("no training picture, such as {}, has a target; only others do, such as {}", *lone,
            file_of(matches_.front(), input_side));
   }
 

@@ -94,7 +94,13 @@ struct Side {
 
   void split_stems() {
     for (File& file : files) {
-      const NameWords tokens = tokens_of(file.stem);
+      NameWords tokens = tokens_of(file.stem);
+      // A scale follows any name, as in `babyx2`.
+      if (tokens.size() > 1 && tokens.back().size() == 1 && tokens.end()[-2].size() > 1 &&
+          tokens.end()[-2].ends_with('x')) {
+        tokens.end()[-2].pop_back();
+        tokens.insert(tokens.end() - 1, "x");
+      }
       file.tokens = without_roles(tokens);
       file.roles = roles_among(tokens);
       file.length = file.tokens.size();
@@ -126,6 +132,19 @@ struct Side {
     for (File& file : files) {
       file.tokens.erase(file.tokens.begin(), file.tokens.begin() + shared);
       file.length -= std::min<size_t>(file.length, shared);
+    }
+  }
+
+  /// Such as "noisy" in `0002_noisy_010`.
+  void drop_shared_words() {
+    NameWords shared = files.size() > 1 ? files.front().tokens : NameWords();
+    for (const File& file : files)
+      std::erase_if(shared, [&](const std::string& word) {
+        return kind_of_word(word) == WordKind::number || !has_any(file.tokens, {word});
+      });
+    for (File& file : files) {
+      std::erase_if(file.tokens, [&](const std::string& word) { return has_any(shared, {word}); });
+      file.length = file.tokens.size();
     }
   }
 
@@ -216,17 +235,6 @@ std::array<size_t, 2> count_matched(const std::vector<Match>& matches) {
   return {pictures.size(), partners.size()};
 }
 
-std::string with_any_part(std::string_view name) {
-  const std::string lower = lower_case(name);
-  for (const std::string_view word :
-       {"training", "train", "validation", "valid", "val", "testing", "test"}) {
-    if (const size_t at = lower.find(word); at != std::string::npos)
-      return literal_pattern(name.substr(0, at)) + "*" +
-             literal_pattern(name.substr(at + word.size()));
-  }
-  return literal_pattern(name);
-}
-
 }  // namespace
 
 std::vector<Match> match_files(const Inventory& inventory, const std::vector<std::string>& pictures,
@@ -253,6 +261,8 @@ std::vector<Match> match_files(const Inventory& inventory, const std::vector<std
   inputs.drop_shared_ends();
   if (!lacks_pairs()) return best;
   for (Side* side : {&inputs, &targets}) side->drop_shared_start();
+  if (!lacks_pairs()) return best;
+  for (Side* side : {&inputs, &targets}) side->drop_shared_words();
   lacks_pairs();
   return best;
 }
@@ -268,7 +278,7 @@ std::string pattern_like(const Inventory& inventory, std::string_view file,
     const std::string step = folder.filename();
     const bool is_shared = std::ranges::count(others, folder.filename()) > 0;
     pattern.insert(0, (is_shared                                   ? "*"
-                       : inventory.is_part_folder(folder.native()) ? with_any_part(step)
+                       : inventory.is_part_folder(folder.native()) ? pattern_for_any_part(step)
                                                                    : literal_pattern(step)) +
                           "/");
   }

@@ -18,8 +18,8 @@ struct Match {
 };
 
 /// Pairs files of the same stem, in the same part and in subfolders of the same names. Failing
-/// that, a stem may also have words for roles, an addition, or a start or an end that all on its
-/// side have. A file may be in several matches.
+/// that, a stem may also have words for roles, an addition, or a start, an end or words that all on
+/// its side have. A file may be in several matches.
 std::vector<Match> match_files(const Inventory& inventory, const std::vector<std::string>& pictures,
                                const std::vector<std::string>& partners);
 

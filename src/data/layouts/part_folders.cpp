@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <set>
+#include "base/text.hpp"
 
 namespace convoy::detail {
 namespace {
@@ -16,10 +17,7 @@ bool looks_like_a_class(const Path& candidate, const std::vector<Path>& siblings
          });
 }
 
-}  // namespace
-
-std::vector<PartFolder> find_part_folders(const Folder& folder) {
-  const std::vector<Path> subfolders = folder.subfolders();
+std::vector<PartFolder> find_family(const std::vector<Path>& subfolders) {
   // The names of parts differ in nothing else. Bare names sort first.
   std::map<NameWords, std::vector<PartFolder>> families, but_for_numbers;
   for (const Path& path : subfolders) {
@@ -45,6 +43,20 @@ std::vector<PartFolder> find_part_folders(const Folder& folder) {
   const std::vector<PartFolder>& bare = families[{}];
   if (!bare.empty() && !looks_like_a_class(bare[0].path, subfolders)) return bare;
   return {};
+}
+
+}  // namespace
+
+std::vector<PartFolder> find_part_folders(const Folder& folder) {
+  const std::vector<Path> subfolders = folder.subfolders();
+  std::vector<PartFolder> parts = find_family(subfolders);
+  const auto stand_in = std::ranges::find_if(subfolders, [](const Path& path) {
+    return has_any({lower_case(path.filename().native())}, {"dev", "eval", "evaluation"});
+  });
+  if (!parts.empty() && stand_in != subfolders.end() &&
+      std::ranges::count(parts, Part::val, &PartFolder::part) == 0)
+    parts.push_back({Part::val, *stand_in});
+  return parts;
 }
 
 }  // namespace convoy::detail

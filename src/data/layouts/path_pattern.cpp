@@ -27,6 +27,17 @@ std::string literal_pattern(std::string_view text) {
   return pattern;
 }
 
+std::string pattern_for_any_part(std::string_view name) {
+  const std::string lower = lower_case(name);
+  for (const std::string_view word :
+       {"training", "train", "validation", "valid", "val", "testing", "test"}) {
+    if (const size_t at = lower.find(word); at != std::string::npos)
+      return literal_pattern(name.substr(0, at)) + "*" +
+             literal_pattern(name.substr(at + word.size()));
+  }
+  return literal_pattern(name);
+}
+
 PathPart path_part_finder(const std::string& expression, std::string_view flag) try {
   return [wanted = std::regex(composed(expression))](std::string_view path) {
     const std::string whole = composed(path), name = whole.substr(whole.rfind('/') + 1);

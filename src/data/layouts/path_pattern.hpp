@@ -12,6 +12,8 @@ namespace convoy::detail {
 bool matches_pattern(const std::string& pattern, std::string_view path);
 /// The pattern that matches only this text.
 std::string literal_pattern(std::string_view text);
+/// "DIV2K_*_HR" for "DIV2K_train_HR".
+std::string pattern_for_any_part(std::string_view name);
 
 using PathPart = std::function<std::optional<std::string>(std::string_view path)>;
 

@@ -41,16 +41,22 @@ class TargetFinder {
     return folders;
   }
 
+  /// By its own name, or by those of all that it holds. But `seg_train/` may hold `images/`.
+  [[nodiscard]] bool is_for_targets(const Subfolders::value_type& folder, size_t prefix) const {
+    if (folder.first.empty()) return false;
+    const NameWords name = tokens_of(folder.first);
+    const size_t inside = prefix + folder.first.size() + 1;
+    const Subfolders inner = subfolders_of(folder.second, inside);
+    if (names_a_target(name) || names_a_restoration(name))
+      return std::ranges::none_of(inner,
+                                  [](const auto& one) { return is_named_for_pictures(one.first); });
+    return !is_named_for_pictures(folder.first) &&
+           std::ranges::all_of(inner, [&](const auto& one) { return is_for_targets(one, inside); });
+  }
+
   void sort_folders(const PicturePlaces& pictures, size_t prefix) {
     const Subfolders folders = subfolders_of(pictures, prefix);
-    const auto holds_targets = [&](const Subfolders::value_type& folder) {
-      const NameWords name = tokens_of(folder.first);
-      // `seg_train/` may hold `images/` and `masks/`.
-      return (names_a_target(name) || names_a_restoration(name)) &&
-             std::ranges::none_of(
-                 subfolders_of(folder.second, prefix + folder.first.size() + 1),
-                 [](const auto& inner) { return is_named_for_pictures(inner.first); });
-    };
+    const auto holds_targets = [&](const auto& folder) { return is_for_targets(folder, prefix); };
     const size_t count = std::ranges::count_if(folders, holds_targets);
     const bool splits = count < folders.size() && few_others * count >= folders.size();
     for (const auto& folder : folders) {

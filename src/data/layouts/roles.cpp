@@ -17,7 +17,7 @@ const std::unordered_map<std::string_view, WordKind>& vocabulary() {
     add(WordKind::target, {"mask", "msk", "label", "lbl", "target", "output", "seg", "semantic",
                            "instance", "depth", "alpha", "matte", "manual", "ann", "hr", "hq"});
     add(WordKind::annotation, {"annotation", "annot", "anno", "gt", "gtruth", "groundtruth",
-                               "segmentation", "trimap", "disparity"});
+                               "segmentation", "trimap", "disparity", "panoptic"});
     add(WordKind::part,
         {"train",   "training",   "val",        "valid",    "validation", "dev",       "test",
          "testing", "eval",       "evaluation", "holdout",  "query",      "gallery",   "pred",
@@ -102,6 +102,7 @@ bool names_a_mask(const NameWords& tokens) {
 std::optional<Part> part_among_tokens(const NameWords& tokens) {
   if (has_any(tokens, {"train"}) && has_any(tokens, {"val"})) return Part::train;
   if (const std::optional<Part> part = part_named_in(tokens)) return part;
+  if (has_any(tokens, {"dev", "eval", "evaluation"})) return Part::val;
   if (has_any(tokens, {"tr"})) return Part::train;
   return has_any(tokens, {"ts", "te"}) ? std::optional(Part::test) : std::nullopt;
 }

@@ -110,23 +110,31 @@ PartReaders divide_by_column(PartReaders readers, const LayoutChoices& choices) 
   const PartReader whole = *train;
   const std::set<Part> parts = parts_within(whole.sources[0], choices);
   if (parts.empty()) return readers;
-  readers.erase(train);
-  for (const Part part : parts) {
-    const auto read = [part, read_all = whole.read](ReadOptions options) {
+  const auto only = [](Part part, PartReader reader) {
+    reader.part = part;
+    reader.read = [part, read_all = reader.read](ReadOptions options) {
       options.rows_of = part;
       return read_all(options);
     };
-    if (std::ranges::count(readers, part, &PartReader::part) > 0) continue;
-    PartReader& reader = readers.emplace_back(
-        part == Part::train ? whole : PartReader{{}, whole.layout, whole.sources, {}});
-    reader.part = part;
-    reader.read = read;
+    return reader;
+  };
+  // Folders may have divided its rows already.
+  int64_t own_readers = 0;
+  for (PartReader& reader : readers) {
+    const Part part = reader.part.value_or(Part::train);
+    if (reader.sources[0] != whole.sources[0]) continue;
+    ++own_readers;
+    if (parts.contains(part)) reader = only(part, reader);
+  }
+  for (const Part part : parts) {
+    if (own_readers == 1 && std::ranges::count(readers, part, &PartReader::part) == 0)
+      readers.push_back(only(part, {{}, whole.layout, whole.sources, whole.read}));
   }
   return one_for_each_part(std::move(readers));
 }
 
 PartReader table_reader(const Path& path, std::optional<Part> part) {
-  return {part, "a table", {path}, std::bind_front(read_table_samples, path)};
+  return {part, std::string(table_layout), {path}, std::bind_front(read_table_samples, path)};
 }
 
 TableFiles::TableFiles(const Folder& folder, const TextChoices& text) {

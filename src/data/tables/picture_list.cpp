@@ -39,6 +39,7 @@ bool is_named_for_files(const Table& table, int64_t column) {
 /// measurements, and the table has nothing else to learn from.
 bool may_lie_anywhere(const Table& table, int64_t column) {
   if (has_picture_suffixes(table, column)) return true;
+  if (!table.number(0, column) && is_named_for_files(table, column)) return true;
   if (table.number(0, column) && !is_named_like_an_identifier(table, column) &&
       !is_named_for_files(table, column))
     return false;
@@ -49,9 +50,11 @@ bool may_lie_anywhere(const Table& table, int64_t column) {
          (!table.number(0, column) && last_flag_columns(table, others) == others);
 }
 
-PictureFinder finder_for(const Table& table, int64_t column, bool spares_classes = false) {
-  PictureFinder finder(table.source());
-  if (may_lie_anywhere(table, column)) finder.search_for(some_cells(table, column), spares_classes);
+PictureFinder finder_for(const Table& table, int64_t column, const ReadOptions& options) {
+  if (options.find_picture) return PictureFinder(options.find_picture);
+  PictureFinder finder{Path(table.source())};
+  if (may_lie_anywhere(table, column))
+    finder.search_for(some_cells(table, column), options.is_beside_folders);
   return finder;
 }
 
@@ -80,10 +83,11 @@ bool may_hold_stems(const Table& table, int64_t column) {
 }
 
 /// That a row's picture exists. The check notes its path in `files`.
-RowCheck picture_check(const Table& table, int64_t column, std::vector<std::string>& files) {
+RowCheck picture_check(const Table& table, int64_t column, const ReadOptions& options,
+                       std::vector<std::string>& files) {
   files.resize(table.count());
-  auto fault = [&table, column, &files,
-                finder = finder_for(table, column)](int64_t row) -> std::optional<std::string> {
+  auto fault = [&table, column, &files, finder = finder_for(table, column, options)](
+                   int64_t row) -> std::optional<std::string> {
     const std::string name = table.text(row, column);
     if (name.empty()) return "no picture is named";
     const std::optional<Path> file = finder.find(name);
@@ -103,7 +107,7 @@ bool has_picture_suffixes(const Table& table, int64_t column) {
 std::optional<int64_t> find_picture_column(const Table& table, const ChosenRoles& roles,
                                            const ReadOptions& options, Warnings& warnings) {
   const auto share_found = [&](int64_t column) {
-    const PictureFinder finder = finder_for(table, column, options.is_beside_folders);
+    const PictureFinder finder = finder_for(table, column, options);
     return share_of_cells(table, column,
                           [&](const std::string& name) { return finder.find(name).has_value(); });
   };
@@ -114,7 +118,8 @@ std::optional<int64_t> find_picture_column(const Table& table, const ChosenRoles
     // Measurements are often kept beside the names of the pictures that they came from.
     warnings.push_back(fmt::format(
         "{}, column {}: its pictures are not in {}, so the other columns are the inputs",
-        table.source(), excerpt(table.names()[column]), PictureFinder(table.source()).folders()));
+        table.source(), excerpt(table.names()[column]),
+        PictureFinder(Path(table.source())).folders()));
   }
   for (int64_t column = 0; column < table.width(); ++column) {
     if (!roles[column] && may_hold_stems(table, column) && share_found(column) > 0.5) return column;
@@ -139,7 +144,8 @@ std::optional<std::string> doubt_about_names(const Table& table, const ChosenRol
       }
       return fmt::format(
           "{}, column {}: its pictures lie in {}, which the names do not say; write their paths in "
-          "full or, to learn from the other columns, give this one to --id",
+          "full, give their folder to --inputs or, to learn from the other columns, give this one "
+          "to --id",
           table.source(), excerpt(table.names()[column]),
           entry->path().lexically_normal().string());
     }
@@ -151,9 +157,9 @@ void read_picture_list(const Table& table, int64_t column, std::optional<int64_t
                        const TargetReader& targets, const ReadOptions& options, Samples& samples) {
   std::vector<std::string> files;
   std::vector<std::string> paired;
-  std::vector<RowCheck> checks = {picture_check(table, column, files)};
+  std::vector<RowCheck> checks = {picture_check(table, column, options, files)};
   if (partners) {
-    checks.push_back(picture_check(table, *partners, paired));
+    checks.push_back(picture_check(table, *partners, options, paired));
     samples.are_masks = lower_case(table.names()[*partners]).find("mask") != std::string::npos;
   }
   checks.insert(checks.end(), targets.checks.begin(), targets.checks.end());

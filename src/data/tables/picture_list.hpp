@@ -16,6 +16,8 @@ class PictureFinder {
  public:
   /// It looks in the table's own folder, and in those that are named for it or for pictures.
   explicit PictureFinder(const Path& table);
+  /// It asks `find`, and looks nowhere itself.
+  explicit PictureFinder(decltype(ReadOptions::find_picture) find) : given_(std::move(find)) {}
 
   /// If none of those has any of these names, looks for another folder beside the table that has
   /// nearly all, or else for several that share them. Throws a UsageError if two are equally
@@ -36,6 +38,7 @@ class PictureFinder {
   Path table_;
   std::vector<Path> folders_;
   std::map<std::string, Path> scattered_;
+  decltype(ReadOptions::find_picture) given_;
 };
 
 // Tables whose rows name picture files.

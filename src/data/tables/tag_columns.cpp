@@ -18,7 +18,12 @@ Flag flag_in(const Table& table, int64_t row, int64_t column) {
   if (cell.front().empty()) return Flag::blank;
   if (has_any(cell, {"1", "true", "yes", "y", "x", "✓"})) return Flag::yes;
   if (has_any(cell, {"0", "false", "no", "n"})) return Flag::no;
-  return cell.front() == "-1" ? Flag::minus_one : Flag::other;
+  if (cell.front() == "-1") return Flag::minus_one;
+  const std::optional<double> value = number_in<double>(cell.front());  // as in 1E+00
+  const bool has_exponent = cell.front().find('e') != std::string::npos;
+  return has_exponent && value == 0   ? Flag::no
+         : has_exponent && value == 1 ? Flag::yes
+                                      : Flag::other;
 }
 
 std::set<Flag> flags_in(const Table& table, const std::vector<int64_t>& columns) {
@@ -169,6 +174,8 @@ std::vector<int64_t> last_flag_columns(const Table& table, const std::vector<int
   while (first != columns.begin() && holds_flags(table, first[-1])) --first;
   return {first, columns.end()};
 }
+
+bool holds_mostly_flags(const Table& table, int64_t column) { return !holds_names(table, column); }
 
 bool are_one_hot(const Table& table, const std::vector<int64_t>& columns) {
   for (int64_t row = 0; row < table.count(); ++row) {

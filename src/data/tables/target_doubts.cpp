@@ -8,6 +8,7 @@
 #include "base/text.hpp"
 #include "data/layouts/names.hpp"
 #include "data/tables/column_survey.hpp"
+#include "data/tables/picture_list.hpp"
 #include "data/tables/tag_columns.hpp"
 
 namespace convoy::detail {
@@ -157,6 +158,16 @@ class TargetInspector {
                          is_one_hot ? "one label, spread over a column for each class"
                                     : "a column for each class or tag");
     }
+    const auto is_damaged = [&](int64_t column) {
+      return !table_.is_array() && table_.notation(column).has_words &&
+             last_flag_columns(table_, {column}).empty();
+    };
+    if (pictures_ && !others_.empty() && holds_mostly_flags(table_, target_) &&
+        holds_mostly_flags(table_, others_.back()) &&
+        (is_damaged(target_) || is_damaged(others_.back())))
+      return fmt::format(
+          "{} and {} look like a column for each class or tag, but some cell is neither 0 nor 1",
+          name_of(others_.back()), name_of(target_));
     return std::nullopt;
   }
 
@@ -204,6 +215,11 @@ class TargetInspector {
     if (is_named_like_an_identifier(table_, target_) &&
         looks_like_an_identifier(table_, target_, kind_of_column(table_, target_)))
       return fmt::format("its last column, {}, looks like an identifier", name_of(target_));
+    constexpr int64_t several = 10;
+    if (pictures_ && is_text_ && !others_.empty() && table_.count() >= several &&
+        !has_picture_suffixes(table_, target_) &&
+        std::ssize(count_categories(table_, target_)) == table_.count())
+      return fmt::format("its last column, {}, has another text in every row", name_of(target_));
     std::set<std::optional<Part>> parts;
     for (const auto& [label, count] :
          is_text_ ? count_categories(table_, target_) : CategoryCounts())

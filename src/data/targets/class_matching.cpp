@@ -21,6 +21,25 @@ bool stand_for_places(const std::vector<std::string>& labels,
              labels, [&](const std::string& name) { return index.find(name).has_value(); });
 }
 
+/// Folders are often numbered with zeros in front, where a table of the same labels has none.
+std::optional<std::vector<int64_t>> match_despite_zeros(const std::vector<std::string>& labels,
+                                                        const std::vector<std::string>& classes,
+                                                        const NameIndex& index) {
+  const auto is_known = [&](const std::string& name) { return index.find(name).has_value(); };
+  if (!are_all_places(labels) || !are_all_places(classes) || std::ranges::all_of(labels, is_known))
+    return std::nullopt;
+  std::unordered_map<std::optional<int64_t>, int64_t> places, seen;
+  for (const std::string& name : classes) {
+    if (!places.emplace(as_place(name), std::ssize(places)).second) return std::nullopt;
+  }
+  std::vector<int64_t> matches;
+  for (const std::string& name : labels) {
+    if (++seen[as_place(name)] > 1) return std::nullopt;
+    matches.push_back(places.contains(as_place(name)) ? places[as_place(name)] : -1);
+  }
+  return matches;
+}
+
 }  // namespace
 
 NameIndex::NameIndex(const std::vector<std::string>& names) {
@@ -53,6 +72,7 @@ std::vector<int64_t> match_classes(const std::vector<std::string>& labels,
                                    const std::vector<std::string>& classes) {
   const NameIndex index(classes);
   const bool by_place = stand_for_places(labels, classes, index);
+  if (auto numbered = match_despite_zeros(labels, classes, index)) return *numbered;
   std::vector<int64_t> matches;
   for (const std::string& name : labels) {
     const int64_t place = (by_place ? as_place(name) : index.find(name)).value_or(-1);
