@@ -10,8 +10,11 @@ export FASHION_MNIST
 BUILD_PACKAGES := g++ cmake ninja-build ccache libdnnl-dev libfmt-dev libcli11-dev \
   libtomlplusplus-dev nlohmann-json3-dev libjpeg-dev libpng-dev libtiff-dev libwebp-dev \
   zlib1g-dev libdeflate-dev libutf8proc-dev libzip-dev libopenmpi-dev openmpi-bin libprotozero-dev
+# Debian 12 has libheif's codecs built in.
+BUILD_PACKAGES += libgif-dev libheif-dev optional:libheif-plugin-libde265 optional:libheif-plugin-dav1d
 TEST_PACKAGES := libgtest-dev libgmock-dev librapidcheck-dev libonnx-testdata \
-  dataset-fashion-mnist python3-dev pkgconf elixir erlang-dev erlang-inets erlang-ssl
+  dataset-fashion-mnist python3-dev pkgconf elixir erlang-dev erlang-inets erlang-ssl \
+  optional:libheif-plugin-x265 optional:libheif-plugin-aomenc
 CLANG_PACKAGES := clang-19 libclang-rt-19-dev libomp-19-dev llvm-19
 LINT_PACKAGES := clang-format-19 clang-tidy-19 libomp-19-dev
 

@@ -24,6 +24,8 @@ Json facts_of(const Model& model) {
     facts["fit"] = input.fit ? name_of(*input.fit) : "any size";
     if (input.fit) facts["filter"] = name_of(input.filter);
     if (input.fit == Fit::crop) facts["crop_fraction"] = input.crop_fraction;
+    if (input.depth == DType::f32) facts["white"] = input.float_white;
+    if (!input.fill.empty()) facts["fill"] = input.fill;
     facts["mean"] = input.scaling.mean;
     facts["deviation"] = input.scaling.deviation;
   }
@@ -38,7 +40,10 @@ Json facts_of(const Model& model) {
 
 std::string for_people(const Json& fact) {
   if (fact.is_string()) return fact.get<std::string>();
-  if (fact.is_number_float()) return fmt::format("{:.4g}", fact.get<double>());
+  if (fact.is_number_float()) {
+    const double number = fact.get<double>();
+    return fmt::format("{:.{}g}", number, number == std::trunc(number) ? 6 : 4);
+  }
   if (!fact.is_structured()) return fact.dump();
   std::vector<std::string> parts;
   for (const auto& [key, value] : fact.items()) {

@@ -42,7 +42,8 @@ void check_flags(const PredictFlags& flags, const ModelTask& task) {
 
 void write_pictures(const Prediction& job) {
   const std::vector<Path> places =
-      place_pictures(job.inputs, job.flags.output.value_or(default_folder));
+      place_pictures(job.inputs, job.flags.output.value_or(default_folder),
+                     job.model.makes_measurements() ? ".tif" : ".png");
   protect_inputs(job, places);
   if (!job.flags.force) {
     for_each_in_parallel(std::ssize(places),

@@ -11,6 +11,8 @@ if(NOT SKBUILD)
 endif()
 
 find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)
+# Only its header: the library is loaded when a file needs it.
+find_path(HEIF_INCLUDE_DIR libheif/heif.h REQUIRED)
 
 function(convoy_add_folders target)
   list(TRANSFORM ARGN APPEND /*.cpp)
@@ -31,6 +33,8 @@ endfunction()
 
 # Loops over elements and pixels.
 convoy_add_folders(convoy_kernels kernels cpu cpu/memory_bound cpu/products data/pictures)
+target_include_directories(convoy_kernels SYSTEM PRIVATE ${HEIF_INCLUDE_DIR})
+target_link_libraries(convoy_kernels PRIVATE GIF::GIF)
 
 # Code that runs for each call, sample or cell.
 convoy_add_folders(convoy_runtime graph plan data data/augment data/feeds data/splits data/tables

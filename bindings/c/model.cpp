@@ -80,16 +80,18 @@ class Answer : public convoy_prediction {
   /// `levels` is [H, W, C].
   explicit Answer(const Tensor& levels) : convoy_prediction{sizeof(convoy_prediction)} {
     constexpr std::array by_channels{CONVOY_GREY, CONVOY_GREY_ALPHA, CONVOY_RGB, CONVOY_RGBA};
-    const bool is_deep = levels.dtype() == DType::u16;
-    if (is_deep) words_ = levels.to_values<uint16_t>();
-    if (!is_deep) bytes_ = levels.to_values<uint8_t>();
+    const DType type = levels.dtype();
+    const void* data = nullptr;
+    if (type == DType::u8) data = (bytes_ = levels.to_values<uint8_t>()).data();
+    if (type == DType::u16) data = (words_ = levels.to_values<uint16_t>()).data();
+    if (type == DType::f32) data = (values_ = levels.to_values()).data();
     pixels_ = {sizeof(pixels_),
-               is_deep ? static_cast<const void*>(words_.data()) : bytes_.data(),
+               data,
                levels.dim(1),
                levels.dim(0),
-               levels.dim(1) * levels.dim(2) * (is_deep ? 2 : 1),
+               levels.dim(1) * levels.dim(2) * bytes_of(type),
                by_channels.at(levels.dim(2) - 1),
-               is_deep ? CONVOY_UINT16 : CONVOY_UINT8};
+               static_cast<int32_t>(std::ranges::find(types, type) - types.begin())};
     picture = &pixels_;
   }
 
@@ -105,7 +107,10 @@ Answer* answer_of(const std::vector<Prediction>& predictions, const convoy_model
   if (!predictions.empty() && predictions.front().picture.defined()) {
     if (predictions.size() > 1)
       fail<UsageError>("this model takes one picture at a time, not {}", predictions.size());
-    return new Answer(predictions.front().picture);
+    const Tensor& picture = predictions.front().picture;
+    // No pixel format describes more.
+    if (picture.dim(2) > 4) return new Answer(picture.shape(), picture.to_values());
+    return new Answer(picture);
   }
   std::vector<float> values;
   for (const Prediction& one : predictions)

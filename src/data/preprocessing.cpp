@@ -6,6 +6,7 @@
 #include "base/errors.hpp"
 #include "base/limits.hpp"
 #include "convoy/ops.hpp"
+#include "data/pictures/measurements.hpp"
 #include "data/reading.hpp"
 #include "data/survey.hpp"
 #include "graph/philox.hpp"
@@ -29,6 +30,23 @@ double white_in(const Preprocessing& preprocessing) {
   return preprocessing.depth == DType::u8 ? UINT8_MAX : UINT16_MAX;
 }
 
+/// Whether the fourth channel that was taken for padding is one of the model's bands.
+bool needs_its_padding(const Picture& picture, int64_t channels) {
+  return picture.padding && channels == 4;
+}
+
+void require_framable(const Picture& picture, const Preprocessing& preprocessing) {
+  const int64_t present = picture.pixels.dim(1), wanted = preprocessing.channels;
+  if (present != wanted && !(is_grey_or_rgb(present) && is_grey_or_rgb(wanted)) &&
+      !needs_its_padding(picture, wanted)) {
+    const bool may_be_mismarked = picture.alpha.defined() && present + 1 == wanted;
+    fail("it has {} channels, and not {}{}", present, wanted,
+         may_be_mismarked ? "; its alpha does not count" : "");
+  }
+  if (preprocessing.fill.empty() && lacks_data(picture.pixels))
+    fail("it has missing data (NaN or a no-data value), and the model has learnt from none");
+}
+
 }  // namespace
 
 Tensor lightness_of(const Tensor& rgb) { return slice(rgb_to_lab(rgb), 1, 0, 1); }
@@ -46,14 +64,22 @@ void Preprocessing::validate() const {
     fail<UsageError>("a crop's fraction is from 0.1 to 1, and only for the fit crop");
   if (!(float_white > 0)) fail("white cannot be {}", float_white);
   scaling.validate(input_shape(1)[1]);
+  if (!fill.empty() &&
+      (std::ssize(fill) != channels ||
+       !std::ranges::all_of(fill, [](double level) { return std::isfinite(level); })))
+    fail("missing data needs a level for each of {} channels", channels);
 }
 
 Tensor Preprocessing::frame(const Picture& picture) const {
-  const Tensor pixels = with_unit_white(picture.pixels, float_white);
-  if (!fit) return with_channels(pixels, channels);
+  require_framable(picture, *this);
+  Tensor pixels = with_unit_white(picture.pixels, float_white);
   // Transparent pixels often hide the very colour of the drawing on them.
-  return fit_to_frame(with_channels(laid_on_white(pixels, picture.alpha), channels), size, *fit,
-                      filter, crop_fraction);
+  if (fit) pixels = laid_on_white(pixels, picture.alpha);
+  if (picture.padding && needs_its_padding(picture, channels))
+    pixels = with_further_channel(pixels, *picture.padding);
+  pixels = with_channels(pixels, channels);
+  if (!fill.empty() && lacks_data(pixels)) pixels = filled_in(pixels, fill);
+  return fit ? fit_to_frame(pixels, size, *fit, filter, crop_fraction) : pixels;
 }
 
 Tensor Preprocessing::frame(const PictureSet& pictures, int64_t index) const {
@@ -81,7 +107,7 @@ std::optional<DType> depth_implied_by(double peak, double float_white) {
 }
 
 std::optional<PixelLevels> Preprocessing::levels() const {
-  return depth ? std::optional(PixelLevels{*depth, float_white}) : std::nullopt;
+  return depth ? std::optional(PixelLevels{*depth, float_white, channels}) : std::nullopt;
 }
 
 void Preprocessing::require_in_range(const Picture& picture, std::string_view name) const {
@@ -90,13 +116,23 @@ void Preprocessing::require_in_range(const Picture& picture, std::string_view na
   const PictureFacts facts = PictureFacts::of(picture);
   const double top = top_of(facts, *this);
   // Floats may be dark and yet on the right scale, and black is black on any.
-  const bool may_be_dark = facts.brightest == 0 || (own == DType::f32 && top < peak);
+  const bool may_be_dark =
+      (facts.brightest == 0 && facts.darkest == 0) || (own == DType::f32 && top < peak);
   const bool has_dark_bytes = own == DType::u8 && facts.brightest <= 2 * peak * UINT8_MAX;
   if (may_be_dark || has_dark_bytes || !are_far_apart(top, peak)) return;
   fail(
       "cannot use {}: it is {} with levels up to {}, and the model has learnt {} with levels up to "
       "{:.6g}; bring them to the same range",
       name, own, facts.brightest, *depth, peak * white_in(*this));
+}
+
+void Preprocessing::require_usable(const Picture& picture, std::string_view name) const {
+  require_in_range(picture, name);
+  try {
+    require_framable(picture, *this);
+  } catch (const Error& error) {
+    fail("cannot use {}: {}", name, error.what());
+  }
 }
 
 void Preprocessing::check_range(const PictureSet& pictures, Warnings& warnings) const {
@@ -121,12 +157,13 @@ void Preprocessing::check_range(const PictureSet& pictures, Warnings& warnings) 
 
 Tensor Preprocessing::sample_pixels(const PictureSet& pictures) const {
   constexpr int64_t most_pictures = 2048;
-  constexpr int64_t wanted_pixels = 1 << 19;
+  constexpr int64_t most_levels = 1 << 23;
+  const int64_t wanted_pixels = std::min<int64_t>(1 << 19, most_levels / channels);
   constexpr int64_t most_framed_pixels = 1 << 29;
   const int64_t count =
       std::min({pictures.count(), most_pictures,
                 ceil_div(most_framed_pixels, std::max<int64_t>(size[0] * size[1], 1))});
-  const int64_t pixels_each = wanted_pixels / count;
+  const int64_t pixels_each = std::max<int64_t>(wanted_pixels / count, 1);
   Tensor sample = blank_picture(DType::f32, channels, {count, pixels_each});
   for_each_in_parallel(count, [&](int64_t row) {
     // A random choice, since the order of the samples may repeat with any period.
@@ -147,13 +184,34 @@ Tensor Preprocessing::sample_pixels(const PictureSet& pictures) const {
   return sample;
 }
 
-Scaling measure_scaling(const Tensor& picture) {
+void Preprocessing::measure_fill(const PictureSet& pictures) {
+  // At their own size, since resizing would spread the gaps, which this leaves open.
+  Preprocessing unfilled = *this;
+  unfilled.fit.reset();
+  unfilled.fill.assign(channels, NAN);
+  const Tensor sample = unfilled.sample_pixels(pictures);
+  const std::span<float> levels = levels_of<float>(sample);
+  fill.clear();
+  for (int64_t c = 0; c < channels; ++c) {
+    double sum = 0, count = 0;
+    for (size_t i = c; i < levels.size(); i += channels) {
+      if (std::isnan(levels[i])) continue;
+      sum += levels[i];
+      ++count;
+    }
+    fill.push_back(sum / std::max(count, 1.0));
+  }
+}
+
+Scaling measure_scaling(const Tensor& picture, bool are_measured) {
   const std::span<float> levels = levels_of<float>(picture);
   Scaling scaling = Scaling::of(std::vector<double>(levels.begin(), levels.end()), picture.dim(1));
   // Less than this is rounding, which must not be blown up into a signal.
   constexpr double least_deviation = 1e-6;
-  std::ranges::replace_if(
-      scaling.deviation, [](double value) { return value < least_deviation; }, 1);
+  for (int64_t c = 0; c < scaling.channels(); ++c) {
+    const double unit = are_measured ? std::abs(scaling.mean[c]) : 1;
+    if (scaling.deviation[c] < least_deviation * unit) scaling.deviation[c] = 1;
+  }
   return scaling;
 }
 

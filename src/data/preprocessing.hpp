@@ -16,7 +16,7 @@ struct Preprocessing {
   Size2 size{0, 0};
   std::optional<Fit> fit = Fit::pad;
   Scaling scaling = {};
-  /// The level of white in arrays of floats.
+  /// The level of white in pictures of floats.
   double float_white = 1;
   /// Whether the network sees only the L of CIELAB.
   bool lightness = false;
@@ -26,6 +26,8 @@ struct Preprocessing {
   double crop_fraction = 1;
   /// Of the training pictures. A model of format 1 may not tell, and no target needs it.
   std::optional<DType> depth = DType::u8;
+  /// What stands in for each channel's missing data, where white is 1. Without it, that is refused.
+  std::vector<double> fill = {};
 
   /// Throws if the fields do not describe a usable input.
   void validate() const;
@@ -44,11 +46,15 @@ struct Preprocessing {
   [[nodiscard]] std::optional<PixelLevels> levels() const;
   /// Throws for a picture of another depth whose range is far from the training pictures'.
   void require_in_range(const Picture& picture, std::string_view name) const;
+  /// The same, and for one that `frame` would refuse.
+  void require_usable(const Picture& picture, std::string_view name) const;
   /// Warns if a few of the pictures show that they use quite another range than training did.
   void check_range(const PictureSet& pictures, Warnings& warnings) const;
 
   /// Pixels spread evenly over the framed pictures, as one f32 picture whose white is 1.
   [[nodiscard]] Tensor sample_pixels(const PictureSet& pictures) const;
+  /// Sets `fill` to the mean of the data that the pictures have.
+  void measure_fill(const PictureSet& pictures);
 };
 
 /// The depth that alone can have given a PictureSummary these two, if only one can.
@@ -58,7 +64,8 @@ std::optional<DType> depth_implied_by(double peak, double float_white);
 Tensor lightness_of(const Tensor& rgb);
 Tensor colours_of(const Tensor& rgb);
 
-/// Of an f32 picture on the host.
-Scaling measure_scaling(const Tensor& picture);
+/// Of an f32 picture on the host. Measurements keep their precision however small they are beside
+/// white, unlike levels and what is computed from those.
+Scaling measure_scaling(const Tensor& picture, bool are_measured = false);
 
 }  // namespace convoy::detail

@@ -69,6 +69,8 @@ class MissingTargets : public Error {
 struct PixelLevels {
   DType depth = DType::u8;
   double float_white = 1;
+  /// Their number, or 0. It tells which axis holds bands that are neither grey nor RGB.
+  int64_t channels = 0;
 };
 
 struct ReadOptions {

@@ -2,10 +2,13 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <mutex>
 
 #include "base/checksum.hpp"
 #include "base/errors.hpp"
+#include "base/text.hpp"
+#include "data/pictures/measurements.hpp"
 #include "data/pictures/pixels.hpp"
 #include "data/reading.hpp"
 
@@ -76,10 +79,53 @@ uint64_t digest_of_picture(const Picture& picture) {
 
 MaskCensus census_of(const Picture& mask, const std::string& name) {
   try {
-    return MaskCensus(mask);
+    if (!is_grey_or_rgb(mask.pixels.dim(1)))
+      fail("a mask is grey or colour, and it has {} channels", mask.pixels.dim(1));
+    return MaskCensus(with_whole_levels(mask));
   } catch (const Error& error) {
     fail("cannot use {}: {}", name, error.what());
   }
+}
+
+/// Why each picture whose bands differ from most pictures' cannot be used. Grey and RGB may mix.
+Unreadable with_other_bands(const PictureSet& pictures, const std::vector<PictureFacts>& facts,
+                            const Unreadable& unread) {
+  const auto bands_of = [](const PictureFacts& picture) {
+    return is_grey_or_rgb(picture.channels) ? 3 : picture.channels;
+  };
+  std::map<int32_t, int64_t> votes;
+  for (int64_t i = 0; i < std::ssize(facts); ++i) {
+    if (unread.contains(i)) continue;
+    ++votes[bands_of(facts[i])];
+    if (facts[i].is_padded) ++votes[4];
+  }
+  Unreadable odd;
+  if (votes.size() < 2) return odd;
+  const int32_t usual =
+      std::ranges::max_element(votes, {}, [](const auto& vote) { return vote.second; })->first;
+  for (int64_t i = 0; i < std::ssize(facts); ++i) {
+    const PictureFacts& picture = facts[i];
+    if (unread.contains(i) || bands_of(picture) == usual || (picture.is_padded && usual == 4))
+      continue;
+    odd[i] = fmt::format("cannot use {}: it has {}, and most of the pictures {}", pictures.name(i),
+                         counted(picture.channels, "channel"),
+                         usual == 3 ? "are grey or colour" : fmt::format("have {}", usual));
+  }
+  return odd;
+}
+
+void warn_of_gaps(SurveyedSamples& samples) {
+  const auto first = std::ranges::find_if(samples.facts, &PictureFacts::has_gaps);
+  if (first == samples.facts.end()) return;
+  samples.warnings.push_back(fmt::format(
+      "found missing data (NaN or a no-data value) in {}, such as {}; a model takes it for the "
+      "training pictures' mean",
+      counted(std::ranges::count_if(samples.facts, &PictureFacts::has_gaps), "picture"),
+      samples.pictures.name(first - samples.facts.begin())));
+}
+
+[[noreturn]] void refuse_unreadable(std::string_view reason) {
+  fail("{}; --skip-bad leaves such files out", reason);
 }
 
 }  // namespace
@@ -87,16 +133,20 @@ MaskCensus census_of(const Picture& mask, const std::string& name) {
 PictureFacts PictureFacts::of(const Picture& picture) {
   const Tensor& pixels = picture.pixels;
   PictureFacts facts{size_of(pixels), static_cast<int32_t>(pixels.dim(1)), pixels.dtype()};
+  facts.has_gaps = lacks_data(pixels);
+  facts.is_padded = picture.padding.has_value();
   visit_depth(pixels.dtype(), [&]<class Pixel>(std::type_identity<Pixel>) {
     const std::span<Pixel> levels = levels_of<Pixel>(pixels);
-    Pixel darkest = levels.front();
-    Pixel brightest = darkest;
+    Pixel darkest = std::numeric_limits<Pixel>::max();
+    Pixel brightest = std::numeric_limits<Pixel>::lowest();
     for (const Pixel level : levels) {
-      darkest = std::min(darkest, level);
+      darkest = std::min(darkest, level);  // in this order, both pass over NaN
       brightest = std::max(brightest, level);
     }
-    facts.darkest = darkest;
-    facts.brightest = brightest;
+    if (darkest <= brightest) {
+      facts.darkest = darkest;
+      facts.brightest = brightest;
+    }
     facts.digest = digest_of_picture<Pixel>(picture);
     facts.checksum = extend_checksum(0, levels);
     if (picture.alpha.defined())
@@ -121,9 +171,11 @@ PictureSummary::PictureSummary(const std::vector<PictureFacts>& pictures) {
     channels = std::max<int64_t>(channels, picture.channels);
     depth = deeper(depth, picture.depth);
     has_negatives = has_negatives || picture.darkest < 0;
-    brightest[picture.depth] = std::max<double>(brightest[picture.depth], picture.brightest);
+    brightest[picture.depth] =
+        std::max<double>({brightest[picture.depth], picture.brightest, -picture.darkest});
   }
-  if (const double top = brightest[depth]; depth == DType::f32 && top > 0) {
+  largest_magnitude = brightest[depth];
+  if (const double top = largest_magnitude; depth == DType::f32 && top > 0) {
     // Floats that should end at white often overshoot a little.
     float_white = next_usual({1, 255, 65535}, top / 1.5);
     if (top < float_white / 2) peak = top / float_white;
@@ -160,6 +212,10 @@ uint32_t SurveyedSamples::fingerprint() const {
   return checksum;
 }
 
+bool SurveyedSamples::has_gaps() const {
+  return std::ranges::any_of(facts, &PictureFacts::has_gaps);
+}
+
 void require_paired_size(const Samples& samples, int64_t index, Size2 input, Size2 target,
                          int64_t scale) {
   const Size2 wanted = Region{.size = input}.scaled(scale).size;
@@ -185,17 +241,26 @@ SurveyedSamples survey(const Samples& samples, bool skip_bad, const Communicator
       const Picture partner = samples.paired.read(i);
       surveyed.paired_facts[i] = PictureFacts::of(partner);
       require_matching_size(surveyed, i);
+      if (!samples.are_masks && surveyed.paired_facts[i].has_gaps) {
+        fail("cannot use {}: a target cannot have missing data (NaN or a no-data value)",
+             samples.paired.name(i));
+      }
       if (!samples.are_masks) return;
       const MaskCensus census = census_of(partner, samples.paired.name(i));
       const std::scoped_lock lock(mutex);
       surveyed.masks.add(census);
     } catch (const Error& error) {
-      if (!skip_bad) fail("{}; --skip-bad leaves such files out", error.what());
+      if (!skip_bad) refuse_unreadable(error.what());
       const std::scoped_lock lock(mutex);
       unreadable[i] = error.what();
     }
   });
   if (is_shared) pool_surveys(surveyed, unreadable, own, ranks);
+  Unreadable odd = with_other_bands(samples.pictures, surveyed.facts, unreadable);
+  odd.merge(with_other_bands(samples.paired, surveyed.paired_facts, unreadable));
+  if (!odd.empty() && !skip_bad) refuse_unreadable(odd.begin()->second);
+  unreadable.merge(odd);
+  warn_of_gaps(surveyed);
   if (unreadable.empty()) return surveyed;
 
   std::vector<int64_t> readable;

@@ -23,6 +23,9 @@ struct PictureFacts {
   uint32_t checksum = 0;
   /// The same for copies, even if one stores its grey as colour or has an alpha that hides nothing.
   uint64_t digest = 0;
+  /// Whether it has missing data, and whether it has `Picture::padding`.
+  bool has_gaps = false;
+  bool is_padded = false;
 };
 
 /// What pictures have in common.
@@ -35,10 +38,12 @@ struct CONVOY_EXPORT PictureSummary {
   /// The most that any has, so that nothing is lost.
   int64_t channels = 0;
   DType depth = DType::u8;
-  /// For arrays of floats: the usual level of white that is next above theirs.
+  /// For floats: the usual level of white that is next above their largest magnitude.
   double float_white = 1;
   /// Where white is 1, the top of the range that they use: less for 12 bits kept in 16, say.
   double peak = 1;
+  /// Of the levels of `depth`, on their own scale.
+  double largest_magnitude = 0;
   bool has_negatives = false;
 
   /// "grey pictures of 28x28"
@@ -55,6 +60,8 @@ struct SurveyedSamples : Samples {
   [[nodiscard]] SurveyedSamples select(const std::vector<int64_t>& indices) const;
   /// Depends on the contents and their order, and not on the files' names or formats.
   [[nodiscard]] uint32_t fingerprint() const;
+  /// Whether any of the input pictures has missing data.
+  [[nodiscard]] bool has_gaps() const;
 };
 
 /// Throws unless a target's sides are `scale` times its input's.

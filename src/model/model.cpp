@@ -57,12 +57,20 @@ Preprocessing Model::target_preprocessing() const {
           .depth = std::nullopt};
 }
 
+bool Model::makes_measurements() const {
+  return task->form() == AnswerForm::picture &&
+         (picture.is_float || !is_grey_or_rgb(task->answer_channels(*this)));
+}
+
 ReadOptions Model::read_options() const {
   ReadOptions options{.format = table ? &*table : nullptr,
                       .text = text,
                       .input_levels = preprocessing.levels(),
                       .classes = names};
-  if (const std::optional<DType> depth = depth_implied_by(picture.peak, picture.float_white)) {
+  if (picture.is_float) {
+    options.target_levels = {DType::f32, picture.float_white};
+  } else if (const std::optional<DType> depth =
+                 depth_implied_by(picture.peak, picture.float_white)) {
     options.target_levels = {*depth, picture.float_white};
   } else if (!picture.is_deep) {
     options.target_levels = options.input_levels;

@@ -25,6 +25,9 @@ struct PictureOutput {
   double float_white = 1;
   /// Whether the targets had more bits than the inputs.
   bool is_deep = false;
+  /// Whether they are floats in the targets' own units, which neither black nor white bounds. Only
+  /// a model that has it stores it.
+  bool is_float = false;
 
   void attributes(auto& visit) {
     visit("scale", scale);
@@ -76,6 +79,9 @@ struct CONVOY_EXPORT Model {
   [[nodiscard]] TensorFunction normalizer(Device device) const;
   /// How the pictures that a model should make are read.
   [[nodiscard]] Preprocessing target_preprocessing() const;
+
+  /// Whether it makes pictures that only TIFF holds: floats, or other bands than grey or RGB.
+  [[nodiscard]] bool makes_measurements() const;
 
   /// How data is read for it.
   [[nodiscard]] ReadOptions read_options() const;

@@ -103,6 +103,7 @@ void visit_step(std::string_view step, Preprocessing& fields, Visit& visit) {
     visit("float_white", fields.float_white);
     visit("peak", fields.peak);
     visit_depth_of(fields, visit);
+    if (std::is_same_v<Visit, AttributeReader> || !fields.fill.empty()) visit("fill", fields.fill);
   } else if (step == "resize" || step == "keep_size") {
     visit("height", fields.size[0]);
     visit("width", fields.size[1]);
@@ -162,6 +163,7 @@ void visit_output(Model& model, Visit& visit) {
   if (form != AnswerForm::picture) visit("names", model.names);
   if (!model.task->takes("classes")) model.output_scaling.attributes(visit);
   if (form != AnswerForm::row) model.picture.attributes(visit);
+  if (reads || model.picture.is_float) visit("floats", model.picture.is_float);
   if (form == AnswerForm::mask) model.masks.attributes(visit);
   if (reads || !model.thresholds.empty()) visit("thresholds", model.thresholds);
 }

@@ -35,6 +35,10 @@ Metadata plain_description(const Model& model) {
         Json(model.names).dump(-1, ' ', false, Json::error_handler_t::replace);
   }
   if (!model.thresholds.empty()) metadata["thresholds"] = Json(model.thresholds).dump();
+  if (model.preprocessing.depth == DType::f32)
+    metadata["white"] = Json(model.preprocessing.float_white).dump();
+  if (!model.preprocessing.fill.empty()) metadata["fill"] = Json(model.preprocessing.fill).dump();
+  if (model.picture.is_float) metadata["output_white"] = Json(model.picture.float_white).dump();
   if (!model.table && model.preprocessing.fit) {
     metadata["resize.size"] = Json(model.preprocessing.size).dump();
     metadata["resize.fit"] = name_of(*model.preprocessing.fit);

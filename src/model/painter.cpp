@@ -9,14 +9,16 @@ namespace {
 
 /// From framed pictures to finished ones, or to their pixels' classes.
 TensorFunction painting_of(const Model& model, Device device) {
+  if (model.picture.is_float) {
+    return [answer = answers_of(model, device), white = model.picture.float_white](
+               const Tensor& pictures) { return answer(pictures) * white; };
+  }
   if (model.task->form() != AnswerForm::mask) return answers_of(model, device);
   return [forward = inference_of(model, device)](const Tensor& pictures) {
     const Tensor classes = argmax(forward(pictures)).to(DType::u8);
     return reshape(classes, {classes.dim(0), 1, classes.dim(1), classes.dim(2)});
   };
 }
-
-bool is_grey_or_colour(int64_t channels) { return channels == 1 || channels == 3; }
 
 }  // namespace
 
@@ -25,21 +27,13 @@ Painter::Painter(const Model& model, Device device, int64_t tile_side)
       device_(device),
       tiler_(painting_of(model, device), footprint_of(*model.network), model.picture.scale, device,
              model.bfloat16, tile_side) {
-  if (model.task->form() != AnswerForm::mask &&
-      !is_grey_or_colour(model.target_preprocessing().channels)) {
-    fail("the model gives {} channels, which no picture file holds{}", model.outputs(),
-         model.recipe.empty()
-             ? "; if each pixel is of the class that scores highest, give --task segment"
-             : "");
-  }
-}
-
-void Painter::require_usable(const Picture& picture, std::string_view name) const {
-  model_->preprocessing.require_in_range(picture, name);
-  const int64_t present = picture.pixels.dim(1);
-  const int64_t wanted = model_->preprocessing.channels;
-  if (present != wanted && !(is_grey_or_colour(present) && is_grey_or_colour(wanted))) {
-    fail("cannot use {}: it has {} channels, and not {}", name, present, wanted);
+  // From a model from elsewhere, new channels are more often scores than bands.
+  if (model.makes_measurements() && model.recipe.empty() &&
+      model.outputs() != model.preprocessing.channels) {
+    fail(
+        "the model gives {} channels, which are no picture; if each pixel is of the class that "
+        "scores highest, give --task segment",
+        model.outputs());
   }
 }
 
@@ -57,7 +51,8 @@ Picture Painter::blank_result(const Picture& picture) const {
   const bool stays_grey = own_channels == 1 && model_->outputs() == model_->preprocessing.channels;
   if (stays_grey || goes_by_channel(picture)) channels = own_channels;
   const bool is_deep = model_->picture.is_deep || picture.pixels.dtype() != DType::u8;
-  Picture result{blank_picture(is_deep ? DType::u16 : DType::u8, channels, size)};
+  const DType depth = model_->picture.is_float ? DType::f32 : (is_deep ? DType::u16 : DType::u8);
+  Picture result{blank_picture(depth, channels, size)};
   if (picture.alpha.defined()) {
     result.alpha =
         fit_to_frame(with_depth(picture.alpha, result.pixels.dtype()), size, Fit::stretch);
@@ -71,7 +66,7 @@ void Painter::paint(const PictureSet& pictures, const OnUnreadable& skip,
                     const std::function<void(const Results&)>& take) const {
   const auto read = [&](int64_t i) {
     Picture picture = pictures.read(i);
-    require_usable(picture, pictures.name(i));
+    model_->preprocessing.require_usable(picture, pictures.name(i));
     return picture;
   };
   read_in_groups(pictures.count(), pixels_in_a_batch(device_), read, skip,

@@ -22,7 +22,6 @@ class Painter {
              const std::function<void(const Results&)>& take) const;
 
  private:
-  void require_usable(const Picture& picture, std::string_view name) const;
   [[nodiscard]] Results paint_group(const Results& pictures) const;
   /// Whether a grey model takes each of the picture's colours in turn.
   [[nodiscard]] bool goes_by_channel(const Picture& picture) const;

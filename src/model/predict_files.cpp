@@ -102,7 +102,8 @@ std::vector<Samples> join_inputs(const std::vector<Input>& inputs) {
   return joined;
 }
 
-std::vector<Path> place_pictures(const std::vector<Input>& inputs, const Path& output) {
+std::vector<Path> place_pictures(const std::vector<Input>& inputs, const Path& output,
+                                 std::string_view suffix) {
   const bool is_one_file = inputs.size() == 1 && !fs::is_directory(inputs.front().path) &&
                            inputs.front().samples.count() == 1;
   const bool names_a_file =
@@ -125,7 +126,7 @@ std::vector<Path> place_pictures(const std::vector<Input>& inputs, const Path& o
   for (const Input& input : inputs) {
     for (int64_t i = 0; i < input.samples.count(); ++i) {
       const Path& place =
-          places.emplace_back(output / mirrored_name(input, i, inputs.size() == 1).concat(".png"));
+          places.emplace_back(output / mirrored_name(input, i, inputs.size() == 1).concat(suffix));
       const std::string source = input.samples.pictures.name(i);
       if (const auto [first, is_new] = sources.emplace(place, source); !is_new) {
         fail<UsageError>("{} and {} would both be written to {}", first->second, source,

@@ -27,8 +27,8 @@ CONVOY_EXPORT std::vector<Samples> join_inputs(const std::vector<Input>& inputs)
 
 /// A file for each picture of the inputs, in turn. `output` is the file for a single picture, or
 /// else a folder that mirrors the inputs' subfolders. Throws if two pictures would share a file.
-CONVOY_EXPORT std::vector<Path> place_pictures(const std::vector<Input>& inputs,
-                                               const Path& output);
+CONVOY_EXPORT std::vector<Path> place_pictures(const std::vector<Input>& inputs, const Path& output,
+                                               std::string_view suffix);
 
 struct PaintOptions {
   int64_t tile_side;

@@ -33,6 +33,8 @@ class Colorize final : public PictureTask {
   }
 
   void adapt_input(Preprocessing& input, const SurveyedSamples&) const override {
+    if (!is_grey_or_rgb(input.channels))
+      fail("colours are learnt from RGB, and the pictures have {} channels", input.channels);
     if (input.channels != 3) fail("there are no colour pictures to learn colours from");
     input.lightness = true;
   }

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "convoy/ops.hpp"
+#include "data/pictures/measurements.hpp"
 #include "graph/generator.hpp"
 #include "model/predictor.hpp"
 #include "tasks/picture_task.hpp"
@@ -36,11 +37,10 @@ struct Errors {
 
 /// Gives, channel after channel: the result, the baseline, and the network's own output.
 TensorFunction views_of(const PictureTask& task, const Model& model, Device device) {
-  return [&task, &model, forward = inference_of(model, device),
-          peak = model.picture.peak](const Tensor& pictures) {
+  return [&task, &model, forward = inference_of(model, device)](const Tensor& pictures) {
     const Tensor output = forward(pictures);
-    return concat({clamp(task.answer(model, pictures, output), 0, peak),
-                   clamp(task.baseline(model, pictures), 0, peak), output});
+    return concat({within_range(task.answer(model, pictures, output), model.picture),
+                   within_range(task.baseline(model, pictures), model.picture), output});
   };
 }
 
@@ -138,13 +138,18 @@ class PictureScorer final : public Scorer {
 
     const auto part = part_to_show(piece, size_of(pair.value.pixels), pair.index, samples.count());
     if (examples_ && part) {
+      const Stretch stretch(cut_out(truth, *part));
       const auto view = [&](const Tensor& picture) {
-        return for_display(cut_out(picture, *part), model_->picture.peak);
+        const Tensor shown = cut_out(picture, *part);
+        return model_->makes_measurements() ? stretch.show(shown)
+                                            : for_display(shown, model_->picture.peak);
       };
-      const Tensor before = scoring_.shows_input ? cut_out(input, region) : baseline;
+      const Tensor before = scoring_.shows_input
+                                ? input_for_display(cut_out(cut_out(input, region), *part), *model_)
+                                : view(baseline);
       examples_->comparisons.push_back(
           {samples.pictures.name(pair.index),
-           {{scoring_.caption, view(before)}, {"model", view(result)}, {"truth", view(truth)}}});
+           {{scoring_.caption, before}, {"model", view(result)}, {"truth", view(truth)}}});
     }
     return {squared_distance(result, truth), squared_distance(baseline, truth),
             static_cast<double>(truth.size())};

@@ -9,6 +9,10 @@ Tensor enlarge(const Tensor& pictures, int64_t scale) {
   return rescale(pictures, static_cast<double>(scale), {Interpolation::bicubic});
 }
 
+Tensor within_range(const Tensor& pictures, const PictureOutput& output) {
+  return output.is_float ? pictures : clamp(pictures, 0, output.peak);
+}
+
 int64_t PictureTask::outputs(const Model& model) const {
   return traits().restores ? model.preprocessing.channels : model.output_scaling.channels();
 }
@@ -36,10 +40,15 @@ void PictureTask::describe_output(Draft& draft) const {
   model.picture = {.peak = targets.peak,
                    .float_white = targets.float_white,
                    .is_deep = inputs.depth == DType::u8 && targets.depth != DType::u8};
-  if (targets.has_negatives) {
-    fail("{} has negative pixels; the pictures that a model makes run from 0 to white",
-         draft.data.path.string());
-  }
+  const bool makes_colours = model.preprocessing.lightness;
+  if (targets.has_negatives && makes_colours)
+    fail("{} has negative pixels, and colours run from 0 to white", draft.data.path.string());
+  // Floats in arrays are usually plain pictures, and those in files measurements.
+  const PictureSet& truths = has_pairs ? train.paired : train.pictures;
+  model.picture.is_float = targets.depth == DType::f32 && !makes_colours &&
+                           (targets.has_negatives || !truths.is_array());
+  if (model.picture.is_float && targets.largest_magnitude > 0)
+    model.picture.peak = targets.largest_magnitude / targets.float_white;
   const bool restores = traits().restores;
   if (restores && targets.channels > inputs.channels) {
     fail("the targets of {} have more channels than the inputs, which only --task translate learns",
@@ -52,9 +61,10 @@ void PictureTask::describe_output(Draft& draft) const {
   const Preprocessing reading{.channels = restores ? inputs.channels : targets.channels,
                               .fit = std::nullopt,
                               .float_white = targets.float_white,
-                              .depth = std::nullopt};
-  model.output_scaling = measure_scaling(
-      learnt_channels(reading.sample_pixels(has_pairs ? train.paired : train.pictures)));
+                              .depth = std::nullopt,
+                              .fill = has_pairs ? std::vector<double>() : model.preprocessing.fill};
+  model.output_scaling =
+      measure_scaling(learnt_channels(reading.sample_pixels(truths)), model.picture.is_float);
 }
 
 void PictureTask::decide(Draft& draft) const {

@@ -52,4 +52,7 @@ class PictureTask : public Task {
 /// A smooth enlargement: what an upscaler starts from, and has to beat.
 Tensor enlarge(const Tensor& pictures, int64_t scale);
 
+/// Clamped to the levels that the model's pictures can have.
+Tensor within_range(const Tensor& pictures, const PictureOutput& output);
+
 }  // namespace convoy::detail

@@ -105,7 +105,7 @@ class MaskScorer final : public Scorer {
     examples_->comparisons.push_back(
         {samples.pictures.name(sample.index),
          {{"input",
-           for_display(cut_out(cut_out(sample.value.pixels, region), *part), model_->picture.peak)},
+           input_for_display(cut_out(cut_out(sample.value.pixels, region), *part), *model_)},
           {"model", in_false_colours(cut_out(guesses, *part))},
           {"truth", in_false_colours(cut_out(truths, *part))}}});
   }

@@ -58,8 +58,8 @@ class Upscale final : public PictureTask {
 
   [[nodiscard]] Tensor degrade(const Model& model, const Tensor& clean) const override {
     const Pair size(clean.dim(2) / model.picture.scale, clean.dim(3) / model.picture.scale);
-    return clamp(resize(unit_floats(clean), size, {Interpolation::bicubic, true}), 0,
-                 model.picture.peak);
+    return within_range(resize(unit_floats(clean), size, {Interpolation::bicubic, true}),
+                        model.picture);
   }
 
   [[nodiscard]] Scoring scoring(const Model&) const override { return {"bicubic", "bicubic"}; }

@@ -35,7 +35,7 @@ std::string describe_task(const TrainingData& data, const Model& model) {
     line += fmt::format(", of noise {}", picture.noise[0]);
     if (picture.noise[1] > picture.noise[0]) line += fmt::format(" to {}", picture.noise[1]);
   }
-  if (picture.peak < 1 && model.task->form() == AnswerForm::picture)
+  if (picture.peak < 1 && !picture.is_float && model.task->form() == AnswerForm::picture)
     line += fmt::format(", up to {:.3g}% of white", 100 * picture.peak);
   if (model.masks.is_two_tone) line += ", with the masks' soft edges rounded to black or white";
   if (model.table) return line;
@@ -91,7 +91,8 @@ std::string describe_ranks(const Communicator& ranks, const Settings& settings,
 std::optional<std::string> suggest_fine_tuning(const TrainingData& data, const Model& model) {
   constexpr int64_t few = 5000;
   if (model.table || model.task->is_dense() || model.preprocessing.channels != 3 ||
-      data.train.pictures.is_array() || data.train.count() > few) {
+      model.preprocessing.depth == DType::f32 || data.train.pictures.is_array() ||
+      data.train.count() > few) {
     return {};
   }
   return "with so few photographs, a pretrained network usually does much better: give --weights "

@@ -123,7 +123,7 @@ struct PartLoader {
 std::optional<PixelLevels> levels_in(const std::vector<PictureFacts>& facts) {
   if (facts.empty()) return std::nullopt;
   const PictureSummary pictures(facts);
-  return PixelLevels{pictures.depth, pictures.float_white};
+  return PixelLevels{pictures.depth, pictures.float_white, pictures.channels};
 }
 
 class DataLoader {

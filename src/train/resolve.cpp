@@ -89,8 +89,10 @@ Preprocessing measure_preprocessing(const Task& task, const SurveyedSamples& tra
                       .peak = pictures.peak,
                       .depth = pictures.depth};
   task.adapt_input(input, train);
+  if (train.has_gaps()) input.measure_fill(train.pictures);
   const Tensor sample = input.sample_pixels(train.pictures);
-  input.scaling = measure_scaling(input.lightness ? lightness_of(sample) : sample);
+  input.scaling = input.lightness ? measure_scaling(lightness_of(sample))
+                                  : measure_scaling(sample, pictures.depth == DType::f32);
   return input;
 }
 
@@ -116,6 +118,8 @@ bool describe_model(Draft& draft, const Task& task) {
           measure_preprocessing(task, data.train, *chosen.size, chosen.fit.value_or(Fit::pad));
     }
   }
+  if (model.preprocessing.fill.empty() && (data.train.has_gaps() || data.validation.has_gaps()))
+    model.preprocessing.measure_fill(data.train.pictures);
   if (!keeps_head) task.describe_output(draft);
   require_inputs_for(model, data.validation, "the validation data");
   if (task.is_dense() && !earlier && !draft.asked.chosen.size)

@@ -1,7 +1,8 @@
 """Checking and running exported files."""
 
-import onnx
 import onnxruntime
+
+import onnx
 
 
 def checked_runner(path):

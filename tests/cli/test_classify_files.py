@@ -90,14 +90,14 @@ def test_a_truncated_picture_stops_everything_unless_it_is_skipped(convoy, tmp_p
 
 def test_a_picture_in_another_format_stops_everything_unless_it_is_skipped(convoy, tmp_path):
     folder, path = write_classes(tmp_path / "data", 30), tmp_path / "m"
-    other = save(blocks(0), folder / "top/moving.gif")
+    other = save(blocks(0), folder / "top/texture.tga")
     commands = [
         ("train", folder, "-o", path, *QUICK),
         ("eval", path, folder),
         ("predict", path, folder),
     ]
     for command in commands:
-        assert f"{other}: its format is GIF" in convoy.refusal(*command)
+        assert f"{other}: its format is TGA" in convoy.refusal(*command)
         lenient = convoy.run(*command, "--skip-bad")
         assert lenient.returncode == 0
         assert str(other) in lenient.stderr

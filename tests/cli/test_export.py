@@ -5,12 +5,13 @@ import subprocess
 from collections import Counter
 
 import numpy as np
-import onnx
 import pytest
 from onnx_files import checked_runner, input_shape_of
 from onnx_runner import OnnxRunner
 from safetensors import safe_open
 from safetensors.numpy import load_file
+
+import onnx
 
 TOLERANCE = 1e-4
 FLATTENING = ["mlp", "lenet", "small", "speednet", "alexnet"]

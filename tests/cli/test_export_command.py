@@ -3,11 +3,12 @@
 import json
 
 import numpy as np
-import onnx
 import pytest
 from idx_files import pictures_and_labels
 from onnx_files import checked_runner, input_shape_of, metadata_of
 from picture_files import blocks, load, save, write_blocks, write_classes
+
+import onnx
 
 ONE_THREAD = ("--device", "cpu", "--threads", 1)
 BRIEFLY = ("--steps", 5, "--batch", 4, *ONE_THREAD)

@@ -202,7 +202,7 @@ def test_a_task_without_labels_takes_any_folders_but_no_masks(convoy, tmp_path):
     assert "x0_mask.png seems" in convoy.refusal("train", data, *flags, "--overwrite")
 
 
-@pytest.mark.parametrize("name", ["cover.png", "demo.gif"])
+@pytest.mark.parametrize("name", ["cover.png", "demo.tga"])
 def test_a_picture_beside_the_classes_is_left_out(convoy, name, tmp_path):
     data = write(tmp_path / "data", {**TWO, name: photo})
     done = convoy.run("train", data, "-o", tmp_path / "m", *BRIEF)

@@ -10,8 +10,9 @@ import subprocess
 import zipfile
 import zlib
 
-import onnx
 import pytest
+
+import onnx
 from onnx import helper
 
 pytestmark = pytest.mark.unsanitized

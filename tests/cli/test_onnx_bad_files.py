@@ -3,10 +3,11 @@
 import time
 
 import numpy as np
-import onnx
 import pytest
 from onnx_graphs import make_model, random, saved
 from onnx_runner import OnnxRunner, RefusedError
+
+import onnx
 
 X = random(1, 3, 4, 4)
 HUGE = [1 << 20, 1 << 16]

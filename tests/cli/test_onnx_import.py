@@ -3,11 +3,12 @@
 import itertools
 
 import numpy as np
-import onnx
 import pytest
-from onnx import helper
 from onnx_graphs import in_onnx_runtime, make_model, random, saved
 from onnx_runner import OnnxRunner, RefusedError, relative_error
+
+import onnx
+from onnx import helper
 
 SHAPES = [(2, 3, 8, 9), (1, 3, 11, 14), (3, 3, 13, 7)]
 FILTERS = random(4, 3, 3, 3)

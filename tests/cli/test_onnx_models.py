@@ -1,12 +1,13 @@
 """ONNX files wherever a model is taken."""
 
 import numpy as np
-import onnx
 import onnxruntime
 import pytest
-from onnx import TensorProto, helper, numpy_helper
 from picture_files import blocks, load, save, write_blocks, write_classes
 from safetensors.numpy import load_file
+
+import onnx
+from onnx import TensorProto, helper, numpy_helper
 
 QUICK = ("--steps", 4, "--batch", 8, "--device", "cpu")
 MEAN, DEVIATION = np.array([0.4, 0.5, 0.6]), np.array([0.2, 0.3, 0.25])

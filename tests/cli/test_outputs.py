@@ -6,13 +6,14 @@ import subprocess
 import time
 
 import numpy as np
-import onnx
 import pytest
 from picture_files import load, save, write_classes
 from PIL import Image
 from safetensors import safe_open
 from safetensors.numpy import load_file, save_file
 from task_data import write_task
+
+import onnx
 
 QUICK = ("--steps", 2, "--device", "cpu")
 ROLES = ["model", "export", "report", "log", "csv", "json"]

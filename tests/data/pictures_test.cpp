@@ -1,5 +1,6 @@
 #include <sys/resource.h>
 
+#include <bit>
 #include <csignal>
 #include <future>
 #include <map>
@@ -123,8 +124,8 @@ TEST_F(PictureFiles, HaveSuffixesInEitherCase) {
 
 TEST_F(PictureFiles, OfOtherKindsAreNamed) {
   EXPECT_ERROR(decoded(""), "cannot read " + (folder / "picture").string() + ": it is empty");
-  EXPECT_ERROR(decoded("GIF89a"), "its format is GIF");
-  EXPECT_ERROR(decoded("....ftypheic"), "its format is HEIC");
+  EXPECT_ERROR(decoded("#?RADIANCE"), "its format is Radiance HDR");
+  EXPECT_ERROR(decoded("....ftypmp42"), "it is a video");
   write_file(folder / "a.NEF", encoded(".tif", {speckled(3, 2, 2)}));
   EXPECT_ERROR(read_picture(folder / "a.NEF"), "its format is camera raw");
   EXPECT_ERROR(decoded("<html>Not found</html>"), "it is HTML");
@@ -429,22 +430,72 @@ TEST_F(TiffReader, KnowsWhatExtraSamplesMean) {
       1, 1, 8, 4, PHOTOMETRIC_RGB, {octets({10, 20, 51, 51})}, {}, {EXTRASAMPLE_ASSOCALPHA}};
   expect_same_picture(decoded(tiff), {raster(3, 1, 1, {50, 100, 255}), raster(1, 1, 1, {51})});
   tiff.extra_samples = {EXTRASAMPLE_UNSPECIFIED};
-  EXPECT_ERROR(decoded(tiff), "its 4 channels");
+  expect_same_picture(decoded(tiff), {raster(4, 1, 1, {10, 20, 51, 51})});
   tiff.blocks = {octets({10, 20, 51, 255})};
   expect_same_picture(decoded(tiff), {raster(3, 1, 1, {10, 20, 51})});
+  EXPECT_EQ(decoded(tiff).padding, 255);
+}
+
+TEST_F(TiffReader, FindsAlphaAmongBandsAndTurnsThem) {
+  const TiffRecipe tiff{1,
+                        2,
+                        8,
+                        6,
+                        PHOTOMETRIC_MINISBLACK,
+                        {octets({1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12})},
+                        {{TIFFTAG_ORIENTATION, ORIENTATION_TOPRIGHT}},
+                        {0, EXTRASAMPLE_UNASSALPHA, 0, 0, 0}};
+  expect_same_picture(
+      decoded(tiff), {raster(5, 1, 2, {7, 8, 10, 11, 12, 1, 2, 4, 5, 6}), raster(1, 1, 2, {9, 3})});
+}
+
+/// One row of grey.
+TiffRecipe row_of_numbers(int format, int bytes, const std::vector<int64_t>& words) {
+  return {1,
+          static_cast<int>(words.size()),
+          8 * bytes,
+          1,
+          PHOTOMETRIC_MINISBLACK,
+          {low_byte_first(bytes, words)},
+          {{TIFFTAG_SAMPLEFORMAT, format}}};
+}
+
+TEST_F(TiffReader, KeepsNumbersInTheirOwnUnits) {
+  using testing::IsNan;
+  const auto numbers = [&](int format, int bytes, const std::vector<int64_t>& words) {
+    TiffRecipe tiff = row_of_numbers(format, bytes, words);
+    tiff.mode = "wb";  // the other byte order
+    return decoded(tiff).pixels.to_values();
+  };
+  for (const int bytes : {1, 2, 4, 8})
+    EXPECT_THAT(numbers(SAMPLEFORMAT_INT, bytes, {-100, 7}), ElementsAre(-100, 7));
+  EXPECT_THAT(numbers(SAMPLEFORMAT_UINT, 4, {0x80000000}), ElementsAre(0x1p31F));
+  EXPECT_THAT(numbers(SAMPLEFORMAT_IEEEFP, 2, {0xc100, 0x0001, 0x7bff, 0x7c00}),
+              ElementsAre(-2.5, 0x1p-24F, 65504, IsNan()));
+  EXPECT_THAT(numbers(SAMPLEFORMAT_IEEEFP, 8,
+                      {std::bit_cast<int64_t>(0.25), std::bit_cast<int64_t>(-1e300)}),
+              ElementsAre(0.25, IsNan()));
+  // A customary marker counts only where it lies far from the data.
+  EXPECT_THAT(numbers(SAMPLEFORMAT_INT, 2, {-400, -32768}), ElementsAre(-400, IsNan()));
+  EXPECT_THAT(numbers(SAMPLEFORMAT_INT, 2, {-9998, -9999}), ElementsAre(-9998, -9999));
+}
+
+TEST_F(TiffReader, ScalesTheAlphaOfNumbers) {
+  TiffRecipe tiff = row_of_numbers(SAMPLEFORMAT_INT, 2, {-5, 255, 9, 0});
+  tiff.width = tiff.samples = 2;
+  tiff.extra_samples = {EXTRASAMPLE_UNASSALPHA};
+  const Picture picture = decoded(tiff);
+  EXPECT_THAT(picture.pixels.to_values(), ElementsAre(-5, 9));
+  EXPECT_THAT(picture.alpha.to_values(), ElementsAre(1, 0));
 }
 
 TEST_F(TiffReader, RefusesWhatIsNoPicture) {
-  EXPECT_ERROR(decoded({1,
-                        1,
-                        32,
-                        1,
-                        PHOTOMETRIC_MINISBLACK,
-                        {"abcd"},
-                        {{TIFFTAG_SAMPLEFORMAT, SAMPLEFORMAT_IEEEFP}}}),
-               "32-bit floating-point");
-  EXPECT_ERROR(decoded({1, 1, 8, 3, PHOTOMETRIC_MINISBLACK, {"abc"}, {}, {0, 0}}),
+  EXPECT_ERROR(decoded(row_of_numbers(SAMPLEFORMAT_COMPLEXIEEEFP, 8, {0})), "complex numbers");
+  EXPECT_ERROR(decoded(row_of_numbers(SAMPLEFORMAT_IEEEFP, 3, {0})), "floats of 24 bits");
+  EXPECT_ERROR(decoded({1, 1, 8, 3, PHOTOMETRIC_MINISWHITE, {"abc"}, {}, {0, 0}}),
                "its 3 channels");
+  EXPECT_ERROR(decoded({20000, 20000, 8, 9, PHOTOMETRIC_RGB, {"a"}, {}, {0, 0, 0, 0, 0, 0}}),
+               "it has 9 channels of 20000x20000 pixels, and the limit is");
   EXPECT_ERROR(decoded({1, 1, 8, 3, PHOTOMETRIC_CIELAB, {"abc"}}), "its colours are not");
 }
 
@@ -515,6 +566,17 @@ TEST_F(PictureWriter, LosesNothingInPngOrTiff) {
       }
     }
   }
+}
+
+TEST_F(PictureWriter, KeepsBandsAndFloatsInTiff) {
+  for (const int64_t channels : {2, 4, 7}) {
+    for (const Tensor& alpha : {Tensor(), speckled<uint16_t>(1, 3, 5)}) {
+      const Picture picture{speckled<uint16_t>(channels, 3, 5), alpha};
+      expect_same_picture(round_trip(".tif", picture), picture);
+    }
+  }
+  const Tensor heights = Tensor::from_values<float>({1, 1, 1, 2}, {-0.5, 8848});
+  EXPECT_THAT(round_trip(".tif", {heights}).pixels.to_values(), ElementsAre(-0.5, 8848));
 }
 
 TEST_F(PictureWriter, EncodesTheSamePngInMemory) {

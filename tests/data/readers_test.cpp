@@ -96,7 +96,7 @@ TEST_F(DataLayout, APictureInAnotherFormatIsMissedUnlessOneStandsInForIt) {
   put("b/2.avif", grey_pixel_file);
   put("b/clip.mp4", "....ftypmp42");
   EXPECT_THAT(names(train().pictures), ElementsAre("a/1.jpg", "b/1.heic.png", "b/2.avif"));
-  EXPECT_THAT(train().warnings, ElementsAre(HasSubstr("1 file that Convoy does not decode")));
+  EXPECT_THAT(train().warnings, ElementsAre(HasSubstr("1 file in other formats")));
   put("b/3.nef", "II*" + std::string(9, '\0'));
   put("b/scan", std::string(128, ' ') + "DICM");
   EXPECT_ERROR(train(), "3.nef: its format is camera raw");

@@ -7,8 +7,9 @@ import struct
 from pathlib import Path
 
 import numpy as np
+from PIL import ExifTags, Image, PngImagePlugin
+
 import onnx
-from PIL import Image, PngImagePlugin
 
 ROOT = Path(__file__).resolve().parents[2]
 ONNX_CASES = Path(os.environ.get("ONNX_TESTDATA", "/usr/share/libonnx-testdata/data"))
@@ -112,6 +113,20 @@ def png():
     yield from pictures("PNG", ["1", "P", "LA"])
 
 
+def heif():
+    turned = Image.Exif()
+    turned[ExifTags.Base.Orientation] = 5
+    yield saved(lambda file: Image.fromarray(PIXELS).save(file, "AVIF", exif=turned))
+    yield from pictures("AVIF", ["L", "RGB"])
+    yield animation("AVIF")
+
+
+def tiff():
+    heights = Image.fromarray(PIXELS[..., 0] - np.float32(37))
+    yield saved(lambda file: heights.save(file, "TIFF", tiffinfo={42113: "-37"}))
+    yield from pictures("TIFF", ["1", "P", "LA", "RGBX", "CMYK", "I", "I;16"])
+
+
 SEEDS = {
     "model": lambda: contents(ROOT / "tests/fixtures", "*/*.safetensors"),
     "onnx": lambda: [*contents(ROOT / "tests/fixtures", "*/*.onnx"), *onnx_graphs()],
@@ -132,4 +147,7 @@ SEEDS = {
     "exif": exif,
     "jpeg_frames": lambda: [animation("MPO"), b"".join(pictures("JPEG", ["L", "RGB"]))],
     "png": lambda: [*png(), animation("PNG")],
+    "gif": lambda: [*pictures("GIF", ["1", "L", "RGBA"]), animation("GIF")],
+    "heif_container": heif,
+    "tiff": tiff,
 }

@@ -7,6 +7,7 @@
 #include "base/errors.hpp"
 #include "data/layouts/source.hpp"
 #include "data/pictures/codecs.hpp"
+#include "data/pictures/heif_container.hpp"
 #include "model/foreign_onnx.hpp"
 #include "model/open_model.hpp"
 #include "model/predictor.hpp"
@@ -154,6 +155,9 @@ const std::map<std::string_view, FuzzTarget>& fuzz_targets() {
        }},
       {"jpeg_frames", [](Bytes bytes) { (void)has_further_jpeg_frames(bytes); }},
       {"png", [](Bytes bytes) { (void)decode_png(bytes); }},
+      {"gif", [](Bytes bytes) { (void)decode_gif(bytes); }},
+      {"heif_container", [](Bytes bytes) { (void)HeifContainer(bytes); }},
+      {"tiff", [](Bytes bytes) { (void)decode_tiff(bytes); }},
       {"recipe", read_settings},
   };
   return targets;

@@ -23,6 +23,7 @@ LICENCES = {
     "libdeflate": "MIT",
     "libdnnl": "Apache-2.0",
     "libfmt": "MIT",
+    "libgif": "MIT",
     "libgomp": "GPL-3.0 with the GCC Runtime Library Exception",
     "libjpeg": "IJG and BSD-3-Clause",
     "libLerc": "Apache-2.0",
@@ -151,6 +152,7 @@ def test_the_debian_package_trains_the_demo(build, fashion_mnist, tmp_path):
     (package,) = build.glob("packages/convoy_*.deb")
     needs = run("dpkg-deb", "--field", package, "Depends")
     assert "libpng" in needs
+    assert "libheif1" in needs
     assert "mpi" not in needs
     for each in build.glob("packages/*.deb"):
         run("dpkg-deb", "--extract", each, tmp_path / "all")

@@ -13,6 +13,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from picture_files import blocks, load, save, write_blocks, write_classes
 from PIL import Image
 from programs import run
+from tiff_files import save_tiff
 
 import onnx
 
@@ -265,3 +266,29 @@ def test_one_column_of_0_and_1_is_one_tag(tmp_path):
     data = (np.random.default_rng(1).random(HAS.shape), HAS[:, :1])
     model = convoy.train(data, tmp_path / "m", task="tag", steps=2, device="cpu")
     assert len(model.thresholds) == 1
+
+
+@pytest.mark.parametrize("count", [2, 4, 6, 40])
+def test_an_array_of_bands_is_one_picture(count, tmp_path):
+    pictures = np.random.default_rng(0).integers(0, 4000, (8, 12, 16, count), np.uint16)
+    for i, picture in enumerate(pictures):
+        save_tiff(picture, tmp_path / f"data/{i % 2}/{i}.tif")
+    model = convoy.train(tmp_path / "data", tmp_path / "m", steps=2, device="cpu", quiet=True)
+    expected = model.predict(tmp_path / "data/0/0.tif").probabilities
+    for array in (pictures[0], pictures[0].transpose(2, 0, 1), pictures[0].astype(np.int32)):
+        assert_allclose(model.predict(array).probabilities, expected, atol=1e-6)
+    assert_allclose(model.predict(pictures)[0].probabilities, expected, atol=1e-6)
+    with pytest.raises(convoy.UsageError, match="bands"):
+        model.predict(pictures[0], order="bgr")
+
+
+@pytest.mark.parametrize("kind", ["i4", "f4"])
+def test_signed_pictures_keep_their_units_in_pillow_and_numpy(kind, tmp_path):
+    for i in range(8):
+        heights = (blocks(i)[..., 0] * 7.25 - 500).astype(kind)
+        file = save(heights, tmp_path / f"data/{i % 2}/{i}.tif")
+    model = convoy.train(tmp_path / "data", tmp_path / "m", steps=2, device="cpu", quiet=True)
+    with Image.open(file) as image:
+        expected, *others = model.predict([file, image, heights])
+    for answer in others:
+        assert_allclose(answer.probabilities, expected.probabilities, atol=1e-6)

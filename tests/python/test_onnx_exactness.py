@@ -2,9 +2,10 @@
 
 import convoy
 import numpy as np
-import onnx
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+
+import onnx
 from onnx import TensorProto, helper, numpy_helper
 
 NARROW = [np.int8, np.uint8, np.int16, np.uint16, np.int32]

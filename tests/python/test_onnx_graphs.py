@@ -2,12 +2,13 @@
 
 import convoy
 import numpy as np
-import onnx
 import onnxruntime
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from onnx.reference import ReferenceEvaluator
 from onnx_graphs import random
+
+import onnx
 
 
 def graph(text):

@@ -1,8 +1,9 @@
 """Small ONNX graphs, written in ONNX's own text form."""
 
 import numpy as np
-import onnx
 import onnxruntime
+
+import onnx
 from onnx import numpy_helper
 
 

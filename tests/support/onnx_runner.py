@@ -7,6 +7,7 @@ import subprocess
 from pathlib import Path
 
 import numpy as np
+
 from onnx import numpy_helper
 
 DTYPES = {"f32": "f4", "f64": "f8", "u8": "u1", "u16": "u2", "i32": "i4", "i64": "i8"}

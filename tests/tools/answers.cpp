@@ -29,10 +29,15 @@ void print_predictions(const convoy::Model& model, const convoy_model* in_c, con
   convoy_prediction* answer = nullptr;
   check(convoy_predict_file(in_c, input, &answer));
   if (const convoy_pixels* picture = answer->picture) {
+    const int64_t bytes = picture->height * picture->row_bytes;
     const auto* levels = static_cast<const uint8_t*>(picture->data);
-    print_list(std::vector<int>(levels, levels + picture->height * picture->row_bytes));
+    if (picture->type == CONVOY_FLOAT32) {
+      print_list(std::span(static_cast<const float*>(picture->data), bytes / sizeof(float)));
+    } else {
+      print_list(std::vector<int>(levels, levels + bytes));
+    }
   } else {
-    print_list(std::span(answer->values, answer->shape[1]));
+    print_list(std::span(answer->values, answer->rank == 3 ? answer->count : answer->shape[1]));
   }
   convoy_prediction_free(answer);
 }

@@ -43,9 +43,14 @@ def _levels_of_image(image: Any) -> NDArray[Any]:
     """As the file of a Pillow image would be read."""
     from PIL import ImageOps
 
+    is_tiff = image.format == "TIFF"
     image = ImageOps.exif_transpose(image)
     if image.mode.startswith("I"):
-        return np.asarray(image).astype(np.uint16)
+        levels = np.asarray(image)
+        words = levels.astype(np.uint16)
+        # Pillow's mode I holds 16-bit PGM files as well as signed TIFF files.
+        is_signed = image.mode == "I" and (is_tiff or (words != levels).any())
+        return levels if is_signed else words
     if image.mode not in ("L", "LA", "RGB", "RGBA", "F"):
         image = image.convert("RGBA" if image.has_transparency_data else "RGB")
     return np.asarray(image)
@@ -102,11 +107,14 @@ class Model:
 
         One picture gives a Prediction: a file, a Pillow image, or an array [H, W] or [H, W, C] of
         uint8, uint16, or floats from 0 to 1. A list of those, a folder, a table, or an array with a
-        first axis of samples gives a list. OpenCV's pictures have the order "bgr".
+        first axis of samples gives a list. OpenCV's pictures have the order "bgr". A model of other
+        bands, or of floats in units of their own, takes arrays like its training pictures.
         """
         if order not in ("rgb", "bgr"):
             raise _core.UsageError(f"unknown order {order!r}; choose from rgb, bgr")
         is_bgr = order == "bgr"
+        if is_bgr and self._takes_bands:
+            raise _core.UsageError(f"the model takes {self.input_shape[0]} bands, and no bgr")
         if _is_path(inputs):
             found = self._predict_each([inputs], is_bgr)
             return found[0] if [one.input for one in found] == [os.fspath(inputs)] else found
@@ -118,7 +126,7 @@ class Model:
         shape = tuple(getattr(inputs, "shape", ()))
         if len(shape) == 4 and is_bgr:
             return self._predict_each(list(as_numpy(inputs)), is_bgr)
-        if len(shape) == 4 or (len(shape) == 3 and shape[2] > 4 and not self._is_planar(shape)):
+        if len(shape) == 4 or (len(shape) == 3 and self._are_grey_pictures(shape)):
             return self._predict_array(inputs)
         return self._predict_each([inputs], is_bgr)[0]
 
@@ -133,8 +141,18 @@ class Model:
     def _predict_array(self, samples: Any) -> list[Prediction]:
         return [self._read(one) for one in self._loaded.predict_array(as_array(samples))]
 
+    @property
+    def _takes_bands(self) -> bool:
+        """Whether its pictures are neither grey nor colour."""
+        return len(self.input_shape) == 3 and self.input_shape[0] not in (1, 3)
+
+    def _are_grey_pictures(self, shape: tuple[int, ...]) -> bool:
+        return shape[2] > 4 and not self._takes_bands and not self._is_planar(shape)
+
     def _is_planar(self, shape: tuple[int, ...]) -> bool:
-        return len(shape) == 3 and shape[2] > 4 and (shape[0],) == self.input_shape[:1] == (3,)
+        if len(shape) != 3 or (shape[0],) != self.input_shape[:1]:
+            return False
+        return shape[2] != shape[0] if self._takes_bands else shape[0] == 3 and shape[2] > 4
 
     def _levels_of(self, picture: Any, is_bgr: bool) -> NDArray[Any]:
         levels = _levels_of_image(picture) if _is_image(picture) else as_numpy(picture)
@@ -154,7 +172,8 @@ class Model:
         pictures = {
             place: _in_pixel_type(levels)
             for place, levels in given.items()
-            if not _takes_the_models_scale(levels)
+            if (_is_image(inputs[place]) or not self._takes_bands)
+            and not _takes_the_models_scale(levels)
         }
         answers = iter(
             self._loaded.predict_pixels(list(pictures.values()), is_bgr) if pictures else ()

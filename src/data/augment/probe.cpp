@@ -34,10 +34,13 @@ std::vector<int64_t> distinct_samples(const SurveyedSamples& samples) {
 /// f32[N, C, H, W]
 Tensor thumbnails_of(const PictureSet& pictures, const std::vector<int64_t>& chosen,
                      const Preprocessing& preprocessing, Size2 size) {
+  // Hundreds of bands would take gigabytes, and show little more than these.
+  const int64_t bands = std::min<int64_t>(preprocessing.channels, 16);
   Tensors thumbnails(chosen.size());
   for_each_in_parallel(std::ssize(chosen), [&](int64_t k) {
-    thumbnails[k] = with_depth(
-        fit_to_frame(preprocessing.frame(pictures, chosen[k]), size, Fit::stretch), DType::f32);
+    const Tensor picture = some_channels(preprocessing.frame(pictures, chosen[k]), bands,
+                                         preprocessing.channels / bands);
+    thumbnails[k] = with_depth(fit_to_frame(picture, size, Fit::stretch), DType::f32);
   });
   return stack_pictures(thumbnails);
 }

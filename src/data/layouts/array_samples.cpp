@@ -82,16 +82,18 @@ std::vector<Place> one_hot_places(const NpyArray& array, int64_t width) {
   return places;
 }
 
-/// The evidence, strongest first: one or three channels; a square picture; the shorter axis.
-bool has_channels_first(const Shape& shape) {
+/// The evidence, strongest first: the model's bands; one or three channels; a square picture; the
+/// shorter axis.
+bool has_channels_first(const Shape& shape, int64_t known) {
   const auto is_usual = [](int64_t channels) { return channels == 1 || channels == 3; };
+  if (!is_usual(known) && (shape[1] == known) != (shape[3] == known)) return shape[1] == known;
   if (is_usual(shape[1]) != is_usual(shape[3])) return is_usual(shape[1]);
   if ((shape[1] == shape[2]) != (shape[2] == shape[3])) return shape[2] == shape[3];
   return shape[1] < shape[3];
 }
 
-NpyArray with_channels_last(NpyArray array) {
-  if (array.rank() == 4 && has_channels_first(array.shape())) array.move_channels_last();
+NpyArray with_channels_last(NpyArray array, int64_t known = 0) {
+  if (array.rank() == 4 && has_channels_first(array.shape(), known)) array.move_channels_last();
   return array;
 }
 
@@ -256,8 +258,10 @@ void add_number_targets(Samples& samples, const NpyArray& targets, TargetKind ki
 }  // namespace
 
 Samples samples_of(NpyArray inputs, std::optional<PixelLevels> levels) {
+  const int64_t channels = levels ? levels->channels : 0;
   if (inputs.rank() > 2)
-    return {.pictures = pictures_of(with_channels_last(std::move(inputs)), false, levels)};
+    return {.pictures =
+                pictures_of(with_channels_last(std::move(inputs), channels), false, levels)};
   const Shape shape{inputs.count(), inputs.sample_size()};
   return {.table = Table(inputs.source(),
                          Tensor::from_values(shape, all_numbers(inputs), Device::cpu()))};

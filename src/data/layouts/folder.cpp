@@ -33,7 +33,8 @@ using PicturesByName = std::map<std::string, std::string>;
 PicturesByName pictures_by_name(const Folder& folder) {
   PicturesByName pictures;
   for (const Folder::Entry& entry : folder.entries()) {
-    if (entry.kind == Folder::Kind::picture) pictures.emplace(Path(entry.name).stem(), entry.name);
+    if (entry.kind == Folder::Kind::picture && !often_converted_format_of(entry.name))
+      pictures.emplace(Path(entry.name).stem(), entry.name);
   }
   return pictures;
 }
@@ -45,7 +46,7 @@ class PictureWalk {
   PictureListing take() {
     if (!converted_.empty()) {
       listing_.warnings.push_back(fmt::format(
-          "left out {} that Convoy does not decode, such as {}, for the pictures of the same stems",
+          "left out {} in other formats, such as {}, for the pictures of the same stems",
           counted(std::ssize(converted_), "file"), converted_.front()));
     }
     return std::move(listing_);
@@ -55,13 +56,15 @@ class PictureWalk {
   /// `real` is the folder's path without links.
   void visit(const Folder& folder, const Path& real) {
     const std::string prefix = folder.path() / "";
-    const PicturesByName pictures =
-        folder.has(Folder::Kind::other_file) ? pictures_by_name(folder) : PicturesByName();
+    const bool may_have_twins = std::ranges::any_of(folder.entries(), [](const auto& entry) {
+      return entry.kind == Folder::Kind::other_file || often_converted_format_of(entry.name);
+    });
+    const PicturesByName pictures = may_have_twins ? pictures_by_name(folder) : PicturesByName();
     for (const Folder::Entry& entry : folder.entries()) {
       std::string path = prefix + entry.name;
       switch (entry.kind) {
         using enum Folder::Kind;
-        case picture: listing_.files.push_back(std::move(path)); break;
+        case picture: add_picture(std::move(path), pictures); break;
         case other_file: add_if_picture(path, pictures); break;
         case broken_link: report_broken_link(path); break;
         case loop: skip(path, "it leads back to a folder that holds it"); break;
@@ -93,18 +96,31 @@ class PictureWalk {
                                 [](const Path& name) { return is_hidden(name.native()); });
   }
 
+  /// An original and its converted copy would be one picture twice, and no checksum would tell.
+  void add_picture(std::string path, const PicturesByName& beside) {
+    const auto format = beside.empty() ? std::nullopt : often_converted_format_of(path);
+    if (!format || !yields_to_twin(path, *format, beside))
+      listing_.files.push_back(std::move(path));
+  }
+
   void add_if_picture(const Path& path, const PicturesByName& beside) {
     const std::optional<std::string_view> format = undecoded_format_of(path);
     if (!format) {
       return holds_picture(path) ? listing_.files.push_back(path)
                                  : skip(path, "it is not a picture");
     }
-    // Cameras save a JPEG beside each raw file, and converters one beside each original.
+    if (!yields_to_twin(path, *format, beside))
+      listing_.missing.push_back({path, undecoded_reason(*format)});
+  }
+
+  /// Cameras save a JPEG beside each raw file, and converters one beside each original.
+  bool yields_to_twin(const Path& path, std::string_view format, const PicturesByName& beside) {
     auto twin = beside.find(path.stem());
     if (twin == beside.end()) twin = beside.find(path.filename());
-    if (twin == beside.end()) return listing_.missing.push_back({path, undecoded_reason(*format)});
-    skip(path, fmt::format("its format is {}, and {} is read in its place", *format, twin->second));
+    if (twin == beside.end()) return false;
+    skip(path, fmt::format("its format is {}, and {} is read in its place", format, twin->second));
     if (format != camera_raw) converted_.push_back(path);
+    return true;
   }
 
   void report_broken_link(const std::string& path) {

@@ -5,6 +5,7 @@
 #include <numeric>
 #include <set>
 
+#include "data/pictures/measurements.hpp"
 #include "data/reading.hpp"
 #include "data/targets/mask_values.hpp"
 
@@ -189,7 +190,7 @@ Glances PairInspector::glance_at(const FilePairs& pairs) {
   }
   for_each_in_parallel(std::ssize(unread), [&](int64_t i) {
     try {
-      unread[i]->second = glance_of(read_picture(unread[i]->first));
+      unread[i]->second = glance_of(as_seen(read_picture(unread[i]->first)));
     } catch (const Error&) {
       unread[i]->second.reset();  // the survey reports it
     }

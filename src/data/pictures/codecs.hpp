@@ -15,6 +15,8 @@ struct StoredPicture {
 };
 
 StoredPicture decode_bmp(std::string_view bytes);
+StoredPicture decode_gif(std::string_view bytes);
+StoredPicture decode_heif(std::string_view bytes);
 StoredPicture decode_jpeg(std::string_view bytes);
 StoredPicture decode_png(std::string_view bytes);
 StoredPicture decode_pnm(std::string_view bytes);

@@ -25,8 +25,8 @@ constexpr std::array<Turn, 7> turns = {{{true, false, false},
                                         {true, false, true}}};
 
 /// Fills `upright` from pixels that lie `down` and `across` apart, counted from `origin`.
-template <int64_t PixelBytes>
-void gather_pixels(const uint8_t* origin, int64_t down, int64_t across, const Tensor& upright) {
+void gather_pixels(const uint8_t* origin, int64_t down, int64_t across, const Tensor& upright,
+                   auto pixel_bytes) {
   // In bands of columns, so that the rows which a transposition reads stay in the cache.
   constexpr int64_t band = 64;
   const int64_t height = upright.dim(2), width = upright.dim(3);
@@ -35,8 +35,8 @@ void gather_pixels(const uint8_t* origin, int64_t down, int64_t across, const Te
     const int64_t right = std::min(left + band, width);
     for (int64_t y = 0; y < height; ++y) {
       for (int64_t x = left; x < right; ++x) {
-        std::memcpy(to + (y * width + x) * PixelBytes,
-                    origin + (y * down + x * across) * PixelBytes, PixelBytes);
+        std::memcpy(to + (y * width + x) * pixel_bytes,
+                    origin + (y * down + x * across) * pixel_bytes, pixel_bytes);
       }
     }
   }
@@ -53,11 +53,14 @@ Tensor turned_raster(const Tensor& stored, Turn turn) {
     std::swap(down, across);
   }
   Tensor upright = allocate_raster(stored.dtype(), stored.dim(1), height, width);
+  // The usual sizes as constants, which make each copy a move or two.
+  const auto gather = [&](auto bytes) { gather_pixels(origin, down, across, upright, bytes); };
   switch (pixel_bytes) {
-    case 1: gather_pixels<1>(origin, down, across, upright); break;
-    case 2: gather_pixels<2>(origin, down, across, upright); break;
-    case 3: gather_pixels<3>(origin, down, across, upright); break;
-    default: gather_pixels<6>(origin, down, across, upright);
+    case 1: gather(std::integral_constant<int64_t, 1>{}); break;
+    case 2: gather(std::integral_constant<int64_t, 2>{}); break;
+    case 3: gather(std::integral_constant<int64_t, 3>{}); break;
+    case 6: gather(std::integral_constant<int64_t, 6>{}); break;
+    default: gather(pixel_bytes);
   }
   return upright;
 }

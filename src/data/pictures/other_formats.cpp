@@ -18,13 +18,6 @@ struct Signature {
 };
 
 constexpr auto signatures = std::to_array<Signature>({
-    {"GIF", "GIF87a"},
-    {"GIF", "GIF89a"},
-    {"AVIF", "ftypavi", 4},
-    {"HEIC", "ftyphei", 4},
-    {"HEIC", "ftyphev", 4},
-    {"HEIF", "ftypmif", 4},
-    {"HEIF", "ftypmsf", 4},
     {"JPEG XL", "\0\0\0\fJXL "sv},
     {"JPEG XL", "\xff\n"},
     {"JPEG 2000", "\0\0\0\fjP  "sv},
@@ -51,9 +44,6 @@ struct Suffixes {
 };
 
 constexpr auto suffixes = std::to_array<Suffixes>({
-    {"GIF", ".gif "},
-    {"AVIF", ".avif .avifs "},
-    {"HEIC", ".heic .heics .heif .heifs .hif "},
     {"JPEG XL", ".jxl "},
     {"JPEG 2000", ".jp2 .j2k .j2c .jpc .jpf .jpx .jph "},
     {"JPEG XR", ".jxr .wdp .hdp "},

@@ -23,9 +23,10 @@ void visit_row(const Tensor& raster, int64_t y, const Visit& visit) {
 void require_raster(const Tensor& raster) {
   if (!raster.defined()) fail("the picture has no pixels");
   const TensorType& type = type_of(raster);
-  if (type.rank() != 4 || type.dim(0) != 1 || (type.dim(1) != 1 && type.dim(1) != 3) ||
+  if (type.rank() != 4 || type.dim(0) != 1 || !is_grey_or_rgb(type.dim(1)) ||
       (type.dtype != DType::u8 && type.dtype != DType::u16)) {
-    fail("a picture file holds [1, 1 or 3, H, W] in u8 or u16, not {}", to_string(type));
+    fail("it holds grey or RGB in u8 or u16, not {}; only TIFF holds floats and other bands",
+         to_string(type));
   }
   if (raster.device() != Device::cpu() || !type.is_native()) {
     fail("the pixels must be interleaved, and on the CPU");

@@ -21,6 +21,15 @@ bool begins_like_png(std::string_view bytes) { return bytes.starts_with("\x89PNG
 bool begins_like_webp(std::string_view bytes) {
   return bytes.starts_with("RIFF") && has_at(bytes, 8, "WEBP");
 }
+bool begins_like_gif(std::string_view bytes) {
+  return bytes.starts_with("GIF87a") || bytes.starts_with("GIF89a");
+}
+bool begins_like_avif(std::string_view bytes) { return has_at(bytes, 4, "ftypavi"); }
+/// The last two brands leave the codec open.
+bool begins_like_heic(std::string_view bytes) {
+  return std::ranges::any_of(std::array{"ftyphei", "ftyphev", "ftypmif", "ftypmsf"},
+                             [&](auto signature) { return has_at(bytes, 4, signature); });
+}
 /// Either byte order, and "+" for BigTIFF.
 bool begins_like_tiff(std::string_view bytes) {
   return std::ranges::any_of(std::array{"II*\0"sv, "MM\0*"sv, "II+\0"sv, "MM\0+"sv},
@@ -28,18 +37,32 @@ bool begins_like_tiff(std::string_view bytes) {
 }
 
 struct PictureFormat {
-  std::array<std::string_view, 4> suffixes;
+  std::array<std::string_view, 5> suffixes;
   bool (*begins)(std::string_view bytes);
   StoredPicture (*decode)(std::string_view bytes);
   void (*write)(PendingFile& file, const Picture& picture) = nullptr;
   SealForm seal = SealForm::trailer;
+  /// Its name, if few programs read it.
+  std::string_view often_converted = {};
 };
 
-constexpr std::array<PictureFormat, 6> picture_formats = {{
+constexpr std::array<PictureFormat, 9> picture_formats = {{
     {{".jpg", ".jpeg", ".jpe", ".jfif"}, begins_like_jpeg, decode_jpeg, write_jpeg, SealForm::jpeg},
     {{".png"}, begins_like_png, decode_png, write_png, SealForm::png},
     {{".webp"}, begins_like_webp, decode_webp, write_webp, SealForm::webp},
     {{".tif", ".tiff"}, begins_like_tiff, decode_tiff, write_tiff},
+    {.suffixes = {".heic", ".heics", ".heif", ".heifs", ".hif"},
+     .begins = begins_like_heic,
+     .decode = decode_heif,
+     .often_converted = "HEIC"},
+    {.suffixes = {".avif", ".avifs"},
+     .begins = begins_like_avif,
+     .decode = decode_heif,
+     .often_converted = "AVIF"},
+    {.suffixes = {".gif"},
+     .begins = begins_like_gif,
+     .decode = decode_gif,
+     .often_converted = "GIF"},
     {{".bmp"}, begins_like_bmp, decode_bmp},
     {{".pbm", ".pgm", ".ppm", ".pnm"}, begins_like_pnm, decode_pnm},
 }};
@@ -62,7 +85,7 @@ const PictureFormat* format_by_suffix(const Path& path) {
 
 /// Names what is most often found under a picture's name.
 [[noreturn]] void refuse_unknown_contents(std::string_view bytes) {
-  constexpr std::string_view known = "a JPEG, PNG, WebP, TIFF, BMP or PNM picture";
+  constexpr std::string_view known = "a JPEG, PNG, WebP, TIFF, HEIC, AVIF, GIF, BMP or PNM picture";
   if (bytes.empty()) fail("it is empty");
   if (const auto format = undecoded_format_in(bytes)) fail("{}", undecoded_reason(*format));
   if (has_at(bytes, 4, "ftyp")) fail("it is a video, not {}", known);
@@ -112,6 +135,12 @@ bool holds_picture(const Path& path) {
 }
 
 bool is_named_like_a_picture(const Path& path) { return format_by_suffix(path) != nullptr; }
+
+std::optional<std::string_view> often_converted_format_of(const Path& path) {
+  const PictureFormat* format = format_by_suffix(path);
+  if (!format || format->often_converted.empty()) return std::nullopt;
+  return format->often_converted;
+}
 
 Picture read_picture(const Path& path) {
   return naming_picture_file("read", path, [&] {

@@ -77,6 +77,28 @@ Tensor channel_of(const Tensor& picture, int64_t channel) {
                     [=](const auto* pixel, int64_t, int64_t) { return pixel[channel]; });
 }
 
+Tensor some_channels(const Tensor& picture, int64_t count, int64_t step) {
+  if (count == picture.dim(1)) return picture;
+  return map_pixels(picture, count,
+                    [=](const auto* pixel, int64_t, int64_t c) { return pixel[c * step]; });
+}
+
+Tensor with_further_channel(const Tensor& picture, float level) {
+  const int64_t present = picture.dim(1);
+  return map_pixels(picture, present + 1, [=](const auto* pixel, int64_t, int64_t c) {
+    return c < present ? pixel[c] : level;
+  });
+}
+
+Tensor unpremultiplied(const Tensor& picture, const Tensor& alpha) {
+  const void* opacities = address_of(alpha);
+  return map_pixels(
+      picture, picture.dim(1), [=]<class Pixel>(const Pixel* pixel, int64_t i, int64_t c) {
+        const float opacity = static_cast<const Pixel*>(opacities)[i] / white_of<Pixel>;
+        return pixel[c] / (opacity > 0 ? opacity : 1);
+      });
+}
+
 Tensor laid_on_white(const Tensor& picture, const Tensor& alpha) {
   if (!alpha.defined()) return picture;
   const void* opacities = address_of(alpha);

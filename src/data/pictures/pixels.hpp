@@ -38,6 +38,12 @@ Tensor with_depth(const Tensor& picture, DType depth);
 /// Repeats grey, or turns colour into grey. Throws for any other change.
 Tensor with_channels(const Tensor& picture, int64_t channels);
 Tensor channel_of(const Tensor& picture, int64_t channel);
+/// `count` of its channels, `step` apart from the first on.
+Tensor some_channels(const Tensor& picture, int64_t count, int64_t step = 1);
+/// With a last channel that is `level` everywhere.
+Tensor with_further_channel(const Tensor& picture, float level);
+/// From colours that have been multiplied by their alpha.
+Tensor unpremultiplied(const Tensor& picture, const Tensor& alpha);
 /// As it looks on a white page.
 Tensor laid_on_white(const Tensor& picture, const Tensor& alpha);
 /// An f32 picture divided by `white`; any other as it is.

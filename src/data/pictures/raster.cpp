@@ -26,11 +26,16 @@ bool is_all_grey(const Palette& palette) {
 
 }  // namespace
 
-void require_plausible_size(int64_t height, int64_t width) {
+void require_plausible_size(int64_t height, int64_t width, int64_t channels) {
+  constexpr int64_t most_channels = 1 << 12, most_levels = 4 * limits::picture_pixels;
   if (height <= 0 || width <= 0) fail("it has {}x{} pixels", height, width);
   if (std::max(height, width) > limits::picture_side || height * width > limits::picture_pixels) {
     fail("it has {}x{} pixels, and the limit is {} a side and {} in all", height, width,
          limits::picture_side, limits::picture_pixels);
+  }
+  if (channels > most_channels || channels * height * width > most_levels) {
+    fail("it has {} channels of {}x{} pixels, and the limit is {} channels and {} values in all",
+         channels, height, width, most_channels, most_levels);
   }
 }
 
@@ -56,8 +61,11 @@ void store_row(const Tensor& raster, int64_t y, std::span<const uint16_t> sample
 }
 
 Picture picture_from_raster(const Tensor& raster) {
+  return is_grey_or_rgb(raster.dim(1)) ? Picture{raster} : picture_with_alpha_from(raster);
+}
+
+Picture picture_with_alpha_from(const Tensor& raster) {
   const int64_t channels = raster.dim(1), height = raster.dim(2), width = raster.dim(3);
-  if (channels == 1 || channels == 3) return {raster};
   Picture picture{.pixels = allocate_raster(raster.dtype(), channels - 1, height, width),
                   .alpha = allocate_raster(raster.dtype(), 1, height, width)};
   if (raster.dtype() == DType::u8) {
@@ -93,7 +101,8 @@ Picture picture_from_indices(const Tensor& indices, Palette palette, std::string
 
 bool profile_describes(std::string_view profile, int64_t channels) {
   constexpr size_t header_size = 128, colour_space_at = 16, signature_at = 36;
-  return profile.size() > header_size && profile.substr(signature_at, 4) == "acsp" &&
+  return is_grey_or_rgb(channels) && profile.size() > header_size &&
+         profile.substr(signature_at, 4) == "acsp" &&
          profile.substr(colour_space_at, 4) == (channels == 1 ? "GRAY" : "RGB ");
 }
 

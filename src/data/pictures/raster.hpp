@@ -10,7 +10,7 @@
 namespace convoy::detail {
 
 /// Throws for a size that is empty, or so large that only a damaged header would give it.
-void require_plausible_size(int64_t height, int64_t width);
+void require_plausible_size(int64_t height, int64_t width, int64_t channels = 1);
 /// Throws if a file of `bytes` is too short for its size, however well its format compresses.
 void require_enough_bytes(size_t bytes, int64_t height, int64_t width, double most_pixels_per_byte);
 
@@ -29,12 +29,14 @@ void store_row(const Tensor& raster, int64_t y, std::span<const uint16_t> sample
 
 /// From grey, grey and alpha, RGB or RGBA.
 Picture picture_from_raster(const Tensor& raster);
+/// From any channels, of which the last is alpha.
+Picture picture_with_alpha_from(const Tensor& raster);
 /// The pixels are grey if the whole palette is and no profile says otherwise. Places beyond the
 /// palette are black, and those beyond `opacities` opaque; without any there is no alpha.
 Picture picture_from_indices(const Tensor& indices, Palette palette, std::string profile = {},
                              std::span<const uint8_t> opacities = {});
 
-/// Whether this is an ICC profile, and one for grey (1 channel) or RGB (3).
+/// Whether this is an ICC profile, and one for grey (1 channel) or RGB (3). None is for bands.
 bool profile_describes(std::string_view profile, int64_t channels);
 
 /// From a scale that ends at `from` to the nearest value on one that ends at `to`.

@@ -1,6 +1,7 @@
 #include "data/targets/mask_format.hpp"
 
 #include "base/errors.hpp"
+#include "data/pictures/measurements.hpp"
 #include "data/targets/mask_values.hpp"
 
 namespace convoy::detail {
@@ -28,6 +29,7 @@ std::vector<std::string> MaskFormat::class_names() const {
 }
 
 Tensor MaskFormat::classes_of(const Picture& mask) const {
+  if (mask.pixels.dtype() == DType::f32) return classes_of(with_whole_levels(mask));
   Tensor classes = blank_picture(DType::u8, 1, size_of(mask.pixels));
   uint8_t* next = levels_of<uint8_t>(classes).data();
   const auto add_value = [&](int64_t value, int64_t length) {

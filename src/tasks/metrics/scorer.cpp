@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include <cmath>
-#include "convoy/ops.hpp"
+#include "data/pictures/measurements.hpp"
 
 namespace convoy::detail {
 namespace {
@@ -14,11 +14,9 @@ Tensor thumbnail_of(Tensor picture) {
   const int64_t factor = ceil_div(std::max(height, width), longest_side);
   picture =
       fit_to_frame(picture, {ceil_div(height, factor), ceil_div(width, factor)}, Fit::stretch);
-  if (picture.dtype() == DType::u8) return for_display(picture, 1);
+  if (picture.dtype() == DType::u8 && !are_measurements(picture)) return picture;
   // Deeper pictures seldom fill their range.
-  const Tensor levels = with_depth(picture, DType::f32);
-  const Summary range = summary(levels);
-  return for_display(levels - range.min, range.max > range.min ? range.max - range.min : 1);
+  return Stretch(picture).show(picture);
 }
 
 }  // namespace
@@ -31,8 +29,12 @@ double cross_entropy_of(std::span<const float> logits, int64_t truth) {
 }
 
 Tensor for_display(const Tensor& picture, double peak) {
-  const Tensor shown = picture.dim(1) == 3 ? picture : channel_of(picture, 0);
-  return with_depth(with_unit_white(with_depth(shown, DType::f32), peak), DType::u8);
+  return with_depth(with_unit_white(with_depth(picture, DType::f32), peak), DType::u8);
+}
+
+Tensor input_for_display(const Tensor& picture, const Model& model) {
+  return are_measurements(picture) ? Stretch(picture).show(picture)
+                                   : for_display(picture, model.preprocessing.peak);
 }
 
 void WorstMistakes::offer(double error, const std::function<Mistake()>& describe) {

@@ -31,8 +31,10 @@ double cross_entropy_of(std::span<const float> logits, int64_t truth);
 
 // What follows chooses and prepares the examples.
 
-/// In 8 bits, grey or colour, with `peak` as white.
+/// A grey or colour picture in 8 bits, with `peak` as white.
 Tensor for_display(const Tensor& picture, double peak);
+/// The same for a framed input, which may be floats or other bands.
+Tensor input_for_display(const Tensor& picture, const Model& model);
 
 /// Keeps the few samples with the largest errors.
 class WorstMistakes {
