@@ -81,7 +81,7 @@ void read_checkpoint(std::string_view bytes) {
   const std::string sealed = resealed(bytes);
   const Checkpoint checkpoint = load_checkpoint({"input", sealed});
   const RunLog log({}, {}, checkpoint.log);
-  continue_recipe(checkpoint.model.recipe, {}, "input");
+  continue_request(checkpoint.model.recipe, {}, "input");
 }
 
 void read_data(const Path& path) {
