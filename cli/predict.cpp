@@ -61,8 +61,9 @@ void require_apart(const PaintedFiles& files) {
 }
 
 void write_pictures(const Prediction& job) {
-  PaintedFiles files{place_pictures(job.inputs, job.flags.output.value_or(default_folder))};
-  if (job.flags.draw) files.drawings = place_in_folder(job.inputs, *job.flags.draw);
+  PaintedFiles files{place_pictures(job.inputs, job.flags.output.value_or(default_folder),
+                                    job.model.makes_measurements() ? ".tif" : ".png")};
+  if (job.flags.draw) files.drawings = place_in_folder(job.inputs, *job.flags.draw, ".png");
   require_apart(files);
   std::vector<Path> places = files.results;
   places.insert(places.end(), files.drawings.begin(), files.drawings.end());

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "data/pictures/measurements.hpp"
 #include "data/pictures/pixels.hpp"
 #include "model/lettering.hpp"
 
@@ -22,19 +23,6 @@ Colour colour_of_hsv(double hue, double saturation, double value) {
     colour.at(c) = static_cast<uint8_t>(std::lround(255 * value * (1 - saturation * fading)));
   }
   return colour;
-}
-
-/// Deep pictures seldom fill their range, and would look black.
-Tensor stretched_to_bytes(const Tensor& picture) {
-  if (picture.dtype() == DType::u8) return picture;
-  const Tensor floats = with_depth(picture, DType::f32);
-  const auto [least, greatest] = std::ranges::minmax(levels_of<float>(floats));
-  const float gain = greatest > least ? 255 / (greatest - least) : 0;
-  Tensor bytes = blank_picture(DType::u8, picture.dim(1), size_of(picture));
-  std::ranges::transform(
-      levels_of<float>(floats), levels_of<uint8_t>(bytes).begin(),
-      [=, black = least](float level) { return to_pixel<uint8_t>((level - black) * gain); });
-  return bytes;
 }
 
 /// Lays a colour on one pixel. The opacity is out of 255.
@@ -78,7 +66,9 @@ Palette distinct_colours(int64_t count) {
 Drawing::Drawing(const Picture& picture)
     : pixels_(blank_picture(DType::u8, 3, size_of(picture.pixels))) {
   const bool has_colour = picture.pixels.dim(1) == 3;
-  Tensor shown = stretched_to_bytes(has_colour ? picture.pixels : channel_of(picture.pixels, 0));
+  // Deep pictures seldom fill their range, and would look black.
+  const bool is_plain = picture.pixels.dtype() == DType::u8 && !are_measurements(picture.pixels);
+  Tensor shown = is_plain ? picture.pixels : Stretch(picture.pixels).show(picture.pixels);
   if (picture.alpha.defined()) shown = laid_on_white(shown, with_depth(picture.alpha, DType::u8));
   paste(pixels_, with_channels(shown, 3), {0, 0});
   if (has_colour) colour_profile_ = picture.colour_profile;

@@ -1,8 +1,7 @@
 """Checking and running exported files."""
 
-import onnxruntime
-
 import onnx
+import onnxruntime
 
 
 def checked_runner(path):

@@ -3,6 +3,7 @@
 import json
 
 import numpy as np
+import onnx
 import pytest
 from doc_examples import examples
 from idx_files import pictures_and_labels
@@ -10,8 +11,6 @@ from onnx_files import checked_runner, input_shape_of, metadata_of
 from onnx_graphs import make_model, random, saved
 from picture_files import blocks, load, save, write_blocks, write_classes
 from PIL import Image
-
-import onnx
 
 ONE_THREAD = ("--device", "cpu", "--threads", 1)
 BRIEFLY = ("--steps", 5, "--batch", 4, *ONE_THREAD)

@@ -159,7 +159,7 @@ def test_a_class_without_masks_is_not_passed_over(convoy, tmp_path):
     assert "y0.png: no mask" in convoy.refusal("train", data, "-o", tmp_path / "m", *BRIEF)
 
 
-@pytest.mark.parametrize("name", ["cover.png", "demo.gif"])
+@pytest.mark.parametrize("name", ["cover.png", "demo.tga"])
 def test_a_picture_beside_the_classes_is_left_out(convoy, name, tmp_path):
     data = write(tmp_path / "data", {**TWO, name: photo})
     done = convoy.run("train", data, "-o", tmp_path / "m", *BRIEF)

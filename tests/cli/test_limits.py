@@ -10,9 +10,8 @@ import subprocess
 import zipfile
 import zlib
 
-import pytest
-
 import onnx
+import pytest
 from onnx import helper
 
 pytestmark = pytest.mark.unsanitized

@@ -8,6 +8,7 @@
 #include "data/annotations/formats.hpp"
 #include "data/layouts/source.hpp"
 #include "data/pictures/codecs.hpp"
+#include "data/pictures/heif_container.hpp"
 #include "model/foreign_onnx.hpp"
 #include "model/open_model.hpp"
 #include "model/predictor.hpp"
@@ -81,7 +82,7 @@ void read_checkpoint(std::string_view bytes) {
   const std::string sealed = resealed(bytes);
   const Checkpoint checkpoint = load_checkpoint({"input", sealed});
   const RunLog log({}, {}, checkpoint.log);
-  continue_recipe(checkpoint.model.recipe, {}, "input");
+  continue_request(checkpoint.model.recipe, {}, "input");
 }
 
 void read_data(const Path& path) {
@@ -173,6 +174,9 @@ const std::map<std::string_view, FuzzTarget>& fuzz_targets() {
        }},
       {"jpeg_frames", [](Bytes bytes) { (void)has_further_jpeg_frames(bytes); }},
       {"png", [](Bytes bytes) { (void)decode_png(bytes); }},
+      {"gif", [](Bytes bytes) { (void)decode_gif(bytes); }},
+      {"heif_container", [](Bytes bytes) { (void)HeifContainer(bytes); }},
+      {"tiff", [](Bytes bytes) { (void)decode_tiff(bytes); }},
       {"recipe", read_settings},
   };
   return targets;

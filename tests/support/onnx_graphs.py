@@ -1,9 +1,8 @@
 """Small ONNX graphs, written in ONNX's own text form."""
 
 import numpy as np
-import onnxruntime
-
 import onnx
+import onnxruntime
 from onnx import numpy_helper
 
 
