@@ -24,6 +24,8 @@ Json facts_of(const Model& model) {
     facts["fit"] = input.fit ? name_of(*input.fit) : "any size";
     if (input.fit) facts["filter"] = name_of(input.filter);
     if (input.fit == Fit::crop) facts["crop_fraction"] = input.crop_fraction;
+    if (input.depth == DType::f32) facts["white"] = input.float_white;
+    if (!input.fill.empty()) facts["fill"] = input.fill;
     facts["mean"] = input.scaling.mean;
     facts["deviation"] = input.scaling.deviation;
   }
@@ -38,7 +40,10 @@ Json facts_of(const Model& model) {
 
 std::string for_people(const Json& fact) {
   if (fact.is_string()) return fact.get<std::string>();
-  if (fact.is_number_float()) return fmt::format("{:.4g}", fact.get<double>());
+  if (fact.is_number_float()) {
+    const double number = fact.get<double>();
+    return fmt::format("{:.{}g}", number, number == std::trunc(number) ? 6 : 4);
+  }
   if (!fact.is_structured()) return fact.dump();
   std::vector<std::string> parts;
   for (const auto& [key, value] : fact.items()) {
@@ -77,14 +82,14 @@ void info(const InfoFlags& flags, const CommonFlags& common) {
       (std::filesystem::exists(path) && !looks_like_a_model(path))) {
     if (flags.recipe) fail<UsageError>("--recipe needs a model, and {} is data", path.string());
     for (const auto& [key, flag] : flags.model.overrides.places) {
-      if (key != "encoding" && key != "decimal")
+      if (key != "encoding" && key != "decimal" && key != "task")
         fail<UsageError>("{} is only for a model, and {} is data", flag, path.string());
     }
-    return describe_data(path,
-                         {.columns = Choices::read(flags.columns, Setting::for_data).columns(),
-                          .skip_bad = true,
-                          .text = Choices::read(flags.model.overrides, Setting::for_data).text()},
-                         common);
+    const Choices of_model = Choices::read(flags.model.overrides, Setting::for_models);
+    Choices chosen = Choices::read(flags.columns, Setting::for_data);
+    std::tie(chosen.task, chosen.encoding, chosen.decimal) =
+        std::tie(of_model.task, of_model.encoding, of_model.decimal);
+    return describe_data(path, chosen, common);
   }
   if (!flags.columns.places.empty())
     fail<UsageError>("{} is only for data", flags.columns.places.begin()->second);

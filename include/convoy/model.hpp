@@ -37,8 +37,9 @@ struct Prediction {
   std::string input;
   /// The probability of every class, or a regression's numbers, in the order of `Model::names`.
   std::vector<double> values = {};
-  /// From a dense task, such as segment: [H, W, C] on the CPU. A picture is u8 or u16, and grey or
-  /// RGB, followed by the input's alpha if it had one. A mask is u8, and holds places in `names`.
+  /// From a dense task, such as segment: [H, W, C] on the CPU. A picture has the type and the
+  /// channels of the model's targets, followed by the input's alpha if it had one. A mask is u8,
+  /// and holds places in `names`.
   Tensor picture = {};
   /// A classifier's likeliest class, or the tags that reach their thresholds, likeliest first.
   std::vector<std::string> labels = {};

@@ -11,6 +11,7 @@
 
 namespace convoy::detail {
 
+class Drawing;
 struct GraphResult;
 struct Model;
 class Network;
@@ -96,6 +97,10 @@ class ModelTask {
     return {};
   }
 
+  /// Draws one picture's answer on it, for a task that takes "draw". A mask's answer is the class
+  /// of each pixel.
+  virtual void draw(Drawing& /*drawing*/, const Model& /*model*/, const Tensor& /*answer*/) const {}
+
   // An ONNX file from elsewhere goes to the first task in the registry that matches it best.
 
   [[nodiscard]] virtual Match match(const GraphResult& /*result*/) const { return Match::none; }
@@ -109,7 +114,7 @@ class ModelTask {
 /// Defined by the registry, in the order of TaskId.
 const std::vector<const ModelTask*>& model_tasks();
 
-const ModelTask& task_of(TaskId id);
+CONVOY_EXPORT const ModelTask& task_of(TaskId id);
 TaskId id_of(const ModelTask& task);
 /// Null if there is none.
 const ModelTask* task_called(std::string_view name);

@@ -4,6 +4,8 @@
 
 #include "convoy/ops.hpp"
 #include "data/augment/probe.hpp"
+#include "data/targets/mask_values.hpp"
+#include "model/drawing.hpp"
 #include "model/foreign_onnx.hpp"
 #include "model/predictor.hpp"
 #include "tasks/task.hpp"
@@ -26,6 +28,23 @@ Tensor in_false_colours(const Tensor& classes) {
     }
   }
   return picture;
+}
+
+/// The masks' own colours, which their user knows, if they have some that can be told apart.
+Palette colours_of_classes(const MaskFormat& masks) {
+  Palette own;
+  for (const int64_t value : masks.values) {
+    if (masks.form == MaskFormat::Form::colour) own.push_back(unpack_colour(value));
+    if (masks.form == MaskFormat::Form::palette) own.push_back(unpack_colour(masks.palette[value]));
+  }
+  const auto has_twin = [&](const Colour& colour) {
+    const auto is_close = [](int a, int b) { return std::abs(a - b) < 16; };
+    return std::ranges::count_if(own, [&](const Colour& other) {
+             return std::ranges::equal(colour, other, is_close);
+           }) > 1;
+  };
+  const bool are_usable = !own.empty() && std::ranges::none_of(own, has_twin);
+  return are_usable ? own : distinct_colours(std::ssize(masks.values));
 }
 
 class MaskScorer final : public Scorer {
@@ -105,7 +124,7 @@ class MaskScorer final : public Scorer {
     examples_->comparisons.push_back(
         {samples.pictures.name(sample.index),
          {{"input",
-           for_display(cut_out(cut_out(sample.value.pixels, region), *part), model_->picture.peak)},
+           input_for_display(cut_out(cut_out(sample.value.pixels, region), *part), *model_)},
           {"model", in_false_colours(cut_out(guesses, *part))},
           {"truth", in_false_colours(cut_out(truths, *part))}}});
   }
@@ -122,12 +141,26 @@ class MaskScorer final : public Scorer {
 
 class Segment final : public Task {
  public:
-  Segment() : Task({"segment", AnswerForm::mask, {"classes", "balance", "ignore"}}) {}
+  Segment() : Task({"segment", AnswerForm::mask, {"classes", "balance", "ignore", "draw"}}) {}
 
   void expose_logits(Network& network) const override { network.expose_logits(); }
 
   [[nodiscard]] Tensor answer(const Model&, const Tensor&, const Tensor& logits) const override {
     return softmax(logits);
+  }
+
+  /// The legend gives each class's value too, which tells apart names that cannot be lettered.
+  void draw(Drawing& drawing, const Model& model, const Tensor& classes) const override {
+    const Palette colours = colours_of_classes(model.masks);
+    drawing.tint(classes, colours);
+    std::vector<bool> is_present(colours.size());
+    for (const uint8_t label : levels_of<uint8_t>(classes)) is_present[label] = true;
+    for (size_t i = 0; i < colours.size(); ++i) {
+      if (!is_present[i]) continue;
+      const std::string value = model.masks.name_of(model.masks.values[i]);
+      const std::string& name = model.names[i];
+      drawing.add_to_legend(colours[i], name == value ? name : fmt::format("{}: {}", value, name));
+    }
   }
 
   [[nodiscard]] Match match(const GraphResult& result) const override {
@@ -150,11 +183,16 @@ class Segment final : public Task {
   }
 
   [[nodiscard]] Demand demand(const Choices&, const Model*) const override {
-    return {TargetKind::any, "images/ and masks/ folders of pictures",
+    return {TargetKind::any, "pictures with masks or outlines, which --targets can name",
             [](Samples& samples) { return !samples.paired.empty(); }};
   }
 
   [[nodiscard]] bool keeps_head(const Draft& draft) const override {
+    const SurveyedSamples& train = draft.data.train;
+    if (!train.mask_classes.empty()) {
+      const auto [format, names] = train.mask_format(draft.chosen.columns().ignore);
+      return names == draft.earlier->names && format.values == draft.earlier->masks.values;
+    }
     const MaskCensus::Tally tally = draft.data.train.masks.tally(draft.earlier->masks);
     const bool is_foreign = draft.earlier->recipe.empty();
     return !renames_classes(draft) && tally.unknown == 0 &&
@@ -165,13 +203,13 @@ class Segment final : public Task {
     const PictureSummary pictures(draft.data.train.facts);
     Model& model = draft.model;
     model.picture = {.peak = pictures.peak, .float_white = pictures.float_white};
-    model.masks = draft.data.train.masks.format(draft.chosen.columns().ignore);
-    model.names = model.masks.class_names();
+    std::tie(model.masks, model.names) =
+        draft.data.train.mask_format(draft.chosen.columns().ignore);
   }
 
   void decide(Draft& draft) const override {
     const auto& ignore = draft.chosen.ignore;
-    if (ignore && draft.data.train.masks.format(*ignore).ignored != draft.model.masks.ignored)
+    if (ignore && draft.data.train.mask_format(*ignore).first.ignored != draft.model.masks.ignored)
       draft.given.rethrow({"ignore", "the model to go on from ignores other values"});
   }
 
@@ -184,7 +222,8 @@ class Segment final : public Task {
 
   void check(const RunPlan& plan, const TrainingData& data, Warnings& warnings) const override {
     const MaskFormat& masks = plan.model.masks;
-    const std::string classes = list_some(masks.class_names());
+    const std::string classes =
+        list_some(data.train.mask_classes.empty() ? masks.class_names() : plan.model.names);
     if (data.train.masks.tally(masks).unknown > 0)
       fail("the masks have values besides those of the model's classes, {}", classes);
     const MaskCensus::Tally scored = data.validation.masks.tally(masks);
@@ -200,7 +239,8 @@ class Segment final : public Task {
       warnings.push_back(
           fmt::format("the validation masks have values besides the training masks', {}", classes));
     }
-    check_mask_classes(masks, data.train.paired, plan.settings.ignore, warnings);
+    if (data.train.mask_classes.empty())
+      check_mask_classes(masks, data.train.paired, plan.settings.ignore, warnings);
   }
 
   [[nodiscard]] Objective objective(const Model& model, const Settings& settings,

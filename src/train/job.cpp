@@ -85,9 +85,9 @@ TrainingResult run_training(const TrainingJob& job) {
   if (const auto& weights = job.request.chosen.weights) replaced.require_kept(*weights);
   replaced.require_kept(job.data);
   const std::list<OutputClaim> claims = claim_outputs(job);
-  require_same_request(job.request, job.log_file().has_value(), job.ranks);
   const std::optional<Resumption> resumption = find_resumption(job);
   const Request& request = resumption ? resumption->request : job.request;
+  require_same_request(request, resumption.has_value(), job.log_file().has_value(), job.ranks);
   // What needs no started device is checked before the data is read, which may take long.
   if (job.device != "auto") uses_bfloat16(request.chosen.precision, Device::parse(job.device));
   Warnings of_model;
@@ -97,8 +97,8 @@ TrainingResult run_training(const TrainingJob& job) {
                 ? Start{resumption->checkpoint.model, resumption->checkpoint.model.hold_out, true}
                 : open_start(request, of_model);
     if (start.model) replaced.require_kept(start.model->files);
-    const DataSource source = job.arrays.empty() ? DataSource(job.data, request.chosen.text())
-                                                 : DataSource(job.data, job.arrays);
+    const DataSource source =
+        job.arrays.empty() ? open_data(job.data, request, start) : DataSource(job.data, job.arrays);
     return load_training_data(source, request, start, job.ranks);
   });
   const Machine machine{device_of(job), job.ranks};

@@ -4,31 +4,7 @@ import json
 
 import numpy as np
 import pytest
-from picture_files import blocks, save
-
-BRIEF = ("--steps", 1, "--threads", 1, "--device", "cpu")
-COUNT = 8
-
-
-def photo(seed):
-    grain = np.random.default_rng(seed).integers(0, 25, (32, 32, 3), np.uint8)
-    return blocks(seed) + grain
-
-
-def other(i):
-    return photo(100 + i)
-
-
-def third(i):
-    return photo(200 + i)
-
-
-def mask(i):
-    return np.uint8(blocks(i)[..., 0] > 128)
-
-
-def small(i):
-    return photo(i)[::2, ::2]
+from data_sets import BRIEF, COUNT, mask, other, photo, rows, small, text, third, write
 
 
 def matte(i):
@@ -68,27 +44,6 @@ def under_a_lamp(channel):
     return make
 
 
-def text(contents):
-    return lambda i: contents.replace("#", str(i))
-
-
-def rows(line, header=""):
-    return lambda _: header + "".join(line(i) + "\n" for i in range(COUNT))
-
-
-def write(root, files):
-    """`files` gives a maker of pixels or text for each pattern of names."""
-    for pattern, make in files.items():
-        for i in range(COUNT):
-            path, contents = root / pattern.format(i=i, code=f"{i * 2654435761:09x}"), make(i)
-            if isinstance(contents, str):
-                path.parent.mkdir(parents=True, exist_ok=True)
-                path.write_text(contents)
-            else:
-                save(contents, path)
-    return root
-
-
 TWO = {"a/x{i}.png": photo, "b/y{i}.png": other}
 BOXES = json.dumps({"images": [{"file_name": "x1.png"}], "annotations": [{"bbox": [1, 2, 3, 4]}]})
 NAMES = [f"{letter}{i}.png" for letter in "xy" for i in range(COUNT)]
@@ -100,14 +55,8 @@ DOUBTFUL = {
     "plain masks": ({"eyes/{i}_left.png": photo, "veins/v{i}.png": mask}, "v0.png seems to be"),
     "soft masks": ({"a/{i}.png": lambda i: disc(i, 200), "b/{i}.png": matte}, "b/0.png seems"),
     "masks as JPEG": ({"a/{i}.jpg": photo, "b/{i}.jpg": lambda i: 255 * mask(i)}, "b/0.jpg seems"),
-    "masks by suffix": ({**TWO, "a/x{i}_mask.png": mask}, "x0_mask.png seems to be"),
     "masks by addition": ({**TWO, "a/x{i}_L.png": mask}, "x0_L.png seems to be"),
     "masks by format": ({**TWO, "a/x{i}.tif": mask}, "x0.tif seems to be"),
-    "a folder a sample": ({"{code}/image.png": photo, "{code}/mask.png": mask}, "mask.png seems"),
-    "masks beside a part": (
-        {"train/a/{i}.png": photo, "train/b/1{i}.png": other, "train_gt/a/{i}.png": mask},
-        "train_gt seems to hold masks",
-    ),
     "copies": ({"big/{i}.png": photo, "little/{i}x2.png": small}, "seem to hold pairs"),
     "copies inside": ({**TWO, "a/big/{i}.png": photo, "a/little/{i}.png": small}, "hold pairs"),
     "the same files": ({"{code}/before.png": photo, "{code}/after.png": other}, "one sample each"),
@@ -121,7 +70,7 @@ DOUBTFUL = {
         {**TWO, "ages.json": text(json.dumps({f"x{i}.png": 20.5 + i for i in range(COUNT)}))},
         "ages.json lists the pictures with answers",
     ),
-    "parts": ({"train2017/{i}.png": photo, "val2017/{i}.png": other}, "named like parts"),
+    "parts": ({"query/{i}.png": photo, "gallery/{i}.png": other}, "named like parts"),
     "inner parts": ({**TWO, "a/train/{i}.png": photo, "a/test/{i}.png": other}, "inside a class"),
     "divisions": ({"fold1/{i}.png": photo, "fold2/{i}.png": other}, "only to divide"),
     "boxes in text": ({**TWO, "a/x{i}.txt": text("0 .5 .5 .1 .#")}, "x0.txt seems to annotate"),
@@ -198,11 +147,19 @@ def test_a_task_without_labels_takes_any_folders_but_no_masks(convoy, tmp_path):
     flags = ("-o", tmp_path / "m", "--noise", 5, *BRIEF)
     convoy.text("train", data, *flags)
     assert convoy.result("eval", tmp_path / "m", data, "--split", "all")["samples"] == 2 * COUNT
-    write(data, {"a/x{i}_mask.png": mask})
-    assert "x0_mask.png seems" in convoy.refusal("train", data, *flags, "--overwrite")
+    write(data, {"a/x{i}_mask.png": mask, "b/y{i}_mask.png": mask})
+    convoy.text("train", data, *flags)
+    assert convoy.result("eval", tmp_path / "m", data, "--split", "all")["samples"] == 2 * COUNT
+    unnamed = write(tmp_path / "unnamed", {**TWO, "a/x{i}_L.png": mask})
+    assert "x0_L.png seems" in convoy.refusal("train", unnamed, *flags)
 
 
-@pytest.mark.parametrize("name", ["cover.png", "demo.gif"])
+def test_a_class_without_masks_is_not_passed_over(convoy, tmp_path):
+    data = write(tmp_path / "data", {**TWO, "a/x{i}_mask.png": mask})
+    assert "y0.png: no mask" in convoy.refusal("train", data, "-o", tmp_path / "m", *BRIEF)
+
+
+@pytest.mark.parametrize("name", ["cover.png", "demo.tga"])
 def test_a_picture_beside_the_classes_is_left_out(convoy, name, tmp_path):
     data = write(tmp_path / "data", {**TWO, name: photo})
     done = convoy.run("train", data, "-o", tmp_path / "m", *BRIEF)

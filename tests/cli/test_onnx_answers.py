@@ -1,13 +1,12 @@
 """A foreign ONNX file's answers are those that it computes for each picture alone."""
 
 import numpy as np
+import onnx
 import onnxruntime
 import pytest
+from onnx import TensorProto
 from onnx_graphs import in_onnx_runtime, make_model, random, saved
 from picture_files import blocks, load, save, write_classes
-
-import onnx
-from onnx import TensorProto
 
 QUICK = ("--steps", 4, "--batch", 4, "--device", "cpu")
 CONSTANTS = {

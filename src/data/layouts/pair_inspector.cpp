@@ -5,6 +5,7 @@
 #include <numeric>
 #include <set>
 
+#include "data/pictures/measurements.hpp"
 #include "data/reading.hpp"
 #include "data/targets/mask_values.hpp"
 
@@ -153,6 +154,20 @@ bool PairInspector::are_masked(const FilePairs& pairs, bool are_named_so) {
          overlap(glances, 0) > least_overlap;
 }
 
+bool PairInspector::hold_masks(const FilePairs& pairs) {
+  return holds_for_most(glance_at(pairs), [](const auto& pair) {
+    return pair[0].size == pair[1].size &&
+           (pair[1].is_mask || (pair[1].is_matte && !pair[0].is_matte));
+  });
+}
+
+bool PairInspector::are_all_blank(const FilePairs& pairs) try {
+  return std::ranges::all_of(
+      pairs, [](const auto& pair) { return glance_of(read_picture(pair.second)).is_blank; });
+} catch (const Error&) {
+  return false;  // the survey reports it
+}
+
 bool PairInspector::look_alike(const FilePairs& pairs) {
   constexpr double least_lead = 0.02;
   Glances glances = glance_at(pairs);
@@ -189,7 +204,7 @@ Glances PairInspector::glance_at(const FilePairs& pairs) {
   }
   for_each_in_parallel(std::ssize(unread), [&](int64_t i) {
     try {
-      unread[i]->second = glance_of(read_picture(unread[i]->first));
+      unread[i]->second = glance_of(as_seen(read_picture(unread[i]->first)));
     } catch (const Error&) {
       unread[i]->second.reset();  // the survey reports it
     }

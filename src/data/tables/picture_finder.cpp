@@ -147,6 +147,7 @@ bool PictureFinder::finds_nearly_all(const std::vector<std::string>& names) cons
 }
 
 std::optional<Path> PictureFinder::find(std::string name) const {
+  if (given_) return given_(name);
   std::ranges::replace(name, '\\', '/');
   if (std::optional<Path> file = find_as_spelt(name)) return file;
   for (const std::string& spelling : {composed(name), decomposed(name)}) {
@@ -177,6 +178,7 @@ std::optional<Path> PictureFinder::find_as_spelt(const std::string& name) const 
 }
 
 std::string PictureFinder::folders() const {
+  if (given_) return "exactly one of the data's folders";
   if (!scattered_.empty()) return "exactly one of the folders beside the table";
   std::string list;
   for (const Path& folder : folders_) {

@@ -18,7 +18,12 @@ Flag flag_in(const Table& table, int64_t row, int64_t column) {
   if (cell.front().empty()) return Flag::blank;
   if (has_any(cell, {"1", "true", "yes", "y", "x", "✓"})) return Flag::yes;
   if (has_any(cell, {"0", "false", "no", "n"})) return Flag::no;
-  return cell.front() == "-1" ? Flag::minus_one : Flag::other;
+  if (cell.front() == "-1") return Flag::minus_one;
+  const std::optional<double> value = number_in<double>(cell.front());  // as in 1E+00
+  const bool has_exponent = cell.front().find('e') != std::string::npos;
+  return has_exponent && value == 0   ? Flag::no
+         : has_exponent && value == 1 ? Flag::yes
+                                      : Flag::other;
 }
 
 std::set<Flag> flags_in(const Table& table, const std::vector<int64_t>& columns) {
@@ -170,6 +175,8 @@ std::vector<int64_t> last_flag_columns(const Table& table, const std::vector<int
   return {first, columns.end()};
 }
 
+bool holds_mostly_flags(const Table& table, int64_t column) { return !holds_names(table, column); }
+
 bool are_one_hot(const Table& table, const std::vector<int64_t>& columns) {
   for (int64_t row = 0; row < table.count(); ++row) {
     const auto is_set = [&](int64_t column) { return flag_in(table, row, column) == Flag::yes; };
@@ -228,6 +235,23 @@ std::vector<int64_t> find_tag_columns(const Table& table, std::vector<int64_t> c
   if (flags.size() > 1 && (wanted || are_plainly_tags(table, flags, candidates, lists_pictures)))
     return flags;
   return wanted || lists_tags(table, last) ? std::vector{last} : std::vector<int64_t>();
+}
+
+TargetReader one_hot_reader(const Table& table, const std::vector<int64_t>& columns) {
+  TargetReader reader = flag_reader(table, columns);
+  reader.checks.push_back({columns.front(), [=](int64_t row) -> std::optional<std::string> {
+                             if (are_one_hot(table.select({row}), columns)) return std::nullopt;
+                             return "not exactly one of the classes' columns is set";
+                           }});
+  reader.read = [read_tags = reader.read](const std::vector<int64_t>& rows, Samples& samples) {
+    read_tags(rows, samples);
+    const Tags tags = std::exchange(samples.tags, {});
+    std::vector<std::string> texts;
+    texts.reserve(rows.size());
+    for (const std::vector<int64_t>& set : tags.sets) texts.push_back(tags.names[set.front()]);
+    samples.labels = Labels::from_texts(texts);
+  };
+  return reader;
 }
 
 TargetReader tag_reader(const Table& table, const std::vector<int64_t>& columns,

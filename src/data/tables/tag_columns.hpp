@@ -8,6 +8,8 @@ namespace convoy::detail {
 
 /// The columns of 0 and 1, or of yes and no, with which `columns` ends.
 std::vector<int64_t> last_flag_columns(const Table& table, const std::vector<int64_t>& columns);
+/// Whether such a column would be one, but for a few slips.
+bool holds_mostly_flags(const Table& table, int64_t column);
 /// Whether each row has exactly one of them set.
 bool are_one_hot(const Table& table, const std::vector<int64_t>& columns);
 /// Such as "label_1" and "label_2", or "tag_beach" and "tag_sunset".
@@ -21,6 +23,9 @@ bool lists_tags(const Table& table, int64_t column);
 /// what plainly is tags counts.
 std::vector<int64_t> find_tag_columns(const Table& table, std::vector<int64_t> candidates,
                                       bool lists_pictures, bool wanted);
+
+/// The label is the name of the one column that is set.
+TargetReader one_hot_reader(const Table& table, const std::vector<int64_t>& columns);
 
 TargetReader tag_reader(const Table& table, const std::vector<int64_t>& columns,
                         const ReadOptions& options);

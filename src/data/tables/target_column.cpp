@@ -121,7 +121,7 @@ TargetReader column_reader(const Table& table, int64_t column, const ReadOptions
 bool is_named_for_targets(const Table& table, int64_t column) {
   return has_any({name_key(table.names()[column])},
                  {"label", "labels", "target", "class", "classid", "classname", "category",
-                  "outcome", "diagnosis"});
+                  "outcome", "diagnosis", "dx", "choice"});
 }
 
 }  // namespace convoy::detail

@@ -1,6 +1,7 @@
 #include "data/targets/mask_format.hpp"
 
 #include "base/errors.hpp"
+#include "data/pictures/measurements.hpp"
 #include "data/targets/mask_values.hpp"
 
 namespace convoy::detail {
@@ -28,6 +29,7 @@ std::vector<std::string> MaskFormat::class_names() const {
 }
 
 Tensor MaskFormat::classes_of(const Picture& mask) const {
+  if (mask.pixels.dtype() == DType::f32) return classes_of(with_whole_levels(mask));
   Tensor classes = blank_picture(DType::u8, 1, size_of(mask.pixels));
   uint8_t* next = levels_of<uint8_t>(classes).data();
   const auto add_value = [&](int64_t value, int64_t length) {
@@ -67,6 +69,25 @@ Picture MaskFormat::mask_of(const Tensor& classes) const {
   Picture mask{.indices = pixels};
   for (const int64_t colour : palette) mask.palette.push_back(unpack_colour(colour));
   return mask;
+}
+
+std::pair<MaskFormat, std::vector<std::string>> format_of_named_classes(
+    const std::vector<std::string>& names, const std::vector<std::string>& ignore) {
+  for (const std::string& name : ignore) {
+    if (name != no_void && std::ranges::count(names, name) == 0)
+      fail<UsageError>("no outline has the class '{}' to ignore{}", name,
+                       suggestion(name, {names.begin(), names.end()}));
+  }
+  MaskFormat format;
+  std::vector<std::string> kept;
+  for (int64_t level = 0; level < std::ssize(names); ++level) {
+    const bool is_ignored = std::ranges::count(ignore, names[level]) > 0;
+    (is_ignored ? format.ignored : format.values).push_back(level);
+    if (!is_ignored) kept.push_back(names[level]);
+  }
+  format.ignored.push_back(MaskFormat::ignored_class);
+  if (kept.size() < 2) fail("the outlines give only one class");
+  return {format, kept};
 }
 
 }  // namespace convoy::detail
