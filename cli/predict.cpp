@@ -118,10 +118,10 @@ void predict(const PredictFlags& flags, const CommonFlags& common) {
   job.inputs = read_inputs_for(job.model, flags.inputs, flags.skip_bad);
   if (!flags.output && job.model.task->is_dense()) leave_out_folder(job.inputs, default_folder);
   if (flags.draw) leave_out_results(job.inputs, *flags.draw);
+  constexpr int64_t most_told = 10;
   int64_t skipped = 0;
   const auto skip = [&](const std::string& reason) {
-    ++skipped;
-    common.say("warning", reason);
+    if (++skipped <= most_told) common.say("warning", reason);
   };
   if (flags.skip_bad) job.skip = skip;
   for (const auto& [path, samples] : job.inputs) {
@@ -131,7 +131,9 @@ void predict(const PredictFlags& flags, const CommonFlags& common) {
     }
   }
   job.model.task->is_dense() ? write_pictures(job) : write_answers(job);
-  if (skipped > 0) common.say("skipped", counted(skipped, "picture"));
+  if (skipped > 0)
+    common.say("skipped", counted(skipped, "picture") +
+                              (skipped > most_told ? ", which `convoy info` lists" : ""));
 }
 
 }  // namespace convoy::detail::cli

@@ -1,5 +1,7 @@
 """Labels in names, lists and tables; parts in lists and columns; and groups."""
 
+import json
+
 import numpy as np
 import pytest
 from data_sets import (
@@ -131,6 +133,20 @@ LABELLED = {
         },
         {"train": COUNT, "test": COUNT},
         {f"00{i}": 1 for i in range(COUNT)},
+    ),
+    "JSON Lines": (
+        {
+            "train/{i}.png": photo,
+            "train/metadata.jsonl": rows(
+                lambda i: json.dumps({"file_name": f"{i}.png", "label": PETS[i % 2]})
+            ),
+            "val/{i}.png": other,
+            "val/metadata.jsonl": rows(
+                lambda i: json.dumps({"label": PETS[i % 2], "file_name": f"{i}.png"}) + "\r\n"
+            ),
+        },
+        TWO,
+        HALVES,
     ),
     "the label first": (
         {**PICTURES, "all.csv": rows(lambda i: f"{PETS[i % 2]},a{i}.png,{i}", "label,file,age\n")},

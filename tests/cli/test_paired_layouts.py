@@ -320,6 +320,12 @@ def test_classes_with_masks_beside_them_give_either(convoy, tmp_path):
     }
 
 
+def test_pictures_that_predict_skips_are_summed_up(convoy, model, tmp_path):
+    files = {"{i}.png": photo, "a{i}.png": text("#"), "b{i}.png": text("#")}
+    done = convoy.run("predict", model, write(tmp_path / "new", files), "--skip-bad")
+    assert (done.stderr.count("cannot"), f"{2 * COUNT} pictures" in done.stderr) == (10, True)
+
+
 def test_skipped_files_are_summed_up(convoy, tmp_path):
     data = write(tmp_path / "data", {**MASKED["several kinds"][0], "gtFine/a/{i}.json": text("{}")})
     lines = [

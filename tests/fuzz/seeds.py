@@ -159,6 +159,7 @@ SEEDS = {
     "recipe": lambda: contents(ROOT / "recipes", "*.toml"),
     "csv": csv,
     "list": lambda: [b"a/1.pgm cat\r\n#\n2 b dog\n", b"0\t1.pgm\n1\ta/2 b.pgm", b"1\n2 b\n"],
+    "jsonl": lambda: [b'{"file": "1.png", "y": 1.5}\n\n{"tags": ["a", "b"], "y": null}'],
     "coco": coco,
     "labelme": labelme,
     "yolo": lambda: [b"0 0.1 0.1 0.9 0.2 0.5 1\r\n1 .5 .5 .2 .2\n"],

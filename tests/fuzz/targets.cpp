@@ -160,6 +160,7 @@ const std::map<std::string_view, FuzzTarget>& fuzz_targets() {
       {"npz", [](Bytes bytes) { read_data(written("npz/data.npz", bytes)); }},
       {"csv", [](Bytes bytes) { read_data(written("csv/table.csv", bytes)); }},
       {"list", read_list},
+      {"jsonl", [](Bytes bytes) { (void)read_json_lines(written("jsonl/a.jsonl", bytes), {}); }},
       {"coco", [](Bytes bytes) { std::ranges::for_each(parse_coco(bytes).pictures, draw); }},
       {"labelme", [](Bytes bytes) { draw(parse_labelme(bytes).pictures.front()); }},
       {"yolo", [](Bytes bytes) { draw(parse_yolo(bytes, {5, 7})); }},

@@ -68,7 +68,7 @@ struct LabelLists {
 /// Text files with a picture and its label on each line: of all parts, or `only` of one.
 LabelLists find_label_lists(const Inventory& inventory, std::optional<Part> only);
 
-/// The same for CSV and TSV tables, wherever they and their pictures lie.
+/// The same for CSV, TSV and JSON Lines, wherever they and their pictures lie.
 PartReaders find_listing_tables(const SharedInventory& inventory);
 
 // Labels in the pictures' own paths. Each gives nothing unless the training pictures have them.

@@ -30,12 +30,6 @@ bool begins_like_a_list(const std::string& file, const PictureIndex& index) {
   return lead > 0;
 }
 
-std::string quoted_cell(std::string_view text) {
-  std::string cell = "\"";
-  for (const char letter : text) cell.append(letter == '"' ? 2 : 1, letter);
-  return cell + "\"";
-}
-
 class LabelList {
  public:
   LabelList(const Inventory& inventory, const PictureIndex& index, std::string file)
@@ -83,18 +77,14 @@ class LabelList {
   }
 
   [[nodiscard]] Table table() const {
-    std::string text;
+    std::vector<std::vector<std::string>> lines;
     for (const auto& [picture, answer] : rows_) {
-      std::vector<std::string> cells =
-          width_ > 1 ? pieces_of(answer, separators_) : std::vector{answer};
-      cells.resize(width_);
-      if (!picture.empty()) {
-        text += quoted_cell(picture);
-        for (const std::string& cell : cells) text += "\t" + quoted_cell(cell);
-      }
-      text += '\n';
+      std::vector<std::string>& cells = lines.emplace_back();
+      if (picture.empty()) continue;
+      cells = width_ > 1 ? pieces_of(answer, separators_) : std::vector{answer};
+      cells.insert(cells.begin(), picture);
     }
-    return table_of_text(file_, text, '\t');
+    return table_of_rows(file_, {}, lines);
   }
 
  private:

@@ -161,6 +161,7 @@ PartReaders find_parts(const Path& path, const LayoutChoices& choices) {
     return find_in_data_folder(path, choices);
   require_readable(path);
   if (has_suffix(path, ".txt") || has_suffix(path, ".lst") || has_suffix(path, ".json") ||
+      has_suffix(path, ".jsonl") ||
       (choices.inputs && !choices.may_not_fit && is_named_like_a_table(path)))
     return find_by_annotation(path, choices);
   if ((choices.inputs || choices.targets || choices.label) && !choices.may_not_fit)

@@ -10,16 +10,17 @@
 namespace convoy::detail {
 namespace {
 
-bool lists_any_picture(const PartReader& reader, const TextChoices& text) try {
+bool lists_any_picture(const PartReader& reader, const LayoutChoices& choices) try {
   return !reader
               .read({.targets = TargetKind::none,
                      .skip_bad = true,
-                     .text = text,
+                     .text = choices.text,
                      .is_beside_folders = true})
               .pictures.empty();
 } catch (const EncodingError&) {
   throw;  // it may hold the labels
 } catch (const Error&) {
+  if (choices.targets) throw;
   return false;
 }
 
@@ -28,7 +29,7 @@ bool lists_any_picture(const PartReader& reader, const TextChoices& text) try {
 PartReaders find_listing_tables(const SharedInventory& inventory) {
   constexpr size_t most_tables = 32;
   std::vector<std::string> tables =
-      inventory->annotations({".csv", ".tsv", ".tab", ".csv.gz", ".tsv.gz"});
+      inventory->annotations({".csv", ".tsv", ".tab", ".csv.gz", ".tsv.gz", ".jsonl"});
   if (!inventory->choices().targets)
     std::erase_if(tables,
                   [](const std::string& table) { return is_named_for_records(stem_of(table)); });
@@ -46,9 +47,12 @@ PartReaders find_listing_tables(const SharedInventory& inventory) {
                       {table},
                       [table, find](ReadOptions options) {
                         options.find_picture = find;
-                        return read_table_samples(table, options);
+                        return has_suffix(table, ".jsonl")
+                                   ? read_samples_of(read_json_lines(table, options.text.encoding),
+                                                     options)
+                                   : read_table_samples(table, options);
                       }};
-    if (lists_any_picture(reader, inventory->choices().text)) readers.push_back(std::move(reader));
+    if (lists_any_picture(reader, inventory->choices())) readers.push_back(std::move(reader));
   }
   return readers.empty() ? readers : one_for_each_part(std::move(readers));
 }

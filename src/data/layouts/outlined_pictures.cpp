@@ -191,8 +191,9 @@ enum class Shapes : uint8_t { none, boxes, outlines };
 
 /// Looks at a few of the files, spread over them all.
 bool hold_outlines(const Inventory& inventory, const std::vector<std::string>& files,
+                   size_t most_bytes,
                    const std::function<Shapes(const std::string& text)>& shapes_in) {
-  constexpr size_t enough_files = 64, most_bytes = 64 << 20;
+  constexpr size_t enough_files = 64;
   const size_t count = std::min(files.size(), enough_files);
   std::map<Shapes, int64_t> seen;
   for (size_t i = 0; i < count; ++i)
@@ -261,6 +262,7 @@ PartReaders divide_annotated(const SharedInventory& inventory, const FileForEach
 
 PartReaders find_labelme(const SharedInventory& inventory) {
   const std::vector<std::string> files = inventory->annotations({".json"});
+  constexpr size_t with_a_picture_inside = 64 << 20;
   const bool takes_boxes = inventory->choices().wish == LayoutChoices::Wish::masks;
   const auto shapes_in = [&](const std::string& text) {
     if (!begins_like_labelme(text)) return Shapes::none;
@@ -270,7 +272,7 @@ PartReaders find_labelme(const SharedInventory& inventory) {
       return Shapes::none;  // it is reported if the others are the data
     }
   };
-  if (!hold_outlines(*inventory, files, shapes_in)) return {};
+  if (!hold_outlines(*inventory, files, with_a_picture_inside, shapes_in)) return {};
   const auto parse = [](const std::string& text, const std::string&) {
     const auto set = std::make_shared<const OutlinedPictures>(parse_labelme(text));
     return Annotation{{set, &set->pictures.front()}, {set, &set->classes}};
@@ -306,7 +308,7 @@ PartReaders find_yolo(const SharedInventory& inventory) {
     if (has_yolo_polygon(text)) return Shapes::outlines;
     return !text.empty() && text[0] >= '0' && text[0] <= '9' ? Shapes::boxes : Shapes::none;
   };
-  if (!hold_outlines(*inventory, files, shapes_in)) return {};
+  if (!hold_outlines(*inventory, files, 1 << 16, shapes_in)) return {};
   std::vector<std::string> used;
   const YoloDescription description = describe_yolo(*inventory, used);
   if (description.has_keypoints) return {};

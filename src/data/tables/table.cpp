@@ -26,6 +26,12 @@ bool is_one_column_of_numbers(std::string_view text) {
   return true;
 }
 
+std::string quoted_cell(std::string_view text) {
+  std::string cell = "\"";
+  for (const char letter : text) cell.append(letter == '"' ? 2 : 1, letter);
+  return cell + "\"";
+}
+
 }  // namespace
 
 struct Table::Contents {
@@ -162,20 +168,39 @@ std::string Table::place(int64_t row, int64_t column) const {
   return fmt::format("{}, column {}", of_row, excerpt(names()[column]));
 }
 
-Table table_of_text(std::string source, std::string_view text, char separator,
-                    const TableHints& hints) {
+Table table_of_rows(std::string source, const std::vector<std::string>& names,
+                    const std::vector<std::vector<std::string>>& lines) {
+  size_t width = names.size();
+  for (const std::vector<std::string>& cells : lines) width = std::max(width, cells.size());
+  std::string text;
+  for (const std::vector<std::string>& cells : lines) {
+    for (size_t column = 0; column < width && !cells.empty(); ++column)
+      text += (column > 0 ? "\t" : "") + quoted_cell(column < cells.size() ? cells[column] : "");
+    text += '\n';
+  }
   const auto read = std::make_shared<Table::Contents>(Table::Contents{.source = std::move(source)});
-  read->grid = Grid(text, separator);
-  read->layout = find_layout(read->grid, read->source, hints, read->warnings);
-  return Table(read, std::ssize(read->layout.rows))
-      .with_notations(find_notations(read->grid, read->layout));
+  read->grid = Grid(text, '\t');
+  if (read->grid.count() == 0) fail("{} is empty", read->source);
+  TableLayout& layout = read->layout;
+  layout.has_header = !names.empty();
+  layout.names = names;
+  while (layout.names.size() < width)
+    layout.names.push_back(std::to_string(layout.names.size() + 1));
+  layout.rows.resize(read->grid.count());
+  std::iota(layout.rows.begin(), layout.rows.end(), 0);
+  return Table(read, read->grid.count()).with_notations(find_notations(read->grid, layout));
 }
 
 Table read_table(const Path& path, const TableHints& hints,
                  const std::optional<std::string>& encoding) {
+  const auto read = std::make_shared<Table::Contents>(Table::Contents{.source = path.string()});
   const std::string text = read_text_file(path, encoding);
-  const bool has_one_column = hints.has_lone_decimal_comma && is_one_column_of_numbers(text);
-  return table_of_text(path.string(), text, has_one_column ? ';' : detect_separator(text), hints);
+  read->grid = Grid(text, hints.has_lone_decimal_comma && is_one_column_of_numbers(text)
+                              ? ';'
+                              : detect_separator(text));
+  read->layout = find_layout(read->grid, read->source, hints, read->warnings);
+  return Table(read, std::ssize(read->layout.rows))
+      .with_notations(find_notations(read->grid, read->layout));
 }
 
 }  // namespace convoy::detail

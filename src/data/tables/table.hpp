@@ -99,8 +99,10 @@ class CONVOY_EXPORT Table {
   struct Contents;
   explicit Table(std::shared_ptr<const Contents> contents, int64_t count);
   [[nodiscard]] const Contents& contents() const;
-  friend Table table_of_text(std::string source, std::string_view text, char separator,
-                             const TableHints& hints);
+  friend Table read_table(const Path& path, const TableHints& hints,
+                          const std::optional<std::string>& encoding);
+  friend Table table_of_rows(std::string source, const std::vector<std::string>& names,
+                             const std::vector<std::vector<std::string>>& lines);
 
   std::shared_ptr<const Contents> contents_;
   std::shared_ptr<const std::vector<int64_t>> rows_;
@@ -108,9 +110,11 @@ class CONVOY_EXPORT Table {
   std::optional<int64_t> part_column_;
 };
 
-/// `source` names the text in messages. The table has at least one row.
-Table table_of_text(std::string source, std::string_view text, char separator,
-                    const TableHints& hints = {});
+/// From the cells of each line of a file, of which a blank one has none. Without names, it has no
+/// header.
+Table table_of_rows(std::string source, const std::vector<std::string>& names,
+                    const std::vector<std::vector<std::string>>& lines);
+Table read_json_lines(const Path& path, const std::optional<std::string>& encoding);
 
 /// Reads CSV or TSV. The table has at least one row.
 Table read_table(const Path& path, const TableHints& hints = {},
