@@ -68,7 +68,7 @@ Drawing::Drawing(const Picture& picture)
   const bool has_colour = picture.pixels.dim(1) == 3;
   // Deep pictures seldom fill their range, and would look black.
   const bool is_plain = picture.pixels.dtype() == DType::u8 && !are_measurements(picture.pixels);
-  Tensor shown = is_plain ? picture.pixels : Stretch(picture.pixels).show(picture.pixels);
+  Tensor shown = is_plain ? picture.pixels : ContrastStretch(picture.pixels).show(picture.pixels);
   if (picture.alpha.defined()) shown = laid_on_white(shown, with_depth(picture.alpha, DType::u8));
   paste(pixels_, with_channels(shown, 3), {0, 0});
   if (has_colour) colour_profile_ = picture.colour_profile;

@@ -138,7 +138,7 @@ class PictureScorer final : public Scorer {
 
     const auto part = part_to_show(piece, size_of(pair.value.pixels), pair.index, samples.count());
     if (examples_ && part) {
-      const Stretch stretch(cut_out(truth, *part));
+      const ContrastStretch stretch(cut_out(truth, *part));
       const auto view = [&](const Tensor& picture) {
         const Tensor shown = cut_out(picture, *part);
         return model_->makes_measurements() ? stretch.show(shown)

@@ -67,7 +67,7 @@ Picture with_whole_levels(const Picture& mask) {
   return whole;
 }
 
-Stretch::Stretch(const Tensor& pixels) {
+ContrastStretch::ContrastStretch(const Tensor& pixels) {
   const int64_t channels = pixels.dim(1);
   for (int64_t c = 0; c < (channels >= 3 ? 3 : 1); ++c) {
     const Tensor channel = with_depth(channel_of(pixels, c), DType::f32);
@@ -85,7 +85,7 @@ Stretch::Stretch(const Tensor& pixels) {
   highest_.assign(3, std::ranges::max(highest_));
 }
 
-Tensor Stretch::show(const Tensor& pixels, DType depth) const {
+Tensor ContrastStretch::show(const Tensor& pixels, DType depth) const {
   const Tensor shown = blank_picture(DType::f32, std::ssize(lowest_), size_of(pixels));
   for (int64_t c = 0; c < shown.dim(1); ++c) {
     const Tensor channel = with_depth(channel_of(pixels, c), DType::f32);
@@ -101,7 +101,7 @@ Picture as_seen(const Picture& picture) {
   if (!are_measurements(pixels)) return picture;
   if (pixels.dim(1) == 1 && !level_unfit_for_masks(levels_of<float>(pixels)))
     return with_whole_levels(picture);
-  return {Stretch(pixels).show(pixels, DType::u16)};
+  return {ContrastStretch(pixels).show(pixels, DType::u16)};
 }
 
 }  // namespace convoy::detail

@@ -21,9 +21,9 @@ Tensor filled_in(const Tensor& pixels, const std::vector<double>& fill);
 Picture with_whole_levels(const Picture& mask);
 
 /// Shows a picture's first three channels, or its first, from their lowest level to their highest.
-class Stretch {
+class ContrastStretch {
  public:
-  explicit Stretch(const Tensor& pixels);
+  explicit ContrastStretch(const Tensor& pixels);
   /// For pixels with the same channels, on the same scale. Missing data is black.
   [[nodiscard]] Tensor show(const Tensor& pixels, DType depth = DType::u8) const;
 

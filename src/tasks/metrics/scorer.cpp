@@ -16,7 +16,7 @@ Tensor thumbnail_of(Tensor picture) {
       fit_to_frame(picture, {ceil_div(height, factor), ceil_div(width, factor)}, Fit::stretch);
   if (picture.dtype() == DType::u8 && !are_measurements(picture)) return picture;
   // Deeper pictures seldom fill their range.
-  return Stretch(picture).show(picture);
+  return ContrastStretch(picture).show(picture);
 }
 
 }  // namespace
@@ -33,7 +33,7 @@ Tensor for_display(const Tensor& picture, double peak) {
 }
 
 Tensor input_for_display(const Tensor& picture, const Model& model) {
-  return are_measurements(picture) ? Stretch(picture).show(picture)
+  return are_measurements(picture) ? ContrastStretch(picture).show(picture)
                                    : for_display(picture, model.preprocessing.peak);
 }
 
