@@ -105,6 +105,8 @@ struct ReadOptions {
   std::vector<std::string> trained_targets = {}, trained_others = {};
   /// Gives the file that a table's cell names, in place of a search beside the table.
   std::function<std::optional<Path>(const std::string& name)> find_picture = {};
+  /// Whether the target is the last column unless it is named, as in a run of format 1.
+  bool takes_last_column = false;
   /// Only the rows that a table's column puts in this part.
   std::optional<Part> rows_of = {};
 

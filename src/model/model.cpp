@@ -67,7 +67,8 @@ ReadOptions Model::read_options() const {
                       .text = text,
                       .input_levels = preprocessing.levels(),
                       .classes = names,
-                      .mask_values = masks.values};
+                      .mask_values = masks.values,
+                      .takes_last_column = is_of_a_format_1_run()};
   if (picture.is_float) {
     options.target_levels = {DType::f32, picture.float_white};
   } else if (const std::optional<DType> depth =

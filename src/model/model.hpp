@@ -83,6 +83,10 @@ struct CONVOY_EXPORT Model {
   /// Whether it makes pictures that only TIFF holds: floats, or other bands than grey or RGB.
   [[nodiscard]] bool makes_measurements() const;
 
+  /// Whether its run began in format 1, which read and split data by other rules.
+  [[nodiscard]] bool is_of_a_format_1_run() const {
+    return format_version == 1 || (hold_out && !hold_out->contents);
+  }
   /// How data is read for it.
   [[nodiscard]] ReadOptions read_options() const;
 

@@ -39,6 +39,11 @@ class Selector {
       }
       const SurveyedSamples& samples = surveyed(part);
       selection.sets.push_back(untrained_among(samples, find_trained(samples, part)));
+      if (!samples.groups.empty() && !has_met_training_) {
+        selection.sets.back().warnings.emplace_back(
+            "a model keeps no names of groups, and this data has none of its training samples, so "
+            "groups that trained are scored too");
+      }
       selection.copies += samples.count() - selection.sets.back().count();
     }
     if (selection.sets.empty())
@@ -103,8 +108,10 @@ class Selector {
 
   std::vector<bool> find_trained(const SurveyedSamples& samples, Part part) {
     const SampleKeys keys(samples, model_.table);
-    if (record_->fraction == 0 && record_->is_of(samples, keys))
+    if (record_->fraction == 0 && record_->is_of(samples, keys)) {
+      has_met_training_ = true;
       return std::vector(keys.count(), true);
+    }
     if (bear_marks(samples, model_.table, record_->marks)) {
       fail(
           "the model has trained on samples of {}, and its format cannot tell which once they have "
@@ -116,6 +123,7 @@ class Selector {
     if (part != Part::train && data_.has(Part::train))
       add_copies_of_training_part(keys, are_trained);
     keys.flag_groups(are_trained, keys, are_trained);
+    has_met_training_ = has_met_training_ || std::ranges::count(are_trained, true) > 0;
     if (part != Part::train && data_.has(Part::train) && !samples.groups.empty()) {
       const SampleKeys train(surveyed(Part::train), model_.table);
       train.flag_groups(find_trained(surveyed(Part::train), Part::train), keys, are_trained);
@@ -173,6 +181,7 @@ class Selector {
   const EvalOptions& options_;
   Demand demand_;
   std::map<Part, SurveyedSamples> parts_;
+  bool has_met_training_ = false;
 };
 
 }  // namespace
@@ -180,6 +189,7 @@ class Selector {
 DataSource open_data_to_score(const Path& path, const Model& model, const Choices& chosen) {
   LayoutChoices layout = layout_choices(request_kept_in(model.recipe).chosen, model.task, &model);
   layout.text = model.text;
+  layout.is_for_format_1 = model.is_of_a_format_1_run();
   layout.may_not_fit = !chosen.inputs && !chosen.targets && !chosen.label;
   if (!layout.may_not_fit)
     std::tie(layout.inputs, layout.targets, layout.label) =

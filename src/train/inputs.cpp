@@ -170,6 +170,7 @@ class DataLoader {
     parts_.options.skip_bad = chosen().skip_bad.value_or(false);
     parts_.options.classes = chosen().classes.value_or(std::vector<std::string>());
     parts_.options.mask_values.clear();
+    if (!start.is_resumed) parts_.options.takes_last_column = false;
     parts_.options.text = chosen().text();
   }
 
@@ -204,10 +205,29 @@ class DataLoader {
     data_.unreadable += samples.unreadable();
   }
 
+  [[nodiscard]] bool has_earlier_classes_in_another_order(const Samples& samples) const {
+    const std::vector<std::string>& names = samples.mask_classes;
+    return earlier_ && !names.empty() && !chosen().classes && names != earlier_->names &&
+           std::ranges::is_permutation(names, earlier_->names) && names[0] == earlier_->names[0];
+  }
+
+  /// Outlines in another part are drawn with the values that these masks have.
+  void follow_masks(const SurveyedSamples& train) try {
+    const auto [format, names] = train.mask_format(chosen().columns().ignore);
+    parts_.options.classes = names;
+    parts_.options.mask_values = format.values;
+  } catch (const Error&) {
+    parts_.options.mask_values.clear();  // the task reports it, if it matters
+  }
+
   SurveyedSamples load_training_part() {
     const ModelTask* stated = stated_task(*asked_, earlier_);
     if (stated) set_task(whole(*stated));
-    const Samples samples = parts_.read(source_, Part::train);
+    Samples samples = parts_.read(source_, Part::train);
+    if (has_earlier_classes_in_another_order(samples)) {
+      parts_.options.classes = earlier_->names;
+      samples = parts_.read(source_, Part::train);
+    }
     if (samples.doubt && !(stated && stated->is_dense()) && !split_.is_resumed)
       fail<UsageError>("{}", *samples.doubt);
     // Folders' names that stand in for another kind of target may hide a table that has it.
@@ -228,6 +248,7 @@ class DataLoader {
     parts_.options.input_levels = levels_in(all.facts);
     parts_.options.target_levels = levels_in(all.paired_facts);
     parts_.options.follow(all);
+    if (all.are_masks && all.mask_classes.empty()) follow_masks(all);
     if (const auto& classes = chosen().classes) parts_.options.classes = *classes;
     if (const auto& group = chosen().group) require_groups(all, *group);
     constexpr size_t many_classes = 10;
@@ -253,6 +274,7 @@ class DataLoader {
     const std::optional<std::string>& val = chosen().val;
     LayoutChoices layout = layout_choices(chosen(), parts_.task, earlier_);
     layout.may_not_fit = true;
+    layout.is_for_format_1 = parts_.options.takes_last_column;
     const DataSource other = val ? DataSource(*val, layout) : source_;
     if (!val && !other.validation_part()) return false;
     const Part part = other.validation_part().value_or(Part::train);
@@ -326,7 +348,9 @@ LayoutChoices layout_choices(const Choices& chosen, const ModelTask* task, const
 
 DataSource open_data(const Path& path, const Request& asked, const Start& start) {
   const Model* earlier = start.model ? &*start.model : nullptr;
-  return DataSource(path, layout_choices(asked.chosen, stated_task(asked, earlier), earlier));
+  LayoutChoices layout = layout_choices(asked.chosen, stated_task(asked, earlier), earlier);
+  layout.is_for_format_1 = start.is_resumed && earlier && earlier->is_of_a_format_1_run();
+  return DataSource(path, layout);
 }
 
 TaskData load_training_data(const DataSource& source, const Request& asked, const Start& start,

@@ -288,9 +288,15 @@ def names(count):
     return ",".join(f"pixel{n}" for n in range(count))
 
 
+BY_NAME = sorted(range(256), key=str)
 PIXEL_TABLES = {
     "named": (grey, f"digit,{names(256)}\n", lambda i: f"{i % 2},{cells(grey(i))}"),
     "unnamed": (grey, "", lambda i: f"{i % 2},{cells(grey(i))}"),
+    "sorted by name": (
+        grey,
+        "label," + ",".join(f"pixel{n}" for n in BY_NAME) + "\n",
+        lambda i: f"{i % 2},{cells(grey(i).ravel()[BY_NAME])}",
+    ),
     "in a cell": (grey, "emotion,pixels\n", lambda i: f"{i % 2},{cells(grey(i), ' ')}"),
     "in colour": (small, f"{names(768)},label\n", lambda i: f"{cells(small(i))},{i % 2}"),
     "in planes": (
@@ -304,7 +310,7 @@ PIXEL_TABLES = {
 @pytest.mark.parametrize(("picture", "header", "line"), PIXEL_TABLES.values(), ids=PIXEL_TABLES)
 def test_a_row_of_pixels_is_that_picture(convoy, picture, header, line, tmp_path):
     table, model = tmp_path / "t.csv", tmp_path / "m"
-    table.write_text(rows(line, header, range(200))(0))
+    table.write_text(rows(line, header, range(30))(0))
     assert set(classes_of(convoy.result("train", table, "-o", model, *BRIEF))) == {"0", "1"}
     save(picture(3), tmp_path / "3.png")
     of_file, of_row = (
@@ -351,6 +357,23 @@ def test_a_given_part_loses_the_groups_that_training_has(convoy, tmp_path):
     )
     for result in (trained, convoy.result("eval", tmp_path / "m", tmp_path / "data")):
         assert (result["samples"], result["copies"]) == (5, 1)
+
+
+def test_eval_says_when_it_cannot_know_the_groups(convoy, tmp_path):
+    convoy.text(
+        "train",
+        write_patients(tmp_path / "a", (7, 11, 19)),
+        "-o",
+        tmp_path / "m",
+        "--group",
+        r"p\d+",
+        *BRIEF,
+    )
+    said = [
+        convoy.run("eval", tmp_path / "m", data).stderr
+        for data in (tmp_path / "a", write_patients(tmp_path / "b", (5,)))
+    ]
+    assert ["no names of groups" in message for message in said] == [False, True]
 
 
 def test_a_column_of_groups_is_held_out_whole_and_is_no_input(convoy, tmp_path):

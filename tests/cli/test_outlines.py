@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from data_sets import BRIEF, COUNT, classes_of, other, parts_of, photo, text, write
+from data_sets import BRIEF, COUNT, classes_of, mask, other, parts_of, photo, text, write
 
 # A leaf of 20x16 pixels has a spot of 4x4 on it.
 LEAF, SPOT = [2, 4, 22, 4, 22, 20, 2, 20], [6, 8, 10, 8, 10, 12, 6, 12]
@@ -98,11 +98,28 @@ def test_parts_and_other_data_match_classes_by_name(convoy, tmp_path):
     assert classes_of(convoy.result("eval", model, more, "--split", "all")) == PIXELS
 
 
-def test_a_class_can_be_ignored_by_name(convoy, tmp_path):
+@pytest.mark.parametrize("name", ["leaf", "background"])
+def test_a_class_can_be_ignored_by_name(convoy, name, tmp_path):
     data, model = write(tmp_path / "data", SETS["LabelMe"]), tmp_path / "m"
-    convoy.text("train", data, "-o", model, "--ignore", "leaf", *BRIEF)
+    convoy.text("train", data, "-o", model, "--ignore", name, *BRIEF)
     scored = classes_of(convoy.result("eval", model, data, "--split", "all"))
-    assert scored == {"background": PIXELS["background"], "spot": PIXELS["spot"]}
+    assert scored == {own: pixels for own, pixels in PIXELS.items() if own != name}
+
+
+def test_fine_tuning_keeps_the_head_for_the_same_classes_in_another_order(convoy, tmp_path):
+    convoy.text("train", write(tmp_path / "a", SETS["LabelMe"]), "-o", tmp_path / "m", *BRIEF)
+    data = write(tmp_path / "b", {"{i}.png": other, "all.json": coco(categories=CATEGORIES[::-1])})
+    convoy.text("train", data, "-o", tmp_path / "n", "--model", tmp_path / "m", *BRIEF)
+    assert convoy.result("info", tmp_path / "n")["classes"] == list(PIXELS)
+    assert classes_of(convoy.result("eval", tmp_path / "n", data, "--split", "all")) == PIXELS
+
+
+def test_outlines_are_not_scored_against_classes_without_their_names(convoy, tmp_path):
+    masked = write(tmp_path / "a", {"images/{i}.png": other, "masks/{i}.png": mask})
+    outlined, flags = write(tmp_path / "b", SETS["LabelMe"]), ("-o", tmp_path / "m", *BRIEF)
+    assert "none of the outlines" in convoy.refusal("train", masked, "--val", outlined, *flags)
+    convoy.text("train", masked, *flags)
+    assert "none of the outlines" in convoy.refusal("eval", tmp_path / "m", outlined)
 
 
 def test_an_object_with_only_a_box_is_not_scored(convoy, tmp_path):

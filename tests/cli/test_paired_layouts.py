@@ -138,6 +138,19 @@ MASKED = {
         },
         TWO,
     ),
+    "others beside the usual": (
+        {
+            "images/{i}.png": photo,
+            "masks/{i}.png": mask,
+            "masks_old/{i}.png": other_mask,
+            "raw/{i}.png": other,
+        },
+        ONE,
+    ),
+    "results beside": (
+        {"scans/{i}.png": photo, "gt/{i}.png": mask, "predictions/{i}.png": other_mask},
+        ONE,
+    ),
     "several kinds": (
         {
             "left/a/a_{i}_left8bit.png": photo,

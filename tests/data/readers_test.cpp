@@ -191,12 +191,13 @@ TEST_F(DataLayout, BrokenLinksAreReported) {
 
 TEST_F(DataLayout, PicturesPairByStem) {
   make({"train/images/a.1.jpg", "train/images/x/a.2.jpg", "train/masks/a.1.png",
-        "train/masks/x/a.2.png", "val/Input/b.png", "val/Target/b.tif"});
+        "train/masks/x/a.2.png", "val/Images/b.png", "val/Labels/b.tif"});
   EXPECT_THAT(names(train().paired), ElementsAre("train/masks/a.1.png", "train/masks/x/a.2.png"));
   EXPECT_TRUE(train().are_masks);
   const Samples val = source().load(Part::val, {});
-  EXPECT_THAT(names(val.paired), ElementsAre("val/Target/b.tif"));
-  EXPECT_FALSE(val.are_masks);
+  EXPECT_THAT(names(val.paired), ElementsAre("val/Labels/b.tif"));
+  make({"more/Input/b.png", "more/Target/b.tif"});
+  EXPECT_FALSE(source("more").load(Part::train, {}).are_masks);
 }
 
 TEST_F(DataLayout, PairedFoldersMayHoldTheParts) {
@@ -204,23 +205,40 @@ TEST_F(DataLayout, PairedFoldersMayHoldTheParts) {
   EXPECT_THAT(names(train().paired), ElementsAre("masks/training/a.png"));
   EXPECT_TRUE(source().load(Part::test, {}).paired.empty());
   make({"images/val/c.jpg"});
-  EXPECT_ERROR(source(), "masks has no val folder");
+  EXPECT_TRUE(source().load(Part::val, {}).paired.empty());
+  make({"more/images/train/a.jpg", "more/images/val/b.jpg", "more/masks/val/b.png"});
+  EXPECT_ERROR(source("more"), "no training picture");
 }
 
 TEST_F(DataLayout, APictureWithoutOnePartnerIsNamed) {
-  make({"images/a.jpg", "masks/"});
-  EXPECT_ERROR(train(), "masks has no picture with the stem 'a'");
-  EXPECT_ERROR(train({.skip_bad = true}), "gives no samples");
-  EXPECT_EQ(train({.targets = TargetKind::none}).count(), 1);
+  make({"images/a.jpg", "masks/z.png"});
+  EXPECT_ERROR(train(), "z.png do not pair");
 
-  make({"masks/a.png", "images/b.jpg", "images/b.png", "masks/b.png", "masks/c.png"});
-  EXPECT_ERROR(train(), "b.png have the same stem");
+  make({"masks/a.png", "images/b.jpg", "images/b.png", "masks/b.png"});
+  EXPECT_ERROR(train(), "b.png go with");
+  EXPECT_EQ(train({.targets = TargetKind::none}).count(), 3);
   const Samples samples = train({.skip_bad = true});
   EXPECT_THAT(names(samples.pictures), ElementsAre("images/a.jpg"));
-  EXPECT_THAT(
-      samples.skipped,
-      ElementsAre(is_skipped("images/b.jpg", "same stem"), is_skipped("images/b.png", "same stem"),
-                  is_skipped("masks/b.png", "same stem"), is_skipped("c.png", "stem 'c'")));
+  EXPECT_THAT(samples.skipped,
+              ElementsAre(is_skipped("images/b.jpg", "both"), is_skipped("images/b.png", "both"),
+                          is_skipped("z.png", "no picture")));
+}
+
+TEST_F(DataLayout, ARunOfFormat1FindsItsDataAsItWas) {
+  make({"a/train/x/1.png", "a/train/y/1.png", "a/dev/x/2.png", "b/x/1.png", "b/y/2.png", "c/1.png",
+        "c/2.png"});
+  put("b/test.txt", "y/2.png\n");
+  put("c/all.csv", "file,label,is_test,age\n1.png,x,0,3.5\n2.png,y,1,4.5\n");
+  for (const char* name : {"a", "b", "c"}) {
+    EXPECT_EQ(source(name).parts().size(), 2) << name;
+    EXPECT_THAT(DataSource(root_ / name, {.is_for_format_1 = true}).parts(),
+                ElementsAre(Part::train))
+        << name;
+  }
+  const DataSource list(root_ / "c", {.is_for_format_1 = true});
+  EXPECT_THAT(list.load(Part::train, {}).target_columns, ElementsAre("label"));
+  EXPECT_THAT(list.load(Part::train, {.takes_last_column = true}).target_columns,
+              ElementsAre("age"));
 }
 
 TEST_F(DataLayout, TablesNameTheirParts) {
@@ -299,7 +317,7 @@ TEST_F(DataLayout, WhatHoldsNoDataIsRefused) {
   EXPECT_ERROR(source(), "No such file");
   make({"train/", "notes.txt"});
   EXPECT_ERROR(source(), "holds no data");
-  EXPECT_ERROR(source("notes.txt"), "holds no data");
+  EXPECT_ERROR(source("notes.txt"), "names no masks, outlines, tables or lists");
   make({"data_batch_1"});
   EXPECT_ERROR(source(), "get the binary version");
 }

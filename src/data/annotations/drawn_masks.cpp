@@ -45,18 +45,23 @@ std::map<std::string, uint8_t> levels_for(const std::vector<std::string>& names,
   std::map<std::string, uint8_t> levels;
   for (const std::string& name : names) {
     int64_t place = std::ranges::find(classes, name) - classes.begin();
-    if (place == 0)
-      fail("the first of the classes must be the background, and not {}", excerpt(name));
     // Objects that are only numbered follow the background in their order.
     if (const auto number = number_in<int64_t>(name); number && *number >= 0 &&
                                                       place == std::ssize(classes) &&
                                                       !number_in<int64_t>(classes.back()))
       place = std::min(*number, place - 1) + 1;
-    const bool is_known = place < std::ssize(classes);
-    levels[name] = static_cast<uint8_t>(!is_known        ? MaskFormat::unknown_class
-                                        : values.empty() ? place
-                                                         : values[place]);
+    int64_t level = MaskFormat::unknown_class;
+    if (place < std::ssize(classes)) level = values.empty() ? place : values[place];
+    if (level == 0)
+      fail("the first of the classes must be the background, and not {}", excerpt(name));
+    levels[name] = static_cast<uint8_t>(level);
   }
+  const auto is_unknown = [](const auto& entry) {
+    return entry.second == MaskFormat::unknown_class;
+  };
+  if (!names.empty() && std::ranges::all_of(levels, is_unknown))
+    fail("none of the outlines' classes ({}) is one of {}; --classes names those of masks",
+         list_some(names), list_some(classes));
   return levels;
 }
 
@@ -77,24 +82,21 @@ void set_drawn_masks(Samples& samples, std::vector<std::string> names,
   if (classes.size() > MaskFormat::unknown_class)
     fail("{} and the other annotations have {} classes, and masks hold at most {}", names.front(),
          classes.size(), MaskFormat::unknown_class);
-  const auto draw =
-      [all = std::move(annotations), levels = levels_for(found, classes, options.mask_values),
-       nothing = static_cast<uint8_t>(
-           options.mask_values.empty() ? 0 : options.mask_values.front())](int64_t index) {
-        const auto& [picture, own_classes] = all[index];
-        const Tensor mask = blank_picture(DType::u8, 1, picture->size);
-        std::ranges::fill(levels_of<uint8_t>(mask), nothing);
-        for (const Outline& outline : picture->outlines) {
-          const auto level = outline.label == Outline::unknown
-                                 ? levels.end()
-                                 : levels.find(own_classes->at(outline.label));
-          fill(mask, outline,
-               level != levels.end()               ? level->second
-               : outline.label == Outline::unknown ? MaskFormat::ignored_class
-                                                   : nothing);
-        }
-        return Picture{mask};
-      };
+  const auto draw = [all = std::move(annotations),
+                     levels = levels_for(found, classes, options.mask_values)](int64_t index) {
+    const auto& [picture, own_classes] = all[index];
+    const Tensor mask = blank_picture(DType::u8, 1, picture->size);
+    std::ranges::fill(levels_of<uint8_t>(mask), 0);
+    for (const Outline& outline : picture->outlines) {
+      if (outline.label == Outline::unknown) {
+        fill(mask, outline, MaskFormat::ignored_class);
+        continue;
+      }
+      const auto level = levels.find(own_classes->at(outline.label));  // the background has none
+      fill(mask, outline, level == levels.end() ? 0 : level->second);
+    }
+    return Picture{mask};
+  };
   samples.paired = PictureSet(std::move(names), draw);
   samples.are_masks = true;
 }

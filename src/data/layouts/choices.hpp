@@ -23,6 +23,9 @@ struct LayoutChoices {
   /// Chooses among small pictures of several scales.
   std::optional<int64_t> scale = {};
   ColumnChoices columns = {};
+  /// A run of format 1 took no parts from lists, columns or `dev/`, and must find its data as it
+  /// was.
+  bool is_for_format_1 = false;
 };
 
 }  // namespace convoy::detail

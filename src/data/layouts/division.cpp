@@ -25,6 +25,9 @@ void complete(PartLists& set, const std::vector<Member>& members) {
       rest.push_back(member.picture);
   }
   if (rest.empty()) return set.lists.clear();
+  const auto& [part, list] = *set.lists.begin();
+  set.warnings.push_back(fmt::format("the pictures that {} names are {}, and the rest are train",
+                                     list.file, to_string(part)));
   set.lists[Part::train].pictures = std::move(rest);
 }
 
@@ -43,7 +46,9 @@ class Divider {
       used_folders_.insert(top_folder_of(inventory->picture(member.picture)));
     }
     for (const std::string& file : findings.used) used_folders_.insert(top_folder_of(file));
-    PartLists set = parts.size() < 2 ? find_part_lists(*inventory, findings.members) : PartLists();
+    PartLists set = parts.size() < 2 && !findings.ignores_lists
+                        ? find_part_lists(*inventory, findings.members)
+                        : PartLists();
     complete(set, findings.members);
     set.lists.empty() ? follow_folders(parts) : follow(std::move(set));
   }

@@ -29,6 +29,7 @@ struct Findings {
   std::vector<Skipped> faults = {};
   /// Why other files are left out, where there is more to say than that nothing reads them.
   std::map<std::string, std::string> reasons = {};
+  bool ignores_lists = false;
 };
 
 /// A part without any targets gives plain pictures. Folders without any, and whatever else the

@@ -85,6 +85,9 @@ struct PartFolder {
   Path path;
 };
 
+/// Such as `dev` and `eval`.
+bool stands_in_for_val(const Path& folder);
+
 /// The subfolders that are parts: `train` and `val`, or `seg_train` and `seg_test`. A class that
 /// happens to be called `train`, `valid` or `test_tube` is none.
 std::vector<PartFolder> find_part_folders(const Folder& folder);

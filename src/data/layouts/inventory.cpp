@@ -87,7 +87,8 @@ void Inventory::find_part_names() {
     size_t others = 0;
     for (const std::string_view folder : folders) {
       const NameWords name = tokens_of(folder.substr(folder.rfind('/') + 1));
-      if (const std::optional<Part> part = part_among_tokens(name)) {
+      if (const auto part =
+              choices_.is_for_format_1 ? part_named_in(name) : part_among_tokens(name)) {
         named.emplace(folder, *part);
         parts.insert(*part);
       } else if (!has_kind(name, WordKind::input) && !names_a_target(name)) {

@@ -52,7 +52,7 @@ PartReaders find_as_told(const SharedInventory& inventory) {
     if (found.empty()) found = find_label_lists(*inventory, std::nullopt).parts;
     if (!found.empty()) return one_for_each_part(std::move(found));
     fail<UsageError>(
-        "--targets '{}' names no masks, outlines, tables or lists that go with the training "
+        "'{}' names no masks, outlines, tables or lists that go with the training "
         "pictures",
         *choices.targets);
   }
@@ -138,6 +138,12 @@ PartReaders find_layout(const SharedInventory& inventory) {
 PartReaders find_in_data_folder(const Path& path, const LayoutChoices& choices) {
   const auto inventory = std::make_shared<const Inventory>(path, choices);
   PartReaders readers = divide_by_column(find_layout(inventory), choices);
+  if (choices.is_for_format_1) {
+    std::erase_if(readers, [](const PartReader& reader) {
+      return reader.part == Part::val && stands_in_for_val(reader.sources.back());
+    });
+    return readers;
+  }
   const bool may_have_parts =
       readers.size() == 1 && !readers[0].part && choices.wish != Wish::pictures &&
       (readers[0].layout == class_folders_layout || readers[0].layout == picture_list_layout);

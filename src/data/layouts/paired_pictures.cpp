@@ -34,6 +34,14 @@ int rank_of_target(const NameWords& kind) {
   return 4 * rank + (has_any(kind, {"coarse"}) ? 0 : 2) + (has_any(kind, {"train"}) ? 1 : 0);
 }
 
+/// Results are often written beside the data, under the pictures' own names.
+int rank_of_input(const NameWords& kind) {
+  return has_any(kind, {"pred", "preds", "predicted", "predictions", "results", "out", "drawn",
+                        "drawings", "overlay", "overlays", "preview"})
+             ? 0
+             : 1;
+}
+
 class PairedPictures {
  public:
   explicit PairedPictures(const SharedInventory& inventory)
@@ -45,6 +53,7 @@ class PairedPictures {
     matches_ = match_files(*inventory, files_[input_side], files_[target_side]);
     if (has_rivals(target_side)) keep_best(target_side, rank_of_target);
     keep_kinds_of_training();
+    if (has_rivals(input_side)) keep_best(input_side, rank_of_input);
     if (const auto scale = inventory->choices().scale; scale && has_rivals(input_side)) {
       const NameWords mark{"x", std::to_string(*scale)};
       keep_best(input_side, [&](const NameWords& kind) {
@@ -222,8 +231,10 @@ class PairedPictures {
   Findings findings(bool are_masks) {
     if (are_masks) drop_blank_test_masks();
     const auto of_pictures = candidates(target_side), of_targets = candidates(input_side);
-    Findings found{.layout = are_masks ? "pictures with masks" : "pictures with target pictures",
-                   .reasons = reasons_};
+    Findings found{
+        .layout = are_masks ? "pictures with masks" : "pictures with target pictures",
+        .reasons = reasons_,
+        .ignores_lists = inventory_->choices().is_for_format_1 && roles_.has_usual_names};
     const auto partners = std::make_shared<std::map<int64_t, Partner>>();
     for (size_t i = 0; i < roles_.inputs.size(); ++i) {
       const std::string& file = files_[input_side][i];

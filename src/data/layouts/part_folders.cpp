@@ -47,12 +47,14 @@ std::vector<PartFolder> find_family(const std::vector<Path>& subfolders) {
 
 }  // namespace
 
+bool stands_in_for_val(const Path& folder) {
+  return has_any({lower_case(folder.filename().native())}, {"dev", "eval", "evaluation"});
+}
+
 std::vector<PartFolder> find_part_folders(const Folder& folder) {
   const std::vector<Path> subfolders = folder.subfolders();
   std::vector<PartFolder> parts = find_family(subfolders);
-  const auto stand_in = std::ranges::find_if(subfolders, [](const Path& path) {
-    return has_any({lower_case(path.filename().native())}, {"dev", "eval", "evaluation"});
-  });
+  const auto stand_in = std::ranges::find_if(subfolders, stands_in_for_val);
   if (!parts.empty() && stand_in != subfolders.end() &&
       std::ranges::count(parts, Part::val, &PartFolder::part) == 0)
     parts.push_back({Part::val, *stand_in});

@@ -1,6 +1,7 @@
 #include "data/layouts/picture_roles.hpp"
 
 #include <algorithm>
+#include <array>
 #include <numeric>
 
 #include "base/text.hpp"
@@ -24,6 +25,7 @@ class TargetFinder {
     sort_folders(all, 0);
     if (found_.targets.empty()) sort_names(all);
     std::ranges::sort(found_.targets);
+    std::ranges::sort(found_.others);
     return std::move(found_);
   }
 
@@ -59,24 +61,44 @@ class TargetFinder {
     const auto holds_targets = [&](const auto& folder) { return is_for_targets(folder, prefix); };
     const size_t count = std::ranges::count_if(folders, holds_targets);
     const bool splits = count < folders.size() && few_others * count >= folders.size();
+    const auto usual = splits ? usual_pair_among(folders, prefix) : std::nullopt;
+    found_.has_usual_names = found_.has_usual_names || usual;
     for (const auto& folder : folders) {
       const auto& [name, members] = folder;
-      if (splits && holds_targets(folder)) {
+      if (usual && is_beside_the_pair(name, *usual)) {
+        found_.others.insert(found_.others.end(), members.begin(), members.end());
+      } else if (splits && holds_targets(folder)) {
         found_.targets.insert(found_.targets.end(), members.begin(), members.end());
-        found_.has_usual_names = found_.has_usual_names || are_usual(folders, lower_case(name));
       } else if (!name.empty() && !(splits && is_named_for_pictures(name))) {
         sort_folders(members, prefix + name.size() + 1);
       }
     }
   }
 
-  static bool are_usual(const Subfolders& folders, const std::string& name) {
-    return std::ranges::any_of(folders, [&](const auto& folder) {
-      return name == "hr" ? lower_case(folder.first) == "lr"
-                          : is_named_for_pictures(folder.first) &&
-                                has_any({name}, {"masks", "mask", "labels", "annotations", "target",
-                                                 "targets"});
-    });
+  using FolderPair = std::array<std::string_view, 2>;
+
+  [[nodiscard]] std::optional<FolderPair> usual_pair_among(const Subfolders& folders,
+                                                           size_t prefix) const {
+    const auto called = [&](std::string_view name) {
+      return std::ranges::find(folders, name,
+                               [](const auto& folder) { return lower_case(folder.first); });
+    };
+    const auto inputs = std::ranges::find_if(
+        folders, [](const auto& folder) { return is_named_for_pictures(folder.first); });
+    for (const std::string_view name :
+         {"masks", "mask", "target", "targets", "labels", "annotations", "hr"}) {
+      const auto first = name == "hr" ? called("lr") : inputs, second = called(name);
+      if (first != folders.end() && second != folders.end() && is_for_targets(*second, prefix))
+        return FolderPair{first->first, second->first};
+    }
+    return std::nullopt;
+  }
+
+  /// Such as `predictions/`. But what was drawn by hand may be meant in place of `mask/`.
+  static bool is_beside_the_pair(std::string_view folder, const FolderPair& pair) {
+    const NameWords name = tokens_of(folder);
+    return std::ranges::count(pair, folder) == 0 && !part_among_tokens(name) &&
+           !has_any(name, {"manual"});
   }
 
   void sort_names(const PicturePlaces& pictures) {
@@ -113,7 +135,7 @@ bool names_a_restoration(const NameWords& words) {
 PictureRoles sort_by_role(const Inventory& inventory) {
   const LayoutChoices& choices = inventory.choices();
   PictureRoles roles = TargetFinder(inventory).find();
-  roles.inputs = without(inventory.inputs(), roles.targets);
+  roles.inputs = without(without(inventory.inputs(), roles.targets), roles.others);
   if (choices.inputs || roles.inputs.empty()) roles.inputs = inventory.inputs();
   roles.targets = choices.targets ? inventory.targets() : without(roles.targets, roles.inputs);
   roles.has_usual_names = roles.has_usual_names && !roles.targets.empty();

@@ -7,6 +7,8 @@ namespace convoy::detail {
 
 struct PictureRoles {
   PicturePlaces inputs, targets;
+  /// What lies beside folders of the usual names, and is neither.
+  PicturePlaces others;
   /// Such as `images/` and `masks/`, which are never classes.
   bool has_usual_names = false;
 };

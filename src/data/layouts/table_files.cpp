@@ -103,6 +103,7 @@ bool has_table_of_targets(const Folder& folder, const LayoutChoices& choices) {
 }
 
 PartReaders divide_by_column(PartReaders readers, const LayoutChoices& choices) {
+  if (choices.is_for_format_1) return readers;
   const auto train = std::ranges::find(readers, Part::train, [](const PartReader& reader) {
     return reader.part.value_or(Part::train);
   });

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <numeric>
 #include <ranges>
 
 #include "base/errors.hpp"
@@ -19,14 +20,14 @@ constexpr int64_t least_side = 8;
 /// NaN for what is no number.
 std::vector<float> pixels_in_row(const Table& table, int64_t row, const PixelColumns& columns) {
   std::vector<float> pixels;
-  if (columns.count == 1) {
-    for (const std::string& piece : pieces_of(table.text(row, columns.first), " ,;[]\n"))
+  if (columns.places.size() == 1) {
+    for (const std::string& piece : pieces_of(table.text(row, columns.places[0]), " ,;[]\n"))
       pixels.push_back(number_in<float>(piece).value_or(NAN));
     return pixels;
   }
-  pixels.reserve(columns.count);
-  for (int64_t i = 0; i < columns.count; ++i)
-    pixels.push_back(static_cast<float>(table.number(row, columns.first + i).value_or(NAN)));
+  pixels.reserve(columns.places.size());
+  for (const int64_t column : columns.places)
+    pixels.push_back(static_cast<float>(table.number(row, column).value_or(NAN)));
   return pixels;
 }
 
@@ -52,11 +53,11 @@ double roughness(const std::vector<std::vector<float>>& rows, size_t distance) {
 }
 
 /// The square, grey or in colour, that has so many values.
-std::optional<PixelColumns> as_square(int64_t first, int64_t count, int64_t values) {
+std::optional<PixelColumns> as_square(const std::vector<int64_t>& places, int64_t values) {
   for (const int64_t channels : {1, 3}) {
     const int64_t side = std::llround(std::sqrt(values / channels));
     if (side >= least_side && side * side * channels == values)
-      return PixelColumns{first, count, {side, side}, channels};
+      return PixelColumns{places, {side, side}, channels};
   }
   return std::nullopt;
 }
@@ -88,32 +89,32 @@ std::optional<PixelColumns> named_pixels(const Table& table, const ChosenRoles& 
         (has_any(words, {"pixel", "pix", "px"}) || (words[0] == "x" && numbers.size() == 2));
     return is_a_pixel ? numbers : std::vector<int64_t>();
   };
-  int64_t first = 0;
-  while (first < table.width() && place_in(first).empty()) ++first;
-  int64_t end = first;
-  while (end < table.width() && !place_in(end).empty()) ++end;
-  const int64_t count = end - first;
-  if (count < least_side * least_side) return std::nullopt;
-  if (const auto from = place_in(first), to = place_in(end - 1);
-      from.size() == 2 && to.size() == 2) {
-    const Size2 size{to[0] - from[0] + 1, to[1] - from[1] + 1};
-    // The second number may count the rows, which only turns the picture over its diagonal.
-    const bool is_by_rows = place_in(first + 1).front() == from[0];
-    if (size[0] > 0 && size[0] * size[1] == count)
-      return PixelColumns{first, count, is_by_rows ? size : Size2{size[1], size[0]}};
+  std::multimap<std::vector<int64_t>, int64_t> by_place;
+  for (int64_t column = 0; column < table.width(); ++column) {
+    if (std::vector<int64_t> place = place_in(column); !place.empty())
+      by_place.emplace(std::move(place), column);
   }
-  return as_square(first, count, count);
+  const int64_t count = std::ssize(by_place);
+  if (count < least_side * least_side) return std::nullopt;
+  const auto columns = std::views::values(by_place);
+  const std::vector<int64_t> places(columns.begin(), columns.end());
+  const std::vector<int64_t>&from = by_place.begin()->first, &to = by_place.rbegin()->first;
+  if (from.size() == 2 && to.size() == 2) {
+    const Size2 size{to[0] - from[0] + 1, to[1] - from[1] + 1};
+    if (size[0] * size[1] == count) return PixelColumns{places, size};
+  }
+  return as_square(places, count);
 }
 
 std::optional<PixelColumns> listed_pixels(const Table& table, const ChosenRoles& roles) {
   for (int64_t column = 0; column < table.width(); ++column) {
     if (roles[column] || std::ssize(table.text(0, column)) < least_side * least_side) continue;
-    const auto rows = some_rows(table, {column, 1, {}});
+    const auto rows = some_rows(table, {{column}, {}});
     const auto is_alike = [&](const std::vector<float>& row) {
       return row.size() == rows[0].size() &&
              std::ranges::all_of(row, [](float value) { return std::isfinite(value); });
     };
-    const auto square = as_square(column, 1, std::ssize(rows[0]));
+    const auto square = as_square({column}, std::ssize(rows[0]));
     if (!square || 2 * std::ranges::count_if(rows, is_alike) <= std::ssize(rows)) continue;
     if (has_any(tokens_of(table.names()[column]), {"pixel", "pixels", "image", "img"}) ||
         shows_pictures(table, *square))
@@ -122,37 +123,44 @@ std::optional<PixelColumns> listed_pixels(const Table& table, const ChosenRoles&
   return std::nullopt;
 }
 
-/// Whether a column has a few values, none of which nearly fills it as a border's does.
-bool may_hold_labels(const Table& table, int64_t column) {
+/// The mean difference between two columns, which is infinite if one has words.
+double difference_between(const Table& table, int64_t column, int64_t other) {
   const int64_t rows = std::min<int64_t>(table.count(), 1000);
-  std::map<std::string, int64_t> counts;
-  for (int64_t i = 0; i < rows; ++i) ++counts[table.text(i * table.count() / rows, column)];
-  const bool has_words = table.notation(column).has_words;
-  return has_words || (std::ssize(counts) <= std::min<int64_t>(rows, 100) &&
-                       10 * std::ranges::max(counts | std::views::values) <= 9 * rows);
+  double sum = 0;
+  for (int64_t i = 0; i < rows; ++i) {
+    const int64_t row = i * table.count() / rows;
+    const std::optional<double> one = table.number(row, column), two = table.number(row, other);
+    sum += one && two ? std::abs(*one - *two) : INFINITY;
+  }
+  return sum / static_cast<double>(rows);
 }
 
 /// Without names, only the values can tell: those of all the columns, or all but one at either end.
 std::optional<PixelColumns> unnamed_pixels(const Table& table, const ChosenRoles& roles) {
   constexpr int64_t least_unnamed_side = 16;
   const int64_t last = table.width() - 1;
-  std::optional<PixelColumns> found = as_square(0, table.width(), table.width());
-  if (!found && (found = as_square(0, last, last))) {
-    const bool leads = roles[0] || (!roles[last] && may_hold_labels(table, 0));
-    const bool trails = roles[last] || (!roles[0] && may_hold_labels(table, last));
-    if (leads == trails) return std::nullopt;
-    found->first = leads ? 1 : 0;
-  }
+  std::vector<int64_t> places(table.width());
+  std::iota(places.begin(), places.end(), 0);
+  std::optional<PixelColumns> found = as_square(places, table.width());
+  if (!found) found = as_square(places, last);
   if (!found || found->size[0] < least_unnamed_side) return std::nullopt;
-  const auto own = std::span(roles).subspan(found->first, found->count);
-  const bool are_free = std::ranges::count(own, std::optional<Column::Role>()) == found->count;
+  if (!as_square(places, table.width())) {
+    // A pixel is like its neighbour in its own channel, and a label is not.
+    const double at_start = difference_between(table, 0, found->channels),
+                 at_end = difference_between(table, last, last - found->channels);
+    const bool leads = roles[0] || (!roles[last] && at_start > 2 * at_end);
+    if (!leads && !roles[last] && !(at_end > 2 * at_start)) return std::nullopt;
+    std::erase(found->places, leads ? 0 : last);
+  }
+  const bool are_free = std::ranges::none_of(
+      found->places, [&](int64_t column) { return roles[column].has_value(); });
   return are_free && shows_pictures(table, *found) ? found : std::nullopt;
 }
 
 }  // namespace
 
 RowCheck PixelColumns::check(const Table& table) const {
-  return {first, [table, own = *this](int64_t row) -> std::optional<std::string> {
+  return {places[0], [table, own = *this](int64_t row) -> std::optional<std::string> {
             const std::vector<float> pixels = pixels_in_row(table, row, own);
             const int64_t wanted = own.size[0] * own.size[1] * own.channels;
             if (std::ssize(pixels) != wanted)

@@ -9,9 +9,8 @@
 namespace convoy::detail {
 
 struct PixelColumns {
-  int64_t first;
-  /// 1 where a cell lists the pixels.
-  int64_t count;
+  /// In the order of the pixels; only one where a cell lists them.
+  std::vector<int64_t> places;
   Size2 size;
   int64_t channels = 1;
 

@@ -181,9 +181,11 @@ Samples read_samples_of(const Table& whole, const ReadOptions& given) {
   const std::optional<PixelColumns> pixels =
       options.is_beside_folders ? std::nullopt : find_pixel_columns(table, roles);
   const std::optional<int64_t> pictures =
-      pixels ? pixels->first : find_picture_column(table, roles, options, samples.warnings);
-  if (pictures)
-    std::fill_n(roles.begin() + *pictures, pixels ? pixels->count : 1, Column::Role::id);
+      pixels ? pixels->places[0] : find_picture_column(table, roles, options, samples.warnings);
+  if (pictures) {
+    for (const int64_t column : pixels ? pixels->places : std::vector{*pictures})
+      roles[column] = Column::Role::id;
+  }
   const TargetPlaces targets =
       find_targets(table, options, roles, pixels ? std::nullopt : pictures, pictures.has_value());
   samples.doubt = targets.doubt;

@@ -110,6 +110,7 @@ TargetPlaces find_targets(const Table& table, const ReadOptions& options, const 
     if (!roles[column] || roles[column] == Column::Role::category) free.push_back(column);
   }
   if (free.empty()) return {};
+  if (options.takes_last_column && files) return {{free.back()}};
   if (const auto known = columns_as_in_training(table, options, free)) return {*known, wants_tags};
   if (const auto known = column_of_known_classes(table, options, free)) return {{*known}};
 
