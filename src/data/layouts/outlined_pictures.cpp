@@ -77,8 +77,6 @@ bool are_enough(const Inventory& inventory, int64_t outlined, int64_t all) {
 struct CocoFile {
   std::string path;
   std::shared_ptr<const OutlinedPictures> contents;
-  /// For each of its images.
-  std::vector<std::optional<int64_t>> pictures = {};
 };
 
 std::vector<CocoFile> read_coco_files(const Inventory& inventory) {
@@ -108,50 +106,55 @@ std::vector<CocoFile> read_coco_files(const Inventory& inventory) {
   return files;
 }
 
+/// For each picture, its file and its place among that one's images.
+using CocoEntries = std::map<int64_t, std::pair<const CocoFile*, size_t>>;
+
+void add_coco_file(const Inventory& inventory, const PictureIndex& index, const CocoFile& file,
+                   CocoEntries& entries, Findings& found) {
+  const std::vector<OutlinedPicture>& images = file.contents->pictures;
+  std::vector<std::optional<int64_t>> pictures;
+  pictures.reserve(images.size());
+  for (const OutlinedPicture& image : images) pictures.push_back(index.find(image.file, file.path));
+  if (std::ranges::count(pictures, std::optional<int64_t>()) == std::ssize(images)) {
+    found.reasons[file.path] = "none of its pictures is here";
+    return;
+  }
+  found.used.push_back(file.path);
+  for (const std::string& fault : file.contents->faults) found.faults.push_back({file.path, fault});
+  const std::optional<Part> named = part_of_file(inventory, file.path);
+  for (size_t i = 0; i < images.size(); ++i) {
+    const std::optional<int64_t> place = pictures[i];
+    if (!place) {
+      found.faults.push_back(
+          {file.path, fmt::format("no one picture is called {}", excerpt(images[i].file))});
+      continue;
+    }
+    const std::string& picture = inventory.picture(*place);
+    const std::optional<Part> part = named ? named : inventory.part_of(picture);
+    const auto [entry, is_new] = entries.try_emplace(*place, &file, i);
+    const std::string& other = entry->second.first->path;
+    if (!is_new && other == file.path) {
+      found.faults.push_back({other, fmt::format("two of its images are {}", picture)});
+      continue;
+    }
+    if (!is_new &&
+        part_of_file(inventory, other).value_or(Part::train) == named.value_or(Part::train))
+      fail<UsageError>("both {} and {} outline {}; choose with --targets", other, file.path,
+                       picture);
+    found.members.push_back({*place, part, true});
+  }
+}
+
 PartReaders find_coco(const SharedInventory& inventory) {
-  const auto files = std::make_shared<std::vector<CocoFile>>(read_coco_files(*inventory));
+  const auto files = std::make_shared<const std::vector<CocoFile>>(read_coco_files(*inventory));
   if (files->empty()) return {};
   const PicturePlaces inputs = inventory->inputs();
   const PictureIndex index(*inventory, inputs);
   Findings found{.layout = "pictures with COCO's outlines"};
-  const auto entries = std::make_shared<std::map<int64_t, std::pair<const CocoFile*, size_t>>>();
+  const auto entries = std::make_shared<CocoEntries>();
+  for (const CocoFile& file : *files) add_coco_file(*inventory, index, file, *entries, found);
   std::set<std::optional<Part>> parts;
-  for (CocoFile& file : *files) {
-    const std::vector<OutlinedPicture>& images = file.contents->pictures;
-    for (const OutlinedPicture& image : images)
-      file.pictures.push_back(index.find(image.file, file.path));
-    if (std::ranges::count(file.pictures, std::optional<int64_t>()) == std::ssize(images)) {
-      found.reasons[file.path] = "none of its pictures is here";
-      continue;
-    }
-    found.used.push_back(file.path);
-    for (const std::string& fault : file.contents->faults)
-      found.faults.push_back({file.path, fault});
-    for (size_t i = 0; i < images.size(); ++i) {
-      const std::optional<int64_t> picture = file.pictures[i];
-      if (!picture) {
-        found.faults.push_back(
-            {file.path, fmt::format("no one picture is called {}", excerpt(images[i].file))});
-        continue;
-      }
-      std::optional<Part> part = part_of_file(*inventory, file.path);
-      if (!part) part = inventory->part_of(inventory->picture(*picture));
-      const auto [entry, is_new] = entries->try_emplace(*picture, &file, i);
-      const std::string& other = entry->second.first->path;
-      if (!is_new && other == file.path) {
-        found.faults.push_back(
-            {other, fmt::format("two of its images are {}", inventory->picture(*picture))});
-        continue;
-      }
-      if (!is_new &&
-          part_of_file(*inventory, other).value_or(Part::train) == part.value_or(Part::train)) {
-        fail<UsageError>("both {} and {} outline {}; choose with --targets", other, file.path,
-                         inventory->picture(*picture));
-      }
-      found.members.push_back({*picture, part, true});
-      parts.insert(part);
-    }
-  }
+  for (const Member& member : found.members) parts.insert(member.part);
   if (found.members.empty()) {
     fail("the pictures that {} outlines are not in {}; name their folder with --inputs",
          files->front().path, inventory->root().string());

@@ -108,7 +108,7 @@ PartReaders divide_by_column(PartReaders readers, const LayoutChoices& choices) 
     return reader.part.value_or(Part::train);
   });
   if (train == readers.end() || !is_named_like_a_table(train->sources[0])) return readers;
-  const PartReader whole = *train;
+  const PartReader whole{{}, train->layout, train->sources, train->read};
   const std::set<Part> parts = parts_within(whole.sources[0], choices);
   if (parts.empty()) return readers;
   const auto only = [](Part part, PartReader reader) {
@@ -129,7 +129,7 @@ PartReaders divide_by_column(PartReaders readers, const LayoutChoices& choices) 
   }
   for (const Part part : parts) {
     if (own_readers == 1 && std::ranges::count(readers, part, &PartReader::part) == 0)
-      readers.push_back(only(part, {{}, whole.layout, whole.sources, whole.read}));
+      readers.push_back(only(part, whole));
   }
   return one_for_each_part(std::move(readers));
 }
