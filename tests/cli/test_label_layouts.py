@@ -195,8 +195,9 @@ def test_labels_are_found(convoy, files, sizes, classes, tmp_path):
         {"video1_{i}.png": photo, "video2_{i}.png": other},
         {"sunny_{i}.png": photo, "dim_{i}.png": lambda i: photo(i) // 2},
         {"{i}.png": photo, "sums.txt": rows(lambda i: f"f{i}e0  {i}.png")},
+        {"{i}.png": photo, "old/val.txt": rows(lambda i: f"{i}.png {i % 2}")},
     ],
-    ids=["cameras", "clips", "pairs", "checksums"],
+    ids=["cameras", "clips", "pairs", "checksums", "no list for training"],
 )
 def test_other_names_and_lists_are_no_labels(convoy, files, tmp_path):
     assert convoy.result("info", write(tmp_path / "data", files))["task"] is None

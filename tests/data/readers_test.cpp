@@ -231,11 +231,11 @@ TEST_F(DataLayout, ARunOfFormat1FindsItsDataAsItWas) {
   put("c/all.csv", "file,label,is_test,age\n1.png,x,0,3.5\n2.png,y,1,4.5\n");
   for (const char* name : {"a", "b", "c"}) {
     EXPECT_EQ(source(name).parts().size(), 2) << name;
-    EXPECT_THAT(DataSource(root_ / name, {.is_for_format_1 = true}).parts(),
+    EXPECT_THAT(DataSource(root_ / name, LayoutChoices{.is_for_format_1 = true}).parts(),
                 ElementsAre(Part::train))
         << name;
   }
-  const DataSource list(root_ / "c", {.is_for_format_1 = true});
+  const DataSource list(root_ / "c", LayoutChoices{.is_for_format_1 = true});
   EXPECT_THAT(list.load(Part::train, {}).target_columns, ElementsAre("label"));
   EXPECT_THAT(list.load(Part::train, {.takes_last_column = true}).target_columns,
               ElementsAre("age"));

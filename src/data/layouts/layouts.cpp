@@ -108,7 +108,7 @@ PartReaders with_other_labels(const SharedInventory& inventory, PartReaders read
     return readers;
   }
   PartReaders labelled = find_other_labels(inventory, inventory->inputs());
-  if (labelled.empty()) return readers;
+  if (labelled.empty() || labelled[0].part.value_or(Part::train) != Part::train) return readers;
   if (!labelled[0].part) return labelled;
   for (PartReader& reader : readers) {
     if (reader.part.value_or(Part::train) != Part::train &&
