@@ -96,6 +96,21 @@ void check_marks(const Table& table, const std::vector<std::optional<int64_t>>& 
   }
 }
 
+/// Those that may be read as numbers: the targets and, in a table of inputs, the columns without a
+/// role.
+std::vector<std::optional<int64_t>> columns_of_numbers(const ChosenRoles& roles,
+                                                       const TargetPlaces& targets,
+                                                       const ReadOptions& options,
+                                                       bool has_inputs) {
+  std::vector<std::optional<int64_t>> columns;
+  if (options.targets != TargetKind::labels && !targets.hold_tags)
+    columns.assign(targets.columns.begin(), targets.columns.end());
+  for (int64_t column = 0; column < std::ssize(roles) && has_inputs; ++column) {
+    if (!roles[column]) columns.emplace_back(column);
+  }
+  return columns;
+}
+
 Samples read_for_model(const Table& table, const ReadOptions& options) {
   Samples samples{.warnings = table.warnings()};
   std::vector<std::optional<int64_t>> used = locate_columns(*options.format, table);
@@ -192,13 +207,8 @@ Samples read_samples_of(const Table& whole, const ReadOptions& given) {
   note_columns(table, targets, samples);
   for (const int64_t column : targets.columns) roles[column] = Column::Role::target;
 
-  std::vector<std::optional<int64_t>> used;
-  if (options.targets != TargetKind::labels && !targets.hold_tags)
-    used.assign(targets.columns.begin(), targets.columns.end());
-  for (int64_t column = 0; column < table.width() && !pictures; ++column) {
-    if (!roles[column]) used.emplace_back(column);
-  }
-  if (options.targets != TargetKind::none) check_marks(table, used, samples.warnings);
+  if (options.targets != TargetKind::none)
+    check_marks(table, columns_of_numbers(roles, targets, options, !pictures), samples.warnings);
   if (!pictures && !samples.doubt && options.targets != TargetKind::none)
     samples.doubt = doubt_about_names(table, roles);
   const std::optional<std::string> doubt = samples.doubt;
