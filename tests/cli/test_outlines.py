@@ -187,6 +187,12 @@ def test_a_damaged_annotation_names_its_file_and_entry(convoy, name, files, caus
     assert convoy.result(*flags, "--skip-bad")["skipped"] == 1
 
 
+def test_lists_of_parts_hide_no_contradiction(convoy, tmp_path):
+    lists = {"train.txt": text("0\n1\n2\n3\n4\n5\n"), "val.txt": text("6\n7\n")}
+    data = write(tmp_path / "data", SETS["COCO's polygons"] | first_object(image_id=40) | lists)
+    assert "no image has the id 40" in convoy.refusal("train", data, "-o", tmp_path / "m", *BRIEF)
+
+
 def test_boxes_alone_are_no_masks(convoy, tmp_path):
     def drop_outlines(contents):
         for entry in contents["annotations"]:

@@ -114,7 +114,11 @@ class Divider {
       const auto own = pieces_.find(inventory_->part_of(fault.file));
       (own == pieces_.end() ? pieces_.begin() : own)->second.faults.push_back(fault);
     };
-    if (!follows_lists_) std::ranges::for_each(findings_.faults, add);
+    // Lists excuse a stray file, but no fault within one that is read.
+    const std::unordered_set<std::string_view> used(findings_.used.begin(), findings_.used.end());
+    for (const Skipped& fault : findings_.faults) {
+      if (!follows_lists_ || used.contains(fault.file)) add(fault);
+    }
     for (const Skipped& missing : inventory_->listing().missing) {
       // Without a suffix, it may have been a folder of samples.
       if (is_near_samples(missing.file) || !Path(missing.file).has_extension()) add(missing);
