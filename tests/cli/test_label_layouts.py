@@ -228,6 +228,13 @@ def test_a_slip_among_one_hot_columns_is_not_learnt_as_the_last_column(convoy, t
     )
 
 
+@pytest.mark.parametrize("suffix", ["avif", "gif"])
+def test_a_table_may_leave_out_these_suffixes(convoy, suffix, tmp_path):
+    table = rows(lambda i: f"a{i},{PETS[i % 2]}", "image,label\n")
+    data = write(tmp_path / "data", {"images/a{i}." + suffix: photo, "t.csv": table})
+    assert "pictures" in convoy.result("info", data / "t.csv")
+
+
 def test_targets_chooses_among_lists(convoy, tmp_path):
     files = {
         **PICTURES,

@@ -158,9 +158,9 @@ std::optional<Path> PictureFinder::find(std::string name) const {
 }
 
 std::optional<Path> PictureFinder::find_as_spelt(const std::string& name) const {
-  static constexpr std::array suffixes = {".jpg",  ".png", ".jpeg", ".webp", ".tif",
-                                          ".tiff", ".bmp", ".ppm",  ".pgm",  ".pnm",
-                                          ".JPG",  ".PNG", ".JPEG", ".TIF",  ".BMP"};
+  static constexpr std::array suffixes = {
+      ".jpg", ".png", ".jpeg", ".webp", ".tif", ".tiff", ".bmp",  ".ppm",  ".pgm",  ".pnm",
+      ".JPG", ".PNG", ".JPEG", ".TIF",  ".BMP", ".heic", ".HEIC", ".heif", ".avif", ".gif"};
   if (name.empty()) return std::nullopt;
   if (const auto file = scattered_.find(name); file != scattered_.end() && !file->second.empty())
     return file->second;
