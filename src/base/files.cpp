@@ -61,7 +61,9 @@ std::string Readable::read() const {
 
 std::span<char> Readable::read_into(const std::function<char*(size_t)>& room_for) const {
   if (!bytes_) require_readable(path_);
-  const size_t size = bytes_ ? bytes_->size() : fs::file_size(path_);
+  std::error_code gone;
+  const size_t size = bytes_ ? bytes_->size() : fs::file_size(path_, gone);
+  if (gone) fail<FileError>("cannot read {}: {}", path_.string(), gone.message());
   const std::span contents(room_for(size), size);
   if (bytes_) {
     std::ranges::copy(*bytes_, contents.begin());
