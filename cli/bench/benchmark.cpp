@@ -32,8 +32,10 @@ TracedWorkload trace_workload(const BenchmarkOptions& options) {
 
 /// A pointwise program is shown by the names of its formulas.
 std::string name_of_work(const Op& op) {
-  const auto* program = op.as<Pointwise>();
-  return program ? program->summary() : std::string(Product::of(op).core.name());
+  if (const auto* program = op.as<Pointwise>()) return program->summary();
+  const Product product = Product::of(op);
+  return std::string(product.core.name()) +
+         (product.program ? "+" + product.program->summary() : "");
 }
 
 double median(std::vector<double> values) {

@@ -36,10 +36,10 @@ double measure_multiplications_in_second(Device device, DType dtype) {
 double multiplications_of(const Graph& graph, const Node& node) {
   const Op core = Product::of(node.op).core;
   const Types operands = graph.types(node.inputs);
-  const TensorType& result = graph.type(node.outputs[0]);
+  if (!is_among(core, ProductCores{})) return 0;
+  const TensorType result = Product::of(node.op).core_result(operands);
   if (const auto* product = core.as<Matmul>())
     return static_cast<double>(result.size() * operands[0].dim(product->transpose_a ? 0 : 1));
-  if (!is_among(core, ConvOps{})) return 0;
   const ConvProblem conv = ConvProblem::of(core, operands, result);
   const int64_t filter_size = conv.w.size() / conv.w.dim(0);
   return static_cast<double>(conv.y.size() * filter_size);
@@ -62,9 +62,7 @@ Ceilings::Ceilings(Device device, DType dtype)
 
 double Ceilings::floor_seconds(const Graph& graph, const Node& node) const {
   int64_t bytes = 0;
-  for (const ValueIds* values : {&node.inputs, &node.outputs}) {
-    for (const ValueId value : *values) bytes += graph.type(value).bytes();
-  }
+  for (const ValueId value : node.values()) bytes += graph.type(value).bytes();
   return std::max(static_cast<double>(bytes) / bytes_in_second,
                   multiplications_of(graph, node) / multiplications_in_second);
 }

@@ -19,6 +19,7 @@ void add_all_kernels(KernelTable& table) {
   add_avg_pool_kernel(table);
   add_chain_forward_kernel(table);
   add_chain_backward_kernels(table);
+  add_gather_channels_kernel(table);
   add_group_norm_kernels(table);
   add_median_kernels(table);
   add_moments_kernel(table);

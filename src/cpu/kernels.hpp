@@ -12,6 +12,7 @@ void add_adaptive_pool_kernels(KernelTable& table);
 void add_avg_pool_kernel(KernelTable& table);
 void add_chain_forward_kernel(KernelTable& table);
 void add_chain_backward_kernels(KernelTable& table);
+void add_gather_channels_kernel(KernelTable& table);
 void add_group_norm_kernels(KernelTable& table);
 void add_median_kernels(KernelTable& table);
 void add_moments_kernel(KernelTable& table);

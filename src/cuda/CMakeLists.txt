@@ -15,8 +15,13 @@ target_compile_options(convoy_cuda PRIVATE "$<$<COMPILE_LANGUAGE:CUDA>:${nvcc_op
 set(entries "")
 foreach(header IN ITEMS graph/portable.hpp ops/batch_norm_formulas.hpp ops/binary.hpp
                         ops/scalar_math.hpp ops/unary_formulas.hpp cuda/pack.cuh cuda/ptx.cuh
-                        cuda/jit/stand_ins.cuh cuda/pointwise/program.cuh cuda/pointwise/sizes.hpp
-                        cuda/products/sliding_form.hpp cuda/products/sliding_rows.cuh)
+                        cuda/divisor.hpp cuda/jit/stand_ins.cuh cuda/pointwise/program.cuh
+                        cuda/pointwise/own_pass.cuh cuda/pointwise/sizes.hpp
+                        cuda/products/compiled/gather.hpp
+                        cuda/products/compiled/gemm.hpp cuda/products/compiled/gemm.cuh
+                        cuda/products/compiled/small_gemm.cuh
+                        cuda/products/compiled/grouped.hpp cuda/products/compiled/grouped.cuh
+                        cuda/products/compiled/depthwise.hpp cuda/products/compiled/depthwise.cuh)
   file(READ ../${header} text)
   string(APPEND entries "{\"${header}\", R\"header(${text})header\"},\n")
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ../${header})

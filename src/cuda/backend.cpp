@@ -2,7 +2,7 @@
 #include "cuda/jit/compiled_kernels.hpp"
 #include "cuda/kernels.hpp"
 #include "cuda/probe.hpp"
-#include "cuda/products/tuner.hpp"
+#include "cuda/products/products.hpp"
 #include "cuda/runtime.hpp"
 
 namespace convoy::detail::cuda {
@@ -56,7 +56,11 @@ bool would_break_capture(Stream stream) {
 class CudaBackend final : public Backend {
  public:
   explicit CudaBackend(int index)
-      : index_(index), name_(open_device(index)), tuner_(*this), compiled_(index) {
+      : index_(index),
+        name_(open_device(index)),
+        tuner_(*this),
+        compiled_(index),
+        products_(kernels_, tuner_, compiled_) {
     const DeviceScope scope(index_);
     stream_ = make_stream();
 
@@ -82,14 +86,16 @@ class CudaBackend final : public Backend {
     add_chain_input_grad_kernel(kernels_);
     add_moments_kernel(kernels_);
     add_residual_kernels(kernels_);
+    add_gather_channels_kernel(kernels_, *this);
     add_median_kernels(kernels_);
     add_pointwise_kernel(kernels_, compiled_);
     add_reduction_kernels(kernels_);
     add_resample_kernels(kernels_, *this);
     add_response_norm_kernels(kernels_);
+    add_separable_kernels(kernels_, *this);
     add_shuffle_kernels(kernels_);
     add_softmax_kernels(kernels_);
-    add_product_kernels(kernels_, tuner_, compiled_);
+    add_transpose_kernel(kernels_);
   }
 
   [[nodiscard]] std::string description() const override { return name_; }
@@ -151,7 +157,9 @@ class CudaBackend final : public Backend {
             .products = DType::bf16,
             .product_sums = true,
             .batched_casts = true,
+            .resamples_planes = true,
             .pointwise = compiled_.are_available() ? std::optional(DType::bf16) : std::nullopt,
+            .product_programs = compiled_.are_available(),
             .has_spare_arithmetic = true};
   }
   Kernel make_kernel(const KernelRequest& request) override {
@@ -162,6 +170,9 @@ class CudaBackend final : public Backend {
       run(launch);
     };
     return kernel;
+  }
+  std::vector<Kernel> anticipate(const KernelRequest& request) override {
+    return products_.anticipate(request);
   }
   Stream stream() override { return stream_.get(); }
   void order(Stream first, Stream then) override {
@@ -208,6 +219,7 @@ class CudaBackend final : public Backend {
   Tuner tuner_;
   CompiledKernels compiled_;
   KernelTable kernels_;
+  Products products_;
 };
 
 }  // namespace

@@ -7,14 +7,7 @@
 namespace convoy::detail::cuda {
 
 inline constexpr int warp_threads = 32;
-inline constexpr int block_threads = 256;
 inline constexpr unsigned whole_warp = 0xffffffff;
-
-struct Grid {
-  dim3 blocks;
-  dim3 threads = block_threads;
-  size_t shared_bytes = 0;
-};
 
 /// A thread for each of `count` things.
 inline Grid grid_over(int64_t count) {

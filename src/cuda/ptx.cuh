@@ -34,6 +34,14 @@ __device__ inline void start_copy(void* to, const void* from, bool exists = true
                : "memory");
 }
 
+/// The same for 4, 8 or 16 bytes, through the first cache.
+template <int Bytes>
+__device__ void start_cached_copy(void* to, const void* from, bool exists) {
+  asm volatile("cp.async.ca.shared.global [%0], [%1], %3, %2;" ::"r"(shared_address(to)), "l"(from),
+               "r"(exists ? Bytes : 0), "n"(Bytes)
+               : "memory");
+}
+
 __device__ inline void end_group_of_copies() {
   asm volatile("cp.async.commit_group;" ::: "memory");
 }

@@ -16,6 +16,14 @@ inline cudaStream_t stream_of(const Launch& launch) {
   return static_cast<cudaStream_t>(launch.stream);
 }
 
+inline constexpr int block_threads = 256;
+
+struct Grid {
+  dim3 blocks;
+  dim3 threads = block_threads;
+  size_t shared_bytes = 0;
+};
+
 /// From sm_90 on, the kernel may start before the last one has ended, and has to wait for it.
 void launch_overlapping(const void* kernel, dim3 blocks, dim3 threads, size_t shared_bytes,
                         cudaStream_t stream, const void* const* arguments);

@@ -77,8 +77,12 @@ struct Fusions {
   bool product_sums = false;
   /// One launch for the casts of all the graph's inputs.
   bool batched_casts = false;
+  /// Resizing along both axes in one pass.
+  bool resamples_planes = false;
   /// The narrowest type in which it runs programs of any elementwise work and sums.
   std::optional<DType> pointwise = {};
+  /// Whether such a program can be the epilogue of a product.
+  bool product_programs = false;
   /// Whether even an exponential is computed again sooner than it is read from memory.
   bool has_spare_arithmetic = false;
 };
@@ -117,6 +121,9 @@ class Backend {
   [[nodiscard]] virtual Fusions fusions() const = 0;
   /// Throws if the back end cannot run the operator on these types.
   virtual Kernel make_kernel(const KernelRequest& request) = 0;
+  /// Starts to compile the candidates that `make_kernel` will time, and gives them to be held
+  /// until then. A plan calls it for all its nodes first, so that they compile side by side.
+  virtual std::vector<Kernel> anticipate(const KernelRequest& /*request*/) { return {}; }
   virtual Stream stream() = 0;
   /// For memory that is shared with another library: has the stream `then` wait for all that
   /// `first` has been given, or the host for every stream of the device.

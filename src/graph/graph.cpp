@@ -16,6 +16,12 @@ std::string label_of(std::string_view op, std::string_view layer) {
 
 std::string Node::label() const { return label_of(op.name(), layer); }
 
+ValueIds Node::values() const {
+  ValueIds all = inputs;
+  all.insert(all.end(), outputs.begin(), outputs.end());
+  return all;
+}
+
 ValueId Graph::add_value(TensorType type, int32_t producer) {
   types_.push_back(std::move(type));
   producers_.push_back(producer);
@@ -41,6 +47,14 @@ ValueIds Graph::add(const Op& op, const ValueIds& inputs, std::string_view layer
     node.outputs.push_back(add_value(std::move(result), static_cast<int32_t>(nodes_.size())));
   }
   return nodes_.emplace_back(std::move(node)).outputs;
+}
+
+void Graph::embed(ValueId part, Embedding place) {
+  if (const auto outer = embeddings_.find(place.whole); outer != embeddings_.end())
+    place = {outer->second.whole, outer->second.first_channel + place.first_channel};
+  embeddings_[part] = place;
+  const Dims strides = type(place.whole).strides();
+  types_[part].foreign_strides.assign(strides.begin(), strides.begin() + type(part).rank());
 }
 
 Types Graph::types(const ValueIds& values) const {

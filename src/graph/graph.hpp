@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -10,7 +11,7 @@ namespace convoy::detail {
 using ValueId = int32_t;
 using ValueIds = std::vector<ValueId>;
 
-struct Node {
+struct CONVOY_EXPORT Node {
   Op op;
   ValueIds inputs;
   ValueIds outputs;
@@ -19,9 +20,17 @@ struct Node {
 
   /// "conv2d at stem.conv"
   [[nodiscard]] std::string label() const;
+  /// Its inputs, and then its outputs.
+  [[nodiscard]] ValueIds values() const;
 };
 
 CONVOY_EXPORT std::string label_of(std::string_view op, std::string_view layer);
+
+/// Where a value lies that has no memory of its own, but is some channels of a larger picture.
+struct Embedding {
+  ValueId whole;
+  int64_t first_channel;
+};
 
 /// Typed values and the nodes that compute them, in an order in which they can run.
 ///
@@ -34,6 +43,8 @@ class CONVOY_EXPORT Graph {
   ValueIds add(const Op& op, const ValueIds& inputs, std::string_view layer = {});
   void add_output(ValueId value) { outputs_.push_back(value); }
   void replace_output(size_t index, ValueId value) { outputs_.at(index) = value; }
+  /// Gives the part the whole's strides. If the whole is embedded too, that must have come first.
+  void embed(ValueId part, Embedding place);
 
   [[nodiscard]] const std::vector<Node>& nodes() const { return nodes_; }
   [[nodiscard]] const ValueIds& inputs() const { return inputs_; }
@@ -43,6 +54,8 @@ class CONVOY_EXPORT Graph {
   [[nodiscard]] Types types(const ValueIds& values) const;
   /// Null for an input of the graph.
   [[nodiscard]] const Node* producer(ValueId value) const;
+  /// By part. No whole here is itself a part.
+  [[nodiscard]] const std::map<ValueId, Embedding>& embeddings() const { return embeddings_; }
 
  private:
   ValueId add_value(TensorType type, int32_t producer);
@@ -52,6 +65,7 @@ class CONVOY_EXPORT Graph {
   std::vector<Node> nodes_;
   ValueIds inputs_;
   ValueIds outputs_;
+  std::map<ValueId, Embedding> embeddings_;
 };
 
 /// One line for each node.

@@ -42,7 +42,8 @@ void visit_dtype(DType dtype, const Visit& visit) {
 /// All that is known of a tensor before anything runs.
 ///
 /// Tensors are dense and in the native layout: channels-last at rank 4, and row-major at every
-/// other rank. Only borrowed memory and views may differ, and Convert alone reads those.
+/// other rank. Borrowed memory and views may differ, and Convert alone reads those. So may a value
+/// that a plan has embedded among the channels of another.
 struct CONVOY_EXPORT TensorType {
   TensorType() = default;
   /// Throws if the shape is negative, too deep, or too large to address.
@@ -59,6 +60,8 @@ struct CONVOY_EXPORT TensorType {
   [[nodiscard]] int64_t bytes() const { return size() * bytes_of(dtype); }
   [[nodiscard]] bool is_native() const { return foreign_strides.empty(); }
   [[nodiscard]] Dims strides() const;
+  /// The elements from one pixel to the next, in a tensor that is native or embedded.
+  [[nodiscard]] int64_t pitch() const { return is_native() ? dim(1) : foreign_strides.back(); }
   [[nodiscard]] TensorType with_dtype(DType other) const { return {other, shape}; }
 
   friend bool operator==(const TensorType&, const TensorType&) = default;

@@ -14,13 +14,14 @@ void run_plain(const ChannelMoments&, const Call& call) {
   const int64_t pixels = pixels_of(call.input_types[0]);
   const int64_t parts = call.output_types[0].dim(0);
   const int64_t channels = call.output_types[0].dim(1);
+  const int64_t pitch = call.input_types[0].pitch();
   Loops::template reduce<Moments>(
       call, parts * channels, ceil_div(pixels, parts),
       [=] CONVOY_DEVICE(int64_t output, int64_t k) {
         const int64_t part = output / channels;
         const int64_t pixel = part_begin(part, parts, pixels) + k;
         if (pixel >= part_begin(part + 1, parts, pixels)) return Moments{};
-        return Moments{1, convert<double>(x[pixel * channels + output % channels]), 0};
+        return Moments{1, convert<double>(x[pixel * pitch + output % channels]), 0};
       },
       [=] CONVOY_DEVICE(int64_t output, Moments part) { moments[output] = part; });
 }

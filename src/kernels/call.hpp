@@ -63,15 +63,24 @@ struct RunValues {
 };
 
 /// Elements that start at a multiple of their number.
+template <class T, int Width>
+struct alignas(std::min<size_t>(sizeof(T) * Width, 16)) StoredRun {
+  std::array<T, Width> values;
+};
+
 template <int Width, class T>
 CONVOY_HOST_DEVICE RunValues<Compute<T>, Width> read_run(const T* from) {
-  struct alignas(std::min<size_t>(sizeof(T) * Width, 16)) Stored {
-    std::array<T, Width> values;
-  };
-  const Stored stored = *reinterpret_cast<const Stored*>(from);
+  const auto stored = *reinterpret_cast<const StoredRun<T, Width>*>(from);
   RunValues<Compute<T>, Width> read;
   for (int k = 0; k < Width; ++k) read.values[k] = stored.values[k];
   return read;
+}
+
+template <int Width, class T>
+CONVOY_HOST_DEVICE void write_run(T* to, const RunValues<Compute<T>, Width>& run) {
+  StoredRun<T, Width> stored;
+  for (int k = 0; k < Width; ++k) stored.values[k] = T(run.values[k]);
+  *reinterpret_cast<StoredRun<T, Width>*>(to) = stored;
 }
 
 /// Neighbouring channels of one pixel, the first of which is the site. `fill` takes the widest run

@@ -70,7 +70,9 @@ void run_plain(const Concat& op, const Call& call) {
     int64_t begin = 0;
     for (size_t part = 0; part < call.input_types.size(); ++part) {
       const int64_t end = begin + call.input_types[part].shape[axis];
-      scatter_slice<Loops, T>(call, part, {op.axis, begin, end});
+      // An embedded part is in its place already.
+      if (call.input_types[part].is_native())
+        scatter_slice<Loops, T>(call, part, {op.axis, begin, end});
       begin = end;
     }
   });

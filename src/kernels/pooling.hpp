@@ -92,16 +92,19 @@ void run_plain(const MaxPoolGrad& op, const Call& call) {
   });
 }
 
+CONVOY_HOST_DEVICE inline int64_t averaged_length(const Pooling& op, bool count_padding, int axis,
+                                                  int64_t place, int64_t extent) {
+  const int64_t start = op.window.source(axis, place, 0);
+  const Range inside = covered(op, axis, place, extent);
+  return count_padding ? std::min(op.size[axis], extent + op.window.padding[axis] - start)
+                       : inside.end - inside.begin;
+}
+
 /// What the window at a place divides its sum by.
 CONVOY_HOST_DEVICE inline int64_t averaged_count(const Pooling& op, bool count_padding,
                                                  const Extents& x, int64_t p, int64_t q) {
-  const auto length = [&](int axis, int64_t place, int64_t extent) {
-    const int64_t start = op.window.source(axis, place, 0);
-    const Range inside = covered(op, axis, place, extent);
-    return count_padding ? std::min(op.size[axis], extent + op.window.padding[axis] - start)
-                         : inside.end - inside.begin;
-  };
-  return length(0, p, x.h) * length(1, q, x.w);
+  return averaged_length(op, count_padding, 0, p, x.h) *
+         averaged_length(op, count_padding, 1, q, x.w);
 }
 
 template <class Loops, class T>
@@ -218,6 +221,13 @@ void run_plain(const AdaptiveMaxPoolGrad&, const Call& call) {
   const auto dy = call.input_planes<T>(0);
   const auto indices = call.input_planes<int64_t>(1);
   const auto dx = call.output_planes<T>();
+  // Where the windows do not overlap, each can write to the place that it chose.
+  if (dx.h % dy.h == 0 && dx.w % dy.w == 0) {
+    Loops::map(call, dx.size(), dx.data, [] CONVOY_DEVICE() { return 0.0F; });
+    return Loops::for_each(call, dy, [=] CONVOY_DEVICE(Site at) {
+      dx.data[dx.index(at.n, at.c, 0, indices.data[at.index])] = dy.data[at.index];
+    });
+  }
   Loops::fill(call, dx, [=] CONVOY_DEVICE(auto at) {
     const Range rows = adaptive_range(at.i, dx.h, dy.h);
     const Range columns = adaptive_range(at.j, dx.w, dy.w);

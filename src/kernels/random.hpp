@@ -45,18 +45,22 @@ void run_plain(const RandomMask& op, const Call& call) {
   const int64_t stream = op.stream;
   const int64_t first = op.first;
   const int64_t size = call.output_types[0].size();
-  // Each draw serves four elements in their stored order. Those at the ends may be another rank's.
-  const int64_t head = std::min(-first & 3, size);
-  const int64_t fours = (size - head) / 4;
-  Loops::for_each(call, fours, [=] CONVOY_DEVICE(int64_t k) {
-    const int64_t i = head + 4 * k;
-    const Words words = Draws::at(clock, stream).words(((first + head) >> 2) + k);
+  // Each draw serves four elements in their stored order. Some of the first may be another rank's.
+  constexpr int width = 8;
+  const int64_t runs = first % 4 == 0 ? size / width : 0;
+  Loops::for_each(call, runs, [=] CONVOY_DEVICE(int64_t k) {
+    auto run = read_run<width>(x + width * k);
     CONVOY_UNROLL
-    for (int j = 0; j < 4; ++j) y[i + j] = T(x[i + j] * (words[j] < threshold ? 0 : gain));
+    for (int j = 0; j < width; j += 4) {
+      const Words words = Draws::at(clock, stream).words((first + width * k + j) >> 2);
+      CONVOY_UNROLL
+      for (int n = 0; n < 4; ++n) run.values[j + n] *= words[n] < threshold ? 0 : gain;
+    }
+    write_run<width>(y + width * k, run);
   });
-  if (size == 4 * fours) return;
-  Loops::for_each(call, size - 4 * fours, [=] CONVOY_DEVICE(int64_t k) {
-    const int64_t i = k < head ? k : k + 4 * fours;
+  if (size == width * runs) return;
+  Loops::for_each(call, size - width * runs, [=] CONVOY_DEVICE(int64_t k) {
+    const int64_t i = width * runs + k;
     const Words words = Draws::at(clock, stream).words((first + i) / 4);
     y[i] = T(x[i] * (words[(first + i) % 4] < threshold ? 0 : gain));
   });

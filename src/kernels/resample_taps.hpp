@@ -1,4 +1,5 @@
-// A resizing along one axis, or its gradient, as a sparse matrix that is worked out with the plan.
+// One axis of a resizing, an averaging or a padding, or of its gradient, as a sparse matrix that is
+// worked out with the plan.
 #pragma once
 
 #include <optional>
@@ -19,8 +20,16 @@ struct CONVOY_EXPORT TapLists {
   std::vector<int> starts;
   std::vector<Tap> taps;
 
-  /// Nothing for an axis that is too long to be worth a table.
+  static constexpr int64_t longest = 1 << 16;
+
+  /// For a Resample or its gradient. Nothing for an axis that is too long to be worth a table.
   static std::optional<TapLists> of(const KernelRequest& request);
+  /// For an AvgPool or its gradient.
+  static std::optional<TapLists> of_pooling(const KernelRequest& request, int axis);
+  /// For a PadGrad.
+  static std::optional<TapLists> of_padding(const KernelRequest& request, int axis);
+  /// For a Blur.
+  static std::optional<TapLists> of_blur(const KernelRequest& request, int axis);
 
   [[nodiscard]] std::span<const Tap> of(int64_t place) const {
     return std::span(taps).subspan(starts[place], starts[place + 1] - starts[place]);

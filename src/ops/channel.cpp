@@ -1,7 +1,6 @@
 #include "ops/channel.hpp"
 
 #include "convoy/ops.hpp"
-#include "ops/binary.hpp"
 #include "ops/checks.hpp"
 #include "ops/operands.hpp"
 #include "ops/reduce.hpp"
@@ -27,8 +26,7 @@ void FoldChannels::gradient(Backward& back, const Tensor& x, const Tensor& dy) c
 }
 
 void Maxout::gradient(Backward& back, const Tensor& x, const Tensor& dy) const {
-  const Tensor winners = apply_op(IsEqual{}, x, tile_channels(back.output(0), x.dim(1)));
-  back.add(x, winners * tile_channels(dy / apply_op(FoldChannels{*this}, winners), x.dim(1)));
+  back.add(x, apply_op(MaxoutGrad{}, x, back.output(0), dy));
 }
 
 TensorType ChannelDiff::infer(const TensorType& x) const {

@@ -30,6 +30,13 @@ struct Maxout : ChannelCount {
   void gradient(Backward& back, const Tensor& x, const Tensor& dy) const;
 };
 
+/// From x, y and dy. The channels that tie for a maximum share its gradient.
+struct MaxoutGrad {
+  static constexpr std::string_view name = "maxout_grad";
+  static constexpr Precision precision = Precision::follows_first;
+  [[nodiscard]] TensorType infer(TypeSpan operands) const { return operands[0]; }
+};
+
 /// The first half of the channels, less the second.
 struct ChannelDiff {
   static constexpr std::string_view name = "channel_diff";
@@ -58,6 +65,7 @@ struct FullLike {
   [[nodiscard]] Tensor expand(bool training, const Tensors& operands) const;
 };
 
-using ChannelOps = OpList<TileChannels, FoldChannels, Maxout, ChannelDiff, Coordinates>;
+using StoredChannelOps = OpList<TileChannels, FoldChannels, Maxout, ChannelDiff, Coordinates>;
+using ChannelOps = Join<StoredChannelOps, OpList<MaxoutGrad>>;
 
 }  // namespace convoy::detail

@@ -1,5 +1,5 @@
-// sRGB and CIELAB. Each direction is written once, on numbers that carry a derivative along, so
-// its gradient needs no formula of its own.
+// sRGB and CIELAB. Each direction is two curves and two linear maps. A curve is written once, on
+// numbers that carry a derivative along, and the gradient goes back through the same steps.
 #pragma once
 
 #include <array>
@@ -9,7 +9,7 @@
 
 namespace convoy::detail {
 
-/// A value, and how fast it changes with one channel of the input.
+/// A value, and how fast it changes with a curve's input.
 template <class T>
 struct Dual {
   T value;
@@ -20,17 +20,21 @@ struct Dual {
   }
   /// For a positive value.
   [[nodiscard]] CONVOY_HOST_DEVICE Dual power(double exponent) const {
-    const T raised = std::pow(value, T(exponent));
-    return {raised, derivative * T(exponent) * raised / value};
+#ifdef __CUDA_ARCH__
+    const T lower = std::is_same_v<T, float> ? __powf(value, float(exponent - 1))
+                                             : std::pow(value, T(exponent - 1));
+#else
+    const T lower = std::pow(value, T(exponent - 1));
+#endif
+    return {lower * value, derivative * (T(exponent) * lower)};
   }
-  CONVOY_HOST_DEVICE friend Dual operator+(Dual a, Dual b) {
-    return {a.value + b.value, a.derivative + b.derivative};
+  [[nodiscard]] CONVOY_HOST_DEVICE Dual cubed() const {
+    return {value * value * value, derivative * (3 * value * value)};
   }
-  CONVOY_HOST_DEVICE friend Dual operator*(double scale, Dual a) { return a.line(scale, 0); }
 };
 
 template <class T>
-using Colour = std::array<Dual<T>, 3>;
+using Colour = std::array<T, 3>;
 using ColourMatrix = std::array<std::array<double, 3>, 3>;
 
 /// From linear sRGB to XYZ divided by D65's white.
@@ -55,13 +59,39 @@ CONVOY_HOST_DEVICE constexpr ColourMatrix inverse_of(const ColourMatrix& m) {
   return inverse;
 }
 
-template <class T>
+template <bool Transposed = false, class T>
 CONVOY_HOST_DEVICE Colour<T> multiply(const ColourMatrix& m, const Colour<T>& x) {
+  const auto at = [&](int i, int j) { return T(Transposed ? m[j][i] : m[i][j]); };
   Colour<T> y{};
   CONVOY_UNROLL
-  for (int i = 0; i < 3; ++i) y[i] = m[i][0] * x[0] + m[i][1] * x[1] + m[i][2] * x[2];
+  for (int i = 0; i < 3; ++i) y[i] = at(i, 0) * x[0] + at(i, 1) * x[1] + at(i, 2) * x[2];
   return y;
 }
+
+/// A curve of each channel.
+template <class T>
+struct Curved {
+  Colour<T> values, derivatives;
+
+  template <class Curve>
+  CONVOY_HOST_DEVICE Curved(const Colour<T>& x, const Curve& curve) {
+    CONVOY_UNROLL
+    for (int c = 0; c < 3; ++c) {
+      const Dual<T> y = curve(Dual<T>{x[c], 1});
+      values[c] = y.value;
+      derivatives[c] = y.derivative;
+    }
+  }
+  [[nodiscard]] CONVOY_HOST_DEVICE Colour<T> gradient(const Colour<T>& dy) const {
+    return {dy[0] * derivatives[0], dy[1] * derivatives[1], dy[2] * derivatives[2]};
+  }
+};
+
+/// A conversion's result, and the gradient of its input. Whichever is not read costs nothing.
+template <class T>
+struct ConvertedColour {
+  Colour<T> y, dx;
+};
 
 inline constexpr double srgb_knee = 0.04045;
 inline constexpr double lab_toe_slope = 24389.0 / 27 / 116;
@@ -71,19 +101,19 @@ struct RgbToLab {
   static constexpr std::string_view name = "rgb_to_lab";
 
   template <class T>
-  CONVOY_HOST_DEVICE static Colour<T> convert(Colour<T> rgb) {
-    CONVOY_UNROLL
-    for (Dual<T>& x : rgb) {
-      x = x.value <= T(srgb_knee) ? x.line(1 / 12.92, 0)
-                                  : x.line(1 / 1.055, 0.055 / 1.055).power(2.4);
-    }
+  CONVOY_HOST_DEVICE static ConvertedColour<T> convert(const Colour<T>& rgb, const Colour<T>& dy) {
     constexpr ColourMatrix matrix = rgb_to_xyz_matrix();
-    Colour<T> f = multiply(matrix, rgb);
-    CONVOY_UNROLL
-    for (Dual<T>& t : f) {
-      t = t.value > T(216.0 / 24389) ? t.power(1.0 / 3) : t.line(lab_toe_slope, lab_toe_shift);
-    }
-    return {f[1].line(1.16, -0.16), 5 * (f[0] + -1 * f[1]), 2 * (f[1] + -1 * f[2])};
+    const Curved<T> linear(rgb, [](Dual<T> x) {
+      return x.value <= T(srgb_knee) ? x.line(1 / 12.92, 0)
+                                     : x.line(1 / 1.055, 0.055 / 1.055).power(2.4);
+    });
+    const Curved<T> curved(multiply(matrix, linear.values), [](Dual<T> t) {
+      return t.value > T(216.0 / 24389) ? t.power(1.0 / 3) : t.line(lab_toe_slope, lab_toe_shift);
+    });
+    const Colour<T>& f = curved.values;
+    const Colour<T> df{5 * dy[1], T(1.16) * dy[0] - 5 * dy[1] + 2 * dy[2], -2 * dy[2]};
+    return {{T(1.16) * f[1] - T(0.16), 5 * (f[0] - f[1]), 2 * (f[1] - f[2])},
+            linear.gradient(multiply<true>(matrix, curved.gradient(df)))};
   }
 };
 
@@ -91,23 +121,20 @@ struct LabToRgb {
   static constexpr std::string_view name = "lab_to_rgb";
 
   template <class T>
-  CONVOY_HOST_DEVICE static Colour<T> convert(Colour<T> lab) {
-    const Dual<T> middle = lab[0].line(1 / 1.16, 0.16 / 1.16);
-    Colour<T> xyz{middle + 0.2 * lab[1], middle, middle + -0.5 * lab[2]};
-    CONVOY_UNROLL
-    for (Dual<T>& f : xyz) {
-      f = f.value > T(6.0 / 29) ? f.power(3)
-                                : f.line(1 / lab_toe_slope, -lab_toe_shift / lab_toe_slope);
-    }
+  CONVOY_HOST_DEVICE static ConvertedColour<T> convert(const Colour<T>& lab, const Colour<T>& dy) {
     constexpr ColourMatrix matrix = inverse_of(rgb_to_xyz_matrix());
-    Colour<T> rgb = multiply(matrix, xyz);
-    CONVOY_UNROLL
-    for (Dual<T>& x : rgb) {
+    const T middle = lab[0] * T(1 / 1.16) + T(0.16 / 1.16);
+    const Curved<T> xyz(
+        {middle + T(0.2) * lab[1], middle, middle - T(0.5) * lab[2]}, [](Dual<T> f) {
+          return f.value > T(6.0 / 29) ? f.cubed()
+                                       : f.line(1 / lab_toe_slope, -lab_toe_shift / lab_toe_slope);
+        });
+    const Curved<T> rgb(multiply(matrix, xyz.values), [](Dual<T> x) {
       x = x.value <= T(srgb_knee / 12.92) ? x.line(12.92, 0) : x.power(1 / 2.4).line(1.055, -0.055);
-      if (x.value < 0) x = {0, 0};
-      if (x.value > 1) x = {1, 0};
-    }
-    return rgb;
+      return x.value < 0 ? Dual<T>{0, 0} : (x.value > 1 ? Dual<T>{1, 0} : x);
+    });
+    const Colour<T> df = xyz.gradient(multiply<true>(matrix, rgb.gradient(dy)));
+    return {rgb.values, {(df[0] + df[1] + df[2]) * T(1 / 1.16), T(0.2) * df[0], T(-0.5) * df[2]}};
   }
 };
 

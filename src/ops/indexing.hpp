@@ -88,6 +88,31 @@ struct TakeGrad {
   }
 };
 
+/// Any concatenating, slicing and shuffling of channels, as one pass. Fusion makes this operator.
+/// An operand counts as rows, one for each pixel of the result, whatever its shape.
+struct GatherChannels {
+  static constexpr std::string_view name = "gather_channels";
+  static constexpr int64_t zero = -1;
+  /// For each channel of the result: an operand or `zero`, and a place in that operand's rows.
+  std::vector<int64_t> operands, places;
+  Shape shape;
+
+  void attributes(auto& visit) {
+    visit("operands", operands);
+    visit("places", places);
+    visit("shape", shape);
+  }
+  [[nodiscard]] TensorType infer(TypeSpan parts) const { return {parts[0].dtype, shape}; }
+
+  void add(int64_t operand, int64_t place) {
+    operands.push_back(operand);
+    places.push_back(place);
+  }
+
+  static constexpr size_t most_operands = 16;
+  static constexpr int64_t most_channels = 1 << 16;
+};
+
 using IndexingOps = OpList<Slice, SliceGrad, Concat, Take, TakeGrad>;
 
 /// An axis that its shape rule has accepted, counted from the front.

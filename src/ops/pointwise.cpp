@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include <utility>
 #include "base/errors.hpp"
+#include "ops/chain.hpp"
 
 namespace convoy::detail {
 namespace {
@@ -46,6 +48,24 @@ Types Pointwise::infer(TypeSpan) const {
 
 bool Pointwise::sums_rows() const {
   return std::ranges::count(instructions, Instruction::Kind::row_sum, &Instruction::kind) > 0;
+}
+
+std::optional<Pointwise> Pointwise::with_channels(int64_t count) const {
+  if (count == channels) return *this;
+  const auto is_uncut = [](Variation axes) { return axes.is_full() || axes == Variation{}; };
+  const int64_t size = samples * pixels * channels;
+  if (!std::ranges::all_of(instructions, is_uncut, &Instruction::varies) || sums_rows() ||
+      !std::ranges::all_of(results, is_uncut, &Result::kept) || size % count != 0 ||
+      size / count > most_fused_pixels)
+    return std::nullopt;
+  return Pointwise{1, size / count, count, instructions, results};
+}
+
+bool Pointwise::streams(size_t operand) const {
+  return std::ranges::all_of(instructions, [&](const Instruction& step) {
+    return step.kind != Instruction::Kind::load || std::cmp_not_equal(step.index, operand) ||
+           (step.varies.is_full() && step.stride == 1);
+  });
 }
 
 std::vector<size_t> Pointwise::reusable() const {

@@ -18,6 +18,8 @@ namespace convoy::detail {
 struct Variation {
   bool samples = false, pixels = false, channels = false;
 
+  static constexpr Variation full() { return {true, true, true}; }
+
   [[nodiscard]] bool is_full() const { return samples && pixels && channels; }
   friend bool operator==(const Variation&, const Variation&) = default;
   friend Variation operator|(Variation a, Variation b) {
@@ -73,6 +75,10 @@ struct CONVOY_EXPORT Pointwise {
   [[nodiscard]] Types infer(TypeSpan operands) const;
 
   [[nodiscard]] bool sums_rows() const;
+  /// The same work with rows of this length, if nothing in it depends on their present one.
+  [[nodiscard]] std::optional<Pointwise> with_channels(int64_t count) const;
+  /// Whether every load of the operand takes one element of it for each of the program's.
+  [[nodiscard]] bool streams(size_t operand) const;
   /// The operands over which the first result may be written.
   [[nodiscard]] std::vector<size_t> reusable() const;
   [[nodiscard]] std::string listing() const;

@@ -4,6 +4,7 @@
 
 #include "ops/conv.hpp"
 #include "ops/linear.hpp"
+#include "ops/pointwise.hpp"
 
 namespace convoy::detail {
 
@@ -26,9 +27,14 @@ struct Epilogue {
 
 /// Operands: the core's two, the residual or the mask if there is one, and then the bias.
 /// For a convolution in bfloat16, the bias comes once more in that type, as cuDNN wants it.
+///
+/// The epilogue may instead be a program, of one sample and with the channels of the core's result.
+/// Its operands are numbered as the product's, but 0 stands for the core's result. Its results are
+/// the product's.
 struct CONVOY_EXPORT Product : Epilogue {
   static constexpr std::string_view name = "product";
   Op core;
+  std::optional<Pointwise> program = {};
 
   /// Any of the cores, as a product with no epilogue; or a product, unchanged.
   static Product of(const Op& op);
@@ -42,8 +48,12 @@ struct CONVOY_EXPORT Product : Epilogue {
     visit("masks", masks);
     visit("gives_moments", gives_moments);
     visit("gives_sums", gives_sums);
+    if (program) program->attributes(visit);
   }
   [[nodiscard]] Types infer(TypeSpan operands) const;
+  [[nodiscard]] TensorType core_result(TypeSpan operands) const;
+  /// Any epilogue as a program. Moments and sums of dy are left out.
+  [[nodiscard]] Pointwise epilogue_as_program(TypeSpan operands) const;
 
   static constexpr size_t like_result = 2;
   [[nodiscard]] bool reads_like_result() const { return adds_residual || masks; }

@@ -29,7 +29,7 @@ namespace {
 /// The names and attributes of these operators are part of the model format. None holds a batch
 /// or picture size, and each has a shape rule that checks everything.
 using StoredOps = Join<
-    ForEachUnaryFormula<Unary>, OpList<Matmul, BatchedMatmul, BiasAdd>, ChannelOps, BinaryOps,
+    ForEachUnaryFormula<Unary>, OpList<Matmul, BatchedMatmul, BiasAdd>, StoredChannelOps, BinaryOps,
     SizedOps,
     OpList<Convert, Detach, Reshape, Permute, Slice, Concat, Take, FullLike, Sum, Mean, Max,
            ArgMax>,

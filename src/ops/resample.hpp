@@ -96,6 +96,27 @@ struct ResampleGrad : Resampling {
   [[nodiscard]] TensorType infer(const TensorType& dy) const { return {dy.dtype, shape}; }
 };
 
+/// A Resample, or its gradient, along each axis, as one pass. Fusion makes this operator.
+struct ResampleBoth {
+  static constexpr std::string_view name = "resample_both";
+  /// Neither length changes by more than this factor, and no axis is longer than that.
+  static constexpr int64_t most_scale = 16, longest = 1 << 16;
+  /// In the order in which they were applied.
+  Op first, second;
+
+  void attributes(auto& visit) {
+    std::string described = to_string(first) + ", " + to_string(second);
+    visit("steps", described);
+  }
+  [[nodiscard]] Types infer(TypeSpan operands) const { return second.infer(first.infer(operands)); }
+};
+
+/// Of a Resample or a ResampleGrad; otherwise null.
+inline const Resampling* resampling_of(const Op& op) {
+  const Resampling* gradient = op.as<ResampleGrad>();
+  return gradient ? gradient : op.as<Resample>();
+}
+
 using ResampleOps = OpList<Resample, ResampleGrad>;
 
 /// The weights of one pass, from `sources` pixels to `targets`.

@@ -6,6 +6,8 @@
 namespace convoy::detail {
 
 Graph batch_casts(const Graph& graph) {
+  // A cast of its own moves packs, which is faster for so many elements.
+  constexpr int64_t worth_a_launch = 1 << 22;
   // The input that a node narrows, perhaps under another shape.
   const auto narrowed_by = [&](const Node& node) -> std::optional<ValueId> {
     const auto* convert = node.op.as<Convert>();
@@ -14,7 +16,7 @@ Graph batch_casts(const Graph& graph) {
     const ValueId source = op_of<Alias>(alias) ? alias->inputs[0] : node.inputs[0];
     const TensorType& type = graph.type(source);
     if (graph.producer(source) || type.dtype != DType::f32 || !type.is_native() ||
-        !graph.type(node.inputs[0]).is_native())
+        !graph.type(node.inputs[0]).is_native() || type.size() >= worth_a_launch)
       return std::nullopt;
     return source;
   };

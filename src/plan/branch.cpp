@@ -11,8 +11,13 @@
 namespace convoy::detail {
 namespace {
 
-/// The steps on the branch hold on to their memory, and this bounds how much.
-constexpr int64_t most_bytes_aside = 16 << 20;
+/// The steps on the branch hold on to their memory. This bounds it by a small share of all that
+/// the graph writes.
+int64_t most_bytes_aside(const Graph& graph) {
+  int64_t written = 0;
+  for (const Node& node : graph.nodes()) written += graph.type(node.outputs[0]).bytes();
+  return std::clamp<int64_t>(written / 32, 16 << 20, 200 << 20);
+}
 
 /// Whether the node belongs to the end of a training step.
 bool closes_step(const Node* node) {
@@ -41,15 +46,15 @@ void set_steps_aside(const Graph& graph, std::span<Plan::Step> steps) {
   };
   std::set<ValueId> unfinished;
   const auto is_unfinished = [&](ValueId value) { return unfinished.contains(owners[value]); };
+  const int64_t most_bytes = most_bytes_aside(graph);
   int64_t held = 0;
   for (size_t i = 0; i < steps.size(); ++i) {
     const Node& node = graph.nodes()[steps[i].node];
     const Node* next = i + 1 < steps.size() ? &graph.nodes()[steps[i + 1].node] : nullptr;
     const int64_t bytes = bytes_held(graph, steps[i]);
-    steps[i].is_aside = next && !closes_step(next) && !closes_step(&node) &&
-                        bytes <= most_bytes_aside &&
+    steps[i].is_aside = next && !closes_step(next) && !closes_step(&node) && bytes <= most_bytes &&
                         (std::ranges::all_of(node.outputs, can_wait) || are_siblings(node, *next));
-    const bool is_full = steps[i].is_aside && held + bytes > most_bytes_aside;
+    const bool is_full = steps[i].is_aside && held + bytes > most_bytes;
     steps[i].joins = !unfinished.empty() && (closes_step(&node) || is_full ||
                                              std::ranges::any_of(node.inputs, is_unfinished));
     if (steps[i].joins) {
@@ -58,7 +63,7 @@ void set_steps_aside(const Graph& graph, std::span<Plan::Step> steps) {
     }
     if (!steps[i].is_aside) continue;
     held += bytes;
-    unfinished.insert(node.outputs.begin(), node.outputs.end());
+    for (const ValueId output : node.outputs) unfinished.insert(owners[output]);
   }
 }
 

@@ -5,7 +5,7 @@
 
 #include "base/errors.hpp"
 #include "ops/convert.hpp"
-#include "ops/pointwise.hpp"
+#include "ops/product.hpp"
 
 namespace convoy::detail {
 
@@ -19,6 +19,7 @@ ValueIds memory_owners(const Graph& graph) {
       owners[node.outputs[i]] = owners[node.inputs[shared[i]]];
     }
   }
+  for (const auto& [part, place] : graph.embeddings()) owners[part] = owners[place.whole];
   return owners;
 }
 
@@ -57,11 +58,13 @@ ValueIds overwritable(const Graph& graph, const Node& node, std::span<const size
   ValueIds found;
   ValueIds needed;
   const TensorType& y = graph.type(node.outputs[0]);
+  const bool has_program = node.op.as<Pointwise>() || Product::of(node.op).program;
   for (size_t i = 0; i < node.inputs.size(); ++i) {
     const TensorType& x = graph.type(node.inputs[i]);
     // A program reads its large operands in the order in which it writes, whatever their shapes.
-    const bool fits = node.op.as<Pointwise>() ? x.dtype == y.dtype && x.size() == y.size() : x == y;
-    const bool may_go = std::ranges::count(reusable, i) > 0 && fits;
+    const bool fits = has_program ? x.dtype == y.dtype && x.size() == y.size() : x == y;
+    const bool may_go =
+        std::ranges::count(reusable, i) > 0 && fits && x.is_native() && y.is_native();
     (may_go ? found : needed).push_back(owners[node.inputs[i]]);
   }
   std::erase_if(found, [&](ValueId owner) { return std::ranges::count(needed, owner) > 0; });

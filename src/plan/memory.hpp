@@ -7,8 +7,8 @@
 
 namespace convoy::detail {
 
-/// For each value, the value whose memory it lives in: itself, unless it is an alias or has
-/// overwritten something.
+/// For each value, the value whose memory it lives in: itself, unless it is an alias, is embedded
+/// or has overwritten something.
 ValueIds memory_owners(const Graph& graph);
 
 /// For each value, the one that it is an alias of, or else itself.

@@ -13,6 +13,9 @@ Graph remove_dead_nodes(const Graph& graph);
 /// Turns global average pooling, which is stored as a resampling of each axis, into one mean.
 Graph average_planes_at_once(const Graph& graph);
 
+/// Joins the two axes of any other resizing, and of its gradient.
+Graph resample_planes_at_once(const Graph& graph);
+
 /// Narrows the operands of convolutions and products to bfloat16, and lets that type flow on
 /// through the operators that follow their data.
 Graph lower_precision(const Graph& graph);
@@ -21,6 +24,9 @@ Graph lower_precision(const Graph& graph);
 /// become views, which are copied only for a kernel that cannot work in their order. Borrowed
 /// memory is copied.
 Graph settle_layouts(const Graph& graph);
+
+/// Turns each series of concatenations, slices and shuffles of channels into one pass.
+Graph gather_channels(const Graph& graph, const Fusions& fusions);
 
 /// Fuses the ends of residual blocks, in both directions.
 Graph fuse_residual_blocks(const Graph& graph);
@@ -42,7 +48,14 @@ Graph batch_casts(const Graph& graph);
 /// Joins any elementwise nodes, with the sums beside them, into pointwise programs.
 Graph fuse_pointwise(const Graph& graph, const Fusions& fusions);
 
+/// Makes a program the epilogue of a product whose result it is the first to read.
+Graph attach_programs(const Graph& graph, const Fusions& fusions);
+
 /// Copies each output that would otherwise share memory with an input or with another output.
 Graph separate_outputs(const Graph& graph);
+
+/// Has the parts of a concatenation of channels written in their places, and has slices of channels
+/// read where they are. It comes last, since no other pass keeps embeddings.
+Graph embed_parts(const Graph& graph, const Fusions& fusions);
 
 }  // namespace convoy::detail

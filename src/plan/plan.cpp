@@ -10,6 +10,7 @@
 #include "graph/transport.hpp"
 #include "ops/collective.hpp"
 #include "ops/convert.hpp"
+#include "ops/indexing.hpp"
 #include "plan/memory.hpp"
 #include "plan/passes.hpp"
 
@@ -21,6 +22,8 @@ Graph run_passes(const Graph& traced, const Fusions& fusions, const PlanOptions&
   if (fusions.pointwise) graph = average_planes_at_once(graph);
   if (options.bfloat16) graph = lower_precision(graph);
   graph = remove_dead_nodes(settle_layouts(graph));
+  if (fusions.pointwise) graph = remove_dead_nodes(gather_channels(graph, fusions));
+  if (fusions.resamples_planes) graph = remove_dead_nodes(resample_planes_at_once(graph));
   if (fusions.residual_blocks) graph = fuse_residual_blocks(graph);
   if (fusions.products) graph = differentiate_relu_by_result(graph, fusions);
   if (fusions.channel_chains) {
@@ -30,8 +33,10 @@ Graph run_passes(const Graph& traced, const Fusions& fusions, const PlanOptions&
   if (fusions.products) graph = fuse_products(graph, fusions);
   if (fusions.batched_casts) graph = batch_casts(graph);
   graph = remove_dead_nodes(graph);
-  if (fusions.pointwise) graph = fuse_pointwise(graph, fusions);
-  return separate_outputs(graph);
+  if (!fusions.pointwise) return separate_outputs(graph);
+  graph = fuse_pointwise(graph, fusions);
+  if (fusions.product_programs) graph = attach_programs(graph, fusions);
+  return embed_parts(separate_outputs(graph), fusions);
 }
 
 /// Adds the exchange to a kernel that packs or unpacks a bucket.
@@ -49,6 +54,14 @@ Kernel with_exchange(Kernel kernel, const KernelRequest& request, Summer& summer
     };
   }
   return kernel;
+}
+
+bool needs_a_kernel(const Graph& graph, const Node& node) {
+  const auto is_embedded = [&](ValueId value) { return graph.embeddings().contains(value); };
+  const auto is_empty = [&](ValueId value) { return graph.type(value).size() == 0; };
+  if (node.op.as<Alias>() || std::ranges::all_of(node.outputs, is_empty)) return false;
+  if (node.op.as<Slice>()) return !is_embedded(node.outputs[0]);
+  return !node.op.as<Concat>() || !std::ranges::all_of(node.inputs, is_embedded);
 }
 
 /// Those of the graph's inputs and outputs, which lie outside the arena.
@@ -80,13 +93,18 @@ void Plan::choose_kernels(const KernelOptions& options, const Tensors& constants
   std::map<ValueId, const void*> constant_at;
   for (size_t i = graph_.inputs().size() - constants.size(); const Tensor& constant : constants)
     constant_at[graph_.inputs()[i++]] = constant.defined() ? address_of(constant) : nullptr;
+  std::map<size_t, KernelRequest> requests;
+  std::vector<std::vector<Kernel>> compiling;
   for (size_t index = 0; index < graph_.nodes().size(); ++index) {
     const Node& node = graph_.nodes()[index];
+    if (!needs_a_kernel(graph_, node)) continue;
     KernelRequest request{node.op, graph_.types(node.inputs), graph_.types(node.outputs), options};
     for (const ValueId input : node.inputs) request.constants.push_back(constant_at[input]);
-    const bool writes_nothing = std::ranges::all_of(
-        request.outputs, [](const TensorType& type) { return type.size() == 0; });
-    if (node.op.as<Alias>() || writes_nothing) continue;
+    compiling.push_back(backend.anticipate(request));
+    requests.emplace(index, std::move(request));
+  }
+  for (const auto& [index, request] : requests) {
+    const Node& node = graph_.nodes()[index];
     try {
       Kernel kernel = backend.make_kernel(request);
       if (ranks_.size() > 1 && (node.op.as<StartSum>() || node.op.as<FinishSum>()))
@@ -104,9 +122,7 @@ void Plan::place_values() {
   const ValueIds owners = memory_owners(graph_);
   std::map<ValueId, Place> places = places_of_ports(graph_, owners);
   const auto operands_of = [&](const Step& step) {
-    const Node& node = graph_.nodes()[step.node];
-    ValueIds values = node.inputs;
-    values.insert(values.end(), node.outputs.begin(), node.outputs.end());
+    ValueIds values = graph_.nodes()[step.node].values();
     for (ValueId& value : values) value = owners[value];
     return values;
   };
@@ -147,7 +163,11 @@ void Plan::place_values() {
   }
   for (size_t i = 0; i < steps_.size(); ++i) {
     steps_[i].workspace_offset = layout.offsets[i];
-    for (const ValueId value : operands_of(steps_[i])) steps_[i].operands.push_back(places[value]);
+    for (const ValueId value : graph_.nodes()[steps_[i].node].values()) {
+      Place& place = steps_[i].operands.emplace_back(places[owners[value]]);
+      if (const auto part = graph_.embeddings().find(value); part != graph_.embeddings().end())
+        place.position += part->second.first_channel * bytes_of(graph_.type(value).dtype);
+    }
   }
 }
 

@@ -67,6 +67,11 @@ bool has_no_cuts(const Fragment& fragment) {
                              [](const Yield& one) { return one.spread.is_full(); });
 }
 
+/// Whether it loads a value that could also be computed.
+bool is_whole_value(const Term& term) {
+  return term.is_load() && term.instruction.stride == 1 && !term.is_exact;
+}
+
 /// Whether it takes more than a few instructions, as an exponential does.
 bool is_costly(const Term& term) {
   using enum Instruction::Kind;
@@ -102,6 +107,7 @@ class Grouper {
       for (size_t i = 0; fragment && i < fragment->terms.size(); ++i) {
         Term& term = fragment->terms[i];
         if (term.is_load()) term.value = sources_[term.value];
+        if (term.is_exact) is_stored_[term.value] = true;
       }
     }
     for (const ValueId output : graph.outputs()) is_stored_[sources_[output]] = true;
@@ -220,7 +226,7 @@ class Grouper {
     };
     // What has to be read anyway comes first, since it may serve to compute the rest.
     for (const Term& term : fragment.terms) {
-      if (term.is_load() && term.instruction.stride == 1 && is_stored_[term.value])
+      if (is_whole_value(term) && is_stored_[term.value])
         obtain(group, term.value, spread_of(term), depth);
     }
     std::vector<int> places;
@@ -229,9 +235,8 @@ class Grouper {
       if (term.is_load()) term.spread = spread_of(term);
       if (instruction.a >= 0) instruction.a = places[instruction.a];
       if (instruction.b >= 0) instruction.b = places[instruction.b];
-      const bool is_whole_value = term.is_load() && instruction.stride == 1;
-      places.push_back(is_whole_value ? obtain(group, term.value, term.spread, depth)
-                                      : group.intern(term));
+      places.push_back(is_whole_value(term) ? obtain(group, term.value, term.spread, depth)
+                                            : group.intern(term));
     }
     return places;
   }

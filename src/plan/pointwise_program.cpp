@@ -7,6 +7,7 @@
 #include "ops/convert.hpp"
 #include "ops/registry.hpp"
 #include "plan/memory.hpp"
+#include "plan/rewrite.hpp"
 
 namespace convoy::detail {
 namespace {
@@ -106,27 +107,28 @@ std::vector<Node> needed_nodes(const Graph& graph,
 }  // namespace
 
 Graph with_programs(const Graph& graph, const std::vector<std::optional<Fragment>>& fragments) {
-  Graph fused;
-  ValueIds translation(graph.value_count(), -1);
-  for (const ValueId input : graph.inputs())
-    translation[input] = fused.add_input(graph.type(input));
-  // An alias is made when it is first read, since what it is of may have moved.
-  const std::function<void(const Node&)> add = [&](const Node& node) {
-    ValueIds inputs;
-    for (const ValueId input : node.inputs) {
-      if (translation[input] < 0) add(*graph.producer(input));
-      inputs.push_back(translation[input]);
+  std::vector<Node> nodes = needed_nodes(graph, fragments);
+  std::ranges::reverse(nodes);
+  return rebuilt(graph, nodes);
+}
+
+ProgramForms::ProgramForms(const Graph& graph, const Fusions& fusions)
+    : graph_(&graph), narrowest_(*fusions.pointwise), sources_(alias_sources(graph)) {}
+
+std::optional<Node> ProgramForms::of(const Node& node, int64_t channels) const {
+  Node form = node;
+  if (!node.op.as<Pointwise>()) {
+    std::optional<Fragment> fragment = fragment_of(*graph_, node, narrowest_);
+    if (!fragment) return std::nullopt;
+    for (Term& term : fragment->terms) {
+      if (term.is_load()) term.value = sources_[term.value];
     }
-    for (size_t i = 0; const ValueId output : fused.add(node.op, inputs, node.layer))
-      translation[node.outputs[i++]] = output;
-  };
-  const std::vector<Node> nodes = needed_nodes(graph, fragments);
-  std::for_each(nodes.rbegin(), nodes.rend(), add);
-  for (const ValueId output : graph.outputs()) {
-    if (translation[output] < 0) add(*graph.producer(output));
-    fused.add_output(translation[output]);
+    form = program_for(*graph_, *fragment);
   }
-  return fused;
+  const std::optional<Pointwise> program = form.op.as<Pointwise>()->with_channels(channels);
+  if (!program) return std::nullopt;
+  form.op = *program;
+  return form;
 }
 
 }  // namespace convoy::detail

@@ -72,8 +72,6 @@ class Lowering {
 
   bool lower() {
     const Op& op = node_.op;
-    // A maximum is found again among stored values. Computed anew, they would round otherwise.
-    if (op.as<IsEqual>()) return false;
     if (op.as<Convert>()) return give(add({.a = load(0)}));
     if (place_among(op, ForEachUnaryFormula<Unary>{}) >= 0) return give(apply(op, load(0)));
     if (place_among(op, Join<ForEachUnaryFormula<UnaryGrad>, BinaryOps>{}) >= 0) {
@@ -166,6 +164,8 @@ class Lowering {
   int load(size_t operand, const Spread& spread, int stride = 1, int offset = 0) {
     const int term = add({.kind = Kind::load, .stride = stride, .offset = offset});
     fragment_.terms[term] = {fragment_.terms[term].instruction, node_.inputs[operand], spread};
+    // A maximum is found again among stored values. Computed anew, they would round otherwise.
+    fragment_.terms[term].is_exact = node_.op.as<IsEqual>() != nullptr;
     return term;
   }
   int load(size_t operand) {

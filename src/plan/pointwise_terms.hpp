@@ -31,6 +31,8 @@ struct Term {
   Spread spread = {};
   /// The node that it is of. A load has none.
   const Node* origin = nullptr;
+  /// Of a load: whether it must see the very bits that were stored, and so is never recomputed.
+  bool is_exact = false;
 
   [[nodiscard]] bool is_load() const { return instruction.kind == Instruction::Kind::load; }
 };

@@ -42,4 +42,28 @@ Graph Rewriter::run(const Rule& rule) {
   return std::move(graph_);
 }
 
+Graph rebuilt(const Graph& graph, const std::vector<Node>& nodes) {
+  Graph made;
+  ValueIds translation(graph.value_count(), Rewriter::dropped);
+  for (const ValueId input : graph.inputs()) translation[input] = made.add_input(graph.type(input));
+  // An alias is made when it is first read, since what it is of may have moved.
+  const std::function<void(const Node&)> add = [&](const Node& node) {
+    ValueIds inputs;
+    for (const ValueId input : node.inputs) {
+      if (translation[input] == Rewriter::dropped) add(*graph.producer(input));
+      inputs.push_back(translation[input]);
+    }
+    for (size_t i = 0; const ValueId output : made.add(node.op, inputs, node.layer))
+      translation[node.outputs[i++]] = output;
+  };
+  for (const Node& node : nodes) {
+    if (!node.op.as<Alias>()) add(node);
+  }
+  for (const ValueId output : graph.outputs()) {
+    if (translation[output] == Rewriter::dropped) add(*graph.producer(output));
+    made.add_output(translation[output]);
+  }
+  return made;
+}
+
 }  // namespace convoy::detail

@@ -39,4 +39,8 @@ class Rewriter {
   std::map<std::pair<ValueId, DType>, ValueId> conversions_;
 };
 
+/// The graph with these nodes, which are in its values, in place of its own. They need not include
+/// the aliases.
+Graph rebuilt(const Graph& graph, const std::vector<Node>& nodes);
+
 }  // namespace convoy::detail

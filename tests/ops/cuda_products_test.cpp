@@ -17,6 +17,23 @@ class CudaProducts : public FusedProducts {
     std::ranges::generate(candidates, [rank = 0]() mutable { return own(rank++); });
     return candidates;
   }
+
+  /// So many that the first candidates of a supplier meet every epilogue in turn.
+  static std::vector<KernelChoice> drawn_from(const char* supplier, int ranks, int count = 5) {
+    std::vector<KernelChoice> candidates;
+    for (int i = 0; i < count; ++i) candidates.push_back({supplier, i % ranks});
+    return candidates;
+  }
+
+  Convolution drawn_window(int64_t groups) {
+    const int64_t stride = between(0, 2) == 0 ? 2 : 1;
+    return {{{stride, stride}, {between(0, 2), between(0, 2)}, {between(1, 2), between(1, 2)}},
+            groups};
+  }
+
+  void expect_run(const std::string& kernel) const {
+    EXPECT_THAT(names_run_, testing::Contains(testing::StartsWith(kernel)));
+  }
 };
 
 TEST_F(CudaProducts, OwnConvolutionsOfUsualShapes_cuda) {
@@ -82,9 +99,73 @@ TEST_F(CudaProducts, DepthwiseOfUsualFilters_cuda) {
     };
     for (const ProductProblem& problem :
          passes({between(1, 3), channels, length(0), length(1)}, channels, {side, side},
-                {{{stride, stride}, padding}, channels}))
-      check(problem, {own(0)});
+                {{{stride, stride}, padding}, channels})) {
+      has_programs_ = round % 4 == 1;
+      check(problem, {{round == 5 ? "own-grouped-apart" : "own-grouped"}});
+    }
   }
+}
+
+TEST_F(CudaProducts, NarrowGroups_cuda) {
+  for (int round = 0; round < 15; ++round) {
+    has_programs_ = round % 2 == 1;
+    const int64_t width = 2 << round % 5;
+    const int64_t channels = std::max<int64_t>(width, 8) * between(2, 11);
+    const Size2 size = round < 10 ? Size2{3, 3} : Size2{between(1, 3), between(1, 3)};
+    const int64_t most = round % 3 == 0 ? 40 : 10;
+    const Shape x{between(1, 4), channels, between(5, most), between(5, most)};
+    for (const ProductProblem& problem : passes(x, channels, size, drawn_window(channels / width)))
+      check(problem, drawn_from("own-grouped", 1, 2));
+  }
+  expect_run("own, grouped");
+}
+
+TEST_F(CudaProducts, ImplicitGemms_cuda) {
+  for (int round = 0; round < 24; ++round) {
+    has_programs_ = round % 3 == 1;
+    const int64_t groups = round % 8 == 5 ? 3 : 1;
+    const auto channels = [&] {
+      return groups * (between(1, 20) << between(1, groups > 1 ? 2 : 4));
+    };
+    const bool is_flat = round % 2 == 0;
+    const Size2 size = is_flat ? Size2{1, 1} : Size2{between(1, 3), between(1, 3)};
+    const Shape x{between(1, 3), channels(), between(5, 16), between(5, 16)};
+    const auto problems =
+        passes(x, channels(), size, is_flat ? Convolution{} : drawn_window(groups));
+    for (const ProductProblem& problem : {problems[0], problems[1]}) check(problem, {{"own-gemm"}});
+  }
+  for (const bool is_transposed : {false, true})
+    check({Matmul{false, is_transposed}, {70, 200}, {200, 200}}, drawn_from("own-gemm", 1, 2));
+  if (backend_of(Device::cuda()).description().find(" H") != std::string::npos)
+    expect_run("own, tiles");
+}
+
+TEST_F(CudaProducts, CompiledKernelsTakeManyTilesEach_cuda) {
+  const Convolution grouped{{.padding = {1, 1}}, 16};
+  for (const bool has_programs : {false, true}) {
+    has_programs_ = has_programs;
+    for (const size_t pass : {0, 1}) {
+      check(passes({9, 16, 96, 90}, 24, {1, 1}, {})[pass], drawn_from("own-gemm", 1));
+      check(passes({5, 72, 47, 45}, 136, {1, 1}, {})[pass],
+            std::vector(5, KernelChoice{"own-gemm", has_programs ? 1 : 0}));
+      check(passes({40, 64, 28, 28}, 64, {3, 3}, grouped)[pass], drawn_from("own-grouped", 1));
+    }
+  }
+}
+
+TEST_F(CudaProducts, SmallGemms_cuda) {
+  for (int round = 0; round < 16; ++round) {
+    has_programs_ = round % 3 == 1;
+    const bool is_flat = round % 2 == 0;
+    const Size2 size = is_flat ? Size2{1, 1} : Size2{between(1, 3), between(1, 3)};
+    const bool is_larger = round % 4 >= 2;
+    const Shape x{is_larger ? 6 : 1, between(1, 40) << between(1, 3), between(7, 9), between(7, 9)};
+    const int64_t filters = is_larger ? 4 * between(30, 40) : between(1, 50);
+    check(passes(x, filters, size, is_flat ? Convolution{} : drawn_window(1))[0],
+          drawn_from("own-small", 1, 2));
+  }
+  expect_run("own, squares of 16");
+  expect_run("own, squares of 32");
 }
 
 TEST_F(CudaProducts, PointwiseConvolutionsAsMatrixProducts_cuda) {
@@ -113,6 +194,9 @@ TEST_F(CudaProducts, OwnMatmuls_cuda) {
 
 TEST_F(CudaProducts, VendorsWithSeparateEpilogues_cuda) {
   for (const int64_t groups : {1, 2}) {
+    has_programs_ = groups == 1;
+    check(passes({2, 32, 9, 8}, 64, {3, 3}, {})[groups - 1], drawn_from("cuDNN", 1));
+    has_programs_ = false;
     for (const ProductProblem& problem :
          passes({2, 32, 9, 8}, 64, {3, 3}, {{.padding = {1, 1}}, groups})) {
       for (const char* supplier : {"cuDNN-with-epilogue", "cuDNN", "cuDNN-by-group"})
@@ -132,8 +216,12 @@ TEST_F(CudaProducts, KeepAnInfinity_cuda) {
 
 TEST_F(CudaProducts, NeverHideNan_cuda) {
   has_nan_ = true;
-  for (const KernelChoice& candidate :
-       {own(0), {"cuDNN-with-epilogue"}, {"cuDNN-with-epilogue", 1}, {"cuDNN"}})
+  for (const KernelChoice& candidate : {own(0),
+                                        {"own-gemm"},
+                                        {"own-small"},
+                                        {"cuDNN-with-epilogue"},
+                                        {"cuDNN-with-epilogue", 1},
+                                        {"cuDNN"}})
     check({Conv2d{}, {2, 64, 9, 8}, {64, 64, 1, 1}}, std::vector(5, candidate));
   for (const KernelChoice& candidate : {own(0), {"cuBLASLt"}, {"cuBLASLt", 1}})
     check({Matmul{false, true}, {24, 40}, {16, 40}}, std::vector(5, candidate));

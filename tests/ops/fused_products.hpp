@@ -59,9 +59,12 @@ class FusedProducts : public testing::Test {
     ++turn_;
   }
 
-  std::set<std::string> kernels_run_;
+  /// By their suppliers, and in full.
+  std::set<std::string> kernels_run_, names_run_;
   bool has_nan_ = false;
   bool has_constant_weights_ = false;
+  /// Has epilogues run as programs, which also give their result's sums and the core's result.
+  bool has_programs_ = false;
 
  private:
   [[nodiscard]] std::vector<Epilogue> epilogues_of(const Op& core) const {
@@ -87,14 +90,28 @@ class FusedProducts : public testing::Test {
     Tensor y = apply_all(product.core, {operands[0].to(DType::f64), operands[1].to(DType::f64)})
                    .front()
                    .to(DType::f32);
+    const Tensor core = y;
     if (product.adds_residual) y = y + operands.emplace_back(ternary(y.shape()));
     if (product.masks)
       y = apply_op(UnaryGrad<Relu>{}, operands.emplace_back(ternary(y.shape())), y);
     if (product.adds_bias) y = add_bias(y, operands.emplace_back(ternary({y.dim(1)})));
     if (product.rectifies) y = relu(y);
+    if (runs_as_program(product)) return {y, apply_op(channel_sum_of(y.rank()), y), core};
     if (product.gives_moments) return {y, merged(apply_op(ChannelMoments{}, y))};
     if (product.gives_sums) return {y, apply_op(channel_sum_of(operands[0].rank()), operands[0])};
     return {y};
+  }
+
+  [[nodiscard]] bool runs_as_program(const Product& product) const {
+    return has_programs_ && (product.adds_bias || product.masks);
+  }
+
+  static Product with_program(const Product& product, const Types& operands) {
+    Pointwise program = product.epilogue_as_program(operands);
+    const Pointwise::Result y = program.results[0];
+    program.results.push_back({y.value, {.channels = true}, 1, {DType::f32, {program.channels}}});
+    program.results.push_back({0, Variation::full(), 1, y.type});
+    return {{}, product.core, program};
   }
 
   static Tensor merged(const Tensor& moments) { return apply_op(RankMoments{}, moments); }
@@ -109,13 +126,15 @@ class FusedProducts : public testing::Test {
     }
     if (product.has_narrow_bias(dtype_))
       graph.add_input(type_of(inputs.emplace_back(inputs.back().to(DType::bf16))));
-    for (const ValueId result : graph.add(product, ValueIds(graph.inputs())))
-      graph.add_output(result);
+    const Product op =
+        runs_as_program(product) ? with_program(product, graph.types(graph.inputs())) : product;
+    for (const ValueId result : graph.add(op, ValueIds(graph.inputs()))) graph.add_output(result);
     const auto plan = std::make_shared<Plan>(
         graph, device_, PlanOptions{.kernels = {.pinned = candidate}},
         has_constant_weights_ ? Tensors(inputs.begin() + 1, inputs.end()) : Tensors{});
     const std::string& name = plan->steps().front().kernel.name;
     kernels_run_.insert(name.substr(0, name.find(',')));
+    names_run_.insert(name);
 
     Tensors results = plan->allocate_outputs();
     for (const Tensor& result : results) result.assign(full_like(result, NAN));

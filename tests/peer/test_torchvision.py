@@ -15,6 +15,7 @@ OPTIONS = {
     "efficientnet_b0": {},
     "shufflenet_v2_x1_0": {},
     "densenet121": {},
+    "regnet_y_400mf": {},
     "squeezenet1_1": {},
     "googlenet": {"aux_logits": False, "init_weights": False, "transform_input": True},
     "convnext_tiny": {"layer_scale": 0.5},
@@ -98,9 +99,7 @@ def test_a_segmenter_takes_any_size(runner, exporter, tmp_path):
     check_outputs(runner, network, path, inputs)
 
 
-@pytest.mark.parametrize(
-    "name", ["resnet50", "mobilenet_v2", "mobilenet_v3_large", "efficientnet_b0", "convnext_tiny"]
-)
+@pytest.mark.parametrize("name", [name for name in OPTIONS if name != "fcn_resnet50"])
 def test_gradients_in_training(runner, name, tmp_path):
     network, path = random_network.__wrapped__(name), tmp_path / "model.onnx"
     x = torch.randn(8, 3, SIDE, SIDE)

@@ -40,6 +40,7 @@ void run_moments(const ChannelMoments&, const Call& call) {
   const int64_t pixels = pixels_of(call.input_types[0]);
   const int64_t parts = call.output_types[0].dim(0);
   const int64_t channels = call.output_types[0].dim(1);
+  const int64_t pitch = call.input_types[0].pitch();
   vectorized_for(parts, pixels * channels / parts, [&](int64_t begin, int64_t end) {
     for (int64_t part = begin; part < end; ++part) {
       Moments* moments = call.output<Moments>() + part * channels;
@@ -49,8 +50,8 @@ void run_moments(const ChannelMoments&, const Call& call) {
         for (int64_t c = 0; c < channels; c += most_channels) {
           const int64_t count = std::min(most_channels, channels - c);
           with_lanes(count, [&]<class L>(L) {
-            add_run<L>(call.input<float>(0) + pixel * channels + c, std::min(run, last - pixel),
-                       channels, count, moments + c);
+            add_run<L>(call.input<float>(0) + pixel * pitch + c, std::min(run, last - pixel), pitch,
+                       count, moments + c);
           });
         }
       }

@@ -17,17 +17,22 @@ void loop_of(const Instruction& step, const float* a, const float* b, float* y, 
   Formula formula;
   if constexpr (!std::is_empty_v<Formula>)
     memcpy(static_cast<void*>(&formula), &step.parameters, sizeof(formula));
-  with_widest_vectors([=] {
-    CONVOY_SIMD()
-    for (int64_t i = 0; i < count; ++i) {
-      if constexpr (Kind == Instruction::Kind::binary) {
-        y[i] = Formula::value(a[i], b[i]);
-      } else if constexpr (Kind == Instruction::Kind::derivative) {
-        y[i] = b[i] * formula.derivative(a[i]);
-      } else {
-        y[i] = formula.value(a[i]);
-      }
+  const auto value_at = [=](int64_t i) {
+    if constexpr (Kind == Instruction::Kind::binary) {
+      return Formula::value(a[i], b[i]);
+    } else if constexpr (Kind == Instruction::Kind::derivative) {
+      return b[i] * formula.derivative(a[i]);
+    } else {
+      return formula.value(a[i]);
     }
+  };
+  with_widest_vectors([=] {
+    // Several vectors go side by side, since each step of a formula waits for the one before.
+    const int64_t most = count / 32 * 32;
+    CONVOY_SIMD(simdlen(32))
+    for (int64_t i = 0; i < most; ++i) y[i] = value_at(i);
+    CONVOY_SIMD()
+    for (int64_t i = most; i < count; ++i) y[i] = value_at(i);
   });
 }
 
@@ -57,7 +62,11 @@ struct Tile {
 struct Schedule {
   static constexpr int64_t usual_floats = 512;
 
-  explicit Schedule(const Pointwise& of) : program(of), slots(of.instructions.size()) {
+  explicit Schedule(const KernelRequest& request)
+      : program(*request.op.as<Pointwise>()),
+        operands(request.inputs),
+        results(request.outputs),
+        slots(program.instructions.size()) {
     const int64_t cuts = program.sums_rows() ? 1 : ceil_div(program.channels, usual_floats);
     width = cuts == 1 ? program.channels : round_up(ceil_div(program.channels, cuts), 16);
     chunks = ceil_div(program.channels, width);
@@ -66,17 +75,31 @@ struct Schedule {
     parts = ceil_div(program.pixels, rows_in_part);
     for (const Instruction& step : program.instructions) loops.push_back(loop_for(step));
     assign_slots();
+    int done = 0;
+    for (const Instruction& step : program.instructions) {
+      const bool is_load = step.kind == Instruction::Kind::load;
+      if (is_load && step.varies.is_full() && step.stride == 1 && operands[step.index].is_native())
+        streamed.push_back(step.index);
+      progress.push_back(done += step.varies.pixels && !is_load ? 1 : 0);
+    }
+    for (int& share : progress) share = share * whole / std::max(done, 1);
   }
 
   /// The partial sums of one result: a row of channels for each part of each sample.
   [[nodiscard]] int64_t table_floats() const { return program.samples * parts * program.channels; }
 
   Pointwise program;
+  Types operands, results;
   int64_t width, chunks, rows, rows_in_part, parts;
   std::vector<Loop> loops;
   /// The buffer of each instruction.
   std::vector<int> slots;
   int slot_count = 0;
+  /// The operands that are read from end to end.
+  std::vector<size_t> streamed;
+  /// How much of a tile's arithmetic comes before each instruction, out of `whole`.
+  std::vector<int> progress{0};
+  static constexpr int whole = 256;
 
  private:
   void assign_slots() {
@@ -148,6 +171,11 @@ class Interpreter {
     return varies.channels ? offset * program_.channels + tile.channel : offset;
   }
 
+  /// Where a row of a tile begins in an embedded tensor.
+  [[nodiscard]] int64_t offset_of(const Tile& tile, int64_t row, const TensorType& type) const {
+    return (tile.sample * program_.pixels + tile.pixel + row) * type.pitch() + tile.channel;
+  }
+
   /// A value with a number for each element. Only one at a time may need spreading.
   const float* elements_of(int value, const Tile& tile) {
     if (!is_by_row(program_.instructions[value].varies)) return values_[value];
@@ -159,10 +187,35 @@ class Interpreter {
     return spread;
   }
 
+  /// Finds where the next tile begins in each dense tensor that the program reads or writes whole.
+  void look_past(const Tile& tile) {
+    ahead_.clear();
+    if (tile.pixel + tile.rows >= program_.pixels) return;
+    const int64_t offset = offset_of(tile, Variation::full()) + tile.rows * program_.channels;
+    for (const size_t operand : schedule_.streamed)
+      ahead_.push_back(static_cast<const float*>(launch_.inputs[operand]) + offset);
+    for (size_t i = 0; i < program_.results.size(); ++i) {
+      if (program_.results[i].kept.is_full() && schedule_.results[i].is_native())
+        ahead_.push_back(static_cast<const float*>(launch_.outputs[i]) + offset);
+    }
+  }
+
+  /// Each instruction asks for a share of the next tile, or memory would idle during arithmetic.
+  void prefetch_share(const Tile& tile, int from, int to) const {
+    constexpr int64_t line = std::tuple_size_v<decltype(Line::floats)>;
+    const int64_t lines = ceil_div(tile.size(), line);
+    for (const float* next : ahead_) {
+      for (int64_t i = lines * from / Schedule::whole; i < lines * to / Schedule::whole; ++i)
+        __builtin_prefetch(next + i * line, 0, 2);
+    }
+  }
+
   void compute(const Tile& tile, bool by_pixel) {
+    if (by_pixel) look_past(tile);
     for (size_t i = 0; i < values_.size(); ++i) {
       const Instruction& step = program_.instructions[i];
       if (step.varies.pixels != by_pixel) continue;
+      if (by_pixel) prefetch_share(tile, schedule_.progress[i], schedule_.progress[i + 1]);
       float* y = buffer(schedule_.slots[i]);
       values_[i] = y;
       if (step.kind == Instruction::Kind::load) {
@@ -180,8 +233,13 @@ class Interpreter {
 
   const float* load(const Instruction& step, const Tile& tile, float* y) const {
     const Variation varies = step.varies;
-    const float* x = static_cast<const float*>(launch_.inputs[step.index]) +
-                     offset_of(tile, varies) * step.stride + step.offset;
+    const auto* x = static_cast<const float*>(launch_.inputs[step.index]);
+    if (const TensorType& type = schedule_.operands[step.index]; !type.is_native()) {
+      for (int64_t row = 0; row < tile.rows; ++row)
+        std::copy_n(x + offset_of(tile, row, type), tile.width, y + row * tile.width);
+      return y;
+    }
+    x += offset_of(tile, varies) * step.stride + step.offset;
     if (varies.pixels && step.stride == 1) return x;
     const int64_t count =
         varies.pixels ? tile.rows * (varies.channels ? tile.width : 1) : tile.width;
@@ -210,9 +268,15 @@ class Interpreter {
       return loop_of<Add, Instruction::Kind::binary>({}, sums, elements_of(result.value, tile),
                                                      sums, tile.size());
     }
-    float* y = static_cast<float*>(launch_.outputs[place]) + offset_of(tile, result.kept);
+    auto* y = static_cast<float*>(launch_.outputs[place]);
     const bool is_full = result.kept.channels;
-    memmove(y, is_full ? elements_of(result.value, tile) : values_[result.value],
+    const float* values = is_full ? elements_of(result.value, tile) : values_[result.value];
+    if (const TensorType& type = schedule_.results[place]; !type.is_native()) {
+      for (int64_t row = 0; row < tile.rows; ++row)
+        std::copy_n(values + row * tile.width, tile.width, y + offset_of(tile, row, type));
+      return;
+    }
+    memmove(y + offset_of(tile, result.kept), values,
             (is_full ? tile.size() : tile.rows) * sizeof(float));
   }
 
@@ -232,7 +296,7 @@ class Interpreter {
   /// In each buffer.
   size_t lines_;
   std::vector<Line> memory_;
-  std::vector<const float*> values_;
+  std::vector<const float*> values_, ahead_;
 };
 
 void add_up_parts(const Schedule& schedule, const Pointwise::Result& result, const float* table,
@@ -272,7 +336,7 @@ void run_program(const Schedule& schedule, const Launch& launch) {
 void add_pointwise_kernel(KernelTable& table) {
   table.add_fast(Pointwise::name, [](const KernelRequest& request) {
     const Pointwise& program = *request.op.as<Pointwise>();
-    const Schedule schedule(program);
+    const Schedule schedule(request);
     const int64_t sums = std::ranges::count_if(program.results, &Pointwise::Result::is_sum);
     return Kernel{"interpreted", sums * schedule.table_floats() * int64_t{sizeof(float)},
                   std::bind_front(run_program, schedule), program.reusable()};

@@ -55,12 +55,12 @@ struct PixelPlaces {
   int64_t at[pixels_in_run];
   bool exists[pixels_in_run];
 
-  __device__ static PixelPlaces of_run(int item, int pixels, int channels, int c) {
+  __device__ static PixelPlaces of_run(int item, int pixels, int pitch, int c) {
     PixelPlaces places;
 #pragma unroll
     for (int i = 0; i < pixels_in_run; ++i) {
       places.exists[i] = item * pixels_in_run + i < pixels;
-      places.at[i] = int64_t{item * pixels_in_run + i} * channels + c;
+      places.at[i] = int64_t{item * pixels_in_run + i} * pitch + c;
     }
     return places;
   }

@@ -17,13 +17,13 @@ __device__ int pixels_of_block(int pixels) {
 
 template <class T, int Width>
 __global__ void __launch_bounds__(block_threads, 4)
-    moments_kernel(const T* x, int pixels, int channels, Moments* moments) {
+    moments_kernel(const T* x, int pixels, int channels, int pitch, Moments* moments) {
   wait_for_operands();
   const int c = own_channel<Width>();
   FloatSums<2> sums[Width] = {};
   const auto pivot = Pack<T, Width>::load_or_zeros(x + c, c < channels);
   for_own_items(c < channels ? runs_of(pixels) : 0, Direction::backwards, [&](int item) {
-    const PixelPlaces places = PixelPlaces::of_run(item, pixels, channels, c);
+    const PixelPlaces places = PixelPlaces::of_run(item, pixels, pitch, c);
     const auto packs = places.load<Width>(x);
 #pragma unroll
     for (int i = 0; i < pixels_in_run; ++i) {
@@ -49,7 +49,7 @@ void run_moments(const ChannelMoments&, const Call& call) {
   Grid grid = channel_tiles(pixels, channels, Width);
   grid.blocks.x = call.output_types[0].dim(0);
   launch_kernel(moments_kernel<T, Width>, grid, call, call.input<T>(0), pixels, channels,
-                call.output<Moments>());
+                call.input_types[0].pitch(), call.output<Moments>());
 }
 
 }  // namespace

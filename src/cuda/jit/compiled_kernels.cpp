@@ -40,8 +40,10 @@ int capability_of(int device) {
 
 class Compilation {
  public:
-  Compilation(const KernelSource& source, int capability)
-      : overlaps(capability >= 90),
+  Compilation(const KernelSource& source, int device, int capability)
+      : overlaps(capability >= hopper),
+        device_(device),
+        shared_bytes_(source.shared_bytes),
         code_(std::async(std::launch::async, compile_in_turn, source, capability)) {}
 
   void wait() const { code_.wait(); }
@@ -53,6 +55,10 @@ class Compilation {
     CALL_DRIVER(cuLibraryLoadData, &library, code_.get().data(), nullptr, nullptr, 0U, nullptr,
                 nullptr, 0U);
     CALL_DRIVER(cuLibraryGetKernel, &kernel_, library, "kernel");
+    CUdevice device = 0;
+    CALL_DRIVER(cuDeviceGet, &device, device_);
+    CALL_DRIVER(cuKernelSetAttribute, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                shared_bytes_, kernel_, device);
     return kernel_;
   }
 
@@ -60,6 +66,7 @@ class Compilation {
   bool overlaps;
 
  private:
+  int device_, shared_bytes_;
   std::shared_future<std::string> code_;
   std::mutex mutex_;
   CUkernel kernel_ = nullptr;
@@ -69,14 +76,21 @@ class Compilation {
 CompiledKernel::CompiledKernel(const std::shared_ptr<Compilation>& compilation)
     : compilation_(compilation.get(), [compilation](Compilation*) { compilation->wait(); }) {}
 
-void CompiledKernel::launch(dim3 blocks, dim3 threads, const Launch& launch,
-                            const void* argument) const {
+void CompiledKernel::launch(const Grid& grid, const Launch& launch, const void* argument) const {
+  const auto [blocks, threads, shared_bytes] = grid;
   CUlaunchAttribute overlap{};
   overlap.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
   overlap.value.programmaticStreamSerializationAllowed = 1;
-  const CUlaunchConfig configuration{
-      blocks.x,  blocks.y, blocks.z,          threads.x, threads.y,
-      threads.z, 0,        stream_of(launch), &overlap,  compilation_->overlaps ? 1U : 0U};
+  const CUlaunchConfig configuration{blocks.x,
+                                     blocks.y,
+                                     blocks.z,
+                                     threads.x,
+                                     threads.y,
+                                     threads.z,
+                                     static_cast<unsigned>(shared_bytes),
+                                     stream_of(launch),
+                                     &overlap,
+                                     compilation_->overlaps ? 1U : 0U};
   CALL_DRIVER(cuLaunchKernelEx, &configuration,
               reinterpret_cast<CUfunction>(compilation_->kernel()), const_cast<void**>(&argument),
               nullptr);
@@ -85,12 +99,14 @@ void CompiledKernel::launch(dim3 blocks, dim3 threads, const Launch& launch,
 #undef CALL_DRIVER
 
 CompiledKernels::CompiledKernels(int device)
-    : capability_(capability_of(device)), are_available_(can_compile_for(capability_)) {}
+    : device_(device),
+      capability_(capability_of(device)),
+      are_available_(can_compile_for(capability_)) {}
 
 CompiledKernel CompiledKernels::get(const KernelSource& source) {
   const std::scoped_lock lock(mutex_);
   std::shared_ptr<Compilation>& compilation = by_text_[source.text];
-  if (!compilation) compilation = std::make_shared<Compilation>(source, capability_);
+  if (!compilation) compilation = std::make_shared<Compilation>(source, device_, capability_);
   return CompiledKernel(compilation);
 }
 

@@ -16,7 +16,7 @@ class CompiledKernel {
   explicit CompiledKernel(const std::shared_ptr<Compilation>& compilation);
 
   /// The first call waits for the compiler. The kernel must begin with `wait_for_operands`.
-  void launch(dim3 blocks, dim3 threads, const Launch& launch, const void* argument) const;
+  void launch(const Grid& grid, const Launch& launch, const void* argument) const;
 
  private:
   std::shared_ptr<Compilation> compilation_;
@@ -28,11 +28,12 @@ class CompiledKernels {
   explicit CompiledKernels(int device);
 
   [[nodiscard]] bool are_available() const { return are_available_; }
+  [[nodiscard]] int capability() const { return capability_; }
   /// It compiles on a thread of its own, while the rest of the plan is made.
   CompiledKernel get(const KernelSource& source);
 
  private:
-  int capability_;
+  int device_, capability_;
   bool are_available_;
   std::mutex mutex_;
   std::map<std::string, std::shared_ptr<Compilation>> by_text_;

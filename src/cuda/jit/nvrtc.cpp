@@ -22,9 +22,9 @@ struct Header {
 constexpr auto embedded = std::to_array<Header>({
 #include "embedded_headers.inc"
 });
-constexpr std::array stood_in_for{
-    "algorithm",   "cmath",       "cstdint",      "cstring",
-    "string_view", "type_traits", "graph/op.hpp", "graph/tensor_type.hpp"};
+constexpr std::array stood_in_for{"algorithm",   "bit",          "cmath",
+                                  "cstdint",     "cstring",      "string_view",
+                                  "type_traits", "graph/op.hpp", "graph/tensor_type.hpp"};
 
 /// Null without the library. It is never unloaded.
 void* nvrtc() {
@@ -107,7 +107,9 @@ bool can_compile_for(int capability) {
 }
 
 std::string compile(const KernelSource& source, int capability) {
-  const std::string target = fmt::format("--gpu-architecture=sm_{}", capability);
+  // Hopper's own matrix instructions need the suffix.
+  const std::string target =
+      fmt::format("--gpu-architecture=sm_{}{}", capability, capability == hopper ? "a" : "");
   std::vector options{target.c_str(), "--std=c++20", "--device-as-default-execution-space"};
   // Not --use_fast_math, whose powers of negative numbers are NaN.
   if (source.is_coarse)

@@ -7,6 +7,7 @@ using int64_t = long long;
 using uint8_t = unsigned char;
 using uint16_t = unsigned short;
 using uint32_t = unsigned;
+using uint64_t = unsigned long long;
 
 #ifdef CONVOY_COARSE
 #define expf __expf
@@ -44,6 +45,11 @@ template <class T>
 constexpr T min(T a, T b) {
   return b < a ? b : a;
 }
+
+// Only the host calls these.
+template <class T>
+T clamp(T value, T least, T most);
+int bit_width(uint32_t value);
 
 }  // namespace std
 

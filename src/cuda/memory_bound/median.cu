@@ -9,6 +9,7 @@ namespace {
 constexpr int width = full_width<BFloat16>;
 using Values = Pack<BFloat16, width>;
 
+constexpr int strip_rows = 8;
 constexpr uint32_t each_half = 0x00010001;
 constexpr uint32_t signs = 0x8000 * each_half;
 
@@ -23,19 +24,38 @@ __device__ uint32_t middle(uint32_t a, uint32_t b, uint32_t c) {
   return a ^ b ^ c ^ min(min(a, b), c) ^ max(max(a, b), c);
 }
 
+/// Three neighbours in a row, sorted, for each of a thread's elements. A key is a value in order
+/// above its place, so that all differ and ties sort as they stand.
+struct SortedRow {
+  uint32_t least[width], middles[width], largest[width];
+  bool has_nan;
+
+  SortedRow() = default;
+  __device__ SortedRow(const Values (&row)[3], int first_place) {
+    uint32_t nans = 0;
+#pragma unroll
+    for (int k = 0; k < width; ++k) {
+      uint32_t keys[3];
+#pragma unroll
+      for (int i = 0; i < 3; ++i) {
+        const uint32_t pair = row[i].words[k / 2];
+        nans |= (pair & ~signs) + 0x007f * each_half;
+        keys[i] = __byte_perm(in_order(pair), first_place + i, k % 2 == 0 ? 0x1054 : 0x3254);
+      }
+      least[k] = min(min(keys[0], keys[1]), keys[2]);
+      largest[k] = max(max(keys[0], keys[1]), keys[2]);
+      middles[k] = middle(keys[0], keys[1], keys[2]);
+    }
+    has_nan = (nans & signs) != 0;
+  }
+};
+
 /// The middle of: the largest of the rows' least, the middle of their middles, and the least of
 /// their largest.
-__device__ uint32_t median_of(const uint32_t (&keys)[9]) {
-  uint32_t least[3], middles[3], largest[3];
-#pragma unroll
-  for (int row = 0; row < 3; ++row) {
-    const uint32_t* own = keys + 3 * row;
-    least[row] = min(min(own[0], own[1]), own[2]);
-    middles[row] = middle(own[0], own[1], own[2]);
-    largest[row] = max(max(own[0], own[1]), own[2]);
-  }
-  return middle(max(max(least[0], least[1]), least[2]), middle(middles[0], middles[1], middles[2]),
-                min(min(largest[0], largest[1]), largest[2]));
+__device__ uint32_t median_of(const SortedRow& a, const SortedRow& b, const SortedRow& c, int k) {
+  return middle(max(max(a.least[k], b.least[k]), c.least[k]),
+                middle(a.middles[k], b.middles[k], c.middles[k]),
+                min(min(a.largest[k], b.largest[k]), c.largest[k]));
 }
 
 [[gnu::noinline]] __device__ void take_medians_one_by_one(const Planes<const BFloat16>& x, Site at,
@@ -65,42 +85,50 @@ __device__ Pack<T, width> load_slot(const T* all, const Extents& x, const Site& 
   }
 }
 
-/// A key is a value in order above its slot, so that all differ and ties sort as they stand.
+/// A thread goes down a strip, and so sorts each row once for three windows.
 template <bool AlongRow>
-__global__ void forward_kernel(const __grid_constant__ Planes<const BFloat16> x,
-                               const __grid_constant__ FastExtents extents, BFloat16* y,
-                               uint8_t* slots) {
+__global__ void __launch_bounds__(block_threads, 2)
+    forward_kernel(const __grid_constant__ Planes<const BFloat16> x,
+                   const __grid_constant__ FastExtents strips, BFloat16* y, uint8_t* slots) {
   wait_for_operands();
-  if (thread_in_grid() * width >= x.size()) return;
-  const Site at = extents.site(thread_in_grid() * width);
-  Values around[9];
+  if (thread_in_grid() * width >= strips.size()) return;
+  const Site strip = strips.site(thread_in_grid() * width);
+  const int top = strip.i * strip_rows, height = x.h;
+  const auto site = [&](int i) {
+    return Site{strip.n, strip.c, i, strip.j, x.index(strip.n, strip.c, i, strip.j)};
+  };
+  // From the row above the strip on. The picture wraps around.
+  Values next[3];
+  const auto load = [&](int row) {
+    const int i = top + row - 1;
 #pragma unroll
-  for (int slot = 0; slot < 9; ++slot) around[slot] = load_slot<AlongRow>(x.data, x, at, slot);
-
-  uint32_t medians[width];
-  uint32_t nans = 0;
+    for (int k = 0; k < 3; ++k)
+      next[k] =
+          load_slot<AlongRow>(x.data, x, site(i < 0 ? height - 1 : (i < height ? i : 0)), 3 + k);
+  };
+  SortedRow rows[3];
+  load(0);
 #pragma unroll
-  for (int word = 0; word < width / 2; ++word) {
-    uint32_t low[9], high[9];
-#pragma unroll
-    for (int slot = 0; slot < 9; ++slot) {
-      const uint32_t pair = around[slot].words[word];
-      nans |= (pair & ~signs) + 0x007f * each_half;
-      low[slot] = __byte_perm(in_order(pair), slot, 0x1054);
-      high[slot] = __byte_perm(in_order(pair), slot, 0x3254);
+  for (int row = 0; row < strip_rows + 2; ++row) {
+    if (top + row - 2 >= height) break;
+    const Values loaded[3] = {next[0], next[1], next[2]};
+    if (row <= strip_rows) load(row + 1);
+    rows[row % 3] = {loaded, 3 * row};
+    if (row < 2) continue;
+    const Site at = site(top + row - 2);
+    if (rows[0].has_nan || rows[1].has_nan || rows[2].has_nan) {
+      take_medians_one_by_one(x, at, y, slots);
+      continue;
     }
-    medians[2 * word] = median_of(low);
-    medians[2 * word + 1] = median_of(high);
+    const auto median = [&](int k) { return median_of(rows[0], rows[1], rows[2], k); };
+    Values::of([&](int k) {
+      const int offset = int(median(k) >> 16) - 0x8000;
+      return bits_as<float>((offset < 0 ? 0x8000 - offset : offset) * 0x10000U);
+    }).store(y + at.index);
+    Pack<uint8_t, width>::of([&](int k) {
+      return static_cast<uint8_t>(median(k) - 3 * (row - 2));
+    }).store(slots + at.index);
   }
-  if ((nans & signs) != 0) return take_medians_one_by_one(x, at, y, slots);
-
-  Values::of([&](int k) {
-    const int offset = int(medians[k] >> 16) - 0x8000;
-    return bits_as<float>((offset < 0 ? 0x8000 - offset : offset) * 0x10000U);
-  }).store(y + at.index);
-  Pack<uint8_t, width>::of([&](int k) {
-    return static_cast<uint8_t>(medians[k]);
-  }).store(slots + at.index);
 }
 
 template <bool AlongRow>
@@ -122,8 +150,9 @@ __global__ void backward_kernel(const BFloat16* dy, const uint8_t* slots,
 
 void run_forward(const Median&, const Call& call) {
   const auto x = call.input_planes<BFloat16>(0);
+  const FastExtents strips({x.n, x.c, ceil_div(x.h, strip_rows), x.w});
   launch_kernel(x.c == 1 ? forward_kernel<true> : forward_kernel<false>,
-                grid_over(x.size() / width), call, x, FastExtents(x), call.output<BFloat16>(),
+                grid_over(strips.size() / width), call, x, strips, call.output<BFloat16>(),
                 call.output<uint8_t>(1));
 }
 

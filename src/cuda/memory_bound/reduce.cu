@@ -19,17 +19,40 @@ struct Averaging {
   __device__ void operator()(int64_t at, double total) const { y[at] = total / divisor; }
 };
 
-template <class Result>
 struct Maximizing {
-  using Total = Largest<float>;
+  struct Total {
+    float value = -INFINITY;
+
+    __device__ friend Total operator+(Total a, Total b) { return beats(b.value, a.value) ? b : a; }
+  };
+  float* y;
+
+  __device__ static Total term(float value, int) { return {value}; }
+  __device__ void operator()(int64_t at, Total total) const { y[at] = total.value; }
+};
+
+/// Also finds the first place of each maximum.
+template <class Result>
+struct Locating {
+  /// A number's bits in its order, with NaN last, above the complement of its place.
+  struct Total {
+    uint64_t key = 0;
+
+    __device__ friend Total operator+(Total a, Total b) { return {max(a.key, b.key)}; }
+  };
+  static constexpr uint32_t sign = 1U << 31;
   Result* y;
-  /// May be null.
   int64_t* positions;
 
-  __device__ static Total term(float value, int64_t position) { return {value, position}; }
-  __device__ void operator()(int64_t at, const Total& total) const {
-    y[at] = Result(total.value);
-    if (positions) positions[at] = total.position;
+  __device__ static Total term(float value, int position) {
+    // The sum makes both zeros alike, and every NaN the largest positive one.
+    const auto bits = bits_as<int32_t>(__fadd_rn(value, 0));
+    return {uint64_t{bits ^ (bits >> 31 | sign)} << 32 | uint32_t(~position)};
+  }
+  __device__ void operator()(int64_t at, Total total) const {
+    const uint32_t ordered = total.key >> 32;
+    y[at] = Result(bits_as<float>(ordered >= sign ? ordered ^ sign : ~ordered));
+    positions[at] = ~static_cast<uint32_t>(total.key);
   }
 };
 
@@ -99,9 +122,9 @@ __global__ void __launch_bounds__(block_threads)
 template <class Definition, class T>
 auto goal_of(const Call& call, int64_t terms) {
   if constexpr (std::is_same_v<Definition, AdaptiveMaxPool>) {
-    return Maximizing<T>{call.output<T>(), call.output<int64_t>(1)};
+    return Locating<T>{call.output<T>(), call.output<int64_t>(1)};
   } else if constexpr (std::is_same_v<Definition, Max>) {
-    return Maximizing<float>{call.output<float>(), nullptr};
+    return Maximizing{call.output<float>()};
   } else {
     return Averaging{std::is_same_v<Definition, Mean> ? double(terms) : 1, call.output<float>()};
   }

@@ -1,30 +1,10 @@
-// Resizing and its gradient, from a table of taps.
+// Resizing along one axis and its gradient, from a table of taps.
 #include "cuda/loops.cuh"
-#include "kernels/resample_taps.hpp"
+#include "cuda/memory_bound/tap_table.hpp"
 #include "ops/resample.hpp"
 
 namespace convoy::detail::cuda {
 namespace {
-
-/// The taps of each coordinate of the result, on the device.
-class TapTable {
- public:
-  TapTable(const TapLists& lists, Backend& backend)
-      : starts_(uploaded(lists.starts, backend)), taps_(uploaded(lists.taps, backend)) {}
-
-  [[nodiscard]] const int* starts() const { return static_cast<int*>(starts_.get()); }
-  [[nodiscard]] const Tap* taps() const { return static_cast<Tap*>(taps_.get()); }
-
- private:
-  template <class T>
-  static std::shared_ptr<void> uploaded(const std::vector<T>& values, Backend& backend) {
-    std::shared_ptr<void> memory = backend.allocate(values.size() * sizeof(T));
-    backend.upload(memory.get(), values.data(), values.size() * sizeof(T));
-    return memory;
-  }
-
-  std::shared_ptr<void> starts_, taps_;
-};
 
 template <class T>
 struct MixTaps {

@@ -1,22 +1,23 @@
 // What the source of a pointwise program is written against. NVRTC alone compiles this.
 //
-// A thread owns a pack of channels (threadIdx.x) in some pixels (threadIdx.y). It fetches several
-// pixels at a time, so that their loads are in flight together, and then computes one after
-// another.
+// A program runs inside a pass, which is its own or a product's. A pass is a PackOwner with:
+//
+//   Work, threads, resident     its argument, and the bounds of its launch
+//   depth                       the pixels of a round. Their loads are in flight together
+//   begin(prefetch)             called first; `prefetch(pixel)` asks the cache for a pixel's
+//   operands for_rounds(prefetch, body)  calls `body(pixel_at(i), core_at(i))` for each round
 #pragma once
 
 #include "cuda/pack.cuh"
-#include "cuda/pointwise/sizes.hpp"
+#include "ops/batch_norm_formulas.hpp"
 #include "ops/binary.hpp"
 #include "ops/unary_formulas.hpp"
 
 namespace convoy::detail::cuda {
 
-inline constexpr int program_threads = 256;
-
-template <int Addresses, int Numbers>
+template <class Work, int Addresses, int Numbers>
 struct Arguments {
-  ProgramSizes sizes;
+  Work work;
   void* addresses[Addresses];
   double numbers[Numbers];
 };
@@ -34,6 +35,11 @@ struct Values {
   float numbers[Count];
 
   float operator[](int k) const { return numbers[Count == 1 ? 0 : k]; }
+
+  template <class T>
+  static Values from(const Pack<T, Count>& pack) {
+    return of([&](int k) { return pack[k]; });
+  }
 
   template <class ValueAt>
   static Values of(const ValueAt& value_at) {
@@ -87,33 +93,39 @@ struct Pixel {
   bool exists;
 };
 
-template <int Width, int Depth>
-class Thread {
+/// The values have eight bits, so their mean cannot dwarf their spread, and needs no pivot.
+template <int Width>
+struct RunningMoments {
+  float count = 0;
+  Values<Width> sums = {}, squares = {};
+
+  void add(Pixel pixel, const Values<Width>& values) {
+    if (!pixel.exists) return;
+    count += 1;
+#pragma unroll
+    for (int k = 0; k < Width; ++k) {
+      sums.numbers[k] += values[k];
+      squares.numbers[k] += values[k] * values[k];
+    }
+  }
+};
+
+/// A thread that owns a pack of channels in some pixels of one sample. The threads of a block form
+/// rows, whose lanes have neighbouring packs. A block is one of some parts that share the pixels.
+template <int Width>
+class PackOwner {
  public:
-  explicit Thread(const ProgramSizes& sizes) : sizes_(sizes) {
-    const int block = blockIdx.x / sizes.tiles;
-    channel_ = (blockIdx.x % sizes.tiles * blockDim.x + threadIdx.x) * Width;
-    part_ = block % sizes.parts;
-    sample_ = sizes.goes_backwards ? sizes.samples - 1 - block / sizes.parts : block / sizes.parts;
-    wait_for_operands();
-  }
+  static constexpr int width = Width;
 
-  // The block's rounds, which are the same for all its threads.
-  int first_round() const { return part_ * blockDim.y * Depth; }
-  int round_length() const { return sizes_.parts * blockDim.y * Depth; }
-
-  Pixel pixel(int round, int i) const {
-    const int place = round + i * blockDim.y + threadIdx.y;
-    return {sizes_.goes_backwards ? sizes_.pixels - 1 - place : place,
-            place < sizes_.pixels && has_channels()};
-  }
-  Pixel any_pixel() const { return {0, has_channels()}; }
+  /// The pitch of a tensor that is not embedded.
+  int channels() const { return channels_; }
+  Pixel any_pixel() const { return {0, has_channels_}; }
 
   template <class T, bool Samples, bool Pixels, bool Channels, int Stride>
-  auto fetch(const void* operand, Pixel pixel) const {
+  auto fetch(const void* operand, int pitch, Pixel pixel) const {
     constexpr int count = Channels ? Width : 1;
     const T* from =
-        static_cast<const T*>(operand) + offset<Samples, Pixels, Channels>(pixel) * Stride;
+        static_cast<const T*>(operand) + offset<Samples, Pixels, Channels>(pitch, pixel) * Stride;
     Fetched<T, count, Stride> fetched;
 #pragma unroll
     for (int i = 0; i < Stride; ++i)
@@ -121,47 +133,18 @@ class Thread {
     return fetched;
   }
 
-  /// Has the cache fetch a later round's elements while this one is computed.
   template <class T>
-  void prefetch(const void* operand, int round) const {
-#pragma unroll
-    for (int i = 0; i < Depth && Depth > 1; ++i) {
-      const Pixel later = pixel(round, i);
-      if (later.exists)
-        cuda::prefetch(static_cast<const T*>(operand) + offset<true, true, true>(later));
-    }
+  void prefetch(const void* operand, int pitch, Pixel pixel) const {
+    if (pixel.exists)
+      cuda::prefetch(static_cast<const T*>(operand) + offset<true, true, true>(pitch, pixel));
   }
 
   template <class T, bool Channels, int Count>
-  void store(void* result, Pixel pixel, const Values<Count>& values) const {
-    if (!pixel.exists || (!Channels && threadIdx.x > 0)) return;
+  void store(void* result, int pitch, Pixel pixel, const Values<Count>& values) const {
+    if (!pixel.exists || (!Channels && lane_ > 0)) return;
     Pack<T, Channels ? Width : 1>::of([&](int k) {
       return values[k];
-    }).store(static_cast<T*>(result) + offset<true, true, Channels>(pixel));
-  }
-
-  /// A row's threads are a power of two up to 32, or whole warps.
-  template <int Count>
-  Values<1> row_sum(const double* scale, Pixel pixel, const Values<Count>& values) const {
-    float sum = 0;
-#pragma unroll
-    for (int k = 0; k < Width; ++k) sum += values[k];
-    if (!pixel.exists) sum = 0;
-#pragma unroll
-    for (int bit = 16; bit > 0; bit /= 2) {
-      if (bit < blockDim.x) sum += __shfl_xor_sync(0xffffffff, sum, bit);
-    }
-    if (blockDim.x > 32) {
-      __shared__ float of_warps[program_threads / 32];
-      const int warps = blockDim.x / 32;
-      __syncthreads();
-      if (threadIdx.x % 32 == 0) of_warps[threadIdx.y * warps + threadIdx.x / 32] = sum;
-      __syncthreads();
-      sum = 0;
-#pragma unroll 1
-      for (int warp = 0; warp < warps; ++warp) sum += of_warps[threadIdx.y * warps + warp];
-    }
-    return {sum * static_cast<float>(*scale)};
+    }).store(static_cast<T*>(result) + offset<true, true, Channels>(pitch, pixel));
   }
 
   template <int Count>
@@ -171,46 +154,64 @@ class Thread {
     for (int k = 0; k < Width; ++k) sums.numbers[k] += values[k];
   }
 
-  /// Adds up each channel over the block, and leaves that in the block's row of the table.
+  /// Leaves the block's sums in its row of the table.
   template <class T>
   void finish(void* table, const double* scale, Values<Width> sums) const {
-    using Row = Pack<float, Width>;
-    Row* shared = shared_rows() + threadIdx.y * blockDim.x + threadIdx.x;
-#pragma unroll 1
-    for (int rows = blockDim.y; rows > 1; rows = (rows + 1) / 2) {
-      const int half = (rows + 1) / 2;
-      __syncthreads();
-      if (threadIdx.y >= half && threadIdx.y < rows)
-        *shared = Row::of([&](int k) { return sums[k]; });
-      __syncthreads();
-      if (threadIdx.y + half >= rows) continue;
-      const Row other = shared[half * blockDim.x];
-      sums = Values<Width>::of([&](int k) { return sums[k] + other[k]; });
-    }
-    if (threadIdx.y > 0 || !has_channels()) return;
-    const int64_t row = int64_t{sample_} * sizes_.parts + part_;
+    sums = over_block(sums);
+    if (row_ > 0 || !has_channels_) return;
+    const int64_t row = int64_t{sample_} * parts_ + part_;
     Pack<T, Width>::of([&](int k) {
       return sums[k] * static_cast<float>(*scale);
-    }).store(static_cast<T*>(table) + row * sizes_.channels + channel_);
+    }).store(static_cast<T*>(table) + row * channels_ + channel_);
   }
+
+  /// A block's values are one of the table's parts. Those beyond the blocks are empty.
+  void finish(void* table, const double* parts, const RunningMoments<Width>& own) const {
+    const float count = over_block(Values<1>{own.count})[0];
+    const Values<Width> sums = over_block(own.sums), squares = over_block(own.squares);
+    if (row_ > 0 || !has_channels_) return;
+#pragma unroll 1
+    for (int part = part_; part < *parts; part += parts_) {
+      Moments* moments = static_cast<Moments*>(table) + int64_t{part} * channels_ + channel_;
+#pragma unroll
+      for (int k = 0; k < Width; ++k)
+        moments[k] = part == part_ ? Moments::around(0, count, sums[k], squares[k]) : Moments{};
+    }
+  }
+
+ protected:
+  int lane_, row_, lanes_, rows_;
+  int sample_ = 0, pixels_ = 0, part_, parts_;
+  int channel_, channels_;
+  bool has_channels_;
+  /// Shared memory for a pack of floats from each thread, once the rounds have ended.
+  void* scratch_;
 
  private:
-  static Pack<float, Width>* shared_rows() {
-    __shared__ Pack<float, Width> rows[program_threads];
-    return rows;
+  /// Right in the block's first row.
+  template <int Count>
+  Values<Count> over_block(Values<Count> sums) const {
+    using Row = Pack<float, Count>;
+    Row* shared = static_cast<Row*>(scratch_) + row_ * lanes_ + lane_;
+#pragma unroll 1
+    for (int rows = rows_; rows > 1; rows = (rows + 1) / 2) {
+      const int half = (rows + 1) / 2;
+      __syncthreads();
+      if (row_ >= half && row_ < rows) *shared = Row::of([&](int k) { return sums[k]; });
+      __syncthreads();
+      if (row_ + half >= rows) continue;
+      const Row other = shared[half * lanes_];
+      sums = Values<Count>::of([&](int k) { return sums[k] + other[k]; });
+    }
+    return sums;
   }
-
-  bool has_channels() const { return channel_ < sizes_.channels; }
 
   template <bool Samples, bool Pixels, bool Channels>
-  int64_t offset(Pixel pixel) const {
+  int64_t offset(int pitch, Pixel pixel) const {
     int row = Samples ? sample_ : 0;
-    if (Pixels) row = row * sizes_.pixels + pixel.place;
-    return Channels ? int64_t{row} * sizes_.channels + channel_ : row;
+    if (Pixels) row = row * pixels_ + pixel.place;
+    return Channels ? int64_t{row} * pitch + channel_ : row;
   }
-
-  const ProgramSizes& sizes_;
-  int sample_, part_, channel_;
 };
 
 }  // namespace convoy::detail::cuda

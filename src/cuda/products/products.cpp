@@ -1,69 +1,14 @@
 // Gathers the candidates for a convolution or a matrix product, for the tuner to choose from.
+#include "cuda/products/products.hpp"
+
 #include <algorithm>
 
-#include "base/errors.hpp"
-#include "cuda/jit/compiled_kernels.hpp"
-#include "cuda/kernels.hpp"
-#include "cuda/products/suppliers.hpp"
-#include "ops/batch_norm.hpp"
-#include "ops/chain.hpp"
+#include "cuda/products/compiled/compiled.hpp"
+#include "cuda/products/separate_epilogue.hpp"
+#include "ops/registry.hpp"
 
 namespace convoy::detail::cuda {
 namespace {
-
-/// A product's epilogue as a node of its own, for cores that cannot do it themselves.
-struct SeparateEpilogue {
-  Op op;
-  /// Positions among the product's operands and then its results.
-  std::vector<size_t> inputs;
-  size_t output;
-
-  static SeparateEpilogue of(const KernelRequest& request) {
-    const Product& product = *request.op.as<Product>();
-    const size_t y = request.inputs.size();
-    if (product.gives_moments) return {ChannelMoments{}, {y}, y + 1};
-    if (product.gives_sums) return {ChainSums{{.shape = request.inputs[0].shape}}, {0}, y + 1};
-    const Chain chain{.map = product.adds_bias ? Chain::Map::bias : Chain::Map::none,
-                      .activation = product.rectifies || product.masks ? Chain::Activation::relu
-                                                                       : Chain::Activation::none,
-                      .shape = request.outputs[0].shape};
-    std::vector<size_t> inputs{y};
-    if (product.reads_like_result()) inputs.push_back(Product::like_result);
-    if (product.adds_bias) inputs.push_back(product.bias_position());
-    if (product.masks) return {ChainInputGrad{chain}, inputs, y};
-    return {ChainForward{chain, false, product.adds_residual}, inputs, y};
-  }
-};
-
-Candidates with_separate_epilogue(Candidates cores, const KernelRequest& request,
-                                  const KernelTable& table) {
-  if (*request.op.as<Product>() == Epilogue{} || cores.count == 0) return cores;
-  const SeparateEpilogue epilogue = SeparateEpilogue::of(request);
-  Types types = request.inputs;
-  types.insert(types.end(), request.outputs.begin(), request.outputs.end());
-  KernelRequest asked{epilogue.op, {}, {types[epilogue.output]}, request.options};
-  for (const size_t i : epilogue.inputs) asked.inputs.push_back(types[i]);
-
-  cores.at = [core_at = std::move(cores.at), epilogue, second = table.make(asked, "CUDA"),
-              operands = request.inputs.size()](int rank) {
-    std::optional<Kernel> kernel = core_at(rank);
-    if (!kernel) return kernel;
-    kernel->name += fmt::format(", then {}", epilogue.op.name());
-    kernel->workspace_bytes = std::max(kernel->workspace_bytes, second.workspace_bytes);
-    kernel->run = [=, first = std::move(kernel->run)](const Launch& launch) {
-      first(launch);
-      const auto address = [&](size_t i) {
-        return i < operands ? launch.inputs[i] : launch.outputs[i - operands];
-      };
-      std::array<void*, 3> inputs{};
-      std::ranges::transform(epilogue.inputs, inputs.begin(), address);
-      void* const output = address(epilogue.output);
-      second.run({inputs.data(), &output, launch.workspace, launch.stream, launch.fault});
-    };
-    return kernel;
-  };
-  return cores;
-}
 
 constexpr int64_t few_groups = 4;
 
@@ -105,112 +50,172 @@ std::optional<KernelRequest> as_matrix_product(KernelRequest request) {
   return request;
 }
 
-class Products {
- public:
-  Products(const KernelTable& table, Tuner& tuner, CompiledKernels& compiled)
-      : table_(&table), tuner_(&tuner), compiled_(&compiled) {}
+/// As a Product. Only a program can step over the channels around an embedded tensor.
+KernelRequest as_product(KernelRequest request) {
+  Product product = Product::of(request.op);
+  if (!std::ranges::all_of(request.inputs, &TensorType::is_native) ||
+      !request.outputs[0].is_native())
+    product = {{}, product.core, product.epilogue_as_program(request.inputs)};
+  request.op = product;
+  return request;
+}
 
-  std::optional<Kernel> operator()(KernelRequest request) const {
-    if (request.inputs[0].dtype == DType::f64) return std::nullopt;
-    if (request.op.as<StackedMatmul>()) {
-      const Supplier supplier{"cuBLASLt", [&] { return cublas_matmuls(cublas_, request); }};
-      return tuner_->choose(request, {&supplier, 1});
-    }
-    request.op = Product::of(request.op);
-    if (!request.op.as<Product>()->core.as<Matmul>() && suits_depthwise(convolution_of(request)))
-      return depthwise(request).at(0);
-    const Prospect prospect = prospect_of(request);
-    std::vector<Supplier> suppliers = vendors(request);
-    if (prospect != Prospect::none) {
-      const bool leads = prospect == Prospect::likely_fastest;
-      suppliers.insert(leads ? suppliers.begin() : suppliers.end(),
-                       {"own", [&] { return own(request); }});
-    }
-    add_matrix_products(suppliers, request);
-    if (std::optional<Kernel> kernel = tuner_->choose(request, suppliers)) return kernel;
-    return with_separate_epilogue({1, [&](int) { return plain_core(request); }}, request, *table_)
-        .at(0);
-  }
+bool is_depthwise(const KernelRequest& request) {
+  return !request.op.as<Product>()->core.as<Matmul>() && suits_depthwise(convolution_of(request));
+}
 
- private:
-  [[nodiscard]] Candidates depthwise(const KernelRequest& request) const {
-    if (!compiled_->are_available() || !suits_sliding_rows(convolution_of(request)))
-      return with_separate_epilogue(own_depthwise(request), request, *table_);
-    Candidates found{1, [kernel = own_sliding_rows(request, *compiled_)](int) { return kernel; }};
-    if (slides_with_epilogue(*request.op.as<Product>())) return found;
-    return with_separate_epilogue(std::move(found), request, *table_);
-  }
+/// Whether a precompiled kernel is likely to beat those that take the epilogue as a program.
+bool favours_precompiled(const KernelRequest& request) {
+  const std::optional<Gather> gather = gather_of(request);
+  if (!gather) return false;
+  const Product& product = *request.op.as<Product>();
+  // Convoy's own convolution keeps thin filters in shared memory, and loads each pixel once.
+  const bool is_thin = gather->taps > 1 ? gather->targets <= 32 && gather->sources.value <= 64
+                                        : gather->depth() <= 16 && !product.program;
+  if (is_thin && gather->groups == 1 && gather->pixels >= 1 << 16) return true;
+  // Vendors multiply faster, which outweighs a second pass only in a deep product.
+  const bool needs_second_pass = product.program || product.rectifies || product.gives_moments;
+  const int64_t multiplications = int64_t{gather->pixels} * gather->targets * gather->depth();
+  return gather->targets >= 128 && multiplications > 1 << 28 &&
+         (gather->shift > 0 || gather->depth() >= (needs_second_pass ? 1024 : 256));
+}
 
-  /// Convoy's own matrix product leads where it is likely to be fastest.
-  void add_matrix_products(std::vector<Supplier>& suppliers, const KernelRequest& request) const {
-    const std::optional<KernelRequest> matrices = as_matrix_product(request);
-    if (!matrices) return;
-    const auto ended = [this, &request](Candidates cores) {
-      return with_separate_epilogue(std::move(cores), request, *table_);
-    };
-    suppliers.push_back(
-        {"cuBLASLt", [=, this] { return ended(cublas_matmuls(cublas_, *matrices)); }});
-    const Prospect prospect = prospect_of(*matrices);
-    if (prospect == Prospect::none) return;
-    const auto own = [=] {
-      const bool takes_moments = matrices->op.as<Product>()->gives_moments;
-      return takes_moments ? ended(own_matmuls(*matrices)) : own_matmuls(*matrices);
-    };
-    constexpr int64_t few_rows = 1024;
-    const bool leads =
-        prospect == Prospect::likely_fastest && matrices->outputs[0].dim(0) <= few_rows;
-    suppliers.insert(leads ? suppliers.begin() : suppliers.end(), {"own-matmul", own});
-  }
-
-  static Candidates own(const KernelRequest& request) {
-    const Op& core = request.op.as<Product>()->core;
-    if (core.as<Matmul>()) return own_matmuls(request);
-    return core.as<Conv2dWeightGrad>() ? own_weight_grads(request) : own_convolutions(request);
-  }
-
-  [[nodiscard]] std::vector<Supplier> vendors(const KernelRequest& request) const {
-    const Product& product = *request.op.as<Product>();
-    const auto ended = [this, &request](Candidates cores) {
-      return with_separate_epilogue(std::move(cores), request, *table_);
-    };
-    if (product.core.as<Matmul>())
-      return {
-          {"cuBLASLt", [=, this, &request] { return ended(cublas_matmuls(cublas_, request)); }}};
-
-    const auto cudnn = [this, &request](CudnnForm form) {
-      return cudnn_convolutions(cudnn_, request, form);
-    };
-    std::vector<Supplier> found;
-    // With an epilogue, cuDNN takes many groups one at a time.
-    const int64_t groups = convolution_of(request).groups;
-    if (product.has_narrow_bias(request.inputs[0].dtype) && groups <= few_groups)
-      found.push_back({"cuDNN-with-epilogue", [=] { return cudnn(CudnnForm::with_epilogue); }});
-    found.push_back({"cuDNN", [=] { return ended(cudnn(CudnnForm::whole)); }});
-    if (groups > 1 && groups <= few_groups)
-      found.push_back({"cuDNN-by-group", [=] { return ended(cudnn(CudnnForm::by_group)); }});
-    return found;
-  }
-
-  [[nodiscard]] Kernel plain_core(const KernelRequest& request) const {
-    return table_->make({request.op.as<Product>()->core,
-                         {request.inputs[0], request.inputs[1]},
-                         {request.outputs[0]},
-                         {.plain = true}},
-                        "CUDA");
-  }
-
-  const KernelTable* table_;
-  Tuner* tuner_;
-  CompiledKernels* compiled_;
-  std::shared_ptr<Cudnn> cudnn_ = make_cudnn();
-  std::shared_ptr<Cublas> cublas_ = make_cublas();
-};
+Candidates own_precompiled(const KernelRequest& request) {
+  const Op& core = request.op.as<Product>()->core;
+  if (core.as<Matmul>()) return own_matmuls(request);
+  return core.as<Conv2dWeightGrad>() ? own_weight_grads(request) : own_convolutions(request);
+}
 
 }  // namespace
 
-void add_product_kernels(KernelTable& table, Tuner& tuner, CompiledKernels& compiled) {
+Products::Products(KernelTable& table, Tuner& tuner, CompiledKernels& compiled)
+    : table_(&table), tuner_(&tuner), compiled_(&compiled) {
   table.add_fast(Join<ProductCores, OpList<Product, StackedMatmul>>{},
-                 Products(table, tuner, compiled));
+                 [this](const KernelRequest& request) { return make(request); });
+}
+
+std::vector<Kernel> Products::anticipate(const KernelRequest& asked) const {
+  const auto is_empty = [](const TensorType& type) { return type.size() == 0; };
+  if (!is_among(asked.op, Join<ProductCores, OpList<Product>>{}) || asked.options.plain ||
+      asked.inputs[0].dtype != DType::bf16 || std::ranges::any_of(asked.inputs, is_empty))
+    return {};
+  const KernelRequest request = as_product(asked);
+  if (!tuner_->will_time(request)) return {};
+  std::vector<Supplier> suppliers = compiled_suppliers(request);
+  if (request.op.as<Product>()->program)
+    suppliers.push_back(followed_by_epilogue({"", [&] { return plain_core(request); }}, request));
+  std::vector<Kernel> kernels;
+  for (const Supplier& supplier : suppliers) {
+    const Candidates candidates = supplier.ask();
+    for (int rank = 0; rank < candidates.count; ++rank) {
+      if (std::optional<Kernel> kernel = candidates.at(rank)) kernels.push_back(*std::move(kernel));
+    }
+  }
+  return kernels;
+}
+
+std::optional<Kernel> Products::make(const KernelRequest& asked) const {
+  if (asked.inputs[0].dtype == DType::f64) return std::nullopt;
+  if (asked.op.as<StackedMatmul>()) {
+    const Supplier supplier{"cuBLASLt", [&] { return cublas_matmuls(cublas_, asked); }};
+    return tuner_->choose(asked, {&supplier, 1});
+  }
+  const KernelRequest request = as_product(asked);
+  const bool has_program = request.op.as<Product>()->program.has_value();
+  std::vector<Supplier> suppliers = compiled_suppliers(request);
+  if (is_depthwise(request) && !has_program && !suppliers.empty()) return suppliers[0].ask().at(0);
+  if (!is_depthwise(request)) {
+    std::vector<Supplier> others =
+        precompiled_suppliers(has_program ? core_alone(request) : request);
+    for (Supplier& other : others) {
+      if (has_program) other = followed_by_epilogue(other, request);
+    }
+    suppliers.insert(favours_precompiled(request) ? suppliers.begin() : suppliers.end(),
+                     others.begin(), others.end());
+  }
+  if (!suppliers.empty()) {
+    if (std::optional<Kernel> kernel = tuner_->choose(request, suppliers)) return kernel;
+  }
+  const Candidates cores =
+      is_depthwise(request) ? own_depthwise(core_alone(request)) : plain_core(request);
+  return with_separate_epilogue(cores, request, *table_).at(0);
+}
+
+Supplier Products::followed_by_epilogue(Supplier cores, const KernelRequest& request) const {
+  return {cores.name, [this, request, ask = std::move(cores.ask)] {
+            return with_separate_epilogue(ask(), request, *table_);
+          }};
+}
+
+std::vector<Supplier> Products::compiled_suppliers(const KernelRequest& request) const {
+  if (!compiled_->are_available()) return {};
+  using Ask = Candidates(const KernelRequest&, CompiledKernels&);
+  const auto supplier = [&](const char* name, Ask* ask, const KernelRequest& asked) {
+    return Supplier{name, [=, this] { return ask(asked, *compiled_); }};
+  };
+  const auto with_separate = [&](const char* name, Ask* ask) {
+    return followed_by_epilogue(supplier(name, ask, core_alone(request)), request);
+  };
+  const Product& product = *request.op.as<Product>();
+  const bool depthwise = is_depthwise(request);
+  if (depthwise && !suits_sliding_rows(convolution_of(request))) return {};
+  Ask* const narrow = depthwise ? sliding_rows : narrow_groups;
+  if (product.gives_sums) return {with_separate("own-grouped-apart", narrow)};
+  std::vector<Supplier> found{supplier("own-grouped", narrow, request)};
+  // Beside their filters, these kernels have few registers for a program.
+  if (product.program) found.push_back(with_separate("own-grouped-apart", narrow));
+  if (depthwise || found[0].ask().count > 0) return found;
+  found.push_back(supplier("own-small", small_gemms, request));
+  if (found.back().ask().count == 0) found.push_back(supplier("own-gemm", implicit_gemms, request));
+  return found;
+}
+
+std::vector<Supplier> Products::precompiled_suppliers(const KernelRequest& request) const {
+  std::vector<Supplier> found = vendors(request);
+  const auto add = [&](bool leads, const Supplier& supplier) {
+    found.insert(leads ? found.begin() : found.end(), supplier);
+  };
+  if (const Prospect prospect = prospect_of(request); prospect != Prospect::none)
+    add(prospect == Prospect::likely_fastest, {"own", [=] { return own_precompiled(request); }});
+
+  const std::optional<KernelRequest> matrices = as_matrix_product(request);
+  if (!matrices) return found;
+  add(false, followed_by_epilogue(
+                 {"cuBLASLt", [=, this] { return cublas_matmuls(cublas_, *matrices); }}, request));
+  const Prospect prospect = prospect_of(*matrices);
+  if (prospect == Prospect::none) return found;
+  const Supplier own{"own-matmul", [=] { return own_matmuls(*matrices); }};
+  constexpr int64_t few_rows = 1024;
+  add(prospect == Prospect::likely_fastest && matrices->outputs[0].dim(0) <= few_rows,
+      request.op.as<Product>()->gives_moments ? followed_by_epilogue(own, request) : own);
+  return found;
+}
+
+std::vector<Supplier> Products::vendors(const KernelRequest& request) const {
+  const Product& product = *request.op.as<Product>();
+  if (product.core.as<Matmul>()) {
+    return {followed_by_epilogue(
+        {"cuBLASLt", [=, this] { return cublas_matmuls(cublas_, request); }}, request)};
+  }
+  const auto cudnn = [&](const char* name, CudnnForm form) {
+    return Supplier{name, [=, this] { return cudnn_convolutions(cudnn_, request, form); }};
+  };
+  std::vector<Supplier> found;
+  // With an epilogue, cuDNN takes many groups one at a time.
+  const int64_t groups = convolution_of(request).groups;
+  if (product.has_narrow_bias(request.inputs[0].dtype) && groups <= few_groups)
+    found.push_back(cudnn("cuDNN-with-epilogue", CudnnForm::with_epilogue));
+  found.push_back(followed_by_epilogue(cudnn("cuDNN", CudnnForm::whole), request));
+  if (groups > 1 && groups <= few_groups)
+    found.push_back(followed_by_epilogue(cudnn("cuDNN-by-group", CudnnForm::by_group), request));
+  return found;
+}
+
+Candidates Products::plain_core(const KernelRequest& request) const {
+  KernelRequest plain = core_alone(request);
+  plain.op = request.op.as<Product>()->core;
+  plain.options = {.plain = true};
+  return {1, [=, this](int) { return table_->make(plain, "CUDA"); }};
 }
 
 }  // namespace convoy::detail::cuda

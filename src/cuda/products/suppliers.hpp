@@ -7,22 +7,12 @@
 namespace convoy::detail::cuda {
 
 /// Changes whenever the candidates of Convoy's own kernels are ranked anew.
-inline constexpr size_t own_version = 2;
+inline constexpr size_t own_version = 3;
 
-// Convoy's own take bfloat16, with any epilogue.
+// Convoy's own take bfloat16, with any epilogue but a program.
 Candidates own_convolutions(const KernelRequest& request);
 Candidates own_weight_grads(const KernelRequest& request);
 Candidates own_matmuls(const KernelRequest& request);
-
-/// Of a convolution that `suits_depthwise`: whether it has the usual filters, for the faster
-/// kernels.
-bool suits_sliding_rows(const ConvProblem& conv);
-/// If not, those kernels do the core alone.
-inline bool slides_with_epilogue(const Product& product) {
-  return !product.reads_like_result() && !product.gives_sums;
-}
-class CompiledKernels;
-Kernel own_sliding_rows(const KernelRequest& request, CompiledKernels& compiled);
 
 // The rest take float32 too.
 
@@ -48,7 +38,8 @@ std::shared_ptr<Cublas> make_cublas();
 Candidates cublas_matmuls(const std::shared_ptr<Cublas>& cublas, const KernelRequest& request);
 
 inline ConvProblem convolution_of(const KernelRequest& request) {
-  return ConvProblem::of(request.op.as<Product>()->core, request.inputs, request.outputs[0]);
+  const Product& product = *request.op.as<Product>();
+  return ConvProblem::of(product.core, request.inputs, product.core_result(request.inputs));
 }
 
 }  // namespace convoy::detail::cuda

@@ -26,9 +26,11 @@ class Trial {
       : backend_(&backend), inputs_(request.inputs.size()) {
     for (const Types* types : {&request.inputs, &request.outputs}) {
       for (const TensorType& type : *types) {
-        addresses_.push_back(memory_.emplace_back(backend.allocate(type.bytes())).get());
+        const int64_t bytes =
+            type.is_native() ? type.bytes() : type.bytes() / type.dim(1) * type.pitch();
+        addresses_.push_back(memory_.emplace_back(backend.allocate(bytes)).get());
         // About 0.01 in every float type: zeros run faster than real data does.
-        check(cudaMemsetAsync(addresses_.back(), 0x3c, type.bytes(),
+        check(cudaMemsetAsync(addresses_.back(), 0x3c, bytes,
                               static_cast<cudaStream_t>(backend.stream())),
               "filling memory");
       }
@@ -77,9 +79,11 @@ std::optional<Kernel> Tuner::choose(const KernelRequest& request,
     if (std::optional<Kernel> kernel = kernel_of(*pinned, suppliers)) return kernel;
   }
   if (!request.options.deterministic) {
-    const std::string key = fmt::format("{}; {}; {}", backend_->description(),
-                                        to_string(request.op), fmt::join(request.inputs, ", "));
-    if (std::optional<Kernel> kernel = recall(key, suppliers)) return kernel;
+    const std::string key = key_of(request);
+    if (const std::optional<Choice> choice = recall(key)) {
+      if (std::optional<Kernel> kernel = kernel_of(*choice, suppliers, choice->version))
+        return kernel;
+    }
     if (request.options.tune) {
       auto best = fastest(request, suppliers);
       if (!best) return std::nullopt;
@@ -117,24 +121,30 @@ std::optional<std::pair<Tuner::Choice, Kernel>> Tuner::fastest(
   return best;
 }
 
-std::optional<Kernel> Tuner::recall(const std::string& key, std::span<const Supplier> suppliers) {
-  Choice choice;
-  {
-    const std::scoped_lock lock(mutex_);
-    if (!choices_) {
-      choices_.emplace();
-      std::ifstream file(choices_file());
-      for (std::string line; std::getline(file, line);) {
-        std::istringstream words(line);
-        words >> choice.supplier >> choice.version >> choice.rank >> std::ws;
-        if (std::string rest; std::getline(words, rest)) (*choices_)[rest] = choice;
-      }
+bool Tuner::will_time(const KernelRequest& request) {
+  const KernelOptions& options = request.options;
+  return options.tune && !options.deterministic && !options.pinned && !recall(key_of(request));
+}
+
+std::string Tuner::key_of(const KernelRequest& request) const {
+  return fmt::format("{}; {}; {}", backend_->description(), to_string(request.op),
+                     fmt::join(request.inputs, ", "));
+}
+
+std::optional<Tuner::Choice> Tuner::recall(const std::string& key) {
+  const std::scoped_lock lock(mutex_);
+  if (!choices_) {
+    choices_.emplace();
+    std::ifstream file(choices_file());
+    for (std::string line; std::getline(file, line);) {
+      std::istringstream words(line);
+      Choice choice;
+      words >> choice.supplier >> choice.version >> choice.rank >> std::ws;
+      if (std::string rest; std::getline(words, rest)) (*choices_)[rest] = choice;
     }
-    const auto found = choices_->find(key);
-    if (found == choices_->end()) return std::nullopt;
-    choice = found->second;
   }
-  return kernel_of(choice, suppliers, choice.version);
+  const auto found = choices_->find(key);
+  return found == choices_->end() ? std::nullopt : std::optional(found->second);
 }
 
 void Tuner::remember(const std::string& key, const Choice& choice) {

@@ -35,13 +35,15 @@ class Tuner {
   explicit Tuner(Backend& backend) : backend_(&backend) {}
 
   std::optional<Kernel> choose(const KernelRequest& request, std::span<const Supplier> suppliers);
+  [[nodiscard]] bool will_time(const KernelRequest& request);
 
  private:
   struct Choice : KernelChoice {
     size_t version = 0;
   };
 
-  std::optional<Kernel> recall(const std::string& key, std::span<const Supplier> suppliers);
+  [[nodiscard]] std::string key_of(const KernelRequest& request) const;
+  std::optional<Choice> recall(const std::string& key);
   void remember(const std::string& key, const Choice& choice);
   std::optional<std::pair<Choice, Kernel>> fastest(const KernelRequest& request,
                                                    std::span<const Supplier> suppliers);

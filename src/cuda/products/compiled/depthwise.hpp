@@ -3,8 +3,7 @@
 // (threadIdx.y): some columns of a strip of rows, down which it slides, reading each row once.
 #pragma once
 
-#include "graph/portable.hpp"
-#include "ops/batch_norm_formulas.hpp"
+#include "cuda/divisor.hpp"
 
 namespace convoy::detail::cuda {
 
@@ -17,12 +16,16 @@ struct SlidingForm {
   /// target. So `down` is the stride of a convolution, and `up` that of a transposed one.
   int down, up;
   /// At stride 1, the input's gradient is a convolution by the flipped filters.
-  bool flips, adds_bias, rectifies, gives_moments;
+  bool flips;
+  /// Whether the epilogue needs registers for a tensor of its own.
+  bool reads_more;
 
   [[nodiscard]] constexpr int taps() const { return side * side; }
   /// The channels of a thread, and the blocks for which a multiprocessor has registers.
   [[nodiscard]] constexpr int width() const { return side == 3 && channels % 4 == 0 ? 4 : 2; }
-  [[nodiscard]] constexpr int resident() const { return side == 7 ? 2 : (up == 2 ? 4 : 3); }
+  [[nodiscard]] constexpr int resident() const {
+    return side == 7 ? 2 : (up == 2 && !reads_more ? 4 : 3);
+  }
   /// The columns of an item in the target, and those that they read.
   [[nodiscard]] constexpr int run() const { return 4 / down; }
   [[nodiscard]] constexpr int span() const {
@@ -48,20 +51,13 @@ struct SlidingForm {
   }
 };
 
-/// For the filters' gradient, `target` is dy and is read, and each block leaves a row of
-/// `partials`.
-struct SlidingPass {
+/// For the filters' gradient, the target is dy.
+struct SlidingWork {
   int source_height, source_width, target_height, target_width;
   int top_padding, left_padding;
-  int strip_height, strips, runs, items;
-  /// Of the moments.
-  int parts;
-  const BFloat16* source;
-  const BFloat16* filters;
-  BFloat16* target;
-  const float* bias;
-  Moments* moments;
-  float* partials;
+  int strip_height, items;
+  /// Of a sample, and of a strip.
+  Divisor strips = Divisor(), runs = Divisor();
 };
 
 }  // namespace convoy::detail::cuda

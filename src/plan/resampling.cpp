@@ -1,3 +1,5 @@
+#include <algorithm>
+#include <set>
 #include "ops/convert.hpp"
 #include "ops/reduce.hpp"
 #include "ops/resample.hpp"
@@ -38,6 +40,31 @@ Graph average_planes_at_once(const Graph& graph) {
     return rewriter.emit(Broadcast{dx.shape},
                          rewriter.emit(share, rewriter.translate(first->inputs)));
   }));
+}
+
+Graph resample_planes_at_once(const Graph& graph) {
+  const Readers readers(graph);
+  // The taps of a pixel are then few, and the kernel's indices have 31 bits.
+  const auto is_moderate = [&](const Node* node) {
+    const Resampling* op = node ? resampling_of(node->op) : nullptr;
+    if (!op || op->alignment == Alignment::tf_crop_and_resize) return false;
+    const TensorType &x = graph.type(node->inputs[0]), &y = graph.type(node->outputs[0]);
+    const auto [shorter, longer] = std::minmax({x.dim(2 + op->axis), y.dim(2 + op->axis)});
+    return x.dtype != DType::f64 && x.size() > 0 && longer <= ResampleBoth::most_scale * shorter &&
+           longer <= ResampleBoth::longest && x.dim(1) <= ResampleBoth::longest &&
+           std::max(x.size(), y.size()) < INT32_MAX;
+  };
+  Rewriter rewriter(graph);
+  std::set<const Node*> joined;
+  return rewriter.run([&](const Node& second) -> std::optional<ValueIds> {
+    if (!is_moderate(&second)) return std::nullopt;
+    const Node* first = readers.sole_source(second.inputs[0]);
+    if (!is_moderate(first) || joined.contains(first) ||
+        resampling_of(first->op)->axis == resampling_of(second.op)->axis)
+      return std::nullopt;
+    joined.insert(&second);
+    return rewriter.emit(ResampleBoth{first->op, second.op}, rewriter.translate(first->inputs));
+  });
 }
 
 }  // namespace convoy::detail

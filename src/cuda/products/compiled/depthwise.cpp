@@ -1,0 +1,101 @@
+// Plans the kernels of cuda/products/compiled/depthwise.hpp.
+#include "cuda/products/compiled/depthwise.hpp"
+#include "base/errors.hpp"
+#include "cuda/products/compiled/compiled.hpp"
+
+namespace convoy::detail::cuda {
+namespace {
+
+SlidingForm sliding_form_of(const ConvProblem& conv, const Pointwise& epilogue) {
+  const int stride = static_cast<int>(conv.window.stride[0]);
+  const bool is_transposed = conv.pass == ConvProblem::Pass::input_grad;
+  return {.channels = static_cast<int>(conv.groups),
+          .side = static_cast<int>(conv.w.dim(2)),
+          .down = is_transposed ? 1 : stride,
+          .up = is_transposed ? stride : 1,
+          .flips = is_transposed && stride == 1,
+          .reads_more = count_streams(epilogue) > 1};
+}
+
+std::string sliding_source(const SlidingForm& form) {
+  return fmt::format(R"(#include "cuda/products/compiled/depthwise.hpp"
+constexpr SlidingForm form{{{}, {}, {}, {}, {}, {}}};
+#include "cuda/products/compiled/depthwise.cuh"
+using Pass = SlidingPass;)",
+                     form.channels, form.side, form.down, form.up, form.flips, form.reads_more);
+}
+
+/// All but the strips.
+SlidingWork sliding_work_of(const ConvProblem& conv, const SlidingForm& form) {
+  const bool is_transposed = conv.pass == ConvProblem::Pass::input_grad;
+  const auto length = [&](bool of_x, int axis) {
+    return static_cast<int>((of_x ? conv.x : conv.y).dim(2 + axis));
+  };
+  const auto padding = [&](int axis) {
+    const int given = static_cast<int>(conv.window.padding.at(axis));
+    return form.flips ? form.side - 1 - given : given;
+  };
+  return {length(!is_transposed, 0),
+          length(!is_transposed, 1),
+          length(is_transposed, 0),
+          length(is_transposed, 1),
+          padding(0),
+          padding(1)};
+}
+
+/// Cuts the target into the strips that end soonest, and gives the blocks along x.
+int cut_into_strips(SlidingWork& work, const SlidingForm& form, int64_t samples, int most_blocks) {
+  const int64_t blocks =
+      std::clamp(multiprocessors * form.resident() / form.tiles(), 1, most_blocks);
+  const int64_t runs = ceil_div(work.target_width + work.left_padding % form.up, form.run());
+  const auto items_of = [&](int64_t height) {
+    return samples * ceil_div(work.target_height, height) * runs;
+  };
+  const auto turns = [&](int64_t height) {
+    const int64_t read = std::min<int64_t>((height + form.open_rows() - 1) * form.down / form.up,
+                                           work.source_height);
+    return ceil_div(items_of(height), blocks * form.rows()) * (ceil_div(read, form.down) + 2);
+  };
+  int64_t best = work.target_height;
+  for (int64_t strips = 2; strips <= work.target_height; ++strips) {
+    const int64_t height = ceil_div(work.target_height, strips);
+    if (turns(height) < turns(best)) best = height;
+  }
+  work.strip_height = static_cast<int>(best);
+  work.strips = Divisor(ceil_div(work.target_height, best));
+  work.runs = Divisor(runs);
+  work.items = static_cast<int>(items_of(best));
+  return static_cast<int>(std::min(blocks, ceil_div(work.items, form.rows())));
+}
+
+}  // namespace
+
+bool suits_sliding_rows(const ConvProblem& conv) {
+  const int64_t side = conv.w.dim(2);
+  const Window& window = conv.window;
+  // Indices of the padding must not overflow either.
+  const int64_t margin = 16 * (conv.x.dim(3) + 16) * conv.groups;
+  return conv.x.dtype == DType::bf16 && conv.groups % 2 == 0 && conv.w.dim(3) == side &&
+         (side == 3 || side == 5 || side == 7) && window.dilation == Size2{1, 1} &&
+         (window.stride == Size2{1, 1} || window.stride == Size2{2, 2}) &&
+         std::ranges::max(window.padding) < side &&
+         std::max(conv.x.size(), conv.y.size()) + margin <= INT32_MAX;
+}
+
+Candidates sliding_rows(const KernelRequest& request, CompiledKernels& compiled) {
+  const ConvProblem conv = convolution_of(request);
+  const SlidingForm form =
+      sliding_form_of(conv, request.op.as<Product>()->epilogue_as_program(request.inputs));
+  SlidingWork work = sliding_work_of(conv, form);
+  const int parts = cut_into_strips(work, form, conv.x.dim(0), most_parts(request));
+  const ProgramPass pass{sliding_source(form),
+                         words_of(work),
+                         {dim3(parts, form.tiles()), dim3(form.lanes(), form.rows())},
+                         parts};
+  const auto compile =
+      conv.pass == ConvProblem::Pass::weight_grad ? compile_filter_grads : compile_program;
+  return {1, [=, &compiled](int) { return compile("own, sliding", request, pass, compiled); },
+          own_version};
+}
+
+}  // namespace convoy::detail::cuda
