@@ -36,7 +36,7 @@ void print_timing(const BenchmarkOptions& options, const BenchmarkResult& result
   if (result.floor_ms) {
     fmt::print("{:.2f} times its floor\n", result.step_ms / *result.floor_ms);
   } else {
-    fmt::print("the first after {:.2f} s, in {:.0f} MiB\n", result.first_step_s, result.peak_mib);
+    fmt::print("the first after {:.3f} s, in {:.1f} MiB\n", result.first_step_s, result.peak_mib);
   }
 }
 

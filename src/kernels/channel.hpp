@@ -87,7 +87,9 @@ void share_among_maxima(const Call& call) {
     const int64_t pixel = x.index(at.n, 0, at.i, at.j);
     for (int64_t c = at.c; c < x.c; c += y.c) {
       auto run = read_run<Width>(x.data + pixel + c);
-      for (int k = 0; k < Width; ++k) run.values[k] = run.values[k] == best[k] ? shares[k] : 0;
+      // A product, so that a NaN, which has no winner, reaches the gradient.
+      for (int k = 0; k < Width; ++k)
+        run.values[k] = (run.values[k] == best[k] ? 1 : 0) * shares[k];
       write_run<Width>(dx + pixel + c, run);
     }
   });

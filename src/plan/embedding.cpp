@@ -32,7 +32,7 @@ class PartFinder {
       if (joins_channels(node) && can_hold_parts(node.outputs[0])) embed_parts_of(node);
     }
     for (const Node& node : graph.nodes()) {
-      if (const std::optional<Slicing> range = channels_sliced_by(node))
+      if (const auto range = channels_sliced_by(node); range && !holds_idle_memory(node))
         try_to_embed(node.outputs[0], {node.inputs[0], range->begin}, node);
     }
   }
@@ -53,6 +53,25 @@ class PartFinder {
     if (!slice || !can_hold_parts(node.inputs[0])) return std::nullopt;
     const Slicing range = slice->within(graph_.type(node.inputs[0]));
     return range.axis == 1 && range.step == 1 ? std::optional(range) : std::nullopt;
+  }
+
+  /// Whether the slice, read in place, would keep a whole that has long been mostly unused.
+  [[nodiscard]] bool holds_idle_memory(const Node& slice) const {
+    constexpr int64_t long_in_nodes = 32;
+    const auto last_use = [&](const Node* node) {
+      const Node* last = node;
+      if (node->op.as<Slice>()) {
+        for (const Node* reader : readers_.of(node->outputs[0])) last = std::max(last, reader);
+      }
+      return last;
+    };
+    const int64_t whole = graph_.type(slice.inputs[0]).size();
+    int64_t in_use = 0;
+    for (const Node* reader : readers_.of(slice.inputs[0])) {
+      if (last_use(&slice) - last_use(reader) <= long_in_nodes)
+        in_use += reader->op.as<Slice>() ? graph_.type(reader->outputs[0]).size() : whole;
+    }
+    return 4 * in_use < whole && last_use(&slice) - &slice > long_in_nodes;
   }
 
   [[nodiscard]] bool is_packed(ValueId value) const {

@@ -96,6 +96,8 @@ TEST_P(Operators, EveryActivationPassesNaNOn) {
                           softmax(nan), global_max_pool2d(reshape(nan, {1, 1, 1, 1}))}) {
     EXPECT_TRUE(std::isnan(y.item()));
   }
+  const auto of_maxout = compile([](const Tensor& x) { return grad(sum(maxout(x, 1)), {x})[0]; });
+  EXPECT_TRUE(summary(of_maxout(floats({1, 2}, {NAN, 1}))).has_nan);
 }
 
 TEST_P(Operators, DivideExactlyAndScoreNothingAsZero) {

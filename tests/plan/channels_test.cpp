@@ -118,6 +118,20 @@ TEST_P(MovedChannels, JoiningShufflingAndSplittingIsOnePassEachWay) {
   EXPECT_EQ(count_of<GatherChannels>(graph), 4 + 5) << to_string(graph);
 }
 
+TEST_P(MovedChannels, ANarrowSliceDoesNotKeepItsWholeForTheBackwardPass) {
+  constexpr size_t layers = 24;
+  const auto narrowed = [](const Tensors& x) {
+    Tensor y = x[0];
+    for (size_t i = 0; i < layers; ++i) y = softplus(slice(conv2d(y, x[1] * 0.1), 1, 0, 8));
+    return y;
+  };
+  const Graph graph = expect_block(narrowed, {{2, 8, 5, 7}, {64, 8, 1, 1}});
+  const auto is_embedded_slice = [&](const Node& node) {
+    return node.op.as<Slice>() && graph.embeddings().contains(node.outputs[0]);
+  };
+  EXPECT_LT(std::ranges::count_if(graph.nodes(), is_embedded_slice), layers / 3);
+}
+
 RUN_ON_EACH_DEVICE(MovedChannels);
 
 }  // namespace
