@@ -10,6 +10,7 @@
 #include "model/open_model.hpp"
 #include "nn/recipe.hpp"
 #include "printing.hpp"
+#include "progress_bar.hpp"
 #include "train/job.hpp"
 
 namespace convoy::detail::cli {
@@ -32,7 +33,8 @@ inline Device choose_device(const CommonFlags& common) {
   return device;
 }
 
-/// A model file of any kind, and the flags that say what the file does not.
+/// A model file of any kind or the name of pretrained weights, and the flags that say what the file
+/// does not.
 struct ModelFlags {
   Path path;
   LocatedAttributes overrides;
@@ -43,7 +45,9 @@ struct ModelFlags {
     const bool bfloat16 =
         uses_bfloat16(Choices::read(settings).precision.value_or(PrecisionName::f32), device);
     Warnings warnings;
-    Model model = open_model(path, chosen, device, warnings);
+    DownloadListener listener{[&](const std::string& line) { common.say("download", line); }};
+    if (!common.quiet) listener.on_progress = show_download;
+    Model model = open_model_or_name(path, chosen, device, listener, warnings);
     for (const std::string& warning : warnings) common.say("warning", warning);
     model.files.insert(model.files.end(), overrides.files.begin(), overrides.files.end());
     model.bfloat16 = bfloat16;

@@ -59,4 +59,9 @@ void ProgressBar::show(const Progress& progress) {
   }
 }
 
+void show_download(size_t done, size_t all) {
+  if (isatty(STDERR_FILENO) != 0)
+    tell("{}\x1b[K\r", done < all ? fmt::format("{:3}%", 100 * done / all) : "");
+}
+
 }  // namespace convoy::detail::cli

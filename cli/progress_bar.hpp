@@ -22,4 +22,7 @@ class ProgressBar {
   int64_t last_line_step_ = 0;
 };
 
+/// On a terminal, how much of a download has come. Whatever is told next writes over it.
+void show_download(size_t done, size_t all);
+
 }  // namespace convoy::detail::cli

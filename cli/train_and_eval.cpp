@@ -40,6 +40,7 @@ void train_as_rank(const TrainFlags& flags, CommonFlags common, const Communicat
   job.device = common.device;
   job.ranks = ranks;
   job.say = std::bind_front(&CommonFlags::say, common);
+  if (!common.quiet) job.on_download = show_download;
   const Interruption interruption;
   job.on_start = Interruption::defer;
   std::optional<ProgressBar> bar;

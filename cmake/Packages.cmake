@@ -13,8 +13,8 @@ set(CPACK_DEBIAN_PACKAGE_SECTION science)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS_PRIVATE_DIRS ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
 set(CPACK_DEBIAN_MAIN_PACKAGE_NAME convoy)
-# libheif is not linked, so nothing finds it by itself. From 1.16 on, its decoders are packages too.
-set(CPACK_DEBIAN_MAIN_PACKAGE_DEPENDS "libheif1 (>= 1.15)")
+# These are not linked, so nothing finds them by itself. From 1.16 on, libheif's decoders are packages too.
+set(CPACK_DEBIAN_MAIN_PACKAGE_DEPENDS "libheif1 (>= 1.15), libcurl4, ca-certificates")
 set(CPACK_DEBIAN_MAIN_PACKAGE_RECOMMENDS
     "libheif-plugin-libde265, libheif-plugin-dav1d | libheif-plugin-aomdec")
 set(CPACK_DEBIAN_MPI_PACKAGE_DEPENDS "convoy (= ${PROJECT_VERSION})")

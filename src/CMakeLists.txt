@@ -11,7 +11,8 @@ if(NOT SKBUILD)
 endif()
 
 find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)
-# Only its header: the library is loaded when a file needs it.
+# Only their headers: these libraries are loaded when they are needed.
+find_path(CURL_INCLUDE_DIR curl/curl.h REQUIRED)
 find_path(HEIF_INCLUDE_DIR libheif/heif.h REQUIRED)
 
 function(convoy_add_folders target)
@@ -45,6 +46,8 @@ convoy_optimize_less(convoy_runtime -O2)
 convoy_add_folders(convoy_setup base ops nn nn/analysis zoo data/layouts onnx onnx/export onnx/import
                    settings model tasks tasks/metrics report train train/api)
 convoy_optimize_less(convoy_setup -O1)
+target_include_directories(convoy_setup SYSTEM PRIVATE ${CURL_INCLUDE_DIR})
+target_link_libraries(convoy_setup PRIVATE convoy::crypto)
 
 foreach(target IN ITEMS convoy_kernels convoy_runtime convoy_setup)
   convoy_compile_in_units(${target})

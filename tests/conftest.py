@@ -5,6 +5,7 @@ import json
 import os
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -16,6 +17,14 @@ sys.path.insert(0, str(BUILD / "python"))
 os.environ["PYTHONPATH"] = os.pathsep.join(
     filter(None, [sys.path[0], os.environ.get("PYTHONPATH")])
 )
+CACHE = tempfile.TemporaryDirectory()
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup(item):
+    """No run downloads weights, or finds any in the user's cache. Only tests/peer may."""
+    if item.path.parent.name in ("cli", "python"):
+        os.environ.update(HF_HUB_OFFLINE="1", XDG_CACHE_HOME=CACHE.name)
 
 
 def pytest_addoption(parser):

@@ -49,13 +49,6 @@ void launch_overlapping(const void* kernel, dim3 blocks, dim3 threads, size_t sh
         "launching a kernel");
 }
 
-std::optional<std::filesystem::path> cache_folder() {
-  const char* cache = std::getenv("XDG_CACHE_HOME");
-  const char* home = std::getenv("HOME");
-  if (cache && *cache) return std::filesystem::path(cache) / "convoy";
-  return home ? std::optional(std::filesystem::path(home) / ".cache/convoy") : std::nullopt;
-}
-
 int resident_blocks(const void* kernel, int threads, size_t shared_bytes) {
   int device = 0;
   check(cudaGetDevice(&device), "asking for the device");

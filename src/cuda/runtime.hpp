@@ -32,9 +32,6 @@ void launch_overlapping(const void* kernel, dim3 blocks, dim3 threads, size_t sh
 /// memory than it has. The kernel may then be launched with that much.
 int resident_blocks(const void* kernel, int threads, size_t shared_bytes);
 
-/// Where what was slow to find is kept for later runs; nothing for a user without a home.
-std::optional<std::filesystem::path> cache_folder();
-
 /// Keeps this thread's calls from breaking a stream capture. By CUDA's default, a thread that
 /// allocates, frees or waits invalidates any other thread's capture, whatever its stream.
 class RelaxedCapture {

@@ -30,6 +30,8 @@ struct TaskTraits {
   bool calibrates = false;
   /// What it calls the things that `--classes` names.
   std::string_view classes_noun = "classes";
+  /// Its head on a pretrained backbone, if it starts from one by default.
+  std::optional<HeadName> head = {};
 };
 
 /// How well a task fits a graph from elsewhere.

@@ -4,6 +4,7 @@
 #include "model/model_file.hpp"
 #include "model/onnx_model.hpp"
 #include "model/pretrained.hpp"
+#include "zoo/networks.hpp"
 
 namespace convoy::detail {
 namespace {
@@ -17,8 +18,8 @@ bool starts_like_safetensors(const Readable& source) {
 Model read_any_model(const Readable& source, const Choices& chosen, Device device,
                      Warnings& warnings, Purpose purpose) {
   if (looks_like_onnx(source)) return load_onnx_model(source, chosen, device, warnings, purpose);
-  if (holds_resnet_weights(source))
-    return load_resnet(source, {}, Head::needed, device, warnings, &chosen);
+  if (holds_backbone_weights(source))
+    return load_backbone(source, nullptr, Head::needed, device, warnings, &chosen).classifier;
   return load_model(source, device);
 }
 
@@ -58,17 +59,33 @@ void apply_output_choices(const Choices& chosen, Model& model) {
     output.deviation = for_each_channel("output_deviation", *chosen.output_deviation, channels);
 }
 
+Model as_chosen(Model model, const Choices& chosen, Device device) {
+  model.text = chosen.text();
+  apply_output_choices(chosen, model);
+  apply_input_choices(chosen, model);
+  model.validate(device);
+  return model;
+}
+
 }  // namespace
 
 Model open_model(const Readable& source, const Choices& chosen, Device device, Warnings& warnings,
                  Purpose purpose) {
   Model model = read_any_model(source, chosen, device, warnings, purpose);
   if (source.path()) model.files.push_back(*source.path());
-  model.text = chosen.text();
-  apply_output_choices(chosen, model);
-  apply_input_choices(chosen, model);
-  model.validate(device);
-  return model;
+  return as_chosen(std::move(model), chosen, device);
+}
+
+Model open_model_or_name(const Path& given, const Choices& chosen, Device device,
+                         const DownloadListener& listener, Warnings& warnings) {
+  if (const NamedWeights* weights = weights_called(given.native()))
+    return as_chosen(fetch_backbone(*weights, device, listener, warnings).classifier, chosen,
+                     device);
+  const std::string name = given.string();
+  if (std::error_code absent; backbone_called(name.substr(0, name.find('.'))) &&
+                              !looks_like_a_model(given) && !exists(given, absent))
+    fail("{}", explain_unknown_weights(name));
+  return open_model(given, chosen, device, warnings);
 }
 
 void apply_input_choices(const Choices& chosen, Model& model) {
@@ -93,9 +110,9 @@ void apply_input_choices(const Choices& chosen, Model& model) {
 
 Network open_network(const Path& path, Device device) {
   if (looks_like_onnx(path)) return load_onnx_network(path, device);
-  if (!holds_resnet_weights(path)) return load_network(path, device);
+  if (!holds_backbone_weights(path)) return load_network(path, device);
   Warnings unheard;
-  return std::move(*load_resnet(path, {}, Head::needed, device, unheard).network);
+  return std::move(*load_backbone(path, nullptr, Head::needed, device, unheard).classifier.network);
 }
 
 bool is_named_like_onnx(const Path& path) { return has_suffix(path, ".onnx"); }

@@ -1,8 +1,9 @@
-// Models from any file that holds one: Convoy's own, ONNX, or a ResNet's weights.
+// Models from any file that holds one: Convoy's own, ONNX, or a backbone's weights.
 #pragma once
 
 #include "base/files.hpp"
 #include "model/model.hpp"
+#include "model/weights_cache.hpp"
 
 namespace convoy::detail {
 
@@ -13,6 +14,10 @@ enum class Purpose : bool { answering, training };
 /// evaluation mode. Adds a warning for each guess.
 CONVOY_EXPORT Model open_model(const Readable& source, const Choices& chosen, Device device,
                                Warnings& warnings, Purpose purpose = Purpose::answering);
+
+/// The same, and the name of pretrained weights gives their classifier, which may be downloaded.
+CONVOY_EXPORT Model open_model_or_name(const Path& given, const Choices& chosen, Device device,
+                                       const DownloadListener& listener, Warnings& warnings);
 
 /// The network alone. It need not have a task.
 Network open_network(const Path& path, Device device);

@@ -1,25 +1,41 @@
-// Values for a network from a safetensors file, under PyTorch's names.
+// Backbones with timm's weights: as classifiers, and as the start of other networks.
 #pragma once
 
-#include "base/files.hpp"
-#include "model/open_model.hpp"
+#include "model/model.hpp"
+#include "model/weights_cache.hpp"
+#include "zoo/backbone.hpp"
 
 namespace convoy::detail {
 
-/// The file must have each of the network's tensors but the head's, which keeps its values if the
-/// file's are for other outputs. Adds a warning for that, and for tensors that it has no use for.
-void load_weights(const Path& path, const Network& network, Warnings& warnings);
+struct Pretrained {
+  /// The name of its weights, or their file.
+  std::string origin;
+  Architecture architecture;
+  /// As it was trained.
+  Model classifier;
 
-/// Whether it is no model of Convoy's, and has the keys of timm's and torchvision's ResNets.
-bool holds_resnet_weights(const Readable& source);
+  /// Gives its values to a network of its architecture, with any head. A first layer for other
+  /// channels answers grey pictures as this one's does. The last layer keeps its own values unless
+  /// it `takes_head`.
+  void copy_into(const Network& network, bool takes_head) const;
+};
+
+/// Whether it has the keys of a backbone, as timm and torchvision's ResNets name them.
+bool has_keys_of_a_backbone(const Readable& source);
+/// The same, for a file that is no model of Convoy's.
+bool holds_backbone_weights(const Readable& source);
 
 enum class Head : bool { needed, optional };
 
-/// A classifier of the depth that the keys show, unless `network` names one. It preprocesses as
-/// timm's config.json beside the file says, or else as timm's ResNets do. Throws if that file or
-/// the keys show another architecture. `chosen` is given where the model is to answer as the file
-/// does, and must then replace any framing that Convoy lacks.
-Model load_resnet(const Readable& source, const std::optional<std::string>& network, Head head,
-                  Device device, Warnings& warnings, const Choices* chosen = nullptr);
+/// Of the architecture that the keys show, unless one is given. It preprocesses as timm's
+/// config.json beside the file says, or else as most of its family do. Throws if that file or the
+/// keys show another architecture. `chosen` is given where the model is to answer as the file does,
+/// and must then replace any framing that Convoy lacks.
+Pretrained load_backbone(const Readable& source, const Architecture* architecture, Head head,
+                         Device device, Warnings& warnings, const Choices* chosen = nullptr);
+
+/// Throws Unavailable if the weights are not in the cache and cannot be downloaded.
+Pretrained fetch_backbone(const NamedWeights& weights, Device device,
+                          const DownloadListener& listener, Warnings& warnings);
 
 }  // namespace convoy::detail

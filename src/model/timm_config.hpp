@@ -6,6 +6,7 @@
 
 #include "base/files.hpp"
 #include "data/preprocessing.hpp"
+#include "zoo/backbone.hpp"
 
 namespace convoy::detail {
 
@@ -16,11 +17,12 @@ struct TimmConfig {
   std::optional<std::string> unknown_fit = {};
 };
 
-/// Nothing if there is no such file, or if it is another tool's. Throws unless it describes a plain
-/// ResNet. Without a head, the pooling before that does not matter.
-std::optional<TimmConfig> read_timm_config(const Path& path, bool has_head);
+/// Nothing if there is no such file, or if it is another tool's. Throws unless it describes a
+/// member of the family that Convoy builds. Without a head, the pooling before that does not
+/// matter.
+std::optional<TimmConfig> read_timm_config(const Path& path, Family family, bool has_head);
 
-/// That of timm's a1_in1k weights.
-Preprocessing usual_resnet_preprocessing();
+/// With ImageNet's mean and deviation.
+Preprocessing usual_timm_preprocessing(double crop_fraction);
 
 }  // namespace convoy::detail

@@ -4,6 +4,7 @@
 
 #include "base/errors.hpp"
 #include "base/limits.hpp"
+#include "zoo/named_weights.hpp"
 #include "zoo/networks.hpp"
 
 namespace convoy::detail {
@@ -82,9 +83,38 @@ std::vector<std::string> changes_between(const Choices& before, const Choices& n
 
 }  // namespace
 
+void check_weights(const Request& request) {
+  if (const NamedWeights* weights = request.named_weights()) {
+    if (request.has_network() &&
+        backbone_called(request.chosen.model.value_or("")) != backbone_called(weights->name)) {
+      request.given.rethrow({"weights", fmt::format("these weights are for the network {} alone",
+                                                    weights->architecture())});
+    }
+  }
+  if (request.chosen.weights == no_weights && request.model_file()) {
+    request.given.rethrow(
+        {"weights", "a model's file keeps its weights; to start from scratch, name a network"});
+  }
+  const std::optional<Path> file = request.weights_file();
+  if (file && !file->has_parent_path() && !has_suffix(*file, ".safetensors") &&
+      !has_suffix(*file, ".onnx") && !std::filesystem::exists(*file))
+    request.given.rethrow({"weights", explain_unknown_weights(file->string())});
+}
+
 std::optional<Path> Request::model_file() const {
-  if (!chosen.model || std::ranges::count(network_names(), *chosen.model) > 0) return {};
+  if (!chosen.model || std::ranges::count(network_names(), *chosen.model) > 0 ||
+      backbone_called(*chosen.model))
+    return {};
   return *chosen.model;
+}
+
+const NamedWeights* Request::named_weights() const {
+  return chosen.weights ? weights_called(*chosen.weights) : nullptr;
+}
+
+std::optional<Path> Request::weights_file() const {
+  if (!chosen.weights || chosen.weights == no_weights || named_weights()) return {};
+  return *chosen.weights;
 }
 
 Request read_request(const std::optional<Path>& recipe, const RecipeFile& flags) {
@@ -96,6 +126,9 @@ Request read_request(const std::optional<Path>& recipe, const RecipeFile& flags)
   if (Choices::read(flags.settings).model || !flags.layers.empty()) {
     written.settings.values.erase("model");
     written.layers = flags.layers;
+  }
+  if (flags.settings.values.contains("time")) {
+    for (const char* key : {"epochs", "steps"}) written.settings.values.erase(key);
   }
 
   const LocatedAttributes given = overlay(written.settings, flags.settings);

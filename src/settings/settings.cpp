@@ -29,7 +29,8 @@ void for_each_setting(auto& s, const auto& row) {
   row(s.task, {"task", "Options", "TASK", "What the model does", none, none, any, both});
 
   row(s.model, {"model", "Network", "NAME|FILE", "A named network, or a model or ONNX file to go on from"});
-  row(s.weights, {"weights", "Network", "FILE", "A safetensors file of starting values, such as a pretrained ResNet"});
+  row(s.weights, {"weights", "Network", "NAME|FILE|none", "What to start from: pretrained weights by name, a safetensors file, or scratch"});
+  row(s.head, {"head", "Network", "NAME", "What follows a backbone", none, none, pictures});
   row(s.freeze, {"freeze", "Network", "LAYER", "The last layer to hold still"});
   row(s.residual, {.key = "residual", .use = by_task});
 
@@ -58,6 +59,7 @@ void for_each_setting(auto& s, const auto& row) {
 
   row(s.classes, {"classes", "By task", "FILE", "The classes' names, one on each line", none, none, by_task, both, names_file});
   row(s.balance, {.key = "balance", .use = by_task});
+  row(s.dice, {.key = "dice", .range = Range{0, 1000}, .use = by_task});
   row(s.scale, {"scale", "By task", "N", "How many times to enlarge", none, Range{2, 8}, by_task, with_data});
   row(s.noise, {"noise", "By task", "X[:Y]", "The noise to learn to remove, out of 255, or a range of it",
                 none, Range{0, 255}, by_task, Setting::for_runs, range});
@@ -78,8 +80,11 @@ void for_each_setting(auto& s, const auto& row) {
 
   row(s.epochs, {"epochs", "Run", "N", "Passes over the data", none, count});
   row(s.steps, {"steps", "Run", "N", "Batches to train on, instead of --epochs", none, count});
+  row(s.time, {"time", "Run", "SECONDS", "Take the steps that two cores, or on a GPU an H100, would in about this long",
+               none, Range{0.1, billion}});
   row(s.batch, {"batch", "Run", "N", "Samples in a batch, over all ranks", 128L, count});
   row(s.lr, {"lr", "Run", "X", "The peak learning rate", none, Range{1e-12, 1e12}});
+  row(s.head_lr, {.key = "head_lr", .range = Range{1e-12, 1e12}});
   row(s.optimizer, {"optimizer", "Run", "NAME", "The rule that updates the weights", std::string("adam")});
   row(s.momentum, {.key = "momentum", .fallback = 0.9, .range = Range{0, 0.9999}});
   row(s.nesterov, {.key = "nesterov", .fallback = true});

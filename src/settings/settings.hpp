@@ -11,6 +11,7 @@
 #include "data/preprocessing.hpp"
 #include "nn/recipe.hpp"
 #include "ops/update.hpp"
+#include "zoo/heads.hpp"
 
 namespace convoy::detail {
 
@@ -34,6 +35,7 @@ struct SettingFields {
   Field<TaskId> task{};
 
   Field<std::string> model{}, weights{}, freeze{};
+  Field<HeadName> head{};
   Field<bool> residual{};
 
   Field<std::string> encoding{};
@@ -52,6 +54,7 @@ struct SettingFields {
 
   Field<Texts> classes{};
   Field<bool> balance{};
+  Field<double> dice{};
   Field<int64_t> scale{};
   Field<Reals> noise{};
   Field<std::string> target{}, id{};
@@ -64,8 +67,9 @@ struct SettingFields {
   Field<double> crop{}, colour{};
 
   Field<int64_t> epochs{}, steps{}, batch{};
+  Field<double> time{};
   Field<OptimizerName> optimizer{};
-  Field<double> lr{}, momentum{};
+  Field<double> lr{}, head_lr{}, momentum{};
   Field<bool> nesterov{};
   Field<double> weight_decay{}, max_gradient_norm{}, weight_clip{}, average_decay{};
   Field<bool> keep_best{};

@@ -160,7 +160,10 @@ bool is_skewed(const Labels& labels) {
 
 class Classify final : public Task {
  public:
-  Classify() : Task({"classify", AnswerForm::row, {"classes", "balance", "top"}}) {}
+  Classify()
+      : Task({.name = "classify",
+              .settings = {"classes", "balance", "top"},
+              .head = HeadName::linear}) {}
 
   void expose_logits(Network& network) const override { network.expose_logits(); }
 

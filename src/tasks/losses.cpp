@@ -5,6 +5,8 @@
 #include <numeric>
 
 #include "convoy/ops.hpp"
+#include "graph/trace.hpp"
+#include "ops/binary.hpp"
 
 namespace convoy::detail {
 namespace {
@@ -60,6 +62,19 @@ LossFunction pixel_cross_entropy(double smoothing, const std::vector<int64_t>& p
     const Tensor labels = reshape(masks.to(DType::i64), {masks.dim(0), masks.dim(2), masks.dim(3)});
     return softmax_cross_entropy(logits, labels, options);
   };
+}
+
+Tensor dice_loss(const Tensor& logits, const Tensor& masks) {
+  std::vector<float> classes(logits.dim(1));
+  std::iota(classes.begin(), classes.end(), 0);
+  const Tensor labels = masks.to(DType::f32);
+  const Tensor truth = apply_op(
+      IsEqual{}, labels, Tensor::from_values({1, logits.dim(1), 1, 1}, classes, logits.device()));
+  // Ignored pixels have a value above every class.
+  const Tensor guess = softmax(logits) * clamp01(static_cast<double>(logits.dim(1)) - labels);
+  const Axes pixels{0, 2, 3};
+  // One pixel's worth keeps the ratio finite for a class that the batch lacks.
+  return 1 - mean((2 * sum(guess * truth, pixels) + 1) / (sum(guess + truth, pixels) + 1));
 }
 
 }  // namespace convoy::detail

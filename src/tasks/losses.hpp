@@ -30,6 +30,8 @@ struct Objective {
   /// Called inside the step's trace. It gives at least one loss for each network.
   std::function<std::vector<NamedLoss>(const Batch&)> losses;
   std::vector<Auxiliary> auxiliaries = {};
+  /// Those of the model's parameters that learn at a multiple of its rate.
+  std::vector<std::pair<Tensor, double>> rate_factors = {};
 };
 
 /// What comes before the losses in a step. The model must outlast it.
@@ -58,5 +60,9 @@ Tensor smoothed_bce(const Tensor& logits, const Tensor& targets, double smoothin
 /// Cross-entropy over the pixels of masks. With `pixels` of each class, rare ones weigh more.
 LossFunction pixel_cross_entropy(double smoothing, const std::vector<int64_t>& pixels,
                                  Device device);
+
+/// One minus the classes' mean soft Dice coefficient, over all of a batch's pixels that count. A
+/// class weighs the same however small it is.
+Tensor dice_loss(const Tensor& logits, const Tensor& masks);
 
 }  // namespace convoy::detail

@@ -141,7 +141,11 @@ class MaskScorer final : public Scorer {
 
 class Segment final : public Task {
  public:
-  Segment() : Task({"segment", AnswerForm::mask, {"classes", "balance", "ignore", "draw"}}) {}
+  Segment()
+      : Task({.name = "segment",
+              .form = AnswerForm::mask,
+              .settings = {"classes", "balance", "dice", "ignore", "draw"},
+              .head = HeadName::fpn}) {}
 
   void expose_logits(Network& network) const override { network.expose_logits(); }
 
@@ -211,6 +215,7 @@ class Segment final : public Task {
     const auto& ignore = draft.chosen.ignore;
     if (ignore && draft.data.train.mask_format(*ignore).first.ignored != draft.model.masks.ignored)
       draft.given.rethrow({"ignore", "the model to go on from ignores other values"});
+    if (draft.backbone && !draft.chosen.dice) draft.chosen.dice = 1;
   }
 
   [[nodiscard]] Augmentation keeping_meaning(Augmentation wanted,
@@ -249,8 +254,12 @@ class Segment final : public Task {
     const std::vector<int64_t> pixels =
         settings.balance ? data.train.masks.tally(model.masks).pixels : std::vector<int64_t>();
     const auto motion = std::make_shared<PixelMotion>(PixelMotion::Kind::masks);
+    const LossFunction of_pixels = pixel_cross_entropy(settings.label_smoothing, pixels, device);
     return TrainingPass(model, settings, device, motion)
-        .minimizing(pixel_cross_entropy(settings.label_smoothing, pixels, device));
+        .minimizing([of_pixels, dice = settings.dice](const Tensor& logits, const Tensor& masks) {
+          const Tensor loss = of_pixels(logits, masks);
+          return dice > 0 ? loss + dice * dice_loss(logits, masks) : loss;
+        });
   }
 
   [[nodiscard]] std::unique_ptr<Scorer> scorer(const Model& model, Device device,

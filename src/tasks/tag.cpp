@@ -249,7 +249,8 @@ class Tag final : public Task {
       : Task({.name = "tag",
               .settings = {"classes", "threshold"},
               .calibrates = true,
-              .classes_noun = "tags"}) {}
+              .classes_noun = "tags",
+              .head = HeadName::linear}) {}
 
   void validate(const Model& model) const override {
     Task::validate(model);

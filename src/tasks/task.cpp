@@ -6,9 +6,26 @@
 #include "base/text.hpp"
 #include "data/layouts/folder_doubts.hpp"
 #include "graph/generator.hpp"
+#include "model/pretrained.hpp"
 #include "zoo/networks.hpp"
 
 namespace convoy::detail {
+namespace {
+
+std::shared_ptr<nn::Module> module_of(const RunPlan& plan) {
+  const std::string& named = plan.settings.model;
+  const int64_t outputs = plan.model.outputs();
+  if (const auto* architecture =
+          plan.backbone ? &plan.backbone->architecture : backbone_called(named)) {
+    const auto backbone = std::make_shared<Backbone>(architecture->make(outputs));
+    attach_head(*backbone, plan.settings.head, outputs);
+    return backbone;
+  }
+  return named.empty() ? build_layer_list(plan.layers, outputs)
+                       : make_named_network(named, outputs, plan.model.picture.scale);
+}
+
+}  // namespace
 
 bool Draft::is_asked(std::string_view prefix) const {
   return std::ranges::any_of(asked.given.values,
@@ -61,10 +78,7 @@ Network Task::build(const RunPlan& plan, Device device) const { return record(pl
 
 Network Task::record(const RunPlan& plan, Device device, const Network::Finish& finish) {
   const Model& model = plan.model;
-  const std::string& named = plan.settings.model;
-  const auto module = named.empty()
-                          ? build_layer_list(plan.layers, model.outputs())
-                          : make_named_network(named, model.outputs(), model.picture.scale);
+  const auto module = module_of(plan);
   const SeedScope seeded(plan.settings.seed);
   bool has_output = false;
   try {
@@ -74,8 +88,11 @@ Network Task::record(const RunPlan& plan, Device device, const Network::Finish& 
                              return finish ? finish(x, y) : y;
                            });
   } catch (const ShapeError& error) {
-    if (has_output || named != "unet" || !model.task->is_dense()) throw;
-    fail<ShapeError>("the sides of --size must be multiples of 8 for unet: {}", error.what());
+    const bool has_pyramid = plan.settings.head == HeadName::fpn;
+    if (has_output || !model.task->is_dense() || (plan.settings.model != "unet" && !has_pyramid))
+      throw;
+    fail<ShapeError>("the sides of --size must be multiples of {}: {}",
+                     has_pyramid ? "32 for fpn" : "8 for unet", error.what());
   }
 }
 

@@ -9,6 +9,8 @@
 
 namespace convoy::detail {
 
+struct Pretrained;
+
 /// What a task needs of its samples. Training and evaluation share it, so they see the same data.
 struct Demand {
   /// What the readers are asked for.
@@ -27,6 +29,8 @@ struct Draft : Request {
   const TrainingData& data;
   /// The model that the run goes on from, or null.
   const Model* earlier;
+  /// What a new model starts from, or null.
+  const Pretrained* backbone;
   /// It has a network only if that is `earlier`'s.
   Model model = {};
 
@@ -42,10 +46,12 @@ struct RunPlan {
   /// Its preprocessing, names and recipe, and the network that the run goes on from, if any.
   Model model;
   bool has_new_head = false;
-  /// Whether that network is from an ONNX file or a ResNet's weights, and not from a run.
+  /// Whether that network is from an ONNX file or a backbone's weights, and not from a run.
   bool is_foreign = false;
   /// Whether the file of `settings.weights` has yet to be read into the network.
   bool loads_weights = false;
+  /// What a new network starts from, or null. It outlasts the plan.
+  const Pretrained* backbone = nullptr;
 };
 
 /// About how often a run sees each sample or, with patches, each pixel.

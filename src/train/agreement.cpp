@@ -43,7 +43,7 @@ void require_same_request(Request request, bool is_resumed, bool has_log,
     return is_resumed ? file.filename().string() : stand_in_for(file);
   };
   if (const auto model = request.model_file()) chosen.model = describe(*model);
-  if (chosen.weights) chosen.weights = describe(*chosen.weights);
+  if (const auto weights = request.weights_file()) chosen.weights = describe(*weights);
   if (chosen.val) chosen.val = "other data";
   chosen = chosen.completed();
   require_same(ranks, "settings", request.to_toml() + (has_log ? "a log\n" : "no log\n"));

@@ -4,6 +4,7 @@
 
 #include "base/errors.hpp"
 #include "graph/backend.hpp"
+#include "train/default_backbone.hpp"
 
 namespace convoy::detail {
 namespace {
@@ -48,6 +49,7 @@ std::string describe_steps(const Settings& settings, const Feeding& feeding) {
       "{} in batches of {}; {} at rate {}",
       settings.steps > 0 ? counted(settings.steps, "step") : counted(settings.epochs, "epoch"),
       feeding.batch, name_of(settings.optimizer), settings.lr);
+  if (settings.head_lr > 0) line += fmt::format(", and {} for the head", settings.head_lr);
   const Augmentation augment = settings.augmentation();
   for (const auto& [is_used, name] : {std::pair{augment.crop < 1, "crops"},
                                       {augment.flip, "flips"},
@@ -61,17 +63,27 @@ std::string describe_steps(const Settings& settings, const Feeding& feeding) {
   return line;
 }
 
+std::string describe_network(const Model& model, const RunPlan& plan) {
+  const Settings& settings = plan.settings;
+  const bool has_weights = !settings.weights.empty() && settings.weights != no_weights;
+  std::string name = settings.model;
+  if (name.empty() && plan.backbone) name = plan.backbone->architecture.name;
+  if (name.empty() && plan.model.network && has_weights) name = settings.weights;
+  std::string start = has_weights ? "; from the weights " + settings.weights : "; from scratch";
+  if (plan.model.network) start.clear();
+  return fmt::format("{}, with {} parameters to train{}", name.empty() ? "from the recipe" : name,
+                     model.network->count_weights(), start);
+}
+
 }  // namespace
 
-Facts describe_run(const TrainingData& data, const Model& model, const Settings& settings,
+Facts describe_run(const TrainingData& data, const Model& model, const RunPlan& plan,
                    const Feeding& feeding) {
-  const std::string& network = settings.model.empty() ? settings.weights : settings.model;
+  const Settings& settings = plan.settings;
   const Device device = feeding.feed->device();
   return {{"data", describe_data(data, model)},
           {"task", describe_task(data, model)},
-          {"network", fmt::format("{}, with {} parameters to train",
-                                  network.empty() ? "from the recipe" : network,
-                                  model.network->count_weights())},
+          {"network", describe_network(model, plan)},
           {"run", describe_steps(settings, feeding)},
           {"device", fmt::format("{} ({}), in {}", device, backend_of(device).description(),
                                  name_of(settings.precision))}};
@@ -95,9 +107,9 @@ std::optional<std::string> suggest_fine_tuning(const TrainingData& data, const M
       data.train.count() > few) {
     return {};
   }
-  return "with so few photographs, a pretrained network usually does much better: give --weights "
-         "the file https://huggingface.co/timm/resnet18.a1_in1k/resolve/main/model.safetensors, or "
-         "--model an ONNX file";
+  return fmt::format(
+      "with so few photographs, a pretrained network usually does much better: give --weights {}",
+      default_weights);
 }
 
 std::optional<std::string> warn_of_shrinking(const TrainingData& data, const Model& model) {

@@ -12,7 +12,7 @@ namespace convoy::detail {
 /// Topics such as "data", each with a line.
 using Facts = std::vector<std::pair<std::string, std::string>>;
 
-Facts describe_run(const TrainingData& data, const Model& model, const Settings& settings,
+Facts describe_run(const TrainingData& data, const Model& model, const RunPlan& plan,
                    const Feeding& feeding);
 
 /// A warning if the frame loses most of the pictures' detail.

@@ -7,26 +7,31 @@
 #include "data/tables/column_names.hpp"
 #include "data/tables/table_samples.hpp"
 #include "model/model_file.hpp"
+#include "model/open_model.hpp"
 #include "model/pretrained.hpp"
+#include "zoo/networks.hpp"
 
 namespace convoy::detail {
 namespace {
 
-std::optional<Model> open_starting_model(const Request& asked, Warnings& warnings) {
-  const Choices& chosen = asked.chosen;
-  if (const std::optional<Path> file = asked.model_file()) {
-    Choices of_input = chosen;
-    of_input.classes.reset();
-    // A task for whole pictures may be the new one, and not the file's.
-    if (chosen.task && !task_of(*chosen.task).is_dense()) of_input.task.reset();
-    return open_model(*file, of_input, Device::cpu(), warnings, Purpose::training);
-  }
-  if (chosen.weights && is_named_like_onnx(*chosen.weights))
+/// A model that began as a backbone has no recipe that would build its network for the weights.
+std::optional<Path> file_to_go_on_from(const Request& asked) {
+  const std::optional<Path> weights = asked.weights_file();
+  if (weights && is_named_like_onnx(*weights))
     asked.given.rethrow({"weights", "an ONNX file holds a whole network; give it to --model"});
-  const bool may_be_resnet =
-      asked.layers.empty() && chosen.model.value_or("resnet").starts_with("resnet");
-  if (!chosen.weights || !may_be_resnet || !holds_resnet_weights(*chosen.weights)) return {};
-  return load_resnet(*chosen.weights, chosen.model, Head::optional, Device::cpu(), warnings);
+  const bool brings_network = weights && !asked.has_network() && has_keys_of_a_backbone(*weights) &&
+                              !holds_backbone_weights(*weights);
+  return brings_network ? weights : asked.model_file();
+}
+
+std::optional<Model> open_starting_model(const Request& asked, Warnings& warnings) {
+  const std::optional<Path> file = file_to_go_on_from(asked);
+  if (!file) return {};
+  Choices of_input = asked.chosen;
+  of_input.classes.reset();
+  // A task for whole pictures may be the new one, and not the file's.
+  if (of_input.task && !task_of(*of_input.task).is_dense()) of_input.task.reset();
+  return open_model(*file, of_input, Device::cpu(), warnings, Purpose::training);
 }
 
 /// A setting that only one task takes, such as `scale`, names that task.
@@ -322,9 +327,13 @@ class DataLoader {
 }  // namespace
 
 Start open_start(const Request& asked, Warnings& warnings) {
+  check_weights(asked);
   Start start{open_starting_model(asked, warnings)};
   if (start.model) start.hold_out = start.model->hold_out;
-  const std::optional<std::string>& weights = asked.chosen.weights;
+  const std::optional<Path> weights = asked.weights_file();
+  const Architecture* named = backbone_called(asked.chosen.model.value_or(""));
+  if (weights && (named || !asked.has_network()) && holds_backbone_weights(*weights))
+    start.backbone = load_backbone(*weights, named, Head::optional, Device::cpu(), warnings);
   if (weights && !start.hold_out &&
       std::ranges::count(safetensors_keys(*weights), "convoy.hold_out") > 0)
     start.hold_out = load_model(*weights, Device::cpu()).hold_out;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "data/layouts/source.hpp"
+#include "model/pretrained.hpp"
 #include "tasks/task.hpp"
 
 namespace convoy::detail {
@@ -13,10 +14,11 @@ struct Start {
   /// That model's record, or else that of the model whose weights it starts from.
   std::optional<HoldOutRecord> hold_out = {};
   bool is_resumed = false;
+  /// What a new model starts from.
+  std::optional<Pretrained> backbone = {};
 };
 
-/// Its model, on the CPU, is that of `model`, if that names a file, or of `weights`, if those are a
-/// ResNet's.
+/// What the files of `model` and `weights` give, on the CPU.
 Start open_start(const Request& asked, Warnings& warnings);
 
 /// How to find the data of a task, which may be null, and for a model, if there is one.

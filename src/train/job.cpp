@@ -10,6 +10,7 @@
 #include "model/open_model.hpp"
 #include "model/outputs.hpp"
 #include "train/agreement.hpp"
+#include "train/default_backbone.hpp"
 #include "train/inputs.hpp"
 #include "train/run.hpp"
 
@@ -82,11 +83,11 @@ TrainingResult run_training(const TrainingJob& job) {
 
   const ReplacedFiles replaced(files_written_by(job));
   replaced.require_kept(job.request.given.files);
-  if (const auto& weights = job.request.chosen.weights) replaced.require_kept(*weights);
+  if (const auto weights = job.request.weights_file()) replaced.require_kept(*weights);
   replaced.require_kept(job.data);
   const std::list<OutputClaim> claims = claim_outputs(job);
   const std::optional<Resumption> resumption = find_resumption(job);
-  const Request& request = resumption ? resumption->request : job.request;
+  Request request = resumption ? resumption->request : job.request;
   require_same_request(request, resumption.has_value(), job.log_file().has_value(), job.ranks);
   // What needs no started device is checked before the data is read, which may take long.
   if (job.device != "auto") uses_bfloat16(request.chosen.precision, Device::parse(job.device));
@@ -97,6 +98,7 @@ TrainingResult run_training(const TrainingJob& job) {
                 ? Start{resumption->checkpoint.model, resumption->checkpoint.model.hold_out, true}
                 : open_start(request, of_model);
     if (start.model) replaced.require_kept(start.model->files);
+    if (start.backbone) replaced.require_kept(start.backbone->classifier.files);
     const DataSource source =
         job.arrays.empty() ? open_data(job.data, request, start) : DataSource(job.data, job.arrays);
     return load_training_data(source, request, start, job.ranks);
@@ -116,8 +118,10 @@ TrainingResult run_training(const TrainingJob& job) {
   if (earlier && machine.device != Device::cpu()) earlier->network->move_to(machine.device);
 
   if (resumption) resumption->require_same(data);
+  if (!earlier && !start.backbone) start.backbone = fetch_start(job, request, *task, data);
+  const Pretrained* backbone = start.backbone ? &*start.backbone : nullptr;
   const RunPlan plan = resumption ? resolve_again(request, *earlier, machine)
-                                  : resolve(request, *task, data, earlier, machine);
+                                  : resolve(request, *task, data, earlier, backbone, machine);
   if (resumption && resumption->is_finished)
     return score_finished_run(job, plan, std::move(data), machine);
   return execute_run(job, plan, std::move(data), machine,

@@ -32,6 +32,8 @@ struct CONVOY_EXPORT TrainingJob {
   Communicator ranks = {};
   /// Told, a line at a time, what was found and what was picked.
   std::function<void(std::string_view topic, std::string_view line)> say = [](auto, auto) {};
+  /// Told how many bytes of pretrained weights have come, and of how many.
+  std::function<void(size_t, size_t)> on_download = [](size_t, size_t) {};
   /// Called once nothing more stands in the way of the first step.
   std::function<void()> on_start = [] {};
   /// False stops the run, with a checkpoint.

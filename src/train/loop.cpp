@@ -83,6 +83,8 @@ class Loop {
         average_(module, options.average_decay),
         tallies_{{"", feed.device()}} {
     learners_.emplace_back("", module, options.optimizer, options.limits);
+    for (const auto& [parameter, factor] : objective.rate_factors)
+      learners_.front().optimizer.configure(parameter, {.rate_factor = factor});
     for (const auto& [name, network, rule] : objective.auxiliaries)
       learners_.emplace_back(name, *network, rule, optim::Limits{});
     progress_.steps = options.steps > 0 ? options.steps : options.epochs * steps_in_epoch_;

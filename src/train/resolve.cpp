@@ -12,8 +12,11 @@
 #include "model/open_model.hpp"
 #include "model/predictor.hpp"
 #include "model/pretrained.hpp"
+#include "model/weights.hpp"
 #include "nn/analysis/head.hpp"
+#include "train/budget.hpp"
 #include "train/feeding.hpp"
+#include "zoo/networks.hpp"
 
 namespace convoy::detail {
 namespace {
@@ -32,9 +35,8 @@ Size2 frame_for(const PictureSummary& pictures, bool has_network) {
   return size;
 }
 
-/// No larger than the usual picture, and a multiple of what three poolings need.
-Size2 patch_for(const SurveyedSamples& train, Size2 wanted, int64_t scale) {
-  constexpr int64_t multiple = 8;
+/// No larger than the usual picture, and a multiple of what the network's strides need.
+Size2 patch_for(const SurveyedSamples& train, Size2 wanted, int64_t scale, int64_t multiple) {
   const Size2 usual = PictureSummary(train.facts).median;
   const int64_t reduction = train.paired.empty() ? scale : 1;
   for (int axis = 0; axis < 2; ++axis) {
@@ -57,22 +59,57 @@ double fine_tuning_rate(const Network& network) {
   return std::round(rate * unit) / unit;
 }
 
-/// The request with its built-in recipe, its frame and its rate.
+/// Only a new backbone has a head to choose.
+std::optional<HeadName> head_for(const Request& asked, const Task& task,
+                                 const Pretrained* backbone) {
+  const std::optional<HeadName>& head = asked.chosen.head;
+  if (!backbone && !backbone_called(asked.chosen.model.value_or(""))) {
+    if (head)
+      asked.given.rethrow(
+          {"head", "only a backbone takes a head; name one with --weights or --model"});
+    return std::nullopt;
+  }
+  if (head && (head == HeadName::fpn) != task.is_dense()) {
+    asked.given.rethrow({"head", fmt::format("the head {} does not suit the task {}",
+                                             name_of(*head), task.name())});
+  }
+  if (head) return head;
+  if (task.is_dense()) return HeadName::fpn;
+  return backbone ? task.traits().head : std::nullopt;
+}
+
+std::string built_in_recipe_for(const Request& asked, const Task& task, const TrainingData& data,
+                                const Model* earlier, const Pretrained* backbone,
+                                std::optional<Size2> size) {
+  if (data.table) return "table";
+  if (backbone) return task.is_dense() ? "backbone-dense" : "backbone";
+  return earlier && !task.is_dense() ? "finetune" : task.recipe_for(asked, size);
+}
+
+/// The request with its built-in recipe, its frame, its head and its rates.
 Request with_defaults(const Request& asked, const Task& task, const TrainingData& data,
-                      const Model* earlier) {
-  std::optional<Size2> size = asked.chosen.size;
-  if (!size && earlier && !data.table) size = earlier->preprocessing.size;
+                      const Model* earlier, const Pretrained* backbone) {
+  if (backbone && data.table)
+    asked.given.rethrow({"weights", "a pretrained backbone takes pictures, and not a table"});
   const bool is_framed = !data.table && !task.is_dense();
+  const Model* trained = backbone && is_framed ? &backbone->classifier : earlier;
+  std::optional<Size2> size = asked.chosen.size;
+  if (!size && trained && !data.table) size = trained->preprocessing.size;
   if (!size && is_framed) size = frame_for(PictureSummary(data.train.facts), asked.has_network());
 
-  const std::string recipe =
-      data.table ? "table" : (is_framed && earlier ? "finetune" : task.recipe_for(asked, size));
-  Request request = with_built_in_recipe(asked, recipe);
+  Request request =
+      with_built_in_recipe(asked, built_in_recipe_for(asked, task, data, earlier, backbone, size));
   Choices& chosen = request.chosen;
   chosen.task = id_of(task);
+  chosen.head = head_for(asked, task, backbone);
   if (size || !task.is_dense()) chosen.size = size;
-  if (earlier && is_framed && !chosen.lr && chosen.optimizer == OptimizerName::adamw)
-    chosen.lr = fine_tuning_rate(*earlier->network);
+  if (backbone) chosen.weights = backbone->origin;
+  if (!chosen.lr && chosen.optimizer == OptimizerName::adamw) {
+    constexpr double rate_from_scratch = 0.002;
+    if (backbone) chosen.lr = fine_tuning_rate(*backbone->classifier.network);
+    if (backbone && !chosen.head_lr) chosen.head_lr = std::max(rate_from_scratch, *chosen.lr);
+    if (earlier && is_framed) chosen.lr = fine_tuning_rate(*earlier->network);
+  }
   chosen = chosen.completed();
   // The rates of the other recipes are for networks that have nothing to lose.
   if (earlier && !is_framed && !asked.chosen.lr) *chosen.lr /= 4;
@@ -96,7 +133,33 @@ Preprocessing measure_preprocessing(const Task& task, const SurveyedSamples& tra
   return input;
 }
 
-/// Fills in all of the model but a new network, and says whether an earlier one gets a new head.
+/// Pictures like those that the backbone has learnt, or grey ones, are normalized as those were.
+/// Any others keep their own measures.
+void follow_backbone(Preprocessing& input, const Preprocessing& learnt, const Choices& chosen) {
+  input.filter = learnt.filter;
+  if (input.lightness || input.depth != DType::u8) return;
+  // Values for each of the backbone's channels ask for those channels.
+  for (const auto& values : {chosen.mean, chosen.deviation}) {
+    if (input.channels == 1 && values && values->size() == 3 && learnt.channels == 3)
+      input.channels = 3;
+  }
+  const auto averaged = [](const std::vector<double>& values) {
+    return std::vector{std::reduce(values.begin(), values.end()) / std::ssize(values)};
+  };
+  if (input.channels == learnt.channels) {
+    input.scaling = learnt.scaling;
+  } else if (input.channels == 1) {
+    input.scaling = {averaged(learnt.scaling.mean), averaged(learnt.scaling.deviation)};
+  }
+}
+
+/// Numbered classes, as many as the backbone's own, are taken to be those.
+bool has_classes_of_backbone(const Draft& draft) {
+  const std::vector<std::string>& labels = draft.data.train.labels.names;
+  return draft.chosen.head == HeadName::linear && labels == draft.backbone->classifier.names;
+}
+
+/// Fills in all of the model but a new network, and says whether trained weights get a new head.
 bool describe_model(Draft& draft, const Task& task) {
   const TrainingData& data = draft.data;
   const Model* earlier = draft.earlier;
@@ -117,16 +180,20 @@ bool describe_model(Draft& draft, const Task& task) {
       model.preprocessing =
           measure_preprocessing(task, data.train, *chosen.size, chosen.fit.value_or(Fit::pad));
     }
+    if (draft.backbone)
+      follow_backbone(model.preprocessing, draft.backbone->classifier.preprocessing, chosen);
   }
   if (model.preprocessing.fill.empty() && (data.train.has_gaps() || data.validation.has_gaps()))
     model.preprocessing.measure_fill(data.train.pictures);
   if (!keeps_head) task.describe_output(draft);
   require_inputs_for(model, data.validation, "the validation data");
-  if (task.is_dense() && !earlier && !draft.asked.chosen.size)
-    chosen.size = patch_for(data.train, *chosen.size, model.picture.scale);
+  if (task.is_dense() && !earlier && !draft.asked.chosen.size) {
+    const int64_t multiple = chosen.head ? Backbone::last_stride : 8;
+    chosen.size = patch_for(data.train, *chosen.size, model.picture.scale, multiple);
+  }
   if (chosen.classes) model.names = *chosen.classes;
   apply_input_choices(chosen, model);
-  return earlier && !keeps_head;
+  return draft.backbone ? !has_classes_of_backbone(draft) : earlier && !keeps_head;
 }
 
 void require_sizes_fit(const Draft& draft) {
@@ -148,12 +215,32 @@ void require_sizes_fit(const Draft& draft) {
 /// A few epochs of little data are too few steps to learn from.
 void lengthen_short_run(Draft& draft) {
   Choices& chosen = draft.chosen;
-  const int64_t fewest_steps = draft.earlier ? 200 : 600;
+  const int64_t fewest_steps = draft.earlier || draft.backbone ? 200 : 600;
   const int64_t in_epoch = std::max<int64_t>(draft.data.train.count() / *chosen.batch, 1);
   const int64_t steps = chosen.steps.value_or(chosen.epochs.value_or(0) * in_epoch);
   if (draft.asked.chosen.steps || draft.asked.chosen.epochs || steps >= fewest_steps) return;
   chosen.epochs.reset();
   chosen.steps = fewest_steps;
+}
+
+/// The network that the run will train, but for its values and perhaps its last layer.
+std::shared_ptr<Network> network_of(const Draft& draft, const Task& task) {
+  if (draft.model.network) return draft.model.network;
+  const RunPlan plan{.settings = Settings(draft.chosen),
+                     .layers = draft.layers,
+                     .model = draft.model,
+                     .backbone = draft.backbone};
+  return std::make_shared<Network>(task.build(plan, Device::cpu()));
+}
+
+void choose_length(Draft& draft, const Task& task, Device device) {
+  if (draft.backbone && !draft.asked.chosen.weights) {
+    plan_default_backbone(draft, *network_of(draft, task), device);
+  } else if (draft.chosen.time) {
+    spend_time(draft, *network_of(draft, task), device);
+  } else {
+    lengthen_short_run(draft);
+  }
 }
 
 /// Switches off each default augmentation that would change what the targets mean.
@@ -191,12 +278,8 @@ bool may_overfit(const Draft& draft, const Task& task) {
   constexpr int64_t fewest = 10;
   if (!task.is_dense())
     return (has_only_test ? data.train.count() / 10 : data.validation.count()) >= fewest;
-  const Model& model = draft.model;
-  const int64_t weights =
-      model.network ? model.network->count_weights()
-                    : task.build({Settings(draft.chosen), draft.layers, model}, Device::cpu())
-                          .count_weights();
-  return PictureSummary(data.train.facts).pixels * model.outputs() < 100 * weights;
+  const int64_t weights = network_of(draft, task)->count_weights();
+  return PictureSummary(data.train.facts).pixels * draft.model.outputs() < 100 * weights;
 }
 
 /// Adds what follows from the machine. A recipe does not keep that, so that it runs on any other.
@@ -228,11 +311,11 @@ void require_any_size(Model model, Device device) {
 }  // namespace
 
 RunPlan resolve(const Request& asked, const Task& task, const TrainingData& data,
-                const Model* earlier, const Machine& machine) {
-  Draft draft{with_defaults(asked, task, data, earlier), asked, data, earlier};
+                const Model* earlier, const Pretrained* backbone, const Machine& machine) {
+  Draft draft{with_defaults(asked, task, data, earlier, backbone), asked, data, earlier, backbone};
   Choices& chosen = draft.chosen;
   const bool has_new_head = describe_model(draft, task);
-  lengthen_short_run(draft);
+  choose_length(draft, task, machine.device);
   task.decide(draft);
   require_sizes_fit(draft);
   drop_harmful_augmentation(draft, task, machine.ranks);
@@ -245,7 +328,8 @@ RunPlan resolve(const Request& asked, const Task& task, const TrainingData& data
           .model = draft.model,
           .has_new_head = has_new_head,
           .is_foreign = earlier && earlier->recipe.empty(),
-          .loads_weights = chosen.weights && (!earlier || asked.model_file())};
+          .loads_weights = asked.weights_file() && !backbone && (!earlier || asked.model_file()),
+          .backbone = backbone};
 }
 
 RunPlan resolve_again(const Request& kept, const Model& model, const Machine& machine) {
@@ -258,7 +342,9 @@ Model build_model(const RunPlan& plan, Device device, Warnings& warnings) {
   Model model = plan.model;
   if (!model.network)
     model.network = std::make_shared<Network>(whole(*model.task).build(plan, device));
-  if (plan.has_new_head) {
+  if (plan.backbone) {
+    plan.backbone->copy_into(*model.network, !plan.has_new_head);
+  } else if (plan.has_new_head) {
     const SeedScope seeded(plan.settings.seed);
     replace_head(*model.network, model.outputs());
   }

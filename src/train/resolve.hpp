@@ -12,9 +12,10 @@ struct Machine {
   Communicator ranks;
 };
 
-/// `earlier` is the model that the run goes on from, or null.
+/// `earlier` is the model that the run goes on from, and `backbone` what a new one starts from.
+/// Either may be null.
 RunPlan resolve(const Request& asked, const Task& task, const TrainingData& data,
-                const Model* earlier, const Machine& machine);
+                const Model* earlier, const Pretrained* backbone, const Machine& machine);
 
 /// The plan of a run that is resumed. No default has a say, since they may have changed.
 RunPlan resolve_again(const Request& kept, const Model& model, const Machine& machine);

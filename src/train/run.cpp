@@ -56,6 +56,16 @@ FitOptions fit_options_of(const Settings& settings, const Communicator& ranks) {
                       settings.local_batch_norm}};
 }
 
+/// The names of the parameters that follow a backbone, or else of the last layer's.
+std::vector<std::string> head_parameters(const Network& network, HeadName head) {
+  if (head == HeadName::linear) return head_of(network);
+  std::vector<std::string> names;
+  for (const auto& [name, tensor] : network.parameters()) {
+    if (name.starts_with(fmt::format("{}.", name_of(head)))) names.push_back(name);
+  }
+  return names;
+}
+
 /// Whether the run picks weights or thresholds by samples that do not train.
 bool makes_choices(const RunPlan& plan, const TrainingData& data) {
   constexpr int64_t enough_to_spare = 100;
@@ -94,6 +104,7 @@ class Run {
                                                network.trainable());
     objective_ = whole(*model_.task).objective(model_, settings_, data_, device_);
     if (!settings_.freeze.empty()) model_.network->freeze_through(settings_.freeze);
+    if (settings_.head_lr > 0) give_head_its_rate();
     check_validation_data();
     check_shares();
     if (settings_.keep_best && data_.choosing())
@@ -125,6 +136,14 @@ class Run {
  private:
   [[nodiscard]] bool leads() const { return job_->ranks.rank() == 0; }
   [[nodiscard]] bool is_alone() const { return job_->ranks.size() == 1; }
+
+  void give_head_its_rate() {
+    const std::vector<std::string> head = head_parameters(*model_.network, settings_.head);
+    for (const auto& [name, tensor] : model_.network->parameters()) {
+      if (std::ranges::count(head, name) > 0)
+        objective_.rate_factors.emplace_back(tensor, settings_.head_lr / settings_.lr);
+    }
+  }
 
   /// Whether the model can be scored on it.
   void check_validation_data() {
@@ -220,11 +239,14 @@ class Run {
   void warn(const std::string& line) { say("warning", line); }
 
   void announce() {
-    for (const auto& [topic, line] : describe_run(data_, model_, settings_, feeding_))
+    for (const auto& [topic, line] : describe_run(data_, model_, *plan_, feeding_))
       say(topic, line);
     if (plan_->has_new_head) {
+      const std::vector<std::string> parts =
+          settings_.head == HeadName::linear ? head_of(*model_.network)
+                                             : std::vector{std::string(name_of(settings_.head))};
       say("head", fmt::format("new, for {}: {}", counted(model_.outputs(), "output"),
-                              fmt::join(head_of(*model_.network), " and ")));
+                              fmt::join(parts, " and ")));
     }
     if (resumed_) {
       say("resume",

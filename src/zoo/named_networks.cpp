@@ -4,6 +4,8 @@
 
 #include "base/errors.hpp"
 #include "convoy/layers.hpp"
+#include "zoo/backbone.hpp"
+#include "zoo/named_weights.hpp"
 
 namespace convoy::detail {
 namespace {
@@ -112,8 +114,6 @@ constexpr auto networks = std::to_array<NamedNetwork>({
     {"small", on_heap<small>},
     {"speednet", on_heap<speednet>},
     {"alexnet", on_heap<alexnet>},
-    {"resnet18", [](int64_t outputs, int64_t) { return make_resnet18(outputs); }},
-    {"resnet50", [](int64_t outputs, int64_t) { return make_resnet50(outputs); }},
     {"espcn", on_heap<espcn>},
     {"unet", on_heap<unet>},
 });
@@ -123,11 +123,19 @@ constexpr auto networks = std::to_array<NamedNetwork>({
 std::vector<std::string_view> network_names() {
   std::vector<std::string_view> names(networks.size());
   std::ranges::transform(networks, names.begin(), &NamedNetwork::name);
+  for (const Architecture& backbone : architectures()) names.emplace_back(backbone.name);
   return names;
+}
+
+const Architecture* backbone_called(std::string_view name) {
+  const NamedWeights* weights = weights_called(name);
+  return architecture_called(weights ? weights->architecture() : name);
 }
 
 std::unique_ptr<nn::Module> make_named_network(std::string_view name, int64_t outputs,
                                                int64_t scale) {
+  if (const Architecture* backbone = backbone_called(name))
+    return std::make_unique<Backbone>(backbone->make(outputs));
   const auto* found = std::ranges::find(networks, name, &NamedNetwork::name);
   if (found == networks.end()) {
     fail<UsageError>("unknown network '{}'{}", name, suggestion(name, network_names()));

@@ -1,9 +1,8 @@
-#include "zoo/networks.hpp"
-
-#include <cmath>
+// Residual networks (He et al., 2015), with torchvision's structure, names and initial values.
+#include <algorithm>
 
 #include "base/errors.hpp"
-#include "convoy/layers.hpp"
+#include "zoo/backbone.hpp"
 
 namespace convoy::detail {
 namespace {
@@ -12,29 +11,22 @@ using namespace nn;
 
 struct ConvShape {
   int64_t channels, kernel, stride;
-};
 
-/// It keeps the size but for its stride, and starts from He's values, counted by its outputs.
-Conv2d residual_conv(const ConvShape& shape) {
-  const double deviation =
-      std::sqrt(2 / static_cast<double>(shape.channels * shape.kernel * shape.kernel));
-  return {shape.channels,
-          shape.kernel,
-          {.stride = shape.stride, .padding = shape.kernel / 2},
-          {.bias = false, .init = Init::normal(deviation)}};
-}
+  [[nodiscard]] Conv2d layer() const { return conv_before_norm(channels, kernel, stride); }
+};
 
 /// Convolutions with batch norm and relu, whose last relu comes after the input has been added.
 class ResidualBlock : public Module {
  public:
-  ResidualBlock(const std::vector<ConvShape>& convs, const std::optional<ConvShape>& projection) {
+  ResidualBlock(const std::vector<ConvShape>& convs, int64_t inputs, int64_t stride) {
     for (const ConvShape& shape : convs) {
       const size_t number = path_.size() + 1;
-      path_.push_back({&add(fmt::format("conv{}", number), residual_conv(shape)),
+      path_.push_back({&add(fmt::format("conv{}", number), shape.layer()),
                        &add(fmt::format("bn{}", number), BatchNorm())});
     }
-    if (projection)
-      shortcut_ = &add("downsample", Sequential(residual_conv(*projection), BatchNorm()));
+    if (const int64_t channels = convs.back().channels; channels != inputs)
+      shortcut_ =
+          &add("downsample", Sequential(conv_before_norm(channels, 1, stride), BatchNorm()));
   }
 
  private:
@@ -48,55 +40,65 @@ class ResidualBlock : public Module {
   Module* shortcut_ = nullptr;
 };
 
-class ResNet : public Module {
- public:
-  ResNet(const std::array<int, 4>& depths, bool has_bottlenecks, int64_t outputs) {
+struct ResNet {
+  std::string_view name;
+  /// The blocks of each stage.
+  std::array<int, 4> depths;
+  bool has_bottlenecks;
+
+  [[nodiscard]] Architecture architecture() const {
+    return {std::string(name), Family::resnet, *this};
+  }
+
+  Backbone operator()(int64_t outputs) const {
+    Backbone net;
     int64_t channels = 64;
-    layers_ = {&add("conv1", residual_conv({channels, 7, 2})), &add("bn1", BatchNorm()),
-               &add("relu", Function(relu)),
-               &add("maxpool", MaxPool2d(3, {.stride = 2, .padding = 1}))};
+    net.extend_body("conv1", conv_before_norm(channels, 7, 2), 2);
+    net.extend_body("bn1", BatchNorm());
+    net.extend_body("relu", Function(relu));
+    net.extend_body("maxpool", MaxPool2d(3, {.stride = 2, .padding = 1}), 2);
     for (size_t stage = 0; stage < depths.size(); ++stage) {
       const int64_t width = 64 << stage;
-      Sequential blocks;
       for (int i = 0; i < depths.at(stage); ++i) {
         const int64_t stride = stage > 0 && i == 0 ? 2 : 1;
         const auto convs =
             has_bottlenecks
                 ? std::vector<ConvShape>{{width, 1, 1}, {width, 3, stride}, {4 * width, 1, 1}}
                 : std::vector<ConvShape>{{width, 3, stride}, {width, 3, 1}};
-        const bool widens = std::exchange(channels, convs.back().channels) != convs.back().channels;
-        blocks.append(ResidualBlock(
-            convs, widens ? std::optional(ConvShape{channels, 1, stride}) : std::nullopt));
+        const int64_t inputs = std::exchange(channels, convs.back().channels);
+        net.extend_body(fmt::format("layer{}.{}", stage + 1, i),
+                        ResidualBlock(convs, inputs, stride), stride);
       }
-      layers_.push_back(&add(fmt::format("layer{}", stage + 1), std::move(blocks)));
     }
-    layers_.insert(layers_.end(),
-                   {&add("avgpool", Function(global_avg_pool2d)), &add("fc", Linear(outputs))});
+    net.extend_classifier("avgpool", Function(global_avg_pool2d));
+    net.extend_classifier("fc", Linear(outputs));
+    return net;
   }
-
- private:
-  Tensor forward(const Tensor& x) override {
-    Tensor y = x;
-    for (Module* next : layers_) y = (*next)(y);
-    return y;
-  }
-
-  std::vector<Module*> layers_;
 };
+
+constexpr auto resnet_sizes = std::to_array<ResNet>({
+    {"resnet18", {2, 2, 2, 2}, false},
+    {"resnet26", {2, 2, 2, 2}, true},
+    {"resnet34", {3, 4, 6, 3}, false},
+    {"resnet50", {3, 4, 6, 3}, true},
+    {"resnet101", {3, 4, 23, 3}, true},
+    {"resnet152", {3, 8, 36, 3}, true},
+    {"resnet200", {3, 24, 36, 3}, true},
+});
 
 }  // namespace
 
-std::unique_ptr<nn::Module> make_resnet(const std::array<int, 4>& depths, bool has_bottlenecks,
-                                        int64_t outputs) {
-  return std::make_unique<ResNet>(depths, has_bottlenecks, outputs);
+std::vector<Architecture> resnets() {
+  std::vector<Architecture> all(resnet_sizes.size());
+  std::ranges::transform(resnet_sizes, all.begin(), &ResNet::architecture);
+  return all;
 }
 
-std::unique_ptr<nn::Module> make_resnet18(int64_t outputs) {
-  return make_resnet({2, 2, 2, 2}, false, outputs);
-}
-
-std::unique_ptr<nn::Module> make_resnet50(int64_t outputs) {
-  return make_resnet({3, 4, 6, 3}, true, outputs);
+Architecture resnet_with(const WeightShapes& weights) {
+  ResNet found{"ResNet", {}, weights.contains("layer1.0.conv3.weight")};
+  for (int stage = 1; int& depth : found.depths)
+    depth = std::max(count_blocks(weights, fmt::format("layer{}.", stage++)), 1);
+  return found.architecture();
 }
 
 }  // namespace convoy::detail

@@ -184,11 +184,14 @@ def test_the_head_is_replaced_and_frozen_layers_stay(convoy, resnet, pair, tmp_p
     done = convoy.run("train", pair, "-o", tmp_path / "m", *flags)
     assert "new, for 2 outputs: fc.weight and fc.bias" in done.stderr
     changed = changed_between(resnet, tmp_path / "m")
-    assert {key.rsplit(".", 2)[0] for key in changed} == {"layer4.1", "fc"}
+    # The first layer is summed for grey pictures.
+    assert {key.rsplit(".", 2)[0] for key in changed} == {"conv1", "layer4.1", "fc"}
+    summed = load_file(resnet)["conv1.weight"].sum(1, keepdims=True)
+    assert load_file(tmp_path / "m")["conv1.weight"] == pytest.approx(summed, abs=1e-6)
     assert "layer4.1.bn2.running_mean" in changed
     described = convoy.result("info", tmp_path / "m")
     assert (described["classes"], described["fit"]) == (["down", "up"], "pad")
-    assert described["mean"] == [0.485, 0.456, 0.406]
+    assert described["mean"] == pytest.approx([0.449])
 
     (tmp_path / "r.toml").write_text(convoy.text("info", tmp_path / "m", "--recipe"))
     assert 'optimizer = "adamw"' in (tmp_path / "r.toml").read_text()

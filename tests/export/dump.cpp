@@ -125,7 +125,12 @@ void dump_operator_cases(const Path& folder) {
 
 void dump_named_networks(const Path& folder) {
   const std::map<std::string_view, int64_t> sides{{"alexnet", 67}, {"espcn", 12}, {"unet", 16}};
+  // The other sizes of these have the same layers.
+  const std::set<std::string_view> backbones{
+      "resnet18",        "resnet50",     "mobilenetv3_small_100", "mobilenetv4_conv_small",
+      "efficientnet_b0", "convnext_atto"};
   for (const std::string_view name : network_names()) {
+    if (backbone_called(name) && !backbones.contains(name)) continue;
     const int64_t side = sides.contains(name) ? sides.at(name) : 32;
     const Tensor x = randn({1, 3, side, side});
     const auto module = make_named_network(name, 3);

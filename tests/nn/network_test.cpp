@@ -24,6 +24,14 @@ TEST(NamedNetworks, HaveAsManyParametersAsInPyTorch) {
       {"speednet", {2, 3, 32, 32}, 10, 1'972'792},
       {"resnet18", {2, 3, 32, 32}, 1000, 11'689'512},
       {"resnet50", {2, 3, 32, 32}, 1000, 25'557'032},
+      {"resnet34.a1_in1k", {2, 3, 32, 32}, 1000, 21'797'672},
+      {"mobilenetv3_small_100", {2, 3, 32, 32}, 1000, 2'542'856},
+      {"mobilenetv3_large_100", {2, 3, 32, 32}, 1000, 5'483'032},
+      {"mobilenetv4_conv_small", {2, 3, 32, 32}, 1000, 3'774'024},
+      {"efficientnet_b0", {2, 3, 32, 32}, 1000, 5'288'548},
+      {"efficientnet_b2", {2, 3, 32, 32}, 1000, 9'109'994},
+      {"convnext_atto", {2, 3, 32, 32}, 1000, 3'695'520},
+      {"convnext_tiny", {2, 3, 32, 32}, 1000, 28'589'128},
       {"espcn", {2, 3, 8, 8}, 3, 26'796}};
   for (const auto& [name, input, outputs, expected] : networks) {
     const auto module = detail::make_named_network(name, outputs);

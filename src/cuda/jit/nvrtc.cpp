@@ -20,6 +20,7 @@ struct Header {
 
 /// The files that kernels include, as they were when this was built.
 constexpr auto embedded = std::to_array<Header>({
+#include "base/cache.hpp"
 #include "embedded_headers.inc"
 });
 constexpr std::array stood_in_for{"algorithm",   "bit",          "cmath",

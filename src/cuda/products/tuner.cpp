@@ -7,6 +7,7 @@
 #include <limits>
 #include <sstream>
 
+#include "base/cache.hpp"
 #include "base/errors.hpp"
 #include "cuda/runtime.hpp"
 

@@ -17,6 +17,7 @@
 #include "ops/normalization.hpp"
 #include "ops/pooling.hpp"
 #include "ops/random.hpp"
+#include "ops/reduce.hpp"
 #include "ops/registry.hpp"
 #include "ops/resample.hpp"
 #include "ops/response_norm.hpp"
@@ -44,6 +45,7 @@ bool keeps_to_one_pixel(const Op& op) {
   if (const auto* slicing = op.as<SliceTo>()) return slicing->axis == 1;
   if (const auto* taking = op.as<Take>()) return taking->axis == 1;
   if (const auto* softmax = op.as<Softmax>()) return softmax->axis == 1;
+  if (const auto* mean = op.as<Mean>()) return mean->keep_axes && mean->axes == Shape{1};
   return is_among(op, Always{});
 }
 

@@ -1,0 +1,94 @@
+#include "base/download.hpp"
+
+#include <curl/curl.h>
+#include <dlfcn.h>
+#include <openssl/sha.h>
+
+#include <array>
+#include <exception>
+#include <memory>
+
+#include "base/errors.hpp"
+
+namespace convoy::detail {
+namespace {
+
+/// libcurl is loaded when first needed, since the thirty libraries that it brings slow every start.
+struct Curl {
+  decltype(&curl_easy_init) init;
+  decltype(&curl_easy_setopt) set;
+  decltype(&curl_easy_perform) perform;
+  decltype(&curl_easy_cleanup) cleanup;
+  decltype(&curl_easy_strerror) describe;
+};
+
+Curl load_curl() {
+  void* library = dlopen("libcurl.so.4", RTLD_LAZY);
+  if (!library) fail("downloads need libcurl, which Debian and Ubuntu have as libcurl4");
+  const auto find = [&]<class Function>(Function*& function, const char* name) {
+    function = reinterpret_cast<Function*>(dlsym(library, name));
+  };
+  Curl curl{};
+  find(curl.init, "curl_easy_init");
+  find(curl.set, "curl_easy_setopt");
+  find(curl.perform, "curl_easy_perform");
+  find(curl.cleanup, "curl_easy_cleanup");
+  find(curl.describe, "curl_easy_strerror");
+  return curl;
+}
+
+struct Transfer {
+  size_t most_bytes;
+  const std::function<void(size_t)>* on_progress;
+  std::string contents = {};
+  /// It must not pass through libcurl.
+  std::exception_ptr thrown = {};
+
+  /// Taking fewer bytes than are given ends the transfer.
+  static size_t receive(const char* bytes, size_t /*unit*/, size_t count, Transfer* transfer) try {
+    if (count > transfer->most_bytes - transfer->contents.size()) return 0;
+    (*transfer->on_progress)(transfer->contents.append(bytes, count).size());
+    return count;
+  } catch (...) {
+    transfer->thrown = std::current_exception();
+    return 0;
+  }
+};
+
+}  // namespace
+
+std::string sha256_of(std::string_view bytes) {
+  std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
+  SHA256(reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size(), digest.data());
+  return fmt::format("{:02x}", fmt::join(digest, ""));
+}
+
+std::string download(const RemoteFile& file, const std::function<void(size_t)>& on_progress) {
+  static const Curl curl = load_curl();
+  const std::unique_ptr<CURL, void (*)(CURL*)> handle(curl.init(), curl.cleanup);
+  if (!handle) fail("libcurl does not start");
+  Transfer transfer{file.bytes, &on_progress};
+  std::array<char, CURL_ERROR_SIZE> cause{};
+  const auto set = [&](CURLoption option, auto value) { curl.set(handle.get(), option, value); };
+  set(CURLOPT_URL, file.url.c_str());
+  set(CURLOPT_USERAGENT, "convoy");
+  set(CURLOPT_FOLLOWLOCATION, 1L);
+  set(CURLOPT_MAXREDIRS, 10L);
+  set(CURLOPT_FAILONERROR, 1L);
+  set(CURLOPT_NOSIGNAL, 1L);
+  set(CURLOPT_CONNECTTIMEOUT, 5L);
+  set(CURLOPT_LOW_SPEED_LIMIT, 4096L);
+  set(CURLOPT_LOW_SPEED_TIME, 10L);
+  set(CURLOPT_ERRORBUFFER, cause.data());
+  set(CURLOPT_WRITEFUNCTION, &Transfer::receive);
+  set(CURLOPT_WRITEDATA, &transfer);
+  const CURLcode code = curl.perform(handle.get());
+  if (transfer.thrown) std::rethrow_exception(transfer.thrown);
+  if (code != CURLE_OK && code != CURLE_WRITE_ERROR)
+    fail("{}", cause[0] != 0 ? cause.data() : curl.describe(code));
+  if (code != CURLE_OK || !file.is(transfer.contents))
+    fail("what the server sent is damaged, or is another file");
+  return std::move(transfer.contents);
+}
+
+}  // namespace convoy::detail

@@ -1,0 +1,105 @@
+// The networks that are pretrained to classify, and whose features serve other heads too. Their
+// tensors have timm's names.
+#pragma once
+
+#include <map>
+
+#include "convoy/layers.hpp"
+
+namespace convoy::detail {
+
+/// Named layers in a row.
+class Block : public nn::Module {
+ public:
+  explicit Block(bool adds_input = false) : adds_input_(adds_input) {}
+
+  template <std::derived_from<Module> Layer>
+  Block& then(const std::string& name, Layer layer) {
+    layers_.push_back(&add(name, std::move(layer)));
+    return *this;
+  }
+
+ private:
+  Tensor forward(const Tensor& x) override;
+
+  bool adds_input_;
+  std::vector<Module*> layers_;
+};
+
+class Backbone final : public nn::Module {
+ public:
+  /// Of its last features, in the input's pixels.
+  static constexpr int64_t last_stride = 32;
+  /// From the features at the strides 4, 8, 16 and 32 to the result.
+  using Head = std::function<Tensor(const Tensors& features)>;
+
+  /// `stride` is the layer's own.
+  template <std::derived_from<Module> Layer>
+  void extend_body(const std::string& name, Layer layer, int64_t stride = 1) {
+    body_.push_back({&add(name, std::move(layer)), stride});
+  }
+  template <std::derived_from<Module> Layer>
+  void extend_classifier(const std::string& name, Layer layer) {
+    classifier_.push_back(&add(name, std::move(layer)));
+  }
+
+  /// The classifier is then never called, and so makes no parameters. The head's layers are added
+  /// as children.
+  void replace_classifier(Head head) { head_ = std::move(head); }
+  using Module::add;
+
+ private:
+  struct Stage {
+    Module* layer;
+    int64_t stride;
+  };
+
+  Tensor forward(const Tensor& x) override;
+
+  std::vector<Stage> body_;
+  std::vector<Module*> classifier_;
+  Head head_;
+};
+
+/// A convolution for a batch norm to follow. It keeps the size but for its stride, and starts from
+/// He's values, counted by its outputs.
+nn::Conv2d conv_before_norm(int64_t channels, int64_t kernel, int64_t stride = 1,
+                            int64_t groups = 1);
+
+enum class Family : uint8_t { resnet, mobile, convnext };
+
+struct Architecture {
+  /// As timm calls it.
+  std::string name;
+  Family family;
+  std::function<Backbone(int64_t outputs)> make;
+};
+
+const std::vector<Architecture>& architectures();
+/// Null for an unknown name.
+const Architecture* architecture_called(std::string_view name);
+
+/// The family that a file with these keys may be of.
+std::optional<Family> family_with_keys(const std::vector<std::string>& keys);
+/// Whether a key is among those of a backbone's layers, in any family or variant of one.
+bool is_key_of_a_body(std::string_view key);
+
+/// The shapes of a file's tensors.
+using WeightShapes = std::map<std::string, Shape, std::less<>>;
+/// How many of the blocks `prefix`0, `prefix`1 and so on have any tensor.
+int count_blocks(const WeightShapes& weights, const std::string& prefix);
+/// The first size of a tensor, or 0 if there is none.
+int64_t outputs_in(const WeightShapes& weights, std::string_view key);
+
+/// The member of the family whose depth and width the weights have. Other tensors may be missing.
+std::optional<Architecture> architecture_with(Family family, const WeightShapes& weights);
+
+// Each family's file defines its two.
+std::vector<Architecture> resnets();
+std::vector<Architecture> mobile_networks();
+std::vector<Architecture> convnexts();
+Architecture resnet_with(const WeightShapes& weights);
+std::optional<Architecture> mobile_network_with(const WeightShapes& weights);
+std::optional<Architecture> convnext_with(const WeightShapes& weights);
+
+}  // namespace convoy::detail
