@@ -65,6 +65,7 @@ struct EvalFlags {
   /// Where the targets are, if not where the model's run had them.
   LocatedAttributes layout;
   std::optional<std::string> split;
+  bool multi_crop = false;
   bool skip_bad = false;
 };
 void eval(const EvalFlags& flags, const CommonFlags& common);
@@ -93,6 +94,7 @@ void describe_data(const Path& path, const Choices& chosen, const CommonFlags& c
 struct ExportFlags {
   ModelFlags model;
   Path output;
+  bool stores_float16 = false;
   bool force = false;
 };
 void export_onnx(const ExportFlags& flags, const CommonFlags& common);

@@ -16,7 +16,7 @@ void export_onnx(const ExportFlags& flags, const CommonFlags& common) {
   const Model model = flags.model.open(Device::cpu(), common);
   ReplacedFiles({flags.output}).require_kept(model.files);
   const OutputClaim claim(flags.output, Role::onnx, flags.force);
-  export_model(flags.output, fit_to_hand_on(model));
+  export_model(flags.output, fit_to_hand_on(model), flags.stores_float16);
   if (common.json) return fmt::print("{}", json_line({{"output", flags.output.string()}}));
   fmt::print("{}\n", flags.output.string());
 }

@@ -69,6 +69,8 @@ void describe_eval(CLI::App& command, EvalFlags& flags) {
   add_flag_with_value(command, "--split", "PART", "What to score; by default, held-out data",
                       [&](const std::string& split) { flags.split = split; })
       ->check(CLI::IsMember({"train", "val", "test", "all"}));
+  command.add_flag("--multi-crop", flags.multi_crop,
+                   "Average over each picture's centre, corners and their mirror images");
   command.add_flag("--skip-bad", flags.skip_bad, skip_help);
 }
 
@@ -100,6 +102,9 @@ void describe_export(CLI::App& command, ExportFlags& flags) {
   command.add_option("-o,--output", flags.output, "The ONNX file to write")
       ->type_name("FILE")
       ->required();
+  add_flag_with_value(command, "--precision", "TYPE", "Of the stored weights; f16 halves the file",
+                      [&](const std::string& type) { flags.stores_float16 = type == "f16"; })
+      ->check(CLI::IsMember({"f32", "f16"}));
   command.add_flag("--force", flags.force, force_help);
 }
 

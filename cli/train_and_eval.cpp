@@ -4,6 +4,7 @@
 #include "commands.hpp"
 #include "graph/ranks.hpp"
 #include "interruption.hpp"
+#include "model/predictor.hpp"
 #include "printing.hpp"
 #include "progress_bar.hpp"
 #include "tasks/metrics/evaluation.hpp"
@@ -84,11 +85,17 @@ void train(const TrainFlags& flags, const CommonFlags& common) {
 
 void eval(const EvalFlags& flags, const CommonFlags& common) {
   const Device device = choose_device(common);
-  const Model model = flags.model.open(device, common);
+  Model model = flags.model.open(device, common);
+  if (flags.multi_crop) model.views = multi_crop_views(model);
   const DataSource data = open_data_to_score(flags.data, model, Choices::read(flags.layout));
-  const Evaluation result = evaluate(model, device, data, {flags.split, flags.skip_bad});
+  Evaluation result = evaluate(model, device, data, {flags.split, flags.skip_bad});
   for (const std::string& warning : result.warnings) common.say("warning", warning);
-  if (common.json) return fmt::print("{}", json_line(result.to_json()));
+  if (common.json) {
+    Json json = result.to_json();
+    if (flags.multi_crop) json["views"] = model.views.size();
+    return fmt::print("{}", json_line(json));
+  }
+  if (flags.multi_crop) result.split += fmt::format(", {} views of each", model.views.size());
   fmt::print("{}\n", result.summary());
   print_classes(result.classes);
 }

@@ -47,6 +47,23 @@ void require_framable(const Picture& picture, const Preprocessing& preprocessing
     fail("it has missing data (NaN or a no-data value), and the model has learnt from none");
 }
 
+Tensors frames_of(const Picture& picture, const Preprocessing& way,
+                  std::span<const FrameView> views) {
+  require_framable(picture, way);
+  Tensor pixels = with_unit_white(picture.pixels, way.float_white);
+  // Transparent pixels often hide the very colour of the drawing on them.
+  if (way.fit) pixels = laid_on_white(pixels, picture.alpha);
+  if (picture.padding && needs_its_padding(picture, way.channels))
+    pixels = with_further_channel(pixels, *picture.padding);
+  pixels = with_channels(pixels, way.channels);
+  if (!way.fill.empty() && lacks_data(pixels)) pixels = filled_in(pixels, way.fill);
+  if (!way.fit) return {pixels};
+  Tensors frames;
+  for (const FrameView& view : views)
+    frames.push_back(fit_to_frame(pixels, way.size, *way.fit, way.filter, way.crop_fraction, view));
+  return frames;
+}
+
 }  // namespace
 
 Tensor lightness_of(const Tensor& rgb) { return slice(rgb_to_lab(rgb), 1, 0, 1); }
@@ -71,22 +88,19 @@ void Preprocessing::validate() const {
 }
 
 Tensor Preprocessing::frame(const Picture& picture) const {
-  require_framable(picture, *this);
-  Tensor pixels = with_unit_white(picture.pixels, float_white);
-  // Transparent pixels often hide the very colour of the drawing on them.
-  if (fit) pixels = laid_on_white(pixels, picture.alpha);
-  if (picture.padding && needs_its_padding(picture, channels))
-    pixels = with_further_channel(pixels, *picture.padding);
-  pixels = with_channels(pixels, channels);
-  if (!fill.empty() && lacks_data(pixels)) pixels = filled_in(pixels, fill);
-  return fit ? fit_to_frame(pixels, size, *fit, filter, crop_fraction) : pixels;
+  return frames_of(picture, *this, std::array{FrameView{}}).front();
 }
 
 Tensor Preprocessing::frame(const PictureSet& pictures, int64_t index) const {
+  return frames(pictures, index, std::array{FrameView{}}).front();
+}
+
+Tensors Preprocessing::frames(const PictureSet& pictures, int64_t index,
+                              std::span<const FrameView> views) const {
   const Picture picture = pictures.read(index);
   if (picture.pixels.dtype() != depth) require_in_range(picture, pictures.name(index));
   try {
-    return frame(picture);
+    return frames_of(picture, *this, views);
   } catch (const Error& error) {
     fail("cannot use {}: {}", pictures.name(index), error.what());
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 
 #include "data/pictures/framing.hpp"
 #include "data/pictures/picture_set.hpp"
@@ -40,6 +41,9 @@ struct Preprocessing {
   [[nodiscard]] Tensor frame(const Picture& picture) const;
   /// The same for a picture of a set, which must be in range, with its name in any error.
   [[nodiscard]] Tensor frame(const PictureSet& pictures, int64_t index) const;
+  /// The same in each of several views, from one reading.
+  [[nodiscard]] Tensors frames(const PictureSet& pictures, int64_t index,
+                               std::span<const FrameView> views) const;
   /// The second half, on the device: from framed pictures to normalized floats.
   [[nodiscard]] TensorFunction normalizer(Device device) const;
 

@@ -68,6 +68,8 @@ struct CONVOY_EXPORT Model {
   bool bfloat16 = false;
   /// How the text files that it is given are written. Nor is this stored.
   TextChoices text = {};
+  /// The views of each picture over which a Predictor averages its answers. Nor are these stored.
+  std::vector<FrameView> views = {FrameView{}};
 
   [[nodiscard]] TensorType input_type(int64_t batch) const;
   /// The size of the second axis of the network's result.

@@ -4,6 +4,7 @@
 #include "model/onnx_model.hpp"
 #include "onnx/export/extension.hpp"
 #include "onnx/export/network.hpp"
+#include "onnx/float16_weights.hpp"
 #include "onnx/writer.hpp"
 
 namespace convoy::detail {
@@ -53,7 +54,7 @@ Metadata plain_description(const Model& model) {
 
 }  // namespace
 
-void export_model(const Path& path, const Model& model) {
+void export_model(const Path& path, const Model& model, bool stores_float16) {
   using onnx::exporting::write_traced;
   const auto normalize = [&](const Tensors& x) { return model.normalizer(Device::cpu())(x[0]); };
   const auto answer = [&](const Tensors& x) { return model.task->answer(model, x[0], x[1]); };
@@ -74,6 +75,7 @@ void export_model(const Path& path, const Model& model) {
     result = onnx::exporting::write_trimming(graph, result, onnx::input_name, scale);
   graph.publish(result, onnx::output_name);
   onnx::File file = std::move(graph).finish(input_port_of(model), output_port_of(model));
+  if (stores_float16) onnx::narrow_weights(file);
   file.metadata = describe_model(model);
   file.metadata.merge(plain_description(model));
   onnx::write_onnx(path, file);

@@ -5,12 +5,14 @@
 #include "base/errors.hpp"
 #include "model/foreign_onnx.hpp"
 #include "model/model_file.hpp"
+#include "onnx/float16_weights.hpp"
 #include "onnx/import/import.hpp"
 
 namespace convoy::detail {
 namespace {
 
-Model model_of_own_export(const onnx::File& file, Device device) {
+Model model_of_own_export(onnx::File file, Device device) {
+  onnx::widen_weights(file);
   Model model = model_described_by(file.metadata);
   const int64_t batch = file.inputs.empty() ? 2 : declared_batch(file.inputs.front()).value_or(2);
   model.network = std::make_shared<Network>(onnx::import_network(
@@ -46,7 +48,7 @@ Model load_onnx_model(const Readable& source, const Choices& chosen, Device devi
   return interpret_onnx(source, [&](onnx::File file) {
     const std::vector<Path> external = file.external_data;
     Model model = is_own_export(file)
-                      ? model_of_own_export(file, device)
+                      ? model_of_own_export(std::move(file), device)
                       : model_of_foreign(std::move(file), chosen, device, warnings, purpose);
     model.network->set_training(false);
     model.files = external;
@@ -55,9 +57,9 @@ Model load_onnx_model(const Readable& source, const Choices& chosen, Device devi
 }
 
 Network load_onnx_network(const Path& path, Device device) {
-  Network network = interpret_onnx(path, [&](const onnx::File& file) {
+  Network network = interpret_onnx(path, [&](onnx::File file) {
     if (!is_own_export(file)) return network_of_foreign(file, device);
-    return std::move(*model_of_own_export(file, device).network);
+    return std::move(*model_of_own_export(std::move(file), device).network);
   });
   network.set_training(false);
   return network;

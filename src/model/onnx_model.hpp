@@ -19,6 +19,6 @@ Body load_foreign_graph(const Readable& source, Device device, bool bfloat16);
 
 /// Writes the model with its normalization, its answer and its description, as docs/onnx-export.md
 /// describes. Its network is on the CPU.
-CONVOY_EXPORT void export_model(const Path& path, const Model& model);
+CONVOY_EXPORT void export_model(const Path& path, const Model& model, bool stores_float16);
 
 }  // namespace convoy::detail

@@ -8,6 +8,7 @@
 #include "convoy/ops.hpp"
 #include "graph/host_threads.hpp"
 #include "plan/program.hpp"
+#include "settings/request.hpp"
 
 namespace convoy::detail {
 namespace {
@@ -25,6 +26,22 @@ Body row_outputs_of(const Model& model, Device device) {
 
 /// So that very many classes or categories do not make a batch huge.
 int64_t most_samples_with(int64_t values_each) { return ceil_div(1 << 22, values_each); }
+
+/// Takes each sample's views in turn, which may span batches, and visits the sample after the last.
+Predictor::Visit averaging(size_t views, const Predictor::Visit& visit) {
+  if (views == 1) return visit;
+  return [views, &visit, raw = std::vector<float>(), answer = std::vector<double>()](
+             int64_t sample, const RowOutputs& view) mutable {
+    raw.insert(raw.end(), view.raw.begin(), view.raw.end());
+    answer.resize(view.answer.size());
+    std::ranges::transform(answer, view.answer, answer.begin(), std::plus{});
+    if (raw.size() < views * view.raw.size()) return;
+    for (double& sum : answer) sum /= static_cast<double>(views);
+    visit(sample, {raw, answer, views});
+    raw.clear();
+    answer.clear();
+  };
+}
 
 }  // namespace
 
@@ -52,7 +69,7 @@ void Predictor::run(const Samples& samples, const Visit& visit, Warnings& warnin
                     const OnUnreadable& skip) const {
   if (samples.count() == 0) return;
   if (model_->table) return run_table(model_->table->encode(samples.table, warnings), visit);
-  run_pictures(samples.pictures, visit, skip);
+  run_pictures(samples.pictures, averaging(model_->views.size(), visit), skip);
 }
 
 void Predictor::run_batch(const Tensor& inputs, std::span<const int64_t> samples,
@@ -86,9 +103,10 @@ void Predictor::run_pictures(const PictureSet& pictures, const Visit& visit,
                            ? 1
                            : std::clamp<int64_t>(pixels_in_a_batch(device_) / (height * width), 1,
                                                  most_samples_with(model_->outputs()));
-  const int64_t batch = ceil_div(count, ceil_div(count, most));
-  const int64_t at_once = batch * ceil_div(host_threads(), batch);
-  const auto frame = [&](int64_t i) { return preprocessing.frame(pictures, i); };
+  const int64_t views = std::ssize(model_->views);
+  const int64_t batch = ceil_div(count * views, ceil_div(count * views, most));
+  const int64_t at_once = batch * ceil_div(host_threads() * views, batch) / views;
+  const auto frame = [&](int64_t i) { return preprocessing.frames(pictures, i, model_->views); };
 
   Tensors frames;
   std::vector<int64_t> samples;
@@ -100,12 +118,31 @@ void Predictor::run_pictures(const PictureSet& pictures, const Visit& visit,
   for (int64_t first = 0; first < count; first += at_once) {
     for (const auto& [i, framed] :
          read_range(first, std::min(at_once, count - first), frame, skip)) {
-      frames.push_back(framed);
-      samples.push_back(i);
-      if (std::ssize(frames) == batch) flush();
+      for (const Tensor& view : framed) {
+        frames.push_back(view);
+        samples.push_back(i);
+        if (std::ssize(frames) == batch) flush();
+      }
     }
   }
   if (!frames.empty()) flush();
+}
+
+std::vector<FrameView> multi_crop_views(const Model& model) {
+  if (model.table) fail<UsageError>("--multi-crop needs pictures, and the model takes a table");
+  if (model.task->is_dense()) {
+    fail<UsageError>(
+        "--multi-crop averages answers for whole pictures, and the task {} answers for each pixel",
+        model.task->name());
+  }
+  const bool mirrors =
+      model.recipe.empty() || request_kept_in(model.recipe).chosen.flip.value_or(false);
+  std::vector<FrameView> views;
+  for (const Size2 corner : {Size2{0, 0}, {-1, -1}, {-1, 1}, {1, -1}, {1, 1}}) {
+    views.push_back({corner, false});
+    if (mirrors) views.push_back({corner, true});
+  }
+  return views;
 }
 
 std::function<std::string(int64_t)> sample_namer(const Model& model, const Samples& samples) {

@@ -12,9 +12,11 @@ namespace convoy::detail {
 
 /// What a model gives for one sample.
 struct RowOutputs {
-  /// The network's own output, such as logits.
+  /// The network's own output, such as logits, for each of the model's views in turn.
   std::span<const float> raw;
+  /// The mean of the views' answers.
   std::span<const double> answer;
+  size_t views = 1;
 };
 
 /// How many pixels make a good batch when nothing is trained.
@@ -50,6 +52,10 @@ class CONVOY_EXPORT Predictor {
   Device device_;
   Body outputs_of_;
 };
+
+/// The centre and the four corners and, unless the model's recipe shows that training did not
+/// mirror, their mirror images. Throws for a model that does not answer for whole pictures.
+CONVOY_EXPORT std::vector<FrameView> multi_crop_views(const Model& model);
 
 /// What a prediction calls each sample. The samples must outlast it.
 CONVOY_EXPORT std::function<std::string(int64_t)> sample_namer(const Model& model,

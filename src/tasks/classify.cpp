@@ -86,6 +86,13 @@ double entropy_of(const Confusion& confusion, int64_t samples) {
   return entropy;
 }
 
+/// A class that ties with the true one counts as ahead of it, and so does NaN.
+bool is_in_top_five(std::span<const double> probabilities, int64_t truth) {
+  const auto behind =
+      std::ranges::count_if(probabilities, [&](double p) { return p < probabilities[truth]; });
+  return std::ssize(probabilities) - behind <= 5;
+}
+
 class ClassScorer final : public Scorer {
  public:
   ClassScorer(const Model& model, Device device, Examples* examples)
@@ -99,8 +106,10 @@ class ClassScorer final : public Scorer {
     const auto count = [&](int64_t i, const RowOutputs& row) {
       const int64_t truth = known.places[share.first + i];
       const int64_t guess = std::ranges::max_element(row.answer) - row.answer.begin();
-      const double loss = cross_entropy_of(row.raw, truth);
+      const double loss = cross_entropy_over_views(
+          row, [&](std::span<const float> logits) { return cross_entropy_of(logits, truth); });
       confusion_.add(truth, guess);
+      if (is_in_top_five(row.answer, truth)) ++in_top_five_;
       loss_ += loss;
       ++samples_;
       if (!examples_ || guess == truth) return;
@@ -115,12 +124,17 @@ class ClassScorer final : public Scorer {
 
   void pool(const Communicator& ranks) override {
     confusion_.pool(ranks);
-    pool_numbers(ranks, loss_, samples_);
+    pool_numbers(ranks, loss_, samples_, in_top_five_);
   }
 
   Evaluation finish() override {
     if (examples_) examples_->mistakes = mistakes_.list();
     Evaluation result = accuracy_metrics(confusion_);
+    if (confusion_.size() > 5) {
+      const double top5 = static_cast<double>(in_top_five_) / static_cast<double>(samples_);
+      result.others.push_back({"top5", "Top-5 accuracy", top5, percent});
+      result.remarks = fmt::format("top-5 {:.2f}%, {}", 100 * top5, result.remarks);
+    }
     result.samples = samples_;
     result.loss = loss_ / static_cast<double>(samples_);
     result.only_guesses = is_within_luck(confusion_, samples_);
@@ -137,7 +151,7 @@ class ClassScorer final : public Scorer {
   Confusion confusion_;
   WorstMistakes mistakes_;
   double loss_ = 0;
-  int64_t samples_ = 0, unknown_ = 0;
+  int64_t samples_ = 0, in_top_five_ = 0, unknown_ = 0;
   Warnings warnings_;
 };
 

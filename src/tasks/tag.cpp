@@ -195,9 +195,12 @@ class TagScorer final : public Scorer {
       guesses_[tag].push_back({row.answer[tag], false});
     for (const int64_t tag : truth) guesses_[tag].back().is_true = true;
     double loss = 0;
-    for (size_t tag = 0; tag < guesses_.size(); ++tag)
-      loss +=
-          cross_entropy_of(std::array{0.0F, row.raw[tag]}, guesses_[tag].back().is_true ? 1 : 0);
+    for (size_t tag = 0; tag < guesses_.size(); ++tag) {
+      loss += cross_entropy_over_views(row, [&](std::span<const float> logits) {
+        return cross_entropy_of(std::array{0.0F, logits[tag]},
+                                guesses_[tag].back().is_true ? 1 : 0);
+      });
+    }
     loss_ += loss;
     return loss;
   }

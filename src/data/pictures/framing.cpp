@@ -64,6 +64,20 @@ std::vector<Taps> taps_along(int64_t source, int64_t target, Placement place, Fr
   return all;
 }
 
+/// The same for a frame that has moved in a direction, as FrameView describes.
+std::vector<Taps> moved_taps(int64_t source, int64_t target, Placement place, FrameFilter filter,
+                             int64_t direction) {
+  const bool is_cut = place.covered > target;
+  if (is_cut && direction != 0) place.margin = direction < 0 ? 0 : target - place.covered;
+  std::vector<Taps> taps = taps_along(source, target, place, filter);
+  if (is_cut || direction == 0) return taps;
+  const int64_t shift = direction * std::max<int64_t>(target / 16, 1);
+  std::vector<Taps> moved(target);
+  for (int64_t i = 0; i < target; ++i)
+    moved[i] = taps[std::clamp<int64_t>(i + shift, 0, target - 1)];
+  return moved;
+}
+
 /// Some channels of one pixel.
 using FourLevels [[gnu::vector_size(16)]] = float;
 
@@ -125,12 +139,13 @@ Tensor mixed(const Tensor& picture, const std::vector<Taps>& rows,
 }  // namespace
 
 Tensor fit_to_frame(const Tensor& picture, Size2 frame, Fit fit, FrameFilter filter,
-                    double crop_fraction) {
+                    double crop_fraction, const FrameView& view) {
   const Size2 size = size_of(picture);
-  if (size == frame && crop_fraction == 1) return picture;
+  if (size == frame && crop_fraction == 1 && view == FrameView{}) return picture;
   const std::array<Placement, 2> places = place_in_frame(size, frame, fit, crop_fraction);
-  const std::vector<Taps> rows = taps_along(size[0], frame[0], places[0], filter);
-  const std::vector<Taps> columns = taps_along(size[1], frame[1], places[1], filter);
+  const std::vector<Taps> rows = moved_taps(size[0], frame[0], places[0], filter, view.corner[0]);
+  std::vector<Taps> columns = moved_taps(size[1], frame[1], places[1], filter, view.corner[1]);
+  if (view.is_mirrored) std::ranges::reverse(columns);
   if (fit != Fit::crop) return mixed(picture, rows, columns);
   // Pillow rounds to pixels between its two passes. That is slower, and can reorder a top five.
   return mixed(mixed(picture, unchanged(size[0]), columns), rows, unchanged(frame[1]));

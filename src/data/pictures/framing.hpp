@@ -19,9 +19,21 @@ inline std::vector<std::string_view> names_of(Fit) { return {"pad", "stretch", "
 enum class FrameFilter : uint8_t { bilinear, bicubic };
 inline std::vector<std::string_view> names_of(FrameFilter) { return {"bilinear", "bicubic"}; }
 
+/// One way to look at a framed picture. The default is the usual one.
+struct FrameView {
+  /// Where the frame moves along each axis: -1 to the start, 0 nowhere, 1 to the end. A crop moves
+  /// to the picture's edge. Where nothing is cut off, the frame moves by a sixteenth of its side
+  /// and its edge repeats, so that things keep the size that they had in training.
+  Size2 corner{0, 0};
+  bool is_mirrored = false;
+
+  friend bool operator==(const FrameView&, const FrameView&) = default;
+};
+
 /// Brings a picture on the host to a size, in its own type. A crop takes `crop_fraction` of the
 /// largest part that would fill the frame.
 Tensor fit_to_frame(const Tensor& picture, Size2 frame, Fit fit,
-                    FrameFilter filter = FrameFilter::bilinear, double crop_fraction = 1);
+                    FrameFilter filter = FrameFilter::bilinear, double crop_fraction = 1,
+                    const FrameView& view = {});
 
 }  // namespace convoy::detail

@@ -28,6 +28,19 @@ double cross_entropy_of(std::span<const float> logits, int64_t truth) {
   return largest + std::log(sum) - logits[truth];
 }
 
+double cross_entropy_over_views(const RowOutputs& row,
+                                const std::function<double(std::span<const float>)>& of_view) {
+  const size_t width = row.raw.size() / row.views;
+  // The probabilities are summed as logarithms, since that of a sure mistake rounds to zero.
+  double total = of_view(row.raw.first(width));
+  for (size_t view = 1; view < row.views; ++view) {
+    const double loss = of_view(row.raw.subspan(view * width, width));
+    const double gap = loss == total ? 0 : std::abs(loss - total);  // both may be infinite
+    total = std::min(total, loss) - std::log1p(std::exp(-gap));
+  }
+  return total + std::log(row.views);
+}
+
 Tensor for_display(const Tensor& picture, double peak) {
   return with_depth(with_unit_white(with_depth(picture, DType::f32), peak), DType::u8);
 }

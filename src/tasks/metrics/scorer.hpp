@@ -6,6 +6,7 @@
 
 #include "graph/ranks.hpp"
 #include "model/model.hpp"
+#include "model/predictor.hpp"
 #include "model/tiler.hpp"
 #include "tasks/metrics/evaluation.hpp"
 
@@ -28,6 +29,9 @@ class Scorer {
 
 /// The cross-entropy of one sample or pixel, from its logits.
 double cross_entropy_of(std::span<const float> logits, int64_t truth);
+/// The cross-entropy of the views' mean probability, given that of one view from its logits.
+double cross_entropy_over_views(const RowOutputs& row,
+                                const std::function<double(std::span<const float>)>& of_view);
 
 // What follows chooses and prepares the examples.
 
