@@ -3,12 +3,12 @@
 import numpy as np
 import onnxruntime
 import pytest
-import tifffile
 import tomllib
 from mpi_launcher import Launcher
 from picture_files import blocks, load, save, write_classes
 from runs import Run
 from safetensors.numpy import load_file, save_file
+from tiff_files import save_tiff
 
 QUICK = ("--steps", 2, "--batch", 4, "--device", "cpu")
 FIRST_LAYERS = {
@@ -80,9 +80,7 @@ def test_more_bands_share_out_the_first_layer(convoy, bare, tmp_path):
     for i in range(12):
         (tmp_path / f"data/{i % 2}").mkdir(parents=True, exist_ok=True)
         bands = np.dstack([blocks(i), blocks(i + 50)])[..., :5].astype(np.uint16) * 9
-        tifffile.imwrite(
-            tmp_path / f"data/{i % 2}/{i}.tif", bands, photometric=1, planarconfig="contig"
-        )
+        save_tiff(bands, tmp_path / f"data/{i % 2}/{i}.tif")
     flags = ("--weights", bare("convnext_atto"), "--size", 32, "--lr", 1e-12, *QUICK)
     convoy.text("train", tmp_path / "data", "-o", tmp_path / "m", *flags)
     before, after = (load_file(f)["stem.0.weight"] for f in (bare("convnext_atto"), tmp_path / "m"))

@@ -6,6 +6,7 @@
 #include <fstream>
 #include <sstream>
 
+#include "base/cache.hpp"
 #include "base/errors.hpp"
 #include "base/files.hpp"
 #include "cuda/runtime.hpp"
@@ -20,7 +21,6 @@ struct Header {
 
 /// The files that kernels include, as they were when this was built.
 constexpr auto embedded = std::to_array<Header>({
-#include "base/cache.hpp"
 #include "embedded_headers.inc"
 });
 constexpr std::array stood_in_for{"algorithm",   "bit",          "cmath",
