@@ -85,7 +85,7 @@ std::string download(const RemoteFile& file, const std::function<void(size_t)>& 
   const CURLcode code = curl.perform(handle.get());
   if (transfer.thrown) std::rethrow_exception(transfer.thrown);
   if (code != CURLE_OK && code != CURLE_WRITE_ERROR)
-    fail("{}", cause[0] != 0 ? cause.data() : curl.describe(code));
+    fail("{}", code == CURLE_HTTP_RETURNED_ERROR ? cause.data() : curl.describe(code));
   if (code != CURLE_OK || !file.is(transfer.contents))
     fail("what the server sent is damaged, or is another file");
   return std::move(transfer.contents);

@@ -12,6 +12,8 @@ std::string sha256_of(std::string_view bytes);
 
 struct RemoteFile {
   std::string url;
+  /// What messages call it, since a mirror's address may hold a password, and logs are handed on.
+  std::string shown;
   size_t bytes;
   std::string_view sha256;
 
@@ -20,8 +22,8 @@ struct RemoteFile {
   }
 };
 
-/// Gives the file's very contents, or throws with the cause alone. It gives up within seconds on a
-/// server that is silent. `on_progress` is told how many bytes have come.
+/// Gives the file's very contents, or throws with the cause alone, which names no host. It gives up
+/// within seconds on a server that is silent. `on_progress` is told how many bytes have come.
 std::string download(const RemoteFile& file, const std::function<void(size_t)>& on_progress);
 
 }  // namespace convoy::detail

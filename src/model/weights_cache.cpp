@@ -20,19 +20,8 @@ bool is_offline() {
   return std::ranges::count(truths, lower_case(variable("HF_HUB_OFFLINE"))) > 0;
 }
 
-RemoteFile remote_file_of(const NamedWeights& weights) {
-  std::string hub = variable("HF_ENDPOINT");
-  hub.erase(hub.find_last_not_of('/') + 1);
-  return {fmt::format("{}/timm/{}/resolve/main/model.safetensors",
-                      hub.empty() ? "https://huggingface.co" : hub, weights.name),
-          weights.bytes, weights.sha256};
-}
-
-/// A mirror's address may hold a password, and messages end up in logs and reports.
-std::string without_credentials(std::string url) {
-  const size_t scheme = url.find("://"), host = scheme == std::string::npos ? 0 : scheme + 3;
-  const size_t at = url.rfind('@', url.find('/', host));
-  return at == std::string::npos || at < host ? url : url.erase(host, at + 1 - host);
+std::string url_of(const NamedWeights& weights, std::string_view hub) {
+  return fmt::format("{}/timm/{}/resolve/main/model.safetensors", hub, weights.name);
 }
 
 }  // namespace
@@ -45,8 +34,7 @@ std::string fetch_through_cache(const RemoteFile& file, const std::optional<Path
   if (is_offline())
     fail("HF_HUB_OFFLINE is set{}",
          contents.empty() ? "" : ", and the copy in the cache is damaged");
-  listener.on_start(
-      fmt::format("{} ({} MB)", without_credentials(file.url), (file.bytes + 500'000) / 1'000'000));
+  listener.on_start(fmt::format("{} ({} MB)", file.shown, (file.bytes + 500'000) / 1'000'000));
   contents = download(file, [&](size_t done) { listener.on_progress(done, file.bytes); });
   try {
     if (!place) fail("neither XDG_CACHE_HOME nor HOME is set");
@@ -61,7 +49,12 @@ std::string fetch_through_cache(const RemoteFile& file, const std::optional<Path
 
 std::string fetch_weights(const NamedWeights& weights, const DownloadListener& listener,
                           Warnings& warnings) {
-  const RemoteFile file = remote_file_of(weights);
+  std::string mirror = variable("HF_ENDPOINT");
+  mirror.erase(mirror.find_last_not_of('/') + 1);
+  const std::string public_url = url_of(weights, "https://huggingface.co");
+  const RemoteFile file{mirror.empty() ? public_url : url_of(weights, mirror),
+                        mirror.empty() ? public_url : url_of(weights, "$HF_ENDPOINT"),
+                        weights.bytes, weights.sha256};
   const std::string name = fmt::format("weights/{}.safetensors", weights.name);
   std::optional<Path> place = cache_folder();
   if (place) *place /= name;
@@ -69,7 +62,7 @@ std::string fetch_weights(const NamedWeights& weights, const DownloadListener& l
     return fetch_through_cache(file, place, listener, warnings);
   } catch (const Error& error) {
     fail<Unavailable>("cannot download {} ({}); fetch {} elsewhere, and save it as {}/convoy/{}",
-                      weights.name, error.what(), without_credentials(file.url),
+                      weights.name, error.what(), public_url,
                       variable("XDG_CACHE_HOME").empty() ? "~/.cache" : "$XDG_CACHE_HOME", name);
   }
 }

@@ -127,6 +127,11 @@ Request read_request(const std::optional<Path>& recipe, const RecipeFile& flags)
     written.settings.values.erase("model");
     written.layers = flags.layers;
   }
+  // These were chosen for the recipe's weights.
+  if (Choices::read(flags.settings).weights == no_weights &&
+      written.settings.values.contains("head_lr")) {
+    for (const char* key : {"head", "head_lr", "lr"}) written.settings.values.erase(key);
+  }
   if (flags.settings.values.contains("time")) {
     for (const char* key : {"epochs", "steps"}) written.settings.values.erase(key);
   }

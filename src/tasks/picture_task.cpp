@@ -75,7 +75,8 @@ void PictureTask::decide(Draft& draft) const {
     draft.given.rethrow(
         {"residual", "the result has other channels than the input, so they cannot be added"});
   }
-  if (!chosen.residual && keeps_channels && chosen.model) chosen.residual = true;
+  if (!chosen.residual && keeps_channels && (chosen.model || draft.backbone))
+    chosen.residual = true;
 }
 
 /// What has spoilt the input of a pair may have a direction.

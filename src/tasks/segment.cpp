@@ -215,7 +215,9 @@ class Segment final : public Task {
     const auto& ignore = draft.chosen.ignore;
     if (ignore && draft.data.train.mask_format(*ignore).first.ignored != draft.model.masks.ignored)
       draft.given.rethrow({"ignore", "the model to go on from ignores other values"});
-    if (draft.backbone && !draft.chosen.dice) draft.chosen.dice = 1;
+    if (draft.chosen.dice) return;
+    if (draft.backbone) draft.chosen.dice = 1;
+    if (draft.earlier) draft.chosen.dice = request_kept_in(draft.earlier->recipe).chosen.dice;
   }
 
   [[nodiscard]] Augmentation keeping_meaning(Augmentation wanted,

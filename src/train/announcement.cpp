@@ -108,7 +108,8 @@ std::optional<std::string> suggest_fine_tuning(const TrainingData& data, const M
     return {};
   }
   return fmt::format(
-      "with so few photographs, a pretrained network usually does much better: give --weights {}",
+      "with so few photographs, a pretrained network usually does much better: give --weights {}, "
+      "and no other network",
       default_weights);
 }
 

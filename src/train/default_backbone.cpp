@@ -47,6 +47,8 @@ std::optional<Pretrained> fetch_start(const TrainingJob& job, Request& request, 
   }
   failure = std::ranges::max(gather(job.ranks, "pretrained weights", failure));
   if (failure.empty()) return backbone;
+  // These name parts of the backbone.
+  if (chosen.head || chosen.freeze) fail("{}", failure);
   data.warnings.push_back(
       "the run starts from scratch, which on a few thousand photographs or fewer can double the "
       "mistakes: " +

@@ -41,7 +41,7 @@ Size2 patch_for(const SurveyedSamples& train, Size2 wanted, int64_t scale, int64
   const int64_t reduction = train.paired.empty() ? scale : 1;
   for (int axis = 0; axis < 2; ++axis) {
     const int64_t fitting = usual.at(axis) / reduction / multiple * multiple;
-    wanted.at(axis) = std::min(wanted.at(axis), std::max(fitting, multiple));
+    wanted.at(axis) = std::max(std::min(wanted.at(axis) / multiple * multiple, fitting), multiple);
   }
   return wanted;
 }
@@ -104,11 +104,14 @@ Request with_defaults(const Request& asked, const Task& task, const TrainingData
   chosen.head = head_for(asked, task, backbone);
   if (size || !task.is_dense()) chosen.size = size;
   if (backbone) chosen.weights = backbone->origin;
-  if (!chosen.lr && chosen.optimizer == OptimizerName::adamw) {
-    constexpr double rate_from_scratch = 0.002;
-    if (backbone) chosen.lr = fine_tuning_rate(*backbone->classifier.network);
-    if (backbone && !chosen.head_lr) chosen.head_lr = std::max(rate_from_scratch, *chosen.lr);
-    if (earlier && is_framed) chosen.lr = fine_tuning_rate(*earlier->network);
+  if (earlier && !asked.has_network()) {
+    chosen.model.reset();
+    request.layers.clear();
+  }
+  if (!chosen.lr && (backbone || (earlier && is_framed))) {
+    chosen.lr = fine_tuning_rate(*(backbone ? backbone->classifier : *earlier).network);
+    const double of_new_layers = chosen.optimizer == OptimizerName::sgd ? 0.01 : 0.002;
+    if (backbone && !chosen.head_lr) chosen.head_lr = std::max(of_new_layers, *chosen.lr);
   }
   chosen = chosen.completed();
   // The rates of the other recipes are for networks that have nothing to lose.
@@ -137,12 +140,15 @@ Preprocessing measure_preprocessing(const Task& task, const SurveyedSamples& tra
 /// Any others keep their own measures.
 void follow_backbone(Preprocessing& input, const Preprocessing& learnt, const Choices& chosen) {
   input.filter = learnt.filter;
-  if (input.lightness || input.depth != DType::u8) return;
-  // Values for each of the backbone's channels ask for those channels.
+  if (input.lightness) return;
+  // Values for red, green and blue ask for grey pictures to be repeated in those.
   for (const auto& values : {chosen.mean, chosen.deviation}) {
-    if (input.channels == 1 && values && values->size() == 3 && learnt.channels == 3)
-      input.channels = 3;
+    if (input.channels != 1 || !values || values->size() != 3) continue;
+    input.channels = 3;
+    for (std::vector<double>* measured : {&input.scaling.mean, &input.scaling.deviation})
+      measured->resize(3, double{measured->front()});
   }
+  if (input.depth != DType::u8) return;
   const auto averaged = [](const std::vector<double>& values) {
     return std::vector{std::reduce(values.begin(), values.end()) / std::ssize(values)};
   };
@@ -186,6 +192,9 @@ bool describe_model(Draft& draft, const Task& task) {
   if (model.preprocessing.fill.empty() && (data.train.has_gaps() || data.validation.has_gaps()))
     model.preprocessing.measure_fill(data.train.pictures);
   if (!keeps_head) task.describe_output(draft);
+  if (chosen.head && model.picture.scale > 1)
+    fail<UsageError>(
+        "a backbone cannot enlarge pictures; give another network, without its weights");
   require_inputs_for(model, data.validation, "the validation data");
   if (task.is_dense() && !earlier && !draft.asked.chosen.size) {
     const int64_t multiple = chosen.head ? Backbone::last_stride : 8;

@@ -1,6 +1,9 @@
 #include "zoo/heads.hpp"
 
+#include <algorithm>
+
 #include "base/errors.hpp"
+#include "graph/portable.hpp"
 #include "zoo/backbone.hpp"
 
 namespace convoy::detail {
@@ -29,17 +32,23 @@ void attach_pyramid(Backbone& backbone, int64_t outputs) {
   std::vector<std::array<Module*, 2>> levels;
   for (int64_t stride = Backbone::last_stride; stride >= finest; stride /= 2) {
     levels.push_back(
-        {&backbone.add(fmt::format("fpn.narrow{}", stride), normalized_conv(width, 1)),
+        {&backbone.add(fmt::format("fpn.lateral{}", stride), normalized_conv(width, 1)),
          &backbone.add(fmt::format("fpn.blend{}", stride), normalized_conv(width, 3))});
   }
+  // Enlargement alone would lose lines thinner than the finest stride, so each pixel gets a
+  // correction of its own, from zero.
+  const int64_t narrow = std::clamp<int64_t>(round_up(outputs, 8), 8, 64);
+  Module& coarse = backbone.add("fpn.coarse", Conv2d(narrow, 1, {}, {.bias = false}));
+  Module& detail = backbone.add("fpn.detail", Conv2d(narrow * finest * finest, 1, {},
+                                                     {.bias = false, .init = Init::constant(0)}));
   Module& last = backbone.add("fpn.outputs", Conv2d(outputs, 1));
-  backbone.replace_classifier([levels, &last](const Tensors& features) {
+  backbone.replace_classifier([levels, &coarse, &detail, &last](const Tensors& features) {
     Tensor y;
-    for (auto x = features.rbegin(); const auto& [narrow, blend] : levels) {
-      const Tensor own = (*narrow)(*x++);
+    for (auto x = features.rbegin(); const auto& [lateral, blend] : levels) {
+      const Tensor own = (*lateral)(*x++);
       y = (*blend)(y.defined() ? own + rescale(y, 2, {Interpolation::nearest}) : own);
     }
-    return rescale(last(y), finest);
+    return last(rescale(coarse(y), finest) + pixel_shuffle(detail(y), finest, ChannelOrder::dcr));
   });
 }
 

@@ -108,7 +108,7 @@ def test_the_head_learns_at_its_own_rate(convoy, bare, photos, tmp_path):
 @pytest.mark.parametrize("name", ["mobilenetv4_conv_small_050", "convnext_atto"])
 def test_a_pyramid_segments_pictures_of_any_size(convoy, bare, shapes, name, device, tmp_path):
     model = tmp_path / "m"
-    flags = ("--weights", bare(name), "--ignore", 7, "--steps", 60, "--batch", 4)
+    flags = ("--weights", bare(name), "--ignore", 7, "--steps", 100, "--batch", 4)
     assert convoy.result("train", shapes, "-o", model, *flags, "--device", device)["miou"] > 0.8
     recipe = recipe_of(convoy, model)
     assert (recipe["head"], recipe["size"], recipe["dice"]) == ("fpn", [64, 64], 1)
@@ -141,6 +141,48 @@ def test_a_model_that_began_as_a_backbone_serves_as_weights(convoy, bare, shapes
     convoy.text("train", shapes, "-o", tmp_path / "b", *still)
     before, after = (load_file(tmp_path / name)["fpn.outputs.weight"] for name in "ab")
     assert after == pytest.approx(before, abs=1e-8)
+    recipe = recipe_of(convoy, tmp_path / "b")
+    assert (recipe.get("model"), recipe["dice"]) == (None, 1)
+
+    for i in range(6):
+        save(blocks(i, 64, 64), tmp_path / f"more/images/{i}.png")
+        save(blocks(i, 64, 64)[..., 0] // 50, tmp_path / f"more/masks/{i}.png")
+    more = ("train", tmp_path / "more", "-o", tmp_path / "c", "--model", tmp_path / "a", *QUICK)
+    assert len(convoy.result(*more)["classes"]) == 5
+
+
+@pytest.mark.parametrize("optimizer", ["adam", "rmsprop", "sgd"])
+def test_every_optimizer_gets_a_rate_for_pretrained_weights(
+    convoy, bare, photos, optimizer, tmp_path
+):
+    flags = ("--weights", bare("convnext_atto"), "--size", 32, "--optimizer", optimizer, *QUICK)
+    convoy.text("train", photos, "-o", tmp_path / "m", *flags)
+    recipe = recipe_of(convoy, tmp_path / "m")
+    assert recipe["lr"] <= 0.001 < recipe["head_lr"]
+
+
+def test_a_backbones_recipe_also_runs_from_scratch(convoy, bare, photos, tmp_path):
+    train = ("train", photos, "-o", tmp_path / "m", *QUICK)
+    convoy.text(*train, "--weights", bare("convnext_atto"), "--size", 32)
+    (tmp_path / "r.toml").write_text(convoy.text("info", tmp_path / "m", "--recipe"))
+    done = convoy.run(*train, "--recipe", tmp_path / "r.toml", "--weights", "none")
+    assert (done.returncode, "; from scratch" in done.stderr) == (0, True)
+
+
+def test_deep_grey_pictures_take_values_for_three_channels(convoy, bare, tmp_path):
+    for i in range(12):
+        save(blocks(i)[..., 0].astype(np.uint16) * 257, tmp_path / f"data/{i % 2}/{i}.png")
+    flags = ("--weights", bare("resnet18"), "--size", 32, "--mean", "0.4,0.5,0.6", *QUICK)
+    convoy.text("train", tmp_path / "data", "-o", tmp_path / "m", *flags)
+    assert convoy.result("info", tmp_path / "m")["mean"] == [0.4, 0.5, 0.6]
+
+
+def test_a_backbone_denoises_but_does_not_enlarge(convoy, bare, photos, tmp_path):
+    train = ("train", photos / "a", "-o", tmp_path / "m", *QUICK)
+    for start in (("--weights", bare("convnext_atto")), ("--model", "convnext_atto")):
+        result = convoy.result(*train, *start, "--noise", 25)
+        assert result["psnr"] > result["baseline_psnr"] - 3
+        assert "cannot enlarge" in convoy.refusal(*train, *start, "--scale", 2, status=2)
 
 
 def test_a_head_or_weights_that_do_not_suit_are_refused(convoy, photos, shapes, tmp_path):

@@ -87,15 +87,20 @@ def test_weights_that_are_asked_for_must_come(convoy, hub, photos, tmp_path):
     offline = hub.variables | {"HF_HUB_OFFLINE": "True"}
     for command in (("train", photos, "-o", tmp_path / "m", "--weights"), ("info",)):
         assert "HF_HUB_OFFLINE is set" in convoy.refusal(*command, DEFAULT, **offline)
+    for flags in (("--freeze", "stages.3"), ("--head", "coord")):
+        assert "cannot download" in convoy.refusal(
+            "train", photos, "-o", tmp_path / "m", *flags, **offline
+        )
     assert hub.requests == []
     assert "damaged" in convoy.refusal("predict", DEFAULT, photos, "--quiet", **hub.variables)
     assert not (tmp_path / "m").exists()
 
 
-def test_a_proxy_is_used_and_a_password_is_not_shown(convoy, hub):
+def test_a_proxy_is_used_and_a_mirrors_address_is_not_shown(convoy, hub):
     mirror = {"HF_ENDPOINT": "http://me:sesame@127.0.0.1:1", "no_proxy": "", "NO_PROXY": ""}
     done = convoy.run("info", DEFAULT, **hub.variables | mirror, http_proxy=f"http://{hub.address}")
     ((path, _),) = hub.requests
     assert path.startswith("http://127.0.0.1:1/timm/")
-    assert "http://127.0.0.1:1/timm/" in done.stderr
+    assert "$HF_ENDPOINT/timm/" in done.stderr
     assert "sesame" not in done.stderr
+    assert "127.0.0.1" not in done.stderr

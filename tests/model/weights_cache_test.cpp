@@ -65,7 +65,8 @@ class WeightsCache : public testing::Test {
     return fmt::format("HTTP/1.1 200 OK\r\nContent-Length: {}\r\n\r\n{}", announced, body);
   }
   std::string fetch(const LoopbackServer& server, const DownloadListener& listener = {}) {
-    return fetch_through_cache({server.url, contents_.size(), sum_}, place_, listener, warnings_);
+    return fetch_through_cache({server.url, "the file", contents_.size(), sum_}, place_, listener,
+                               warnings_);
   }
   [[nodiscard]] int64_t count_files() const {
     return std::ranges::count_if(std::filesystem::recursive_directory_iterator(folder_ / ""),
@@ -90,7 +91,7 @@ TEST_F(WeightsCache, DownloadsOnceAndFollowsARedirect) {
   EXPECT_EQ(fetch(server, {[&](const std::string& line) { told += line; },
                            [&](size_t done, size_t) { came = done; }}),
             contents_);
-  EXPECT_EQ(told, server.url + " (1 MB)");
+  EXPECT_EQ(told, "the file (1 MB)");
   EXPECT_EQ(came, contents_.size());
   EXPECT_EQ(fetch(server), contents_);
   EXPECT_EQ(server.requests, 2);
@@ -102,7 +103,7 @@ TEST_F(WeightsCache, KeepsNothingOfADownloadThatGoesWrong) {
                                reply(contents_.substr(1) + "b", bytes),
                                reply(contents_ + "a", bytes + 1), reply("<html>Log in", 12),
                                "HTTP/1.1 404 Not Found\r\nContent-Length: 0\r\n\r\n", whole_});
-  for (const char* cause : {"500000", "damaged", "damaged", "another file", "404"})
+  for (const char* cause : {"partial", "damaged", "damaged", "another file", "404"})
     EXPECT_ERROR(fetch(server), cause);
   const auto interrupt = [](size_t, size_t) { fail("interrupted"); };
   EXPECT_ERROR(fetch(server, {.on_progress = interrupt}), "interrupted");
