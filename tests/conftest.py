@@ -23,7 +23,7 @@ CACHE = tempfile.TemporaryDirectory()
 @pytest.hookimpl(tryfirst=True)
 def pytest_runtest_setup(item):
     """No run downloads weights, or finds any in the user's cache. Only tests/peer may."""
-    if item.path.parent.name in ("cli", "python"):
+    if item.path.parent.name in ("cli", "install", "python"):
         os.environ.update(HF_HUB_OFFLINE="1", XDG_CACHE_HOME=CACHE.name)
 
 

@@ -44,7 +44,7 @@ CONVOY_EXPORT DType data_type_of(const KernelRequest& request);
 template <class Definition, class Run>
 Kernel make_kernel(std::string name, int64_t workspace_bytes, const KernelRequest& request,
                    Run run) {
-  return {std::move(name), workspace_bytes, [request, run](const Launch& launch) {
+  return {std::move(name), workspace_bytes, [request, run = std::move(run)](const Launch& launch) {
             run(*request.op.as<Definition>(), Call{launch, request.inputs, request.outputs});
           }};
 }

@@ -64,6 +64,13 @@ bool needs_a_kernel(const Graph& graph, const Node& node) {
   return !node.op.as<Concat>() || !std::ranges::all_of(node.inputs, is_embedded);
 }
 
+/// In bytes. Only an embedded value has one.
+int64_t offset_in_owner(const Graph& graph, ValueId value) {
+  const auto part = graph.embeddings().find(value);
+  if (part == graph.embeddings().end()) return 0;
+  return part->second.first_channel * bytes_of(graph.type(value).dtype);
+}
+
 /// Those of the graph's inputs and outputs, which lie outside the arena.
 std::map<ValueId, Plan::Place> places_of_ports(const Graph& graph, const ValueIds& owners) {
   using Base = Plan::Place::Base;
@@ -163,11 +170,9 @@ void Plan::place_values() {
   }
   for (size_t i = 0; i < steps_.size(); ++i) {
     steps_[i].workspace_offset = layout.offsets[i];
-    for (const ValueId value : graph_.nodes()[steps_[i].node].values()) {
-      Place& place = steps_[i].operands.emplace_back(places[owners[value]]);
-      if (const auto part = graph_.embeddings().find(value); part != graph_.embeddings().end())
-        place.position += part->second.first_channel * bytes_of(graph_.type(value).dtype);
-    }
+    for (const ValueId value : graph_.nodes()[steps_[i].node].values())
+      steps_[i].operands.emplace_back(places[owners[value]]).position +=
+          offset_in_owner(graph_, value);
   }
 }
 

@@ -21,6 +21,7 @@ class CudaProducts : public FusedProducts {
   /// So many that the first candidates of a supplier meet every epilogue in turn.
   static std::vector<KernelChoice> drawn_from(const char* supplier, int ranks, int count = 5) {
     std::vector<KernelChoice> candidates;
+    candidates.reserve(count);
     for (int i = 0; i < count; ++i) candidates.push_back({supplier, i % ranks});
     return candidates;
   }

@@ -6,7 +6,7 @@ namespace convoy::test {
 namespace {
 
 Tensor shuffled(const Tensor& x, int64_t groups) {
-  const Shape shape = x.shape();
+  const Shape& shape = x.shape();
   const Tensor split = reshape(x, {shape[0], groups, -1, shape[2], shape[3]});
   return reshape(permute(split, {0, 2, 1, 3, 4}), shape);
 }
