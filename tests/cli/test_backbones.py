@@ -5,7 +5,7 @@ import onnxruntime
 import pytest
 import tomllib
 from mpi_launcher import Launcher
-from picture_files import blocks, load, save, write_classes
+from picture_files import blocks, load, save, write_classes, write_colour_classes
 from runs import Run
 from safetensors.numpy import load_file, save_file
 from tiff_files import save_tiff
@@ -22,10 +22,7 @@ FIRST_LAYERS = {
 
 @pytest.fixture(scope="module")
 def photos(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("photos")
-    for i in range(20):
-        save(blocks(i, 40, 52), folder / "abcde"[i % 5] / f"{i}.png")
-    return folder
+    return write_colour_classes(tmp_path_factory.mktemp("photos"))
 
 
 @pytest.fixture(scope="module")

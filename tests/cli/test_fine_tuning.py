@@ -4,7 +4,7 @@ import json
 
 import numpy as np
 import pytest
-from picture_files import blocks, save, write_blocks, write_classes
+from picture_files import blocks, save, write_blocks, write_classes, write_colour_classes
 from PIL import Image
 from safetensors.numpy import load_file, save_file
 
@@ -14,10 +14,7 @@ SMALL = ("--size", 32)
 
 @pytest.fixture(scope="module")
 def photos(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("photos")
-    for i in range(20):
-        save(blocks(i, 40, 52), folder / "abcde"[i % 5] / f"{i}.png")
-    return folder
+    return write_colour_classes(tmp_path_factory.mktemp("photos"))
 
 
 @pytest.fixture(scope="module")

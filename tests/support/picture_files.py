@@ -33,6 +33,13 @@ def blocks(seed, height=32, width=32):
     return np.stack([levels, levels * 3 // 4, 110 + levels // 8], -1).astype(np.uint8)
 
 
+def write_colour_classes(folder):
+    """Four colour pictures in each of five classes, which say nothing about their class."""
+    for i in range(20):
+        save(blocks(i, 40, 52), folder / "abcde"[i % 5] / f"{i}.png")
+    return folder
+
+
 def write_blocks(folder, count=10, change=lambda pixels: pixels, seed=0):
     for i in range(count):
         save(change(blocks(seed + i, 32 + i, 40 - i)), folder / f"{i}.png")
