@@ -57,7 +57,18 @@ struct RmsProp {
   double weight_decay = 0;
 };
 
-using Rule = std::variant<Sgd, Momentum, Adam, AdamW, Adagrad, RmsProp>;
+/// Moves each matrix, or bank of filters, by its Nesterov momentum made orthogonal, and scaled to
+/// the size of a step of Adam's. Only matrices decay. The other parameters follow AdamW, and so do
+/// a module's last matrix and filters of one channel.
+struct Muon {
+  double rate = 1e-2;
+  double momentum = 0.9;
+  /// Of Newton and Schulz's method, which makes it orthogonal.
+  int64_t iterations = 5;
+  double weight_decay = 0;
+};
+
+using Rule = std::variant<Sgd, Momentum, Adam, AdamW, Adagrad, RmsProp, Muon>;
 
 /// Each applies if it is positive.
 struct Limits {
@@ -80,9 +91,10 @@ struct ParameterSettings {
 
 /// What an optimizer remembers from step to step.
 struct History {
-  /// For each parameter: Adam's two means, or any other rule's one velocity, sum or mean.
+  /// For each parameter: Adam's two means, Muon's velocity and last step, or any other rule's one
+  /// velocity, sum or mean.
   std::vector<Tensors> moments;
-  /// i64[parameters]: how many updates each has had. Only Adam and AdamW count them.
+  /// i64[parameters]: how many updates each has had. Only Adam, AdamW and Muon count them.
   Tensor updates;
 };
 

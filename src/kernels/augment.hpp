@@ -86,6 +86,66 @@ void run_plain(const ResizedCrop& op, const Call& call) {
   });
 }
 
+/// The pixel that lies at `place` of an axis which is mirrored at both ends, without end.
+CONVOY_HOST_DEVICE inline int32_t reflected(int32_t place, int32_t extent) {
+  if (place >= 0 && place < extent) return place;
+  const int32_t in_period = (place < 0 ? -1 - place : place) % (2 * extent);
+  return in_period < extent ? in_period : 2 * extent - 1 - in_period;
+}
+
+template <class Loops, class Pixel>
+void zoom_and_rotate(const ZoomAndRotate& op, const Call& call) {
+  const auto x = call.input_planes<Pixel>(0);
+  const auto* clock = call.input<int64_t>(1);
+  auto* y = call.output<Pixel>();
+  const int64_t stream = op.stream, first = op.first;
+  const double least = std::log(op.least_zoom), most = std::log(op.most_zoom);
+  const double radians = op.degrees * std::numbers::pi / 180;
+  const bool is_mask = op.outside.has_value();
+  const auto outside = static_cast<Pixel>(op.outside.value_or(0));
+  const auto height = static_cast<int32_t>(x.h), width = static_cast<int32_t>(x.w);
+  // The pixels of a run share the cost of the view.
+  constexpr int64_t run = 8;
+  const auto fill_run = [=] CONVOY_DEVICE(Site at) {
+    const Words draw = Draws::at(clock, stream).words(first + at.n);
+    const double step = std::exp(-least - (most - least) * unit_interval(draw[0]));
+    const double angle = radians * (2.0 * unit_interval(draw[1]) - 1);
+    const double cosine = step * std::cos(angle), sine = step * std::sin(angle);
+    const double centre_row =
+        (height - 1) / 2.0 + (unit_interval(draw[2]) - 0.5) * (1 - step) * height;
+    const double centre_column =
+        (width - 1) / 2.0 + (unit_interval(draw[3]) - 0.5) * (1 - step) * width;
+    for (int64_t j = at.j * run; j < std::min((at.j + 1) * run, x.w); ++j) {
+      const double down = at.i - (height - 1) / 2.0, across = j - (width - 1) / 2.0;
+      const double row = centre_row + cosine * down + sine * across + (is_mask ? 0.5 : 0);
+      const double column = centre_column + cosine * across - sine * down + (is_mask ? 0.5 : 0);
+      const auto top = static_cast<int32_t>(std::floor(row)),
+                 left = static_cast<int32_t>(std::floor(column));
+      const auto lower = static_cast<float>(row - top), further = static_cast<float>(column - left);
+      Pixel* pixel = y + ((at.n * x.h + at.i) * x.w + j) * x.c;
+      for (int64_t c = 0; c < x.c; ++c) {
+        const auto along = [&](int32_t i) {
+          return (1 - further) * x(at.n, c, reflected(i, height), reflected(left, width)) +
+                 further * x(at.n, c, reflected(i, height), reflected(left + 1, width));
+        };
+        if (is_mask) {
+          pixel[c] = x.covers(top, left) ? x(at.n, c, top, left) : outside;
+        } else {
+          pixel[c] = to_pixel<Pixel>((1 - lower) * along(top) + lower * along(top + 1));
+        }
+      }
+    }
+  };
+  Loops::for_each(call, Extents{x.n, 1, x.h, ceil_div(x.w, run)}, fill_run, run * cost_of_a_draw);
+}
+
+template <class Loops>
+void run_plain(const ZoomAndRotate& op, const Call& call) {
+  visit_depth(call.input_types[0].dtype, [&]<class Pixel>(std::type_identity<Pixel>) {
+    zoom_and_rotate<Loops, Pixel>(op, call);
+  });
+}
+
 template <class Loops, class Pixel>
 void jitter_colours(const JitterColours& op, const Call& call) {
   const auto x = call.input_planes<Pixel>(0);

@@ -35,6 +35,22 @@ void run_plain(const RandomFill& op, const Call& call) {
   fill_at_random<Loops, int64_t>(op, call);
 }
 
+/// Jöhnk's method, which accepts at least half of its tries. Logarithms keep small powers apart.
+template <class Loops>
+void run_plain(const RandomShare& op, const Call& call) {
+  const auto* clock = call.input<int64_t>(0);
+  auto* share = call.output<float>();
+  Loops::for_each(call, 1, [=] CONVOY_DEVICE(int64_t) {
+    for (uint64_t attempt = 0;; ++attempt) {
+      const Words draw = Draws::at(clock, op.stream).words(attempt);
+      const double own = std::log(double{unit_interval(draw[0])});
+      const double other = std::log(double{unit_interval(draw[1])});
+      *share = static_cast<float>(1 / (1 + std::exp((other - own) / op.alpha)));
+      if (std::exp(own / op.alpha) + std::exp(other / op.alpha) <= 1) return;
+    }
+  });
+}
+
 template <class Loops, class T>
 void run_plain(const RandomMask& op, const Call& call) {
   const T* x = call.input<T>(0);

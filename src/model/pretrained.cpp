@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <span>
 
-#include "graph/generator.hpp"
 #include "model/safetensors.hpp"
 #include "model/timm_config.hpp"
 #include "model/weights.hpp"
 #include "nn/analysis/head.hpp"
+#include "nn/module_state.hpp"
 #include "zoo/networks.hpp"
 
 namespace convoy::detail {
@@ -53,10 +53,10 @@ void build_classifier(Pretrained& backbone, const nn::NamedTensors& weights, Hea
   model.task = task_called("classify");
   model.names = numbered_classes(classes.value_or(1));
   Backbone module = backbone.architecture.make(classes.value_or(1));
-  const SeedScope leaving_the_callers_draws(0);
+  const bool is_headless = !classes && head == Head::optional;
+  const BlankParameters blank;
   model.network = std::make_shared<Network>(Network::record(module, model.input_type(2), device));
   model.network->set_training(false);
-  const bool is_headless = !classes && head == Head::optional;
   const std::vector<std::string> unused =
       take_state(backbone.origin, weights, *model.network,
                  is_headless ? head_of(*model.network) : std::vector<std::string>{});

@@ -24,7 +24,21 @@ std::string url_of(const NamedWeights& weights, std::string_view hub) {
   return fmt::format("{}/timm/{}/resolve/main/model.safetensors", hub, weights.name);
 }
 
+std::string name_in_cache(const NamedWeights& weights) {
+  return fmt::format("weights/{}.safetensors", weights.name);
+}
+
+std::optional<Path> place_in_cache(const NamedWeights& weights) {
+  const std::optional<Path> folder = cache_folder();
+  return folder ? std::optional(*folder / name_in_cache(weights)) : std::nullopt;
+}
+
 }  // namespace
+
+bool is_cached(const NamedWeights& weights) {
+  const std::optional<Path> place = place_in_cache(weights);
+  return place && named_weights_in(*place) == &weights;
+}
 
 std::string fetch_through_cache(const RemoteFile& file, const std::optional<Path>& place,
                                 const DownloadListener& listener, Warnings& warnings) {
@@ -55,15 +69,13 @@ std::string fetch_weights(const NamedWeights& weights, const DownloadListener& l
   const RemoteFile file{mirror.empty() ? public_url : url_of(weights, mirror),
                         mirror.empty() ? public_url : url_of(weights, "$HF_ENDPOINT"),
                         weights.bytes, weights.sha256};
-  const std::string name = fmt::format("weights/{}.safetensors", weights.name);
-  std::optional<Path> place = cache_folder();
-  if (place) *place /= name;
   try {
-    return fetch_through_cache(file, place, listener, warnings);
+    return fetch_through_cache(file, place_in_cache(weights), listener, warnings);
   } catch (const Error& error) {
     fail<Unavailable>("cannot download {} ({}); fetch {} elsewhere, and save it as {}/convoy/{}",
                       weights.name, error.what(), public_url,
-                      variable("XDG_CACHE_HOME").empty() ? "~/.cache" : "$XDG_CACHE_HOME", name);
+                      variable("XDG_CACHE_HOME").empty() ? "~/.cache" : "$XDG_CACHE_HOME",
+                      name_in_cache(weights));
   }
 }
 

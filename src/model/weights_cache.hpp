@@ -32,4 +32,7 @@ std::string fetch_weights(const NamedWeights& weights, const DownloadListener& l
 /// Those that the file is a copy of, or null.
 const NamedWeights* named_weights_in(const Path& file);
 
+/// Whether a whole copy lies in the cache.
+bool is_cached(const NamedWeights& weights);
+
 }  // namespace convoy::detail

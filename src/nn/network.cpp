@@ -6,7 +6,9 @@
 #include "base/errors.hpp"
 #include "convoy/ops.hpp"
 #include "graph/trace.hpp"
+#include "nn/analysis/residual_blocks.hpp"
 #include "ops/batch_norm.hpp"
+#include "ops/binary.hpp"
 #include "ops/convert.hpp"
 #include "ops/normalization.hpp"
 #include "ops/registry.hpp"
@@ -14,6 +16,17 @@
 #include "plan/passes.hpp"
 
 namespace convoy::detail {
+namespace {
+
+/// Zeroes whole samples, and scales the others so that the mean stays.
+Tensor drop_samples(const Tensor& x, double probability) {
+  Shape shape(x.rank(), 1);
+  shape.front() = x.dim(0);
+  const Tensor chance = normal_cdf(randn(shape, x.dtype(), x.device()));
+  return x * (apply_op(IsLess{}, full_like(chance, probability), chance) / (1 - probability));
+}
+
+}  // namespace
 
 /// Holds a module and its children in evaluation mode, and then gives each its own mode back.
 class EvaluationScope {
@@ -108,7 +121,12 @@ std::map<std::string, Tensor, std::less<>> Network::run_nodes(const Tensor& x) {
     const LayerScope scope(node.layer);
     // One sample is too few for a batch's statistics.
     const bool is_held = index < frozen_nodes_ || (node.op.as<BatchNorm>() && isolates_samples());
-    const Tensors results = apply_all(node.op, operands, training() && !is_held);
+    const bool trains = training() && !is_held;
+    if (const auto found = dropped_.find(index); trains && found != dropped_.end()) {
+      const auto [operand, probability] = found->second;
+      operands[operand] = drop_samples(operands[operand], probability);
+    }
+    const Tensors results = apply_all(node.op, operands, trains);
     for (size_t i = 0; i < std::min(results.size(), node.outputs.size()); ++i) {
       values[node.outputs[i]] = results[i];
     }
@@ -209,6 +227,14 @@ void Network::freeze_through(const std::string& layer) {
   }
   if (parameters().empty())
     fail<UsageError>("freezing through '{}' leaves nothing to train", layer);
+}
+
+void Network::drop_branches(double last) {
+  const std::vector<Branch> branches = residual_branches(*this);
+  if (branches.empty())
+    fail<UsageError>("'stochastic_depth' needs a network with residual blocks, and this has none");
+  for (double depth = 1; const auto& [node, operand] : branches)
+    dropped_[node] = {operand, last * depth++ / static_cast<double>(branches.size())};
 }
 
 }  // namespace convoy::detail

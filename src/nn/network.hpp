@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -17,6 +18,11 @@ class CONVOY_EXPORT Network final : public nn::Module {
     std::vector<std::string> inputs;
     std::vector<std::string> outputs;
     std::string layer;
+  };
+
+  /// One operand of a node.
+  struct Branch {
+    size_t node, operand;
   };
 
   /// Makes a network's result from a module's input and output.
@@ -62,6 +68,11 @@ class CONVOY_EXPORT Network final : public nn::Module {
 
   /// Holds this layer and all before it still: their parameters, and their running statistics.
   void freeze_through(const std::string& layer);
+  void freeze(const std::string& name, const Tensor& parameter) { adopt(name, parameter, false); }
+
+  /// Stochastic depth (Huang et al., 2016): in training, each sample skips each residual block with
+  /// a probability that rises to `last`. It is not stored. Throws if there is no block.
+  void drop_branches(double last);
 
  protected:
   Tensor forward(const Tensor& x) override;
@@ -73,6 +84,8 @@ class CONVOY_EXPORT Network final : public nn::Module {
   std::string output_;
   std::vector<std::string> trainable_;
   size_t frozen_nodes_ = 0;
+  /// By node: the operand that is dropped, and how often.
+  std::map<size_t, std::pair<size_t, double>> dropped_;
 };
 
 }  // namespace convoy::detail

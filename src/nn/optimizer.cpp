@@ -2,12 +2,15 @@
 #include <cmath>
 #include <set>
 
+#include <numeric>
 #include "base/errors.hpp"
 #include "convoy/compile.hpp"
 #include "convoy/ops.hpp"
 #include "convoy/optim.hpp"
 #include "graph/backend.hpp"
 #include "graph/trace.hpp"
+#include "nn/orthogonalize.hpp"
+#include "ops/sampling.hpp"
 #include "ops/state.hpp"
 #include "ops/update.hpp"
 
@@ -45,6 +48,14 @@ AdagradRule rule_of(const Adagrad& adagrad) { return {at_least_zero(adagrad.epsi
 
 RmsPropRule rule_of(const RmsProp& rms) {
   return {fraction(rms.smoothing, "smoothing"), at_least_zero(rms.epsilon, "epsilon")};
+}
+
+/// For the parameters that are not made orthogonal.
+AdamRule rule_of(const Muon& muon) {
+  fraction(muon.momentum, "momentum");
+  if (muon.iterations < 1 || muon.iterations > 100)
+    fail<UsageError>("the optimizer's iterations must be from 1 to 100, not {}", muon.iterations);
+  return {.beta2 = 0.99, .decoupled = true};
 }
 
 Tensor new_zeros_like(const Tensor& tensor) {
@@ -132,19 +143,9 @@ class Optimizer::State {
       fail<ShapeError>("the rate is {}, but must be {}", type_of(given_rate), type_of(rate_));
     }
     const Tensors check = check_and_commit(loss, gradients);
-    Tensors operands{check[0], given_rate.defined() ? given_rate : rate_, settings_, counts_};
-    std::visit(
-        [&](const auto& chosen) {
-          using Formula = decltype(rule_of(chosen));
-          if (Formula::counts_updates) apply_all(CountUpdates{}, operands);
-          operands.push_back(check[1]);
-          for (size_t i = 0; i < parameters_.size(); ++i) {
-            operands.insert(operands.end(), {parameters_[i], gradients[i]});
-            operands.insert(operands.end(), slots_[i].begin(), slots_[i].end());
-          }
-          apply_all(Update<Formula>{{}, rule_of(chosen), limits_.max_gradient_norm}, operands);
-        },
-        rule_);
+    const Tensors shared{check[0], given_rate.defined() ? given_rate : rate_, settings_, counts_,
+                         check[1]};
+    std::visit([&](const auto& chosen) { move_all(chosen, shared, gradients); }, rule_);
     return check[0];
   }
 
@@ -187,8 +188,73 @@ class Optimizer::State {
   }
 
  private:
+  /// Places among the parameters.
+  using Group = std::vector<int64_t>;
+
+  /// The operands of an Update of these parameters alone. `shared` is what all updates begin with.
+  [[nodiscard]] Tensors operands_for(const Group& group, Tensors shared,
+                                     const Tensors& gradients) const {
+    if (group.size() < parameters_.size()) {
+      const Tensor rows = Tensor::from_values({std::ssize(group)}, group, rate_.device());
+      for (const size_t table : {UpdateOperands::settings, UpdateOperands::counts})
+        shared[table] = apply_op(TakeRows{}, shared[table], rows);
+    }
+    for (const int64_t i : group) {
+      shared.insert(shared.end(), {parameters_[i], gradients[i]});
+      shared.insert(shared.end(), slots_[i].begin(), slots_[i].end());
+    }
+    return shared;
+  }
+
+  template <class Formula>
+  void move(const Group& group, const Formula& formula, const Tensors& shared,
+            const Tensors& gradients) const {
+    if (group.empty()) return;
+    apply_all(Update<Formula>{{}, formula, limits_.max_gradient_norm},
+              operands_for(group, shared, gradients));
+  }
+
+  static void count_updates(const Tensors& shared) {
+    apply_all(CountUpdates{}, {shared.begin(), shared.begin() + UpdateOperands::norm});
+  }
+
+  void move_all(const auto& rule, const Tensors& shared, const Tensors& gradients) const {
+    if (rule_of(rule).counts_updates) count_updates(shared);
+    Group all(parameters_.size());
+    std::iota(all.begin(), all.end(), 0);
+    move(all, rule_of(rule), shared, gradients);
+  }
+
+  void move_all(const Muon& muon, const Tensors& shared, const Tensors& gradients) const {
+    Group matrices, others;
+    for (int64_t i = 0; i < std::ssize(parameters_); ++i)
+      (is_matrix(i) && parameters_[i].dim(1) > 1 ? matrices : others).push_back(i);
+    if (module_ && !matrices.empty()) {
+      others.push_back(matrices.back());
+      matrices.pop_back();
+    }
+    count_updates(shared);
+    move(others, rule_of(muon), shared, gradients);
+    if (matrices.empty()) return;
+    move(matrices, LookAheadRule{muon.momentum}, shared, gradients);
+    Tensors directions;
+    for (const int64_t i : matrices) directions.push_back(slots_[i].back());
+    const Tensors steps = orthogonalized(directions, muon.iterations);
+    // Plain descent takes those steps, and its velocity is the slot that has served its purpose.
+    Tensors operands = operands_for(matrices, shared, gradients);
+    operands.resize(UpdateOperands::parameters);
+    for (size_t k = 0; k < matrices.size(); ++k)
+      operands.insert(operands.end(), {parameters_[matrices[k]], steps[k], directions[k]});
+    apply_all(Update<SgdRule>{}, operands);
+  }
+
+  [[nodiscard]] bool is_matrix(size_t parameter) const {
+    return !is_bias_[parameter] && parameters_[parameter].rank() >= 2;
+  }
+
   [[nodiscard]] UpdateSettings row_for(size_t parameter, const ParameterSettings& settings) const {
-    return {settings.rate_factor, settings.weight_decay.value_or(weight_decay_),
+    const bool decays = !std::holds_alternative<Muon>(rule_) || is_matrix(parameter);
+    return {settings.rate_factor, settings.weight_decay.value_or(decays ? weight_decay_ : 0),
             settings.clip.value_or(is_bias_[parameter] ? 0 : limits_.weight_clip),
             settings.frozen ? 1.0 : 0.0};
   }

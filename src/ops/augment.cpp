@@ -23,6 +23,14 @@ TensorType ResizedCrop::infer(const TensorType& pictures, const TensorType& cloc
   return pictures;
 }
 
+TensorType ZoomAndRotate::infer(const TensorType& pictures, const TensorType& clock) const {
+  require_clock(clock);
+  require_pixels(pictures);
+  if (!(least_zoom > 0 && least_zoom <= most_zoom))
+    fail<ShapeError>("a zoom from {} to {} is no range of factors", least_zoom, most_zoom);
+  return pictures;
+}
+
 TensorType JitterColours::infer(const TensorType& pictures, const TensorType& clock) const {
   require_clock(clock);
   require_pixels(pictures);

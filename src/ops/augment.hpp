@@ -46,6 +46,32 @@ struct ResizedCrop {
   [[nodiscard]] TensorType infer(const TensorType& pictures, const TensorType& clock) const;
 };
 
+/// Magnifies each picture by a random factor, and turns it by a random angle. The view lies
+/// anywhere within the picture or, if it is the larger, around it.
+struct ZoomAndRotate {
+  static constexpr std::string_view name = "zoom_and_rotate";
+  static constexpr size_t data_operands = 0;
+  /// The factor's logarithm is uniform.
+  double least_zoom = 1, most_zoom = 1;
+  /// The largest angle, either way.
+  double degrees = 0;
+  /// For a mask, whose values cannot be blended: the value beyond its edges. Without one, a picture
+  /// is mirrored there.
+  std::optional<int64_t> outside = {};
+  int64_t stream = 0;
+  int64_t first = 0;
+
+  void attributes(auto& visit) {
+    visit("least_zoom", least_zoom);
+    visit("most_zoom", most_zoom);
+    visit("degrees", degrees);
+    visit("outside", outside);
+    visit("stream", stream);
+    visit("first", first);
+  }
+  [[nodiscard]] TensorType infer(const TensorType& pictures, const TensorType& clock) const;
+};
+
 /// Scales each picture's saturation, contrast and brightness by factors within `strength` of 1.
 struct JitterColours {
   static constexpr std::string_view name = "jitter_colours";
@@ -80,6 +106,6 @@ struct Cutout {
   [[nodiscard]] TensorType infer(const TensorType& pictures, const TensorType& clock) const;
 };
 
-using AugmentOps = OpList<ShiftAndFlip, ResizedCrop, JitterColours, Cutout>;
+using AugmentOps = OpList<ShiftAndFlip, ResizedCrop, ZoomAndRotate, JitterColours, Cutout>;
 
 }  // namespace convoy::detail

@@ -47,6 +47,13 @@ TensorType RandomFill::infer(const TensorType& clock) const {
   return type;
 }
 
+TensorType RandomShare::infer(const TensorType& clock) const {
+  require_clock(clock);
+  if (!(alpha > 0 && alpha <= 1))
+    fail<ShapeError>("alpha must be above 0 and at most 1, not {}", alpha);
+  return {DType::f32, {}};
+}
+
 void RandomMask::gradient(Backward& back, const Tensor& x, const Tensor& clock,
                           const Tensor& dy) const {
   back.add(x, apply_op(*this, dy, clock));

@@ -28,6 +28,19 @@ struct RandomFill {
   [[nodiscard]] TensorType infer(const TensorType& clock) const;
 };
 
+/// One f32 of the distribution Beta(alpha, alpha), for an alpha above 0 and at most 1.
+struct RandomShare {
+  static constexpr std::string_view name = "random_share";
+  double alpha = 1;
+  int64_t stream = 0;
+
+  void attributes(auto& visit) {
+    visit("alpha", alpha);
+    visit("stream", stream);
+  }
+  [[nodiscard]] TensorType infer(const TensorType& clock) const;
+};
+
 /// x times a dropout mask. The backward pass draws the same mask again, so none is stored.
 struct RandomMask {
   static constexpr std::string_view name = "random_mask";
@@ -63,7 +76,7 @@ struct RandomWindow {
   void gradient(Backward& back, const Tensor& x, const Tensor& clock, const Tensor& dy) const;
 };
 
-using RandomOps = OpList<RandomFill, RandomMask, RandomWindow>;
+using RandomOps = OpList<RandomFill, RandomShare, RandomMask, RandomWindow>;
 
 struct Dropout {
   static constexpr std::string_view name = "dropout";

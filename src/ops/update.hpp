@@ -115,7 +115,8 @@ struct MoveAverages {
   [[nodiscard]] std::vector<int> overwrites(int operands) const;
 };
 
-using UpdateOps = OpList<ScheduledRate, CheckGradients, CountUpdates, Update<SgdRule>,
-                         Update<AdamRule>, Update<AdagradRule>, Update<RmsPropRule>, MoveAverages>;
+using UpdateOps =
+    OpList<ScheduledRate, CheckGradients, CountUpdates, Update<SgdRule>, Update<AdamRule>,
+           Update<AdagradRule>, Update<RmsPropRule>, Update<LookAheadRule>, MoveAverages>;
 
 }  // namespace convoy::detail

@@ -104,6 +104,31 @@ struct AdamRule {
   }
 };
 
+/// The first half of Muon's step: it leaves Nesterov's direction in the second slot, and the weight
+/// as it is.
+struct LookAheadRule {
+  static constexpr std::string_view name = "look_ahead";
+  static constexpr int slots = 2;
+  double momentum = 0;
+
+  void attributes(auto& visit) { visit("momentum", momentum); }
+
+  template <class T>
+  struct Step {
+    T momentum;
+
+    CONVOY_HOST_DEVICE T operator()(T weight, T gradient, T* velocity, T* direction) const {
+      *velocity = momentum * *velocity + gradient;
+      *direction = gradient + momentum * *velocity;
+      return weight;
+    }
+  };
+  template <class T>
+  [[nodiscard]] CONVOY_HOST_DEVICE Step<T> begin(const UpdateContext&) const {
+    return {T(momentum)};
+  }
+};
+
 /// Adagrad and RMSprop: both divide the gradient by the root of an accumulated square.
 template <class T>
 struct RootStep {

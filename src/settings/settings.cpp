@@ -33,6 +33,9 @@ void for_each_setting(auto& s, const auto& row) {
   row(s.head, {"head", "Network", "NAME", "What follows a backbone", none, none, pictures});
   row(s.freeze, {"freeze", "Network", "LAYER", "The last layer to hold still"});
   row(s.residual, {.key = "residual", .use = by_task});
+  row(s.init_whiten, {.key = "init.whiten", .use = pictures});
+  row(s.init_identity, {.key = "init.identity", .use = pictures});
+  row(s.stochastic_depth, {.key = "stochastic_depth", .range = Range{0, 0.9}});
 
   // The encoding comes before the flags whose files it applies to, since flags are read in this order.
   row(s.encoding, {"encoding", "Data", "NAME", "Of tables and lists of names that are not UTF-8, such as windows-1252",
@@ -73,10 +76,14 @@ void for_each_setting(auto& s, const auto& row) {
   row(s.threshold, {"threshold", "By task", "X", "The probability from which a tag is given", none, fraction, by_task, models});
 
   row(s.crop, {.key = "augment.crop", .fallback = 1.0, .range = Range{0.01, 1}, .use = pictures});
+  row(s.zoom, {.key = "augment.zoom", .range = Range{0.25, 8}, .use = pictures});
+  row(s.rotate, {.key = "augment.rotate", .range = Range{0, 180}, .use = pictures});
   row(s.flip, {.key = "augment.flip", .fallback = false, .use = pictures});
   row(s.shift, {.key = "augment.shift", .fallback = 0L, .range = side, .use = pictures});
   row(s.colour, {.key = "augment.colour", .fallback = 0.0, .range = fraction, .use = pictures});
+  row(s.lighting, {.key = "augment.lighting", .range = fraction, .use = frames});
   row(s.cutout, {.key = "augment.cutout", .fallback = 0L, .range = side, .use = pictures});
+  row(s.mixup, {.key = "augment.mixup", .range = fraction, .use = frames});
 
   row(s.epochs, {"epochs", "Run", "N", "Passes over the data", none, count});
   row(s.steps, {"steps", "Run", "N", "Batches to train on, instead of --epochs", none, count});
@@ -163,6 +170,14 @@ void validate(const Choices& chosen) {
                 noise->back() == 0)) {
     throw AttributeError("noise", "'noise' takes one level above 0, or the least and the most");
   }
+  if (const auto& zoom = chosen.zoom; zoom && (zoom->size() != 2 || zoom->front() > zoom->back()))
+    throw AttributeError("augment.zoom",
+                         "'augment.zoom' takes the least and the most, as [0.75, 1.5]");
+}
+
+double usual_rate(OptimizerName optimizer) {
+  if (optimizer == OptimizerName::sgd) return 0.05;
+  return optimizer == OptimizerName::muon ? 0.01 : 0.002;
 }
 
 }  // namespace
@@ -217,7 +232,7 @@ Choices Choices::completed() const {
   Choices all;
   read_fields(all, values, Setting::for_runs);
   if (!all.epochs && !all.steps) all.epochs = 5;
-  if (!all.lr) all.lr = all.optimizer == OptimizerName::sgd ? 0.05 : 0.002;
+  if (!all.lr) all.lr = usual_rate(*all.optimizer);
   if (all.patches_per_read) all.patches_per_read = std::gcd(*all.patches_per_read, *all.batch);
   return all;
 }
@@ -229,6 +244,12 @@ ColumnChoices Choices::columns() const {
 
 Settings::Settings(const Choices& decided) {
   read_fields(*this, decided.completed().write(), Setting::for_runs);
+}
+
+Augmentation Settings::augmentation() const {
+  Augmentation augment{flip, shift, crop, colour, cutout, lighting, mixup, rotate};
+  std::ranges::copy(zoom, augment.zoom.begin());
+  return augment;
 }
 
 bool uses_bfloat16(std::optional<PrecisionName> precision, Device device) {

@@ -19,9 +19,9 @@ namespace convoy::detail {
 enum class TaskId : uint8_t {};
 std::vector<std::string_view> names_of(TaskId);
 
-enum class OptimizerName : uint8_t { sgd, adam, adamw, adagrad, rmsprop };
+enum class OptimizerName : uint8_t { sgd, adam, adamw, adagrad, rmsprop, muon };
 inline std::vector<std::string_view> names_of(OptimizerName) {
-  return {"sgd", "adam", "adamw", "adagrad", "rmsprop"};
+  return {"sgd", "adam", "adamw", "adagrad", "rmsprop", "muon"};
 }
 
 enum class PrecisionName : uint8_t { f32, bf16 };
@@ -36,7 +36,8 @@ struct SettingFields {
 
   Field<std::string> model{}, weights{}, freeze{};
   Field<HeadName> head{};
-  Field<bool> residual{};
+  Field<bool> residual{}, init_whiten{}, init_identity{};
+  Field<double> stochastic_depth{};
 
   Field<std::string> encoding{};
   Field<DecimalMark> decimal{};
@@ -64,7 +65,8 @@ struct SettingFields {
 
   Field<bool> flip{};
   Field<int64_t> shift{}, cutout{};
-  Field<double> crop{}, colour{};
+  Field<double> crop{}, colour{}, rotate{}, lighting{}, mixup{};
+  Field<Reals> zoom{};
 
   Field<int64_t> epochs{}, steps{}, batch{};
   Field<double> time{};
@@ -131,7 +133,7 @@ struct Settings : SettingFields<std::type_identity_t> {
   Settings() = default;
   explicit Settings(const Choices& decided);
 
-  [[nodiscard]] Augmentation augmentation() const { return {flip, shift, crop, colour, cutout}; }
+  [[nodiscard]] Augmentation augmentation() const;
 };
 
 /// By default, GPUs train in bfloat16. Throws for a precision that the device lacks.

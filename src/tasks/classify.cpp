@@ -9,7 +9,6 @@
 #include "graph/trace.hpp"
 #include "model/foreign_onnx.hpp"
 #include "model/predictor.hpp"
-#include "ops/binary.hpp"
 #include "tasks/task.hpp"
 
 namespace convoy::detail {
@@ -284,8 +283,8 @@ class Classify final : public Task {
   }
 
   [[nodiscard]] Objective objective(const Model& model, const Settings& settings,
-                                    const TrainingData&, Device device) const override {
-    const TrainingPass pass(model, settings, device);
+                                    const TrainingData& data, Device device) const override {
+    const TrainingPass pass(model, settings, data.train, device);
     const double smoothing = settings.label_smoothing;
     if (model.network->expose_logits() == Network::Output::logits) {
       return pass.minimizing([=](const Tensor& logits, const Tensor& labels) {
@@ -293,13 +292,9 @@ class Classify final : public Task {
       });
     }
     const int64_t classes = model.outputs();
-    std::vector<float> places(classes);
-    std::iota(places.begin(), places.end(), 0);
-    return pass.minimizing([=, places = Tensor::from_values({classes}, places, device)](
-                               const Tensor& logits, const Tensor& labels) {
-      const Tensor one_hot =
-          apply_op(IsEqual{}, reshape(labels.to(DType::f32), {labels.dim(0), 1}), places);
-      return smoothed_bce(logits, one_hot, smoothing, 1 / static_cast<double>(classes));
+    return pass.minimizing([=](const Tensor& logits, const Tensor& labels) {
+      return smoothed_bce(logits, one_hot(reshape(labels, {0, 1}), classes), smoothing,
+                          1 / static_cast<double>(classes));
     });
   }
 

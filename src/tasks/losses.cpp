@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "convoy/ops.hpp"
+#include "data/principal_components.hpp"
 #include "graph/trace.hpp"
 #include "ops/binary.hpp"
 
@@ -23,14 +24,28 @@ Tensor weights_of_classes(const std::vector<int64_t>& pixels, Device device) {
   return Tensor::from_values({std::ssize(weights)}, weights, device);
 }
 
+/// Draws along these have `strength` times the deviation of the pixels' own colours.
+Tensor lighting_axes(const Preprocessing& input, const PictureSet& pictures, double strength) {
+  std::vector<float> axes;
+  for (const auto& [variance, direction] : principal_components(input, pictures, {1, 1})) {
+    for (const double part : direction)
+      axes.push_back(static_cast<float>(strength * std::sqrt(variance) * part));
+  }
+  return Tensor::from_values({input.channels, input.channels}, axes);
+}
+
 }  // namespace
 
-TrainingPass::TrainingPass(const Model& model, const Settings& settings, Device device,
-                           std::shared_ptr<const TargetMotion> motion)
+TrainingPass::TrainingPass(const Model& model, const Settings& settings, const Samples& train,
+                           Device device, std::shared_ptr<const TargetMotion> motion)
     : model_(&model),
       augmentation_(settings.augmentation()),
       motion_(std::move(motion)),
-      normalize_(model.table ? model.table->expander(device) : model.normalizer(device)) {}
+      normalize_(model.table ? model.table->expander(device) : model.normalizer(device)) {
+  if (settings.lighting > 0)
+    lighting_axes_ =
+        lighting_axes(model.preprocessing, train.pictures, settings.lighting).to(device);
+}
 
 Batch TrainingPass::augment(const Batch& batch) const {
   if (model_->table) return batch;
@@ -39,15 +54,37 @@ Batch TrainingPass::augment(const Batch& batch) const {
   return augmented(batch, augmentation_, *motion_, pivot);
 }
 
+Tensor TrainingPass::prepared(const Tensor& inputs) const {
+  const Tensor x = normalize_(inputs);
+  return with_cutout(lighting_axes_.defined() ? with_lighting(x, lighting_axes_) : x,
+                     augmentation_);
+}
+
 Tensor TrainingPass::forward(const Tensor& inputs) const {
-  return (*model_->network)(with_cutout(normalize_(inputs), augmentation_));
+  return (*model_->network)(prepared(inputs));
 }
 
 Objective TrainingPass::minimizing(LossFunction loss) const {
-  return {[pass = *this, loss = std::move(loss)](const Batch& given) {
-    const Batch batch = pass.augment(given);
-    return std::vector<NamedLoss>{{"loss", loss(pass.forward(batch.inputs), batch.targets)}};
-  }};
+  const auto loss_of = [pass = *this, loss = std::move(loss)](const Batch& given) {
+    const auto [inputs, targets] = pass.augment(given);
+    if (pass.augmentation_.mixup == 0) return loss(pass.forward(inputs), targets);
+    const Mixup mixup(pass.augmentation_.mixup, inputs);
+    const Tensor x = pass.prepared(inputs);
+    const Tensor output = (*pass.model_->network)(mixup.blend(x, mixup.swapped(x)));
+    const Tensor own = loss(output, targets);
+    return mixup.blend(own, loss(output, mixup.swapped(targets)));
+  };
+  return {
+      [loss_of](const Batch& batch) { return std::vector<NamedLoss>{{"loss", loss_of(batch)}}; }};
+}
+
+Tensor one_hot(const Tensor& labels, int64_t classes) {
+  std::vector<float> places(classes);
+  std::iota(places.begin(), places.end(), 0);
+  Shape shape(labels.rank(), 1);
+  shape[1] = classes;
+  return apply_op(IsEqual{}, labels.to(DType::f32),
+                  Tensor::from_values(shape, places, labels.device()));
 }
 
 Tensor smoothed_bce(const Tensor& logits, const Tensor& targets, double smoothing, double centre) {
@@ -65,11 +102,8 @@ LossFunction pixel_cross_entropy(double smoothing, const std::vector<int64_t>& p
 }
 
 Tensor dice_loss(const Tensor& logits, const Tensor& masks) {
-  std::vector<float> classes(logits.dim(1));
-  std::iota(classes.begin(), classes.end(), 0);
   const Tensor labels = masks.to(DType::f32);
-  const Tensor truth = apply_op(
-      IsEqual{}, labels, Tensor::from_values({1, logits.dim(1), 1, 1}, classes, logits.device()));
+  const Tensor truth = one_hot(labels, logits.dim(1));
   // Ignored pixels have a value above every class.
   const Tensor guess = softmax(logits) * clamp01(static_cast<double>(logits.dim(1)) - labels);
   const Axes pixels{0, 2, 3};

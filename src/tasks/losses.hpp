@@ -37,7 +37,7 @@ struct Objective {
 /// What comes before the losses in a step. The model must outlast it.
 class TrainingPass {
  public:
-  TrainingPass(const Model& model, const Settings& settings, Device device,
+  TrainingPass(const Model& model, const Settings& settings, const Samples& train, Device device,
                std::shared_ptr<const TargetMotion> motion = std::make_shared<TargetMotion>());
 
   [[nodiscard]] Batch augment(const Batch& batch) const;
@@ -47,11 +47,17 @@ class TrainingPass {
   [[nodiscard]] Objective minimizing(LossFunction loss) const;
 
  private:
+  [[nodiscard]] Tensor prepared(const Tensor& inputs) const;
+
   const Model* model_;
   Augmentation augmentation_;
   std::shared_ptr<const TargetMotion> motion_;
   TensorFunction normalize_;
+  Tensor lighting_axes_;
 };
+
+/// Whether each label is each class, as 0 or 1. The labels have a second axis of one.
+Tensor one_hot(const Tensor& labels, int64_t classes);
 
 /// Binary cross-entropy against targets of 0 and 1, which smoothing draws towards `centre`. It is
 /// the sum over a sample's logits.

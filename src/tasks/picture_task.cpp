@@ -94,10 +94,11 @@ Network PictureTask::build(const RunPlan& plan, Device device) const {
 }
 
 Objective PictureTask::objective(const Model& model, const Settings& settings,
-                                 const TrainingData& /*data*/, Device device) const {
+                                 const TrainingData& data, Device device) const {
   using enum PixelMotion::Kind;
   const auto motion = std::make_shared<PixelMotion>(traits().restores ? copies : pictures);
-  return {[this, &model, pass = TrainingPass(model, settings, device, motion)](const Batch& given) {
+  return {[this, &model,
+           pass = TrainingPass(model, settings, data.train, device, motion)](const Batch& given) {
     const auto [first, paired] = pass.augment(given);
     const Tensor target = target_for(model, paired.defined() ? paired : first);
     const Tensor output = pass.forward(paired.defined() ? first : degrade(model, first));

@@ -151,8 +151,8 @@ class Regress final : public Task {
   }
 
   [[nodiscard]] Objective objective(const Model& model, const Settings& settings,
-                                    const TrainingData&, Device device) const override {
-    return TrainingPass(model, settings, device).minimizing(mean_squared_error);
+                                    const TrainingData& data, Device device) const override {
+    return TrainingPass(model, settings, data.train, device).minimizing(mean_squared_error);
   }
 
   [[nodiscard]] std::unique_ptr<Scorer> scorer(const Model& model, Device device,

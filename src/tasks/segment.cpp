@@ -144,7 +144,8 @@ class Segment final : public Task {
   Segment()
       : Task({.name = "segment",
               .form = AnswerForm::mask,
-              .settings = {"classes", "balance", "dice", "ignore", "draw"},
+              .settings = {"classes", "balance", "dice", "ignore", "draw", "augment.lighting",
+                           "augment.mixup"},
               .head = HeadName::fpn}) {}
 
   void expose_logits(Network& network) const override { network.expose_logits(); }
@@ -257,7 +258,7 @@ class Segment final : public Task {
         settings.balance ? data.train.masks.tally(model.masks).pixels : std::vector<int64_t>();
     const auto motion = std::make_shared<PixelMotion>(PixelMotion::Kind::masks);
     const LossFunction of_pixels = pixel_cross_entropy(settings.label_smoothing, pixels, device);
-    return TrainingPass(model, settings, device, motion)
+    return TrainingPass(model, settings, data.train, device, motion)
         .minimizing([of_pixels, dice = settings.dice](const Tensor& logits, const Tensor& masks) {
           const Tensor loss = of_pixels(logits, masks);
           return dice > 0 ? loss + dice * dice_loss(logits, masks) : loss;

@@ -352,14 +352,14 @@ class Tag final : public Task {
   }
 
   [[nodiscard]] Objective objective(const Model& model, const Settings& settings,
-                                    const TrainingData&, Device device) const override {
+                                    const TrainingData& data, Device device) const override {
     expose_logits(*model.network);
     const auto loss = [smoothing = settings.label_smoothing](const Tensor& logits,
                                                              const Tensor& flags) {
       return smoothed_bce(logits, flags.to(DType::f32), smoothing, 0.5) /
              static_cast<double>(logits.dim(1));
     };
-    return TrainingPass(model, settings, device).minimizing(loss);
+    return TrainingPass(model, settings, data.train, device).minimizing(loss);
   }
 
   void calibrate(Model& model, const Samples& samples, Device device) const override {

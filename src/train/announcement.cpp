@@ -52,10 +52,15 @@ std::string describe_steps(const Settings& settings, const Feeding& feeding) {
   if (settings.head_lr > 0) line += fmt::format(", and {} for the head", settings.head_lr);
   const Augmentation augment = settings.augmentation();
   for (const auto& [is_used, name] : {std::pair{augment.crop < 1, "crops"},
+                                      {augment.zooms(), "zooms"},
+                                      {augment.rotate > 0, "rotations"},
                                       {augment.flip, "flips"},
                                       {augment.shift > 0, "shifts"},
                                       {augment.colour > 0, "colour jitter"},
+                                      {augment.lighting > 0, "lighting"},
                                       {augment.cutout > 0, "cutout"},
+                                      {augment.mixup > 0, "mixup"},
+                                      {settings.stochastic_depth > 0, "stochastic depth"},
                                       {settings.balance, "classes balanced"},
                                       {feeding.is_streamed, "data streamed"}}) {
     if (is_used) line += fmt::format("; {}", name);

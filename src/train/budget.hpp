@@ -1,17 +1,55 @@
-// How much training fits in a given time. It is reckoned from the network's work and the kind of
-// device, and never timed, so that the same command always takes the same steps.
+// How a run spends its time: on which size, which batch and how many steps.
 #pragma once
 
 #include "tasks/task.hpp"
+#include "train/step_cost.hpp"
 
 namespace convoy::detail {
 
-/// Gives the draft the steps that its `time` affords, unless its length was asked. `network` is the
-/// one that it will train.
-void spend_time(Draft& draft, Network& network, Device device);
+struct Outlay {
+  Size2 size;
+  int64_t batch, steps;
+  /// Whether the time affords the steps that a backbone needs.
+  bool is_enough;
+};
 
-/// The same for a run whose backbone is the default one. Where they were not asked, it also chooses
-/// the time, the size and the batch, and takes no more steps than do any good.
-void plan_default_backbone(Draft& draft, Network& network, Device device);
+/// The time of one network on one device. All that it is given must outlast it.
+class Budget {
+ public:
+  /// `chosen` has the defaults too, and what is `asked` is obeyed. Of the model, only the task and
+  /// the input count.
+  Budget(const TrainingData& data, const Choices& asked, const Choices& chosen, const Model& model,
+         Network& network, Device device)
+      : data_(&data),
+        asked_(&asked),
+        chosen_(&chosen),
+        model_(&model),
+        network_(&network),
+        device_(device) {}
+
+  /// All that the time affords, at the chosen size and batch.
+  [[nodiscard]] int64_t affordable_steps() const;
+  /// The steps that do a new network any good, within the time.
+  [[nodiscard]] int64_t steps_from_scratch() const;
+  /// The largest size that leaves enough steps, or else the least.
+  [[nodiscard]] Outlay for_backbone() const;
+
+ private:
+  /// A length of a run: so many steps or so many passes over the data, whichever is more.
+  struct Length {
+    double steps, passes;
+  };
+
+  [[nodiscard]] double steps_of(Length length, Size2 size, int64_t batch) const;
+  [[nodiscard]] StepCost cost_at(Size2 size) const;
+  [[nodiscard]] double seconds() const;
+  [[nodiscard]] Outlay backbone_at(Size2 size) const;
+
+  const TrainingData* data_;
+  const Choices *asked_, *chosen_;
+  const Model* model_;
+  Network* network_;
+  Device device_;
+};
 
 }  // namespace convoy::detail

@@ -3,19 +3,21 @@
 #include <algorithm>
 
 #include "graph/ranks.hpp"
+#include "nn/module_state.hpp"
+#include "train/budget.hpp"
+#include "zoo/networks.hpp"
 
 namespace convoy::detail {
 namespace {
 
-/// Very little data trains in seconds from scratch, and is seldom of photographs. A pyramid needs
-/// room for its levels.
+/// It is far more accurate than the default one, at about five times the cost.
+constexpr std::string_view larger_weights = "convnext_tiny.fb_in22k_ft_in1k";
+
+/// A pyramid needs room for its levels.
 bool gains_by_backbone(const Task& task, const TrainingData& data) {
-  constexpr int64_t fewest_pixels = 1'000'000;
-  if (data.table || !task.traits().head) return false;
-  const PictureSummary train(data.train.facts);
   const int64_t least_side = task.is_dense() ? 2 * Backbone::last_stride : 16;
-  return train.pixels + PictureSummary(data.validation.facts).pixels >= fewest_pixels &&
-         std::ranges::min(train.median) >= least_side;
+  return task.traits().head && has_many_pixels(data) &&
+         std::ranges::min(PictureSummary(data.train.facts).median) >= least_side;
 }
 
 /// A size of the user's must be one that the backbone takes.
@@ -25,10 +27,59 @@ bool suits_backbone(const Task& task, Size2 size) {
   });
 }
 
+/// Whether the time affords these weights enough steps, at a size that is worth their while.
+bool affords(std::string_view weights, const Request& request, const Task& task,
+             const TrainingData& data, Device device) {
+  constexpr int64_t some_outputs = 8;
+  const Choices chosen = with_built_in_recipe(request, backbone_recipe(task)).chosen;
+  const Model model{.task = &task, .preprocessing = {.channels = 3, .size = {224, 224}}};
+  Backbone backbone = backbone_called(weights)->make(some_outputs);
+  attach_head(backbone, *task.traits().head, some_outputs);
+  const BlankParameters blank;
+  Network network = Network::record(backbone, model.input_type(1), Device::cpu());
+  const auto [size, batch, steps, is_enough] =
+      Budget(data, request.chosen, chosen, model, network, device).for_backbone();
+  const auto [height, width] = PictureSummary(data.train.facts).median;
+  const int64_t wanted = task.is_dense() ? std::min<int64_t>(height * width / 2, 256 * 256)
+                                         : std::min<int64_t>(16 * height * width, 192 * 192);
+  return is_enough && (request.chosen.size || size[0] * size[1] >= wanted);
+}
+
+/// The weights, and the reason why any rank lacks them.
+std::pair<std::optional<Pretrained>, std::string> fetch_on_all_ranks(
+    std::string_view weights, const TrainingJob& job, const DownloadListener& listener,
+    Warnings& warnings) {
+  std::optional<Pretrained> backbone;
+  std::string failure;
+  try {
+    backbone = fetch_backbone(*weights_called(weights), Device::cpu(), listener, warnings);
+  } catch (const Unavailable& error) {
+    failure = error.what();
+  }
+  failure = std::ranges::max(gather(job.ranks, "pretrained weights", failure));
+  return {failure.empty() ? std::move(backbone) : std::nullopt, failure};
+}
+
+bool is_cached_on_all_ranks(std::string_view weights, const Communicator& ranks) {
+  return std::ranges::min(
+             gather_values(ranks, "cached weights", int{is_cached(*weights_called(weights))})) == 1;
+}
+
 }  // namespace
 
+bool has_many_pixels(const TrainingData& data) {
+  constexpr int64_t many = 1'000'000;
+  return !data.table &&
+         PictureSummary(data.train.facts).pixels + PictureSummary(data.validation.facts).pixels >=
+             many;
+}
+
+std::string_view backbone_recipe(const Task& task) {
+  return task.is_dense() ? "backbone-dense" : "backbone";
+}
+
 std::optional<Pretrained> fetch_start(const TrainingJob& job, Request& request, const Task& task,
-                                      TrainingData& data) {
+                                      TrainingData& data, Device device) {
   const DownloadListener listener{std::bind_front(job.say, "download"), job.on_download};
   if (const NamedWeights* named = request.named_weights())
     return fetch_backbone(*named, Device::cpu(), listener, data.warnings);
@@ -37,16 +88,17 @@ std::optional<Pretrained> fetch_start(const TrainingJob& job, Request& request, 
       (chosen.size && !suits_backbone(task, *chosen.size)))
     return std::nullopt;
 
-  std::optional<Pretrained> backbone;
-  std::string failure;
-  try {
-    backbone =
-        fetch_backbone(*weights_called(default_weights), Device::cpu(), listener, data.warnings);
-  } catch (const Unavailable& error) {
-    failure = error.what();
+  const bool affords_larger = affords(larger_weights, request, task, data, device);
+  auto [backbone, failure] = fetch_on_all_ranks(affords_larger ? larger_weights : default_weights,
+                                                job, listener, data.warnings);
+  // A second download would only fail as slowly as the first.
+  if (!backbone && affords_larger && is_cached_on_all_ranks(default_weights, job.ranks)) {
+    backbone = fetch_on_all_ranks(default_weights, job, listener, data.warnings).first;
+    if (backbone)
+      data.warnings.push_back("the run starts from a smaller network than its time affords: " +
+                              failure);
   }
-  failure = std::ranges::max(gather(job.ranks, "pretrained weights", failure));
-  if (failure.empty()) return backbone;
+  if (backbone) return backbone;
   // These name parts of the backbone.
   if (chosen.head || chosen.freeze) fail("{}", failure);
   data.warnings.push_back(

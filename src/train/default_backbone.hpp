@@ -9,10 +9,16 @@ namespace convoy::detail {
 
 inline constexpr std::string_view default_weights = "convnext_atto.d2_in1k";
 
+/// Less data trains in seconds from scratch, and is seldom of photographs.
+bool has_many_pixels(const TrainingData& data);
+
+/// The name of the built-in recipe that fine-tunes a backbone.
+std::string_view backbone_recipe(const Task& task);
+
 /// The weights that the request names or, where it leaves the network open and the data gains by
-/// them, the default ones. If any rank lacks those, the request is changed to start from scratch,
-/// with a warning.
+/// them, the best that its time affords. If any rank lacks those, the request is changed to start
+/// from scratch, with a warning.
 std::optional<Pretrained> fetch_start(const TrainingJob& job, Request& request, const Task& task,
-                                      TrainingData& data);
+                                      TrainingData& data, Device device);
 
 }  // namespace convoy::detail

@@ -118,7 +118,8 @@ TrainingResult run_training(const TrainingJob& job) {
   if (earlier && machine.device != Device::cpu()) earlier->network->move_to(machine.device);
 
   if (resumption) resumption->require_same(data);
-  if (!earlier && !start.backbone) start.backbone = fetch_start(job, request, *task, data);
+  if (!earlier && !start.backbone)
+    start.backbone = fetch_start(job, request, *task, data, machine.device);
   const Pretrained* backbone = start.backbone ? &*start.backbone : nullptr;
   const RunPlan plan = resumption ? resolve_again(request, *earlier, machine)
                                   : resolve(request, *task, data, earlier, backbone, machine);

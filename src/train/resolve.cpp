@@ -14,7 +14,9 @@
 #include "model/pretrained.hpp"
 #include "model/weights.hpp"
 #include "nn/analysis/head.hpp"
+#include "nn/module_state.hpp"
 #include "train/budget.hpp"
+#include "train/default_backbone.hpp"
 #include "train/feeding.hpp"
 #include "zoo/networks.hpp"
 
@@ -82,7 +84,7 @@ std::string built_in_recipe_for(const Request& asked, const Task& task, const Tr
                                 const Model* earlier, const Pretrained* backbone,
                                 std::optional<Size2> size) {
   if (data.table) return "table";
-  if (backbone) return task.is_dense() ? "backbone-dense" : "backbone";
+  if (backbone) return std::string(backbone_recipe(task));
   return earlier && !task.is_dense() ? "finetune" : task.recipe_for(asked, size);
 }
 
@@ -232,6 +234,12 @@ void lengthen_short_run(Draft& draft) {
   chosen.steps = fewest_steps;
 }
 
+/// The recipes' own lengths suit two cores, and would leave a GPU most of its time.
+bool is_long_from_scratch(const Draft& draft, Device device) {
+  return device != Device::cpu() && !draft.earlier && !draft.backbone &&
+         !draft.asked.has_network() && has_many_pixels(draft.data);
+}
+
 /// The network that the run will train, but for its values and perhaps its last layer.
 std::shared_ptr<Network> network_of(const Draft& draft, const Task& task) {
   if (draft.model.network) return draft.model.network;
@@ -239,17 +247,33 @@ std::shared_ptr<Network> network_of(const Draft& draft, const Task& task) {
                      .layers = draft.layers,
                      .model = draft.model,
                      .backbone = draft.backbone};
+  const BlankParameters blank;
   return std::make_shared<Network>(task.build(plan, Device::cpu()));
 }
 
 void choose_length(Draft& draft, const Task& task, Device device) {
-  if (draft.backbone && !draft.asked.chosen.weights) {
-    plan_default_backbone(draft, *network_of(draft, task), device);
-  } else if (draft.chosen.time) {
-    spend_time(draft, *network_of(draft, task), device);
+  Choices& chosen = draft.chosen;
+  const Choices& asked = draft.asked.chosen;
+  const bool has_default_backbone = draft.backbone && !asked.weights;
+  const bool is_open = !asked.steps && !asked.epochs;
+  lengthen_short_run(draft);
+  if (!has_default_backbone && !(is_open && (chosen.time || is_long_from_scratch(draft, device))))
+    return;
+
+  const std::shared_ptr<Network> network = network_of(draft, task);
+  const Budget budget(draft.data, asked, chosen, draft.model, *network, device);
+  int64_t steps = 0;
+  if (has_default_backbone) {
+    const Outlay outlay = budget.for_backbone();
+    chosen.size = draft.model.preprocessing.size = outlay.size;
+    chosen.batch = outlay.batch;
+    steps = outlay.steps;
   } else {
-    lengthen_short_run(draft);
+    steps = chosen.time ? budget.affordable_steps() : budget.steps_from_scratch();
   }
+  if (!is_open) return;
+  chosen.epochs.reset();
+  chosen.steps = steps;
 }
 
 /// Switches off each default augmentation that would change what the targets mean.

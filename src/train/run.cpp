@@ -12,6 +12,7 @@
 #include "train/resumption.hpp"
 #include "train/run_log.hpp"
 #include "train/run_scorer.hpp"
+#include "train/starts.hpp"
 
 namespace convoy::detail {
 namespace {
@@ -36,6 +37,8 @@ optim::Rule rule_of(const Settings& settings) {
     case OptimizerName::adamw: return optim::AdamW{.rate = rate, .weight_decay = decay};
     case OptimizerName::adagrad: return optim::Adagrad{.rate = rate, .weight_decay = decay};
     case OptimizerName::rmsprop: return optim::RmsProp{.rate = rate, .weight_decay = decay};
+    case OptimizerName::muon:
+      return optim::Muon{.rate = rate, .momentum = settings.momentum, .weight_decay = decay};
     case OptimizerName::adam: break;
   }
   return optim::Adam{.rate = rate, .weight_decay = decay};
@@ -103,7 +106,9 @@ class Run {
     whole_network_ = std::make_shared<Network>(network.nodes(), network.output(), network.state(),
                                                network.trainable());
     objective_ = whole(*model_.task).objective(model_, settings_, data_, device_);
+    start_convolutions(model_, plan, data_.train);
     if (!settings_.freeze.empty()) model_.network->freeze_through(settings_.freeze);
+    if (settings_.stochastic_depth > 0) model_.network->drop_branches(settings_.stochastic_depth);
     if (settings_.head_lr > 0) give_head_its_rate();
     check_validation_data();
     check_shares();

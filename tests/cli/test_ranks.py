@@ -132,6 +132,22 @@ def test_every_feed_and_scorer_is_shared(convoy, mpirun, sets, data, recipe, sco
         assert run.shared[key] == pytest.approx(run.result[key], rel=1e-3)
 
 
+def test_ranks_mix_drop_and_orthogonalize_as_one_process_does(convoy, mpirun, sets, tmp_path):
+    recipe = """
+    steps = 3
+    model = "resnet18"
+    size = 64
+    batch = 8
+    optimizer = "muon"
+    lr = 1e-4
+    stochastic_depth = 0.5
+    init.whiten = true
+    augment = { mixup = 1, lighting = 0.5, zoom = [0.8, 1.5], rotate = 30 }
+    """
+    run = Comparison(convoy, mpirun, tmp_path, sets / "classes", recipe)
+    assert run.matches(2, change=0.1)
+
+
 def test_rank_0_alone_prints_and_writes(mpirun, sets, tmp_path):
     shutil.copytree(sets / "classes", tmp_path / "data")
     (tmp_path / "data/train/top/99.png").write_text("not a picture")

@@ -256,7 +256,7 @@ def test_odd_values_survive_the_model_file(convoy, data, tmp_path):
     assert convoy.result("info", tmp_path / "b")["classes"] == ["a\x7f", "b\n", "c\\"]
 
 
-@pytest.mark.parametrize("optimizer", ["sgd", "adam", "adamw", "adagrad", "rmsprop"])
+@pytest.mark.parametrize("optimizer", ["sgd", "adam", "adamw", "adagrad", "rmsprop", "muon"])
 def test_each_optimizer_learns_within_its_limits(convoy, data, optimizer, tmp_path):
     recipe = tmp_path / "r.toml"
     recipe.write_text(

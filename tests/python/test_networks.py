@@ -117,6 +117,7 @@ def test_an_exception_inside_a_trace_comes_through_and_does_no_harm():
         (optim.AdamW(0.1, weight_decay=0.5), 0.1 + 0.1 * 0.5 * 2),
         (optim.Adagrad(0.1, epsilon=12), 0.025),
         (optim.RmsProp(0.1, smoothing=0.75), 0.2),
+        (optim.Muon(0.1, momentum=0.5, iterations=3, weight_decay=0.5), 0.1),
     ],
 )
 def test_each_rule_takes_its_first_step(rule, first_step):

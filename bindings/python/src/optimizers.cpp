@@ -31,6 +31,9 @@ void bind_rules(nb::module_& module) {
   nb::class_<RmsProp>(module, "RmsProp")
       .def(nb::init<double, double, double, double>(), "rate"_a = RmsProp{}.rate, nb::kw_only(),
            "smoothing"_a = RmsProp{}.smoothing, "epsilon"_a = RmsProp{}.epsilon, no_decay);
+  nb::class_<Muon>(module, "Muon")
+      .def(nb::init<double, double, int64_t, double>(), "rate"_a = Muon{}.rate, nb::kw_only(),
+           "momentum"_a = Muon{}.momentum, "iterations"_a = Muon{}.iterations, no_decay);
 }
 
 template <class Trained>

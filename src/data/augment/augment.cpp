@@ -1,6 +1,10 @@
 #include "data/augment/augment.hpp"
 
+#include "convoy/ops.hpp"
+#include "data/targets/mask_format.hpp"
 #include "graph/trace.hpp"
+#include "ops/random.hpp"
+#include "ops/sampling.hpp"
 
 namespace convoy::detail {
 namespace {
@@ -19,6 +23,13 @@ Tensor PixelMotion::follow(const ResizedCrop& crop, const Tensor& targets) const
   return at_random(ResizedCrop{crop.least_area, kind_ == Kind::masks, crop.stream}, targets);
 }
 
+Tensor PixelMotion::follow(const ZoomAndRotate& warp, const Tensor& targets) const {
+  ZoomAndRotate of_targets = warp;
+  // What is mirrored may be of another class.
+  if (kind_ == Kind::masks) of_targets.outside = MaskFormat::ignored_class;
+  return at_random(of_targets, targets);
+}
+
 Tensor PixelMotion::follow(const ShiftAndFlip& move, const Tensor& targets) const {
   return at_random(move, targets);
 }
@@ -34,6 +45,8 @@ Batch augmented(Batch batch, const Augmentation& augment, const TargetMotion& mo
     if (batch.targets.defined()) batch.targets = motion.follow(change, batch.targets);
   };
   if (augment.crop < 1) apply(ResizedCrop{augment.crop, false, next_stream()});
+  if (augment.zooms() || augment.rotate > 0)
+    apply(ZoomAndRotate{augment.zoom[0], augment.zoom[1], augment.rotate, {}, next_stream()});
   if (augment.shift > 0 || augment.flip)
     apply(ShiftAndFlip{augment.shift, augment.flip, next_stream()});
   if (augment.colour > 0) apply(JitterColours{augment.colour, pivot, next_stream()});
@@ -42,6 +55,31 @@ Batch augmented(Batch batch, const Augmentation& augment, const TargetMotion& mo
 
 Tensor with_cutout(const Tensor& pictures, const Augmentation& augment) {
   return augment.cutout > 0 ? at_random(Cutout{augment.cutout, next_stream()}, pictures) : pictures;
+}
+
+Tensor with_lighting(const Tensor& pictures, const Tensor& axes) {
+  const Shape shape{pictures.dim(0), pictures.dim(1), 1};
+  const Tensor colours = sum(randn(shape, DType::f32, pictures.device()) * axes, {1});
+  return pictures + reshape(colours, {0, 0, 1, 1});
+}
+
+Mixup::Mixup(double alpha, const Tensor& batch)
+    : share_(apply_op(RandomShare{alpha, next_stream()}, Trace::current()->clock(batch.device()))) {
+  // Pairs are those of the whole batch, unless a rank has only one of the two.
+  const int64_t count = batch.dim(0);
+  const int64_t first = Trace::current()->first_draw(count);
+  std::vector<int64_t> neighbours(count);
+  for (int64_t i = 0; i < count; ++i)
+    neighbours[i] = std::clamp<int64_t>(((first + i) ^ 1) - first, 0, count - 1);
+  neighbours_ = Tensor::from_values({count}, neighbours, batch.device());
+}
+
+Tensor Mixup::swapped(const Tensor& samples) const {
+  return apply_op(TakeRows{}, samples, neighbours_);
+}
+
+Tensor Mixup::blend(const Tensor& own, const Tensor& others) const {
+  return others + share_ * (own - others);
 }
 
 }  // namespace convoy::detail

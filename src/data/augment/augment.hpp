@@ -13,7 +13,12 @@ struct Augmentation {
   double crop = 1;
   double colour = 0;
   int64_t cutout = 0;
+  double lighting = 0;
+  double mixup = 0;
+  double rotate = 0;
+  std::array<double, 2> zoom{1, 1};
 
+  [[nodiscard]] bool zooms() const { return zoom[0] != 1 || zoom[1] != 1; }
   friend bool operator==(const Augmentation&, const Augmentation&) = default;
 };
 
@@ -22,6 +27,9 @@ class TargetMotion {
  public:
   virtual ~TargetMotion() = default;
   [[nodiscard]] virtual Tensor follow(const ResizedCrop&, const Tensor& targets) const {
+    return targets;
+  }
+  [[nodiscard]] virtual Tensor follow(const ZoomAndRotate&, const Tensor& targets) const {
     return targets;
   }
   [[nodiscard]] virtual Tensor follow(const ShiftAndFlip&, const Tensor& targets) const {
@@ -43,6 +51,7 @@ class PixelMotion final : public TargetMotion {
   explicit PixelMotion(Kind kind) : kind_(kind) {}
 
   [[nodiscard]] Tensor follow(const ResizedCrop& crop, const Tensor& targets) const override;
+  [[nodiscard]] Tensor follow(const ZoomAndRotate& warp, const Tensor& targets) const override;
   [[nodiscard]] Tensor follow(const ShiftAndFlip& move, const Tensor& targets) const override;
   [[nodiscard]] Tensor follow(const JitterColours& jitter, const Tensor& targets) const override;
 
@@ -50,10 +59,30 @@ class PixelMotion final : public TargetMotion {
   Kind kind_;
 };
 
-/// Applies all but the cutout. A change of contrast leaves the level `pivot` alone.
+/// Applies those that work on pixels before they are normalized. A change of contrast leaves the
+/// level `pivot` alone.
 Batch augmented(Batch batch, const Augmentation& augment, const TargetMotion& motion, double pivot);
 
-/// Takes normalized pictures, so that the square gets the mean colour.
+// These take normalized pictures.
+
+/// The square gets the mean colour.
 Tensor with_cutout(const Tensor& pictures, const Augmentation& augment);
+
+/// Adds a colour to each picture: the sum of the rows of `axes` [C, C], each times a normal draw.
+Tensor with_lighting(const Tensor& pictures, const Tensor& axes);
+
+/// Blends each sample of a batch with its neighbour, by one random share (Zhang et al., 2018).
+class Mixup {
+ public:
+  /// Inside the step's trace. `batch` gives the samples' count and device.
+  Mixup(double alpha, const Tensor& batch);
+
+  /// The samples, each in its neighbour's place.
+  [[nodiscard]] Tensor swapped(const Tensor& samples) const;
+  [[nodiscard]] Tensor blend(const Tensor& own, const Tensor& others) const;
+
+ private:
+  Tensor share_, neighbours_;
+};
 
 }  // namespace convoy::detail

@@ -2,6 +2,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include <complex>
+#include <numbers>
 #include "graph/trace.hpp"
 #include "ops/augment.hpp"
 #include "ops/cases/case.hpp"
@@ -134,6 +136,48 @@ void add_augmentation(Cases& cases) {
                    }))});
 }
 
+/// The place in a picture of 5x11 that a pixel of its view shows, as column + row i.
+std::complex<double> view_source(int64_t sample, int64_t i, int64_t j) {
+  const double side = 1 / (0.4 * std::pow(2 / 0.4, uniform_draw(sample, 0)));
+  const double angle = (2 * uniform_draw(sample, 1) - 1) * std::numbers::pi / 3;
+  const std::complex<double> middle(5, 2);
+  const std::complex<double> slack((uniform_draw(sample, 3) - 0.5) * 11,
+                                   (uniform_draw(sample, 2) - 0.5) * 5);
+  return middle + (1 - side) * slack +
+         std::polar(side, angle) * (std::complex<double>(j, i) - middle);
+}
+
+void add_views(Cases& cases) {
+  cases.push_back({"zoom_and_rotate_mask",
+                   {integers({9, 1, 5, 11}, 200, DType::u8), clock_at(3)},
+                   RUN(apply_op(ZoomAndRotate{0.4, 2, 60, 255, 1}, x[0], x[1])),
+                   REFERENCE(generate4(x[0].shape, [&](int64_t n, int64_t c, int64_t i, int64_t j) {
+                     const int64_t row = std::llround(view_source(n, i, j).imag());
+                     const int64_t column = std::llround(view_source(n, i, j).real());
+                     const bool is_inside = row >= 0 && row < 5 && column >= 0 && column < 11;
+                     return is_inside ? x[0][{n, c, row, column}] : 255;
+                   }))});
+  cases.push_back(
+      {"zoom_and_rotate",
+       {integers({9, 3, 5, 11}, 256, DType::u8), clock_at(3)},
+       RUN(apply_op(ZoomAndRotate{0.4, 2, 60, {}, 1}, x[0], x[1])),
+       REFERENCE(generate4(x[0].shape, [&](int64_t n, int64_t c, int64_t i, int64_t j) {
+         const auto share = [](double place, int64_t pixel, double extent) {
+           const double mirrored = std::abs(std::remainder(place + 0.5, 2 * extent)) - 0.5;
+           return std::max(1 - std::abs(std::clamp(mirrored, 0.0, extent - 1) - pixel), 0.0);
+         };
+         const std::complex<double> source = view_source(n, i, j);
+         double level = 0;
+         for (int64_t k = 0; k < 55; ++k) {
+           const int64_t row = k / 11;
+           level += share(source.imag(), row, 5) * share(source.real(), k % 11, 11) *
+                    x[0][{n, c, row, k % 11}];
+         }
+         return std::round(level);
+       }))});
+}
+
+const CaseFamily views(add_views);
 const CaseFamily sampling(add_sampling);
 const CaseFamily patches(add_patches);
 const CaseFamily augmentation(add_augmentation);

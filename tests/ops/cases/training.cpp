@@ -180,6 +180,16 @@ void add_random(Cases& cases) {
          const int64_t i = 5 + ((at[0] * size[2] + at[2]) * size[3] + at[3]) * size[1] + at[1];
          return Draws{7, 3, 2}.words(i / 4)[i % 4] < 1U << 30 ? 0 : x[0][at] / 0.75;
        }))});
+  cases.push_back(
+      {"random_share", {clock_at(3)}, RUN(apply_op(RandomShare{0.9, 2}, x[0])), [](const Arrays&) {
+         for (uint64_t attempt = 0;; ++attempt) {
+           const Words drawn = Draws{7, 3, 2}.words(attempt);
+           const double own = std::pow(unit_interval(drawn[0]), 1 / 0.9);
+           const double both = own + std::pow(unit_interval(drawn[1]), 1 / 0.9);
+           if (both <= 1)
+             return generate({}, [&](const Index&) { return static_cast<float>(own / both); });
+         }
+       }});
   const Words corner = Draws{7, 3, 2}.words(0);
   cases.push_back(
       {"random_window",

@@ -1,0 +1,12 @@
+// Initial values for convolutions that shorten a run from scratch (Jordan, 2024).
+#pragma once
+
+#include "tasks/task.hpp"
+
+namespace convoy::detail {
+
+/// Follows the plan's `init` settings. A network that has been trained keeps its values, and
+/// whitening filters never train.
+void start_convolutions(const Model& model, const RunPlan& plan, const Samples& train);
+
+}  // namespace convoy::detail
