@@ -229,11 +229,13 @@ class Classify final : public Task {
     return {TargetKind::labels, "labels: a folder for each class, or a table"};
   }
 
-  [[nodiscard]] std::string recipe_for(const Request& asked,
-                                       std::optional<Size2> frame) const override {
+  [[nodiscard]] std::string recipe_for(const Request& asked, std::optional<Size2> frame,
+                                       bool is_long) const override {
     // A classifier's settings are tuned for its network.
     if (asked.has_network()) return asked.chosen.model.value_or("");
-    return std::ranges::max(*frame) <= 48 && std::ranges::min(*frame) >= 4 ? "small" : "classify";
+    const auto [least, most] = std::ranges::minmax(*frame);
+    if (most > 48 || least < 4) return "classify";
+    return is_long && least >= 25 ? "classify-small" : "small";
   }
 
   [[nodiscard]] bool keeps_head(const Draft& draft) const override {
@@ -248,7 +250,6 @@ class Classify final : public Task {
     if (draft.model.names.size() < 2) refuse_lone_class(draft);
     Choices& chosen = draft.chosen;
     const bool is_smoothing_open = !draft.is_asked("label_smoothing");
-    constexpr double many_passes = 15;
     if (chosen.size && draft.passes() >= many_passes) {
       if (!draft.is_asked("augment.") && Settings(chosen).augmentation() == Augmentation{})
         chosen.shift = std::ranges::min(*chosen.size) / 12;

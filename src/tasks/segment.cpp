@@ -47,13 +47,33 @@ Palette colours_of_classes(const MaskFormat& masks) {
   return are_usable ? own : distinct_colours(std::ssize(masks.values));
 }
 
+/// The picture with its classes as a last channel, so that a tile takes both to the device.
+Tensor joined(const MaskedPicture& sample) {
+  const Tensor& pixels = sample.pixels;
+  Tensor both = blank_picture(pixels.dtype(), pixels.dim(1) + 1, size_of(pixels));
+  paste(both, pixels, {0, 0});
+  paste(both, with_depth(sample.classes, pixels.dtype()), {0, 0}, pixels.dim(1));
+  return both;
+}
+
+/// From joined pictures to each pixel's guess and loss. Bringing all the logits to the host would
+/// take a GPU longer than computing them.
+TensorFunction guesses_and_losses(const Model& model, Device device) {
+  return [logits_of = inference_of(model, device)](const Tensor& both) {
+    const Tensor logits = logits_of(slice(both, 1, 0, -1));
+    const Tensor truths = (unit_floats(slice(both, 1, -1)) * 255 + 0.25).to(DType::i32);
+    const Tensor losses = -sum(one_hot(truths, logits.dim(1)) * log_softmax(logits), {1}, true);
+    return concat({reshape(argmax(logits).to(DType::f32), losses.shape()), losses});
+  };
+}
+
 class MaskScorer final : public Scorer {
  public:
   MaskScorer(const Model& model, Device device, Examples* examples)
       : model_(&model),
         device_(device),
         examples_(examples),
-        tiler_(inference_of(model, device), footprint_of(*model.network), 1, device,
+        tiler_(guesses_and_losses(model, device), footprint_of(*model.network), 1, device,
                model.bfloat16),
         confusion_(model.names) {}
 
@@ -63,6 +83,7 @@ class MaskScorer final : public Scorer {
       MaskedPicture sample{model_->preprocessing.frame(samples.pictures, i),
                            model_->masks.classes_of(samples.paired.read(i))};
       require_paired_size(samples, i, size_of(sample.pixels), size_of(sample.classes), 1);
+      sample.pixels = joined(sample);
       return sample;
     };
     read_in_groups(samples.count(), pixels_in_a_batch(device_), read, {}, [&](const auto& group) {
@@ -105,26 +126,25 @@ class MaskScorer final : public Scorer {
     const Tensor truths = cut_out(sample.value.classes, region);
     const Tensor guesses = blank_picture(DType::u8, 1, region.size);
     uint8_t* guess = levels_of<uint8_t>(guesses).data();
-    std::span<const float> logits = levels_of<float>(piece.values);
+    const float* next = levels_of<float>(piece.values).data();
     for (const uint8_t truth : levels_of<uint8_t>(truths)) {
-      const std::span<const float> own = logits.first(model_->names.size());
-      logits = logits.subspan(own.size());
-      const int64_t best = *guess++ = std::ranges::max_element(own) - own.begin();
+      const uint8_t best = *guess++ = static_cast<uint8_t>(*next++);
+      const float loss = *next++;
       if (truth == MaskFormat::unknown_class && unknown_pixels_++ == 0)
         first_unknown_ = samples.paired.name(sample.index);
       if (truth >= MaskFormat::unknown_class) continue;
       confusion_.add(truth, best);
-      loss_ += cross_entropy_of(own, truth);
+      loss_ += loss;
       ++pixels_;
     }
 
     const auto part =
         part_to_show(piece, size_of(sample.value.pixels), sample.index, samples.count());
     if (!examples_ || !part) return;
+    const Tensor both = cut_out(cut_out(sample.value.pixels, region), *part);
     examples_->comparisons.push_back(
         {samples.pictures.name(sample.index),
-         {{"input",
-           input_for_display(cut_out(cut_out(sample.value.pixels, region), *part), *model_)},
+         {{"input", input_for_display(some_channels(both, both.dim(1) - 1), *model_)},
           {"model", in_false_colours(cut_out(guesses, *part))},
           {"truth", in_false_colours(cut_out(truths, *part))}}});
   }
@@ -216,6 +236,10 @@ class Segment final : public Task {
     const auto& ignore = draft.chosen.ignore;
     if (ignore && draft.data.train.mask_format(*ignore).first.ignored != draft.model.masks.ignored)
       draft.given.rethrow({"ignore", "the model to go on from ignores other values"});
+    if (draft.passes() >= many_passes && !draft.is_asked("augment.")) {
+      draft.chosen.zoom = {0.75, 1.5};
+      draft.chosen.rotate = 10;
+    }
     if (draft.chosen.dice) return;
     if (draft.backbone) draft.chosen.dice = 1;
     if (draft.earlier) draft.chosen.dice = request_kept_in(draft.earlier->recipe).chosen.dice;
@@ -223,9 +247,7 @@ class Segment final : public Task {
 
   [[nodiscard]] Augmentation keeping_meaning(Augmentation wanted,
                                              const Draft& draft) const override {
-    const Model& model = draft.model;
-    return {.flip = wanted.flip &&
-                    !mirroring_confuses_masks(draft.data.train, model.preprocessing, model.masks)};
+    return keeping_masks(wanted, draft.data.train, draft.model.preprocessing, draft.model.masks);
   }
 
   void check(const RunPlan& plan, const TrainingData& data, Warnings& warnings) const override {

@@ -70,7 +70,8 @@ Samples Task::take(const Samples& samples, const Demand& demand, std::string_vie
   return taken;
 }
 
-std::string Task::recipe_for(const Request& /*asked*/, std::optional<Size2> /*frame*/) const {
+std::string Task::recipe_for(const Request& /*asked*/, std::optional<Size2> /*frame*/,
+                             bool /*is_long*/) const {
   return std::string(name());
 }
 

@@ -54,6 +54,9 @@ struct RunPlan {
   const Pretrained* backbone = nullptr;
 };
 
+/// From so many passes on, a network begins to learn its samples by heart.
+inline constexpr double many_passes = 15;
+
 /// About how often a run sees each sample or, with patches, each pixel.
 double passes_over(const TrainingData& data, const Settings& settings, const Model& model);
 
@@ -73,9 +76,10 @@ class Task : public ModelTask {
 
   // The plan.
 
-  /// The name of the built-in recipe. `frame` is that of pictures which are not cut into patches.
-  [[nodiscard]] virtual std::string recipe_for(const Request& asked,
-                                               std::optional<Size2> frame) const;
+  /// The name of the built-in recipe. `frame` is that of pictures which are not cut into patches,
+  /// and a long run is one that spends the usual time.
+  [[nodiscard]] virtual std::string recipe_for(const Request& asked, std::optional<Size2> frame,
+                                               bool is_long) const;
   /// Changes the preprocessing of a new model, before its normalization is measured.
   virtual void adapt_input(Preprocessing& /*input*/, const SurveyedSamples& /*train*/) const {}
   /// Whether an earlier model of this task already gives what the data has to teach.
@@ -84,7 +88,7 @@ class Task : public ModelTask {
   virtual void describe_output(Draft& draft) const = 0;
   /// Makes the task's own choices, once the model is described and the run has its length.
   virtual void decide(Draft& /*draft*/) const {}
-  /// The flips, shifts and crops of `wanted` under which the targets stay true.
+  /// The movements of `wanted` under which the targets stay true.
   [[nodiscard]] virtual Augmentation keeping_meaning(Augmentation /*wanted*/,
                                                      const Draft& /*draft*/) const {
     return {};

@@ -80,17 +80,26 @@ std::optional<HeadName> head_for(const Request& asked, const Task& task,
   return backbone ? task.traits().head : std::nullopt;
 }
 
+/// Whether a run from scratch spends the usual time. The tasks that make pictures have recipes that
+/// fit two cores, and that would leave only a GPU idle.
+bool is_long_from_scratch(const Request& asked, const Task& task, const TrainingData& data,
+                          Device device) {
+  return !asked.has_network() && !asked.weights_file() && !asked.chosen.steps &&
+         !asked.chosen.epochs && has_many_pixels(data) &&
+         (task.traits().head || device != Device::cpu());
+}
+
 std::string built_in_recipe_for(const Request& asked, const Task& task, const TrainingData& data,
                                 const Model* earlier, const Pretrained* backbone,
-                                std::optional<Size2> size) {
+                                std::optional<Size2> size, bool is_long) {
   if (data.table) return "table";
   if (backbone) return std::string(backbone_recipe(task));
-  return earlier && !task.is_dense() ? "finetune" : task.recipe_for(asked, size);
+  return earlier && !task.is_dense() ? "finetune" : task.recipe_for(asked, size, is_long);
 }
 
 /// The request with its built-in recipe, its frame, its head and its rates.
 Request with_defaults(const Request& asked, const Task& task, const TrainingData& data,
-                      const Model* earlier, const Pretrained* backbone) {
+                      const Model* earlier, const Pretrained* backbone, bool is_long) {
   if (backbone && data.table)
     asked.given.rethrow({"weights", "a pretrained backbone takes pictures, and not a table"});
   const bool is_framed = !data.table && !task.is_dense();
@@ -99,8 +108,8 @@ Request with_defaults(const Request& asked, const Task& task, const TrainingData
   if (!size && trained && !data.table) size = trained->preprocessing.size;
   if (!size && is_framed) size = frame_for(PictureSummary(data.train.facts), asked.has_network());
 
-  Request request =
-      with_built_in_recipe(asked, built_in_recipe_for(asked, task, data, earlier, backbone, size));
+  Request request = with_built_in_recipe(
+      asked, built_in_recipe_for(asked, task, data, earlier, backbone, size, is_long));
   Choices& chosen = request.chosen;
   chosen.task = id_of(task);
   chosen.head = head_for(asked, task, backbone);
@@ -234,12 +243,6 @@ void lengthen_short_run(Draft& draft) {
   chosen.steps = fewest_steps;
 }
 
-/// The recipes' own lengths suit two cores, and would leave a GPU most of its time.
-bool is_long_from_scratch(const Draft& draft, Device device) {
-  return device != Device::cpu() && !draft.earlier && !draft.backbone &&
-         !draft.asked.has_network() && has_many_pixels(draft.data);
-}
-
 /// The network that the run will train, but for its values and perhaps its last layer.
 std::shared_ptr<Network> network_of(const Draft& draft, const Task& task) {
   if (draft.model.network) return draft.model.network;
@@ -251,14 +254,13 @@ std::shared_ptr<Network> network_of(const Draft& draft, const Task& task) {
   return std::make_shared<Network>(task.build(plan, Device::cpu()));
 }
 
-void choose_length(Draft& draft, const Task& task, Device device) {
+void choose_length(Draft& draft, const Task& task, Device device, bool is_long) {
   Choices& chosen = draft.chosen;
   const Choices& asked = draft.asked.chosen;
   const bool has_default_backbone = draft.backbone && !asked.weights;
   const bool is_open = !asked.steps && !asked.epochs;
   lengthen_short_run(draft);
-  if (!has_default_backbone && !(is_open && (chosen.time || is_long_from_scratch(draft, device))))
-    return;
+  if (!has_default_backbone && !is_long && !(is_open && chosen.time)) return;
 
   const std::shared_ptr<Network> network = network_of(draft, task);
   const Budget budget(draft.data, asked, chosen, draft.model, *network, device);
@@ -280,9 +282,11 @@ void choose_length(Draft& draft, const Task& task, Device device) {
 void drop_harmful_augmentation(Draft& draft, const Task& task, const Communicator& ranks) {
   Choices& chosen = draft.chosen;
   const Choices& asked = draft.asked.chosen;
-  const Augmentation by_default{.flip = !asked.flip && *chosen.flip,
-                                .shift = asked.shift ? 0 : *chosen.shift,
-                                .crop = asked.crop ? 1 : *chosen.crop};
+  Augmentation by_default{.flip = !asked.flip && *chosen.flip,
+                          .shift = asked.shift ? 0 : *chosen.shift,
+                          .crop = asked.crop ? 1 : *chosen.crop,
+                          .rotate = asked.rotate ? 0 : chosen.rotate.value_or(0)};
+  if (chosen.zoom && !asked.zoom) std::ranges::copy(*chosen.zoom, by_default.zoom.begin());
   Augmentation kept = by_default;
   if (names_both_sides(draft.model.names)) kept.flip = false;
   // One rank decides, since processors round differently.
@@ -291,6 +295,8 @@ void drop_harmful_augmentation(Draft& draft, const Task& task, const Communicato
   if (kept.flip != by_default.flip) chosen.flip = false;
   if (kept.shift != by_default.shift) chosen.shift = 0;
   if (kept.crop != by_default.crop) chosen.crop = 1;
+  if (kept.rotate != by_default.rotate) chosen.rotate.reset();
+  if (kept.zoom != by_default.zoom) chosen.zoom.reset();
 }
 
 /// Decoding a picture for one patch would starve the step. The size of the data decides, and not
@@ -345,10 +351,12 @@ void require_any_size(Model model, Device device) {
 
 RunPlan resolve(const Request& asked, const Task& task, const TrainingData& data,
                 const Model* earlier, const Pretrained* backbone, const Machine& machine) {
-  Draft draft{with_defaults(asked, task, data, earlier, backbone), asked, data, earlier, backbone};
+  const bool is_long = !backbone && is_long_from_scratch(asked, task, data, machine.device);
+  Draft draft{with_defaults(asked, task, data, earlier, backbone, is_long), asked, data, earlier,
+              backbone};
   Choices& chosen = draft.chosen;
   const bool has_new_head = describe_model(draft, task);
-  choose_length(draft, task, machine.device);
+  choose_length(draft, task, machine.device, is_long);
   task.decide(draft);
   require_sizes_fit(draft);
   drop_harmful_augmentation(draft, task, machine.ranks);

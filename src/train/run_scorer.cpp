@@ -24,7 +24,9 @@ void RunScorer::keep_best_weights(const Settings& settings, const nn::NamedTenso
   const double affordable = 0.15 * passes_over(*data_, settings, *model_) *
                             static_cast<double>(data_->train.count()) /
                             static_cast<double>(choosing);
-  best_.emplace(*model_->network, std::llround(std::clamp(affordable, 4.0, 16.0)), kept);
+  best_.emplace(*model_->network,
+                std::llround(std::clamp(affordable, 4.0, model_->task->is_dense() ? 8.0 : 16.0)),
+                kept);
 }
 
 void RunScorer::watch(const Progress& progress) {

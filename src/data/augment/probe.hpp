@@ -14,10 +14,10 @@ namespace convoy::detail {
 Augmentation keeping_labels(Augmentation wanted, const SurveyedSamples& train, const Labels& labels,
                             const Preprocessing& preprocessing);
 
-/// Whether mirroring makes the pixels of one class look like those of another.
-bool mirroring_confuses_masks(const SurveyedSamples& train, const Preprocessing& preprocessing,
-                              const MaskFormat& masks);
-/// The same for their hues, judged by lightness alone.
+/// The flips, zooms and rotations of `wanted` under which no class's pixels look like another's.
+Augmentation keeping_masks(Augmentation wanted, const SurveyedSamples& train,
+                           const Preprocessing& preprocessing, const MaskFormat& masks);
+/// Whether mirroring makes pixels of one hue look like those of another, judged by lightness alone.
 bool mirroring_confuses_colours(const SurveyedSamples& train, const Preprocessing& preprocessing);
 
 /// Whether some names speak of the left, and some of the right.
