@@ -159,6 +159,21 @@ class MaskScorer final : public Scorer {
   double loss_ = 0;
 };
 
+void guard_against_overfitting(Draft& draft) {
+  Choices& chosen = draft.chosen;
+  if (draft.passes() >= many_passes && !draft.is_asked("augment.")) {
+    chosen.zoom = {0.85, 1.2};
+    chosen.rotate = 10;
+    // Deeper pictures, and those of other channels, are often calibrated measurements.
+    const Preprocessing& input = draft.model.preprocessing;
+    if (input.depth == DType::u8 && (input.channels == 1 || input.channels == 3))
+      chosen.colour = 0.3;
+  }
+  constexpr double very_many_passes = 100;
+  if (draft.passes() >= very_many_passes && draft.backbone && !chosen.stochastic_depth)
+    chosen.stochastic_depth = 0.3;
+}
+
 class Segment final : public Task {
  public:
   Segment()
@@ -236,10 +251,7 @@ class Segment final : public Task {
     const auto& ignore = draft.chosen.ignore;
     if (ignore && draft.data.train.mask_format(*ignore).first.ignored != draft.model.masks.ignored)
       draft.given.rethrow({"ignore", "the model to go on from ignores other values"});
-    if (draft.passes() >= many_passes && !draft.is_asked("augment.")) {
-      draft.chosen.zoom = {0.75, 1.5};
-      draft.chosen.rotate = 10;
-    }
+    guard_against_overfitting(draft);
     if (draft.chosen.dice) return;
     if (draft.backbone) draft.chosen.dice = 1;
     if (draft.earlier) draft.chosen.dice = request_kept_in(draft.earlier->recipe).chosen.dice;

@@ -88,7 +88,7 @@ class Task : public ModelTask {
   virtual void describe_output(Draft& draft) const = 0;
   /// Makes the task's own choices, once the model is described and the run has its length.
   virtual void decide(Draft& /*draft*/) const {}
-  /// The movements of `wanted` under which the targets stay true.
+  /// The changes of `wanted` under which the targets stay true.
   [[nodiscard]] virtual Augmentation keeping_meaning(Augmentation /*wanted*/,
                                                      const Draft& /*draft*/) const {
     return {};

@@ -60,7 +60,14 @@ int64_t Budget::affordable_steps() const {
 }
 
 int64_t Budget::steps_from_scratch() const {
-  const Length plenty{2000, model_->task->is_dense() ? 1000.0 : 200.0};
+  // Longer runs only learn little data by heart. Patches have a target at each pixel.
+  Length plenty{1000, 5 * static_cast<double>(chosen_->epochs.value_or(0))};
+  if (model_->task->is_dense()) {
+    const auto targets =
+        static_cast<double>(PictureSummary(data_->train.facts).pixels * model_->outputs());
+    plenty = {static_cast<double>(chosen_->steps.value_or(0)),
+              std::min(4 * targets / static_cast<double>(network_->count_weights()), 1000.0)};
+  }
   return std::min(affordable_steps(),
                   whole_steps(steps_of(plenty, model_->preprocessing.size, *chosen_->batch)));
 }

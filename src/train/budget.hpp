@@ -16,8 +16,8 @@ struct Outlay {
 /// The time of one network on one device. All that it is given must outlast it.
 class Budget {
  public:
-  /// `chosen` has the defaults too, and what is `asked` is obeyed. Of the model, only the task and
-  /// the input count.
+  /// `chosen` has the defaults too, and what is `asked` is obeyed. The model needs no
+  /// network.
   Budget(const TrainingData& data, const Choices& asked, const Choices& chosen, const Model& model,
          Network& network, Device device)
       : data_(&data),

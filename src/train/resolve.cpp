@@ -15,6 +15,8 @@
 #include "model/weights.hpp"
 #include "nn/analysis/head.hpp"
 #include "nn/module_state.hpp"
+#include "ops/batch_norm.hpp"
+#include "ops/normalization.hpp"
 #include "train/budget.hpp"
 #include "train/default_backbone.hpp"
 #include "train/feeding.hpp"
@@ -56,7 +58,11 @@ double fine_tuning_rate(const Network& network) {
       sizes.push_back(std::sqrt(sum_squares(tensor).item() / static_cast<double>(tensor.size())));
   }
   std::ranges::sort(sizes);
-  const double rate = std::clamp(sizes.empty() ? 0 : sizes[sizes.size() / 2] / 150, 1e-4, 1e-2);
+  double rate = std::clamp(sizes.empty() ? 0 : sizes[sizes.size() / 2] / 150, 1e-4, 1e-2);
+  // The moves of a wide layer's weights add up, unless batch norm takes their sum out again.
+  if (std::ranges::none_of(network.nodes(),
+                           [](const auto& node) { return node.op.template as<BatchNorm>(); }))
+    rate = std::min(rate, 0.6 / std::sqrt(network.count_weights()));
   const double unit = std::pow(10, std::ceil(-std::log10(rate)));
   return std::round(rate * unit) / unit;
 }
@@ -259,8 +265,8 @@ void choose_length(Draft& draft, const Task& task, Device device, bool is_long) 
   const Choices& asked = draft.asked.chosen;
   const bool has_default_backbone = draft.backbone && !asked.weights;
   const bool is_open = !asked.steps && !asked.epochs;
-  lengthen_short_run(draft);
-  if (!has_default_backbone && !is_long && !(is_open && chosen.time)) return;
+  if (!has_default_backbone && !is_long && !(is_open && chosen.time))
+    return lengthen_short_run(draft);
 
   const std::shared_ptr<Network> network = network_of(draft, task);
   const Budget budget(draft.data, asked, chosen, draft.model, *network, device);
@@ -285,6 +291,7 @@ void drop_harmful_augmentation(Draft& draft, const Task& task, const Communicato
   Augmentation by_default{.flip = !asked.flip && *chosen.flip,
                           .shift = asked.shift ? 0 : *chosen.shift,
                           .crop = asked.crop ? 1 : *chosen.crop,
+                          .colour = asked.colour ? 0 : *chosen.colour,
                           .rotate = asked.rotate ? 0 : chosen.rotate.value_or(0)};
   if (chosen.zoom && !asked.zoom) std::ranges::copy(*chosen.zoom, by_default.zoom.begin());
   Augmentation kept = by_default;
@@ -295,6 +302,7 @@ void drop_harmful_augmentation(Draft& draft, const Task& task, const Communicato
   if (kept.flip != by_default.flip) chosen.flip = false;
   if (kept.shift != by_default.shift) chosen.shift = 0;
   if (kept.crop != by_default.crop) chosen.crop = 1;
+  if (kept.colour != by_default.colour) chosen.colour = 0;
   if (kept.rotate != by_default.rotate) chosen.rotate.reset();
   if (kept.zoom != by_default.zoom) chosen.zoom.reset();
 }

@@ -14,7 +14,8 @@ namespace convoy::detail {
 Augmentation keeping_labels(Augmentation wanted, const SurveyedSamples& train, const Labels& labels,
                             const Preprocessing& preprocessing);
 
-/// The flips, zooms and rotations of `wanted` under which no class's pixels look like another's.
+/// The flips, zooms, rotations and colour jitter of `wanted` under which no class's pixels look
+/// like another's.
 Augmentation keeping_masks(Augmentation wanted, const SurveyedSamples& train,
                            const Preprocessing& preprocessing, const MaskFormat& masks);
 /// Whether mirroring makes pixels of one hue look like those of another, judged by lightness alone.
