@@ -1,7 +1,6 @@
 #include "base/download.hpp"
 
 #include <curl/curl.h>
-#include <dlfcn.h>
 #include <openssl/sha.h>
 
 #include <array>
@@ -9,6 +8,7 @@
 #include <memory>
 
 #include "base/errors.hpp"
+#include "base/shared_library.hpp"
 
 namespace convoy::detail {
 namespace {
@@ -23,17 +23,14 @@ struct Curl {
 };
 
 Curl load_curl() {
-  void* library = dlopen("libcurl.so.4", RTLD_LAZY);
-  if (!library) fail("downloads need libcurl, which Debian and Ubuntu have as libcurl4");
-  const auto find = [&]<class Function>(Function*& function, const char* name) {
-    function = reinterpret_cast<Function*>(dlsym(library, name));
-  };
+  const SharedLibrary library("libcurl.so.4",
+                              "downloads need libcurl, which Debian and Ubuntu have as libcurl4");
   Curl curl{};
-  find(curl.init, "curl_easy_init");
-  find(curl.set, "curl_easy_setopt");
-  find(curl.perform, "curl_easy_perform");
-  find(curl.cleanup, "curl_easy_cleanup");
-  find(curl.describe, "curl_easy_strerror");
+  library.find(curl.init, "curl_easy_init");
+  library.find(curl.set, "curl_easy_setopt");
+  library.find(curl.perform, "curl_easy_perform");
+  library.find(curl.cleanup, "curl_easy_cleanup");
+  library.find(curl.describe, "curl_easy_strerror");
   return curl;
 }
 
@@ -47,7 +44,10 @@ struct Transfer {
   /// Taking fewer bytes than are given ends the transfer.
   static size_t receive(const char* bytes, size_t /*unit*/, size_t count, Transfer* transfer) try {
     if (count > transfer->most_bytes - transfer->contents.size()) return 0;
-    (*transfer->on_progress)(transfer->contents.append(bytes, count).size());
+    const auto percent = [&] { return 100 * transfer->contents.size() / transfer->most_bytes; };
+    const size_t before = percent();
+    transfer->contents.append(bytes, count);
+    if (percent() > before) (*transfer->on_progress)(transfer->contents.size());
     return count;
   } catch (...) {
     transfer->thrown = std::current_exception();

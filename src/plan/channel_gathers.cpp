@@ -6,6 +6,7 @@
 
 #include "ops/convert.hpp"
 #include "ops/indexing.hpp"
+#include "plan/memory.hpp"
 #include "plan/passes.hpp"
 #include "plan/patterns.hpp"
 #include "plan/rewrite.hpp"
@@ -102,14 +103,9 @@ class ChannelGatherer {
                                [&](const Node* reader) { return only_moves_channels(reader); });
   }
 
-  [[nodiscard]] ValueId without_aliases(ValueId value) const {
-    const Node* producer = graph_.producer(value);
-    return op_of<Alias>(producer) ? without_aliases(producer->inputs[0]) : value;
-  }
-
   /// Of the rows of this length in the value's memory.
   Origins origins_of(ValueId value, int64_t length, const Node& reader) {
-    value = without_aliases(value);
+    value = sources_[value];
     const auto found = known_.find(value);
     if (found != known_.end() && std::ssize(found->second) == length && is_only_moved(value) &&
         (gathered_.contains(value) || graph_.producer(value)->op.name() != reader.op.name())) {
@@ -168,7 +164,7 @@ class ChannelGatherer {
 
   std::optional<Origins> shuffled(const Node& copy) {
     const TensorType& view = graph_.type(copy.inputs[0]);
-    const ValueId base = without_aliases(copy.inputs[0]);
+    const ValueId base = sources_[copy.inputs[0]];
     if (view.is_native() || !graph_.type(base).is_native() || !suits(base) ||
         view.dtype != graph_.type(copy.outputs[0]).dtype || view.size() != graph_.type(base).size())
       return std::nullopt;
@@ -183,6 +179,7 @@ class ChannelGatherer {
   }
 
   const Graph& graph_;
+  ValueIds sources_ = alias_sources(graph_);
   DType narrowest_;
   Readers readers_;
   Rewriter rewriter_;

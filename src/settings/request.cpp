@@ -130,7 +130,8 @@ Request read_request(const std::optional<Path>& recipe, const RecipeFile& flags)
   // These were chosen for the recipe's weights.
   if (Choices::read(flags.settings).weights == no_weights &&
       written.settings.values.contains("head_lr")) {
-    for (const char* key : {"head", "head_lr", "lr"}) written.settings.values.erase(key);
+    for (const char* key : {"head", "head_lr", "lr", "stochastic_depth"})
+      written.settings.values.erase(key);
   }
   if (flags.settings.values.contains("time")) {
     for (const char* key : {"epochs", "steps"}) written.settings.values.erase(key);

@@ -256,6 +256,8 @@ class Classify final : public Task {
       // Pictures learnt by heart would make it sure of its mistakes too.
       if (is_smoothing_open && !draft.asked.has_network()) chosen.label_smoothing = 0.1;
     }
+    // Mixup slows learning, and pays only where a run would learn its samples by heart.
+    if (draft.passes() < very_many_passes && !draft.is_asked("augment.mixup")) chosen.mixup.reset();
     if (is_smoothing_open && chosen.balance != true && is_skewed(draft.data.train.labels))
       chosen.label_smoothing = 0;
   }

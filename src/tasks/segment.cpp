@@ -169,7 +169,6 @@ void guard_against_overfitting(Draft& draft) {
     if (input.depth == DType::u8 && (input.channels == 1 || input.channels == 3))
       chosen.colour = 0.3;
   }
-  constexpr double very_many_passes = 100;
   if (draft.passes() >= very_many_passes && draft.backbone && !chosen.stochastic_depth)
     chosen.stochastic_depth = 0.3;
 }

@@ -54,8 +54,8 @@ struct RunPlan {
   const Pretrained* backbone = nullptr;
 };
 
-/// From so many passes on, a network begins to learn its samples by heart.
-inline constexpr double many_passes = 15;
+/// From so many passes on, a network begins to learn its samples by heart, and has learnt them.
+inline constexpr double many_passes = 15, very_many_passes = 75;
 
 /// About how often a run sees each sample or, with patches, each pixel.
 double passes_over(const TrainingData& data, const Settings& settings, const Model& model);

@@ -31,18 +31,25 @@ bool suits_backbone(const Task& task, Size2 size) {
 bool affords(std::string_view weights, const Request& request, const Task& task,
              const TrainingData& data, Device device) {
   constexpr int64_t some_outputs = 8;
-  const Choices chosen = with_built_in_recipe(request, backbone_recipe(task)).chosen;
+  Choices chosen = with_built_in_recipe({}, backbone_recipe(task)).chosen;
+  chosen.time = request.chosen.time;
   const Model model{.task = &task, .preprocessing = {.channels = 3, .size = {224, 224}}};
   Backbone backbone = backbone_called(weights)->make(some_outputs);
   attach_head(backbone, *task.traits().head, some_outputs);
   const BlankParameters blank;
   Network network = Network::record(backbone, model.input_type(1), Device::cpu());
-  const auto [size, batch, steps, is_enough] =
-      Budget(data, request.chosen, chosen, model, network, device).for_backbone();
+  const auto outlay_with = [&](std::optional<Size2> size) {
+    Choices asked;
+    asked.size = size;
+    return Budget(data, asked, chosen, model, network, device).for_backbone();
+  };
+  // Whoever asks for a small size wants a fast model, so that is no reason for a larger one.
+  const Outlay outlay = outlay_with(std::nullopt);
   const auto [height, width] = PictureSummary(data.train.facts).median;
-  const int64_t wanted = task.is_dense() ? std::min<int64_t>(height * width / 2, 256 * 256)
-                                         : std::min<int64_t>(16 * height * width, 192 * 192);
-  return is_enough && (request.chosen.size || size[0] * size[1] >= wanted);
+  const int64_t worthwhile = task.is_dense() ? std::min<int64_t>(height * width / 2, 256L * 256)
+                                             : std::min<int64_t>(16 * height * width, 192L * 192);
+  return outlay.is_enough && outlay.size[0] * outlay.size[1] >= worthwhile &&
+         outlay_with(request.chosen.size).is_enough;
 }
 
 /// The weights, and the reason why any rank lacks them.

@@ -325,8 +325,10 @@ bool may_overfit(const Draft& draft, const Task& task) {
   constexpr int64_t fewest = 10;
   if (!task.is_dense())
     return (has_only_test ? data.train.count() / 10 : data.validation.count()) >= fewest;
-  const int64_t weights = network_of(draft, task)->count_weights();
-  return PictureSummary(data.train.facts).pixels * draft.model.outputs() < 100 * weights;
+  // Pretrained weights have less to learn.
+  const int64_t for_each_weight = draft.backbone ? 10 : 100;
+  return PictureSummary(data.train.facts).pixels * draft.model.outputs() <
+         for_each_weight * network_of(draft, task)->count_weights();
 }
 
 /// Adds what follows from the machine. A recipe does not keep that, so that it runs on any other.

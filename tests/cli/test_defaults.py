@@ -199,3 +199,36 @@ def test_a_frame_past_the_limit_is_refused(convoy, data, model, tmp_path):
     for command in ("train", data, "-o", tmp_path / "m"), ("eval", model, data):
         message = convoy.refusal(*command, "--size", "20000x20000", status=2)
         assert "more than 67108864 pixels" in message
+
+
+DISCS = {  # the pictures' side, each class's radius and level, and what may change
+    "one class": (96, [(9, 170)], {"zoom", "colour"}),
+    "far apart": (96, [(4, 80), (16, 220)], {"zoom", "colour"}),
+    "by size": (96, [(8, 170), (12, 170)], {"colour"}),
+    "by size, and small": (240, [(4, 170), (6, 170)], {"colour"}),
+    "by brightness": (96, [(9, 150), (9, 180)], {"zoom"}),
+}
+
+
+@pytest.mark.parametrize("name", DISCS)
+def test_long_runs_zoom_and_jitter_masks_where_that_keeps_their_meaning(convoy, name, tmp_path):
+    side, classes, allowed = DISCS[name]
+    random, (y, x) = np.random.default_rng(0), np.mgrid[:side, :side]
+    for i in range(40):
+        mask = np.zeros((side, side), np.uint8)
+        for corner in np.ndindex(side // 48, side // 48):
+            row, column = 48 * np.array(corner) + random.integers(17, 31, 2)
+            label = random.integers(len(classes))
+            mask[np.hypot(y - row, x - column) < classes[label][0]] = label + 1
+        picture = np.array([20] + [level for _, level in classes])[mask] + random.integers(
+            0, 20, mask.shape
+        )
+        save(picture.astype(np.uint8), tmp_path / f"data/images/{i}.png")
+        save(mask, tmp_path / f"data/masks/{i}.png")
+    (tmp_path / "r.toml").write_text(
+        'layers = [{ type = "conv2d", kernel = 1 }]\nkeep_best = false'
+    )
+    flags = ("--recipe", tmp_path / "r.toml", "--size", side, "--batch", 4, "--steps", 140)
+    augment = settings_of(convoy, tmp_path / "data", tmp_path / "m", *flags)["augment"]
+    used = {key for key in ("zoom", "colour") if augment.get(key)}
+    assert used == allowed

@@ -67,6 +67,15 @@ def test_a_run_without_its_download_starts_from_scratch(convoy, hub, photos, tmp
     assert len(hub.requests) == 1
 
 
+def test_more_time_affords_a_larger_backbone_and_a_small_size_does_not(
+    convoy, hub, photos, tmp_path
+):
+    for flags in (("--time", 10_000), ("--size", 32)):
+        convoy.run("train", photos, "-o", tmp_path / "m", *QUICK, *flags, **hub.variables)
+    asked_for = [path.split("/")[2] for path, _ in hub.requests]
+    assert asked_for == ["convnext_tiny.fb_in22k_ft_in1k", DEFAULT]
+
+
 def test_nothing_is_fetched_unasked(convoy, hub, photos, data, tmp_path):
     (tmp_path / "r.toml").write_text('layers = [{ type = "linear" }]')
     (tmp_path / "t.csv").write_text("x,y\n" + "".join(f"{i},{i * i}.5\n" for i in range(40)))

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import tomllib
 from picture_files import blocks, save
 from runs import Run
 from safetensors.numpy import load_file
@@ -98,3 +99,24 @@ def test_mixup_and_lighting_serve_other_targets(convoy, task, device, tmp_path):
 def test_what_cannot_apply_is_refused(convoy, data, text, message, tmp_path):
     flags = (data, "-o", tmp_path / "m", *recipe(tmp_path, text))
     assert message in convoy.refusal("train", *flags, status=2)
+
+
+def test_many_small_pictures_get_the_fast_recipe_unless_their_length_is_given(convoy, tmp_path):
+    random = np.random.default_rng(0)
+    labels = np.arange(1100) % 2
+    pictures = random.integers(0, 100, (1100, 32, 32)) + 100 * labels[:, None, None]
+    np.savez(tmp_path / "data.npz", x_train=pictures.astype(np.uint8), y_train=labels)
+
+    def settings(*flags):
+        common = ("-o", tmp_path / "m", "--weights", "none", "--batch", 20, "--device", "cpu")
+        convoy.text("train", tmp_path / "data.npz", *common, *flags)
+        return tomllib.loads(convoy.text("info", tmp_path / "m", "--recipe"))
+
+    timed = settings("--time", 1)
+    assert (timed["model"], timed["optimizer"], timed["init"]["whiten"]) == (
+        "speednet",
+        "muon",
+        True,
+    )
+    assert "mixup" not in timed["augment"]
+    assert settings("--steps", 2)["model"] == "small"

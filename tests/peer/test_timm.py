@@ -136,3 +136,15 @@ def test_a_run_starts_from_the_default_weights_and_its_recipe_repeats_it(convoy,
     (tmp_path / "r.toml").write_text(recipe)
     convoy.text(*train, tmp_path / "again", "--recipe", tmp_path / "r.toml")
     assert (tmp_path / "again").read_bytes() == (tmp_path / "m").read_bytes()
+
+
+def test_without_the_larger_weights_a_run_takes_the_smaller_from_the_cache(convoy, tmp_path):
+    cache = {"XDG_CACHE_HOME": str(tmp_path)}
+    assert convoy.run("info", "convnext_atto.d2_in1k", **cache).returncode == 0
+    for i in range(30):
+        (tmp_path / f"data/{i % 2}").mkdir(parents=True, exist_ok=True)
+        Image.effect_noise((200, 200), 50).save(tmp_path / f"data/{i % 2}/{i}.png")
+    flags = ("-o", tmp_path / "m", "--time", 10_000, "--steps", 1, "--batch", 2)
+    said = convoy.run("train", tmp_path / "data", *flags, **cache, HF_HUB_OFFLINE="1").stderr
+    assert "from the weights convnext_atto.d2_in1k" in said
+    assert "cannot download convnext_tiny.fb_in22k_ft_in1k" in said

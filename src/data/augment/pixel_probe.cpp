@@ -91,11 +91,15 @@ bool looks_confuse(const Tensor& pictures, const std::vector<uint8_t>& classes,
 /// Whether brightness alone tells two classes apart, and jitter of this strength would mix them.
 bool jitter_confuses(const Tensor& pictures, const std::vector<uint8_t>& classes, double strength) {
   std::map<uint8_t, std::vector<float>> levels;
-  for (size_t place = 0; const float level : mean(pictures, {1}).to_values()) {
-    if (const uint8_t label = classes[place++]; label < MaskFormat::unknown_class)
-      levels[label].push_back(level);
+  const std::vector<float> greys = mean(pictures, {1}).to_values();
+  for (size_t place = thumbnail_side; place + thumbnail_side < classes.size(); ++place) {
+    // Thumbnails blur the edges.
+    const std::array around{place - 1, place + 1, place - thumbnail_side, place + thumbnail_side};
+    if (classes[place] < MaskFormat::unknown_class &&
+        std::ranges::all_of(around, [&](size_t other) { return classes[other] == classes[place]; }))
+      levels[classes[place]].push_back(greys[place]);
   }
-  // The middle half of each class, since thumbnails blur the edges.
+  // The middle half of each class.
   std::vector<std::array<float, 2>> bands;
   for (auto& [label, own] : levels) {
     std::ranges::sort(own);
@@ -177,7 +181,7 @@ Augmentation keeping_masks(Augmentation wanted, const SurveyedSamples& train,
   probe(whole_picture);
   // Things that differ only in size or brightness may be too small for a thumbnail of the whole.
   const int64_t longest = std::ranges::max(PictureSummary(train.facts).median);
-  for (int64_t shown = 2 * thumbnail_side;
+  for (int64_t shown = thumbnail_side;
        shown <= std::min<int64_t>(longest / 2, 512) && (kept.zooms() || kept.colour > 0);
        shown *= 2)
     probe(shown);

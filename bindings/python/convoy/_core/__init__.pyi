@@ -148,7 +148,7 @@ class Progress:
     @property
     def seconds(self) -> float: ...
 
-def fit(module: nn.Module, inputs: convoy._typing.Array, targets: convoy._typing.Array, loss: Callable[[Tensor, Tensor], Tensor], *, epochs: int = 1, steps: int = 0, batch: int = 128, optimizer: optim.Sgd | optim.Momentum | optim.Adam | optim.AdamW | optim.Adagrad | optim.RmsProp | None = None, max_gradient_norm: float = 0.0, weight_clip: float = 0.0, average_decay: float = 0.0, warmup: float = 0.2, decay: str = 'linear', seed: int = 0, bfloat16: bool = False, deterministic: bool = False, callback: Callable[[Progress], bool | None] | None = None) -> Progress:
+def fit(module: nn.Module, inputs: convoy._typing.Array, targets: convoy._typing.Array, loss: Callable[[Tensor, Tensor], Tensor], *, epochs: int = 1, steps: int = 0, batch: int = 128, optimizer: optim.Sgd | optim.Momentum | optim.Adam | optim.AdamW | optim.Adagrad | optim.RmsProp | optim.Muon | None = None, max_gradient_norm: float = 0.0, weight_clip: float = 0.0, average_decay: float = 0.0, warmup: float = 0.2, decay: str = 'linear', seed: int = 0, bfloat16: bool = False, deterministic: bool = False, callback: Callable[[Progress], bool | None] | None = None) -> Progress:
     """
     Trains a module on the arrays' device, by default with Adam, and leaves it in evaluation mode.
 

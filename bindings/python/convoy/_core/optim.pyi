@@ -24,16 +24,19 @@ class Adagrad:
 class RmsProp:
     def __init__(self, rate: float = 0.01, *, smoothing: float = 0.99, epsilon: float = 1e-06, weight_decay: float = 0.0) -> None: ...
 
+class Muon:
+    def __init__(self, rate: float = 0.01, *, momentum: float = 0.9, iterations: int = 5, weight_decay: float = 0.0) -> None: ...
+
 class Optimizer:
     """
     Updates a module or a list of tensors. A step that is not finite changes nothing.
     """
 
     @overload
-    def __init__(self, trained: convoy._core.nn.Module, rule: Sgd | Momentum | Adam | AdamW | Adagrad | RmsProp, *, max_gradient_norm: float = 0.0, weight_clip: float = 0.0) -> None: ...
+    def __init__(self, trained: convoy._core.nn.Module, rule: Sgd | Momentum | Adam | AdamW | Adagrad | RmsProp | Muon, *, max_gradient_norm: float = 0.0, weight_clip: float = 0.0) -> None: ...
 
     @overload
-    def __init__(self, trained: Sequence[convoy._core.Tensor], rule: Sgd | Momentum | Adam | AdamW | Adagrad | RmsProp, *, max_gradient_norm: float = 0.0, weight_clip: float = 0.0) -> None: ...
+    def __init__(self, trained: Sequence[convoy._core.Tensor], rule: Sgd | Momentum | Adam | AdamW | Adagrad | RmsProp | Muon, *, max_gradient_norm: float = 0.0, weight_clip: float = 0.0) -> None: ...
 
     def minimize(self, loss: convoy._core.Tensor) -> convoy._core.Tensor:
         """One step, inside compile. Gives 1 if the step was finite."""
