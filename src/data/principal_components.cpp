@@ -68,12 +68,9 @@ std::vector<Component> principal_components(const Tensor& rows) {
 
 std::vector<Component> principal_components(const Preprocessing& input, const PictureSet& pictures,
                                             Size2 window) {
-  constexpr int64_t most_values = 512, most_pictures = 256, windows = 1 << 14;
+  constexpr int64_t most_pictures = 256, windows = 1 << 14;
   const Shape shape{1, input.channels, window[0], window[1]};
   const int64_t values = input.channels * window[0] * window[1];
-  if (values > most_values)
-    fail<UsageError>("principal components are found of at most {} values, not of {}", most_values,
-                     values);
   const int64_t count = std::min(pictures.count(), most_pictures);
   const int64_t each = windows / count;
   const Tensor sample = allocate_tensor(

@@ -5,6 +5,9 @@
 
 namespace convoy::detail {
 
+/// More would take minutes to find.
+inline constexpr int64_t most_components = 512;
+
 struct Component {
   double variance;
   /// Of length 1.
@@ -15,7 +18,7 @@ struct Component {
 std::vector<Component> principal_components(const Tensor& rows);
 
 /// Of random windows of the pictures, as a network sees them. A direction's order is that of a
-/// filter [C, H, W]. Throws if a window has more than 512 values.
+/// filter [C, H, W].
 std::vector<Component> principal_components(const Preprocessing& input, const PictureSet& pictures,
                                             Size2 window);
 

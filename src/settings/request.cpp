@@ -81,6 +81,36 @@ std::vector<std::string> changes_between(const Choices& before, const Choices& n
   return changes;
 }
 
+/// A flag that replaces the recipe's network, weights, optimizer or length takes along what was
+/// chosen for that.
+void drop_what_flags_outdate(RecipeFile& recipe, const RecipeFile& flags) {
+  const Choices written = Choices::read(recipe.settings), given = Choices::read(flags.settings);
+  const auto drop = [&](std::initializer_list<const char*> keys) {
+    for (const char* key : keys) recipe.settings.values.erase(key);
+  };
+  const auto suit = [](const std::optional<std::string>& weights,
+                       const std::optional<std::string>& model) {
+    return !weights || !weights_called(*weights) ||
+           backbone_called(*weights) == backbone_called(model.value_or(""));
+  };
+  const bool gives_network = given.model || !flags.layers.empty();
+  const bool had_network = written.model || !recipe.layers.empty();
+  if (gives_network && written.weights == no_weights) drop({"weights"});
+  if ((gives_network && !suit(written.weights, given.model)) ||
+      (given.weights == no_weights && written.head_lr))
+    drop({"weights", "head", "head_lr", "lr", "stochastic_depth"});
+  const bool loses_network = !gives_network && had_network && !suit(given.weights, written.model);
+  if (loses_network) drop({"optimizer", "size"});
+  if (loses_network ||
+      (given.optimizer && written.optimizer && given.optimizer != written.optimizer))
+    drop({"lr", "head_lr", "weight_decay", "momentum"});
+  if (gives_network || loses_network) {
+    drop({"model"});
+    recipe.layers = flags.layers;
+  }
+  if (given.time) drop({"epochs", "steps"});
+}
+
 }  // namespace
 
 void check_weights(const Request& request) {
@@ -123,20 +153,7 @@ Request read_request(const std::optional<Path>& recipe, const RecipeFile& flags)
     if (Choices::read(part->settings).model && !part->layers.empty())
       part->settings.rethrow({"model", "give 'model' or 'layers', not both"});
   }
-  if (Choices::read(flags.settings).model || !flags.layers.empty()) {
-    written.settings.values.erase("model");
-    written.layers = flags.layers;
-  }
-  // These were chosen for the recipe's weights.
-  if (Choices::read(flags.settings).weights == no_weights &&
-      written.settings.values.contains("head_lr")) {
-    for (const char* key : {"head", "head_lr", "lr", "stochastic_depth"})
-      written.settings.values.erase(key);
-  }
-  if (flags.settings.values.contains("time")) {
-    for (const char* key : {"epochs", "steps"}) written.settings.values.erase(key);
-  }
-
+  drop_what_flags_outdate(written, flags);
   const LocatedAttributes given = overlay(written.settings, flags.settings);
   Request request{Choices::read(given), std::move(written.layers), given};
   if (const auto path = request.model_file(); path && !path->has_extension() &&

@@ -26,6 +26,9 @@ Tensor weights_of_classes(const std::vector<int64_t>& pixels, Device device) {
 
 /// Draws along these have `strength` times the deviation of the pixels' own colours.
 Tensor lighting_axes(const Preprocessing& input, const PictureSet& pictures, double strength) {
+  if (input.channels > most_components)
+    fail<UsageError>("'augment.lighting' takes at most {} channels, not {}", most_components,
+                     input.channels);
   std::vector<float> axes;
   for (const auto& [variance, direction] : principal_components(input, pictures, {1, 1})) {
     for (const double part : direction)

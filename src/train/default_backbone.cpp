@@ -107,7 +107,7 @@ std::optional<Pretrained> fetch_start(const TrainingJob& job, Request& request, 
   }
   if (backbone) return backbone;
   // These name parts of the backbone.
-  if (chosen.head || chosen.freeze) fail("{}", failure);
+  if (chosen.head || chosen.freeze || chosen.stochastic_depth > 0.0) fail("{}", failure);
   data.warnings.push_back(
       "the run starts from scratch, which on a few thousand photographs or fewer can double the "
       "mistakes: " +

@@ -107,7 +107,7 @@ void require_used(const Request& asked, const Task& task, const Samples& samples
     const std::string tasks = tasks_that_take(setting.key);
     asked.given.rethrow(
         {setting.key, fmt::format("'{}' is only for {}{}{}", setting.key, data,
-                                  data.empty() || tasks.empty() ? "" : " and ", tasks)});
+                                  data.empty() || tasks.empty() ? "" : ", and for ", tasks)});
   }
 }
 

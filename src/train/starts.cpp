@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <cmath>
 
+#include <set>
 #include "base/errors.hpp"
 #include "data/principal_components.hpp"
 #include "nn/analysis/head.hpp"
 #include "ops/conv.hpp"
+#include "ops/spatial.hpp"
 
 namespace convoy::detail {
 namespace {
@@ -21,13 +23,15 @@ std::vector<Filters> filters_of(const Network& network) {
   const nn::NamedTensors state = network.state();
   const std::vector<std::string> head = head_of(network);
   std::vector<Filters> found;
+  std::set<std::string_view> pictures{Network::input};
   for (const Network::Node& node : network.nodes()) {
+    if (node.op.as<Pad>() && pictures.contains(node.inputs[0])) pictures.insert(node.outputs[0]);
     const auto* conv = node.op.as<Conv2d>();
     if (!conv || conv->groups > 1) continue;
     const std::string& name = node.inputs[1];
     const auto weight = std::ranges::find(state, name, &nn::NamedTensor::name);
     if (weight != state.end() && std::ranges::count(head, name) == 0)
-      found.push_back({*weight, node.inputs[0] == Network::input});
+      found.push_back({*weight, pictures.contains(node.inputs[0])});
   }
   return found;
 }
@@ -43,6 +47,9 @@ void overwrite(const Tensor& filters, const std::vector<float>& first) {
 void whiten(const Tensor& filters, const Preprocessing& input, const PictureSet& pictures) {
   // It keeps directions that hold only noise from being blown up.
   constexpr double least_variance = 5e-4;
+  if (const int64_t count = filters.size() / filters.dim(0); count > most_components)
+    fail<UsageError>("'init.whiten' takes first filters of at most {} values, and these have {}",
+                     most_components, count);
   std::vector<float> values;
   for (const auto& [variance, direction] :
        principal_components(input, pictures, {filters.dim(2), filters.dim(3)})) {
@@ -67,8 +74,9 @@ void make_identity(const Tensor& filters) {
 
 void start_convolutions(const Model& model, const RunPlan& plan, const Samples& train) {
   const Settings& settings = plan.settings;
-  if (!settings.init_whiten && !settings.init_identity) return;
-  const bool is_new = !plan.model.network && !plan.backbone && !plan.loads_weights;
+  const bool has_weights = !settings.weights.empty() && settings.weights != no_weights;
+  if (has_weights || (!settings.init_whiten && !settings.init_identity)) return;
+  const bool is_new = !plan.model.network;
   const std::vector<Filters> all = filters_of(*model.network);
   if (settings.init_whiten && std::ranges::none_of(all, &Filters::reads_input))
     fail<UsageError>(

@@ -5,8 +5,8 @@
 
 namespace convoy::detail {
 
-/// Follows the plan's `init` settings. A network that has been trained keeps its values, and
-/// whitening filters never train.
+/// Follows the plan's `init` settings. A network that has been trained keeps its values, and a run
+/// from given weights ignores the settings.
 void start_convolutions(const Model& model, const RunPlan& plan, const Samples& train);
 
 }  // namespace convoy::detail

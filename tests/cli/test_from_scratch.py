@@ -60,6 +60,18 @@ def test_the_first_layer_whitens_and_stays_and_the_others_begin_as_the_identity(
     assert np.abs(trained["first.bias"] - start["first.bias"]).max() > 1e-3
 
 
+def test_a_padded_first_layer_whitens_and_given_weights_do_not(convoy, data, tmp_path):
+    text = "init.whiten = true\n" + LAYERS.replace(
+        "kernel = 2", 'kernel = 3, padding = 1, border = "reflect"'
+    )
+    flags = (data, *recipe(tmp_path, text), "--steps", 2)
+    convoy.text("train", *flags, "-o", tmp_path / "a")
+    convoy.text("train", *flags, "-o", tmp_path / "b", "--weights", tmp_path / "a")
+    whitened, trained = (load_file(tmp_path / name)["first.weight"] for name in "ab")
+    assert np.array_equal(whitened[1:18:2], -whitened[:18:2])
+    assert 0 < np.abs(trained - whitened).max() < 0.01
+
+
 def test_a_run_with_all_of_them_learns_and_resumes_exactly(convoy, data, device, tmp_path):
     flags = (data, *recipe(tmp_path, EVERYTHING + LAYERS), "--steps", 150, "--device", device)
     whole, broken = (Run(convoy, tmp_path / name, *flags) for name in ("whole", "broken"))

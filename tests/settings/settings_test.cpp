@@ -2,6 +2,7 @@
 
 #include <sstream>
 
+#include "settings/request.hpp"
 #include "support/testing.hpp"
 
 namespace convoy::test {
@@ -45,6 +46,28 @@ TEST(SettingsTable, HoldsOnlyWhatWasChosenUntilItIsCompleted) {
   EXPECT_EQ(settings.patches_per_read, 4);
   EXPECT_EQ(settings.lr, 0.05);
   EXPECT_EQ(settings.momentum, 0.9);
+}
+
+TEST(Request, FlagsTakeAlongWhatWasChosenForWhatTheyReplace) {
+  const ScratchFolder folder;
+  const auto keys_left = [&](const std::string& recipe, const std::string& flags) {
+    write_file(folder / "r.toml", recipe + "\nlr = 0.1\nweight_decay = 1\nbatch = 3");
+    std::vector<std::string> keys;
+    for (const auto& [key, value] :
+         read_request(folder / "r.toml", parse_recipe(flags, "flags")).chosen.write())
+      keys.push_back(key);
+    return fmt::format("{}", fmt::join(keys, " "));
+  };
+  const std::string pretrained = "weights = 'resnet18.a1_in1k'", muon = "optimizer = 'muon'";
+  EXPECT_EQ(keys_left(muon, "optimizer = 'sgd'"), "batch optimizer");
+  EXPECT_EQ(keys_left(muon, muon), "batch lr optimizer weight_decay");
+  EXPECT_EQ(keys_left("", muon), "batch lr optimizer weight_decay");
+  EXPECT_EQ(keys_left(pretrained, "model = 'unet'"), "batch model weight_decay");
+  EXPECT_EQ(keys_left(pretrained, "model = 'resnet18'"), "batch lr model weight_decay weights");
+  EXPECT_EQ(keys_left("model = 'small'\n" + muon, pretrained), "batch weights");
+  EXPECT_EQ(keys_left("", pretrained), "batch lr weight_decay weights");
+  EXPECT_EQ(keys_left("weights = 'none'", "model = 'earlier.safetensors'"),
+            "batch lr model weight_decay");
 }
 
 TEST(SettingsTable, RefusesEachNumberOutsideItsRange) {
