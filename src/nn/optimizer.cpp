@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <set>
 
-#include <numeric>
 #include "base/errors.hpp"
 #include "convoy/compile.hpp"
 #include "convoy/ops.hpp"

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
-
 #include <set>
+
 #include "base/errors.hpp"
 #include "data/principal_components.hpp"
 #include "nn/analysis/head.hpp"

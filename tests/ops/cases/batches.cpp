@@ -1,9 +1,9 @@
 // The operators that make a batch: sampling, patches, augmentation and normalization.
 #include <algorithm>
 #include <cmath>
-
 #include <complex>
 #include <numbers>
+
 #include "graph/trace.hpp"
 #include "ops/augment.hpp"
 #include "ops/cases/case.hpp"
