@@ -111,6 +111,16 @@ void add_optimizers(Cases& cases) {
       {.weight_clip = 0.5}));
   cases.back().torch.clear();
   cases.push_back(
+      {"muon_velocity",
+       {parameter({3, 5, 11, 13}).fixed(), parameter({3, 5, 11, 13}).fixed()},
+       [](const Tensors& x) {
+         optim::Optimizer optimizer({x[0]}, optim::Muon{.momentum = 0.5});
+         optimizer.step({x[1]});
+         optimizer.step({x[1]});
+         return optimizer.history().moments[0][0];
+       },
+       REFERENCE(generate(x[0].shape, [&](const Index& at) { return 1.5 * x[1][at]; }))});
+  cases.push_back(
       {"move_averages",
        {parameter({3, 1500}).fixed(), parameter({3, 1500}).fixed()},
        RUN(run_traced([&] { return apply_all(MoveAverages{0.75}, x); }).front()),
