@@ -188,7 +188,7 @@ class Optimizer::State {
   }
 
  private:
-  /// Places among the parameters.
+  /// Places among the parameters, in their order.
   using Group = std::vector<int64_t>;
 
   /// The operands of an Update of these parameters alone. `shared` is what all updates begin with.
@@ -230,7 +230,7 @@ class Optimizer::State {
     for (int64_t i = 0; i < std::ssize(parameters_); ++i)
       (is_matrix(i) && parameters_[i].dim(1) > 1 ? matrices : others).push_back(i);
     if (module_ && !matrices.empty()) {
-      others.push_back(matrices.back());
+      others.insert(std::ranges::upper_bound(others, matrices.back()), matrices.back());
       matrices.pop_back();
     }
     count_updates(shared);
