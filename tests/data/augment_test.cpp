@@ -64,7 +64,7 @@ TEST_P(Augment, MixupBlendsNeighboursByAShareOfTheBetaDistribution) {
 
 TEST_P(Augment, AMaskStaysOnItsPictureAndIsIgnoredBeyondIt) {
   const Tensor masks = generate({16, 1, 32, 48}, [](const Index& at) {
-                         return static_cast<double>(at[2] / 16 * 2 + at[3] / 24);
+                         return (at[2] < 16 ? 0.0 : 2.0) + (at[3] < 24 ? 0 : 1);
                        }).to_tensor(DType::u8, device());
   seed(0);
   const Tensors moved = run_traced([&] {
