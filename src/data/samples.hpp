@@ -8,6 +8,7 @@
 #include "data/layouts/names.hpp"
 #include "data/pictures/picture_set.hpp"
 #include "data/tables/table_format.hpp"
+#include "data/targets/boxes.hpp"
 #include "data/targets/tags.hpp"
 
 namespace convoy::detail {
@@ -32,6 +33,7 @@ struct CONVOY_EXPORT Samples {
   Labels labels;
   Numbers numbers;
   Tags tags;
+  Boxes boxes;
   /// A picture for each of `pictures`.
   PictureSet paired;
   /// Whether the layout calls the paired pictures masks.
@@ -67,6 +69,7 @@ void for_each_target_field(const auto& visit) {
   visit(&Samples::labels);
   visit(&Samples::numbers);
   visit(&Samples::tags);
+  visit(&Samples::boxes);
 }
 
 /// The data is sound, but lacks the targets that were asked for.

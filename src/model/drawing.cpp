@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "data/pictures/framing.hpp"
 #include "data/pictures/measurements.hpp"
 #include "data/pictures/pixels.hpp"
 #include "model/lettering.hpp"
@@ -92,6 +93,19 @@ void Drawing::tint(const Tensor& labels, std::span<const Colour> colours) {
       lay_colour(pixel, colours[label], is_inside ? 115 : 230);
     }
   }
+}
+
+void Drawing::outline(const Box& box, Colour colour) {
+  const Size2 size = size_of(pixels_);
+  const int64_t wanted = std::max<int64_t>(std::ranges::max(size) / 400, 2);
+  const auto line = static_cast<float>(wanted);
+  const auto [corner, sides] =
+      region_around({box.left - line, box.top - line, box.right + line, box.bottom + line}, size);
+  const int64_t rows = std::min(wanted, sides[0]), columns = std::min(wanted, sides[1]);
+  for (const int64_t top : {corner[0], corner[0] + sides[0] - rows})
+    fill_region(pixels_, {{top, corner[1]}, {rows, sides[1]}}, colour);
+  for (const int64_t left : {corner[1], corner[1] + sides[1] - columns})
+    fill_region(pixels_, {{corner[0], left}, {sides[0], columns}}, colour);
 }
 
 void Drawing::add_to_legend(Colour colour, std::string text) {

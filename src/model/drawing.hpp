@@ -4,6 +4,7 @@
 #include <span>
 
 #include "data/pictures/picture.hpp"
+#include "ops/box_geometry.hpp"
 
 namespace convoy::detail {
 
@@ -21,6 +22,9 @@ class Drawing {
   /// Mixes each pixel with the colour that `labels` numbers for it, and outlines the regions. The
   /// labels are u8[1, 1, H, W], and are stretched over the picture.
   void tint(const Tensor& labels, std::span<const Colour> colours);
+
+  /// Draws the edges of a box, just around it where there is room.
+  void outline(const Box& box, Colour colour);
 
   void add_to_legend(Colour colour, std::string text);
 

@@ -27,7 +27,7 @@ void validate_picture_output(const Model& model) {
 }
 
 std::string needed_by(const Model& model, const Shape& sample) {
-  if (!model.task->is_dense() && model.task->takes("classes"))
+  if (model.task->form() == AnswerForm::row && model.task->takes("classes"))
     return fmt::format("there are {} classes", model.outputs());
   return fmt::format("the task, {}, needs {}", model.task->name(), to_string(sample));
 }
@@ -91,10 +91,7 @@ void Model::validate(Device device) const {
 }
 
 void Model::require_output(const TensorType& output) const {
-  Shape sample{outputs()};
-  if (task->is_dense()) {
-    for (const int64_t side : preprocessing.size) sample.push_back(side * picture.scale);
-  }
+  const Shape sample = task->output_shape(*this);
   const Shape given(output.shape.begin() + std::min(output.rank(), 1), output.shape.end());
   if (given != sample || output.dim(0) != 2 || output.dtype != DType::f32) {
     fail<ShapeError>("the network's last layer gives {} for each {}, but {}", to_string(given),

@@ -55,6 +55,8 @@ struct CONVOY_EXPORT Model {
   MaskFormat masks;
   /// For each name, the score from which it is given. Empty unless the task decides by thresholds.
   std::vector<double> thresholds;
+  /// The numbers by which a detector's data knew its classes, if it had any.
+  std::vector<int64_t> class_ids;
 
   /// TOML that repeats the run.
   std::string recipe;

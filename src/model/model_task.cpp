@@ -13,6 +13,15 @@ void ModelTask::require_taken(std::string_view key) const {
 
 int64_t ModelTask::outputs(const Model& model) const { return std::ssize(model.names); }
 
+Shape ModelTask::output_shape(const Model& model) const {
+  Shape sample{outputs(model)};
+  if (is_dense()) {
+    for (const int64_t side : model.preprocessing.size)
+      sample.push_back(side * model.picture.scale);
+  }
+  return sample;
+}
+
 void ModelTask::validate(const Model& model) const {
   if (model.preprocessing.lightness) fail("the preprocessing does not suit the task, {}", name());
   if (!takes("classes")) model.output_scaling.validate(outputs(model));

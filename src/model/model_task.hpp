@@ -17,7 +17,7 @@ struct Model;
 class Network;
 
 /// What a task gives for one sample.
-enum class AnswerForm : uint8_t { row, picture, mask };
+enum class AnswerForm : uint8_t { row, picture, mask, boxes };
 
 struct TaskTraits {
   std::string_view name;
@@ -66,7 +66,10 @@ class ModelTask {
   [[nodiscard]] std::string_view name() const { return traits_.name; }
   [[nodiscard]] AnswerForm form() const { return traits_.form; }
   /// A dense task answers for each pixel, so it trains on patches and takes pictures of any size.
-  [[nodiscard]] bool is_dense() const { return form() != AnswerForm::row; }
+  [[nodiscard]] bool is_dense() const {
+    return form() == AnswerForm::picture || form() == AnswerForm::mask;
+  }
+  [[nodiscard]] bool finds_boxes() const { return form() == AnswerForm::boxes; }
   [[nodiscard]] bool takes(std::string_view key) const {
     return std::ranges::count(traits_.settings, key) > 0;
   }
@@ -76,6 +79,8 @@ class ModelTask {
   /// The size of the second axis of the network's output, and of the answer.
   [[nodiscard]] virtual int64_t outputs(const Model& model) const;
   [[nodiscard]] virtual int64_t answer_channels(const Model& model) const { return outputs(model); }
+  /// All of that output's shape, for one sample of the model's size.
+  [[nodiscard]] virtual Shape output_shape(const Model& model) const;
   /// Throws unless the model has all that `answer` reads. It may come from a damaged file.
   virtual void validate(const Model& model) const;
   /// Removes a final activation that the loss and the answer apply themselves.
@@ -87,8 +92,8 @@ class ModelTask {
   [[nodiscard]] virtual Tensor answer(const Model& model, const Tensor& inputs,
                                       const Tensor& output) const = 0;
 
-  // One row of answers, for programs and for people. `top` is how many classes to show. A dense
-  // task needs none of these.
+  // One row of answers, for programs and for people. `top` is how many classes to show. Only a
+  // task whose form is a row needs these.
 
   using Row = std::span<const double>;
   [[nodiscard]] virtual Verdict verdict(const Model& /*model*/, Row /*row*/) const { return {}; }

@@ -130,10 +130,10 @@ void Predictor::run_pictures(const PictureSet& pictures, const Visit& visit,
 
 std::vector<FrameView> multi_crop_views(const Model& model) {
   if (model.table) fail<UsageError>("--multi-crop needs pictures, and the model takes a table");
-  if (model.task->is_dense()) {
+  if (model.task->form() != AnswerForm::row) {
     fail<UsageError>(
-        "--multi-crop averages answers for whole pictures, and the task {} answers for each pixel",
-        model.task->name());
+        "--multi-crop averages answers for whole pictures, and the task {} answers for each {}",
+        model.task->name(), model.task->is_dense() ? "pixel" : "object");
   }
   const bool mirrors =
       model.recipe.empty() || request_kept_in(model.recipe).chosen.flip.value_or(false);

@@ -64,12 +64,11 @@ Html mistake_rows(const std::vector<Mistake>& mistakes) {
       rows);
 }
 
-Html mistakes_section(const std::vector<Mistake>& mistakes) {
+Html mistakes_section(std::string_view title, const std::vector<Mistake>& mistakes) {
   if (mistakes.empty()) return {};
   const bool has_pictures = std::ranges::any_of(
       mistakes, [](const Mistake& mistake) { return mistake.picture.defined(); });
-  return section("Worst mistakes", "",
-                 has_pictures ? mistake_cards(mistakes) : mistake_rows(mistakes));
+  return section(title, "", has_pictures ? mistake_cards(mistakes) : mistake_rows(mistakes));
 }
 
 // A smaller view, such as the input of an upscaler, is enlarged to match the largest.
@@ -114,10 +113,34 @@ Html scatter_section(const std::vector<std::pair<double, double>>& pairs) {
                  Html("<div class='scatter'>{}</div>", chart.figure("Predicted", "True")));
 }
 
+Html precision_section(const std::vector<PrecisionChart>& charts) {
+  if (charts.empty()) return {};
+  const auto points_of = [](const std::vector<double>& precisions) {
+    std::vector<Chart::Point> points;
+    points.reserve(precisions.size());
+    for (const double precision : precisions)
+      points.push_back({points.size() / (precisions.size() - 1.0), precision});
+    return points;
+  };
+  Html figures;
+  for (const auto& [title, at_iou_50, at_iou_75] : charts) {
+    Chart chart(Axis::linear({0, 1}), Axis::linear({0, 1}));
+    chart.add_curve("IoU 0.5", Chart::Ink::primary, points_of(at_iou_50));
+    chart.add_curve("IoU 0.75", Chart::Ink::secondary, points_of(at_iou_75));
+    figures += chart.figure(title, "Recall");
+  }
+  return section("Precision against recall", "The weakest classes come first.",
+                 Html("<div class='charts'>{}</div>", figures));
+}
+
 }  // namespace
 
 Html example_sections(const Examples& examples) {
-  Html sections = abreast(scatter_section(examples.points), mistakes_section(examples.mistakes));
+  Html sections = abreast(scatter_section(examples.points),
+                          mistakes_section("Worst mistakes", examples.mistakes));
+  sections += precision_section(examples.precision_charts);
+  sections += mistakes_section("Worst misses", examples.misses);
+  sections += mistakes_section("Worst false alarms", examples.false_alarms);
   sections += comparisons_section(examples.comparisons);
   return sections;
 }

@@ -100,7 +100,7 @@ void drop_what_flags_outdate(RecipeFile& recipe, const RecipeFile& flags) {
       (given.weights == no_weights && written.head_lr))
     drop({"weights", "head", "head_lr", "lr", "stochastic_depth"});
   const bool loses_network = !gives_network && had_network && !suit(given.weights, written.model);
-  if (loses_network) drop({"optimizer", "size"});
+  if (loses_network) drop({"optimizer", "size", "window"});
   if (loses_network ||
       (given.optimizer && written.optimizer && given.optimizer != written.optimizer))
     drop({"lr", "head_lr", "weight_decay", "momentum"});
@@ -108,6 +108,7 @@ void drop_what_flags_outdate(RecipeFile& recipe, const RecipeFile& flags) {
     drop({"model"});
     recipe.layers = flags.layers;
   }
+  if (given.size) drop({"window"});
   if (given.time) drop({"epochs", "steps"});
 }
 

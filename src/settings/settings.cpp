@@ -51,6 +51,7 @@ void for_each_setting(auto& s, const auto& row) {
   row(s.split_seed, {"split_seed", "Data", "N", "Chooses what is held out", 0L});
   row(s.size, {"size", "Data", "HxW", "The size that pictures are brought to, or of their patches",
                none, Range{1, limits::frame_side}, pictures, both});
+  row(s.window, {.key = "window", .range = Range{32, limits::frame_side}, .use = by_task});
   row(s.fit, {"fit", "Data", "HOW", "How pictures of another shape fill that size", none, none, frames, both});
   row(s.crop_fraction, {"crop_fraction", "Data", "X", "Crop only this much of the shorter side, such as 0.875", none, none, any, both});
   row(s.filter, {"filter", "Data", "NAME", "What pictures are resized with", none, none, any, both});
@@ -73,7 +74,7 @@ void for_each_setting(auto& s, const auto& row) {
   row(s.id, {"id", "By task", "COLUMN", "The column that names the rows", none, none, columns, with_data});
   row(s.output_deviation, {"output_deviation", "By task", "X[,X,X]", "What the network's result is multiplied by", none, none, any, models});
   row(s.output_mean, {"output_mean", "By task", "X[,X,X]", "What is then added, to give numbers or pixels of 0 to 1", none, none, any, models});
-  row(s.threshold, {"threshold", "By task", "X", "The probability from which a tag is given", none, fraction, by_task, models});
+  row(s.threshold, {"threshold", "By task", "X", "The probability from which a tag or a box is given", none, fraction, by_task, models});
 
   row(s.crop, {.key = "augment.crop", .fallback = 1.0, .range = Range{0.01, 1}, .use = pictures});
   row(s.zoom, {.key = "augment.zoom", .range = Range{0.25, 8}, .use = pictures});
@@ -84,6 +85,7 @@ void for_each_setting(auto& s, const auto& row) {
   row(s.lighting, {.key = "augment.lighting", .range = fraction, .use = frames});
   row(s.cutout, {.key = "augment.cutout", .fallback = 0L, .range = side, .use = pictures});
   row(s.mixup, {.key = "augment.mixup", .range = fraction, .use = frames});
+  row(s.mosaic, {.key = "augment.mosaic", .range = fraction, .use = by_task});
 
   row(s.epochs, {"epochs", "Run", "N", "Passes over the data", none, count});
   row(s.steps, {"steps", "Run", "N", "Batches to train on, instead of --epochs", none, count});

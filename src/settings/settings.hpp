@@ -45,7 +45,7 @@ struct SettingFields {
   Field<std::string> val{};
   Field<double> val_fraction{};
   Field<int64_t> split_seed{};
-  Field<Size2> size{};
+  Field<Size2> size{}, window{};
   Field<Fit> fit{};
   Field<FrameFilter> filter{};
   Field<double> crop_fraction{};
@@ -65,7 +65,7 @@ struct SettingFields {
 
   Field<bool> flip{};
   Field<int64_t> shift{}, cutout{};
-  Field<double> crop{}, colour{}, rotate{}, lighting{}, mixup{};
+  Field<double> crop{}, colour{}, rotate{}, lighting{}, mixup{}, mosaic{};
   Field<Reals> zoom{};
 
   Field<int64_t> epochs{}, steps{}, batch{};

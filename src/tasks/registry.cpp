@@ -9,6 +9,7 @@
   TASK(tag)                \
   TASK(regress)            \
   TASK(segment)            \
+  TASK(detect)             \
   TASK(upscale)            \
   TASK(denoise)            \
   TASK(colorize)           \

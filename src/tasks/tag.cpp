@@ -1,7 +1,6 @@
 // Any number of labels for each picture or row: a sigmoid for each tag, and a threshold.
 #include <algorithm>
 #include <cmath>
-#include <cstring>
 #include <nlohmann/json.hpp>
 
 #include "convoy/ops.hpp"
@@ -137,15 +136,8 @@ class TagScorer final : public Scorer {
   }
 
   void pool(const Communicator& ranks) override {
-    if (ranks.size() == 1) return;
     pool_numbers(ranks, loss_);
-    for (std::vector<Guess>& of_tag : guesses_) {
-      const std::string_view own(reinterpret_cast<const char*>(of_tag.data()),
-                                 of_tag.size() * sizeof(Guess));
-      const std::string bytes = fmt::to_string(fmt::join(gather(ranks, "guesses", own), ""));
-      of_tag.resize(bytes.size() / sizeof(Guess));
-      std::memcpy(of_tag.data(), bytes.data(), bytes.size());
-    }
+    for (std::vector<Guess>& of_tag : guesses_) pool_lists(ranks, "guesses", of_tag);
   }
 
   Evaluation finish() override {
@@ -222,16 +214,11 @@ class TagScorer final : public Scorer {
       const double threshold = model_->thresholds[tag];
       Cut chosen{threshold, 0, 0};
       for (const Cut& cut : cuts) chosen = cut.probability >= threshold ? cut : chosen;
-      auto column = table.columns.begin();
-      for (const auto& [is_defined, value] :
-           {std::pair{positives > 0, average_precision(cuts, positives)},
-            {positives + chosen.given > 0, f1_at(chosen, positives)},
-            {chosen.given > 0, share_of(chosen.right, chosen.given)},
-            {positives > 0, share_of(chosen.right, positives)},
-            {true, threshold}}) {
-        column++->values.push_back(is_defined ? std::optional(value) : std::nullopt);
-      }
-      table.counts.push_back(positives);
+      table.add_row(positives, {{positives > 0, average_precision(cuts, positives)},
+                                {positives + chosen.given > 0, f1_at(chosen, positives)},
+                                {chosen.given > 0, share_of(chosen.right, chosen.given)},
+                                {positives > 0, share_of(chosen.right, positives)},
+                                {true, threshold}});
     }
     return table;
   }

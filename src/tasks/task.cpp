@@ -1,6 +1,7 @@
 #include "tasks/task.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/errors.hpp"
 #include "base/text.hpp"
@@ -25,6 +26,15 @@ std::shared_ptr<nn::Module> module_of(const RunPlan& plan) {
                        : make_named_network(named, outputs, plan.model.picture.scale);
 }
 
+/// The frame of about `side` squared pixels that is most like the usual picture.
+Size2 backbone_frame(Size2 usual, int64_t side) {
+  constexpr int64_t step = Backbone::last_stride;
+  const double scale = static_cast<double>(side) / std::sqrt(usual[0] * usual[1]);
+  for (int64_t& length : usual)
+    length = step * std::max<int64_t>(std::llround(scale * static_cast<double>(length) / step), 1);
+  return usual;
+}
+
 }  // namespace
 
 bool Draft::is_asked(std::string_view prefix) const {
@@ -37,8 +47,13 @@ double Draft::passes() const { return passes_over(data, Settings(chosen), model)
 double passes_over(const TrainingData& data, const Settings& settings, const Model& model) {
   if (settings.steps == 0) return static_cast<double>(settings.epochs);
   const auto steps = static_cast<double>(settings.steps);
-  if (!model.task->is_dense())
-    return steps / static_cast<double>(std::max<int64_t>(data.train.count() / settings.batch, 1));
+  if (!model.task->is_dense()) {
+    const auto [height, width] = settings.window;
+    const double seen =
+        height > 0 ? 1.0 * height * width / (settings.size[0] * settings.size[1]) : 1;
+    return seen * steps /
+           static_cast<double>(std::max<int64_t>(data.train.count() / settings.batch, 1));
+  }
   const int64_t scale = data.train.paired.empty() ? model.picture.scale : 1;
   const auto [height, width] = Region{.size = settings.size}.scaled(scale).size;
   return steps * static_cast<double>(settings.batch * height * width) /
@@ -73,6 +88,24 @@ Samples Task::take(const Samples& samples, const Demand& demand, std::string_vie
 std::string Task::recipe_for(const Request& /*asked*/, std::optional<Size2> /*frame*/,
                              bool /*is_long*/) const {
   return std::string(name());
+}
+
+Training Task::training(const SurveyedSamples& train) const {
+  constexpr int64_t step = Backbone::last_stride;
+  const Size2 usual = PictureSummary(train.facts).median;
+  const int64_t pixels = usual[0] * usual[1];
+  std::vector<Framing> framings;
+  const auto add = [&](Size2 size) { framings.push_back({size, size}); };
+  if (is_dense()) {
+    for (int64_t side = 512; side >= 128; side -= step)
+      add({std::min(side, usual[0] / step * step), std::min(side, usual[1] / step * step)});
+    return {framings, {600, 0}, {1000, 100}, std::min<int64_t>(pixels / 2, 256L * 256)};
+  }
+  // Small pictures are enlarged, since a backbone has learnt things that are many strides wide.
+  const int64_t least =
+      std::clamp<int64_t>(round_up(2 * std::llround(std::sqrt(pixels)), step), 64, 128);
+  for (int64_t side = 224; side >= least; side -= step) add(backbone_frame(usual, side));
+  return {framings, {200, 6}, {300, 30}, std::min<int64_t>(16 * pixels, 192L * 192)};
 }
 
 Network Task::build(const RunPlan& plan, Device device) const { return record(plan, device); }

@@ -60,6 +60,25 @@ inline constexpr double many_passes = 15, very_many_passes = 75;
 /// About how often a run sees each sample or, with patches, each pixel.
 double passes_over(const TrainingData& data, const Settings& settings, const Model& model);
 
+/// The size that pictures are brought to, or of their patches, and of what a step sees of that.
+struct Framing {
+  Size2 size, window;
+};
+
+/// How a backbone may learn a task from some data.
+struct Training {
+  /// So many steps or so many passes over the data, whichever is more.
+  struct Length {
+    double steps, passes;
+  };
+  /// From the best to the cheapest.
+  std::vector<Framing> framings;
+  /// The shortest run that is worth a better framing, and the longest that gains anything.
+  Length enough, plenty;
+  /// The least pixels of a window that a larger backbone gains by.
+  int64_t worthwhile_pixels;
+};
+
 class Task : public ModelTask {
  public:
   using ModelTask::ModelTask;
@@ -76,10 +95,13 @@ class Task : public ModelTask {
 
   // The plan.
 
+  /// Throws for what the task cannot do, before anything is planned or fetched.
+  virtual void check_request(const Choices& /*asked*/) const {}
   /// The name of the built-in recipe. `frame` is that of pictures which are not cut into patches,
   /// and a long run is one that spends the usual time.
   [[nodiscard]] virtual std::string recipe_for(const Request& asked, std::optional<Size2> frame,
                                                bool is_long) const;
+  [[nodiscard]] virtual Training training(const SurveyedSamples& train) const;
   /// Changes the preprocessing of a new model, before its normalization is measured.
   virtual void adapt_input(Preprocessing& /*input*/, const SurveyedSamples& /*train*/) const {}
   /// Whether an earlier model of this task already gives what the data has to teach.

@@ -25,7 +25,7 @@ std::string describe_data(const TrainingData& data, const Model& model) {
                   : "");
 }
 
-std::string describe_task(const TrainingData& data, const Model& model) {
+std::string describe_task(const TrainingData& data, const Model& model, const Settings& settings) {
   std::string line(model.task->name());
   const PictureOutput& picture = model.picture;
   const std::vector<std::string>& columns = data.train.target_columns;
@@ -40,8 +40,11 @@ std::string describe_task(const TrainingData& data, const Model& model) {
     line += fmt::format(", up to {:.3g}% of white", 100 * picture.peak);
   if (model.masks.is_two_tone) line += ", with the masks' soft edges rounded to black or white";
   if (model.table) return line;
-  return line + fmt::format(", on {} of {}", model.preprocessing.fit ? "frames" : "patches",
-                            fmt::join(model.preprocessing.size, "x"));
+  line += fmt::format(", on {} of {}", model.preprocessing.fit ? "frames" : "patches",
+                      fmt::join(model.preprocessing.size, "x"));
+  if (settings.window[0] > 0 && settings.window != model.preprocessing.size)
+    line += fmt::format(", through windows of {}", fmt::join(settings.window, "x"));
+  return line;
 }
 
 std::string describe_steps(const Settings& settings, const Feeding& feeding) {
@@ -52,6 +55,7 @@ std::string describe_steps(const Settings& settings, const Feeding& feeding) {
   if (settings.head_lr > 0) line += fmt::format(", and {} for the head", settings.head_lr);
   const Augmentation augment = settings.augmentation();
   for (const auto& [is_used, name] : {std::pair{augment.crop < 1, "crops"},
+                                      {settings.mosaic > 0, "mosaics"},
                                       {augment.zooms(), "zooms"},
                                       {augment.rotate > 0, "rotations"},
                                       {augment.flip, "flips"},
@@ -87,7 +91,7 @@ Facts describe_run(const TrainingData& data, const Model& model, const RunPlan& 
   const Settings& settings = plan.settings;
   const Device device = feeding.feed->device();
   return {{"data", describe_data(data, model)},
-          {"task", describe_task(data, model)},
+          {"task", describe_task(data, model, settings)},
           {"network", describe_network(model, plan)},
           {"run", describe_steps(settings, feeding)},
           {"device", fmt::format("{} ({}), in {}", device, backend_of(device).description(),
@@ -120,7 +124,8 @@ std::optional<std::string> suggest_fine_tuning(const TrainingData& data, const M
 
 std::optional<std::string> warn_of_shrinking(const TrainingData& data, const Model& model) {
   constexpr int64_t much = 4;
-  if (model.table || !model.preprocessing.fit) return {};
+  // A detector's frame follows from the size of its objects.
+  if (model.table || !model.preprocessing.fit || model.task->finds_boxes()) return {};
   const Size2 usual = PictureSummary(data.train.facts).median;
   const Size2 frame = model.preprocessing.size;
   const int64_t factor = std::max(usual[0] / frame[0], usual[1] / frame[1]);

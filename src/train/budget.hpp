@@ -7,7 +7,7 @@
 namespace convoy::detail {
 
 struct Outlay {
-  Size2 size;
+  Framing framing;
   int64_t batch, steps;
   /// Whether the time affords the steps that a backbone needs.
   bool is_enough;
@@ -31,19 +31,16 @@ class Budget {
   [[nodiscard]] int64_t affordable_steps() const;
   /// The steps that do a new network any good, within the time.
   [[nodiscard]] int64_t steps_from_scratch() const;
-  /// The largest size that leaves enough steps, or else the least.
-  [[nodiscard]] Outlay for_backbone() const;
+  /// The best framing that leaves enough steps, or else the cheapest.
+  [[nodiscard]] Outlay for_backbone(const Training& training) const;
 
  private:
-  /// A length of a run: so many steps or so many passes over the data, whichever is more.
-  struct Length {
-    double steps, passes;
-  };
+  using Length = Training::Length;
 
-  [[nodiscard]] double steps_of(Length length, Size2 size, int64_t batch) const;
+  [[nodiscard]] double steps_of(Length length, Framing framing, int64_t batch) const;
   [[nodiscard]] StepCost cost_at(Size2 size) const;
   [[nodiscard]] double seconds() const;
-  [[nodiscard]] Outlay backbone_at(Size2 size) const;
+  [[nodiscard]] Outlay backbone_at(Framing framing, const Training& training) const;
 
   const TrainingData* data_;
   const Choices *asked_, *chosen_;

@@ -38,17 +38,16 @@ bool affords(std::string_view weights, const Request& request, const Task& task,
   attach_head(backbone, *task.traits().head, some_outputs);
   const BlankParameters blank;
   Network network = Network::record(backbone, model.input_type(1), Device::cpu());
+  const Training training = task.training(data.train);
   const auto outlay_with = [&](std::optional<Size2> size) {
     Choices asked;
     asked.size = size;
-    return Budget(data, asked, chosen, model, network, device).for_backbone();
+    return Budget(data, asked, chosen, model, network, device).for_backbone(training);
   };
   // Whoever asks for a small size wants a fast model, so that is no reason for a larger one.
   const Outlay outlay = outlay_with(std::nullopt);
-  const auto [height, width] = PictureSummary(data.train.facts).median;
-  const int64_t worthwhile = task.is_dense() ? std::min<int64_t>(height * width / 2, 256L * 256)
-                                             : std::min<int64_t>(16 * height * width, 192L * 192);
-  return outlay.is_enough && outlay.size[0] * outlay.size[1] >= worthwhile &&
+  const auto [height, width] = outlay.framing.window;
+  return outlay.is_enough && height * width >= training.worthwhile_pixels &&
          outlay_with(request.chosen.size).is_enough;
 }
 
@@ -82,6 +81,7 @@ bool has_many_pixels(const TrainingData& data) {
 }
 
 std::string_view backbone_recipe(const Task& task) {
+  if (task.finds_boxes()) return "backbone-detect";
   return task.is_dense() ? "backbone-dense" : "backbone";
 }
 

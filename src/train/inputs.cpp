@@ -52,7 +52,8 @@ const ModelTask* stated_task(const Request& asked, const Model* earlier) {
   const ModelTask* before = earlier->task;
   if (!named || named == before) return before;
   // A new head turns one task for whole pictures into another.
-  if (!earlier->table && !before->is_dense() && !named->is_dense()) return named;
+  if (!earlier->table && before->form() == AnswerForm::row && named->form() == AnswerForm::row)
+    return named;
   asked.given.rethrow(
       {"task", fmt::format("the model to go on from has the task {}", before->name())});
 }
@@ -243,7 +244,8 @@ class DataLoader {
     }
     data_.layout = source_.layout(Part::train);
     if (!stated) set_task(task_for(samples, data_.path.string()));
-    if (earlier_ && parts_.task->is_dense() != earlier_->task->is_dense()) {
+    if (earlier_ && (parts_.task->is_dense() != earlier_->task->is_dense() ||
+                     parts_.task->finds_boxes() != earlier_->task->finds_boxes())) {
       fail("{} suits the task {}, and the model to go on from has the task {}", data_.path.string(),
            parts_.task->name(), earlier_->task->name());
     }
@@ -265,6 +267,7 @@ class DataLoader {
                       all.target_columns.front()));
     }
     require_used(*asked_, *parts_.task, all);
+    parts_.task->check_request(chosen());
     return all;
   }
 
@@ -346,6 +349,7 @@ LayoutChoices layout_choices(const Choices& chosen, const ModelTask* task, const
                         chosen.label,  false, chosen.scale,  chosen.columns()};
   if (task)
     choices.wish = !task->is_dense() ? rows : task->form() == AnswerForm::mask ? masks : pictures;
+  if (task && task->finds_boxes()) choices.wish = boxes;
   if (model && model->picture.scale > 1) choices.scale = model->picture.scale;
   if (!model || !model->table) return choices;
   // A column that the model has learnt from does not divide the data.

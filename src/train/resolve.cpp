@@ -67,23 +67,30 @@ double fine_tuning_rate(const Network& network) {
   return std::round(rate * unit) / unit;
 }
 
+AnswerForm form_of_head(HeadName head) {
+  if (head == HeadName::detector) return AnswerForm::boxes;
+  return head == HeadName::fpn ? AnswerForm::mask : AnswerForm::row;
+}
+
 /// Only a new backbone has a head to choose.
-std::optional<HeadName> head_for(const Request& asked, const Task& task,
-                                 const Pretrained* backbone) {
-  const std::optional<HeadName>& head = asked.chosen.head;
-  if (!backbone && !backbone_called(asked.chosen.model.value_or(""))) {
+std::optional<HeadName> head_for(const Request& request, const Task& task,
+                                 const Pretrained* backbone, const Model* earlier) {
+  const std::optional<HeadName>& head = request.chosen.head;
+  if (!backbone && !backbone_called(request.chosen.model.value_or(""))) {
     if (head)
-      asked.given.rethrow(
+      request.given.rethrow(
           {"head", "only a backbone takes a head; name one with --weights or --model"});
+    if (task.finds_boxes() && !earlier)
+      fail<UsageError>("the task {} needs a backbone, such as --model resnet18", task.name());
     return std::nullopt;
   }
-  if (head && (head == HeadName::fpn) != task.is_dense()) {
-    asked.given.rethrow({"head", fmt::format("the head {} does not suit the task {}",
-                                             name_of(*head), task.name())});
+  if (head && form_of_head(*head) != (task.is_dense() ? AnswerForm::mask : task.form())) {
+    request.given.rethrow({"head", fmt::format("the head {} does not suit the task {}",
+                                               name_of(*head), task.name())});
   }
   if (head) return head;
   if (task.is_dense()) return HeadName::fpn;
-  return backbone ? task.traits().head : std::nullopt;
+  return backbone || task.finds_boxes() ? task.traits().head : std::nullopt;
 }
 
 /// Whether a run from scratch spends the usual time. The tasks that make pictures have recipes that
@@ -99,7 +106,7 @@ std::string built_in_recipe_for(const Request& asked, const Task& task, const Tr
                                 const Model* earlier, const Pretrained* backbone,
                                 std::optional<Size2> size, bool is_long) {
   if (data.table) return "table";
-  if (backbone) return std::string(backbone_recipe(task));
+  if (backbone || (earlier && task.finds_boxes())) return std::string(backbone_recipe(task));
   return earlier && !task.is_dense() ? "finetune" : task.recipe_for(asked, size, is_long);
 }
 
@@ -111,6 +118,7 @@ Request with_defaults(const Request& asked, const Task& task, const TrainingData
   const bool is_framed = !data.table && !task.is_dense();
   const Model* trained = backbone && is_framed ? &backbone->classifier : earlier;
   std::optional<Size2> size = asked.chosen.size;
+  if (!size && !earlier && task.finds_boxes()) size = task.training(data.train).framings[0].size;
   if (!size && trained && !data.table) size = trained->preprocessing.size;
   if (!size && is_framed) size = frame_for(PictureSummary(data.train.facts), asked.has_network());
 
@@ -118,13 +126,13 @@ Request with_defaults(const Request& asked, const Task& task, const TrainingData
       asked, built_in_recipe_for(asked, task, data, earlier, backbone, size, is_long));
   Choices& chosen = request.chosen;
   chosen.task = id_of(task);
-  chosen.head = head_for(asked, task, backbone);
   if (size || !task.is_dense()) chosen.size = size;
   if (backbone) chosen.weights = backbone->origin;
   if (earlier && !asked.has_network()) {
     chosen.model.reset();
     request.layers.clear();
   }
+  chosen.head = head_for(request, task, backbone, earlier);
   if (!chosen.lr && (backbone || (earlier && is_framed))) {
     chosen.lr = fine_tuning_rate(*(backbone ? backbone->classifier : *earlier).network);
     const double of_new_layers = chosen.optimizer == OptimizerName::sgd ? 0.01 : 0.002;
@@ -263,17 +271,22 @@ std::shared_ptr<Network> network_of(const Draft& draft, const Task& task) {
 void choose_length(Draft& draft, const Task& task, Device device, bool is_long) {
   Choices& chosen = draft.chosen;
   const Choices& asked = draft.asked.chosen;
-  const bool has_default_backbone = draft.backbone && !asked.weights;
+  // No one size suits all objects, so a new detector's always follows from the data and the time.
+  const bool is_size_open =
+      (draft.backbone && !asked.weights) || (task.finds_boxes() && !draft.earlier);
   const bool is_open = !asked.steps && !asked.epochs;
-  if (!has_default_backbone && !is_long && !(is_open && chosen.time))
-    return lengthen_short_run(draft);
+  if (!is_size_open && !is_long && !(is_open && chosen.time)) return lengthen_short_run(draft);
 
   const std::shared_ptr<Network> network = network_of(draft, task);
   const Budget budget(draft.data, asked, chosen, draft.model, *network, device);
   int64_t steps = 0;
-  if (has_default_backbone) {
-    const Outlay outlay = budget.for_backbone();
-    chosen.size = draft.model.preprocessing.size = outlay.size;
+  if (is_size_open) {
+    Training training = task.training(draft.data.train);
+    constexpr double times_as_long_from_scratch = 4;
+    if (!draft.backbone) training.plenty.steps *= times_as_long_from_scratch;
+    const Outlay outlay = budget.for_backbone(training);
+    chosen.size = draft.model.preprocessing.size = outlay.framing.size;
+    if (task.takes("window")) chosen.window = outlay.framing.window;
     chosen.batch = outlay.batch;
     steps = outlay.steps;
   } else {

@@ -250,8 +250,10 @@ class Run {
       const std::vector<std::string> parts =
           settings_.head == HeadName::linear ? head_of(*model_.network)
                                              : std::vector{std::string(name_of(settings_.head))};
-      say("head", fmt::format("new, for {}: {}", counted(model_.outputs(), "output"),
-                              fmt::join(parts, " and ")));
+      say("head",
+          fmt::format("new, for {}: {}",
+                      model_.task->finds_boxes() ? "boxes" : counted(model_.outputs(), "output"),
+                      fmt::join(parts, " and ")));
     }
     if (resumed_) {
       say("resume",

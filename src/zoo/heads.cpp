@@ -4,6 +4,7 @@
 
 #include "base/errors.hpp"
 #include "graph/portable.hpp"
+#include "ops/detection.hpp"
 #include "zoo/backbone.hpp"
 
 namespace convoy::detail {
@@ -26,15 +27,39 @@ void attach_coord(Backbone& backbone, int64_t outputs) {
       [&layers](const Tensors& features) { return layers(features.back()); });
 }
 
+constexpr int64_t pyramid_width = 96;
+
 /// Each level is narrowed, added to the enlarged level above it, and blended (Lin et al., 2017).
-void attach_pyramid(Backbone& backbone, int64_t outputs) {
-  constexpr int64_t width = 96, finest = 4;
-  std::vector<std::array<Module*, 2>> levels;
-  for (int64_t stride = Backbone::last_stride; stride >= finest; stride /= 2) {
-    levels.push_back(
-        {&backbone.add(fmt::format("fpn.lateral{}", stride), normalized_conv(width, 1)),
-         &backbone.add(fmt::format("fpn.blend{}", stride), normalized_conv(width, 3))});
+class Pyramid {
+ public:
+  Pyramid(Backbone& backbone, std::string_view head, int64_t finest) {
+    for (int64_t stride = Backbone::last_stride; stride >= finest; stride /= 2) {
+      const auto add = [&](std::string_view name, int64_t kernel) {
+        return &backbone.add(fmt::format("{}.{}{}", head, name, stride),
+                             normalized_conv(pyramid_width, kernel));
+      };
+      levels_.push_back({add("lateral", 1), add("blend", 3)});
+    }
   }
+
+  /// Its levels, the coarsest first.
+  Tensors operator()(const Tensors& features) const {
+    Tensors all;
+    for (auto x = features.rbegin(); const auto& [lateral, blend] : levels_) {
+      const Tensor own = (*lateral)(*x++);
+      all.push_back(
+          (*blend)(all.empty() ? own : own + rescale(all.back(), 2, {Interpolation::nearest})));
+    }
+    return all;
+  }
+
+ private:
+  std::vector<std::array<Module*, 2>> levels_;
+};
+
+void attach_fpn(Backbone& backbone, int64_t outputs) {
+  constexpr int64_t finest = 4;
+  const Pyramid pyramid(backbone, "fpn", finest);
   // Enlargement alone would lose lines thinner than the finest stride, so each pixel gets a
   // correction of its own, from zero.
   const int64_t narrow = std::clamp<int64_t>(round_up(outputs, 8), 8, 64);
@@ -42,13 +67,29 @@ void attach_pyramid(Backbone& backbone, int64_t outputs) {
   Module& detail = backbone.add("fpn.detail", Conv2d(narrow * finest * finest, 1, {},
                                                      {.bias = false, .init = Init::constant(0)}));
   Module& last = backbone.add("fpn.outputs", Conv2d(outputs, 1));
-  backbone.replace_classifier([levels, &coarse, &detail, &last](const Tensors& features) {
-    Tensor y;
-    for (auto x = features.rbegin(); const auto& [lateral, blend] : levels) {
-      const Tensor own = (*lateral)(*x++);
-      y = (*blend)(y.defined() ? own + rescale(y, 2, {Interpolation::nearest}) : own);
-    }
+  backbone.replace_classifier([pyramid, &coarse, &detail, &last](const Tensors& features) {
+    const Tensor y = pyramid(features).back();
     return last(rescale(coarse(y), finest) + pixel_shuffle(detail(y), finest, ChannelOrder::dcr));
+  });
+}
+
+/// Each level has a tower of its own. They share the last layer, which other classes can replace.
+void attach_detector(Backbone& backbone, int64_t outputs) {
+  const Pyramid pyramid(backbone, "detector", PointGrid::stride(0));
+  std::array<Module*, PointGrid::levels> towers{};
+  for (int level = 0; level < PointGrid::levels; ++level) {
+    towers.at(level) = &backbone.add(
+        fmt::format("detector.tower{}", PointGrid::stride(level)),
+        Sequential(normalized_conv(pyramid_width, 3), normalized_conv(pyramid_width, 3)));
+  }
+  Module& last =
+      backbone.add("detector.outputs", Conv2d(outputs, 1, {}, {.init = Init::normal(0.01)}));
+  backbone.replace_classifier([pyramid, towers, &last](const Tensors& features) {
+    const Tensors levels = pyramid(features);
+    Tensors points;
+    for (auto x = levels.rbegin(); Module * tower : towers)
+      points.push_back(reshape((*tower)(*x++), {0, 0, -1, 1}));
+    return last(concat(points, 2));
   });
 }
 
@@ -56,7 +97,8 @@ void attach_pyramid(Backbone& backbone, int64_t outputs) {
 
 void attach_head(Backbone& backbone, HeadName head, int64_t outputs) {
   if (head == HeadName::coord) attach_coord(backbone, outputs);
-  if (head == HeadName::fpn) attach_pyramid(backbone, outputs);
+  if (head == HeadName::fpn) attach_fpn(backbone, outputs);
+  if (head == HeadName::detector) attach_detector(backbone, outputs);
 }
 
 }  // namespace convoy::detail

@@ -18,6 +18,10 @@ Augmentation keeping_labels(Augmentation wanted, const SurveyedSamples& train, c
 /// like another's.
 Augmentation keeping_masks(Augmentation wanted, const SurveyedSamples& train,
                            const Preprocessing& preprocessing, const MaskFormat& masks);
+/// The flips, zooms and colour jitter of `wanted` under which no class's objects look like
+/// another's.
+Augmentation keeping_boxes(Augmentation wanted, const SurveyedSamples& train,
+                           const Preprocessing& preprocessing);
 /// Whether mirroring makes pixels of one hue look like those of another, judged by lightness alone.
 bool mirroring_confuses_colours(const SurveyedSamples& train, const Preprocessing& preprocessing);
 

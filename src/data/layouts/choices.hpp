@@ -10,7 +10,7 @@ namespace convoy::detail {
 /// What the user has said of how a data set is laid out.
 struct LayoutChoices {
   /// The targets that the task learns from, which settle between those that the data has.
-  enum class Wish : uint8_t { any, rows, masks, pictures };
+  enum class Wish : uint8_t { any, rows, masks, pictures, boxes };
 
   TextChoices text = {};
   Wish wish = Wish::any;

@@ -151,4 +151,46 @@ Tensor fit_to_frame(const Tensor& picture, Size2 frame, Fit fit, FrameFilter fil
   return mixed(mixed(picture, unchanged(size[0]), columns), rows, unchanged(frame[1]));
 }
 
+FrameMap::FrameMap(const Region& region, Size2 frame, Fit fit) : region_(region) {
+  for (int axis = 0; const auto [covered, margin] : place_in_frame(region.size, frame, fit, 1)) {
+    scales_.at(axis) = static_cast<double>(covered) / static_cast<double>(region.size.at(axis));
+    offsets_.at(axis) = margin - scales_.at(axis) * region.corner.at(axis);
+    ++axis;
+  }
+}
+
+Box FrameMap::to_frame(const Box& box) const {
+  const auto along = [&](int axis, double place) {
+    return static_cast<float>(place * scales_.at(axis) + offsets_.at(axis));
+  };
+  return {along(1, box.left), along(0, box.top), along(1, box.right), along(0, box.bottom)};
+}
+
+Box FrameMap::to_picture(const Box& box) const {
+  const auto along = [&](int axis, double place) {
+    return static_cast<float>((place - offsets_.at(axis)) / scales_.at(axis));
+  };
+  return Box{along(1, box.left), along(0, box.top), along(1, box.right), along(0, box.bottom)}
+      .within(box_of(region_));
+}
+
+Box box_of(const Region& region) {
+  const auto [top, left] = region.corner;
+  return Box::at(std::array{left, top, left + region.size[1], top + region.size[0]}.data());
+}
+
+Region region_around(const Box& box, Size2 picture) {
+  Region region;
+  for (int axis = 0;
+       const auto& [from, to] : {std::pair{box.top, box.bottom}, {box.left, box.right}}) {
+    const int64_t first =
+        std::clamp<int64_t>(std::llround(std::floor(from)), 0, picture.at(axis) - 1);
+    region.corner.at(axis) = first;
+    region.size.at(axis) =
+        std::clamp<int64_t>(std::llround(std::ceil(to)), first + 1, picture.at(axis)) - first;
+    ++axis;
+  }
+  return region;
+}
+
 }  // namespace convoy::detail

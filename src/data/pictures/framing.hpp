@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "data/pictures/pixels.hpp"
+#include "ops/box_geometry.hpp"
 
 namespace convoy::detail {
 
@@ -35,5 +36,24 @@ struct FrameView {
 Tensor fit_to_frame(const Tensor& picture, Size2 frame, Fit fit,
                     FrameFilter filter = FrameFilter::bilinear, double crop_fraction = 1,
                     const FrameView& view = {});
+
+/// Where `fit_to_frame` puts a region of a picture.
+class FrameMap {
+ public:
+  FrameMap(const Region& region, Size2 frame, Fit fit);
+
+  [[nodiscard]] Box to_frame(const Box& box) const;
+  /// Cut to the region, so it may be empty.
+  [[nodiscard]] Box to_picture(const Box& box) const;
+
+ private:
+  Region region_;
+  /// For each axis: the frame's place is the picture's times the first, plus the second.
+  std::array<double, 2> scales_{}, offsets_{};
+};
+
+Box box_of(const Region& region);
+/// The pixels that the box touches, and at least one, in a picture of that size.
+Region region_around(const Box& box, Size2 picture);
 
 }  // namespace convoy::detail

@@ -15,6 +15,7 @@ enum class TargetKind : uint8_t {
   labels,
   numbers,
   tags,
+  boxes,
   none,  ///< The inputs alone are wanted, so targets need not exist.
 };
 

@@ -30,6 +30,12 @@ Evaluation counted_by_class(const Confusion& confusion) {
 
 }  // namespace
 
+void ClassTable::add_row(int64_t count, std::initializer_list<std::pair<bool, double>> cells) {
+  counts.push_back(count);
+  for (auto column = columns.begin(); const auto& [is_defined, value] : cells)
+    column++->values.push_back(is_defined ? std::optional(value) : std::nullopt);
+}
+
 std::string Evaluation::summary() const {
   return fmt::format("{} on {} ({}); {}, loss {:.4g}", headline, counted(samples, "sample"), split,
                      remarks, loss);

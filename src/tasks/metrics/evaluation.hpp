@@ -50,6 +50,9 @@ struct ClassTable {
   std::string_view ranking_name;
   /// The headings of one row, and of all.
   std::string_view noun = "Class", plural = "Classes";
+
+  /// With each column's value, and whether that is defined.
+  void add_row(int64_t count, std::initializer_list<std::pair<bool, double>> cells);
 };
 
 struct CONVOY_EXPORT Evaluation {
@@ -94,7 +97,7 @@ Evaluation error_metrics(double rmse, double mae, double baseline_rmse);
 /// `baseline` names what scores the baseline: "bicubic", "the noisy pictures".
 Evaluation psnr_metrics(double psnr, double baseline_psnr, const std::string& baseline);
 
-/// A sample that a classifier or a regression got badly wrong.
+/// A sample, or an object in one, that the model got badly wrong.
 struct Mistake {
   std::string input;
   /// u8 or u16 [1, 1 or 3, H, W]; undefined for a table's row.
@@ -115,10 +118,17 @@ struct Comparison {
   std::vector<View> views;
 };
 
+/// A detector's precision at evenly spaced recalls from 0 to 1.
+struct PrecisionChart {
+  std::string title;
+  std::vector<double> at_iou_50 = {}, at_iou_75 = {};
+};
+
 /// What an evaluation keeps for the page to show.
 struct Examples {
   /// The worst first.
-  std::vector<Mistake> mistakes;
+  std::vector<Mistake> mistakes, misses, false_alarms;
+  std::vector<PrecisionChart> precision_charts;
   std::vector<Comparison> comparisons;
   /// For a regression: some samples' true and predicted values.
   std::vector<std::pair<double, double>> points;

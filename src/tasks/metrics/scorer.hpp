@@ -27,6 +27,20 @@ class Scorer {
   virtual Evaluation finish() = 0;
 };
 
+/// Replaces a rank's own list with those of all ranks, in their order.
+template <class Plain>
+  requires std::is_trivially_copyable_v<Plain>
+void pool_lists(const Communicator& ranks, std::string_view topic, std::vector<Plain>& list) {
+  const std::vector<std::string> all = gather(
+      ranks, topic, {reinterpret_cast<const char*>(list.data()), list.size() * sizeof(Plain)});
+  list.clear();
+  for (const std::string& bytes : all) {
+    const size_t before = list.size();
+    list.resize(before + bytes.size() / sizeof(Plain));
+    std::ranges::copy(bytes, reinterpret_cast<char*>(list.data() + before));
+  }
+}
+
 /// The cross-entropy of one sample or pixel, from its logits.
 double cross_entropy_of(std::span<const float> logits, int64_t truth);
 /// The cross-entropy of the views' mean probability, given that of one view from its logits.

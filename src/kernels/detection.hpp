@@ -1,0 +1,4 @@
+#pragma once
+
+#include "kernels/assignment.hpp"
+#include "kernels/mosaic.hpp"
