@@ -6,8 +6,7 @@
 #include "convoy/ops.hpp"
 #include "graph/backend.hpp"
 #include "graph/tensor_data.hpp"
-#include "ops/product.hpp"
-#include "ops/registry.hpp"
+#include "plan/patterns.hpp"
 
 namespace convoy::detail {
 namespace {
@@ -31,18 +30,6 @@ double measure_multiplications_in_second(Device device, DType dtype) {
   const Tensor matrix = randn({side, side}, dtype, device);
   return static_cast<double>(side * side * side) /
          least_seconds(device, [&] { matmul(matrix, matrix); });
-}
-
-double multiplications_of(const Graph& graph, const Node& node) {
-  const Op core = Product::of(node.op).core;
-  const Types operands = graph.types(node.inputs);
-  if (!is_among(core, ProductCores{})) return 0;
-  const TensorType result = Product::of(node.op).core_result(operands);
-  if (const auto* product = core.as<Matmul>())
-    return static_cast<double>(result.size() * operands[0].dim(product->transpose_a ? 0 : 1));
-  const ConvProblem conv = ConvProblem::of(core, operands, result);
-  const int64_t filter_size = conv.w.size() / conv.w.dim(0);
-  return static_cast<double>(conv.y.size() * filter_size);
 }
 
 }  // namespace

@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "ops/binary.hpp"
+#include "ops/product.hpp"
+#include "ops/registry.hpp"
 
 namespace convoy::detail {
 
@@ -20,6 +22,18 @@ const Node* Readers::sole_source(ValueId value) const {
 }
 
 bool writes_state(const Node& node) { return !node.op.overwrites(node.inputs.size()).empty(); }
+
+double multiplications_of(const Graph& graph, const Node& node) {
+  const Op core = Product::of(node.op).core;
+  const Types operands = graph.types(node.inputs);
+  if (!is_among(core, ProductCores{})) return 0;
+  const TensorType result = Product::of(node.op).core_result(operands);
+  if (const auto* product = core.as<Matmul>())
+    return static_cast<double>(result.size() * operands[0].dim(product->transpose_a ? 0 : 1));
+  const ConvProblem conv = ConvProblem::of(core, operands, result);
+  const int64_t filter_size = conv.w.size() / conv.w.dim(0);
+  return static_cast<double>(conv.y.size() * filter_size);
+}
 
 bool adds_alike(const Graph& graph, const Node* node) {
   return op_of<Add>(node) && graph.type(node->inputs[0]) == graph.type(node->inputs[1]);

@@ -38,6 +38,9 @@ const Definition* op_of(const Node* node) {
 
 bool writes_state(const Node& node);
 
+/// Those of a convolution or a matrix product, with or without an epilogue; else 0.
+CONVOY_EXPORT double multiplications_of(const Graph& graph, const Node& node);
+
 /// Whether the node adds two tensors of one shape.
 bool adds_alike(const Graph& graph, const Node* node);
 
