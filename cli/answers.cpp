@@ -42,14 +42,46 @@ std::string AnswerFormat::line(const std::string& input, ModelTask::Row answer) 
   return (has_header ? header + "\n" : "") + text + "\n";
 }
 
-AnswerSink::AnswerSink(const std::optional<Path>& path, bool force) : path_(path.value_or("")) {
+std::string AnswerFormat::lines(const std::string& input, const Detections& found,
+                                const Path* drawing) {
+  const auto [height, width] = found.size;
+  const std::vector<std::string>& names = model_->names;
+  if (style_ == Style::json) {
+    Json fields{{"input", input}, {"width", width}, {"height", height}, {"boxes", Json::array()}};
+    for (const auto& [box, score, label] : found.boxes) {
+      fields["boxes"].push_back({{"label", names[label]},
+                                 {"score", score},
+                                 {"box", {box.left, box.top, box.right, box.bottom}}});
+    }
+    if (drawing) fields["drawing"] = drawing->string();
+    return json_line(fields);
+  }
+  std::string text;
+  if (style_ == Style::text) {
+    for (const auto& [box, score, label] : found.boxes) {
+      text += fmt::format("{}\t{}\t{:.1f}%\t{:.1f}\t{:.1f}\t{:.1f}\t{:.1f}\n", input, names[label],
+                          100 * score, box.left, box.top, box.right, box.bottom);
+    }
+    return text.empty() ? input + "\t(no boxes)\n" : text;
+  }
+  if (!std::exchange(has_begun_, true)) text = boxes_header;
+  const std::string picture = fmt::format("{},{},{}", csv_cell(input), width, height);
+  for (const auto& [box, score, label] : found.boxes) {
+    text += fmt::format("{},{},{:.2f},{:.2f},{:.2f},{:.2f},{:.6f}\n", picture,
+                        csv_cell(names[label]), box.left, box.top, box.right, box.bottom, score);
+  }
+  return found.boxes.empty() ? text + picture + ",,,,,,\n" : text;
+}
+
+AnswerSink::AnswerSink(const std::optional<Path>& path, bool force, Role role)
+    : path_(path.value_or("")), role_(role) {
   if (!path) return;
   if (const std::optional<int> descriptor = descriptor_named_by(path_)) {
     stream_.reset(fdopen(dup(*descriptor), "w"));
     if (!stream_) fail<FileError>("cannot write {}: it is not open for writing", path_.string());
     return;
   }
-  claim_.emplace(path_, Role::answers, force);
+  claim_.emplace(path_, role, force);
   file_.emplace(path_);
 }
 
@@ -62,7 +94,7 @@ void AnswerSink::finish() {
     fail<FileError>("cannot write {}", path_.string());
   if (!file_) return;
   file_->commit();
-  stamp_file(path_, to_string(Role::answers), {file_->checksum(file_->size())});
+  stamp_file(path_, to_string(role_), {file_->checksum(file_->size())});
 }
 
 }  // namespace convoy::detail::cli

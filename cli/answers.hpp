@@ -1,10 +1,10 @@
-// The answers of `predict` that are a row for each sample: their lines, and where those go.
+// The answers of `predict` that are rows or boxes: their lines, and where those go.
 #pragma once
 
 #include <cstdio>
 #include <memory>
 
-#include "model/model.hpp"
+#include "model/detector.hpp"
 #include "model/outputs.hpp"
 
 namespace convoy::detail::cli {
@@ -19,6 +19,9 @@ class AnswerFormat {
 
   /// In CSV, the first line comes with the header.
   std::string line(const std::string& input, ModelTask::Row answer);
+  /// A line for each box, or one that says that there is none. In JSON, one line has them all, with
+  /// the file of their drawing if there is one.
+  std::string lines(const std::string& input, const Detections& found, const Path* drawing);
 
  private:
   const Model* model_;
@@ -31,13 +34,14 @@ class AnswerFormat {
 /// whole or not at all.
 class AnswerSink {
  public:
-  AnswerSink(const std::optional<Path>& path, bool force);
+  AnswerSink(const std::optional<Path>& path, bool force, Role role = Role::answers);
 
   void write(std::string_view text);
   void finish();
 
  private:
   Path path_;
+  Role role_;
   std::unique_ptr<FILE, int (*)(FILE*)> stream_{nullptr, std::fclose};
   std::optional<OutputClaim> claim_;
   std::optional<PendingFile> file_;

@@ -79,6 +79,8 @@ struct PredictFlags {
   std::vector<Path> inputs;
   std::optional<Path> output;
   std::optional<Path> draw;
+  /// "coco" or "yolo", for boxes as labels.
+  std::optional<std::string> format;
   int64_t top = 1;
   std::optional<int64_t> tile;
   bool skip_bad = false;

@@ -33,6 +33,7 @@ Json facts_of(const Model& model) {
     facts[model.task->takes("classes") ? "classes" : "targets"] = model.names;
   if (model.picture.scale > 1) facts["scale"] = model.picture.scale;
   if (!model.picture.noise.empty()) facts["noise"] = model.picture.noise;
+  if (!model.class_ids.empty()) facts["class_ids"] = model.class_ids;
   if (!model.thresholds.empty()) facts["thresholds"] = model.thresholds;
   facts["parameters"] = model.network->count_weights();
   return facts;

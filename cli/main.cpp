@@ -80,7 +80,11 @@ void describe_predict(CLI::App& command, PredictFlags& flags) {
   command.add_option("INPUT", flags.inputs, "Pictures, folders of them, tables or arrays")
       ->required();
   add_path(command, "-o,--output", "PATH",
-           "A file for CSV or JSON; for pictures, a file or a folder", flags.output);
+           "A file for CSV or JSON; for pictures or labels, a file or a folder", flags.output);
+  add_flag_with_value(command, "--format", "FORMAT",
+                      "Write boxes as COCO's results, or as YOLO's label files",
+                      [&](const std::string& format) { flags.format = format; })
+      ->check(CLI::IsMember({"coco", "yolo"}));
   add_path(command, "--draw", "FOLDER", "Also write each picture with its answer drawn on it",
            flags.draw);
   command.add_flag("--force", flags.force, force_help);

@@ -3,10 +3,13 @@
 #include "answers.hpp"
 #include "base/errors.hpp"
 #include "commands.hpp"
+#include "model/box_drawing.hpp"
+#include "model/coco_results.hpp"
 #include "model/outputs.hpp"
 #include "model/predict_files.hpp"
 #include "model/predictor.hpp"
 #include "model/tiler.hpp"
+#include "model/yolo_labels.hpp"
 #include "printing.hpp"
 
 namespace convoy::detail::cli {
@@ -33,12 +36,17 @@ void protect_inputs(const Prediction& job, const std::vector<Path>& outputs) {
 
 constexpr std::string_view default_folder = "predictions";
 
-void check_flags(const PredictFlags& flags, const ModelTask& task) {
+void check_flags(const PredictFlags& flags, const Model& model) {
+  const ModelTask& task = *model.task;
   if (flags.top > 1) task.require_taken("top");
   if (flags.draw) task.require_taken("draw");
   if (flags.draw && flags.draw->empty()) fail<UsageError>("--draw needs the name of a folder");
-  if (flags.tile && !task.is_dense())
-    fail<UsageError>("--tile is only for models that make pictures");
+  if (flags.tile) require_tiles_for(model, *flags.tile);
+  if (flags.format && !task.finds_boxes())
+    fail<UsageError>("--format is only for models that find boxes");
+  if (flags.format == "yolo" && flags.output.value_or("").empty())
+    fail<UsageError>("--format yolo needs -o FOLDER, for its label files");
+  if (task.finds_boxes() && flags.output) refuse_picture_for_boxes(*flags.output);
   if (task.form() == AnswerForm::mask && flags.output && writes_with_loss(*flags.output)) {
     fail<UsageError>("JPEG would blur the mask's classes; write {} as PNG", flags.output->string());
   }
@@ -60,6 +68,25 @@ void require_apart(const PaintedFiles& files) {
   }
 }
 
+void protect_pictures(const Prediction& job, const std::vector<Path>& places) {
+  protect_inputs(job, places);
+  if (job.flags.force) return;
+  for_each_in_parallel(std::ssize(places),
+                       [&](int64_t i) { require_replaceable(places[i], Role::picture); });
+}
+
+/// Says where an input's result has gone.
+std::string line_for_file(const Prediction& job, const std::string& input, const Path& output,
+                          const Path* drawing) {
+  Json fields{{"input", input}, {"output", output.string()}};
+  std::string line = fmt::format("{}\t{}", input, output.string());
+  if (drawing) {
+    fields["drawing"] = drawing->string();
+    line += "\t" + drawing->string();
+  }
+  return job.common.json ? json_line(fields) : line + "\n";
+}
+
 void write_pictures(const Prediction& job) {
   PaintedFiles files{place_pictures(job.inputs, job.flags.output.value_or(default_folder),
                                     job.model.makes_measurements() ? ".tif" : ".png")};
@@ -67,34 +94,30 @@ void write_pictures(const Prediction& job) {
   require_apart(files);
   std::vector<Path> places = files.results;
   places.insert(places.end(), files.drawings.begin(), files.drawings.end());
-  protect_inputs(job, places);
-  if (!job.flags.force) {
-    for_each_in_parallel(std::ssize(places),
-                         [&](int64_t i) { require_replaceable(places[i], Role::picture); });
-  }
+  protect_pictures(job, places);
   const auto show = [&](const std::string& input, size_t place) {
-    Json fields{{"input", input}, {"output", files.results[place].string()}};
-    std::string line = fmt::format("{}\t{}", input, files.results[place].string());
-    if (job.flags.draw) {
-      fields["drawing"] = files.drawings[place].string();
-      line += "\t" + files.drawings[place].string();
-    }
-    fmt::print("{}", job.common.json ? json_line(fields) : line + "\n");
+    fmt::print("{}", line_for_file(job, input, files.results[place],
+                                   job.flags.draw ? &files.drawings[place] : nullptr));
   };
   paint_files(job.model, job.device, job.inputs, files,
               {job.flags.tile.value_or(Tiler::usual_side), job.skip, show});
 }
 
-void write_answers(const Prediction& job) {
+/// For the file that the answers go to, if there is one.
+AnswerFormat format_of_answers(const Prediction& job, const std::optional<Path>& file) {
   using Style = AnswerFormat::Style;
+  const Style plain = file || job.model.table ? Style::csv : Style::text;
+  const Path output = file.value_or("");
+  const bool is_json =
+      job.common.json || has_suffix(output, ".json") || has_suffix(output, ".jsonl");
+  return {job.model, is_json ? Style::json : plain, job.flags.top};
+}
+
+void write_answers(const Prediction& job) {
   const Model& model = job.model;
   if (job.flags.output) protect_inputs(job, {*job.flags.output});
   AnswerSink sink(job.flags.output, job.flags.force);
-  const Style plain = job.flags.output || model.table ? Style::csv : Style::text;
-  const Path output = job.flags.output.value_or("");
-  const bool is_json =
-      job.common.json || has_suffix(output, ".json") || has_suffix(output, ".jsonl");
-  AnswerFormat format(model, is_json ? Style::json : plain, job.flags.top);
+  AnswerFormat format = format_of_answers(job, job.flags.output);
 
   const Predictor predictor(model, job.device);
   Warnings warnings;
@@ -109,12 +132,79 @@ void write_answers(const Prediction& job) {
   sink.finish();
 }
 
+/// Runs the detector, and draws what it finds if there are files for that. `take` gets each
+/// picture's place among all, its name and its boxes.
+void find_boxes(const Prediction& job, std::span<const Path> drawings,
+                const std::function<void(size_t, const std::string&, const Detections&)>& take) {
+  const Detector detector(job.model, job.device, {.tile_side = job.flags.tile.value_or(0)});
+  size_t first = 0;
+  for (const Samples& samples : join_inputs(job.inputs)) {
+    BoxDrawings drawn(job.model, samples.pictures,
+                      drawings.empty() ? drawings : drawings.subspan(first));
+    const auto visit = [&](int64_t i, const Detections& found) {
+      if (!drawings.empty()) drawn.add(i, found);
+      take(first + i, samples.pictures.name(i), found);
+    };
+    detector.run(samples.pictures, visit, job.skip);
+    drawn.flush();
+    first += samples.count();
+  }
+}
+
+void write_box_answers(const Prediction& job, const std::vector<Path>& drawings) {
+  if (job.flags.output) protect_inputs(job, {*job.flags.output});
+  AnswerSink sink(job.flags.output, job.flags.force);
+  AnswerFormat format = format_of_answers(job, job.flags.output);
+  find_boxes(job, drawings, [&](size_t place, const std::string& name, const Detections& found) {
+    sink.write(format.lines(name, found, drawings.empty() ? nullptr : &drawings[place]));
+  });
+  sink.finish();
+}
+
+void write_coco_results(const Prediction& job, const std::vector<Path>& drawings) {
+  Warnings warnings;
+  CocoResults results(job.model, job.inputs, warnings);
+  if (job.flags.output) {
+    protect_inputs(job, {*job.flags.output});
+    ReplacedFiles({*job.flags.output}).require_kept(results.annotations());
+  }
+  AnswerSink sink(job.flags.output, job.flags.force, Role::labels);
+  for (const Path& file : results.annotations()) job.common.say("ids", "from " + file.string());
+  for (const std::string& warning : warnings) job.common.say("warning", warning);
+  find_boxes(job, drawings, [&](size_t place, const std::string& name, const Detections& found) {
+    sink.write(results.entries(place, name, found));
+  });
+  sink.write(results.ending());
+  sink.finish();
+}
+
+void write_yolo_labels(const Prediction& job, const std::vector<Path>& drawings) {
+  YoloLabels labels(job.model, job.inputs, job.flags.output.value_or(""), job.flags.force);
+  protect_inputs(job, labels.files());
+  std::string shown;
+  find_boxes(job, drawings, [&](size_t place, const std::string& name, const Detections& found) {
+    labels.add(place, found);
+    shown += line_for_file(job, name, labels.files()[place],
+                           drawings.empty() ? nullptr : &drawings[place]);
+  });
+  labels.write();
+  fmt::print("{}", shown);
+}
+
+void write_boxes(const Prediction& job) {
+  std::vector<Path> drawings;
+  if (job.flags.draw) drawings = place_in_folder(job.inputs, *job.flags.draw, ".png");
+  protect_pictures(job, drawings);
+  if (!job.flags.format) return write_box_answers(job, drawings);
+  job.flags.format == "coco" ? write_coco_results(job, drawings) : write_yolo_labels(job, drawings);
+}
+
 }  // namespace
 
 void predict(const PredictFlags& flags, const CommonFlags& common) {
   const Device device = choose_device(common);
   Prediction job{flags, common, device, flags.model.open(device, common)};
-  check_flags(flags, *job.model.task);
+  check_flags(flags, job.model);
   job.inputs = read_inputs_for(job.model, flags.inputs, flags.skip_bad);
   if (!flags.output && job.model.task->is_dense()) leave_out_folder(job.inputs, default_folder);
   if (flags.draw) leave_out_results(job.inputs, *flags.draw);
@@ -130,7 +220,11 @@ void predict(const PredictFlags& flags, const CommonFlags& common) {
       if (is_unreadable) skip(fmt::format("cannot use {}: {}", file, reason));
     }
   }
-  job.model.task->is_dense() ? write_pictures(job) : write_answers(job);
+  if (job.model.task->finds_boxes()) {
+    write_boxes(job);
+  } else {
+    job.model.task->is_dense() ? write_pictures(job) : write_answers(job);
+  }
   if (skipped > 0)
     common.say("skipped", counted(skipped, "picture") +
                               (skipped > most_told ? ", which `convoy info` lists" : ""));

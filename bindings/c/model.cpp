@@ -50,7 +50,7 @@ ModelOptions options_of(const convoy_model_options* given) {
   if (!given) return {};
   const auto options = read_sized(given, first_options_size, "convoy_model_options");
   return {Device::parse(options.device ? options.device : "cpu"), options.bfloat16 != 0,
-          or_empty(options.overrides)};
+          or_empty(options.overrides), options.tile};
 }
 
 Pixels pixels_of(const convoy_pixels* given) {
@@ -71,10 +71,15 @@ Pixels pixels_of(const convoy_pixels* given) {
 /// A prediction, with the memory that it points to.
 class Answer : public convoy_prediction {
  public:
-  Answer(Shape sizes, std::vector<float> numbers)
-      : convoy_prediction{}, shape_(std::move(sizes)), values_(std::move(numbers)) {
+  Answer(Shape sizes, std::vector<float> numbers, std::vector<convoy_box> found = {})
+      : convoy_prediction{},
+        shape_(std::move(sizes)),
+        values_(std::move(numbers)),
+        boxes_(std::move(found)) {
     *static_cast<convoy_prediction*>(this) = {sizeof(convoy_prediction), values_.data(),
                                               values_.size(), shape_.size(), shape_.data()};
+    boxes = boxes_.data();
+    box_count = boxes_.size();
   }
 
   /// `levels` is [H, W, C].
@@ -98,6 +103,7 @@ class Answer : public convoy_prediction {
  private:
   Shape shape_;
   std::vector<float> values_;
+  std::vector<convoy_box> boxes_;
   std::vector<uint8_t> bytes_;
   std::vector<uint16_t> words_;
   convoy_pixels pixels_{};
@@ -113,9 +119,17 @@ Answer* answer_of(const std::vector<Prediction>& predictions, const convoy_model
     return new Answer(picture);
   }
   std::vector<float> values;
-  for (const Prediction& one : predictions)
+  std::vector<convoy_box> boxes;
+  for (int64_t sample = 0; const Prediction& one : predictions) {
     values.insert(values.end(), one.values.begin(), one.values.end());
-  return new Answer({std::ssize(predictions), std::ssize(model.names)}, std::move(values));
+    for (const Detection& box : one.boxes)
+      boxes.push_back(
+          {sample, box.left, box.top, box.right, box.bottom, box.score, box.class_index});
+    ++sample;
+  }
+  const int64_t width =
+      predictions.empty() ? std::ssize(model.names) : std::ssize(predictions.front().values);
+  return new Answer({std::ssize(predictions), width}, std::move(values), std::move(boxes));
 }
 
 /// Sets `*result`, which is null after a failure.

@@ -116,7 +116,8 @@ TracedWorkload trace_model_workload(const BenchmarkOptions& options) {
   const TensorType output = network.infer_output(input, options.device);
   Shape labels = output.shape;
   labels.erase(labels.begin() + 1);
-  const bool classifies = model.task->takes("classes") && output.dim(1) > 1;
+  const bool classifies =
+      model.task->takes("classes") && !model.task->finds_boxes() && output.dim(1) > 1;
   return trace_step(network, randn(input.shape, DType::f32, options.device),
                     classifies ? random_labels(labels, output.dim(1), options.device)
                                : randn(output.shape, DType::f32, options.device),

@@ -53,6 +53,8 @@ typedef struct convoy_model_options {
   const char* overrides;
   /// If not zero, a GPU computes in bfloat16.
   int64_t bfloat16;
+  /// If not zero, a detector looks at a large picture in tiles of this side, as with `--tile`.
+  int64_t tile;
 } convoy_model_options;
 
 /// Opens a model, an ONNX file or a ResNet's weights. The options may be NULL.
@@ -78,7 +80,7 @@ typedef struct convoy_model_info {
   /// What was guessed, where the file is silent.
   size_t warning_count;
   const char* const* warnings;
-  /// For each name, the probability from which that tag is given. Null for the other tasks.
+  /// For each name, the score from which that tag or box is given. Null for the other tasks.
   const double* thresholds;
 } convoy_model_info;
 
@@ -116,6 +118,18 @@ typedef struct convoy_pixels {
   int32_t type;
 } convoy_pixels;
 
+/// An object that a detector has found. These come in arrays, so this struct will never grow.
+typedef struct convoy_box {
+  /// The place of its picture among those of a folder or a file; 0 for a single picture.
+  int64_t sample;
+  /// In the upright picture's own pixels.
+  float left, top, right, bottom;
+  /// From 0 to 1.
+  float score;
+  /// The place of its class among the model's names.
+  int32_t class_index;
+} convoy_box;
+
 /// The library makes it, and convoy_prediction_free frees it.
 typedef struct convoy_prediction {
   size_t size;
@@ -128,6 +142,10 @@ typedef struct convoy_prediction {
   /// In place of values, when the model of a dense task is given a picture. A mask is grey, and
   /// holds places among the model's names.
   const convoy_pixels* picture;
+  /// In place of values, when a detector is given pictures: each one's boxes in turn, best first.
+  /// The shape is then [samples, 0].
+  const convoy_box* boxes;
+  size_t box_count;
 } convoy_prediction;
 
 /// As `convoy predict`: for a picture, or each sample of a folder, a table or a file of arrays.

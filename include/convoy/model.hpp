@@ -31,6 +31,17 @@ struct Pixels {
   int64_t row_bytes = 0;
 };
 
+/// An object that a detector has found.
+struct Detection {
+  /// Its box, in the upright picture's own pixels. The first pixel reaches from 0 to 1.
+  float left = 0, top = 0, right = 0, bottom = 0;
+  /// From 0 to 1.
+  float score = 0;
+  /// The place of its class in `Model::names`, and that name.
+  int32_t class_index = 0;
+  std::string label = {};
+};
+
 /// The answer for one picture or one row of a table.
 struct Prediction {
   /// Its file, or its place in a table or an array.
@@ -45,6 +56,8 @@ struct Prediction {
   std::vector<std::string> labels = {};
   /// From a classifier: the probability of that class.
   std::optional<double> score = {};
+  /// From a detector, in place of `values`: the objects that reach their thresholds, best first.
+  std::vector<Detection> boxes = {};
 };
 
 struct ModelOptions {
@@ -54,6 +67,9 @@ struct ModelOptions {
   /// TOML for what an ONNX file does not say, such as "mean = [0.5]". The keys are the flags of
   /// `convoy predict`.
   std::string overrides = {};
+  /// As `convoy predict --tile`: a detector looks at a large picture in tiles of this side, and a
+  /// dense task works in tiles of about that. With 0, a detector shrinks each picture whole.
+  int64_t tile = 0;
 };
 
 /// A model file, an ONNX file or a ResNet's weights, ready to run. Any number of threads may use
@@ -68,7 +84,7 @@ class Model {
   [[nodiscard]] std::string task() const;
   /// Of the classes, or of the numbers that a regression gives.
   [[nodiscard]] const std::vector<std::string>& names() const;
-  /// For each tag, the probability from which it is given. Empty for the other tasks.
+  /// For each tag or class of boxes, the score from which it is given. Empty for the other tasks.
   [[nodiscard]] const std::vector<double>& thresholds() const;
   /// Of one sample: [C, H, W], or [columns]. A dense task takes other sizes too.
   [[nodiscard]] Shape input_shape() const;
@@ -85,7 +101,8 @@ class Model {
   [[nodiscard]] std::vector<Prediction> predict(const Tensor& samples) const;
 
   /// Computes what the model's ONNX file does. Pixels [N, C, H, W] from 0 to 1 go in, and the
-  /// normalization and the final softmax are included. An ONNX file from elsewhere runs as it
+  /// normalization and the final softmax are included. A detector gives a row for each box: its
+  /// sample, left, top, right, bottom, score and class. An ONNX file from elsewhere runs as it
   /// stands, with all its inputs and outputs. The results are on the model's device.
   [[nodiscard]] Tensors run(const Tensors& inputs) const;
 

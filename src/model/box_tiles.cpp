@@ -1,15 +1,24 @@
 #include "model/box_tiles.hpp"
 
 #include <algorithm>
+#include <cmath>
+#include <functional>
+#include <ranges>
 
+#include "base/errors.hpp"
 #include "data/pictures/framing.hpp"
 
 namespace convoy::detail {
 namespace {
 
 constexpr int64_t overlaps_in_a_tile = 4;
+constexpr int64_t most_tiles = 50'000;
 /// Two tiles' boxes of one object differ more than one tile's do.
 constexpr float agreeing_iou = 0.5F;
+/// A box that comes nearer to a seam than this share of its tile's side may be cut by it.
+constexpr float whole_clearance = 0.02F;
+/// A tile that has a box this far from its seams sees it whole, even if it places it a little off.
+constexpr float sure_clearance = 2 * whole_clearance;
 
 /// Evenly spread, from one end to the other.
 std::vector<int64_t> starts_of_tiles(int64_t extent, int64_t side) {
@@ -19,64 +28,149 @@ std::vector<int64_t> starts_of_tiles(int64_t extent, int64_t side) {
   return starts;
 }
 
-/// Whether the box keeps clear of the tile's edges, but for those that are the picture's.
-bool is_whole_in(const Box& box, const Box& tile, const Box& picture) {
-  const float margin = std::max(tile.width(), tile.height()) / 100;
-  return (tile.left == picture.left || box.left > tile.left + margin) &&
-         (tile.top == picture.top || box.top > tile.top + margin) &&
-         (tile.right == picture.right || box.right < tile.right - margin) &&
-         (tile.bottom == picture.bottom || box.bottom < tile.bottom - margin);
-}
-
-/// A box that a seam has cut.
-struct CutBox {
+/// A box, as one tile has seen it.
+struct Sighting {
   FoundBox found;
-  Box tile;
-
-  /// Whether the two are alike where both tiles see them.
-  [[nodiscard]] bool continues(const CutBox& other) const {
-    return found.label == other.found.label && tile != other.tile &&
-           iou(found.box.within(other.tile), other.found.box.within(tile)) > agreeing_iou;
-  }
+  size_t tile;
+  float clearance;
 };
 
-/// The box around each set of pieces that continue each other, with the best of their scores.
-std::vector<FoundBox> joined_pieces(const std::vector<CutBox>& pieces) {
-  std::vector<FoundBox> objects;
-  std::vector<bool> is_taken(pieces.size());
-  for (size_t first = 0; first < pieces.size(); ++first) {
-    if (is_taken[first]) continue;
-    is_taken[first] = true;
-    FoundBox& object = objects.emplace_back(pieces[first].found);
-    for (std::vector<size_t> open{first}; !open.empty();) {
-      const CutBox& piece = pieces[open.back()];
-      open.pop_back();
-      const Box &all = object.box, &own = piece.found.box;
-      object.box = {std::min(all.left, own.left), std::min(all.top, own.top),
-                    std::max(all.right, own.right), std::max(all.bottom, own.bottom)};
-      object.score = std::max(object.score, piece.found.score);
-      for (size_t k = first + 1; k < pieces.size(); ++k) {
-        if (is_taken[k] || !piece.continues(pieces[k])) continue;
-        is_taken[k] = true;
-        open.push_back(k);
+/// The tiles of one picture. Their seams are those of their edges that are not the picture's.
+class TileGrid {
+ public:
+  TileGrid(std::span<const TileBoxes> tiles, const Region& picture)
+      : picture_(box_of(picture)), neighbours_(tiles.size()) {
+    for (const TileBoxes& tile : tiles) tiles_.push_back(box_of(tile.region));
+    for (size_t a = 0; a < tiles_.size(); ++a) {
+      for (size_t b = a + 1; b < tiles_.size() && tiles_[b].top < tiles_[a].bottom; ++b) {
+        if (tiles_[a].within(tiles_[b]).empty()) continue;
+        neighbours_[a].push_back(b);
+        neighbours_[b].push_back(a);
       }
     }
   }
-  return objects;
+
+  [[nodiscard]] size_t count() const { return tiles_.size(); }
+  /// The tiles that overlap this one.
+  [[nodiscard]] const std::vector<size_t>& neighbours(size_t tile) const {
+    return neighbours_[tile];
+  }
+
+  /// From the box to the tile's nearest seam, as a share of its side. It is negative beyond one.
+  [[nodiscard]] float clearance(const Box& box, size_t place) const {
+    const Box& tile = tiles_[place];
+    float least = INFINITY;
+    if (tile.left != picture_.left) least = std::min(least, box.left - tile.left);
+    if (tile.top != picture_.top) least = std::min(least, box.top - tile.top);
+    if (tile.right != picture_.right) least = std::min(least, tile.right - box.right);
+    if (tile.bottom != picture_.bottom) least = std::min(least, tile.bottom - box.bottom);
+    return least / std::max(tile.width(), tile.height());
+  }
+
+  /// Whether one of those tiles surely sees all of the box.
+  [[nodiscard]] bool is_left_to(const auto& places, const Box& box) const {
+    return std::ranges::any_of(places,
+                               [&](size_t tile) { return clearance(box, tile) > sure_clearance; });
+  }
+
+  /// Whether the two are alike where both of their tiles see them.
+  [[nodiscard]] bool agree(const Sighting& a, const Sighting& b) const {
+    return a.found.label == b.found.label && iou(a.found.box.within(tiles_[b.tile]),
+                                                 b.found.box.within(tiles_[a.tile])) > agreeing_iou;
+  }
+
+ private:
+  Box picture_;
+  std::vector<Box> tiles_;
+  std::vector<std::vector<size_t>> neighbours_;
+};
+
+/// For each tile.
+using Sightings = std::vector<std::vector<Sighting>>;
+
+struct SortedSightings {
+  /// One for each object that a tile sees whole.
+  Sightings whole;
+  /// The parts of the other objects.
+  Sightings pieces;
+};
+
+/// An object is taken from the tile that has it farthest from the seams. One tile's boxes have been
+/// through suppression, so they never displace each other.
+SortedSightings sort_sightings(std::span<const TileBoxes> tiles, const TileGrid& grid) {
+  std::vector<Sighting> all;
+  for (size_t tile = 0; tile < tiles.size(); ++tile) {
+    for (const FoundBox& found : tiles[tile].boxes)
+      all.push_back({found, tile, grid.clearance(found.box, tile)});
+  }
+  std::ranges::stable_sort(all, std::greater{}, &Sighting::clearance);
+  SortedSightings sorted{Sightings(tiles.size()), Sightings(tiles.size())};
+  for (const Sighting& one : all) {
+    const auto is_the_same = [&](const Sighting& kept) {
+      return grid.agree(one, kept) && one.found.box.area() * agreeing_iou < kept.found.box.area();
+    };
+    const auto has_it = [&](size_t tile) {
+      return std::ranges::any_of(sorted.whole[tile], is_the_same);
+    };
+    if (std::ranges::any_of(grid.neighbours(one.tile), has_it)) continue;
+    if (one.clearance > whole_clearance) {
+      sorted.whole[one.tile].push_back(one);
+    } else if (!grid.is_left_to(grid.neighbours(one.tile), one.found.box)) {
+      sorted.pieces[one.tile].push_back(one);
+    }
+  }
+  return sorted;
+}
+
+/// Takes a piece and all that continue it, and gives the box around them with their best score.
+FoundBox take_joined(Sightings& pieces, size_t first_tile, const TileGrid& grid) {
+  std::vector<Sighting> open{pieces[first_tile].back()};
+  pieces[first_tile].pop_back();
+  FoundBox object = open.front().found;
+  while (!open.empty()) {
+    const Sighting piece = open.back();
+    open.pop_back();
+    const Box &all = object.box, &own = piece.found.box;
+    object.box = {std::min(all.left, own.left), std::min(all.top, own.top),
+                  std::max(all.right, own.right), std::max(all.bottom, own.bottom)};
+    object.score = std::max(object.score, piece.found.score);
+    const auto continues_it = [&](const Sighting& other) { return grid.agree(piece, other); };
+    for (const size_t tile : grid.neighbours(piece.tile)) {
+      std::ranges::copy_if(pieces[tile], std::back_inserter(open), continues_it);
+      std::erase_if(pieces[tile], continues_it);
+    }
+  }
+  return object;
+}
+
+bool are_alike(const FoundBox& a, const FoundBox& b) {
+  return a.label == b.label && iou(a.box, b.box) > agreeing_iou;
+}
+
+/// Whether `part` is only a fragment of what the whole picture shows.
+bool is_fragment_of(const FoundBox& part, const FoundBox& whole) {
+  return whole.label == part.label && whole.score >= part.score / 2 && !are_alike(part, whole) &&
+         part.box.within(whole.box).area() > 0.8F * part.box.area();
 }
 
 }  // namespace
 
 std::vector<Region> tiles_for_boxes(Size2 picture, Size2 frame, int64_t side) {
+  side = std::min(side, std::ranges::max(picture) * std::ranges::max(frame));
   Size2 size{};
   for (int axis = 0; axis < 2; ++axis) {
     size.at(axis) =
         std::clamp<int64_t>(side * frame.at(axis) / std::ranges::max(frame), 1, picture.at(axis));
   }
+  const std::vector<int64_t> tops = starts_of_tiles(picture[0], size[0]);
+  const std::vector<int64_t> lefts = starts_of_tiles(picture[1], size[1]);
+  if (const int64_t count = std::ssize(tops) * std::ssize(lefts); count > most_tiles) {
+    fail<UsageError>("a picture of {} has {} tiles of {} pixels, and may have {}; take larger ones",
+                     fmt::join(picture, "x"), count, side, most_tiles);
+  }
   std::vector<Region> tiles;
-  for (const int64_t top : starts_of_tiles(picture[0], size[0])) {
-    for (const int64_t left : starts_of_tiles(picture[1], size[1]))
-      tiles.push_back({{top, left}, size});
+  for (const int64_t top : tops) {
+    for (const int64_t left : lefts) tiles.push_back({{top, left}, size});
   }
   if (tiles.size() > 1) tiles.push_back({.size = picture});
   return tiles;
@@ -86,42 +180,31 @@ std::vector<FoundBox> merged_across_seams(std::span<const TileBoxes> tiles) {
   if (tiles.size() == 1) return tiles.front().boxes;
   const TileBoxes& overview = tiles.back();
   tiles = tiles.first(tiles.size() - 1);
-  const Box picture = box_of(overview.region);
-  const auto fits_a_tile = [&](const Box& box) {
-    return std::ranges::any_of(tiles, [&](const TileBoxes& tile) {
-      return is_whole_in(box, box_of(tile.region), picture);
-    });
-  };
+  const TileGrid grid(tiles, overview.region);
+  auto [whole, pieces] = sort_sightings(tiles, grid);
 
-  // Whatever a tile can see whole is left to that tile.
+  // The whole picture is seen coarsely, so it speaks only for what no tile can.
+  std::vector<FoundBox> large;
+  std::ranges::copy_if(overview.boxes, std::back_inserter(large), [&](const FoundBox& found) {
+    return !grid.is_left_to(std::views::iota(size_t{0}, grid.count()), found.box);
+  });
   std::vector<FoundBox> all;
-  std::vector<CutBox> pieces;
-  for (const auto& [region, boxes] : tiles) {
-    for (const FoundBox& found : boxes) {
-      if (is_whole_in(found.box, box_of(region), picture)) {
-        all.push_back(found);
-      } else if (!fits_a_tile(found.box)) {
-        pieces.push_back({found, box_of(region)});
-      }
+  for (size_t tile = 0; tile < grid.count(); ++tile) {
+    for (const Sighting& one : whole[tile]) all.push_back(one.found);
+    while (!pieces[tile].empty()) {
+      const FoundBox joined = take_joined(pieces, tile, grid);
+      if (std::ranges::none_of(large, std::bind_front(is_fragment_of, joined)))
+        all.push_back(joined);
     }
   }
-  std::vector<FoundBox> large;
-  std::ranges::copy_if(overview.boxes, std::back_inserter(large),
-                       [&](const FoundBox& found) { return !fits_a_tile(found.box); });
-  for (const FoundBox& part : joined_pieces(pieces)) {
-    const auto holds_it = [&](const FoundBox& whole) {
-      return whole.label == part.label && whole.score >= part.score / 2 &&
-             part.box.within(whole.box).area() > 0.8F * part.box.area() &&
-             iou(part.box, whole.box) <= agreeing_iou;
-    };
-    if (std::ranges::none_of(large, holds_it)) all.push_back(part);
-  }
+  std::erase_if(large, [&](const FoundBox& found) {
+    const auto rival = std::ranges::find_if(all, std::bind_front(are_alike, found));
+    if (rival != all.end() && found.score > rival->score) *rival = found;
+    return rival != all.end();
+  });
   all.insert(all.end(), large.begin(), large.end());
-
   std::ranges::stable_sort(all, std::greater{}, &FoundBox::score);
-  std::vector<FoundBox> kept;
-  for (const size_t place : surviving(all, agreeing_iou)) kept.push_back(all[place]);
-  return kept;
+  return all;
 }
 
 }  // namespace convoy::detail

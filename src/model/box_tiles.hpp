@@ -9,7 +9,7 @@ namespace convoy::detail {
 
 /// Tiles of the frame's shape, whose longer side is `side`, and which overlap by at least a
 /// quarter. The whole picture follows them, for objects that are larger. It is alone if it fits in
-/// one.
+/// one. Throws a UsageError if there would be too many.
 std::vector<Region> tiles_for_boxes(Size2 picture, Size2 frame, int64_t side);
 
 /// What was found in one of those, in the picture's pixels.

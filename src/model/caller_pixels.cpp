@@ -48,9 +48,13 @@ int64_t check_description(const Pixels& pixels, const Arrangement& arrangement) 
   return pixels.row_bytes;
 }
 
-template <class Level>
-void copy_row(const std::byte* from, int64_t width, const Arrangement& arrangement, Level* colours,
-              Level* alpha) {
+/// The arrangement is known when this is compiled, since a camera's frames take this path.
+template <class Level, Arrangement Order>
+void copy_row(const std::byte* from, int64_t width, Level* colours, Level* alpha) {
+  if constexpr (std::is_integral_v<Level> && !Order.has_alpha && !Order.is_reversed) {
+    std::memcpy(colours, from, width * Order.colours * sizeof(Level));
+    return;
+  }
   const auto next = [&] {
     Level level;
     std::memcpy(&level, from, sizeof(level));  // a row need not be aligned
@@ -60,11 +64,21 @@ void copy_row(const std::byte* from, int64_t width, const Arrangement& arrangeme
     }
     return level;
   };
-  const int64_t last = arrangement.colours - 1;
-  for (int64_t x = 0; x < width; ++x, colours += arrangement.colours) {
-    for (int64_t c = 0; c <= last; ++c) colours[arrangement.is_reversed ? last - c : c] = next();
-    if (alpha) alpha[x] = next();
+  for (int64_t x = 0; x < width; ++x, colours += Order.colours) {
+    colours[Order.is_reversed ? 2 : 0] = next();
+    if constexpr (Order.colours == 3) {
+      colours[1] = next();
+      colours[Order.is_reversed ? 0 : 2] = next();
+    }
+    if constexpr (Order.has_alpha) alpha[x] = next();
   }
+}
+
+template <class Level, bool HasAlpha>
+auto row_copier(const Arrangement& arrangement) {
+  if (arrangement.colours == 1) return copy_row<Level, Arrangement{1, HasAlpha, false}>;
+  if (arrangement.is_reversed) return copy_row<Level, Arrangement{3, HasAlpha, true}>;
+  return copy_row<Level, Arrangement{3, HasAlpha, false}>;
 }
 
 }  // namespace
@@ -76,11 +90,14 @@ Picture picture_of(const Pixels& pixels) {
   Picture picture{blank_picture(pixels.type, arrangement.colours, size)};
   if (arrangement.has_alpha) picture.alpha = blank_picture(pixels.type, 1, size);
   visit_depth(pixels.type, [&]<class Level>(std::type_identity<Level>) {
+    const auto copy = arrangement.has_alpha ? row_copier<Level, true>(arrangement)
+                                            : row_copier<Level, false>(arrangement);
+    Level* colours = levels_of<Level>(picture.pixels).data();
+    Level* alpha = arrangement.has_alpha ? levels_of<Level>(picture.alpha).data() : nullptr;
     for (int64_t y = 0; y < pixels.height; ++y) {
       const int64_t first = y * pixels.width;
-      copy_row(static_cast<const std::byte*>(pixels.data) + y * row_bytes, pixels.width,
-               arrangement, &levels_of<Level>(picture.pixels)[first * arrangement.colours],
-               arrangement.has_alpha ? &levels_of<Level>(picture.alpha)[first] : nullptr);
+      copy(static_cast<const std::byte*>(pixels.data) + y * row_bytes, pixels.width,
+           colours + first * arrangement.colours, alpha ? alpha + first : nullptr);
     }
   });
   return picture;

@@ -95,9 +95,22 @@ void Drawing::tint(const Tensor& labels, std::span<const Colour> colours) {
   }
 }
 
-void Drawing::outline(const Box& box, Colour colour) {
+void Drawing::enlarge(int64_t factor) {
+  if (factor == 1) return;
   const Size2 size = size_of(pixels_);
-  const int64_t wanted = std::max<int64_t>(std::ranges::max(size) / 400, 2);
+  const Tensor small =
+      std::exchange(pixels_, blank_picture(DType::u8, 3, Region{.size = size}.scaled(factor).size));
+  const uint8_t* from = levels_of<uint8_t>(small).data();
+  uint8_t* to = levels_of<uint8_t>(pixels_).data();
+  for (int64_t i = 0; i < size[0] * factor; ++i) {
+    for (int64_t j = 0; j < size[1] * factor; ++j)
+      to = std::copy_n(from + 3 * (i / factor * size[1] + j / factor), 3, to);
+  }
+}
+
+void Drawing::outline(const Box& box, Colour colour, std::optional<int64_t> thickness) {
+  const Size2 size = size_of(pixels_);
+  const int64_t wanted = thickness.value_or(std::max<int64_t>(std::ranges::max(size) / 400, 2));
   const auto line = static_cast<float>(wanted);
   const auto [corner, sides] =
       region_around({box.left - line, box.top - line, box.right + line, box.bottom + line}, size);
@@ -106,6 +119,17 @@ void Drawing::outline(const Box& box, Colour colour) {
     fill_region(pixels_, {{top, corner[1]}, {rows, sides[1]}}, colour);
   for (const int64_t left : {corner[1], corner[1] + sides[1] - columns})
     fill_region(pixels_, {{corner[0], left}, {sides[0], columns}}, colour);
+}
+
+void Drawing::caption(const Tensor& lettering, Size2 corner, Colour colour) {
+  const Region plate{corner,
+                     {std::min(lettering.dim(2), pixels_.dim(2) - corner[0]),
+                      std::min(lettering.dim(3), pixels_.dim(3) - corner[1])}};
+  fill_region(pixels_, plate, colour);
+  const bool is_light = 0.299 * colour[0] + 0.587 * colour[1] + 0.114 * colour[2] > 128;
+  const Tensor cover = cut_out(lettering, {.size = plate.size});
+  lay_on_region(pixels_, plate, is_light ? ink : paper,
+                [levels = levels_of<uint8_t>(cover)](int64_t k) { return levels[k]; });
 }
 
 void Drawing::add_to_legend(Colour colour, std::string text) {

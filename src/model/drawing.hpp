@@ -5,6 +5,7 @@
 
 #include "data/pictures/picture.hpp"
 #include "ops/box_geometry.hpp"
+#include "ops/window.hpp"
 
 namespace convoy::detail {
 
@@ -23,8 +24,15 @@ class Drawing {
   /// labels are u8[1, 1, H, W], and are stretched over the picture.
   void tint(const Tensor& labels, std::span<const Colour> colours);
 
-  /// Draws the edges of a box, just around it where there is room.
-  void outline(const Box& box, Colour colour);
+  /// Repeats each pixel along both sides.
+  void enlarge(int64_t factor);
+
+  /// Draws the edges of a box, just around it where there is room. Without a thickness, their
+  /// lines suit the picture's size.
+  void outline(const Box& box, Colour colour, std::optional<int64_t> thickness = {});
+
+  /// Lays lettering on a plate of that colour, as far as it lies within the picture.
+  void caption(const Tensor& lettering, Size2 corner, Colour colour);
 
   void add_to_legend(Colour colour, std::string text);
 

@@ -131,6 +131,13 @@ double distance_from_line(const PenLine& line, PenPoint point) {
 
 }  // namespace
 
+bool can_letter(std::string_view text) {
+  return std::ranges::all_of(code_points_of(decomposed(text)), [](char32_t letter) {
+    const auto capital = static_cast<char32_t>(utf8proc_toupper(static_cast<int32_t>(letter)));
+    return !takes_room(letter) || strokes_of_glyph(letter) || strokes_of_glyph(capital);
+  });
+}
+
 Tensor lettering_of(std::string_view text, int64_t height) {
   // A line runs from above a capital's accent to below the descenders.
   constexpr double headroom = 3;

@@ -12,4 +12,7 @@ namespace convoy::detail {
 /// cut short, and ends in dots.
 Tensor lettering_of(std::string_view text, int64_t height);
 
+/// Whether none of the text's characters would be drawn as a box.
+bool can_letter(std::string_view text);
+
 }  // namespace convoy::detail

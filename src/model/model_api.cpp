@@ -3,6 +3,7 @@
 #include "convoy/model.hpp"
 #include "data/layouts/array_samples.hpp"
 #include "model/caller_pixels.hpp"
+#include "model/detector.hpp"
 #include "model/onnx_model.hpp"
 #include "model/open_model.hpp"
 #include "model/painter.hpp"
@@ -18,17 +19,20 @@ namespace {
 
 Body own_graph_of(const Model& model, Device device) {
   const Shape expected = model.given_type(1).shape;
-  return [=, answer = compile_inference(answers_of(model, device), model.bfloat16)](
+  return [=, &model, answer = compile_inference(answers_of(model, device), model.bfloat16)](
              const Tensors& inputs) {
     if (inputs.size() != 1) fail<ShapeError>("the model takes 1 input, and not {}", inputs.size());
     const Tensor& x = inputs.front();
     const std::string usual = fmt::format("the model takes floats [N, {}]{}",
                                           fmt::join(std::span(expected).subspan(1), ", "),
                                           expected.size() == 2 ? "" : " from 0 to 1");
-    if (!is_float(x.dtype()) || x.rank() != std::ssize(expected) || x.dim(1) != expected[1])
+    const bool finds_boxes = model.task->finds_boxes();
+    if (!is_float(x.dtype()) || x.rank() != std::ssize(expected) || x.dim(1) != expected[1] ||
+        (finds_boxes && size_of(x) != model.preprocessing.size))
       fail<ShapeError>("{}, and not {}", usual, type_of(x));
     try {
-      return Tensors{answer(x.to(DType::f32).to(device))};
+      const Tensor y = answer(x.to(DType::f32).to(device));
+      return Tensors{finds_boxes ? rows_of_boxes(y, model.thresholds) : y};
     } catch (const ShapeError& error) {
       fail<ShapeError>("{}, and not {}: {}", usual, type_of(x), error.what());
     }
@@ -57,6 +61,7 @@ class LoadedModel {
     device_.synchronize();  // so that its absence is not blamed on the file
     if (options.bfloat16 && device_ == Device::cpu())
       fail<UsageError>("the CPU does not compute in bfloat16");
+    if (options.tile < 0) fail<UsageError>("a tile's side cannot be {}", options.tile);
     const RecipeFile given = parse_recipe(options.overrides, "overrides");
     if (!given.layers.empty()) fail<UsageError>("a model's layers cannot be overridden");
     const Choices overrides = Choices::read(given.settings, Setting::for_models);
@@ -64,9 +69,12 @@ class LoadedModel {
     try {
       model_ = open_model(source, overrides, device_, warnings);
       model_->bfloat16 = options.bfloat16;
+      if (options.tile > 0) require_tiles_for(*model_, options.tile);
       if (!run) run = own_graph_of(*model_, device_);
       if (model_->task->is_dense()) {
-        painter_.emplace(*model_, device_);
+        painter_.emplace(*model_, device_, options.tile > 0 ? options.tile : Tiler::usual_side);
+      } else if (model_->task->finds_boxes()) {
+        detector_.emplace(*model_, device_, DetectorOptions{.tile_side = options.tile});
       } else {
         predictor_.emplace(*model_, device_);
       }
@@ -88,6 +96,7 @@ class LoadedModel {
   [[nodiscard]] std::vector<Prediction> predict(const Samples& samples,
                                                 std::string_view origin) const {
     require_inputs_for(usable(), samples, origin);
+    if (detector_) return detect(samples.pictures);
     return painter_ ? paint(samples.pictures) : answer(samples);
   }
 
@@ -124,10 +133,23 @@ class LoadedModel {
     return predictions;
   }
 
+  [[nodiscard]] std::vector<Prediction> detect(const PictureSet& pictures) const {
+    std::vector<Prediction> predictions;
+    detector_->run(pictures, [&](int64_t i, const Detections& found) {
+      std::vector<Detection>& boxes = predictions.emplace_back(Prediction{pictures.name(i)}).boxes;
+      boxes.reserve(found.boxes.size());
+      for (const auto& [box, score, label] : found.boxes)
+        boxes.push_back(
+            {box.left, box.top, box.right, box.bottom, score, label, model_->names[label]});
+    });
+    return predictions;
+  }
+
   Device device_;
   std::optional<Model> model_;
   std::optional<Predictor> predictor_;
   std::optional<Painter> painter_;
+  std::optional<Detector> detector_;
   std::string refusal_;
 };
 

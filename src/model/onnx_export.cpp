@@ -1,9 +1,12 @@
+#include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
 #include "model/model_file.hpp"
 #include "model/onnx_model.hpp"
+#include "model/suppression.hpp"
 #include "onnx/export/extension.hpp"
 #include "onnx/export/network.hpp"
+#include "onnx/export/suppression.hpp"
 #include "onnx/float16_weights.hpp"
 #include "onnx/writer.hpp"
 
@@ -13,6 +16,7 @@ namespace {
 onnx::Port input_port_of(const Model& model) {
   const auto is_free = [&](int axis) {
     if (axis == 0) return !model.network->isolates_samples();
+    if (model.task->finds_boxes()) return false;
     const auto result =
         onnx::exporting::result_when_doubled(*model.network, model.input_type(1), axis);
     if (!result) return false;
@@ -27,6 +31,7 @@ onnx::Port output_port_of(const Model& model) {
   std::vector<onnx::Dimension> shape{"batch", model.task->answer_channels(model)};
   if (model.network->isolates_samples()) shape.front() = 1;
   if (model.task->is_dense()) shape.insert(shape.end(), {"output_height", "output_width"});
+  if (model.task->finds_boxes()) shape = {"boxes", std::ssize(box_columns)};
   return {onnx::output_name, onnx::ElementType::f32, shape};
 }
 
@@ -39,6 +44,12 @@ Metadata plain_description(const Model& model) {
         Json(model.names).dump(-1, ' ', false, Json::error_handler_t::replace);
   }
   if (!model.thresholds.empty()) metadata["thresholds"] = Json(model.thresholds).dump();
+  if (!model.class_ids.empty()) metadata["class_ids"] = Json(model.class_ids).dump();
+  if (model.task->finds_boxes()) {
+    metadata["boxes.columns"] = Json(box_columns).dump();
+    metadata["boxes.units"] = "pixels of the input";
+    metadata["boxes.iou"] = fmt::format("{}", suppressing_iou);
+  }
   if (model.preprocessing.depth == DType::f32)
     metadata["white"] = Json(model.preprocessing.float_white).dump();
   if (!model.preprocessing.fill.empty()) metadata["fill"] = Json(model.preprocessing.fill).dump();
@@ -73,6 +84,12 @@ void export_model(const Path& path, const Model& model, bool stores_float16) {
   std::string result = write_traced(graph, "finish", answer, {input, output});
   if (input.name != onnx::input_name)
     result = onnx::exporting::write_trimming(graph, result, onnx::input_name, scale);
+  if (model.task->finds_boxes()) {
+    std::vector<double> thresholds = model.thresholds;
+    for (double& threshold : thresholds) threshold = std::max(threshold, least_score);
+    result = onnx::exporting::write_suppression(graph, result, output.type.dim(2), thresholds,
+                                                suppressing_iou);
+  }
   graph.publish(result, onnx::output_name);
   onnx::File file = std::move(graph).finish(input_port_of(model), output_port_of(model));
   if (stores_float16) onnx::narrow_weights(file);

@@ -42,7 +42,7 @@ bool is_sealed_or_old(const Path& path, std::string_view seal, std::string_view 
 
 /// Where the file system keeps no stamps, only a file's beginning can tell.
 bool is_stamped(const Path& path, Role role, std::initializer_list<std::string_view> beginnings) {
-  const auto begins = [start = first_bytes(path, 32)](std::string_view beginning) {
+  const auto begins = [start = first_bytes(path, 64)](std::string_view beginning) {
     return start.starts_with(beginning);
   };
   return std::ranges::any_of(beginnings, begins) &&
@@ -62,8 +62,10 @@ bool holds_own(const Path& path, Role role) {
              is_sealed_or_old(path, report_seal, "</h1><p>Trained by Convoy, and scored on ");
     case Role::log: return is_stamped(path, role, {R"({"epoch":)"});
     case Role::answers:
-      return is_stamped(path, role, {"input,label,score", "input,value", R"({"input":")"});
+      return is_stamped(path, role,
+                        {"input,label,score", "input,value", R"({"input":")", boxes_header});
     case Role::picture: return holds_own_picture(path);
+    case Role::labels: return false;
   }
   return false;
 }
@@ -71,19 +73,22 @@ bool holds_own(const Path& path, Role role) {
 }  // namespace
 
 std::string_view to_string(Role role) {
-  constexpr std::array names{"model", "checkpoint", "export", "report",
-                             "log",   "answers",    "picture"};
+  constexpr std::array names{"model", "checkpoint", "export",  "report",
+                             "log",   "answers",    "picture", "labels"};
   return names.at(static_cast<size_t>(role));
 }
 
 bool is_replaceable(const Path& path, Role role) {
   std::error_code absent;
   // Whoever writes refuses what is no regular file.
-  return !fs::is_regular_file(path, absent) || fs::is_empty(path, absent) || holds_own(path, role);
+  if (!fs::is_regular_file(path, absent)) return true;
+  return (role != Role::labels && fs::is_empty(path, absent)) || holds_own(path, role);
 }
 
 void require_replaceable(const Path& path, Role role, std::string_view remedy) {
   if (is_replaceable(path, role)) return;
+  if (role == Role::labels)
+    fail<UsageError>("{} exists, and may hold labels; {}", path.string(), remedy);
   fail<UsageError>("{} exists, and is not Convoy's own {}, or has been edited; {}", path.string(),
                    to_string(role), remedy);
 }

@@ -9,7 +9,12 @@
 
 namespace convoy::detail {
 
-enum class Role : uint8_t { model, checkpoint, onnx, report, log, answers, picture };
+/// Labels are meant to be corrected, so no file of them counts as Convoy's own, even an empty one.
+enum class Role : uint8_t { model, checkpoint, onnx, report, log, answers, picture, labels };
+
+/// The first line of a detector's answers in CSV.
+inline constexpr std::string_view boxes_header =
+    "filename,width,height,class,xmin,ymin,xmax,ymax,score\n";
 
 CONVOY_EXPORT std::string_view to_string(Role role);
 

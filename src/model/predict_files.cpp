@@ -5,6 +5,7 @@
 #include "base/errors.hpp"
 #include "data/layouts/folder.hpp"
 #include "data/layouts/source.hpp"
+#include "model/coco_results.hpp"
 #include "model/drawing.hpp"
 #include "model/painter.hpp"
 #include "model/predictor.hpp"
@@ -33,12 +34,7 @@ Path mirrored_name(const Input& input, int64_t index, bool is_alone) {
 }
 
 void make_folders_for(const Painter::Results& results, std::span<const Path> places) {
-  for (const auto& [index, picture] : results) {
-    const Path folder = places[index].parent_path();
-    std::error_code error;
-    if (!folder.empty()) fs::create_directories(folder, error);
-    if (error) fail<FileError>("cannot make the folder {}: {}", folder.string(), error.message());
-  }
+  for (const auto& [index, picture] : results) make_folder_for(places[index]);
 }
 
 void write_results(const Model& model, const Painter::Results& results,
@@ -86,7 +82,10 @@ std::vector<Input> read_inputs_for(const Model& model, const std::vector<Path>& 
   options.skip_bad = skip_bad;
   std::vector<Input> inputs;
   for (const Path& path : paths) {
-    Samples& samples = inputs.emplace_back(Input{path, read_inputs(path, options)}).samples;
+    const bool is_coco = !model.table && holds_coco(path);
+    inputs.push_back(
+        {path, is_coco ? read_pictures_of_coco(path, options) : read_inputs(path, options)});
+    Samples& samples = inputs.back().samples;
     require_inputs_for(model, samples, path.string());
     if (inputs.size() == 1) model.preprocessing.check_range(samples.pictures, samples.warnings);
     if (!samples.pictures.is_array()) continue;
@@ -99,6 +98,19 @@ std::vector<Input> read_inputs_for(const Model& model, const std::vector<Path>& 
     }
   }
   return inputs;
+}
+
+void require_tiles_for(const Model& model, int64_t side) {
+  if (model.task->is_dense()) return;
+  if (!model.task->finds_boxes())
+    fail<UsageError>("--tile is only for models that make pictures or find boxes");
+  constexpr int64_t most_enlargement = 8;
+  const int64_t frame = std::ranges::max(model.preprocessing.size);
+  if (side < frame / most_enlargement) {
+    fail<UsageError>(
+        "a tile is enlarged to the model's {} pixels, so --tile is at least {}, and not {}", frame,
+        frame / most_enlargement, side);
+  }
 }
 
 void leave_out_folder(std::vector<Input>& inputs, const Path& folder) {
@@ -165,6 +177,13 @@ std::vector<Path> place_in_folder(const std::vector<Input>& inputs, const Path& 
     }
   }
   return places;
+}
+
+void make_folder_for(const Path& file) {
+  const Path folder = file.parent_path();
+  std::error_code error;
+  if (!folder.empty()) fs::create_directories(folder, error);
+  if (error) fail<FileError>("cannot make the folder {}: {}", folder.string(), error.message());
 }
 
 void paint_files(const Model& model, Device device, const std::vector<Input>& inputs,

@@ -19,6 +19,9 @@ struct Input {
 CONVOY_EXPORT std::vector<Input> read_inputs_for(const Model& model, const std::vector<Path>& paths,
                                                  bool skip_bad);
 
+/// Throws a UsageError unless the model can work in tiles of that side.
+CONVOY_EXPORT void require_tiles_for(const Model& model, int64_t side);
+
 /// Leaves out the pictures that an input folder holds in this subfolder.
 CONVOY_EXPORT void leave_out_folder(std::vector<Input>& inputs, const Path& folder);
 /// The same, but only those that Convoy wrote.
@@ -35,6 +38,9 @@ CONVOY_EXPORT std::vector<Path> place_pictures(const std::vector<Input>& inputs,
 /// The same, with `folder` a folder whatever its name.
 CONVOY_EXPORT std::vector<Path> place_in_folder(const std::vector<Input>& inputs,
                                                 const Path& folder, std::string_view suffix);
+
+/// Makes the folder in which a file is to lie, and those above it.
+void make_folder_for(const Path& file);
 
 /// The files for the pictures of the inputs, in turn.
 struct PaintedFiles {

@@ -2,7 +2,31 @@
 
 #include <map>
 
+#include "data/pictures/pixels.hpp"
+
 namespace convoy::detail {
+namespace {
+
+/// Of boxes that are in order of their scores.
+std::vector<FoundBox> surviving(std::span<const FoundBox> boxes) {
+  // Two boxes that overlap so much hold each other's centres, so few pairs need a look.
+  static_assert(suppressing_iou > 0.5F);
+  std::multimap<std::pair<int32_t, float>, Box> by_centre;
+  std::vector<FoundBox> kept;
+  for (const FoundBox& found : boxes) {
+    const auto covers_it = [&](const auto& better) {
+      return iou(better.second, found.box) > suppressing_iou;
+    };
+    if (std::any_of(by_centre.lower_bound({found.label, found.box.left}),
+                    by_centre.upper_bound({found.label, found.box.right}), covers_it))
+      continue;
+    by_centre.emplace(std::pair(found.label, found.box.centre_x()), found.box);
+    kept.push_back(found);
+  }
+  return kept;
+}
+
+}  // namespace
 
 std::vector<FoundBox> suppressed(std::span<const float> answer,
                                  std::span<const double> thresholds) {
@@ -16,25 +40,21 @@ std::vector<FoundBox> suppressed(std::span<const float> answer,
       proposed.push_back(found);
   }
   std::ranges::stable_sort(proposed, std::greater{}, &FoundBox::score);
-  std::vector<FoundBox> kept;
-  for (const size_t place : surviving(proposed, suppressing_iou)) kept.push_back(proposed[place]);
-  return kept;
+  return surviving(proposed);
 }
 
-std::vector<size_t> surviving(std::span<const FoundBox> boxes, float most_iou) {
-  // Two boxes that overlap so much hold each other's centres, so few pairs need a look.
-  std::multimap<std::pair<int32_t, float>, Box> by_centre;
-  std::vector<size_t> places;
-  for (size_t place = 0; place < boxes.size(); ++place) {
-    const FoundBox& found = boxes[place];
-    const auto covers_it = [&](const auto& kept) { return iou(kept.second, found.box) > most_iou; };
-    if (std::any_of(by_centre.lower_bound({found.label, found.box.left}),
-                    by_centre.upper_bound({found.label, found.box.right}), covers_it))
-      continue;
-    by_centre.emplace(std::pair(found.label, found.box.centre_x()), found.box);
-    places.push_back(place);
+Tensor rows_of_boxes(const Tensor& answers, std::span<const double> thresholds) {
+  const Tensor on_host = answers.to(Device::cpu());
+  std::vector<float> rows;
+  for (int64_t i = 0; i < on_host.dim(0); ++i) {
+    for (const auto& [box, score, label] :
+         suppressed(levels_of<float>(picture_at(on_host, i)), thresholds)) {
+      rows.insert(rows.end(), {static_cast<float>(i), box.left, box.top, box.right, box.bottom,
+                               score, static_cast<float>(label)});
+    }
   }
-  return places;
+  constexpr int64_t width = box_columns.size();
+  return Tensor::from_values({std::ssize(rows) / width, width}, rows, answers.device());
 }
 
 }  // namespace convoy::detail

@@ -1,9 +1,11 @@
 // From the box that each of a detector's points proposes to one box for each object.
 #pragma once
 
+#include <array>
 #include <span>
 #include <vector>
 
+#include "convoy/tensor.hpp"
 #include "ops/box_geometry.hpp"
 
 namespace convoy::detail {
@@ -30,8 +32,11 @@ inline constexpr float suppressing_iou = 0.65F;
 /// reach their classes' thresholds, the best first.
 std::vector<FoundBox> suppressed(std::span<const float> answer, std::span<const double> thresholds);
 
-/// The places of the boxes that stay, among ones that are in order of their scores. `most_iou` is
-/// at least a half.
-std::vector<size_t> surviving(std::span<const FoundBox> boxes, float most_iou);
+/// The columns of what a detector's ONNX file gives.
+inline constexpr std::array box_columns{"sample", "left",  "top",  "right",
+                                        "bottom", "score", "class"};
+
+/// The same for a batch of answers, as that file gives it: a row for each box, on their device.
+Tensor rows_of_boxes(const Tensor& answers, std::span<const double> thresholds);
 
 }  // namespace convoy::detail

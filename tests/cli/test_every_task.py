@@ -13,13 +13,14 @@ from picture_files import load
 from programs import run
 from runs import Run
 from safetensors.numpy import load_file
-from task_data import TASKS, write_task
+from task_data import TASKS, boxed_picture, write_task
 
 PYTHON_ANSWER = """
 import json, sys, convoy, numpy as np
 found = convoy.load(sys.argv[1], device=sys.argv[3]).predict(sys.argv[2])
 first = found[0] if isinstance(found, list) else found
-(answer,) = [x for x in (first.probabilities, first.values, first.picture) if x is not None]
+boxes = first.boxes and [[*one.box, one.score, one.class_index] for one in first.boxes]
+(answer,) = [x for x in (first.probabilities, first.values, first.picture, boxes) if x is not None]
 print(json.dumps(np.ravel(answer).tolist()))
 """
 
@@ -39,11 +40,16 @@ class Case:
 
     def answer(self):
         """What `predict` gives for the first sample, as flat numbers."""
-        is_dense = self.convoy.result("info", self.model).get("fit") == "any size"
+        info = self.convoy.result("info", self.model)
+        is_dense = info.get("fit") == "any size"
         output = ("-o", self.folder / "answer.png") if is_dense else ()
         row = self.convoy.rows("predict", self.model, self.input, *output, "--device", self.device)[
             0
         ]
+        if "boxes" in row:
+            assert row["boxes"]
+            place = info["classes"].index
+            return np.ravel([[*b["box"], b["score"], place(b["label"])] for b in row["boxes"]])
         return np.ravel(
             load(row["output"]) if is_dense else row.get("probabilities", row.get("value"))
         )
@@ -99,8 +105,11 @@ def test_the_export_answers_as_the_model_does(build, convoy, case):
     session = onnxruntime.InferenceSession(exported)
     shape[1] = session.get_inputs()[0].shape[1]
     x = np.random.default_rng(0).random(shape, np.float32)
+    if "boxes.columns" in session.get_modelmeta().custom_metadata_map:  # noise has no objects
+        x = np.float32([boxed_picture(i)[0] / 255 for i in range(2)]).transpose(0, 3, 1, 2).copy()
     x.tofile(case.folder / "x")
     (expected,) = session.run(None, {"input": x})
+    assert len(expected) >= 2
     for file in (case.model, exported):
         printed = run(build / "bin/convoy_answers", file, case.folder / "x", case.device, *shape)
         for line in printed.splitlines():

@@ -3,7 +3,17 @@
 import numpy as np
 from picture_files import blocks, save, write_blocks, write_classes
 
-TASKS = ["classify", "tag", "regress", "segment", "upscale", "denoise", "colorize", "translate"]
+TASKS = [
+    "classify",
+    "tag",
+    "regress",
+    "segment",
+    "upscale",
+    "denoise",
+    "colorize",
+    "translate",
+    "detect",
+]
 
 HIDDEN = """{ type = "conv2d", channels = 4, kernel = 3, padding = 1 },
     { type = "batch_norm" }, { type = "relu" }"""
@@ -13,7 +23,8 @@ HEADS = {
     "upscale": """{ type = "conv2d", channels = 12, kernel = 1 },
         { type = "pixel_shuffle", factor = 2 }""",
 }
-
+# Its head takes a backbone's features, which a list of layers does not give.
+DETECTOR = 'model = "mobilenetv4_conv_small"\nsize = 64'
 
 TAGS = ["red", "green", "deep blue"]
 
@@ -39,7 +50,38 @@ def write_tagged(folder, numbers, name="labels.csv", pictures="images"):
     return folder / name
 
 
+def boxed_picture(number, height=64, width=64):
+    """Noise with a rectangle of some tag's colour in each half, and their classes and boxes."""
+    random = np.random.default_rng(number)
+    picture, boxes = random.integers(0, 90, (height, width, 3), np.uint8), []
+    for half in range(2):
+        label, sides = random.integers(3), random.integers(width // 5, 2 * width // 5, 2)
+        left = half * width // 2 + random.integers(width // 2 - sides[0])
+        top = random.integers(height - sides[1])
+        picture[top : top + sides[1], left : left + sides[0], label] = 255
+        boxes.append([int(x) for x in (label, left, top, left + sides[0], top + sides[1])])
+    return picture, boxes
+
+
+def write_boxed(folder, numbers):
+    """In YOLO's layout."""
+    (folder / "labels").mkdir(parents=True)
+    for number in numbers:
+        picture, boxes = boxed_picture(number)
+        save(picture, folder / f"images/{number}.png")
+        lines = [
+            f"{label} {(left + right) / 128} {(top + bottom) / 128}"
+            f" {(right - left) / 64} {(bottom - top) / 64}\n"
+            for label, left, top, right, bottom in boxes
+        ]
+        (folder / f"labels/{number}.txt").write_text("".join(lines))
+    (folder / "classes.txt").write_text("\n".join(TAGS))
+    return folder
+
+
 def write_samples(task, folder):
+    if task == "detect":
+        return write_boxed(folder, range(100))
     if task == "tag":
         return write_tagged(folder, range(250)).parent
     if task == "classify":
@@ -69,7 +111,8 @@ def write_task(task, folder, device="cpu"):
         if task == "regress"
         else f"{HIDDEN}, {head}"
     )
-    (folder / "recipe.toml").write_text(f'task = "{task}"\nbatch = 8\nlayers = [{layers}]')
+    network = DETECTOR if task == "detect" else f"layers = [{layers}]"
+    (folder / "recipe.toml").write_text(f'task = "{task}"\nbatch = 8\n{network}')
     flags = ["--recipe", folder / "recipe.toml", "--device", device]
     return write_samples(task, folder / "samples"), flags + ["--noise", 20] * (task == "denoise")
 

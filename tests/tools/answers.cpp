@@ -22,9 +22,17 @@ void check(convoy_status status) {
   if (status != CONVOY_OK) throw std::runtime_error(convoy_last_error());
 }
 
+void add_box(std::vector<double>& numbers, const auto& box) {
+  numbers.insert(numbers.end(), {box.left, box.top, box.right, box.bottom, box.score,
+                                 static_cast<double>(box.class_index)});
+}
+
 void print_predictions(const convoy::Model& model, const convoy_model* in_c, const char* input) {
   const convoy::Prediction first = model.predict(input).front();
-  print_list(first.picture.defined() ? first.picture.to_values<double>() : first.values);
+  std::vector<double> numbers =
+      first.picture.defined() ? first.picture.to_values<double>() : first.values;
+  for (const convoy::Detection& box : first.boxes) add_box(numbers, box);
+  print_list(numbers);
 
   convoy_prediction* answer = nullptr;
   check(convoy_predict_file(in_c, input, &answer));
@@ -36,6 +44,12 @@ void print_predictions(const convoy::Model& model, const convoy_model* in_c, con
     } else {
       print_list(std::vector<int>(levels, levels + bytes));
     }
+  } else if (answer->box_count > 0) {
+    numbers.clear();
+    for (const convoy_box& box : std::span(answer->boxes, answer->box_count)) {
+      if (box.sample == 0) add_box(numbers, box);
+    }
+    print_list(numbers);
   } else {
     print_list(std::span(answer->values, answer->rank == 3 ? answer->count : answer->shape[1]));
   }

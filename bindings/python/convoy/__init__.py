@@ -20,12 +20,13 @@ from ._core import (
     synchronize,
 )
 from ._core import version as __version__
-from ._model import Model, Prediction, load
+from ._model import Detection, Model, Prediction, load
 from ._tensors import compile, tensor
 from ._training import Cancelled, train
 
 __all__ = [
     "Cancelled",
+    "Detection",
     "Error",
     "FileError",
     "Model",

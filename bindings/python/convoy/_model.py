@@ -14,6 +14,18 @@ from ._tensors import as_array, as_numpy
 from ._typing import Path
 
 
+@dataclass(frozen=True)
+class Detection:
+    """An object that a detector has found."""
+
+    label: str
+    score: float
+    box: tuple[float, float, float, float]
+    """Left, top, right and bottom, in the upright picture's own pixels."""
+    class_index: int
+    """The label's place in the model's names."""
+
+
 @dataclass(frozen=True, eq=False)
 class Prediction:
     """The answer for one picture or row. What the task does not give is None."""
@@ -29,6 +41,8 @@ class Prediction:
     """[H, W] or [H, W, C], in the input's order of channels. A mask holds places in the names."""
     labels: list[str] | None = None
     """The tags that reach their thresholds, likeliest first."""
+    boxes: list[Detection] | None = None
+    """The objects that reach their thresholds, best first."""
 
 
 def _is_path(thing: Any) -> bool:
@@ -87,7 +101,7 @@ class Model:
         self.names = loaded.names
         """Of the classes, or of the numbers that a regression gives."""
         self.thresholds = loaded.thresholds
-        """For each tag, the probability from which it is given."""
+        """For each tag or class of boxes, the score from which it is given."""
         self.input_shape = tuple(loaded.input_shape)
         """Of one sample: (C, H, W), or (columns,)."""
         self.scores: dict[str, float] = {}
@@ -134,7 +148,8 @@ class Model:
         """Computes what the model's ONNX file does, and gives all its outputs.
 
         Floats [N, C, H, W] from 0 to 1 go in, and the normalization and the final softmax are
-        included. An ONNX file from elsewhere runs as it stands.
+        included. A detector gives a row for each box: its sample, left, top, right, bottom, score
+        and class. An ONNX file from elsewhere runs as it stands.
         """
         return [y.numpy() for y in self._loaded.run([as_array(x) for x in arrays])]
 
@@ -198,6 +213,12 @@ class Model:
                 answer.input, picture=picture[..., 0] if picture.shape[2] == 1 else picture
             )
         values = np.array(answer.values)
+        if values.size == 0:
+            boxes = [
+                Detection(self.names[index], score, (left, top, right, bottom), index)
+                for index, score, left, top, right, bottom in answer.boxes
+            ]
+            return Prediction(answer.input, boxes=boxes)
         if answer.score is not None:
             return Prediction(answer.input, answer.labels[0], answer.score, values)
         if self.thresholds:
@@ -206,14 +227,20 @@ class Model:
 
 
 def load(
-    file: Path | bytes, *, device: str = "auto", bfloat16: bool = False, **overrides: Any
+    file: Path | bytes,
+    *,
+    device: str = "auto",
+    bfloat16: bool = False,
+    tile: int = 0,
+    **overrides: Any,
 ) -> Model:
     """Opens a model, an ONNX file or a ResNet's weights, by its path or from its bytes.
 
     The overrides say what an ONNX file does not, as the flags of `convoy predict` do: mean,
-    deviation, classes, size, task and so on.
+    deviation, classes, size, task, threshold and so on. With `tile`, a detector looks at a large
+    picture in tiles of that side.
     """
-    loaded = _core.Model(file, device, bfloat16, to_toml(overrides))
+    loaded = _core.Model(file, device, bfloat16, to_toml(overrides), tile)
     for warning in loaded.warnings:
         warnings.warn(warning, stacklevel=2)
     return Model(loaded)

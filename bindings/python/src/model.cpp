@@ -1,6 +1,7 @@
 // What convoy.Model is built on.
 #include <nanobind/ndarray.h>
 #include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/tuple.h>
 
 #include "binding.hpp"
 
@@ -32,6 +33,15 @@ void bind_model(nb::module_& module) {
       .def_ro("values", &Prediction::values)
       .def_ro("labels", &Prediction::labels)
       .def_ro("score", &Prediction::score)
+      .def_prop_ro("boxes",
+                   [](const Prediction& self) {
+                     std::vector<std::tuple<int32_t, float, float, float, float, float>> rows;
+                     rows.reserve(self.boxes.size());
+                     for (const Detection& box : self.boxes)
+                       rows.emplace_back(box.class_index, box.score, box.left, box.top, box.right,
+                                         box.bottom);
+                     return rows;
+                   })
       .def_prop_ro("picture", [](const Prediction& self) {
         return self.picture.defined() ? std::optional(self.picture) : std::nullopt;
       });
@@ -40,16 +50,16 @@ void bind_model(nb::module_& module) {
       .def(
           "__init__",
           [](Model* self, const std::variant<nb::bytes, std::filesystem::path>& file,
-             const std::string& device, bool bfloat16, const std::string& overrides) {
+             const std::string& device, bool bfloat16, const std::string& overrides, int64_t tile) {
             const auto* bytes = std::get_if<nb::bytes>(&file);
             const auto contents = bytes ? std::as_bytes(std::span(bytes->c_str(), bytes->size()))
                                         : std::span<const std::byte>();
             const Unlocked scope;
-            const ModelOptions options{Device::parse(device), bfloat16, overrides};
+            const ModelOptions options{Device::parse(device), bfloat16, overrides, tile};
             new (self) Model(bytes ? Model::from_memory(contents, options)
                                    : Model(std::get<1>(file), options));
           },
-          "file"_a, "device"_a, "bfloat16"_a, "overrides"_a)
+          "file"_a, "device"_a, "bfloat16"_a, "overrides"_a, "tile"_a)
       .def_prop_ro("task", &Model::task)
       .def_prop_ro("names", &Model::names)
       .def_prop_ro("thresholds", &Model::thresholds)
