@@ -33,6 +33,8 @@ struct Sighting {
   FoundBox found;
   size_t tile;
   float clearance;
+
+  [[nodiscard]] bool is_cut() const { return clearance <= whole_clearance; }
 };
 
 /// The tiles of one picture. Their seams are those of their edges that are not the picture's.
@@ -75,8 +77,16 @@ class TileGrid {
 
   /// Whether the two are alike where both of their tiles see them.
   [[nodiscard]] bool agree(const Sighting& a, const Sighting& b) const {
-    return a.found.label == b.found.label && iou(a.found.box.within(tiles_[b.tile]),
-                                                 b.found.box.within(tiles_[a.tile])) > agreeing_iou;
+    const Box& tile = tiles_[a.tile];
+    const Box own = a.found.box.within(tiles_[b.tile]), other = b.found.box.within(tile);
+    if (a.found.label != b.found.label || own.empty() || other.empty()) return false;
+    // A seam may leave a sliver that is no wider than the error of its edges.
+    const float slack =
+        a.is_cut() ? std::max(tile.width(), tile.height()) * whole_clearance / 2 : 0;
+    const auto widened = [&](const Box& box) {
+      return Box{box.left - slack, box.top - slack, box.right + slack, box.bottom + slack};
+    };
+    return iou(widened(own), widened(other)) > agreeing_iou;
   }
 
  private:
@@ -113,7 +123,7 @@ SortedSightings sort_sightings(std::span<const TileBoxes> tiles, const TileGrid&
       return std::ranges::any_of(sorted.whole[tile], is_the_same);
     };
     if (std::ranges::any_of(grid.neighbours(one.tile), has_it)) continue;
-    if (one.clearance > whole_clearance) {
+    if (!one.is_cut()) {
       sorted.whole[one.tile].push_back(one);
     } else if (!grid.is_left_to(grid.neighbours(one.tile), one.found.box)) {
       sorted.pieces[one.tile].push_back(one);

@@ -8,11 +8,11 @@ TASKS = [
     "tag",
     "regress",
     "segment",
+    "detect",
     "upscale",
     "denoise",
     "colorize",
     "translate",
-    "detect",
 ]
 
 HIDDEN = """{ type = "conv2d", channels = 4, kernel = 3, padding = 1 },
