@@ -10,7 +10,7 @@ export FASHION_MNIST
 BUILD_PACKAGES := g++ cmake ninja-build ccache libdnnl-dev libfmt-dev libcli11-dev \
   libtomlplusplus-dev nlohmann-json3-dev libjpeg-dev libpng-dev libtiff-dev libwebp-dev \
   zlib1g-dev libdeflate-dev libutf8proc-dev libzip-dev libopenmpi-dev openmpi-bin libprotozero-dev \
-  libyaml-cpp-dev libssl-dev libcurl4-openssl-dev ca-certificates
+  libyaml-cpp-dev libpugixml-dev libssl-dev libcurl4-openssl-dev ca-certificates
 # Debian 12 has libheif's codecs built in.
 BUILD_PACKAGES += libgif-dev libheif-dev optional:libheif-plugin-libde265 optional:libheif-plugin-dav1d
 TEST_PACKAGES := libgtest-dev libgmock-dev librapidcheck-dev libonnx-testdata \

@@ -58,19 +58,42 @@ void add_columns(const Samples& samples, ColumnChoices columns, Description& par
 }
 
 void add_classes(const std::vector<std::string>& names, const std::vector<int64_t>& counts,
-                 std::string_view unit, Description& part) {
+                 const std::function<std::string(int64_t)>& in_words, Description& part) {
   for (size_t i = 0; i < names.size(); ++i) {
     part.json["classes"].push_back({{"name", names[i]}, {"count", counts[i]}});
-    part.add_line("class", fmt::format("{}: {}", names[i], counted(counts[i], unit)));
+    part.add_line("class", fmt::format("{}: {}", names[i], in_words(counts[i])));
   }
+}
+
+void add_boxes(const Boxes& boxes, Description& part) {
+  if (boxes.empty()) return;
+  const auto in_words = [](int64_t count) {
+    return fmt::format("{} box{}", count, count == 1 ? "" : "es");
+  };
+  using enum LabelledBox::Kind;
+  std::map<LabelledBox::Kind, int64_t> kinds;
+  for (const std::vector<LabelledBox>& set : boxes.sets) {
+    for (const LabelledBox& box : set) ++kinds[box.kind];
+  }
+  const int64_t backgrounds = std::ranges::count_if(boxes.sets, &std::vector<LabelledBox>::empty);
+  part.json["boxes"] = {{"count", kinds[plain]},
+                        {"difficult", kinds[difficult]},
+                        {"crowd", kinds[crowd]},
+                        {"pictures_without", backgrounds}};
+  std::string line = std::to_string(kinds[plain]);
+  if (kinds[difficult] > 0) line += fmt::format(", and {} difficult", kinds[difficult]);
+  if (kinds[crowd] > 0) line += ", and " + counted(kinds[crowd], "crowd");
+  part.add_line("boxes", line);
+  part.add_line("background", counted(backgrounds, "picture") + " without boxes");
+  add_classes(boxes.names, boxes.counts(), in_words, part);
 }
 
 void add_targets(const SurveyedSamples& samples, const ColumnChoices& columns, Description& part,
                  Warnings& warnings) {
-  for_each_target_field([&](auto field) {
-    if constexpr (requires { (samples.*field).counts(); })
-      add_classes((samples.*field).names, (samples.*field).counts(), "sample", part);
-  });
+  const auto in_samples = [](int64_t count) { return counted(count, "sample"); };
+  add_classes(samples.labels.names, samples.labels.counts(), in_samples, part);
+  add_classes(samples.tags.names, samples.tags.counts(), in_samples, part);
+  add_boxes(samples.boxes, part);
   if (!samples.numbers.empty()) {
     const auto [least, most] = std::ranges::minmax(samples.numbers.values);
     part.json["numbers"] = {{"names", samples.numbers.names}, {"least", least}, {"most", most}};
@@ -81,7 +104,9 @@ void add_targets(const SurveyedSamples& samples, const ColumnChoices& columns, D
   const auto [masks, names] = samples.mask_format(columns.ignore);
   if (samples.mask_classes.empty())
     check_mask_classes(masks, samples.paired, columns.ignore, warnings);
-  add_classes(names, samples.masks.tally(masks).pixels, "pixel", part);
+  add_classes(
+      names, samples.masks.tally(masks).pixels,
+      [](int64_t count) { return counted(count, "pixel"); }, part);
 }
 
 void add_groups(const Samples& samples, Description& part, Warnings& warnings) {
@@ -183,7 +208,9 @@ Description describe_part(const DataSource& data, Part which, ReadOptions& optio
 
 void describe_data(const Path& path, const Choices& chosen, const CommonFlags& common) {
   const Task* task = chosen.task ? &whole(task_of(*chosen.task)) : nullptr;
-  const DataSource data(path, layout_choices(chosen, task, nullptr));
+  LayoutChoices layout = layout_choices(chosen, task, nullptr);
+  layout.classes = chosen.classes.value_or(std::vector<std::string>());
+  const DataSource data(path, layout);
   ReadOptions options{.targets = task ? task->demand(chosen, nullptr).targets : TargetKind::any,
                       .columns = chosen.columns(),
                       .skip_bad = true,

@@ -41,6 +41,7 @@ target_link_libraries(convoy_kernels PRIVATE GIF::GIF)
 convoy_add_folders(convoy_runtime graph plan data data/annotations data/augment data/feeds data/splits data/tables
                    data/targets)
 convoy_optimize_less(convoy_runtime -O2)
+target_link_libraries(convoy_runtime PRIVATE convoy::pugixml)
 
 # Code that builds graphs, finds files and reports.
 convoy_add_folders(convoy_setup base ops nn nn/analysis zoo data/layouts onnx onnx/export onnx/import

@@ -363,6 +363,7 @@ DataSource open_data(const Path& path, const Request& asked, const Start& start)
   const Model* earlier = start.model ? &*start.model : nullptr;
   LayoutChoices layout = layout_choices(asked.chosen, stated_task(asked, earlier), earlier);
   layout.is_for_format_1 = start.is_resumed && earlier && earlier->is_of_a_format_1_run();
+  layout.classes = asked.chosen.classes.value_or(std::vector<std::string>());
   return DataSource(path, layout);
 }
 

@@ -30,6 +30,7 @@ LICENCES = {
     "liblzma": "public domain or 0BSD",
     "libOpenCL": "BSD-2-Clause",
     "libpng16": "libpng",
+    "libpugixml": "MIT",
     "libsharpyuv": "BSD-3-Clause",
     "libtiff": "libtiff",
     "libtomlplusplus": "MIT",

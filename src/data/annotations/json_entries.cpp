@@ -9,24 +9,44 @@ namespace convoy::detail {
 
 using nlohmann::json;
 
-json for_each_json_entry(std::string_view text,
-                         const std::function<void(const std::string&, const json&)>& visit) try {
-  std::string list;
-  bool is_in_list = false;
+namespace {
+
+/// Keeps the values for which `keeps` says so.
+json parse_json(std::string_view text, const auto& keeps) try {
   return json::parse(text, [&](int depth, json::parse_event_t event, json& parsed) {
-    using enum json::parse_event_t;
     limits::nesting.require(depth);
-    if (depth == 1 && event == key) list = parsed.get<std::string>();
-    if (depth == 1) is_in_list = event == array_start;
-    if (depth != 2 || event != object_end || !is_in_list) return true;
-    visit(list, parsed);
-    return false;
+    return keeps(depth, event, parsed);
   });
 } catch (const json::exception& error) {
   // Without the library's code in front, and the text behind, which may be long.
   const std::string_view message = error.what();
   const size_t begin = message.find("] ") + 2;
   fail("it is not valid JSON: {}", message.substr(begin, message.find("; last read") - begin));
+}
+
+}  // namespace
+
+json for_each_json_entry(std::string_view text,
+                         const std::function<void(const std::string&, const json&)>& visit) {
+  std::string list;
+  bool is_in_list = false;
+  return parse_json(text, [&](int depth, json::parse_event_t event, const json& parsed) {
+    using enum json::parse_event_t;
+    if (depth == 1 && event == key) list = parsed.get<std::string>();
+    if (depth == 1) is_in_list = event == array_start;
+    if (depth != 2 || event != object_end || !is_in_list) return true;
+    visit(list, parsed);
+    return false;
+  });
+}
+
+void for_each_json_item(std::string_view text, const std::function<void(const json&)>& visit) {
+  const json rest = parse_json(text, [&](int depth, json::parse_event_t event, const json& parsed) {
+    if (depth != 1 || event != json::parse_event_t::object_end) return true;
+    visit(parsed);
+    return false;
+  });
+  if (!rest.is_array() || !rest.empty()) fail("it is no list of objects");
 }
 
 const json& member_of(const json& entry, const char* key) {
@@ -39,6 +59,7 @@ std::string text_at(const json& entry, const char* key) {
   const json& value = member_of(entry, key);
   if (value.is_structured()) fail("its '{}' is neither text nor a number", key);
   if (value.is_number_float()) return fmt::to_string(value.get<double>());
+  if (value.is_number_unsigned()) return std::to_string(value.get<uint64_t>());
   return value.is_string() ? value.get<std::string>() : value.dump();
 }
 
@@ -46,6 +67,12 @@ std::string name_at(const json& entry, const char* key) {
   std::string name = composed(trimmed(text_at(entry, key)));
   if (name.empty()) fail("its '{}' is empty", key);
   return name;
+}
+
+double number_at(const json& entry, const char* key) {
+  const std::optional<double> number = parse_coordinate(text_at(entry, key));
+  if (!number) fail("its '{}' is no finite number", key);
+  return *number;
 }
 
 int64_t side_at(const json& entry, const char* key) {

@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "data/tables/table_format.hpp"
 
@@ -26,6 +27,10 @@ struct LayoutChoices {
   /// A run of format 1 took no parts from lists, columns or `dev/`, and must find its data as it
   /// was.
   bool is_for_format_1 = false;
+  /// Those of --classes, among which each box's must be.
+  std::vector<std::string> classes = {};
+  /// YOLO's description of the data, if that was given in place of its folder.
+  std::optional<std::string> yaml = {};
 };
 
 }  // namespace convoy::detail

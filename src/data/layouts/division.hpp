@@ -52,6 +52,10 @@ struct PartLists {
   Warnings warnings = {};
 };
 
+/// Nothing for text whose first lines name no picture.
+std::optional<PartLists::List> read_part_list(const std::string& file, const PictureIndex& index,
+                                              const TextChoices& choices);
+
 /// Of the sets of lists in an inventory, the one that best fits the members that have targets.
 PartLists find_part_lists(const Inventory& inventory, const std::vector<Member>& members);
 

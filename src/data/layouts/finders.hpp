@@ -56,6 +56,9 @@ PairedLayout find_paired_pictures(const SharedInventory& inventory);
 /// COCO's, LabelMe's or YOLO's outlines, as masks.
 PartReaders find_outlined_pictures(const SharedInventory& inventory);
 
+/// Boxes, in whichever format has them for the most pictures.
+PartReaders find_boxed_pictures(const SharedInventory& inventory);
+
 inline constexpr std::string_view table_layout = "a table";
 inline constexpr std::string_view picture_list_layout = "a table that lists pictures";
 

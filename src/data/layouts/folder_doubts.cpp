@@ -255,9 +255,8 @@ class PictureTree {
     }
     if (const auto file = find_annotations(files, samples_->pictures)) {
       return fmt::format(
-          "{} seems to annotate the pictures, and Convoy reads no boxes or points, and outlines "
-          "only "
-          "as COCO, LabelMe and YOLO save them; to segment, draw them as masks, and {}",
+          "{} seems to annotate the pictures, but not with boxes or outlines in a format that "
+          "Convoy reads; convert it to COCO's format or, to segment, draw masks, and {}",
           file->string(), how_to_pair);
     }
     return find_rival_table(outside, *samples_);
@@ -395,7 +394,7 @@ class PictureTree {
 bool were_found_by_listing(const Samples& samples, const Path& data) {
   std::error_code ignored;
   return !samples.is_as_told && !samples.pictures.empty() && !samples.pictures.is_array() &&
-         samples.paired.empty() && samples.target_columns.empty() &&
+         samples.paired.empty() && samples.boxes.empty() && samples.target_columns.empty() &&
          fs::is_directory(data, ignored) &&
          samples.pictures.name(0).starts_with((data / "").native());
 }

@@ -4,11 +4,15 @@
 #include <algorithm>
 
 #include "base/errors.hpp"
+#include "data/annotations/box_table.hpp"
 #include "data/layouts/division.hpp"
+#include "data/layouts/folder_doubts.hpp"
 #include "data/layouts/path_pattern.hpp"
 #include "data/layouts/roles.hpp"
 #include "data/layouts/table_files.hpp"
+#include "data/layouts/yolo_files.hpp"
 #include "data/tables/table_samples.hpp"
+#include "data/tables/text_file.hpp"
 
 namespace convoy::detail {
 namespace {
@@ -52,7 +56,7 @@ PartReaders find_as_told(const SharedInventory& inventory) {
     if (found.empty()) found = find_label_lists(*inventory, std::nullopt).parts;
     if (!found.empty()) return one_for_each_part(std::move(found));
     fail<UsageError>(
-        "'{}' names no masks, outlines, tables or lists that go with the training "
+        "'{}' names no masks, outlines, boxes, tables or lists that go with the training "
         "pictures",
         *choices.targets);
   }
@@ -118,6 +122,49 @@ PartReaders with_other_labels(const SharedInventory& inventory, PartReaders read
   return labelled;
 }
 
+/// Whether the training part has targets to learn, about which nothing raises a doubt.
+bool has_plain_targets(const PartReaders& readers, const Path& path, const LayoutChoices& choices) {
+  if (readers.empty()) return false;
+  const Samples samples =
+      readers[0].read({.columns = choices.columns, .skip_bad = true, .text = choices.text});
+  const bool has_targets = samples.labels.names.size() > 1 || !samples.numbers.empty() ||
+                           !samples.tags.empty() || !samples.paired.empty();
+  return has_targets && !samples.doubt && !doubt_about_folders(samples, path);
+}
+
+/// Boxes are the targets if the task asks for them, or if the data plainly has no others. Some data
+/// for classifying comes with a box around each picture's subject.
+PartReaders boxes_or_others(const Path& path, const LayoutChoices& choices,
+                            const std::function<PartReaders()>& find_boxes,
+                            const std::function<PartReaders()>& find_others) {
+  if (choices.wish != Wish::any && choices.wish != Wish::boxes) return find_others();
+  PartReaders boxed;
+  std::exception_ptr failure;
+  try {
+    boxed = find_boxes();
+  } catch (const Error&) {
+    failure = std::current_exception();
+  }
+  if (boxed.empty() && !failure) return find_others();
+  try {
+    PartReaders others = choices.wish == Wish::any ? find_others() : PartReaders();
+    if (has_plain_targets(others, path, choices)) return others;
+  } catch (const Error&) {
+    if (!failure) return boxed;
+  }
+  if (failure) std::rethrow_exception(failure);
+  return boxed;
+}
+
+/// The layouts in which folders, names, lists or tables give the targets, if anything does.
+PartReaders find_labelled(const SharedInventory& inventory) {
+  const LayoutChoices& choices = inventory->choices();
+  if (choices.inputs || choices.targets) return find_as_told(inventory);
+  PartReaders readers = find_nested(Folder(inventory->root()), choices.text);
+  if (readers.empty() || (choices.wish != Wish::any && choices.wish != Wish::rows)) return readers;
+  return with_other_labels(inventory, std::move(readers));
+}
+
 PartReaders find_layout(const SharedInventory& inventory) {
   const Path& path = inventory->root();
   const LayoutChoices& choices = inventory->choices();
@@ -128,11 +175,11 @@ PartReaders find_layout(const SharedInventory& inventory) {
       fail<UsageError>("--label '{}' finds nothing in the paths of the pictures in {}",
                        *choices.label, path.string());
   }
-  if (PartReaders found = find_dense_targets(inventory); !found.empty()) return found;
-  if (choices.inputs || choices.targets) return find_as_told(inventory);
-  PartReaders readers = find_nested(Folder(path), choices.text);
-  if (readers.empty() || (choices.wish != Wish::any && choices.wish != Wish::rows)) return readers;
-  return with_other_labels(inventory, std::move(readers));
+  if (choices.wish != Wish::boxes) {
+    if (PartReaders found = find_dense_targets(inventory); !found.empty()) return found;
+  }
+  return boxes_or_others(path, choices, std::bind_front(find_boxed_pictures, inventory),
+                         std::bind_front(find_labelled, inventory));
 }
 
 PartReaders find_in_data_folder(const Path& path, const LayoutChoices& choices) {
@@ -160,14 +207,32 @@ PartReaders find_by_annotation(const Path& file, LayoutChoices choices) {
   return readers;
 }
 
+PartReaders find_by_yaml(const Path& file, LayoutChoices choices) {
+  const Path root = root_described_by(file, choices.text);
+  choices.yaml = file.has_parent_path() ? file : "." / file;
+  return find_in_data_folder(root, choices);
+}
+
+/// Nothing unless it is a table of boxes, whose pictures lie below its folder.
+PartReaders find_boxes_in_table(const Path& file, LayoutChoices choices) {
+  if (!is_named_like_a_table(file) || !begins_like_box_table(start_of_text_file(file, 1 << 16)))
+    return {};
+  choices.targets = literal_pattern(file.filename().native());
+  PartReaders readers = find_boxed_pictures(std::make_shared<const Inventory>(
+      file.has_parent_path() ? file.parent_path() : ".", choices));
+  if (readers.size() == 1) readers[0].part.reset();
+  return readers;
+}
+
 }  // namespace
 
 PartReaders find_parts(const Path& path, const LayoutChoices& choices) {
   if (std::error_code ignored; std::filesystem::is_directory(path, ignored))
     return find_in_data_folder(path, choices);
   require_readable(path);
-  if (has_suffix(path, ".txt") || has_suffix(path, ".lst") || has_suffix(path, ".json") ||
-      has_suffix(path, ".jsonl") ||
+  if (has_suffix(path, ".yaml") || has_suffix(path, ".yml")) return find_by_yaml(path, choices);
+  if (has_suffix(path, ".xml") || has_suffix(path, ".txt") || has_suffix(path, ".lst") ||
+      has_suffix(path, ".json") || has_suffix(path, ".jsonl") ||
       (choices.inputs && !choices.may_not_fit && is_named_like_a_table(path)))
     return find_by_annotation(path, choices);
   if ((choices.inputs || choices.targets || choices.label) && !choices.may_not_fit)
@@ -175,7 +240,9 @@ PartReaders find_parts(const Path& path, const LayoutChoices& choices) {
         "--inputs, --targets and --label are for a folder, and {} is a file; --target names a "
         "column",
         path.string());
-  return divide_by_column(find_in_file(path), choices);
+  return boxes_or_others(
+      path, choices, [&] { return find_boxes_in_table(path, choices); },
+      [&] { return divide_by_column(find_in_file(path), choices); });
 }
 
 }  // namespace convoy::detail

@@ -1,14 +1,11 @@
 // Pictures whose masks are drawn from the outlines in COCO's, LabelMe's or YOLO's files.
 #include <algorithm>
-#include <set>
 
 #include "base/errors.hpp"
-#include "base/text.hpp"
 #include "data/annotations/drawn_masks.hpp"
-#include "data/layouts/division.hpp"
+#include "data/layouts/annotation_files.hpp"
 #include "data/layouts/finders.hpp"
-#include "data/layouts/pairing.hpp"
-#include "data/layouts/roles.hpp"
+#include "data/layouts/yolo_files.hpp"
 #include "data/reading.hpp"
 #include "data/tables/text_file.hpp"
 
@@ -56,16 +53,6 @@ Samples read_outlined(const SharedInventory& inventory, const Annotator& annotat
   return samples;
 }
 
-template <class Parse>
-auto parse_file(const std::string& file, const TextChoices& choices, const Parse& parse) {
-  const std::string text = read_text_file(file, choices.encoding);
-  try {
-    return parse(text);
-  } catch (const Error& error) {
-    fail("cannot use {}: {}", file, error.what());
-  }
-}
-
 /// Outlines among boxes are the data's purpose if they are the rule, or if masks are asked for.
 bool are_enough(const Inventory& inventory, int64_t outlined, int64_t all) {
   return outlined > 0 &&
@@ -74,115 +61,44 @@ bool are_enough(const Inventory& inventory, int64_t outlined, int64_t all) {
 
 // One file for many pictures.
 
-struct CocoFile {
-  std::string path;
-  std::shared_ptr<const OutlinedPictures> contents;
-};
-
-std::vector<CocoFile> read_coco_files(const Inventory& inventory) {
-  constexpr size_t most_files = 256, start = 1 << 20;
-  std::vector<std::string> paths = inventory.annotations({".json"});
-  if (paths.size() > most_files) return {};  // each is about one picture
-  const auto name_has = [](std::initializer_list<std::string_view> words) {
-    return [=](const std::string& path) { return has_any(tokens_of(stem_of(path)), words); };
-  };
-  // The same objects come with their points too, and beside the stuff around them.
-  if (std::ranges::any_of(paths, name_has({"instances"})))
-    std::erase_if(paths, name_has({"keypoints", "stuff", "captions", "panoptic", "densepose"}));
-  std::vector<CocoFile> files;
-  for (const std::string& path : paths) {
-    if (!begins_like_coco(start_of_text_file(path, start))) continue;
-    auto contents =
-        std::make_shared<OutlinedPictures>(parse_file(path, inventory.choices().text, parse_coco));
-    int64_t objects = 0, boxes = 0;
-    for (const OutlinedPicture& picture : contents->pictures) {
-      objects += std::ssize(picture.outlines);
-      boxes += std::ranges::count(picture.outlines, Outline::unknown, &Outline::label);
-    }
-    if (contents->has_outlines &&
-        are_enough(inventory, std::max<int64_t>(objects - boxes, 1), objects))
-      files.push_back({path, std::move(contents)});
+/// Nothing if its objects are mostly boxes.
+std::optional<OutlinedPictures> coco_outlines(const Inventory& inventory, std::string_view text) {
+  if (!may_have_coco_outlines(text)) return std::nullopt;
+  OutlinedPictures set = parse_coco(text);
+  int64_t objects = 0, boxes = 0;
+  for (const OutlinedPicture& picture : set.pictures) {
+    objects += std::ssize(picture.outlines);
+    boxes += std::ranges::count(picture.outlines, Outline::unknown, &Outline::label);
   }
-  return files;
-}
-
-/// For each picture, its file and its place among that one's images.
-using CocoEntries = std::map<int64_t, std::pair<const CocoFile*, size_t>>;
-
-void add_coco_file(const Inventory& inventory, const PictureIndex& index, const CocoFile& file,
-                   CocoEntries& entries, Findings& found) {
-  const std::vector<OutlinedPicture>& images = file.contents->pictures;
-  std::vector<std::optional<int64_t>> pictures;
-  pictures.reserve(images.size());
-  for (const OutlinedPicture& image : images) pictures.push_back(index.find(image.file, file.path));
-  if (std::ranges::count(pictures, std::optional<int64_t>()) == std::ssize(images)) {
-    found.reasons[file.path] = "none of its pictures is here";
-    return;
-  }
-  found.used.push_back(file.path);
-  for (const std::string& fault : file.contents->faults) found.faults.push_back({file.path, fault});
-  const std::optional<Part> named = part_of_file(inventory, file.path);
-  for (size_t i = 0; i < images.size(); ++i) {
-    const std::optional<int64_t> place = pictures[i];
-    if (!place) {
-      found.faults.push_back(
-          {file.path, fmt::format("no one picture is called {}", excerpt(images[i].file))});
-      continue;
-    }
-    const std::string& picture = inventory.picture(*place);
-    const std::optional<Part> part = named ? named : inventory.part_of(picture);
-    const auto [entry, is_new] = entries.try_emplace(*place, &file, i);
-    const std::string& other = entry->second.first->path;
-    if (!is_new && other == file.path) {
-      found.faults.push_back({other, fmt::format("two of its images are {}", picture)});
-      continue;
-    }
-    if (!is_new &&
-        part_of_file(inventory, other).value_or(Part::train) == named.value_or(Part::train))
-      fail<UsageError>("both {} and {} outline {}; choose with --targets", other, file.path,
-                       picture);
-    found.members.push_back({*place, part, true});
-  }
+  if (!set.has_outlines || !are_enough(inventory, std::max<int64_t>(objects - boxes, 1), objects))
+    return std::nullopt;
+  return set;
 }
 
 PartReaders find_coco(const SharedInventory& inventory) {
-  const auto files = std::make_shared<const std::vector<CocoFile>>(read_coco_files(*inventory));
-  if (files->empty()) return {};
-  const PicturePlaces inputs = inventory->inputs();
-  const PictureIndex index(*inventory, inputs);
-  Findings found{.layout = "pictures with COCO's outlines"};
-  const auto entries = std::make_shared<CocoEntries>();
-  for (const CocoFile& file : *files) add_coco_file(*inventory, index, file, *entries, found);
-  std::set<std::optional<Part>> parts;
-  for (const Member& member : found.members) parts.insert(member.part);
-  if (found.members.empty()) {
-    fail("the pictures that {} outlines are not in {}; name their folder with --inputs",
-         files->front().path, inventory->root().string());
+  const auto sets = std::make_shared<std::vector<OutlinedPictures>>();
+  std::vector<PictureNames> files;
+  for (const std::string& path : find_coco_files(*inventory)) {
+    std::optional<OutlinedPictures> set = parse_file(
+        path, inventory->choices().text, std::bind_front(coco_outlines, std::cref(*inventory)));
+    if (!set) continue;
+    PictureNames& file = files.emplace_back(PictureNames{path, {}, set->faults});
+    for (const OutlinedPicture& picture : set->pictures) file.names.push_back(picture.file);
+    sets->push_back(std::move(*set));
   }
-  // Whoever has fetched one part alone means to learn from it.
-  if (parts.size() == 1) {
-    for (Member& member : found.members) member.part.reset();
-  }
-  for (const int64_t picture : inputs) {
-    const std::optional<Part> part = inventory->part_of(inventory->picture(picture));
-    if (part.value_or(Part::train) != Part::train && !parts.contains(part) &&
-        !entries->contains(picture))
-      found.members.push_back({picture, part, false});
-  }
-  std::ranges::stable_sort(found.members, {}, &Member::picture);
-  const auto name = [inventory, files, entries](int64_t picture) {
-    const auto entry = entries->find(picture);
-    if (entry == entries->end()) return inventory->picture(picture);
-    const auto [file, image] = entry->second;
-    return fmt::format("{}[{}]", file->path, file->contents->pictures[image].file);
+  if (files.empty()) return {};
+  const auto named =
+      std::make_shared<NamedPictures>(find_named_pictures(*inventory, std::move(files)));
+  const auto read = [sets, named](int64_t picture) {
+    const auto [file, image] = named->entry_of(picture);
+    return Annotation{{sets, &(*sets)[file].pictures[image]}, {sets, &(*sets)[file].classes}};
   };
-  const auto read = [files, entries](int64_t picture) {
-    if (!entries->contains(picture)) fail("no annotation names it");
-    const auto [file, image] = entries->at(picture);
-    return Annotation{{file->contents, &file->contents->pictures[image]},
-                      {file->contents, &file->contents->classes}};
-  };
-  found.read = std::bind_front(read_outlined, inventory, Annotator{name, read});
+  Findings found = std::move(named->found);
+  found.layout = "pictures with COCO's outlines";
+  found.read = std::bind_front(
+      read_outlined, inventory,
+      Annotator{[inventory, named](int64_t place) { return named->name(*inventory, place); },
+                read});
   PartReaders readers = divide(inventory, found);
   if (!readers.empty()) std::ranges::copy(found.used, std::back_inserter(readers[0].sources));
   return readers;
@@ -209,58 +125,27 @@ struct FileForEach {
   std::string layout;
   std::vector<std::string> files;
   /// Whether a text is of this format, for a file without a picture.
-  bool (*is_of_format)(std::string_view);
+  IsOfFormat is_of_format;
   /// Whether a picture without a file, among others that have one, shows only background.
   bool may_lack_file;
   std::function<Annotation(const std::string& text, const std::string& picture)> parse;
 };
 
-PartReaders divide_annotated(const SharedInventory& inventory, const FileForEach& format,
-                             std::vector<std::string> used) {
-  const PicturePlaces inputs = inventory->inputs();
-  std::vector<std::string> pictures;
-  for (const int64_t place : inputs) pictures.push_back(inventory->picture(place));
-  const auto own_files = std::make_shared<std::multimap<int64_t, std::string>>();
-  std::set<std::string_view> folders;
-  std::vector<bool> are_used(format.files.size());
-  Findings found{.layout = format.layout, .used = std::move(used)};
-  for (const Match& match : match_files(*inventory, pictures, format.files)) {
-    const auto [picture, file] = match.files;
-    own_files->emplace(inputs[picture], format.files[file]);
-    folders.insert(folder_of(pictures[picture]));
-    found.used.push_back(format.files[file]);
-    are_used[file] = true;
-  }
-  if (own_files->empty()) return {};
-  for (size_t i = 0; i < format.files.size(); ++i) {
-    if (!are_used[i] && format.is_of_format(start_of_text_file(format.files[i], 1 << 16)))
-      found.faults.push_back({format.files[i], "no picture has its name"});
-  }
-  for (const int64_t place : inputs) {
-    const std::string& picture = inventory->picture(place);
-    const auto own = own_files->find(place);
-    std::optional<Part> part = inventory->part_of(picture);
-    if (!part && own != own_files->end()) part = inventory->part_of(own->second);
-    found.members.push_back({place, part,
-                             own != own_files->end() ||
-                                 (format.may_lack_file && folders.contains(folder_of(picture)))});
-  }
-  const auto name = [inventory, own_files](int64_t place) {
-    const auto own = own_files->find(place);
-    return own == own_files->end() ? inventory->picture(place) : own->second;
-  };
-  const auto read = [inventory, own_files, parse = format.parse,
+/// Without any members if no file has a picture.
+Findings find_annotated(const SharedInventory& inventory, const FileForEach& format) {
+  const auto own = std::make_shared<OwnFiles>(
+      find_own_files(*inventory, format.files, format.is_of_format, format.may_lack_file));
+  const auto name = [inventory, own](int64_t place) { return own->name(*inventory, place); };
+  const auto read = [inventory, own, parse = format.parse,
                      may_lack_file = format.may_lack_file](int64_t place) {
-    const auto [first, end] = own_files->equal_range(place);
-    if (first == end && !may_lack_file) fail("no annotation has its name");
-    if (std::distance(first, end) > 1)
-      fail("{} is about the same picture; choose with --targets", std::next(first)->second);
-    return parse(
-        first == end ? "" : read_text_file(first->second, inventory->choices().text.encoding),
-        inventory->picture(place));
+    const std::optional<std::string> text = own->text(*inventory, place);
+    if (!text && !may_lack_file) fail("no annotation has its name");
+    return parse(text.value_or(""), inventory->picture(place));
   };
+  Findings found = std::move(own->found);
+  found.layout = format.layout;
   found.read = std::bind_front(read_outlined, inventory, Annotator{name, read});
-  return divide(inventory, found);
+  return found;
 }
 
 PartReaders find_labelme(const SharedInventory& inventory) {
@@ -280,29 +165,8 @@ PartReaders find_labelme(const SharedInventory& inventory) {
     const auto set = std::make_shared<const OutlinedPictures>(parse_labelme(text));
     return Annotation{{set, &set->pictures.front()}, {set, &set->classes}};
   };
-  return divide_annotated(
-      inventory, {"pictures with LabelMe's outlines", files, begins_like_labelme, false, parse},
-      {});
-}
-
-/// Adds the file that it is read from to `used`.
-YoloDescription describe_yolo(const Inventory& inventory, std::vector<std::string>& used) {
-  const TextChoices& text = inventory.choices().text;
-  for (const std::string& file : inventory.files({".yaml", ".yml"})) {
-    if (start_of_text_file(file, 1 << 20).find("names") == std::string::npos) continue;
-    YoloDescription description = parse_file(file, text, parse_yolo_description);
-    if (description.classes.empty()) continue;
-    used.push_back(file);
-    return description;
-  }
-  YoloDescription description;
-  if (const std::vector<std::string> lists = inventory.files({".names", "classes.txt"});
-      !lists.empty()) {
-    used.push_back(lists.front());
-    for (const std::string& name : read_names(lists.front(), text.encoding))
-      description.classes.emplace(description.classes.size(), name);
-  }
-  return description;
+  return divide(inventory, find_annotated(inventory, {"pictures with LabelMe's outlines", files,
+                                                      begins_like_labelme, false, parse}));
 }
 
 PartReaders find_yolo(const SharedInventory& inventory) {
@@ -312,31 +176,35 @@ PartReaders find_yolo(const SharedInventory& inventory) {
     return !text.empty() && text[0] >= '0' && text[0] <= '9' ? Shapes::boxes : Shapes::none;
   };
   if (!hold_outlines(*inventory, files, 1 << 16, shapes_in)) return {};
-  std::vector<std::string> used;
-  const YoloDescription description = describe_yolo(*inventory, used);
+  const YoloFiles description = describe_yolo(*inventory);
   if (description.has_keypoints) return {};
   const auto parse = [named = std::make_shared<const ClassNames>(description.classes),
-                      source = used](const std::string& text, const std::string& picture) {
+                      source = description.source](const std::string& text,
+                                                   const std::string& picture) {
     const auto outlined = std::make_shared<const OutlinedPicture>(
         parse_yolo(text, size_of(read_picture(picture).pixels)));
     ClassNames numbers;
     for (const Outline& outline : outlined->outlines) {
       if (outline.label == Outline::unknown) continue;
       if (!named->empty() && !named->contains(outline.label))
-        fail("{} has no name for its class {}", source.front(), outline.label);
+        fail("{} has no name for its class {}", source, outline.label);
       numbers.emplace(outline.label, std::to_string(outline.label));
     }
     return Annotation{
         outlined, named->empty() ? std::make_shared<const ClassNames>(std::move(numbers)) : named};
   };
-  return divide_annotated(
-      inventory, {"pictures with YOLO's outlines", files, has_yolo_polygon, true, parse}, used);
+  Findings found = find_annotated(
+      inventory, {"pictures with YOLO's outlines", files, has_yolo_polygon, true, parse});
+  if (!description.source.empty()) found.used.push_back(description.source);
+  if (inventory->choices().yaml) follow_yolo_parts(*inventory, description, found);
+  return divide(inventory, found);
 }
 
 }  // namespace
 
 PartReaders find_outlined_pictures(const SharedInventory& inventory) {
   if (inventory->listing().files.empty()) return {};
+  if (inventory->choices().yaml) return find_yolo(inventory);
   for (const auto find : {find_coco, find_labelme, find_yolo}) {
     if (PartReaders found = find(inventory); !found.empty()) return found;
   }

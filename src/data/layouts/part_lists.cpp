@@ -35,7 +35,24 @@ std::map<std::string, ListFiles> sets_of_lists(const Inventory& inventory) {
   return sets;
 }
 
-/// Nothing for text whose first lines name no picture.
+PartLists read_part_lists(const ListFiles& files, const PictureIndex& index,
+                          const TextChoices& text) {
+  PartLists set;
+  for (const auto& [part, file] : files) {
+    if (auto list = read_part_list(file, index, text)) set.lists.emplace(part, std::move(*list));
+  }
+  const auto train = set.lists.find(Part::train), val = set.lists.find(Part::val);
+  if (train != set.lists.end() && val != set.lists.end() &&
+      joins_train_and_val(train->second.file)) {
+    std::erase_if(train->second.pictures, [&](int64_t picture) {
+      return std::ranges::binary_search(val->second.pictures, picture);
+    });
+  }
+  return set;
+}
+
+}  // namespace
+
 std::optional<PartLists::List> read_part_list(const std::string& file, const PictureIndex& index,
                                               const TextChoices& choices) {
   constexpr size_t enough_lines = 32;
@@ -69,24 +86,6 @@ std::optional<PartLists::List> read_part_list(const std::string& file, const Pic
   list.pictures.erase(std::ranges::unique(list.pictures).begin(), list.pictures.end());
   return list.pictures.empty() ? std::nullopt : std::optional(std::move(list));
 }
-
-PartLists read_part_lists(const ListFiles& files, const PictureIndex& index,
-                          const TextChoices& text) {
-  PartLists set;
-  for (const auto& [part, file] : files) {
-    if (auto list = read_part_list(file, index, text)) set.lists.emplace(part, std::move(*list));
-  }
-  const auto train = set.lists.find(Part::train), val = set.lists.find(Part::val);
-  if (train != set.lists.end() && val != set.lists.end() &&
-      joins_train_and_val(train->second.file)) {
-    std::erase_if(train->second.pictures, [&](int64_t picture) {
-      return std::ranges::binary_search(val->second.pictures, picture);
-    });
-  }
-  return set;
-}
-
-}  // namespace
 
 std::string set_of(std::string_view file) {
   NameWords tokens = tokens_of(file.substr(0, file.rfind('.')));

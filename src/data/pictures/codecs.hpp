@@ -3,6 +3,7 @@
 
 #include <string_view>
 #include "base/files.hpp"
+#include "data/pictures/geometry.hpp"
 #include "data/pictures/picture.hpp"
 
 namespace convoy::detail {
@@ -22,6 +23,11 @@ StoredPicture decode_png(std::string_view bytes);
 StoredPicture decode_pnm(std::string_view bytes);
 StoredPicture decode_tiff(std::string_view bytes);
 StoredPicture decode_webp(std::string_view bytes);
+
+/// From the start of a file. Nothing if that ends before the header does, or is damaged.
+std::optional<PictureGeometry> jpeg_geometry(std::string_view start);
+/// From a whole file. Nothing if it may have an orientation, or is damaged.
+std::optional<PictureGeometry> png_geometry(std::string_view bytes);
 
 // "BM" and "P1" can also begin a table, so these formats are told by more than a signature.
 bool begins_like_bmp(std::string_view bytes);

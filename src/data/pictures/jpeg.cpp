@@ -62,6 +62,13 @@ class JpegDecoder {
     return {picture_, orientation_in(metadata(exif_prefix), metadata(xmp_prefix))};
   }
 
+  PictureGeometry measure(std::string_view bytes) {
+    if (setjmp(errors_.escape)) errors_.failure.rethrow();
+    read_header(bytes);
+    return {{jpeg_.image_height, jpeg_.image_width},
+            orientation_in(metadata(exif_prefix), metadata(xmp_prefix))};
+  }
+
  private:
   static constexpr int exif_marker = JPEG_APP0 + 1, profile_marker = JPEG_APP0 + 2;
   static constexpr std::string_view xmp_prefix = "http://ns.adobe.com/xap/1.0/";
@@ -69,6 +76,9 @@ class JpegDecoder {
   void read(std::string_view bytes) {
     if (setjmp(errors_.escape)) errors_.failure.rethrow();
     read_header(bytes);
+    if (!jpeg_.arith_code) {  // Huffman codes spend at least a bit on each block
+      require_enough_bytes(bytes.size(), jpeg_.image_height, jpeg_.image_width, 8 * DCTSIZE2);
+    }
     read_profile();
     read_pixels();
   }
@@ -80,9 +90,6 @@ class JpegDecoder {
     jpeg_save_markers(&jpeg_, exif_marker, whole_marker);
     jpeg_save_markers(&jpeg_, profile_marker, whole_marker);
     jpeg_read_header(&jpeg_, TRUE);
-    if (!jpeg_.arith_code) {  // Huffman codes spend at least a bit on each block
-      require_enough_bytes(bytes.size(), jpeg_.image_height, jpeg_.image_width, 8 * DCTSIZE2);
-    }
   }
 
   void read_profile() {
@@ -205,6 +212,12 @@ class JpegEncoder {
 }  // namespace
 
 StoredPicture decode_jpeg(std::string_view bytes) { return JpegDecoder().decode(bytes); }
+
+std::optional<PictureGeometry> jpeg_geometry(std::string_view start) try {
+  return JpegDecoder().measure(start);
+} catch (const Error&) {
+  return std::nullopt;
+}
 
 void write_jpeg(PendingFile& file, const Picture& picture) { JpegEncoder(file, picture).encode(); }
 

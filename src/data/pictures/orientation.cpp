@@ -106,4 +106,17 @@ Picture turned_upright(Picture picture, int orientation) {
   return picture;
 }
 
+Size2 PictureGeometry::upright() const {
+  return is_turned() && turns[orientation - 2].transposes ? Size2{stored[1], stored[0]} : stored;
+}
+
+BoxOf<double> PictureGeometry::turned_upright(BoxOf<double> box) const {
+  if (!is_turned()) return box;
+  const Turn turn = turns[orientation - 2];
+  const auto height = static_cast<double>(stored[0]), width = static_cast<double>(stored[1]);
+  if (turn.reverses_x) box = {width - box.right, box.top, width - box.left, box.bottom};
+  if (turn.reverses_y) box = {box.left, height - box.bottom, box.right, height - box.top};
+  return turn.transposes ? BoxOf<double>{box.top, box.left, box.bottom, box.right} : box;
+}
+
 }  // namespace convoy::detail

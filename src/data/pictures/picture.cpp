@@ -94,10 +94,14 @@ const PictureFormat* format_by_suffix(const Path& path) {
   fail("it is not {}", known);
 }
 
-Picture decode_upright(std::string_view bytes) {
+StoredPicture decode_stored(std::string_view bytes) {
   const PictureFormat* format = format_by_contents(bytes);
   if (!format) refuse_unknown_contents(bytes);
-  auto [picture, orientation] = format->decode(bytes);
+  return format->decode(bytes);
+}
+
+Picture decode_upright(std::string_view bytes) {
+  auto [picture, orientation] = decode_stored(bytes);
   if (!profile_describes(picture.colour_profile, picture.pixels.dim(1))) {
     picture.colour_profile.clear();
   }
@@ -146,6 +150,19 @@ Picture read_picture(const Path& path) {
   return naming_picture_file("read", path, [&] {
     if (is_named_like_camera_raw(path)) fail("{}", undecoded_reason(camera_raw));
     return decode_upright(read_file(path));
+  });
+}
+
+PictureGeometry read_geometry(const Path& path) {
+  constexpr size_t usual_header = 1 << 16;
+  return naming_picture_file("read", path, [&]() -> PictureGeometry {
+    std::string bytes = first_bytes(path, usual_header);
+    const bool is_jpeg = begins_like_jpeg(bytes);
+    if (const auto found = is_jpeg ? jpeg_geometry(bytes) : std::nullopt) return *found;
+    if (bytes.empty() || bytes.size() == usual_header) bytes = read_file(path);
+    if (const auto found = is_jpeg ? jpeg_geometry(bytes) : png_geometry(bytes)) return *found;
+    const auto [picture, orientation] = decode_stored(bytes);
+    return {{picture.pixels.dim(2), picture.pixels.dim(3)}, orientation};
   });
 }
 

@@ -8,6 +8,7 @@
 #include <csetjmp>
 #include <functional>
 
+#include "base/limits.hpp"
 #include "data/pictures/binary_fields.hpp"
 #include "data/pictures/callback_failure.hpp"
 #include "data/pictures/codecs.hpp"
@@ -262,6 +263,24 @@ StoredPicture decode_png(std::string_view bytes) {
     fail("it is an animation of {} frames; save each as a file of its own", frames);
   }
   return PngDecoder(bytes).decode();
+}
+
+std::optional<PictureGeometry> png_geometry(std::string_view bytes) {
+  // A chunk is the length of its data, its type, the data and a checksum.
+  constexpr size_t first_chunk = 8, type_at = 4, data_at = 8, overhead = 12;
+  const BinaryFields fields(bytes, std::endian::big);
+  if (!fields.holds(first_chunk, data_at + 8) || bytes.substr(first_chunk + type_at, 4) != "IHDR")
+    return std::nullopt;
+  const Size2 size{fields.u32(first_chunk + data_at + 4), fields.u32(first_chunk + data_at)};
+  if (std::ranges::min(size) < 1 || std::ranges::max(size) > limits::picture_side)
+    return std::nullopt;
+  for (size_t at = first_chunk; fields.holds(at, overhead); at += overhead + fields.u32(at)) {
+    const std::string_view type = bytes.substr(at + type_at, 4), data = bytes.substr(at + data_at);
+    if (type == "IEND") return PictureGeometry{size};
+    if (type == "eXIf" || data.starts_with("XML:com.adobe.xmp") || data.starts_with("Raw profile"))
+      break;
+  }
+  return std::nullopt;
 }
 
 void write_png(PendingFile& file, const Picture& picture) {

@@ -98,6 +98,14 @@ std::optional<double> parse_number(std::string_view cell, DecimalMark mark) {
   return magnitude && is_negative ? -*magnitude : magnitude;
 }
 
+std::optional<double> parse_coordinate(std::string_view text) {
+  if (text.starts_with('+')) text.remove_prefix(1);
+  if (const std::optional<double> value = parse_plain(text)) return value;
+  std::string plain(text);
+  std::ranges::replace(plain, ',', '.');
+  return parse_plain(plain);
+}
+
 std::optional<std::string> value_key(std::string_view cell) {
   // Codes such as "007" and "1E3" have no other spelling.
   const bool has_mark = cell.find_first_of(".,") != std::string_view::npos;

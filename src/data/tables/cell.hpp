@@ -22,6 +22,9 @@ bool means_missing(std::string_view cell);
 /// Its value, if it is a number within float32's range. A currency or percent sign is dropped.
 std::optional<double> parse_number(std::string_view cell, DecimalMark mark);
 
+/// A finite number as a program writes it, in whose locale the decimal mark may be a comma.
+std::optional<double> parse_coordinate(std::string_view text);
+
 /// One text for all spellings of a plain number, such as "1.5" and "1,50"; nothing for other text.
 std::optional<std::string> value_key(std::string_view cell);
 
