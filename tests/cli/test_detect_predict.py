@@ -104,7 +104,8 @@ def test_text_and_csv_have_every_box_and_every_picture(convoy, detector, predict
 
 
 def test_names_stay_text_in_a_spreadsheet(convoy, detector, photos):
-    names = ("--classes", "=a,@b,+c")
+    (photos / "names.txt").write_text("=a\n@b\n+c")
+    names = ("--classes", photos / "names.txt")
     table = convoy.text("predict", detector, photos / "a.png", "-o", "/dev/stdout", *names, *ON_CPU)
     assert {row["class"][0] for row in csv.DictReader(table.splitlines())} == {"'"}
 

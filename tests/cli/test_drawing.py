@@ -112,5 +112,5 @@ def test_drawings_replace_only_convoys_own_pictures(convoy, segmenter, tmp_path)
 def test_a_task_that_draws_nothing_says_so(convoy, model, tmp_path):
     picture = save(blocks(0), tmp_path / "in.png")
     message = convoy.refusal("predict", model, picture, "--draw", tmp_path / "drawn", status=2)
-    assert "--draw is only for the task segment" in message
+    assert "--draw is only for the tasks segment and detect" in message
     assert not (tmp_path / "drawn").exists()
