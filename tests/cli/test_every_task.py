@@ -13,7 +13,7 @@ from picture_files import load
 from programs import run
 from runs import Run
 from safetensors.numpy import load_file
-from task_data import TASKS, boxed_picture, write_task
+from task_data import SMOOTH_NETWORKS, TASKS, boxed_picture, write_task
 
 PYTHON_ANSWER = """
 import json, sys, convoy, numpy as np
@@ -130,7 +130,7 @@ def test_it_resumes_to_the_bits_of_an_unbroken_run(convoy, case, tmp_path):
 
 def test_two_ranks_train_and_score_as_one_does(convoy, case, tmp_path):
     plain = ("--steps", 3, "--optimizer", "sgd", "--lr", 0.01, "--precision", "f32")
-    flags = (case.data, *case.flags, *plain)
+    flags = (case.data, *case.flags, *plain, *SMOOTH_NETWORKS.get(case.task, ()))
     alone = convoy.result("train", *flags, "-o", tmp_path / "one")
     together = Launcher(convoy.program).result(2, *flags, "-o", tmp_path / "two")
     for key in ("samples", "loss", case.metric):

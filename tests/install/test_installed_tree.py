@@ -5,11 +5,12 @@ import os
 
 import numpy as np
 import pytest
-from doc_examples import examples
+from doc_examples import ROOT, examples
 from mpi_launcher import MPI_ENVIRONMENT
 from picture_files import load, save, write_classes
 from programs import run
 from runpaths import assert_none_loads_from_the_working_folder
+from task_data import boxed_picture
 
 
 @pytest.fixture(scope="module")
@@ -77,6 +78,19 @@ def test_a_c_program_predicts_what_the_command_does(prefix, convoy, model, pictu
     program = compile_c(prefix, examples("c.md", "c")[0], tmp_path)
     picture = pictures / "bottom/2.png"
     assert_prints_what_the_command_does(run(program, model, picture), convoy, model, picture)
+
+
+def test_a_c_program_prints_boxes(prefix, convoy, tmp_path):
+    source = examples("c.md", "c")[2].replace("threshold = 0.5", "threshold = 0.02")
+    detector = ROOT / "tests/fixtures/format-2/detect.safetensors"
+    picture = save(boxed_picture(0)[0], tmp_path / "a.png")
+    lines = run(compile_c(prefix, source, tmp_path), detector, picture).splitlines()
+    row = convoy.result("predict", detector, picture, "--threshold", 0.02, "--device", "cpu")
+    assert lines
+    for line, one in zip(lines, row["boxes"], strict=True):
+        caption, box = line.split(" at ")
+        assert caption == f"{one['label']} {one['score']:.2f}"
+        assert list(map(float, box.split())) == pytest.approx(one["box"], rel=1e-5)
 
 
 def test_a_c_program_trains(prefix, convoy, pictures, tmp_path):

@@ -25,6 +25,8 @@ HEADS = {
 }
 # Its head takes a backbone's features, which a list of layers does not give.
 DETECTOR = 'model = "mobilenetv4_conv_small"\nsize = 64'
+# In a deep backbone of ReLUs rounding flips some, and two runs part within three steps.
+SMOOTH_NETWORKS = {"detect": ("--model", "convnext_atto")}
 
 TAGS = ["red", "green", "deep blue"]
 
@@ -119,6 +121,10 @@ def write_task(task, folder, device="cpu"):
 
 def answer_of(model):
     """Some of the numbers that a model of the Python package gives for a fixed input."""
+    if model.task == "detect":  # it needs objects, and its weaker boxes come in no firm order
+        pictures = np.stack([boxed_picture(i)[0] for i in range(16)])
+        (rows,) = model.run(pictures.transpose(0, 3, 1, 2) / 255)
+        return rows[:2].ravel().astype(float)
     shape = (1, *model.input_shape)
     (y,) = model.run(np.sin(np.arange(np.prod(shape))).reshape(shape) / 2 + 0.5)
     return y.ravel()[:: y.size // 16 + 1].astype(float)
