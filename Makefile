@@ -100,7 +100,7 @@ fuzz: .venv/dev
 	@$(install) $(BUILD_PACKAGES) $(CLANG_PACKAGES) libonnx-testdata
 	cmake --preset fuzz --log-level=WARNING
 	cmake --build build-fuzz --target convoy_fuzzer
-	$(venv)/python tests/fuzz/run.py build-fuzz $(FUZZ_SECONDS) $(FUZZ_TARGETS)
+	PYTHONPATH=tests/support $(venv)/python tests/fuzz/run.py build-fuzz $(FUZZ_SECONDS) $(FUZZ_TARGETS)
 
 test-peer: build-tests .venv/peer
 	$(venv)/pytest -q -s tests/peer

@@ -47,6 +47,9 @@ target_link_libraries(convoy_onnx_run PRIVATE convoy_exposed nlohmann_json::nloh
 add_executable(convoy_answers tools/answers.cpp)
 target_link_libraries(convoy_answers PRIVATE convoy convoy_internals)
 
+add_executable(convoy_boxes tools/boxes.cpp)
+target_link_libraries(convoy_boxes PRIVATE convoy convoy_internals nlohmann_json::nlohmann_json)
+
 file(GLOB export_sources CONFIGURE_DEPENDS export/*.cpp)
 add_executable(convoy_export_dump ${export_sources})
 target_link_libraries(convoy_export_dump PRIVATE convoy_cases)

@@ -73,7 +73,7 @@ DOUBTFUL = {
     "parts": ({"query/{i}.png": photo, "gallery/{i}.png": other}, "named like parts"),
     "inner parts": ({**TWO, "a/train/{i}.png": photo, "a/test/{i}.png": other}, "inside a class"),
     "divisions": ({"fold1/{i}.png": photo, "fold2/{i}.png": other}, "only to divide"),
-    "boxes in text": ({**TWO, "a/x{i}.txt": text("0 .5 .5 .1 .#")}, "x0.txt seems to annotate"),
+    "points in text": ({**TWO, "a/x{i}.txt": text("0 .5 .#")}, "x0.txt seems to annotate"),
     "boxes in XML": ({**TWO, "xml/x{i}.xml": text("<a><bndbox/></a>")}, "x0.xml seems to"),
     "boxes in one file": ({**TWO, "all.json": text(BOXES)}, "all.json seems to annotate"),
     "other answers": (

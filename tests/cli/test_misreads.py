@@ -129,11 +129,11 @@ def test_labels_from_1_are_not_shifted(convoy, model, tmp_path):
 TAGS = ["sea", "sky", "sea sky", "sky sun sea"]
 DOUBTFUL = {
     "several rows for a picture": (
-        "file,x1,y1,x2,y2,label",
+        "file,x,y,radius,angle,label",
         lambda i: (f"{i // 2}.png", i, 1, 6, 7, "ab"[i // 2 % 2]),
     ),
     "among the coordinates": (
-        "file,left,top,width,height",
+        "file,left,top,angle,height",
         lambda i: (f"{i}.png", i, 1, 6, i % 2 + 3),
     ),
     "several tags": ("file,seen", lambda i: (f"{i}.png", TAGS[i % 4])),

@@ -201,6 +201,6 @@ def test_boxes_alone_are_no_masks(convoy, tmp_path):
     data = write(
         tmp_path / "data", {"images/{i}.png": photo, "all.json": coco(change=drop_outlines)}
     )
-    assert "seems to annotate" in convoy.refusal(
-        "train", data, "-o", tmp_path / "m", *BRIEF, status=2
-    )
+    assert parts_of(convoy, data)["train"]["task"] == "detect"
+    flags = ("-o", tmp_path / "m", "--task", "segment", *BRIEF)
+    assert "does not suit the task segment" in convoy.refusal("train", data, *flags)

@@ -7,6 +7,7 @@ import os
 import struct
 from pathlib import Path
 
+import box_files
 import numpy as np
 import onnx
 from PIL import ExifTags, Image, PngImagePlugin
@@ -151,6 +152,11 @@ def tiff():
     yield from pictures("TIFF", ["1", "P", "LA", "RGBX", "CMYK", "I", "I;16"])
 
 
+def boxes(*writers):
+    drawn = [box_files.Drawing("a.png", 5, 7, [(name, 1, 2, 4, 6.5) for name in box_files.CLASSES])]
+    return lambda: [text.encode() for writer in writers for text in writer(drawn).values()]
+
+
 SEEDS = {
     "model": lambda: contents(ROOT / "tests/fixtures", "*/*.safetensors"),
     "onnx": lambda: [*contents(ROOT / "tests/fixtures", "*/*.onnx"), *onnx_graphs()],
@@ -163,7 +169,21 @@ SEEDS = {
     "coco": coco,
     "labelme": labelme,
     "yolo": lambda: [b"0 0.1 0.1 0.9 0.2 0.5 1\r\n1 .5 .5 .2 .2\n"],
-    "yolo_yaml": lambda: [b"names: [a, 'b']\n", b"kpt_shape: [1, 2]\nnames:\n  0: a\n"],
+    "coco_boxes": boxes(box_files.coco),
+    "labelme_boxes": boxes(box_files.labelme),
+    "yolo_boxes": boxes(box_files.yolo_labels),
+    "voc": boxes(box_files.voc),
+    "cvat": boxes(box_files.cvat),
+    "createml": boxes(box_files.createml),
+    "box_table": boxes(
+        box_files.tensorflow,
+        box_files.retinanet,
+        box_files.table("id,bbox", '{stem},"[{l}, {t}, {r}, {b}]"'),
+    ),
+    "yolo_yaml": lambda: [
+        b"path: .\ntrain: [a, b.txt]\nnames: [a, 'b']\n",
+        b"kpt_shape: [1, 2]\nnames:\n  0: a\n",
+    ],
     "npz": npz,
     "npy": npy,
     "idx": idx,

@@ -5,7 +5,7 @@
 
 #include "base/checksum.hpp"
 #include "base/errors.hpp"
-#include "data/annotations/formats.hpp"
+#include "data/annotations/box_table.hpp"
 #include "data/layouts/source.hpp"
 #include "data/pictures/codecs.hpp"
 #include "data/pictures/heif_container.hpp"
@@ -145,6 +145,25 @@ void read_settings(std::string_view text) {
   }
 }
 
+/// What is placed must lie within the picture, in either frame.
+void place(const BoxedPictures& set) {
+  const PictureGeometry picture{{5, 7}, 6};
+  for (const BoxedPicture& drawn : set.pictures) {
+    const BoxFrame frame = frame_shown_by(drawn, picture).value_or(BoxFrame::upright);
+    for (const LabelledBox& placed : place_boxes(drawn, picture, frame).boxes) {
+      if (placed.box.empty() || placed.box.within({0, 0, 5, 7}) != placed.box ||
+          std::cmp_greater_equal(placed.label, set.classes.names.size()))
+        throw std::logic_error("a box is not sound");
+    }
+  }
+}
+
+void read_boxes_of_table(std::string_view bytes) {
+  if (!begins_like_box_table(bytes)) fail("no table of boxes");
+  place(read_box_table(written("boxes/a.csv", bytes), {},
+                       [](const std::string&) { return Size2{7, 5}; }));
+}
+
 }  // namespace
 
 const std::map<std::string_view, FuzzTarget>& fuzz_targets() {
@@ -164,6 +183,13 @@ const std::map<std::string_view, FuzzTarget>& fuzz_targets() {
       {"coco", [](Bytes bytes) { std::ranges::for_each(parse_coco(bytes).pictures, draw); }},
       {"labelme", [](Bytes bytes) { draw(parse_labelme(bytes).pictures.front()); }},
       {"yolo", [](Bytes bytes) { draw(parse_yolo(bytes, {5, 7})); }},
+      {"coco_boxes", [](Bytes bytes) { place(parse_coco_boxes(bytes)); }},
+      {"labelme_boxes", [](Bytes bytes) { place(parse_labelme_boxes(bytes)); }},
+      {"yolo_boxes", [](Bytes bytes) { place(parse_yolo_boxes(bytes, false)); }},
+      {"voc", [](Bytes bytes) { place(parse_voc(bytes)); }},
+      {"cvat", [](Bytes bytes) { place(parse_cvat(bytes)); }},
+      {"createml", [](Bytes bytes) { place(parse_createml(bytes)); }},
+      {"box_table", read_boxes_of_table},
       {"yolo_yaml", [](Bytes bytes) { (void)parse_yolo_description(std::string(bytes)); }},
       {"bmp",
        [](Bytes bytes) { begins_like_bmp(bytes) ? (void)decode_bmp(bytes) : fail("no BMP"); }},
@@ -174,7 +200,11 @@ const std::map<std::string_view, FuzzTarget>& fuzz_targets() {
          turned_upright({Tensor::full({1, 3, 2, 3}, 0, DType::u8)}, orientation_in(bytes, bytes));
        }},
       {"jpeg_frames", [](Bytes bytes) { (void)has_further_jpeg_frames(bytes); }},
-      {"png", [](Bytes bytes) { (void)decode_png(bytes); }},
+      {"png",
+       [](Bytes bytes) {
+         (void)png_geometry(bytes);
+         (void)decode_png(bytes);
+       }},
       {"gif", [](Bytes bytes) { (void)decode_gif(bytes); }},
       {"heif_container", [](Bytes bytes) { (void)HeifContainer(bytes); }},
       {"tiff", [](Bytes bytes) { (void)decode_tiff(bytes); }},

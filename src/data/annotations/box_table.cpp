@@ -42,7 +42,7 @@ std::optional<int64_t> picture_column_of(const Table& table, const BoxColumns& c
 /// Until `settle_form`, a box holds its four numbers as the table has them.
 class BoxTable {
  public:
-  BoxTable(Table table, BoxColumns columns, int64_t pictures, const ColumnChoices& choices)
+  BoxTable(Table table, BoxColumns columns, int64_t pictures, const LayoutChoices& choices)
       : table_(std::move(table)), columns_(std::move(columns)) {
     set_.warnings = table_.warnings();
     for (const int64_t column : columns_.numbers) check_decimal_mark(table_, column, set_.warnings);
@@ -95,30 +95,38 @@ class BoxTable {
     return excerpt(table_.names()[column]);
   }
 
-  void choose_class_column(int64_t pictures, bool has_parts, const ColumnChoices& choices) {
+  void choose_class_column(int64_t pictures, bool has_parts, const LayoutChoices& choices) {
     std::vector<int64_t>& found = columns_.classes;
     std::erase(found, pictures);
-    if (!choices.targets.empty()) found.clear();
-    for (const std::string& name : choices.targets) found.push_back(find_column(table_, name));
+    std::vector<int64_t> told;
+    for (const std::string& name : choices.columns.targets) {
+      if (!choices.may_not_fit || column_called(table_, name))
+        told.push_back(find_column(table_, name));
+    }
+    if (!told.empty()) found = told;
     if (found.size() > 1) {
-      fail<UsageError>("{}: both {} and {} may be the boxes' classes; choose one with --target",
-                       table_.source(), name_of(found[0]), name_of(found[1]));
+      fail<UsageError>(
+          "{}: both {} and {} may be the boxes' classes; give --task detect, and choose one with "
+          "--target",
+          table_.source(), name_of(found[0]), name_of(found[1]));
     }
     const int64_t known = 1 + std::ssize(columns_.numbers) + (has_parts ? 1 : 0) +
                           std::ranges::count_if(std::array{columns_.height, columns_.width,
                                                            columns_.difficult, columns_.crowd},
                                                 &std::optional<int64_t>::has_value);
     if (found.empty() && table_.width() > known) {
-      set_.warnings.push_back(fmt::format(
-          "{}: no column is named for classes, so every box is an '{}'; --target names a column",
-          table_.source(), only_class));
+      set_.warnings.push_back(
+          fmt::format("{}: no column is named for classes, so every box is an '{}'; --task detect "
+                      "with --target "
+                      "names a column",
+                      table_.source(), only_class));
     }
   }
 
   [[nodiscard]] double coordinate(int64_t row, int64_t column) const {
     const std::optional<double> number = table_.number(row, column);
     if (!number) {
-      fail("its {} is {}, which is no finite number", name_of(column),
+      fail("its column {} has {}, which is no finite number", name_of(column),
            excerpt(table_.text(row, column)));
     }
     return *number;
@@ -278,7 +286,7 @@ BoxedPictures read_box_table(const Path& file, const LayoutChoices& choices,
   const std::optional<int64_t> pictures =
       columns ? picture_column_of(table, *columns) : std::nullopt;
   if (!columns || !pictures) return {};
-  return BoxTable(table, *columns, *pictures, choices.columns).finish(size_of_picture);
+  return BoxTable(table, *columns, *pictures, choices).finish(size_of_picture);
 }
 
 }  // namespace convoy::detail

@@ -167,6 +167,7 @@ class CocoFileReader {
       if (list == "annotations") add_object(entry, number);
     } catch (const Error& error) {
       faults.push_back(fmt::format("entry {} of its {}: {}", number, list, error.what()));
+      if (list == "categories") lost_category_ = "; see " + faults.back();
     }
   }
 
@@ -216,7 +217,8 @@ class CocoFileReader {
     try {
       if (!object.fault.empty()) throw Error(object.fault);
       const auto label = labels_.find(object.category);
-      if (label == labels_.end()) fail("no category has the id {}", object.category);
+      if (label == labels_.end())
+        fail("no category has the id {}{}", object.category, lost_category_);
       categories[label->second].is_used = true;
       std::move(object.shape).add_to(picture, static_cast<int32_t>(label->second), entry);
     } catch (const Error& error) {
@@ -226,6 +228,8 @@ class CocoFileReader {
 
   std::map<std::string, int64_t> counts_;
   std::unordered_map<std::string, size_t> images_, labels_;
+  /// The end of a message, if a category could not be read.
+  std::string lost_category_;
 };
 
 /// Roboflow's first category only groups the others, and some files keep one for the background.

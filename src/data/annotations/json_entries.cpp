@@ -89,8 +89,12 @@ std::vector<double> numbers_in(const json& list, const char* key) {
   for (const json& item : list) {
     // A lone value iterates as itself.
     for (const json& number : item) {
-      if (!number.is_number()) fail("its '{}' holds something else than numbers", key);
-      numbers.push_back(number.get<double>());
+      // Converters from XML leave numbers as text.
+      std::optional<double> value;
+      if (number.is_number()) value = number.get<double>();
+      if (number.is_string()) value = parse_coordinate(number.get_ref<const std::string&>());
+      if (!value) fail("its '{}' holds something else than numbers", key);
+      numbers.push_back(*value);
     }
     if (item.is_null()) fail("its '{}' holds something else than numbers", key);
   }

@@ -143,7 +143,9 @@ BoxedPictures parse_yolo_boxes(std::string_view text, bool has_keypoints) {
 
 YoloDescription parse_yolo_description(const std::string& text) try {
   limits::recipe_bytes.require(text.size());
-  const YAML::Node top = YAML::Load(text);
+  std::string lines = text;  // yaml-cpp takes no lone CR for the end of one
+  if (text.find('\n') == std::string::npos) std::ranges::replace(lines, '\r', '\n');
+  const YAML::Node top = YAML::Load(lines);
   if (!top.IsMap() || !top["names"]) return {};
   YoloDescription description{.classes = {}, .has_keypoints = top["kpt_shape"].IsDefined()};
   const YAML::Node names = top["names"];

@@ -63,6 +63,14 @@ std::set<BoxFrame> frames_shown_in(const BoxedSamples& samples) {
   return frames;
 }
 
+/// Names that were copied from a web page have no-break spaces, and look like those without.
+std::string with_plain_spaces(std::string name) {
+  constexpr std::string_view no_break = "\u00a0";
+  for (size_t at = name.find(no_break); at != std::string::npos; at = name.find(no_break, at))
+    name.replace(at, no_break.size(), " ");
+  return name;
+}
+
 /// The classes of one part, from those of its files.
 class BoxClassList {
  public:
@@ -92,7 +100,9 @@ class BoxClassList {
   }
 
   /// -1 for one that --classes does not have.
-  [[nodiscard]] int32_t label_of(const std::string& name) const { return labels_.at(name); }
+  [[nodiscard]] int32_t label_of(const std::string& name) const {
+    return labels_.at(with_plain_spaces(name));
+  }
   [[nodiscard]] Boxes without_boxes() const { return {names_, {}, ids_}; }
 
  private:
@@ -101,8 +111,9 @@ class BoxClassList {
     are_numbered_ = are_numbered_ && classes.ids.size() == classes.names.size();
     const size_t earlier = names_.size();
     for (size_t i = 0; i < classes.names.size(); ++i) {
-      const auto [label, is_new] = labels_.emplace(classes.names[i], names_.size());
-      if (is_new) names_.push_back(classes.names[i]);
+      const std::string name = with_plain_spaces(classes.names[i]);
+      const auto [label, is_new] = labels_.emplace(name, names_.size());
+      if (is_new) names_.push_back(name);
       if (!are_numbered_) continue;
       const int64_t id = classes.ids[i];
       if (is_new) {
@@ -115,7 +126,9 @@ class BoxClassList {
   }
 
   void follow(const std::vector<std::string>& told) {
-    const std::vector<int64_t> places = match_classes(names_, told);
+    std::vector<std::string> plain(told.size());
+    std::ranges::transform(told, plain.begin(), with_plain_spaces);
+    const std::vector<int64_t> places = match_classes(names_, plain);
     std::map<int64_t, int64_t> ids;
     for (size_t i = 0; i < names_.size(); ++i) {
       labels_[names_[i]] = static_cast<int32_t>(places[i]);
@@ -168,6 +181,7 @@ class BoxedPart {
       }
     }
     samples_.pictures = PictureSet(std::move(pictures));
+    samples_.target_columns = annotator_.target_columns;
     if (!std::ranges::all_of(boxes.sets, &std::vector<LabelledBox>::empty))
       samples_.boxes = std::move(boxes);
     return std::move(samples_);
@@ -229,13 +243,13 @@ class BoxedPart {
 
   static void place(BoxedSample& sample, BoxFrame usual, const BoxClassList& classes) {
     const auto& [drawn, own] = sample.annotation;
-    for (const DrawnBox& box : drawn->boxes) {
-      if (classes.label_of(own->names[box.label]) < 0)
-        fail("{}: its class {} is not in --classes", box.entry, excerpt(own->names[box.label]));
+    BoxedPicture relabelled = *drawn;
+    for (DrawnBox& box : relabelled.boxes) {
+      const std::string& name = own->names[box.label];
+      box.label = classes.label_of(name);
+      if (box.label < 0) fail("{}: its class {} is not in --classes", box.entry, excerpt(name));
     }
-    sample.placed = place_boxes(*drawn, sample.geometry, sample.frame.value_or(usual));
-    for (LabelledBox& box : sample.placed.boxes)
-      box.label = classes.label_of(own->names[box.label]);
+    sample.placed = place_boxes(relabelled, sample.geometry, sample.frame.value_or(usual));
   }
 
   void warn_of_doubts() {

@@ -19,6 +19,8 @@ struct BoxAnnotator {
   std::function<BoxAnnotation(int64_t picture)> read;
   /// Those of all parts.
   PicturePlaces pictures = {};
+  /// For a table: those that --target names.
+  std::vector<std::string> target_columns = {};
 };
 
 /// Where no picture has a box, the samples have no targets.

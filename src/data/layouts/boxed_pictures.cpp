@@ -125,8 +125,10 @@ BoxFindings table_boxes(const SharedInventory& inventory) {
       }
     });
   };
-  return boxes_of_many(inventory, "pictures with a table of boxes",
-                       files_of_format(tables, begins_like_box_table), read);
+  BoxFindings boxed = boxes_of_many(inventory, "pictures with a table of boxes",
+                                    files_of_format(tables, begins_like_box_table), read);
+  boxed.annotator.target_columns = choices.columns.targets;
+  return boxed;
 }
 
 // A file for each picture.
@@ -289,14 +291,18 @@ BoxFindings yolo_boxes(const SharedInventory& inventory) {
 
 /// A picture whose boxes were saved in another format is no background.
 void drop_pictures_of(const Inventory& inventory, const BoxFindings& other, BoxFindings& chosen) {
+  if (!other.has_file_for_each) return;
+  std::vector<std::string> dropped;
   std::erase_if(chosen.found.members, [&](const Member& member) {
-    if (!member.has_target || !other.annotated.contains(member.picture) ||
-        chosen.annotated.contains(member.picture) || !other.has_file_for_each)
-      return false;
-    chosen.found.reasons[inventory.picture(member.picture)] =
-        "its annotation is in another format than most";
-    return true;
+    const bool is_elsewhere = member.has_target && other.annotated.contains(member.picture) &&
+                              !chosen.annotated.contains(member.picture);
+    if (is_elsewhere) dropped.push_back(inventory.picture(member.picture));
+    return is_elsewhere;
   });
+  if (dropped.empty()) return;
+  chosen.warnings.push_back(fmt::format("left out {} with boxes in another format than most: {}",
+                                        counted(std::ssize(dropped), "picture"),
+                                        list_some(dropped)));
 }
 
 }  // namespace
@@ -305,14 +311,20 @@ PartReaders find_boxed_pictures(const SharedInventory& inventory) {
   if (inventory->listing().files.empty() || inventory->listing().skipped.empty()) return {};
   std::vector<BoxFindings> formats;
   std::exception_ptr failure;
+  Warnings unread;
   for (const auto find : {coco_boxes, cvat_boxes, voc_boxes, labelme_boxes, createml_boxes_of_each,
                           createml_boxes, yolo_boxes, table_boxes}) {
     if (inventory->choices().yaml && find != yolo_boxes) continue;
+    // Where each picture has a file of its own, the names within those may be stale.
+    if (find == createml_boxes && !formats.empty() &&
+        formats.back().found.layout == createml_layout)
+      continue;
     try {
       if (BoxFindings boxed = find(inventory); !boxed.annotated.empty())
         formats.push_back(std::move(boxed));
-    } catch (const Error&) {
+    } catch (const Error& error) {
       if (!failure) failure = std::current_exception();
+      unread.push_back(fmt::format("{}; the boxes are read from other files", error.what()));
     }
   }
   if (formats.empty() && failure) std::rethrow_exception(failure);
@@ -327,6 +339,7 @@ PartReaders find_boxed_pictures(const SharedInventory& inventory) {
   if (readers.empty()) return readers;
   std::ranges::copy(chosen.sources, std::back_inserter(readers[0].sources));
   std::ranges::copy(chosen.warnings, std::back_inserter(readers[0].warnings));
+  std::ranges::copy(unread, std::back_inserter(readers[0].warnings));
   return readers;
 }
 

@@ -125,8 +125,9 @@ PartReaders with_other_labels(const SharedInventory& inventory, PartReaders read
 /// Whether the training part has targets to learn, about which nothing raises a doubt.
 bool has_plain_targets(const PartReaders& readers, const Path& path, const LayoutChoices& choices) {
   if (readers.empty()) return false;
-  const Samples samples =
+  Samples samples =
       readers[0].read({.columns = choices.columns, .skip_bad = true, .text = choices.text});
+  std::ranges::copy(readers[0].passed_over, std::back_inserter(samples.skipped));
   const bool has_targets = samples.labels.names.size() > 1 || !samples.numbers.empty() ||
                            !samples.tags.empty() || !samples.paired.empty();
   return has_targets && !samples.doubt && !doubt_about_folders(samples, path);
@@ -147,7 +148,7 @@ PartReaders boxes_or_others(const Path& path, const LayoutChoices& choices,
   }
   if (boxed.empty() && !failure) return find_others();
   try {
-    PartReaders others = choices.wish == Wish::any ? find_others() : PartReaders();
+    PartReaders others = choices.wish == Wish::any && !choices.yaml ? find_others() : PartReaders();
     if (has_plain_targets(others, path, choices)) return others;
   } catch (const Error&) {
     if (!failure) return boxed;
