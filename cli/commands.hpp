@@ -70,6 +70,7 @@ struct EvalFlags {
   LocatedAttributes layout;
   std::optional<std::string> split;
   bool multi_crop = false;
+  bool multi_scale = false;
   bool skip_bad = false;
 };
 void eval(const EvalFlags& flags, const CommonFlags& common);

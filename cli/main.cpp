@@ -71,6 +71,8 @@ void describe_eval(CLI::App& command, EvalFlags& flags) {
       ->check(CLI::IsMember({"train", "val", "test", "all"}));
   command.add_flag("--multi-crop", flags.multi_crop,
                    "Average over each picture's centre, corners and their mirror images");
+  command.add_flag("--multi-scale", flags.multi_scale,
+                   "Average a segmenter over three sizes and their mirror images");
   command.add_flag("--skip-bad", flags.skip_bad, skip_help);
 }
 

@@ -88,6 +88,8 @@ void eval(const EvalFlags& flags, const CommonFlags& common) {
   const Device device = choose_device(common);
   Model model = flags.model.open(device, common);
   if (flags.multi_crop) model.views = multi_crop_views(model);
+  if (flags.multi_scale) model.task->require_taken("multi-scale");
+  model.is_multi_scale = flags.multi_scale;
   const DataSource data = open_data_to_score(flags.data, model, Choices::read(flags.layout));
   Evaluation result = evaluate(model, device, data, {flags.split, flags.skip_bad});
   for (const std::string& warning : result.warnings) common.say("warning", warning);
@@ -97,6 +99,7 @@ void eval(const EvalFlags& flags, const CommonFlags& common) {
     return fmt::print("{}", json_line(json));
   }
   if (flags.multi_crop) result.split += fmt::format(", {} views of each", model.views.size());
+  if (flags.multi_scale) result.split += ", at three scales";
   fmt::print("{}\n", result.summary());
   print_classes(result.classes);
 }

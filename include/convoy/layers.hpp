@@ -144,6 +144,18 @@ class LayerNorm : public Module {
   double epsilon_;
 };
 
+/// Its parameters are `codewords` and `scale`, as in PyTorch-Encoding.
+class Encoding : public Module {
+ public:
+  explicit Encoding(int64_t codewords = 32) : codewords_(codewords) {}
+
+ protected:
+  Tensor forward(const Tensor& x) override;
+
+ private:
+  int64_t codewords_;
+};
+
 /// It has a slope for each channel.
 class Prelu : public Module {
   Tensor forward(const Tensor& x) override;

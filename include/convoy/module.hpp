@@ -22,6 +22,8 @@ struct Init {
   enum class Kind : uint8_t { constant, uniform, normal };
   Kind kind = Kind::constant;
   double scale = 0;
+  /// What is added to random values.
+  double centre = 0;
 
   static Init constant(double value) { return {Kind::constant, value}; }
   /// From -bound to bound.

@@ -5,6 +5,7 @@
 #include "convoy/ops/arrays.hpp"
 #include "convoy/ops/channels.hpp"
 #include "convoy/ops/convolution.hpp"
+#include "convoy/ops/encoding.hpp"
 #include "convoy/ops/losses.hpp"
 #include "convoy/ops/normalization.hpp"
 #include "convoy/ops/random.hpp"

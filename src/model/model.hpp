@@ -72,6 +72,8 @@ struct CONVOY_EXPORT Model {
   TextChoices text = {};
   /// The views of each picture over which a Predictor averages its answers. Nor are these stored.
   std::vector<FrameView> views = {FrameView{}};
+  /// Whether a segmenter is scored by its average over several sizes. Nor is this stored.
+  bool is_multi_scale = false;
 
   [[nodiscard]] TensorType input_type(int64_t batch) const;
   /// The size of the second axis of the network's result.

@@ -128,6 +128,10 @@ void Predictor::run_pictures(const PictureSet& pictures, const Visit& visit,
   if (!frames.empty()) flush();
 }
 
+bool has_learnt_mirror_images(const Model& model) {
+  return model.recipe.empty() || request_kept_in(model.recipe).chosen.flip.value_or(false);
+}
+
 std::vector<FrameView> multi_crop_views(const Model& model) {
   if (model.table) fail<UsageError>("--multi-crop needs pictures, and the model takes a table");
   if (model.task->form() != AnswerForm::row) {
@@ -135,8 +139,7 @@ std::vector<FrameView> multi_crop_views(const Model& model) {
         "--multi-crop averages answers for whole pictures, and the task {} answers for each {}",
         model.task->name(), model.task->is_dense() ? "pixel" : "object");
   }
-  const bool mirrors =
-      model.recipe.empty() || request_kept_in(model.recipe).chosen.flip.value_or(false);
+  const bool mirrors = has_learnt_mirror_images(model);
   std::vector<FrameView> views;
   for (const Size2 corner : {Size2{0, 0}, {-1, -1}, {-1, 1}, {1, -1}, {1, 1}}) {
     views.push_back({corner, false});

@@ -53,8 +53,11 @@ class CONVOY_EXPORT Predictor {
   Body outputs_of_;
 };
 
-/// The centre and the four corners and, unless the model's recipe shows that training did not
-/// mirror, their mirror images. Throws for a model that does not answer for whole pictures.
+/// True unless the model's recipe shows that training did not mirror.
+bool has_learnt_mirror_images(const Model& model);
+
+/// The centre and the four corners, and their mirror images if it has learnt those. Throws for a
+/// model that does not answer for whole pictures.
 CONVOY_EXPORT std::vector<FrameView> multi_crop_views(const Model& model);
 
 /// What a prediction calls each sample. The samples must outlast it.

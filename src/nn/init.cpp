@@ -14,11 +14,12 @@ void draw_values(std::span<T> values, size_t first, const nn::Init& init, const 
   Words words{};
   for (size_t i = first; T & value : values) {
     if (init.kind == nn::Init::Kind::normal) {
-      value = convert<T>(init.scale * standard_normal<float>(draws.words(i++)));
+      value = convert<T>(init.centre + init.scale * standard_normal<float>(draws.words(i++)));
       continue;
     }
     if (i % words.size() == 0) words = draws.words(i / words.size());
-    value = convert<T>(init.scale * (2.0 * unit_interval(words.at(i++ % words.size())) - 1));
+    value = convert<T>(init.centre +
+                       init.scale * (2.0 * unit_interval(words.at(i++ % words.size())) - 1));
   }
 }
 

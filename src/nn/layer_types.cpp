@@ -153,6 +153,7 @@ constexpr auto layer_types = std::to_array<LayerType>({
     {"instance_norm", [](Keys& keys) { return own(InstanceNorm({keys.epsilon()})); }},
     {"layer_norm", [](Keys& keys) { return own(LayerNorm(1, {keys.epsilon()})); }},
     {"local_response_norm", read_response_norm},
+    {"encoding", [](Keys& keys) { return own(Encoding(keys.get("codewords", int64_t{32}))); }},
     {"center_samples", without_keys<center_samples>},
 
     {"relu", without_keys<relu>},

@@ -109,6 +109,14 @@ Tensor LayerNorm::forward(const Tensor& x) {
   return layer_norm(x, first_axis_, weight, parameter("bias", weight.shape(), zero), epsilon_);
 }
 
+Tensor Encoding::forward(const Tensor& x) {
+  if (codewords_ < 1) refuse("encoding", "it needs at least one codeword, not {}", codewords_);
+  const int64_t channels = channels_of(x, "encoding");
+  const Tensor codewords = parameter("codewords", {codewords_, channels},
+                                     Init::uniform(1 / std::sqrt(codewords_ * channels)));
+  return encoding(x, codewords, parameter("scale", {codewords_}, {Init::Kind::uniform, 0.5, -0.5}));
+}
+
 Tensor Prelu::forward(const Tensor& x) {
   return prelu(x, parameter("weight", {channels_of(x, "prelu")}, Init::constant(0.25)));
 }

@@ -145,6 +145,22 @@ Tensor Network::forward(const Tensor& x) {
   return run_traced([&] { return Tensors{run()}; }).front();
 }
 
+const std::string& Network::result_of(std::string_view layer) const {
+  const auto last = std::find_if(nodes_.rbegin(), nodes_.rend(), [&](const Node& node) {
+    return node.layer == layer || node.layer.starts_with(fmt::format("{}.", layer));
+  });
+  if (last == nodes_.rend()) fail("the network has no layer '{}'", layer);
+  return last->outputs.front();
+}
+
+Tensors Network::forward_with(const Tensor& x, const std::vector<std::string>& values) {
+  if (values.empty()) return {(*this)(x)};
+  auto all = run_nodes(x);
+  Tensors results{all[output_]};
+  for (const std::string& name : values) results.push_back(all.at(name));
+  return results;
+}
+
 int64_t Network::count_weights() const {
   int64_t count = 0;
   for (const nn::NamedTensor& parameter : parameters()) count += parameter.tensor.size();
@@ -164,6 +180,13 @@ TensorType Network::infer_output(const TensorType& example, Device device) {
   const EvaluationScope evaluating(*this);
   Trace trace(Trace::Purpose::store);
   return type_of(forward(trace.add_argument(example, device)));
+}
+
+TensorType Network::infer_value(const TensorType& example, Device device,
+                                const std::string& value) {
+  const EvaluationScope evaluating(*this);
+  Trace trace(Trace::Purpose::store);
+  return type_of(run_nodes(trace.add_argument(example, device)).at(value));
 }
 
 Graph Network::graph_for(const TensorType& example, Device device) {

@@ -48,9 +48,15 @@ class CONVOY_EXPORT Network final : public nn::Module {
   /// The elements of all the parameters that train.
   [[nodiscard]] int64_t count_weights() const;
 
+  /// The name of the last value that a layer or its parts make. Throws if there is none.
+  [[nodiscard]] const std::string& result_of(std::string_view layer) const;
+  /// The output, and then these values. Only inside a trace.
+  Tensors forward_with(const Tensor& x, const std::vector<std::string>& values);
+
   /// Runs the shape rules alone, and gives the type of each node's first result.
   Types infer(const TensorType& example, Device device);
   TensorType infer_output(const TensorType& example, Device device);
+  TensorType infer_value(const TensorType& example, Device device, const std::string& value);
   /// The nodes with their types. The graph's first input is the network's, and the rest its state.
   Graph graph_for(const TensorType& example, Device device);
 

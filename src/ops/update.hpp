@@ -8,7 +8,9 @@
 #include "ops/update_rules.hpp"
 
 namespace convoy {
-inline std::vector<std::string_view> names_of(Decay) { return {"linear", "cosine", "none"}; }
+inline std::vector<std::string_view> names_of(Decay) {
+  return {"linear", "cosine", "none", "poly", "step"};
+}
 }  // namespace convoy
 
 namespace convoy::detail {
@@ -50,6 +52,8 @@ struct ScheduledRate {
     if (now < rise) return peak * std::fmin((now + 1) / rise, 1.0);
     if (decay == Decay::none) return peak;
     const double done = std::fmin((now - rise) / (static_cast<double>(steps) - rise), 1.0);
+    if (decay == Decay::poly) return peak * std::pow(1 - done, 0.9);
+    if (decay == Decay::step) return peak / (done < 0.5 ? 1 : (done < 0.75 ? 10 : 100));
     return peak * (decay == Decay::linear ? 1 - done : (1 + std::cos(std::numbers::pi * done)) / 2);
   }
 };

@@ -67,18 +67,44 @@ Tensor TrainingPass::forward(const Tensor& inputs) const {
   return (*model_->network)(prepared(inputs));
 }
 
-Objective TrainingPass::minimizing(LossFunction loss) const {
-  const auto loss_of = [pass = *this, loss = std::move(loss)](const Batch& given) {
-    const auto [inputs, targets] = pass.augment(given);
-    if (pass.augmentation_.mixup == 0) return loss(pass.forward(inputs), targets);
-    const Mixup mixup(pass.augmentation_.mixup, inputs);
-    const Tensor x = pass.prepared(inputs);
-    const Tensor output = (*pass.model_->network)(mixup.blend(x, mixup.swapped(x)));
-    const Tensor own = loss(output, targets);
-    return mixup.blend(own, loss(output, mixup.swapped(targets)));
+Objective TrainingPass::minimizing(LossFunction loss, const std::vector<SideHead>& sides) const {
+  Objective objective;
+  std::vector<std::string> values;
+  for (const SideHead& side : sides) {
+    objective.auxiliaries.push_back(side.head);
+    values.push_back(side.value);
+  }
+  objective.losses = [pass = *this, loss = std::move(loss), sides, values](const Batch& given) {
+    const Batch batch = pass.augment(given);
+    std::optional<Mixup> mixup;
+    if (pass.augmentation_.mixup > 0) mixup.emplace(pass.augmentation_.mixup, batch.inputs);
+    const Tensor x = pass.prepared(batch.inputs);
+    const Tensors outputs =
+        pass.model_->network->forward_with(mixup ? mixup->blend(x, mixup->swapped(x)) : x, values);
+    const auto judged = [&](const LossFunction& judge, const Tensor& output) {
+      const Tensor own = judge(output, batch.targets);
+      return mixup ? mixup->blend(own, judge(output, mixup->swapped(batch.targets))) : own;
+    };
+    std::vector<NamedLoss> losses{{sides.empty() ? "loss" : "main", judged(loss, outputs.front())}};
+    for (size_t k = 1; const auto& [head, value, judge] : sides)
+      losses.push_back({head.name, judged(judge, (*head.network)(outputs[k++])), head.name, true});
+    return losses;
   };
-  return {
-      [loss_of](const Batch& batch) { return std::vector<NamedLoss>{{"loss", loss_of(batch)}}; }};
+  return objective;
+}
+
+optim::Rule rule_of(const Settings& settings, double rate) {
+  const double decay = settings.weight_decay;
+  switch (settings.optimizer) {
+    case OptimizerName::sgd: return optim::Sgd{rate, settings.momentum, settings.nesterov, decay};
+    case OptimizerName::adamw: return optim::AdamW{.rate = rate, .weight_decay = decay};
+    case OptimizerName::adagrad: return optim::Adagrad{.rate = rate, .weight_decay = decay};
+    case OptimizerName::rmsprop: return optim::RmsProp{.rate = rate, .weight_decay = decay};
+    case OptimizerName::muon:
+      return optim::Muon{.rate = rate, .momentum = settings.momentum, .weight_decay = decay};
+    case OptimizerName::adam: break;
+  }
+  return optim::Adam{.rate = rate, .weight_decay = decay};
 }
 
 Tensor one_hot(const Tensor& labels, int64_t classes) {

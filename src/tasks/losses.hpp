@@ -14,6 +14,8 @@ struct NamedLoss {
   Tensor value;
   /// The auxiliary network that it trains. By default it trains the model's own.
   std::string learner = {};
+  /// Whether it trains the model as well as that network.
+  bool is_shared = false;
 };
 
 /// A network that trains beside the model, such as a critic. A checkpoint keeps it, and the
@@ -34,6 +36,16 @@ struct Objective {
   std::vector<std::pair<Tensor, double>> rate_factors = {};
 };
 
+/// The run's optimizer, at that rate.
+optim::Rule rule_of(const Settings& settings, double rate);
+
+/// A head on one of the network's inner values. Its loss trains the network too.
+struct SideHead {
+  Auxiliary head;
+  std::string value;
+  LossFunction loss;
+};
+
 /// What comes before the losses in a step. The model must outlast it.
 class TrainingPass {
  public:
@@ -43,8 +55,9 @@ class TrainingPass {
   [[nodiscard]] Batch augment(const Batch& batch) const;
   /// From framed pictures or encoded rows to the network's output.
   [[nodiscard]] Tensor forward(const Tensor& inputs) const;
-  /// The objective that has this one loss of the output and the targets.
-  [[nodiscard]] Objective minimizing(LossFunction loss) const;
+  /// The objective that has this loss of the output and the targets, and those of the heads.
+  [[nodiscard]] Objective minimizing(LossFunction loss,
+                                     const std::vector<SideHead>& sides = {}) const;
 
  private:
   [[nodiscard]] Tensor prepared(const Tensor& inputs) const;

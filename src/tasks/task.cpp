@@ -17,11 +17,8 @@ std::shared_ptr<nn::Module> module_of(const RunPlan& plan) {
   const std::string& named = plan.settings.model;
   const int64_t outputs = plan.model.outputs();
   if (const auto* architecture =
-          plan.backbone ? &plan.backbone->architecture : backbone_called(named)) {
-    const auto backbone = std::make_shared<Backbone>(architecture->make(outputs));
-    attach_head(*backbone, plan.settings.head, outputs);
-    return backbone;
-  }
+          plan.backbone ? &plan.backbone->architecture : backbone_called(named))
+    return std::make_shared<Backbone>(with_head(*architecture, plan.settings.head, outputs));
   return named.empty() ? build_layer_list(plan.layers, outputs)
                        : make_named_network(named, outputs, plan.model.picture.scale);
 }

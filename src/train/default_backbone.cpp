@@ -34,8 +34,8 @@ bool affords(std::string_view weights, const Request& request, const Task& task,
   Choices chosen = with_built_in_recipe({}, backbone_recipe(task)).chosen;
   chosen.time = request.chosen.time;
   const Model model{.task = &task, .preprocessing = {.channels = 3, .size = {224, 224}}};
-  Backbone backbone = backbone_called(weights)->make(some_outputs);
-  attach_head(backbone, *task.traits().head, some_outputs);
+  Backbone backbone = with_head(*backbone_called(weights),
+                                request.chosen.head.value_or(*task.traits().head), some_outputs);
   const BlankParameters blank;
   Network network = Network::record(backbone, model.input_type(1), Device::cpu());
   const Training training = task.training(data.train);

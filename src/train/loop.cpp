@@ -150,7 +150,8 @@ class Loop {
   void trace_update(Learner& learner, const std::vector<NamedLoss>& losses, const Tensor& clock) {
     Tensor total;
     for (const NamedLoss& loss : losses) {
-      if (loss.learner == learner.name) total = total.defined() ? total + loss.value : loss.value;
+      if (loss.learner == learner.name || (loss.is_shared && learner.name.empty()))
+        total = total.defined() ? total + loss.value : loss.value;
     }
     const ScheduledRate schedule{learner.peak_rate, progress_.steps, options_->warmup,
                                  options_->decay};

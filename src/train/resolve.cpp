@@ -69,7 +69,7 @@ double fine_tuning_rate(const Network& network) {
 
 AnswerForm form_of_head(HeadName head) {
   if (head == HeadName::detector) return AnswerForm::boxes;
-  return head == HeadName::fpn ? AnswerForm::mask : AnswerForm::row;
+  return is_dense(head) ? AnswerForm::mask : AnswerForm::row;
 }
 
 /// Only a new backbone has a head to choose.

@@ -29,27 +29,12 @@ void require_no_explosion(const Progress& progress, double first_loss) {
   }
 }
 
-optim::Rule rule_of(const Settings& settings) {
-  const double rate = settings.lr;
-  const double decay = settings.weight_decay;
-  switch (settings.optimizer) {
-    case OptimizerName::sgd: return optim::Sgd{rate, settings.momentum, settings.nesterov, decay};
-    case OptimizerName::adamw: return optim::AdamW{.rate = rate, .weight_decay = decay};
-    case OptimizerName::adagrad: return optim::Adagrad{.rate = rate, .weight_decay = decay};
-    case OptimizerName::rmsprop: return optim::RmsProp{.rate = rate, .weight_decay = decay};
-    case OptimizerName::muon:
-      return optim::Muon{.rate = rate, .momentum = settings.momentum, .weight_decay = decay};
-    case OptimizerName::adam: break;
-  }
-  return optim::Adam{.rate = rate, .weight_decay = decay};
-}
-
 /// Without a callback.
 FitOptions fit_options_of(const Settings& settings, const Communicator& ranks) {
   return {.epochs = std::max<int64_t>(settings.epochs, 1),
           .steps = settings.steps,
           .batch = settings.batch,
-          .optimizer = rule_of(settings),
+          .optimizer = rule_of(settings, settings.lr),
           .limits = {settings.max_gradient_norm, settings.weight_clip},
           .average_decay = settings.average_decay,
           .warmup = settings.warmup,

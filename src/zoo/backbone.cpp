@@ -17,7 +17,7 @@ Tensor Backbone::forward(const Tensor& x) {
   constexpr int64_t first_stride = 4;
   Tensors features;
   Tensor y = x;
-  for (int64_t reached = 1; const auto& [layer, stride] : body_) {
+  for (int64_t reached = 1; const auto& [name, layer, stride] : body_) {
     if (stride > 1 && reached >= first_stride) features.push_back(y);
     y = (*layer)(y);
     reached *= stride;
@@ -28,12 +28,21 @@ Tensor Backbone::forward(const Tensor& x) {
   return y;
 }
 
-nn::Conv2d conv_before_norm(int64_t channels, int64_t kernel, int64_t stride, int64_t groups) {
+const std::string& Backbone::end_of_third_stage() const {
+  const auto last = std::find_if(body_.rbegin(), body_.rend(),
+                                 [](const Stage& stage) { return stage.stride > 1; });
+  return std::next(last)->name;
+}
+
+nn::Conv2d conv_before_norm(int64_t channels, int64_t kernel, int64_t stride, int64_t groups,
+                            int64_t dilation) {
   const int64_t fan_out = channels / groups * kernel * kernel;
-  return {channels,
-          kernel,
-          {.stride = stride, .padding = kernel / 2, .groups = groups},
-          {.bias = false, .init = nn::Init::normal(std::sqrt(2 / static_cast<double>(fan_out)))}};
+  if (kernel == 1) dilation = 1;
+  return {
+      channels,
+      kernel,
+      {.stride = stride, .padding = kernel / 2 * dilation, .dilation = dilation, .groups = groups},
+      {.bias = false, .init = nn::Init::normal(std::sqrt(2 / static_cast<double>(fan_out)))}};
 }
 
 const std::vector<Architecture>& architectures() {
@@ -81,6 +90,17 @@ int64_t outputs_in(const WeightShapes& weights, std::string_view key) {
 std::optional<Architecture> architecture_with(Family family, const WeightShapes& weights) {
   if (family == Family::resnet) return resnet_with(weights);
   return family == Family::mobile ? mobile_network_with(weights) : convnext_with(weights);
+}
+
+std::optional<Architecture> architecture_within(const nn::Module& network) {
+  std::vector<std::string> keys;
+  WeightShapes shapes;
+  for (const auto& [name, tensor] : network.state()) {
+    keys.push_back(name);
+    shapes[name] = tensor.shape();
+  }
+  const std::optional<Family> family = family_with_keys(keys);
+  return family ? architecture_with(*family, shapes) : std::nullopt;
 }
 
 }  // namespace convoy::detail

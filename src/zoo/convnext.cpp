@@ -44,13 +44,15 @@ class ChannelMixing : public Module {
 
 class ConvNextBlock : public Module {
  public:
-  ConvNextBlock(int64_t channels, bool has_matrices)
-      : layers_{
-            &add("conv_dw",
-                 Conv2d(channels, 7, {.padding = 3, .groups = channels}, {.init = small_normal})),
-            &add("norm", ChannelNorm()), &add("mlp.fc1", ChannelMixing(4 * channels, has_matrices)),
-            &add("mlp.act", Function(gelu)),
-            &add("mlp.fc2", ChannelMixing(channels, has_matrices))} {}
+  ConvNextBlock(int64_t channels, bool has_matrices, int64_t dilation)
+      : layers_{&add("conv_dw",
+                     Conv2d(channels, 7,
+                            {.padding = 3 * dilation, .dilation = dilation, .groups = channels},
+                            {.init = small_normal})),
+                &add("norm", ChannelNorm()),
+                &add("mlp.fc1", ChannelMixing(4 * channels, has_matrices)),
+                &add("mlp.act", Function(gelu)),
+                &add("mlp.fc2", ChannelMixing(channels, has_matrices))} {}
 
  private:
   Tensor forward(const Tensor& x) override {
@@ -74,21 +76,26 @@ struct ConvNext {
     return {std::string(name), Family::convnext, *this};
   }
 
-  Backbone operator()(int64_t outputs) const {
-    const auto patches = [](int64_t count, int64_t side) {
-      return Conv2d(count, side, {.stride = side}, {.init = small_normal});
-    };
+  Backbone operator()(int64_t outputs, int64_t output_stride) const {
     Backbone net;
-    net.extend_body("stem", Sequential(patches(channels, 4), ChannelNorm()), 4);
+    Atrous atrous(4, output_stride);
+    net.extend_body(
+        "stem",
+        Sequential(Conv2d(channels, 4, {.stride = 4}, {.init = small_normal}), ChannelNorm()), 4);
     for (size_t stage = 0; stage < depths.size(); ++stage) {
       const int64_t width = channels << stage;
+      const auto [stride, dilation, next_dilation] = atrous.take(stage > 0 ? 2 : 1);
       if (stage > 0) {
-        net.extend_body(fmt::format("stages.{}.downsample", stage),
-                        Sequential(ChannelNorm(), patches(width, 2)), 2);
+        const int64_t overhang = stride == 1 ? dilation : 0;
+        const ConvOptions patches{
+            .stride = stride, .padding = {0, overhang, 0, overhang}, .dilation = dilation};
+        net.extend_body(
+            fmt::format("stages.{}.downsample", stage),
+            Sequential(ChannelNorm(), Conv2d(width, 2, patches, {.init = small_normal})), 2);
       }
       for (int i = 0; i < depths.at(stage); ++i) {
         net.extend_body(fmt::format("stages.{}.blocks.{}", stage, i),
-                        ConvNextBlock(width, has_matrices));
+                        ConvNextBlock(width, has_matrices, next_dilation));
       }
     }
     net.extend_classifier("head.global_pool", Function(global_avg_pool2d));

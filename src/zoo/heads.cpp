@@ -5,17 +5,12 @@
 #include "base/errors.hpp"
 #include "graph/portable.hpp"
 #include "ops/detection.hpp"
-#include "zoo/backbone.hpp"
+#include "zoo/head_layers.hpp"
 
 namespace convoy::detail {
 namespace {
 
 using namespace nn;
-
-Sequential normalized_conv(int64_t channels, int64_t kernel) {
-  return Sequential(Conv2d(channels, kernel, {.padding = kernel / 2}, {.bias = false}), BatchNorm(),
-                    silu);
-}
 
 /// A mean alone forgets where things are, so each pixel first meets its coordinates (Liu et al.,
 /// 2018).
@@ -95,10 +90,21 @@ void attach_detector(Backbone& backbone, int64_t outputs) {
 
 }  // namespace
 
-void attach_head(Backbone& backbone, HeadName head, int64_t outputs) {
-  if (head == HeadName::coord) attach_coord(backbone, outputs);
-  if (head == HeadName::fpn) attach_fpn(backbone, outputs);
-  if (head == HeadName::detector) attach_detector(backbone, outputs);
+Backbone with_head(const Architecture& architecture, HeadName head, int64_t outputs) {
+  Backbone backbone =
+      architecture.make(outputs, dilates(head) ? dilated_stride : Backbone::last_stride);
+  switch (head) {
+    case HeadName::linear: break;
+    case HeadName::coord: attach_coord(backbone, outputs); break;
+    case HeadName::encoding: attach_encoding(backbone, outputs); break;
+    case HeadName::fpn: attach_fpn(backbone, outputs); break;
+    case HeadName::fcn: attach_fcn(backbone, outputs); break;
+    case HeadName::psp: attach_psp(backbone, outputs); break;
+    case HeadName::deeplab: attach_deeplab(backbone, outputs); break;
+    case HeadName::encnet: attach_encnet(backbone, outputs); break;
+    case HeadName::detector: attach_detector(backbone, outputs); break;
+  }
+  return backbone;
 }
 
 }  // namespace convoy::detail

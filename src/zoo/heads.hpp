@@ -5,21 +5,31 @@
 #include <string_view>
 #include <vector>
 
+#include "convoy/module.hpp"
+
 namespace convoy::detail {
 
 class Backbone;
+struct Architecture;
 
-enum class HeadName : uint8_t {
-  linear,    ///< The backbone's own classifier.
-  coord,     ///< Pools features that know their place in the picture.
-  fpn,       ///< A top-down pyramid, which answers for each pixel.
-  detector,  ///< A pyramid whose points at the strides 8 to 32 each answer, as [N, outputs, P, 1].
-};
+/// docs/pretrained.md says what each is.
+enum class HeadName : uint8_t { linear, coord, encoding, fpn, fcn, psp, deeplab, encnet, detector };
 inline std::vector<std::string_view> names_of(HeadName) {
-  return {"linear", "coord", "fpn", "detector"};
+  return {"linear", "coord", "encoding", "fpn", "fcn", "psp", "deeplab", "encnet", "detector"};
 }
 
+/// Whether it answers for each pixel.
+inline bool is_dense(HeadName head) { return head >= HeadName::fpn && head <= HeadName::encnet; }
+/// Whether its backbone is dilated to `dilated_stride`, and trains with an auxiliary classifier.
+inline bool dilates(HeadName head) { return is_dense(head) && head != HeadName::fpn; }
+inline constexpr int64_t dilated_stride = 8;
+
 /// The names of a new head's layers begin with its own.
-void attach_head(Backbone& backbone, HeadName head, int64_t outputs);
+Backbone with_head(const Architecture& architecture, HeadName head, int64_t outputs);
+
+/// A small classifier of each place of some features.
+nn::Sequential auxiliary_classifier(int64_t outputs);
+/// The layer of `encnet` that gives one code for the whole picture.
+inline constexpr std::string_view encnet_code = "encnet.code";
 
 }  // namespace convoy::detail

@@ -58,7 +58,7 @@ ChannelGate gate_for(Generation generation, int64_t inputs, int64_t wide) {
   return {wide, rounded_channels(static_cast<double>(wide) / 4), relu, hardsigmoid};
 }
 
-Block block_of(const BlockRow& row, int64_t inputs, Generation generation) {
+Block block_of(const BlockRow& row, int64_t inputs, Generation generation, Atrous::Step step) {
   Block block(row.kind != BlockKind::plain && row.stride == 1 && row.channels == inputs);
   int norms = 0;
   const auto convolve = [&](const std::string& name, Conv2d conv, bool activates) {
@@ -68,12 +68,16 @@ Block block_of(const BlockRow& row, int64_t inputs, Generation generation) {
     if (activates) block.then(norm + ".act", Function(row.activation));
   };
   const int64_t wide = rounded_channels(static_cast<double>(inputs) * row.expansion);
-  const auto depthwise = [&] { return conv_before_norm(wide, row.kernel, row.stride, wide); };
+  const auto depthwise = [&] {
+    return conv_before_norm(wide, row.kernel, step.stride, wide, step.dilation);
+  };
   if (row.kind == BlockKind::plain) {
-    convolve("conv", conv_before_norm(row.channels, row.kernel, row.stride), true);
+    convolve("conv", conv_before_norm(row.channels, row.kernel, step.stride, 1, step.dilation),
+             true);
   } else if (row.kind == BlockKind::universal) {
     if (row.first_kernel > 0)
-      convolve("dw_start", conv_before_norm(inputs, row.first_kernel, 1, inputs), false);
+      convolve("dw_start", conv_before_norm(inputs, row.first_kernel, 1, inputs, step.dilation),
+               false);
     convolve("pw_exp", conv_before_norm(wide, 1), true);
     if (row.kernel > 0) convolve("dw_mid", depthwise(), true);
     convolve("pw_proj", conv_before_norm(row.channels, 1), false);
@@ -124,7 +128,8 @@ struct MobileNetwork {
 
   [[nodiscard]] Architecture architecture() const { return {name, Family::mobile, *this}; }
 
-  Backbone operator()(int64_t outputs) const {
+  Backbone operator()(int64_t outputs, int64_t output_stride) const {
+    Atrous atrous(2, output_stride);
     const Activation activation = table.back().back().activation;
     Backbone net;
     net.extend_body("conv_stem", conv_before_norm(stem, 3, 2), 2);
@@ -134,7 +139,8 @@ struct MobileNetwork {
     for (int s = 0; const std::vector<BlockRow>& stage : blocks()) {
       for (int i = 0; const BlockRow& row : stage) {
         net.extend_body(fmt::format("blocks.{}.{}", s, i++),
-                        block_of(row, std::exchange(channels, row.channels), generation),
+                        block_of(row, std::exchange(channels, row.channels), generation,
+                                 atrous.take(row.stride)),
                         row.stride);
       }
       ++s;

@@ -10,9 +10,11 @@ namespace {
 using namespace nn;
 
 struct ConvShape {
-  int64_t channels, kernel, stride;
+  int64_t channels, kernel, stride = 1, dilation = 1;
 
-  [[nodiscard]] Conv2d layer() const { return conv_before_norm(channels, kernel, stride); }
+  [[nodiscard]] Conv2d layer() const {
+    return conv_before_norm(channels, kernel, stride, 1, dilation);
+  }
 };
 
 /// Convolutions with batch norm and relu, whose last relu comes after the input has been added.
@@ -50,8 +52,9 @@ struct ResNet {
     return {std::string(name), Family::resnet, *this};
   }
 
-  Backbone operator()(int64_t outputs) const {
+  Backbone operator()(int64_t outputs, int64_t output_stride) const {
     Backbone net;
+    Atrous atrous(4, output_stride);
     int64_t channels = 64;
     net.extend_body("conv1", conv_before_norm(channels, 7, 2), 2);
     net.extend_body("bn1", BatchNorm());
@@ -60,14 +63,16 @@ struct ResNet {
     for (size_t stage = 0; stage < depths.size(); ++stage) {
       const int64_t width = 64 << stage;
       for (int i = 0; i < depths.at(stage); ++i) {
-        const int64_t stride = stage > 0 && i == 0 ? 2 : 1;
+        const int64_t nominal = stage > 0 && i == 0 ? 2 : 1;
+        const auto [stride, dilation, next_dilation] = atrous.take(nominal);
         const auto convs =
             has_bottlenecks
-                ? std::vector<ConvShape>{{width, 1, 1}, {width, 3, stride}, {4 * width, 1, 1}}
-                : std::vector<ConvShape>{{width, 3, stride}, {width, 3, 1}};
+                ? std::vector<ConvShape>{{width, 1}, {width, 3, stride, dilation}, {4 * width, 1}}
+                : std::vector<ConvShape>{{width, 3, stride, dilation},
+                                         {width, 3, 1, next_dilation}};
         const int64_t inputs = std::exchange(channels, convs.back().channels);
         net.extend_body(fmt::format("layer{}.{}", stage + 1, i),
-                        ResidualBlock(convs, inputs, stride), stride);
+                        ResidualBlock(convs, inputs, stride), nominal);
       }
     }
     net.extend_classifier("avgpool", Function(global_avg_pool2d));

@@ -150,6 +150,9 @@ void bind_other_layers(nb::module_& module) {
       +[](int64_t groups, double least) { return nn::GroupNorm(groups, {least}); }, "groups"_a,
       epsilon);
   bind_layer(
+      module, "Encoding", +[](int64_t codewords) { return nn::Encoding(codewords); },
+      "codewords"_a = 32);
+  bind_layer(
       module, "InstanceNorm",
       +[](double least) { return nn::InstanceNorm(nn::NormOptions{least}); }, epsilon);
   bind_layer(

@@ -142,6 +142,10 @@ void add_counters(Cases& cases) {
   add_rate("linear", 20, Decay::linear, 1.5);
   add_rate("last_step", 49, Decay::linear, 0.05);
   add_rate("cosine", 20, Decay::cosine, 1 + std::numbers::sqrt2 / 2);
+  add_rate("poly", 30, Decay::poly, std::pow(2, 0.1));
+  add_rate("before_a_step", 29, Decay::step, 2);
+  add_rate("after_a_step", 30, Decay::step, 0.2);
+  add_rate("after_both_steps", 40, Decay::step, 0.02);
   add_rate("constant", 49, Decay::none, 2);
 
   cases.push_back({"advance_clock",

@@ -4,8 +4,17 @@ They run on PyTorch's current stream and in its memory. Channels-last tensors ar
 other is copied on the way in and out.
 """
 
-from ._layers import LabToRgb, LocallyConnected2d, LocalResponseNorm, Maxout, Median3x3, RgbToLab
+from ._layers import (
+    Encoding,
+    LabToRgb,
+    LocallyConnected2d,
+    LocalResponseNorm,
+    Maxout,
+    Median3x3,
+    RgbToLab,
+)
 from ._operators import (
+    encoding,
     lab_to_rgb,
     local_response_norm,
     locally_connected,
@@ -16,6 +25,7 @@ from ._operators import (
 from ._sync_batch_norm import SyncBatchNorm, convert_sync_batchnorm
 
 __all__ = [
+    "Encoding",
     "LabToRgb",
     "LocalResponseNorm",
     "LocallyConnected2d",
@@ -24,6 +34,7 @@ __all__ = [
     "RgbToLab",
     "SyncBatchNorm",
     "convert_sync_batchnorm",
+    "encoding",
     "lab_to_rgb",
     "local_response_norm",
     "locally_connected",

@@ -55,6 +55,19 @@ class LocallyConnected2d(torch.nn.Module):
         return _operators.locally_connected(x, self.weight, self.bias)
 
 
+class Encoding(torch.nn.Module):
+    """PyTorch-Encoding's layer, with its arguments and its state dict."""
+
+    def __init__(self, D: int, K: int = 32) -> None:
+        super().__init__()
+        bound = 1 / math.sqrt(K * D)
+        self.codewords = torch.nn.Parameter(torch.empty(K, D).uniform_(-bound, bound))
+        self.scale = torch.nn.Parameter(torch.empty(K).uniform_(-1, 0))
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        return _operators.encoding(x, self.codewords, self.scale)
+
+
 class Maxout(torch.nn.Module):
     def __init__(self, channels: int) -> None:
         super().__init__()

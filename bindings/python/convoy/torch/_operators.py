@@ -53,6 +53,11 @@ def locally_connected(
     return apply(ops.locally_connected, [x, weight] if bias is None else [x, weight, bias])
 
 
+def encoding(x: torch.Tensor, codewords: torch.Tensor, scale: torch.Tensor) -> torch.Tensor:
+    """From [N, D, H, W] or [N, D, L] to the residuals' sums [N, K, D], for codewords [K, D]."""
+    return apply(ops.encoding, [x, codewords, scale], widens_others=True)
+
+
 def rgb_to_lab(x: torch.Tensor) -> torch.Tensor:
     """From sRGB in [0, 1] to CIELAB (D65) divided by 100."""
     return apply(ops.rgb_to_lab, [x])

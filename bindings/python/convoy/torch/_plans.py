@@ -188,13 +188,16 @@ def apply(
     tensors: Sequence[torch.Tensor],
     *constants: Hashable,
     view: View | None = None,
+    widens_others: bool = False,
 ) -> torch.Tensor:
     """An operator with one result, with autograd. The first tensor decides the type.
 
-    With a `view`, there is only that tensor, and the result has its shape.
+    With a `view`, there is only that tensor, and the result has its shape. With `widens_others`,
+    the others are float32 beside bfloat16.
     """
     x = native(computable(tensors[0]), view)
-    inputs = [x, *[native(other.to(x.dtype)) for other in tensors[1:]]]
+    dtype = torch.float32 if widens_others and x.dtype == torch.bfloat16 else x.dtype
+    inputs = [x, *[native(other.to(dtype)) for other in tensors[1:]]]
     call = _call_of(operator, constants, inputs, view)
     if torch.is_grad_enabled() and any(tensor.requires_grad for tensor in inputs):
         return like(_Differentiable.apply(call, *inputs), tensors[0])
