@@ -24,10 +24,12 @@ std::string in_text(const AnswerCell& cell) {
 
 }  // namespace
 
-std::string AnswerFormat::line(const std::string& input, ModelTask::Row answer) {
+std::string AnswerFormat::line(const std::string& input, ModelTask::Row answer,
+                               const Path* drawing) {
   if (style_ == Style::json) {
     Json fields{{"input", input}};
     model_->task->add_fields(fields, *model_, answer, top_);
+    if (drawing) fields["drawing"] = drawing->string();
     return json_line(fields);
   }
   const bool is_csv = style_ == Style::csv;
@@ -71,6 +73,13 @@ std::string AnswerFormat::lines(const std::string& input, const Detections& foun
                         csv_cell(names[label]), box.left, box.top, box.right, box.bottom, score);
   }
   return found.boxes.empty() ? text + picture + ",,,,,,\n" : text;
+}
+
+std::string npy_header(int64_t rows, int64_t columns) {
+  constexpr char length = 118;  // with the ten bytes before it, a multiple of 64
+  const std::string fields =
+      fmt::format("{{'descr': '<f4', 'fortran_order': False, 'shape': ({}, {}), }}", rows, columns);
+  return fmt::format("{}\1{}{}{}{:<{}}\n", npy_magic, '\0', length, '\0', fields, length - 1);
 }
 
 AnswerSink::AnswerSink(const std::optional<Path>& path, bool force, Role role)

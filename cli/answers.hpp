@@ -18,7 +18,7 @@ class AnswerFormat {
       : model_(&model), style_(style), top_(top) {}
 
   /// In CSV, the first line comes with the header.
-  std::string line(const std::string& input, ModelTask::Row answer);
+  std::string line(const std::string& input, ModelTask::Row answer, const Path* drawing);
   /// A line for each box, or one that says that there is none. In JSON, one line has them all, with
   /// the file of their drawing if there is one.
   std::string lines(const std::string& input, const Detections& found, const Path* drawing);
@@ -29,6 +29,9 @@ class AnswerFormat {
   int64_t top_;
   bool has_begun_ = false;
 };
+
+/// What begins NumPy's file of so many rows of float32.
+std::string npy_header(int64_t rows, int64_t columns);
 
 /// Where lines of answers go: to standard output, to another open stream, or to a file that appears
 /// whole or not at all.

@@ -82,6 +82,7 @@ struct PredictFlags {
   std::optional<Path> draw;
   /// "coco" or "yolo", for boxes as labels.
   std::optional<std::string> format;
+  bool embed = false;
   int64_t top = 1;
   std::optional<int64_t> tile;
   bool skip_bad = false;
@@ -93,10 +94,12 @@ struct InfoFlags {
   /// Its path may be that of data instead.
   ModelFlags model;
   bool recipe = false;
+  bool duplicates = false;
   LocatedAttributes columns;
 };
 void info(const InfoFlags& flags, const CommonFlags& common);
 void describe_data(const Path& path, const Choices& chosen, const CommonFlags& common);
+void list_duplicates(const Path& path, const Choices& chosen, const CommonFlags& common);
 
 struct ExportFlags {
   ModelFlags model;

@@ -90,8 +90,9 @@ void info(const InfoFlags& flags, const CommonFlags& common) {
     Choices chosen = Choices::read(flags.columns, Setting::for_data);
     std::tie(chosen.task, chosen.encoding, chosen.decimal) =
         std::tie(of_model.task, of_model.encoding, of_model.decimal);
-    return describe_data(path, chosen, common);
+    return (flags.duplicates ? list_duplicates : describe_data)(path, chosen, common);
   }
+  if (flags.duplicates) fail<UsageError>("--duplicates needs data, and {} is none", path.string());
   if (!flags.columns.places.empty())
     fail<UsageError>("{} is only for data", flags.columns.places.begin()->second);
   const Model model = flags.model.open(Device::cpu(), common);

@@ -89,6 +89,8 @@ void describe_predict(CLI::App& command, PredictFlags& flags) {
       ->check(CLI::IsMember({"coco", "yolo"}));
   add_path(command, "--draw", "FOLDER", "Also write each picture with its answer drawn on it",
            flags.draw);
+  command.add_flag("--embed", flags.embed,
+                   "Give the features before the head; -o FILE.npy writes an array");
   command.add_flag("--force", flags.force, force_help);
   add_count(command, "--tile", "Work on large pictures in tiles of about this side",
             [&](int side) { flags.tile = side; });
@@ -100,6 +102,8 @@ void describe_predict(CLI::App& command, PredictFlags& flags) {
 void describe_info(CLI::App& command, InfoFlags& flags) {
   describe_model(command, "PATH", "A model of any kind, or data", flags.model);
   command.add_flag("--recipe", flags.recipe, "Print the recipe that repeats the model's run");
+  command.add_flag("--duplicates", flags.duplicates,
+                   "List the data's pictures that are nearly the same");
   add_settings(command, Setting::for_data, flags.columns, "For data, as in training");
 }
 

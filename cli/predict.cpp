@@ -5,6 +5,8 @@
 #include "commands.hpp"
 #include "model/box_drawing.hpp"
 #include "model/coco_results.hpp"
+#include "model/embedding.hpp"
+#include "model/explainer.hpp"
 #include "model/outputs.hpp"
 #include "model/predict_files.hpp"
 #include "model/predictor.hpp"
@@ -40,6 +42,13 @@ void check_flags(const PredictFlags& flags, const Model& model) {
   const ModelTask& task = *model.task;
   if (flags.top > 1) task.require_taken("top");
   if (flags.draw) task.require_taken("draw");
+  if (flags.draw && model.table)
+    fail<UsageError>("--draw needs pictures, and the model takes a table");
+  if (flags.embed && (flags.draw || flags.top > 1))
+    fail<UsageError>("--embed gives no classes for --draw or --top");
+  if (!flags.embed && has_suffix(flags.output.value_or(""), ".npy") &&
+      task.form() == AnswerForm::row)
+    fail<UsageError>("only --embed writes an array; name the answers .csv or .json");
   if (flags.draw && flags.draw->empty()) fail<UsageError>("--draw needs the name of a folder");
   if (flags.tile) require_tiles_for(model, *flags.tile);
   if (flags.format && !task.finds_boxes())
@@ -113,23 +122,62 @@ AnswerFormat format_of_answers(const Prediction& job, const std::optional<Path>&
   return {job.model, is_json ? Style::json : plain, job.flags.top};
 }
 
+/// `take` gets each sample's place among all, its name and its answer.
+void find_answers(const Prediction& job, std::span<const Path> drawings,
+                  const std::function<void(size_t, const std::string&, ModelTask::Row)>& take) {
+  const Predictor predictor(job.model, job.device);
+  const Explainer explainer(job.model, job.device);
+  Warnings warnings;
+  size_t first = 0;
+  for (const Samples& samples : join_inputs(job.inputs)) {
+    const auto name = sample_namer(job.model, samples);
+    const auto answer = [&](int64_t i, const RowOutputs& row) {
+      if (!drawings.empty()) {
+        const Picture drawing = explainer.drawing_of(samples.pictures.read(i), row);
+        make_folder_for(drawings[first + i]);
+        write_picture(drawings[first + i], drawing);
+      }
+      take(first + i, name(i), row.answer);
+    };
+    predictor.run(samples, answer, warnings, job.skip);
+    first += samples.count();
+  }
+  for (const std::string& warning : warnings) job.common.say("warning", warning);
+}
+
+std::vector<Path> place_drawings(const Prediction& job) {
+  if (!job.flags.draw) return {};
+  std::vector<Path> drawings = place_in_folder(job.inputs, *job.flags.draw, ".png");
+  protect_pictures(job, drawings);
+  return drawings;
+}
+
 void write_answers(const Prediction& job) {
-  const Model& model = job.model;
+  const std::vector<Path> drawings = place_drawings(job);
   if (job.flags.output) protect_inputs(job, {*job.flags.output});
   AnswerSink sink(job.flags.output, job.flags.force);
   AnswerFormat format = format_of_answers(job, job.flags.output);
-
-  const Predictor predictor(model, job.device);
-  Warnings warnings;
-  for (const Samples& samples : join_inputs(job.inputs)) {
-    const auto name = sample_namer(model, samples);
-    const auto answer = [&](int64_t i, const RowOutputs& row) {
-      sink.write(format.line(name(i), row.answer));
-    };
-    predictor.run(samples, answer, warnings, job.skip);
-  }
-  for (const std::string& warning : warnings) job.common.say("warning", warning);
+  find_answers(job, drawings, [&](size_t place, const std::string& name, ModelTask::Row row) {
+    sink.write(format.line(name, row, drawings.empty() ? nullptr : &drawings[place]));
+  });
   sink.finish();
+}
+
+/// An array has no room for names, so those of its rows are printed.
+void write_array(const Prediction& job, const Path& file) {
+  protect_inputs(job, {file});
+  AnswerSink sink(file, job.flags.force);
+  std::vector<float> values;
+  std::string names;
+  find_answers(job, {}, [&](size_t, const std::string& name, ModelTask::Row row) {
+    names += job.common.json ? json_line({{"input", name}, {"row", values.size() / row.size()}})
+                             : name + "\n";
+    values.insert(values.end(), row.begin(), row.end());
+  });
+  sink.write(npy_header(std::ssize(values) / job.model.outputs(), job.model.outputs()));
+  sink.write({reinterpret_cast<const char*>(values.data()), values.size() * sizeof(float)});
+  sink.finish();
+  fmt::print("{}", names);
 }
 
 /// Runs the detector, and draws what it finds if there are files for that. `take` gets each
@@ -192,9 +240,7 @@ void write_yolo_labels(const Prediction& job, const std::vector<Path>& drawings)
 }
 
 void write_boxes(const Prediction& job) {
-  std::vector<Path> drawings;
-  if (job.flags.draw) drawings = place_in_folder(job.inputs, *job.flags.draw, ".png");
-  protect_pictures(job, drawings);
+  const std::vector<Path> drawings = place_drawings(job);
   if (!job.flags.format) return write_box_answers(job, drawings);
   job.flags.format == "coco" ? write_coco_results(job, drawings) : write_yolo_labels(job, drawings);
 }
@@ -205,6 +251,7 @@ void predict(const PredictFlags& flags, const CommonFlags& common) {
   const Device device = choose_device(common);
   Prediction job{flags, common, device, flags.model.open(device, common)};
   check_flags(flags, job.model);
+  if (flags.embed) job.model = embedder_of(job.model, device);
   job.inputs = read_inputs_for(job.model, flags.inputs, flags.skip_bad);
   if (!flags.output && job.model.task->is_dense()) leave_out_folder(job.inputs, default_folder);
   if (flags.draw) leave_out_results(job.inputs, *flags.draw);
@@ -222,6 +269,8 @@ void predict(const PredictFlags& flags, const CommonFlags& common) {
   }
   if (job.model.task->finds_boxes()) {
     write_boxes(job);
+  } else if (flags.embed && flags.output && has_suffix(*flags.output, ".npy")) {
+    write_array(job, *flags.output);
   } else {
     job.model.task->is_dense() ? write_pictures(job) : write_answers(job);
   }

@@ -50,7 +50,7 @@ ModelOptions options_of(const convoy_model_options* given) {
   if (!given) return {};
   const auto options = read_sized(given, first_options_size, "convoy_model_options");
   return {Device::parse(options.device ? options.device : "cpu"), options.bfloat16 != 0,
-          or_empty(options.overrides), options.tile};
+          or_empty(options.overrides), options.tile, options.embed != 0};
 }
 
 Pixels pixels_of(const convoy_pixels* given) {

@@ -55,6 +55,8 @@ typedef struct convoy_model_options {
   int64_t bfloat16;
   /// If not zero, a detector looks at a large picture in tiles of this side, as with `--tile`.
   int64_t tile;
+  /// If not zero, the values are the pooled features before the head, as with `--embed`.
+  int64_t embed;
 } convoy_model_options;
 
 /// Opens a model, an ONNX file or a ResNet's weights. The options may be NULL.

@@ -52,9 +52,10 @@ struct Prediction {
   /// channels of the model's targets, followed by the input's alpha if it had one. A mask is u8,
   /// and holds places in `names`.
   Tensor picture = {};
-  /// A classifier's likeliest class, or the tags that reach their thresholds, likeliest first.
+  /// A classifier's likeliest class, or the tags that reach their thresholds, likeliest first. From
+  /// the task anomaly, "good" or "anomalous".
   std::vector<std::string> labels = {};
-  /// From a classifier: the probability of that class.
+  /// From a classifier: the probability of that class. From the task anomaly: the picture's score.
   std::optional<double> score = {};
   /// From a detector, in place of `values`: the objects that reach their thresholds, best first.
   std::vector<Detection> boxes = {};
@@ -70,6 +71,8 @@ struct ModelOptions {
   /// As `convoy predict --tile`: a detector looks at a large picture in tiles of this side, and a
   /// dense task works in tiles of about that. With 0, a detector shrinks each picture whole.
   int64_t tile = 0;
+  /// As `convoy predict --embed`: `values` and `run` give the pooled features before the head.
+  bool embed = false;
 };
 
 /// A model file, an ONNX file or a ResNet's weights, ready to run. Any number of threads may use

@@ -13,6 +13,7 @@ Samples Samples::select(const std::vector<int64_t>& indices) const {
                  .table = table.empty() ? Table() : table.select(indices),
                  .paired = paired.select(indices),
                  .are_masks = are_masks,
+                 .marks_defects = marks_defects,
                  .mask_classes = mask_classes,
                  .target_columns = target_columns,
                  .other_columns = other_columns,

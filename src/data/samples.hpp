@@ -22,6 +22,7 @@ struct Skipped {
 };
 
 inline constexpr uint64_t no_group = 0;
+inline constexpr std::string_view good_label = "good";
 
 /// One part of a data set, as a reader found it.
 struct CONVOY_EXPORT Samples {
@@ -38,6 +39,9 @@ struct CONVOY_EXPORT Samples {
   PictureSet paired;
   /// Whether the layout calls the paired pictures masks.
   bool are_masks = false;
+  /// Whether each label is `good_label` or a kind of defect, and any paired pictures show the
+  /// defects.
+  bool marks_defects = false;
   /// For masks that are drawn from outlines: the name of each of their levels, from 0.
   std::vector<std::string> mask_classes;
   /// The columns that hold the targets, in a table or a list of pictures, and the others.

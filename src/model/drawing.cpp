@@ -95,6 +95,35 @@ void Drawing::tint(const Tensor& labels, std::span<const Colour> colours) {
   }
 }
 
+void Drawing::glow(const Tensor& heat, const Box& over) {
+  const Size2 size = size_of(pixels_);
+  const auto [rows, columns] = size_of(heat);
+  const std::span<const float> levels = levels_of<float>(heat);
+  const auto between = [](double place, int64_t cells, const auto& at) {
+    place = std::clamp(place * static_cast<double>(cells) - 0.5, 0.0, cells - 1.0);
+    const auto first = static_cast<int64_t>(place);
+    return std::lerp(at(first), at(std::min(first + 1, cells - 1)),
+                     place - static_cast<double>(first));
+  };
+  std::array<Colour, 256> ramp{};
+  for (size_t k = 0; k < ramp.size(); ++k)
+    ramp.at(k) = colour_of_hsv(0.65 * (1 - k / 255.0) + 0.013, 1, 1);
+  uint8_t* pixel = levels_of<uint8_t>(pixels_).data();
+  for (int64_t i = 0; i < size[0]; ++i) {
+    for (int64_t j = 0; j < size[1]; ++j, pixel += 3) {
+      if (!over.holds(j + 0.5F, i + 0.5F)) continue;
+      const double level =
+          between((i + 0.5 - over.top) / over.height(), rows, [&, count = columns](int64_t row) {
+            return between((j + 0.5 - over.left) / over.width(), count,
+                           [&](int64_t column) { return double{levels[row * count + column]}; });
+          });
+      if (level > 0)
+        lay_colour(pixel, ramp.at(std::lround(255 * std::min(level, 1.0))),
+                   static_cast<int>(130 * std::min(2 * level, 1.0)));
+    }
+  }
+}
+
 void Drawing::enlarge(int64_t factor) {
   if (factor == 1) return;
   const Size2 size = size_of(pixels_);

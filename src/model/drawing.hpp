@@ -24,6 +24,11 @@ class Drawing {
   /// labels are u8[1, 1, H, W], and are stretched over the picture.
   void tint(const Tensor& labels, std::span<const Colour> colours);
 
+  static constexpr Colour hottest{255, 20, 0};
+  /// Lays heat from 0 to 1 on the picture: clear, then blue, yellow and red. It is f32[1, 1, h, w],
+  /// and is stretched smoothly over that box.
+  void glow(const Tensor& heat, const Box& over);
+
   /// Repeats each pixel along both sides.
   void enlarge(int64_t factor);
 

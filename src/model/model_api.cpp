@@ -4,6 +4,7 @@
 #include "data/layouts/array_samples.hpp"
 #include "model/caller_pixels.hpp"
 #include "model/detector.hpp"
+#include "model/embedding.hpp"
 #include "model/onnx_model.hpp"
 #include "model/open_model.hpp"
 #include "model/painter.hpp"
@@ -65,9 +66,11 @@ class LoadedModel {
     const RecipeFile given = parse_recipe(options.overrides, "overrides");
     if (!given.layers.empty()) fail<UsageError>("a model's layers cannot be overridden");
     const Choices overrides = Choices::read(given.settings, Setting::for_models);
-    if (looks_like_onnx(source)) run = load_foreign_graph(source, device_, options.bfloat16);
+    if (looks_like_onnx(source) && !options.embed)
+      run = load_foreign_graph(source, device_, options.bfloat16);
     try {
       model_ = open_model(source, overrides, device_, warnings);
+      if (options.embed) model_ = embedder_of(*model_, device_);
       model_->bfloat16 = options.bfloat16;
       if (options.tile > 0) require_tiles_for(*model_, options.tile);
       if (!run) run = own_graph_of(*model_, device_);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <algorithm>
+#include <functional>
 #include <nlohmann/json_fwd.hpp>
 #include <span>
 #include <variant>
@@ -32,6 +33,13 @@ struct TaskTraits {
   std::string_view classes_noun = "classes";
   /// Its head on a pretrained backbone, if it starts from one by default.
   std::optional<HeadName> head = {};
+  /// Whether its network is always a backbone under that head, at a size that follows from the
+  /// data.
+  bool needs_backbone = false;
+  /// The built-in recipe for a pretrained one, if the task has its own.
+  std::string_view backbone_recipe = {};
+  /// For a task that takes no gradient steps: the weights that it uses as they are, by default.
+  std::string_view frozen_weights = {};
 };
 
 /// How well a task fits a graph from elsewhere.
@@ -40,7 +48,7 @@ enum class Match : uint8_t { none, possible, plain };
 /// The classes that a row of answers picks.
 struct Verdict {
   std::vector<std::string> labels = {};
-  /// Where one class wins: its probability.
+  /// Where one class wins: its probability, or how strange the picture is.
   std::optional<double> score = {};
 };
 
@@ -70,6 +78,7 @@ class ModelTask {
     return form() == AnswerForm::picture || form() == AnswerForm::mask;
   }
   [[nodiscard]] bool finds_boxes() const { return form() == AnswerForm::boxes; }
+  [[nodiscard]] bool takes_steps() const { return traits_.frozen_weights.empty(); }
   [[nodiscard]] bool takes(std::string_view key) const {
     return std::ranges::count(traits_.settings, key) > 0;
   }
@@ -104,9 +113,19 @@ class ModelTask {
     return {};
   }
 
-  /// Draws one picture's answer on it, for a task that takes "draw". A mask's answer is the class
-  /// of each pixel.
+  /// Draws one picture's answer on it, for a dense task that takes "draw". A mask's answer is the
+  /// class of each pixel.
   virtual void draw(Drawing& /*drawing*/, const Model& /*model*/, const Tensor& /*answer*/) const {}
+
+  /// How much each place of one picture adds to a weighted sum of the network's outputs.
+  using Evidence = std::function<Tensor(const std::vector<float>& weights)>;
+  /// For a task that takes "draw", and whose answer is a row: f32[1, 1, h, w] from 0 to 1, of how
+  /// much each place of the frame stands for the answer. `raw` is the network's output.
+  [[nodiscard]] virtual Tensor heat(const Model& /*model*/, Row /*row*/,
+                                    std::span<const float> /*raw*/,
+                                    const Evidence& /*evidence*/) const {
+    return {};
+  }
 
   // An ONNX file from elsewhere goes to the first task in the registry that matches it best.
 

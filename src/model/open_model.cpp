@@ -47,6 +47,8 @@ void apply_output_choices(const Choices& chosen, Model& model) {
   }
   if (chosen.threshold) {
     task.require_taken("threshold");
+    if (task.takes("classes") && *chosen.threshold > 1)
+      fail<UsageError>("'threshold' must be from 0 to 1, not {}", *chosen.threshold);
     std::ranges::fill(model.thresholds, *chosen.threshold);
   }
   if ((chosen.output_mean || chosen.output_deviation) && task.takes("classes"))

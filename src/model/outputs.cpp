@@ -62,6 +62,9 @@ bool holds_own(const Path& path, Role role) {
              is_sealed_or_old(path, report_seal, "</h1><p>Trained by Convoy, and scored on ");
     case Role::log: return is_stamped(path, role, {R"({"epoch":)"});
     case Role::answers:
+      // Anybody's array begins alike.
+      if (first_bytes(path, npy_magic.size()) == npy_magic)
+        return has_intact_stamp(path, to_string(role)).value_or(false);
       return is_stamped(path, role,
                         {"input,label,score", "input,value", R"({"input":")", boxes_header});
     case Role::picture: return holds_own_picture(path);

@@ -16,6 +16,8 @@ enum class Role : uint8_t { model, checkpoint, onnx, report, log, answers, pictu
 inline constexpr std::string_view boxes_header =
     "filename,width,height,class,xmin,ymin,xmax,ymax,score\n";
 
+inline constexpr std::string_view npy_magic = "\x93NUMPY";
+
 CONVOY_EXPORT std::string_view to_string(Role role);
 
 /// Whether nothing of the user's is there: no file, an empty one, or Convoy's own in that role.

@@ -40,7 +40,7 @@ CONVOY_EXPORT std::vector<Path> place_in_folder(const std::vector<Input>& inputs
                                                 const Path& folder, std::string_view suffix);
 
 /// Makes the folder in which a file is to lie, and those above it.
-void make_folder_for(const Path& file);
+CONVOY_EXPORT void make_folder_for(const Path& file);
 
 /// The files for the pictures of the inputs, in turn.
 struct PaintedFiles {

@@ -42,12 +42,18 @@ Html embedded_picture(const Tensor& picture, int64_t room, std::string_view desc
 
 Html mistake_cards(const std::vector<Mistake>& mistakes) {
   Html cards;
-  for (const auto& [input, picture, truth, guess] : mistakes) {
+  for (const auto& [input, picture, truth, guess, looked_at] : mistakes) {
+    const Html glowing =
+        looked_at.defined()
+            ? Html("<div class='frame'>{}</div>",
+                   embedded_picture(looked_at, kThumbnailSide, "where the model looked"))
+            : Html();
     cards.add(
-        "<figure><div class='frame'>{0}</div><figcaption><dl><dt>True</dt><dd title='{1}'>{1}</dd>"
+        "<figure><div class='frame'>{0}</div>{4}<figcaption><dl><dt>True</dt><dd "
+        "title='{1}'>{1}</dd>"
         "<dt>Model</dt><dd class='guess' title='{2}'>{2}</dd></dl>{3}</figcaption></figure>\n",
         picture.defined() ? embedded_picture(picture, kThumbnailSide, input) : Html(), truth, guess,
-        clipped_path(input));
+        clipped_path(input), glowing);
   }
   return Html("<div class='cards'>{}</div>", cards);
 }

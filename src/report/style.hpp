@@ -123,6 +123,7 @@ img { display: block; max-width: 100%; height: auto; }
 }
 .abreast > :has(.cards, .wrapping) { flex-basis: 400px; }
 .frame { aspect-ratio: 1; overflow: hidden; background: var(--page); }
+.frame + .frame { margin-top: 4px; }
 .frame img { width: 100%; height: 100%; object-fit: contain; }
 .cards dl { display: grid; grid-template-columns: max-content 1fr; gap: 0 8px; margin-top: 6px; }
 .cards dd {

@@ -74,7 +74,7 @@ void for_each_setting(auto& s, const auto& row) {
   row(s.id, {"id", "By task", "COLUMN", "The column that names the rows", none, none, columns, with_data});
   row(s.output_deviation, {"output_deviation", "By task", "X[,X,X]", "What the network's result is multiplied by", none, none, any, models});
   row(s.output_mean, {"output_mean", "By task", "X[,X,X]", "What is then added, to give numbers or pixels of 0 to 1", none, none, any, models});
-  row(s.threshold, {"threshold", "By task", "X", "The probability from which a tag or a box is given", none, fraction, by_task, models});
+  row(s.threshold, {"threshold", "By task", "X", "The score from which a tag or a box is given, or a picture flagged", none, Range{0, billion}, by_task, models});
 
   row(s.crop, {.key = "augment.crop", .fallback = 1.0, .range = Range{0.01, 1}, .use = pictures});
   row(s.zoom, {.key = "augment.zoom", .range = Range{0.25, 8}, .use = pictures});

@@ -7,6 +7,7 @@
 #include "convoy/ops.hpp"
 #include "data/augment/probe.hpp"
 #include "graph/trace.hpp"
+#include "model/explainer.hpp"
 #include "model/foreign_onnx.hpp"
 #include "model/predictor.hpp"
 #include "tasks/task.hpp"
@@ -95,7 +96,11 @@ bool is_in_top_five(std::span<const double> probabilities, int64_t truth) {
 class ClassScorer final : public Scorer {
  public:
   ClassScorer(const Model& model, Device device, Examples* examples)
-      : model_(&model), examples_(examples), predictor_(model, device), confusion_(model.names) {}
+      : model_(&model),
+        examples_(examples),
+        predictor_(model, device),
+        explainer_(model, device),
+        confusion_(model.names) {}
 
   void add(const Samples& all, const Communicator& ranks) override {
     const KnownSamples known = keep_known_classes(all, model_->names, warnings_);
@@ -115,7 +120,8 @@ class ClassScorer final : public Scorer {
       mistakes_.offer(loss, [&] {
         return mistake_of(
             *model_, own, i, model_->names[truth],
-            fmt::format("{} ({:.0f}%)", model_->names[guess], 100 * row.answer[guess]));
+            fmt::format("{} ({:.0f}%)", model_->names[guess], 100 * row.answer[guess]), &explainer_,
+            &row);
       });
     };
     predictor_.run(own, count, warnings_);
@@ -147,6 +153,7 @@ class ClassScorer final : public Scorer {
   const Model* model_;
   Examples* examples_;
   Predictor predictor_;
+  Explainer explainer_;
   Confusion confusion_;
   WorstMistakes mistakes_;
   double loss_ = 0;
@@ -175,7 +182,7 @@ class Classify final : public Task {
  public:
   Classify()
       : Task({.name = "classify",
-              .settings = {"classes", "balance", "top"},
+              .settings = {"classes", "balance", "top", "draw", "embed"},
               .head = HeadName::linear}) {}
 
   void expose_logits(Network& network) const override { network.expose_logits(); }
@@ -212,6 +219,15 @@ class Classify final : public Task {
     return all;
   }
 
+  /// For the likeliest class against the others, since a softmax ignores what all have in common.
+  [[nodiscard]] Tensor heat(const Model&, Row row, std::span<const float>,
+                            const Evidence& evidence) const override {
+    std::vector<float> weights(row.size(),
+                               -1.0F / static_cast<float>(std::max<size_t>(row.size() - 1, 1)));
+    weights[std::ranges::max_element(row) - row.begin()] = 1;
+    return heat_of_evidence(evidence, {weights});
+  }
+
   [[nodiscard]] Match match(const GraphResult& result) const override {
     if (!result.is_row()) return Match::none;
     return result.has_class_scores() ? Match::plain : Match::possible;
@@ -222,7 +238,7 @@ class Classify final : public Task {
   }
 
   [[nodiscard]] bool suits(const SurveyedSamples& samples) const override {
-    return !samples.labels.empty();
+    return !samples.labels.empty() && !samples.marks_defects;
   }
 
   [[nodiscard]] Demand demand(const Choices&, const Model*) const override {

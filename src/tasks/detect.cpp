@@ -54,12 +54,6 @@ class Mosaics {
   Tensor table_;
 };
 
-void require_whole_strides(Size2 size, std::string_view what) {
-  if (size[0] % PointGrid::coarsest == 0 && size[1] % PointGrid::coarsest == 0) return;
-  fail<UsageError>("the sides of a detector's {} must be multiples of {}, and are {}", what,
-                   PointGrid::coarsest, fmt::join(size, "x"));
-}
-
 class Detect final : public Task {
  public:
   Detect()
@@ -67,7 +61,9 @@ class Detect final : public Task {
               .form = AnswerForm::boxes,
               .settings = {"classes", "threshold", "balance", "draw", "window", "augment.mosaic"},
               .calibrates = true,
-              .head = HeadName::detector}) {}
+              .head = HeadName::detector,
+              .needs_backbone = true,
+              .backbone_recipe = "backbone-detect"}) {}
 
   [[nodiscard]] int64_t outputs(const Model& model) const override {
     return 4 + std::ssize(model.names);

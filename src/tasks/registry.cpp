@@ -10,6 +10,7 @@
   TASK(regress)            \
   TASK(segment)            \
   TASK(detect)             \
+  TASK(anomaly)            \
   TASK(upscale)            \
   TASK(denoise)            \
   TASK(colorize)           \

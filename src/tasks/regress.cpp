@@ -85,7 +85,7 @@ class NumberScorer final : public Scorer {
 
 class Regress final : public Task {
  public:
-  Regress() : Task({.name = "regress", .head = HeadName::coord}) {}
+  Regress() : Task({.name = "regress", .settings = {"embed"}, .head = HeadName::coord}) {}
 
   [[nodiscard]] Tensor answer(const Model& model, const Tensor&,
                               const Tensor& output) const override {

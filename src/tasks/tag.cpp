@@ -5,6 +5,7 @@
 
 #include "convoy/ops.hpp"
 #include "data/augment/probe.hpp"
+#include "model/explainer.hpp"
 #include "model/foreign_onnx.hpp"
 #include "model/predictor.hpp"
 #include "tasks/task.hpp"
@@ -111,7 +112,11 @@ std::vector<int64_t> match_tags(const Tags& tags, const Model& model, Warnings& 
 class TagScorer final : public Scorer {
  public:
   TagScorer(const Model& model, Device device, Examples* examples)
-      : model_(&model), examples_(examples), predictor_(model, device), guesses_(model.outputs()) {}
+      : model_(&model),
+        examples_(examples),
+        predictor_(model, device),
+        explainer_(model, device),
+        guesses_(model.outputs()) {}
 
   void add(const Samples& all, const Communicator& ranks) override {
     const std::vector<int64_t> places = match_tags(all.tags, *model_, warnings_);
@@ -129,7 +134,7 @@ class TagScorer final : public Scorer {
         const auto shown = [&](const auto& tags) {
           return tags.empty() ? "–" : listed(*model_, tags);
         };
-        return mistake_of(*model_, samples, i, shown(truth), shown(given));
+        return mistake_of(*model_, samples, i, shown(truth), shown(given), &explainer_, &row);
       });
     };
     predictor_.run(samples, count, warnings_);
@@ -226,6 +231,7 @@ class TagScorer final : public Scorer {
   const Model* model_;
   Examples* examples_;
   Predictor predictor_;
+  Explainer explainer_;
   /// For each tag, one for each sample.
   std::vector<std::vector<Guess>> guesses_;
   double loss_ = 0;
@@ -237,7 +243,7 @@ class Tag final : public Task {
  public:
   Tag()
       : Task({.name = "tag",
-              .settings = {"classes", "threshold"},
+              .settings = {"classes", "threshold", "draw", "embed"},
               .calibrates = true,
               .classes_noun = "tags",
               .head = HeadName::linear}) {}
@@ -274,6 +280,17 @@ class Tag final : public Task {
     for (size_t tag = 0; tag < row.size(); ++tag)
       all.push_back({model.names[tag], AnswerCell::Probability{row[tag]}, true});
     return all;
+  }
+
+  /// For the likeliest few of the tags that are given. Without any, nothing is hot.
+  [[nodiscard]] Tensor heat(const Model& model, Row row, std::span<const float>,
+                            const Evidence& evidence) const override {
+    constexpr size_t most_tags = 5;
+    std::vector<std::vector<float>> sums;
+    for (const int64_t tag : tags_given(model, row)) {
+      if (sums.size() < most_tags) sums.emplace_back(row.size())[tag] = 1;
+    }
+    return sums.empty() ? Tensor::full({1, 1, 1, 1}, 0) : heat_of_evidence(evidence, sums);
   }
 
   [[nodiscard]] Match match(const GraphResult& result) const override {

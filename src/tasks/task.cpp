@@ -23,7 +23,8 @@ std::shared_ptr<nn::Module> module_of(const RunPlan& plan) {
                        : make_named_network(named, outputs, plan.model.picture.scale);
 }
 
-/// The frame of about `side` squared pixels that is most like the usual picture.
+}  // namespace
+
 Size2 backbone_frame(Size2 usual, int64_t side) {
   constexpr int64_t step = Backbone::last_stride;
   const double scale = static_cast<double>(side) / std::sqrt(usual[0] * usual[1]);
@@ -32,7 +33,11 @@ Size2 backbone_frame(Size2 usual, int64_t side) {
   return usual;
 }
 
-}  // namespace
+void require_whole_strides(Size2 size, std::string_view what) {
+  if (size[0] % Backbone::last_stride == 0 && size[1] % Backbone::last_stride == 0) return;
+  fail<UsageError>("this task needs a {} whose sides are multiples of {}, and not {}", what,
+                   Backbone::last_stride, fmt::join(size, "x"));
+}
 
 bool Draft::is_asked(std::string_view prefix) const {
   return std::ranges::any_of(asked.given.values,
@@ -70,7 +75,7 @@ Samples Task::take(const Samples& samples, const Demand& demand, std::string_vie
     fail("{}; or give a folder that holds only the pictures to learn from", *doubt);
   taken.keep_only(demand.targets);
   taken.are_masks = form() == AnswerForm::mask;
-  if (!is_dense()) taken.paired = {};
+  if (!is_dense() && !(taken.marks_defects && !takes_steps())) taken.paired = {};
   for (const std::string& label : taken.target_names()) {
     if (const Decoded decoded = decode(label, "UTF-8"); !decoded.is_whole) {
       fail(

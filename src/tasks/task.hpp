@@ -74,10 +74,15 @@ struct Training {
   /// From the best to the cheapest.
   std::vector<Framing> framings;
   /// The shortest run that is worth a better framing, and the longest that gains anything.
-  Length enough, plenty;
+  Length enough = {}, plenty = {};
   /// The least pixels of a window that a larger backbone gains by.
-  int64_t worthwhile_pixels;
+  int64_t worthwhile_pixels = 0;
 };
+
+/// The frame of about `side` squared pixels, in whole strides, that is most like the usual picture.
+Size2 backbone_frame(Size2 usual, int64_t side);
+/// Throws a UsageError unless a backbone's last stride divides the sides. `what` is their setting.
+void require_whole_strides(Size2 size, std::string_view what);
 
 class Task : public ModelTask {
  public:
@@ -129,8 +134,15 @@ class Task : public ModelTask {
     return {};
   }
   /// Its arguments outlast the objective.
-  [[nodiscard]] virtual Objective objective(const Model& model, const Settings& settings,
-                                            const TrainingData& data, Device device) const = 0;
+  [[nodiscard]] virtual Objective objective(const Model& /*model*/, const Settings& /*settings*/,
+                                            const TrainingData& /*data*/, Device /*device*/) const {
+    return {};
+  }
+  /// Told how many pictures are done, and a loss. It stops the work by giving false.
+  using OnPictures = std::function<bool(int64_t done, double loss)>;
+  /// In place of those two, for a task that takes no steps.
+  virtual void fit(Model& /*model*/, const Samples& /*train*/, Device /*device*/,
+                   const OnPictures& /*on_pictures*/) const {}
   /// Fits what is not learnt by gradients, such as thresholds, on samples that have not trained.
   virtual void calibrate(Model& /*model*/, const Samples& /*samples*/, Device /*device*/) const {}
   /// The model and the examples, which may be null, outlast the scorer.

@@ -21,7 +21,8 @@ std::string describe_data(const TrainingData& data, const Model& model) {
           : "",
       data.layout, data.validation.count(),
       data.hold_out.fraction > 0 && !data.tuning ? "held out" : "of " + data.split,
-      data.tuning ? fmt::format(", and {} held out to choose the weights", data.tuning->count())
+      data.tuning ? fmt::format(", and {} held out to choose the {}", data.tuning->count(),
+                                model.task->takes_steps() ? "weights" : "threshold")
                   : "");
 }
 
@@ -80,22 +81,24 @@ std::string describe_network(const Model& model, const RunPlan& plan) {
   if (name.empty() && plan.model.network && has_weights) name = settings.weights;
   std::string start = has_weights ? "; from the weights " + settings.weights : "; from scratch";
   if (plan.model.network) start.clear();
-  return fmt::format("{}, with {} parameters to train{}", name.empty() ? "from the recipe" : name,
-                     model.network->count_weights(), start);
+  return fmt::format("{}, with {} parameters{}{}", name.empty() ? "from the recipe" : name,
+                     model.network->count_weights(), model.task->takes_steps() ? " to train" : "",
+                     start);
 }
 
 }  // namespace
 
 Facts describe_run(const TrainingData& data, const Model& model, const RunPlan& plan,
-                   const Feeding& feeding) {
+                   const Feeding& feeding, Device device) {
   const Settings& settings = plan.settings;
-  const Device device = feeding.feed->device();
+  const bool steps = model.task->takes_steps();
   return {{"data", describe_data(data, model)},
           {"task", describe_task(data, model, settings)},
           {"network", describe_network(model, plan)},
-          {"run", describe_steps(settings, feeding)},
+          {"run", steps ? describe_steps(settings, feeding)
+                        : "one pass over the pictures, with no gradient steps"},
           {"device", fmt::format("{} ({}), in {}", device, backend_of(device).description(),
-                                 name_of(settings.precision))}};
+                                 name_of(steps ? settings.precision : PrecisionName::f32))}};
 }
 
 std::string describe_ranks(const Communicator& ranks, const Settings& settings,
@@ -111,9 +114,9 @@ std::string describe_ranks(const Communicator& ranks, const Settings& settings,
 
 std::optional<std::string> suggest_fine_tuning(const TrainingData& data, const Model& model) {
   constexpr int64_t few = 5000;
-  if (model.table || model.task->is_dense() || model.preprocessing.channels != 3 ||
-      model.preprocessing.depth == DType::f32 || data.train.pictures.is_array() ||
-      data.train.count() > few) {
+  if (model.table || model.task->is_dense() || !model.task->takes_steps() ||
+      model.preprocessing.channels != 3 || model.preprocessing.depth == DType::f32 ||
+      data.train.pictures.is_array() || data.train.count() > few) {
     return {};
   }
   return fmt::format(

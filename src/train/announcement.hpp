@@ -13,7 +13,7 @@ namespace convoy::detail {
 using Facts = std::vector<std::pair<std::string, std::string>>;
 
 Facts describe_run(const TrainingData& data, const Model& model, const RunPlan& plan,
-                   const Feeding& feeding);
+                   const Feeding& feeding, Device device);
 
 /// A warning if the frame loses most of the pictures' detail.
 std::optional<std::string> warn_of_shrinking(const TrainingData& data, const Model& model);

@@ -81,7 +81,7 @@ bool has_many_pixels(const TrainingData& data) {
 }
 
 std::string_view backbone_recipe(const Task& task) {
-  if (task.finds_boxes()) return "backbone-detect";
+  if (!task.traits().backbone_recipe.empty()) return task.traits().backbone_recipe;
   return task.is_dense() ? "backbone-dense" : "backbone";
 }
 
@@ -91,6 +91,9 @@ std::optional<Pretrained> fetch_start(const TrainingJob& job, Request& request, 
   if (const NamedWeights* named = request.named_weights())
     return fetch_backbone(*named, Device::cpu(), listener, data.warnings);
   const Choices& chosen = request.chosen;
+  if (!task.takes_steps() && !chosen.weights && !request.has_network())
+    return fetch_backbone(*weights_called(task.traits().frozen_weights), Device::cpu(), listener,
+                          data.warnings);
   if (chosen.weights || request.has_network() || !gains_by_backbone(task, data) ||
       (chosen.size && !suits_backbone(task, *chosen.size)))
     return std::nullopt;

@@ -52,7 +52,8 @@ const ModelTask* stated_task(const Request& asked, const Model* earlier) {
   const ModelTask* before = earlier->task;
   if (!named || named == before) return before;
   // A new head turns one task for whole pictures into another.
-  if (!earlier->table && before->form() == AnswerForm::row && named->form() == AnswerForm::row)
+  if (!earlier->table && before->form() == AnswerForm::row && named->form() == AnswerForm::row &&
+      before->takes_steps() && named->takes_steps())
     return named;
   asked.given.rethrow(
       {"task", fmt::format("the model to go on from has the task {}", before->name())});
@@ -244,8 +245,9 @@ class DataLoader {
     }
     data_.layout = source_.layout(Part::train);
     if (!stated) set_task(task_for(samples, data_.path.string()));
-    if (earlier_ && (parts_.task->is_dense() != earlier_->task->is_dense() ||
-                     parts_.task->finds_boxes() != earlier_->task->finds_boxes())) {
+    if (earlier_ &&
+        (parts_.task->is_dense() != earlier_->task->is_dense() ||
+         parts_.task->traits().needs_backbone != earlier_->task->traits().needs_backbone)) {
       fail("{} suits the task {}, and the model to go on from has the task {}", data_.path.string(),
            parts_.task->name(), earlier_->task->name());
     }
@@ -350,6 +352,7 @@ LayoutChoices layout_choices(const Choices& chosen, const ModelTask* task, const
   if (task)
     choices.wish = !task->is_dense() ? rows : task->form() == AnswerForm::mask ? masks : pictures;
   if (task && task->finds_boxes()) choices.wish = boxes;
+  if (task && task->traits().head == HeadName::memory) choices.wish = defects;
   if (model && model->picture.scale > 1) choices.scale = model->picture.scale;
   if (!model || !model->table) return choices;
   // A column that the model has learnt from does not divide the data.

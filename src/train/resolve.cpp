@@ -67,9 +67,9 @@ double fine_tuning_rate(const Network& network) {
   return std::round(rate * unit) / unit;
 }
 
-AnswerForm form_of_head(HeadName head) {
-  if (head == HeadName::detector) return AnswerForm::boxes;
-  return is_dense(head) ? AnswerForm::mask : AnswerForm::row;
+bool suits_task(HeadName head, const Task& task) {
+  if (task.traits().needs_backbone) return head == task.traits().head;
+  return task.is_dense() ? is_dense(head) : head <= HeadName::encoding;
 }
 
 /// Only a new backbone has a head to choose.
@@ -80,17 +80,17 @@ std::optional<HeadName> head_for(const Request& request, const Task& task,
     if (head)
       request.given.rethrow(
           {"head", "only a backbone takes a head; name one with --weights or --model"});
-    if (task.finds_boxes() && !earlier)
+    if (task.traits().needs_backbone && !earlier)
       fail<UsageError>("the task {} needs a backbone, such as --model resnet18", task.name());
     return std::nullopt;
   }
-  if (head && form_of_head(*head) != (task.is_dense() ? AnswerForm::mask : task.form())) {
+  if (head && !suits_task(*head, task)) {
     request.given.rethrow({"head", fmt::format("the head {} does not suit the task {}",
                                                name_of(*head), task.name())});
   }
   if (head) return head;
   if (task.is_dense()) return HeadName::fpn;
-  return backbone || task.finds_boxes() ? task.traits().head : std::nullopt;
+  return backbone || task.traits().needs_backbone ? task.traits().head : std::nullopt;
 }
 
 /// Whether a run from scratch spends the usual time. The tasks that make pictures have recipes that
@@ -106,7 +106,8 @@ std::string built_in_recipe_for(const Request& asked, const Task& task, const Tr
                                 const Model* earlier, const Pretrained* backbone,
                                 std::optional<Size2> size, bool is_long) {
   if (data.table) return "table";
-  if (backbone || (earlier && task.finds_boxes())) return std::string(backbone_recipe(task));
+  if (backbone || (earlier && task.traits().needs_backbone))
+    return std::string(backbone_recipe(task));
   return earlier && !task.is_dense() ? "finetune" : task.recipe_for(asked, size, is_long);
 }
 
@@ -118,7 +119,8 @@ Request with_defaults(const Request& asked, const Task& task, const TrainingData
   const bool is_framed = !data.table && !task.is_dense();
   const Model* trained = backbone && is_framed ? &backbone->classifier : earlier;
   std::optional<Size2> size = asked.chosen.size;
-  if (!size && !earlier && task.finds_boxes()) size = task.training(data.train).framings[0].size;
+  if (!size && !earlier && task.traits().needs_backbone)
+    size = task.training(data.train).framings[0].size;
   if (!size && trained && !data.table) size = trained->preprocessing.size;
   if (!size && is_framed) size = frame_for(PictureSummary(data.train.facts), asked.has_network());
 
@@ -271,9 +273,10 @@ std::shared_ptr<Network> network_of(const Draft& draft, const Task& task) {
 void choose_length(Draft& draft, const Task& task, Device device, bool is_long) {
   Choices& chosen = draft.chosen;
   const Choices& asked = draft.asked.chosen;
+  if (!task.takes_steps()) return;
   // No one size suits all objects, so a new detector's always follows from the data and the time.
   const bool is_size_open =
-      (draft.backbone && !asked.weights) || (task.finds_boxes() && !draft.earlier);
+      (draft.backbone && !asked.weights) || (task.traits().needs_backbone && !draft.earlier);
   const bool is_open = !asked.steps && !asked.epochs;
   if (!is_size_open && !is_long && !(is_open && chosen.time)) return lengthen_short_run(draft);
 

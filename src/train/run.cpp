@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/clock.hpp"
 #include "base/errors.hpp"
 #include "graph/backend.hpp"
 #include "graph/ranks.hpp"
@@ -57,9 +58,9 @@ std::vector<std::string> head_parameters(const Network& network, HeadName head) 
 /// Whether the run picks weights or thresholds by samples that do not train.
 bool makes_choices(const RunPlan& plan, const TrainingData& data) {
   constexpr int64_t enough_to_spare = 100;
-  return plan.settings.keep_best ||
-         (plan.model.task->traits().calibrates &&
-          (data.split != "test" || data.train.count() >= enough_to_spare));
+  return plan.settings.keep_best || (plan.model.task->traits().calibrates &&
+                                     (data.split != "test" || !plan.model.task->takes_steps() ||
+                                      data.train.count() >= enough_to_spare));
 }
 
 TrainingData with_all_parts(TrainingData data, const RunPlan& plan) {
@@ -83,28 +84,16 @@ class Run {
         model_(build_model(plan, device_, warnings_)),
         resumed_(resumed),
         files_(job),
-        scorer_(model_, data_, machine),
-        feeding_(make_feeding(model_, data_, settings_, device_, machine.ranks, warnings_)) {
+        scorer_(model_, data_, machine) {
     model_.hold_out = data_.hold_out;
-    const Network& network = *model_.network;
-    // The objective takes a last activation off the network, and a resumed run must find it again.
-    whole_network_ = std::make_shared<Network>(network.nodes(), network.output(), network.state(),
-                                               network.trainable());
-    objective_ = whole(*model_.task).objective(model_, settings_, data_, device_);
-    start_convolutions(model_, plan, data_.train);
-    if (!settings_.freeze.empty()) model_.network->freeze_through(settings_.freeze);
-    if (settings_.stochastic_depth > 0) model_.network->drop_branches(settings_.stochastic_depth);
-    if (settings_.head_lr > 0) give_head_its_rate();
+    if (model_.task->takes_steps()) prepare_steps();
     check_validation_data();
-    check_shares();
-    if (settings_.keep_best && data_.choosing())
-      scorer_.keep_best_weights(settings_, resumed_ ? resumed_->state.tensors : nn::NamedTensors());
   }
 
   TrainingResult train() {
     std::optional<RunLog> log;
-    const Progress progress = take_steps(log);
-    report_lost_samples(progress);
+    const Progress progress = model_.task->takes_steps() ? take_steps(log) : fit_at_once(log);
+    if (feeding_.feed) report_lost_samples(progress);
     if (progress.step < progress.steps) {
       gather(job_->ranks, "checkpoint");  // a launcher may end them all once one has left
       return {TrainingResult::Outcome::stopped, device_, progress};
@@ -126,6 +115,22 @@ class Run {
  private:
   [[nodiscard]] bool leads() const { return job_->ranks.rank() == 0; }
   [[nodiscard]] bool is_alone() const { return job_->ranks.size() == 1; }
+
+  void prepare_steps() {
+    feeding_ = make_feeding(model_, data_, settings_, device_, job_->ranks, warnings_);
+    const Network& network = *model_.network;
+    // The objective takes a last activation off the network, and a resumed run must find it again.
+    whole_network_ = std::make_shared<Network>(network.nodes(), network.output(), network.state(),
+                                               network.trainable());
+    objective_ = whole(*model_.task).objective(model_, settings_, data_, device_);
+    start_convolutions(model_, *plan_, data_.train);
+    if (!settings_.freeze.empty()) model_.network->freeze_through(settings_.freeze);
+    if (settings_.stochastic_depth > 0) model_.network->drop_branches(settings_.stochastic_depth);
+    if (settings_.head_lr > 0) give_head_its_rate();
+    check_shares();
+    if (settings_.keep_best && data_.choosing())
+      scorer_.keep_best_weights(settings_, resumed_ ? resumed_->state.tensors : nn::NamedTensors());
+  }
 
   void give_head_its_rate() {
     const std::vector<std::string> head = head_parameters(*model_.network, settings_.head);
@@ -203,6 +208,22 @@ class Run {
     }
   }
 
+  /// It counts pictures as its steps, and is too short for checkpoints. Each rank does all of it.
+  Progress fit_at_once(std::optional<RunLog>& log) {
+    announce();
+    if (job_->log_file()) log.emplace(leads() ? job_->log_file() : std::nullopt, nullptr, "");
+    const Clock::time_point start = Clock::now();
+    Progress progress{.steps = data_.train.count(), .epoch = 1, .epochs = 1};
+    whole(*model_.task).fit(model_, data_.train, device_, [&](int64_t done, double loss) {
+      progress.step = done;
+      progress.loss = loss;
+      progress.seconds = seconds_since(start);
+      progress.ends_epoch = done == progress.steps;
+      return job_->on_progress(progress);
+    });
+    return progress;
+  }
+
   /// A few lost pictures change little, but a disk that has gone would leave nothing to learn.
   [[nodiscard]] bool has_lost_too_many(int64_t count) const {
     return count > std::max<int64_t>(data_.train.count() / 20, 1);
@@ -229,9 +250,9 @@ class Run {
   void warn(const std::string& line) { say("warning", line); }
 
   void announce() {
-    for (const auto& [topic, line] : describe_run(data_, model_, *plan_, feeding_))
+    for (const auto& [topic, line] : describe_run(data_, model_, *plan_, feeding_, device_))
       say(topic, line);
-    if (plan_->has_new_head) {
+    if (plan_->has_new_head && feeding_.feed) {
       const std::vector<std::string> parts =
           settings_.head == HeadName::linear ? head_of(*model_.network)
                                              : std::vector{std::string(name_of(settings_.head))};
@@ -247,7 +268,8 @@ class Run {
     const bool is_from_scratch = !plan_->model.network && settings_.weights.empty();
     if (const auto hint = is_from_scratch ? suggest_fine_tuning(data_, model_) : std::nullopt)
       say("hint", *hint);
-    if (!is_alone()) say("ranks", describe_ranks(job_->ranks, settings_, feeding_));
+    if (!is_alone() && feeding_.feed)
+      say("ranks", describe_ranks(job_->ranks, settings_, feeding_));
     if (const auto binding = warn_of_binding(job_->ranks)) warn(*binding);
     const bool fell_back = job_->device == "auto" && device_ == Device::cpu();
     if (const auto reason = fell_back ? why_the_gpu_is_unused() : std::nullopt) warn(*reason);

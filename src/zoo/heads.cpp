@@ -4,6 +4,7 @@
 
 #include "base/errors.hpp"
 #include "graph/portable.hpp"
+#include "graph/trace.hpp"
 #include "ops/detection.hpp"
 #include "zoo/head_layers.hpp"
 
@@ -88,6 +89,31 @@ void attach_detector(Backbone& backbone, int64_t outputs) {
   });
 }
 
+/// Each place's distance from the nearest of the patches that it holds.
+class NearestPatch : public Module {
+  Tensor forward(const Tensor& x) override {
+    constexpr int64_t count = 4096;
+    const Tensor patches = buffer("patches", {count, x.dim(1), 1, 1}, Init::constant(0));
+    const Tensor closeness = conv2d(x, patches, sum(square(patches), {1, 2, 3}) * -0.5);
+    return sqrt(relu(sum(square(x), {1}, true) - 2 * amax(closeness, {1}, true)));
+  }
+};
+
+/// A patch is the features around a place, at the strides 8 and 16.
+void attach_memory(Backbone& backbone) {
+  Module& nearest = backbone.add("memory.nearest", NearestPatch());
+  backbone.replace_classifier([&nearest](const Tensors& features) {
+    const auto around = [&](size_t level) {
+      return avg_pool2d(features[level], 3, {.stride = 1, .padding = 1});
+    };
+    const Tensor patches = [&] {
+      const LayerScope scope{std::string(memory_features)};
+      return concat({around(1), rescale(around(2), 2)});
+    }();
+    return nearest(patches);
+  });
+}
+
 }  // namespace
 
 Backbone with_head(const Architecture& architecture, HeadName head, int64_t outputs) {
@@ -103,6 +129,7 @@ Backbone with_head(const Architecture& architecture, HeadName head, int64_t outp
     case HeadName::deeplab: attach_deeplab(backbone, outputs); break;
     case HeadName::encnet: attach_encnet(backbone, outputs); break;
     case HeadName::detector: attach_detector(backbone, outputs); break;
+    case HeadName::memory: attach_memory(backbone); break;
   }
   return backbone;
 }

@@ -13,9 +13,21 @@ class Backbone;
 struct Architecture;
 
 /// docs/pretrained.md says what each is.
-enum class HeadName : uint8_t { linear, coord, encoding, fpn, fcn, psp, deeplab, encnet, detector };
+enum class HeadName : uint8_t {
+  linear,
+  coord,
+  encoding,
+  fpn,
+  fcn,
+  psp,
+  deeplab,
+  encnet,
+  detector,
+  memory
+};
 inline std::vector<std::string_view> names_of(HeadName) {
-  return {"linear", "coord", "encoding", "fpn", "fcn", "psp", "deeplab", "encnet", "detector"};
+  return {"linear", "coord",   "encoding", "fpn",      "fcn",
+          "psp",    "deeplab", "encnet",   "detector", "memory"};
 }
 
 /// Whether it answers for each pixel.
@@ -31,5 +43,8 @@ Backbone with_head(const Architecture& architecture, HeadName head, int64_t outp
 nn::Sequential auxiliary_classifier(int64_t outputs);
 /// The layer of `encnet` that gives one code for the whole picture.
 inline constexpr std::string_view encnet_code = "encnet.code";
+/// The layer of `memory` that gives a picture's patches, and the tensor [M, D, 1, 1] of good ones.
+inline constexpr std::string_view memory_features = "memory.features",
+                                  memory_patches = "memory.nearest.patches";
 
 }  // namespace convoy::detail

@@ -43,6 +43,10 @@ class Prediction:
     """The tags that reach their thresholds, likeliest first."""
     boxes: list[Detection] | None = None
     """The objects that reach their thresholds, best first."""
+    anomalous: bool | None = None
+    """Whether the score is above the model's threshold."""
+    embedding: NDArray[np.float64] | None = None
+    """From a model that was loaded with `embed`."""
 
 
 def _is_path(thing: Any) -> bool:
@@ -219,6 +223,13 @@ class Model:
                 for index, score, left, top, right, bottom in answer.boxes
             ]
             return Prediction(answer.input, boxes=boxes)
+        if self.task == "embed":
+            return Prediction(answer.input, embedding=values)
+        if self.task == "anomaly":
+            label = answer.labels[0]
+            return Prediction(
+                answer.input, label, answer.score, values=values, anomalous=label != "good"
+            )
         if answer.score is not None:
             return Prediction(answer.input, answer.labels[0], answer.score, values)
         if self.thresholds:
@@ -232,15 +243,16 @@ def load(
     device: str = "auto",
     bfloat16: bool = False,
     tile: int = 0,
+    embed: bool = False,
     **overrides: Any,
 ) -> Model:
     """Opens a model, an ONNX file or a ResNet's weights, by its path or from its bytes.
 
     The overrides say what an ONNX file does not, as the flags of `convoy predict` do: mean,
     deviation, classes, size, task, threshold and so on. With `tile`, a detector looks at a large
-    picture in tiles of that side.
+    picture in tiles of that side. With `embed`, the model gives the pooled features before its head.
     """
-    loaded = _core.Model(file, device, bfloat16, to_toml(overrides), tile)
+    loaded = _core.Model(file, device, bfloat16, to_toml(overrides), tile, embed)
     for warning in loaded.warnings:
         warnings.warn(warning, stacklevel=2)
     return Model(loaded)

@@ -50,16 +50,17 @@ void bind_model(nb::module_& module) {
       .def(
           "__init__",
           [](Model* self, const std::variant<nb::bytes, std::filesystem::path>& file,
-             const std::string& device, bool bfloat16, const std::string& overrides, int64_t tile) {
+             const std::string& device, bool bfloat16, const std::string& overrides, int64_t tile,
+             bool embed) {
             const auto* bytes = std::get_if<nb::bytes>(&file);
             const auto contents = bytes ? std::as_bytes(std::span(bytes->c_str(), bytes->size()))
                                         : std::span<const std::byte>();
             const Unlocked scope;
-            const ModelOptions options{Device::parse(device), bfloat16, overrides, tile};
+            const ModelOptions options{Device::parse(device), bfloat16, overrides, tile, embed};
             new (self) Model(bytes ? Model::from_memory(contents, options)
                                    : Model(std::get<1>(file), options));
           },
-          "file"_a, "device"_a, "bfloat16"_a, "overrides"_a, "tile"_a)
+          "file"_a, "device"_a, "bfloat16"_a, "overrides"_a, "tile"_a, "embed"_a)
       .def_prop_ro("task", &Model::task)
       .def_prop_ro("names", &Model::names)
       .def_prop_ro("thresholds", &Model::thresholds)

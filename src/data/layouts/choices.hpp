@@ -11,7 +11,7 @@ namespace convoy::detail {
 /// What the user has said of how a data set is laid out.
 struct LayoutChoices {
   /// The targets that the task learns from, which settle between those that the data has.
-  enum class Wish : uint8_t { any, rows, masks, pictures, boxes };
+  enum class Wish : uint8_t { any, rows, masks, pictures, boxes, defects };
 
   TextChoices text = {};
   Wish wish = Wish::any;

@@ -59,6 +59,10 @@ PartReaders find_outlined_pictures(const SharedInventory& inventory);
 /// Boxes, in whichever format has them for the most pictures.
 PartReaders find_boxed_pictures(const SharedInventory& inventory);
 
+/// For anomalies: if they are asked for, or if all the training pictures lie in folders called
+/// good.
+PartReaders find_good_pictures(const SharedInventory& inventory);
+
 inline constexpr std::string_view table_layout = "a table";
 inline constexpr std::string_view picture_list_layout = "a table that lists pictures";
 

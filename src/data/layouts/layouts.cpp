@@ -169,6 +169,9 @@ PartReaders find_labelled(const SharedInventory& inventory) {
 PartReaders find_layout(const SharedInventory& inventory) {
   const Path& path = inventory->root();
   const LayoutChoices& choices = inventory->choices();
+  if (PartReaders found = choices.label ? PartReaders() : find_good_pictures(inventory);
+      !found.empty())
+    return found;
   if (choices.label) {
     PartReaders found = find_labels_by_expression(inventory, *choices.label);
     if (!found.empty()) return found;

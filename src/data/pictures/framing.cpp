@@ -151,8 +151,10 @@ Tensor fit_to_frame(const Tensor& picture, Size2 frame, Fit fit, FrameFilter fil
   return mixed(mixed(picture, unchanged(size[0]), columns), rows, unchanged(frame[1]));
 }
 
-FrameMap::FrameMap(const Region& region, Size2 frame, Fit fit) : region_(region) {
-  for (int axis = 0; const auto [covered, margin] : place_in_frame(region.size, frame, fit, 1)) {
+FrameMap::FrameMap(const Region& region, Size2 frame, Fit fit, double crop_fraction)
+    : region_(region), frame_(frame) {
+  for (int axis = 0;
+       const auto [covered, margin] : place_in_frame(region.size, frame, fit, crop_fraction)) {
     scales_.at(axis) = static_cast<double>(covered) / static_cast<double>(region.size.at(axis));
     offsets_.at(axis) = margin - scales_.at(axis) * region.corner.at(axis);
     ++axis;
@@ -166,12 +168,11 @@ Box FrameMap::to_frame(const Box& box) const {
   return {along(1, box.left), along(0, box.top), along(1, box.right), along(0, box.bottom)};
 }
 
-Box FrameMap::to_picture(const Box& box) const {
+Box FrameMap::uncut(const Box& box) const {
   const auto along = [&](int axis, double place) {
     return static_cast<float>((place - offsets_.at(axis)) / scales_.at(axis));
   };
-  return Box{along(1, box.left), along(0, box.top), along(1, box.right), along(0, box.bottom)}
-      .within(box_of(region_));
+  return {along(1, box.left), along(0, box.top), along(1, box.right), along(0, box.bottom)};
 }
 
 Box box_of(const Region& region) {

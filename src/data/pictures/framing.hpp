@@ -37,23 +37,28 @@ Tensor fit_to_frame(const Tensor& picture, Size2 frame, Fit fit,
                     FrameFilter filter = FrameFilter::bilinear, double crop_fraction = 1,
                     const FrameView& view = {});
 
-/// Where `fit_to_frame` puts a region of a picture.
-class FrameMap {
- public:
-  FrameMap(const Region& region, Size2 frame, Fit fit);
-
-  [[nodiscard]] Box to_frame(const Box& box) const;
-  /// Cut to the region, so it may be empty.
-  [[nodiscard]] Box to_picture(const Box& box) const;
-
- private:
-  Region region_;
-  /// For each axis: the frame's place is the picture's times the first, plus the second.
-  std::array<double, 2> scales_{}, offsets_{};
-};
-
 Box box_of(const Region& region);
 /// The pixels that the box touches, and at least one, in a picture of that size.
 Region region_around(const Box& box, Size2 picture);
+
+/// Where `fit_to_frame` puts a region of a picture.
+class FrameMap {
+ public:
+  FrameMap(const Region& region, Size2 frame, Fit fit, double crop_fraction = 1);
+
+  [[nodiscard]] Box to_frame(const Box& box) const;
+  /// Cut to the region, so it may be empty.
+  [[nodiscard]] Box to_picture(const Box& box) const { return uncut(box).within(box_of(region_)); }
+  /// With its padding, it reaches beyond the region.
+  [[nodiscard]] Box frame_in_picture() const { return uncut(box_of({.size = frame_})); }
+
+ private:
+  [[nodiscard]] Box uncut(const Box& box) const;
+
+  Region region_;
+  Size2 frame_;
+  /// For each axis: the frame's place is the picture's times the first, plus the second.
+  std::array<double, 2> scales_{}, offsets_{};
+};
 
 }  // namespace convoy::detail

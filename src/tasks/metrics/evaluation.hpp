@@ -105,6 +105,8 @@ struct Mistake {
   std::string truth;
   /// With its probability, for a class.
   std::string guess;
+  /// The same picture, glowing where the model looked; undefined if it cannot tell.
+  Tensor looked_at = {};
 };
 
 /// Views of one sample side by side, such as its input, the model's result and the truth.

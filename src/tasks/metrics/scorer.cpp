@@ -65,16 +65,25 @@ std::vector<Mistake> WorstMistakes::list() const {
 }
 
 Mistake mistake_of(const Model& model, const Samples& samples, int64_t index, std::string truth,
-                   std::string guess) {
+                   std::string guess, const Explainer* explainer, const RowOutputs* row) {
   if (model.table) {
     return {model.table->row_names(samples.table.select({index})).front(),
             {},
             std::move(truth),
             std::move(guess)};
   }
-  return {samples.pictures.name(index),
-          thumbnail_of(model.preprocessing.frame(samples.pictures, index)), std::move(truth),
-          std::move(guess)};
+  const Tensor frame = model.preprocessing.frame(samples.pictures, index);
+  Mistake mistake{samples.pictures.name(index), thumbnail_of(frame), std::move(truth),
+                  std::move(guess)};
+  try {
+    if (!explainer) return mistake;
+    Drawing drawing({mistake.picture});
+    drawing.glow(explainer->heat_of(frame, *row), box_of({.size = size_of(mistake.picture)}));
+    mistake.looked_at = drawing.finish().pixels;
+  } catch (const Error&) {
+    mistake.looked_at = {};  // not every network has a map of features
+  }
+  return mistake;
 }
 
 std::optional<Region> part_to_show(const Tiler::Piece& piece, Size2 whole, int64_t sample,

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "graph/ranks.hpp"
+#include "model/explainer.hpp"
 #include "model/model.hpp"
 #include "model/predictor.hpp"
 #include "model/tiler.hpp"
@@ -66,9 +67,11 @@ class WorstMistakes {
   std::multimap<double, Mistake, std::greater<>> worst_;
 };
 
-/// A sample's name and, if it is a picture, a small copy of what the network saw.
+/// A sample's name and, if it is a picture, a small copy of what the network saw. With an explainer
+/// and the sample's row, it glows where the network looked.
 Mistake mistake_of(const Model& model, const Samples& samples, int64_t index, std::string truth,
-                   std::string guess);
+                   std::string guess, const Explainer* explainer = nullptr,
+                   const RowOutputs* row = nullptr);
 
 /// The part of a piece to show, if any: a few samples spread over the set show their middles.
 std::optional<Region> part_to_show(const Tiler::Piece& piece, Size2 whole, int64_t sample,
