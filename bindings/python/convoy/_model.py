@@ -250,7 +250,7 @@ def load(
 
     The overrides say what an ONNX file does not, as the flags of `convoy predict` do: mean,
     deviation, classes, size, task, threshold and so on. With `tile`, a detector looks at a large
-    picture in tiles of that side. With `embed`, the model gives the pooled features before its head.
+    picture in tiles of that side. With `embed`, it gives the features before its head.
     """
     loaded = _core.Model(file, device, bfloat16, to_toml(overrides), tile, embed)
     for warning in loaded.warnings:
