@@ -1,33 +1,81 @@
+#include "ops/encoding.hpp"
+
 #include "convoy/ops.hpp"
 #include "ops/checks.hpp"
+#include "ops/convert.hpp"
+#include "ops/linear.hpp"
 #include "ops/operands.hpp"
 
 namespace convoy {
+namespace detail {
+namespace {
 
-using namespace detail;
+/// [N, P, D], which a picture already is in memory.
+Tensor pixels_as_rows(const Tensor& x) {
+  const int64_t pixels = x.dim(2) * (x.rank() == 4 ? x.dim(3) : 1);
+  return permute(reshape_exactly(x, {x.dim(0), x.dim(1), pixels}), {0, 2, 1});
+}
 
-// With |r|^2 = |x|^2 - 2 x.c + |c|^2 and sum(a r) = sum(a x) - sum(a) c, both halves are products.
-Tensor encoding(const Tensor& x, const Tensor& codewords, const Tensor& scale) {
-  if (!is_float(x.dtype()) || (x.rank() != 3 && x.rank() != 4))
-    refuse("encoding", "input {} must be floats [N, D, H, W] or [N, D, L]", type_of(x));
-  const auto suits = [&](const Tensor& parameter, const Shape& shape) {
-    return parameter.shape() == shape && compute_type(parameter.dtype()) == compute_type(x.dtype());
-  };
-  if (!suits(scale, {scale.size()}) || !suits(codewords, {scale.size(), x.dim(1)}) ||
-      scale.size() == 0) {
-    refuse("encoding", "codewords {} and scale {} must be [K, D] and [K], for input {}",
-           type_of(codewords), type_of(scale), type_of(x));
+Tensor as_one_matrix(const Tensor& stack) {
+  return reshape_exactly(stack, {stack.dim(0) * stack.dim(1), stack.dim(2)});
+}
+
+}  // namespace
+
+TensorType Encode::infer(const TensorType& x, const TensorType& codewords,
+                         const TensorType& scale) const {
+  require_float(x, "input");
+  if (x.rank() != 3 && x.rank() != 4)
+    fail<ShapeError>("input {} must be [N, D, H, W] or [N, D, L]", x);
+  const int64_t count = dims<1>(scale, "scale")[0];
+  if (count == 0) fail<ShapeError>("it needs at least one codeword");
+  require_type(scale, {compute_type(x.dtype), {count}}, "the scale", x);
+  require_type(codewords, {scale.dtype, {count, x.dim(1)}}, "the tensor of codewords", x);
+  return {x.dtype, {x.dim(0), count, x.dim(1)}};
+}
+
+Tensor Encode::expand(bool, const Tensors& operands) const {
+  const DType type = operands[0].dtype();
+  const Tensor rows = pixels_as_rows(operands[0]);
+  const Tensor &c = operands[1], &s = operands[2];
+  const Tensor products = apply_op(Matmul{false, true}, as_one_matrix(rows), c.to(type));
+  // The squared norm dwarfs the rest, which may be in bfloat16, so the two meet only when scaled.
+  const Tensor norms = sum(square(widened(rows)), {2}, true);
+  const Tensor rest = sum(square(c), {1}) -
+                      2 * widened(reshape_exactly(products, {rows.dim(0), rows.dim(1), c.dim(0)}));
+  const Tensor shares = softmax(norms * s + rest * s, 2).to(type);
+  const Tensor sums = apply_op(StackedMatmul{{true, false}}, shares, rows);
+  const Tensor result = widened(sums) - reshape(sum(shares, {1}), {0, 0, 1}) * c;
+  return apply_all(Encoded{}, {detach(result.to(type)), operands[0], c, s, shares, norms, rest})
+      .front();
+}
+
+void Encoded::gradient(Backward& back) const {
+  const Tensors& operands = back.inputs();
+  const Tensor &x = operands[1], &c = operands[2], &s = operands[3];
+  const Tensor rows = pixels_as_rows(x), shares = widened(operands[4]), dy = back.dy();
+  const Tensor of_shares = widened(apply_op(StackedMatmul{{false, true}}, rows, dy)) -
+                           reshape(sum(widened(dy) * c, {2}), {0, 1, -1});
+  const Tensor of_logits = shares * (of_shares - sum(shares * of_shares, {2}, true));
+  const Tensor of_distances = of_logits * s, narrow = of_distances.to(x.dtype());
+  if (back.wants(s)) back.add(s, sum(of_logits * operands[5] + of_logits * operands[6], {0, 1}));
+  if (back.wants(c)) {
+    const Tensor pulls = apply_op(Matmul{true, false}, as_one_matrix(narrow), as_one_matrix(rows));
+    back.add(c, 2 * (reshape(sum(of_distances, {0, 1}), {-1, 1}) * c - widened(pulls)) -
+                    sum(reshape(sum(shares, {1}), {0, 0, 1}) * widened(dy), {0}));
   }
-  const Tensor pixels = x.rank() == 4 ? x : reshape(x, {0, 0, 0, 1});
-  const Tensor c = widened(codewords), s = reshape(widened(scale), {-1, 1});
-  // The squared norm dwarfs the rest, so it stays out of a product that may be in bfloat16.
-  const Tensor logits =
-      sum(square(widened(pixels)), {1}, true) * reshape(s, {1, -1, 1, 1}) +
-      widened(conv2d(pixels, reshape(-2 * s * c, {0, 0, 1, 1}).to(x.dtype()), sum(s * c * c, {1})));
-  const Tensor shares = softmax(logits).to(x.dtype());
-  const Tensor sums =
-      matmul(reshape(shares, {0, 0, -1}), permute(reshape(pixels, {0, 0, -1}), {0, 2, 1}));
-  return (widened(sums) - reshape(sum(shares, {2, 3}), {0, 0, 1}) * c).to(x.dtype());
+  if (!back.wants(x)) return;
+  const Tensor for_each_sample = apply_op(Broadcast{dy.shape()}, (-2 * c).to(x.dtype()));
+  const Tensor mixed =
+      apply_op(StackedMatmul{}, concat({operands[4], narrow}, 2), concat({dy, for_each_sample}, 1));
+  const Tensor of_rows = widened(mixed) + 2 * sum(of_distances, {2}, true) * widened(rows);
+  back.add(x, reshape_exactly(permute(of_rows.to(x.dtype()), {0, 2, 1}), x.shape()));
+}
+
+}  // namespace detail
+
+Tensor encoding(const Tensor& x, const Tensor& codewords, const Tensor& scale) {
+  return apply_op(detail::Encode{}, x, detail::widened(codewords), detail::widened(scale));
 }
 
 }  // namespace convoy

@@ -9,6 +9,7 @@
 #include "ops/colour.hpp"
 #include "ops/conv.hpp"
 #include "ops/convert.hpp"
+#include "ops/encoding.hpp"
 #include "ops/filter.hpp"
 #include "ops/indexing.hpp"
 #include "ops/linear.hpp"
@@ -29,8 +30,8 @@ namespace {
 /// The names and attributes of these operators are part of the model format. None holds a batch
 /// or picture size, and each has a shape rule that checks everything.
 using StoredOps = Join<
-    ForEachUnaryFormula<Unary>, OpList<Matmul, BatchedMatmul, BiasAdd>, StoredChannelOps, BinaryOps,
-    SizedOps,
+    ForEachUnaryFormula<Unary>, OpList<Matmul, BatchedMatmul, BiasAdd, Encode>, StoredChannelOps,
+    BinaryOps, SizedOps,
     OpList<Convert, Detach, Reshape, Permute, Slice, Concat, Take, FullLike, Sum, Mean, Max,
            ArgMax>,
     OpList<Conv2d, ConvTranspose2d, LocallyConnected, BatchNorm, GroupNorm, Softmax, ResponseNorm>,

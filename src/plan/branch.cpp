@@ -11,12 +11,14 @@
 namespace convoy::detail {
 namespace {
 
+constexpr int64_t few_bytes = 16 << 20;
+
 /// The steps on the branch hold on to their memory. This bounds it by a small share of all that
 /// the graph writes.
 int64_t most_bytes_aside(const Graph& graph) {
   int64_t written = 0;
   for (const Node& node : graph.nodes()) written += graph.type(node.outputs[0]).bytes();
-  return std::clamp<int64_t>(written / 32, 16 << 20, 200 << 20);
+  return std::clamp<int64_t>(written / 32, few_bytes, 200 << 20);
 }
 
 /// Whether the node belongs to the end of a training step.
@@ -28,6 +30,13 @@ int64_t bytes_held(const Graph& graph, const Plan::Step& step) {
   int64_t bytes = step.kernel.workspace_bytes;
   for (const ValueId input : graph.nodes()[step.node].inputs) bytes += graph.type(input).bytes();
   return bytes;
+}
+
+/// A large product that is bound by arithmetic fills the GPU alone, and only slows its neighbour.
+bool leaves_room(const Graph& graph, const Node& node, int64_t bytes) {
+  constexpr double multiplications_in_a_byte = 100;
+  return bytes <= few_bytes ||
+         multiplications_of(graph, node) < multiplications_in_a_byte * static_cast<double>(bytes);
 }
 
 /// Whether both nodes convolve the same tensor, as a block and its shortcut do.
@@ -53,6 +62,7 @@ void set_steps_aside(const Graph& graph, std::span<Plan::Step> steps) {
     const Node* next = i + 1 < steps.size() ? &graph.nodes()[steps[i + 1].node] : nullptr;
     const int64_t bytes = bytes_held(graph, steps[i]);
     steps[i].is_aside = next && !closes_step(next) && !closes_step(&node) && bytes <= most_bytes &&
+                        leaves_room(graph, node, bytes) &&
                         (std::ranges::all_of(node.outputs, can_wait) || are_siblings(node, *next));
     const bool is_full = steps[i].is_aside && held + bytes > most_bytes;
     steps[i].joins = !unfinished.empty() && (closes_step(&node) || is_full ||

@@ -145,6 +145,8 @@ void Plan::place_values() {
       last_use[value] = std::max(last_use[value], ends[i]);
   }
   std::map<ValueId, size_t> block_of;
+  // A block whose last value is an output lies in that output, which has no room for offsets.
+  std::map<size_t, Place> in_outputs;
   std::set<ValueId> read_aside;
   for (size_t i = 0; i < steps_.size(); ++i) {
     const Step& step = steps_[i];
@@ -153,7 +155,13 @@ void Plan::place_values() {
     const Node& node = graph_.nodes()[step.node];
     for (const ValueId spent : overwritable(graph_, node, step.kernel.reusable, owners)) {
       if (places.contains(spent) || last_use[spent] != i || read_aside.contains(spent)) continue;
-      if (!places.contains(node.outputs[0])) block_of.try_emplace(node.outputs[0], block_of[spent]);
+      const auto output = places.find(node.outputs[0]);
+      if (output == places.end()) {
+        block_of.try_emplace(node.outputs[0], block_of[spent]);
+      } else if (output->second.base == Place::Base::output) {
+        in_outputs.emplace(block_of[spent], output->second);
+      }
+      break;
     }
     for (const ValueId value : values) {
       if (places.contains(value)) continue;
@@ -163,10 +171,17 @@ void Plan::place_values() {
     }
   }
 
+  for (const auto& [part, place] : graph_.embeddings()) {
+    if (block_of.contains(owners[part])) in_outputs.erase(block_of[owners[part]]);
+  }
+  for (const auto& [block, place] : in_outputs) blocks[block].bytes = 0;
+
   const ArenaLayout layout = pack_arena(blocks);
   arena_bytes_ = layout.bytes;
   for (const auto& [value, block] : block_of) {
-    places[value] = {Place::Base::arena, layout.offsets[block]};
+    const auto output = in_outputs.find(block);
+    places[value] = output != in_outputs.end() ? output->second
+                                               : Place{Place::Base::arena, layout.offsets[block]};
   }
   for (size_t i = 0; i < steps_.size(); ++i) {
     steps_[i].workspace_offset = layout.offsets[i];

@@ -258,6 +258,8 @@ Evaluation BoxScorer::finish() {
 
 std::vector<double> BoxScorer::best_thresholds() {
   constexpr double fewest = 20;  // fewer would choose by luck
+  // A class that is not learnt has its best F1 where nearly every point gives a box.
+  constexpr double lowest = 0.05;
   sort_outcomes();
   std::vector<BoxOutcome> all;
   for (const auto& of_class : outcomes_) all.insert(all.end(), of_class.begin(), of_class.end());
@@ -268,7 +270,7 @@ std::vector<double> BoxScorer::best_thresholds() {
   if (!common || truths < fewest / 2) return thresholds;
   for (size_t label = 0; label < thresholds.size(); ++label) {
     const auto own = best_box_threshold(outcomes_[label], std::llround(truths_[label]));
-    thresholds[label] = own && truths_[label] >= fewest ? *own : *common;
+    thresholds[label] = std::max(own && truths_[label] >= fewest ? *own : *common, lowest);
   }
   return thresholds;
 }

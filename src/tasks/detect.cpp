@@ -115,9 +115,11 @@ class Detect final : public Task {
   }
 
   [[nodiscard]] Training training(const SurveyedSamples& train) const override {
-    std::vector<Framing> framings = framings_for_boxes(train);
-    const auto [height, width] = framings.front().window;
-    return {std::move(framings), {600, 0}, {1500, 100}, height * width};
+    // Detectors often run on video, so the default stays the fast backbone.
+    return {.framings = framings_for_boxes(train),
+            .enough = {600, 0},
+            .plenty = {1000, 60},
+            .least_batch = Mosaic::cells};
   }
 
   /// With only some of its classes, the model would learn that the others are background.
@@ -150,6 +152,8 @@ class Detect final : public Task {
     if (!chosen.window && draft.earlier && !draft.asked.chosen.size)
       chosen.window = request_kept_in(draft.earlier->recipe).chosen.window;
     if (!chosen.window) chosen.window = chosen.size;
+    constexpr int64_t long_run = 600;
+    if (!draft.asked.chosen.average_decay && chosen.steps >= long_run) chosen.average_decay = 0.99;
     // The last steps, which have no mosaics, give the best weights.
     if (!chosen.keep_best) chosen.keep_best = false;
   }

@@ -75,8 +75,10 @@ struct Training {
   std::vector<Framing> framings;
   /// The shortest run that is worth a better framing, and the longest that gains anything.
   Length enough = {}, plenty = {};
-  /// The least pixels of a window that a larger backbone gains by.
-  int64_t worthwhile_pixels = 0;
+  /// The least pixels of a window that a larger backbone gains by, if one is ever the default.
+  std::optional<int64_t> worthwhile_pixels = {};
+  /// If positive, the batch is halved as far as this before a cheaper framing is taken.
+  int64_t least_batch = 0;
 };
 
 /// The frame of about `side` squared pixels, in whole strides, that is most like the usual picture.

@@ -60,9 +60,12 @@ Outlay Budget::backbone_at(Framing framing, const Training& training) const {
   // A long run loses nothing by larger batches, which a GPU takes more cheaply.
   constexpr double many_steps = 5000;
   const bool is_batch_open = !asked_->batch && !asked_->steps && !asked_->epochs;
+  const auto is_enough = [&] { return affordable() >= steps_of(training.enough, framing, batch); };
+  while (is_batch_open && training.least_batch > 0 && batch >= 2 * training.least_batch &&
+         !is_enough())
+    batch /= 2;
   while (is_batch_open && batch < 8 * *chosen_->batch && steps() > many_steps) batch *= 2;
-  return {framing, batch, whole_steps(steps()),
-          affordable() >= steps_of(training.enough, framing, batch)};
+  return {framing, batch, whole_steps(steps()), is_enough()};
 }
 
 Outlay Budget::for_backbone(const Training& training) const {

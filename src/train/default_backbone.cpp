@@ -31,6 +31,8 @@ bool suits_backbone(const Task& task, Size2 size) {
 bool affords(std::string_view weights, const Request& request, const Task& task,
              const TrainingData& data, Device device) {
   constexpr int64_t some_outputs = 8;
+  const Training training = task.training(data.train);
+  if (!training.worthwhile_pixels) return false;
   Choices chosen = with_built_in_recipe({}, backbone_recipe(task)).chosen;
   chosen.time = request.chosen.time;
   const Model model{.task = &task, .preprocessing = {.channels = 3, .size = {224, 224}}};
@@ -38,7 +40,6 @@ bool affords(std::string_view weights, const Request& request, const Task& task,
                                 request.chosen.head.value_or(*task.traits().head), some_outputs);
   const BlankParameters blank;
   Network network = Network::record(backbone, model.input_type(1), Device::cpu());
-  const Training training = task.training(data.train);
   const auto outlay_with = [&](std::optional<Size2> size) {
     Choices asked;
     asked.size = size;
@@ -47,7 +48,7 @@ bool affords(std::string_view weights, const Request& request, const Task& task,
   // Whoever asks for a small size wants a fast model, so that is no reason for a larger one.
   const Outlay outlay = outlay_with(std::nullopt);
   const auto [height, width] = outlay.framing.window;
-  return outlay.is_enough && height * width >= training.worthwhile_pixels &&
+  return outlay.is_enough && height * width >= *training.worthwhile_pixels &&
          outlay_with(request.chosen.size).is_enough;
 }
 

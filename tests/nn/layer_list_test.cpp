@@ -43,6 +43,7 @@ std::vector<Listed> listed_layers() {
       {"layer_norm", "", OF_X(layer_norm(x, 1))},
       {"local_response_norm", "size = 3, alpha = 1, beta = 0.5, kappa = 3",
        OF_X(local_response_norm(x, {3, 1, 0.5, 3}))},
+      {"encoding", "codewords = 3", as_function(Encoding(3))},
       {"center_samples", "", center_samples},
       {"relu", "", relu},
       {"leaky_relu", "slope = 0.5", OF_X(leaky_relu(x, 0.5))},

@@ -8,7 +8,7 @@ using namespace detail;
 
 class CudaProducts : public FusedProducts {
  protected:
-  CudaProducts() : FusedProducts(Device::cuda(), DType::bf16) {}
+  explicit CudaProducts(DType dtype = DType::bf16) : FusedProducts(Device::cuda(), dtype) {}
 
   static KernelChoice own(int64_t rank) { return {"own", static_cast<int>(rank)}; }
 
@@ -207,6 +207,27 @@ TEST_F(CudaProducts, VendorsWithSeparateEpilogues_cuda) {
   check({Matmul{false, true}, {24, 40}, {16, 40}}, std::vector(5, KernelChoice{"cuBLASLt"}));
   check({Matmul{true, false}, {40, 24}, {40, 16}}, std::vector(2, KernelChoice{"cuBLASLt"}));
   EXPECT_THAT(kernels_run_, testing::IsSupersetOf({"cuDNN", "cuBLASLt"}));
+}
+
+class CudaFloatProducts : public CudaProducts {
+ protected:
+  CudaFloatProducts() : CudaProducts(DType::f32) {}
+};
+
+TEST_F(CudaFloatProducts, SmallConvolutions_cuda) {
+  for (int round = 0; round < 24; ++round) {
+    const Shape x{between(1, 3), between(1, 40) << 2 * (round % 2), between(5, 12), between(5, 12)};
+    check(passes(x, between(1, 80), {between(1, 3), between(1, 3)}, drawn_window(1))[0],
+          drawn_from("own-float", 1));
+  }
+  EXPECT_THAT(kernels_run_, testing::ElementsAre("own"));
+}
+
+TEST_F(CudaFloatProducts, DepthwiseOfFewPixelsAndOfMany_cuda) {
+  for (const Shape& x : {Shape{1, 40, 13, 11}, Shape{8, 62, 45, 47}}) {
+    for (const ProductProblem& problem : passes(x, x[1], {5, 5}, {{.padding = {2, 2}}, x[1]}))
+      check(problem, std::vector(5, own(0)));
+  }
 }
 
 TEST_F(CudaProducts, KeepAnInfinity_cuda) {

@@ -26,7 +26,13 @@ def locally_connected(x, weight, bias):
     return torch.einsum("nchwrs,hwkrsc->nkhw", circular_windows(x), weight) + bias
 
 
+def encoding(x, codewords, scale):
+    residuals = x.flatten(2).mT[:, :, None] - codewords
+    return ((scale * residuals.square().sum(3)).softmax(2)[..., None] * residuals).sum(1)
+
+
 CASES = {
+    "encoding": (ct.encoding, encoding, [(2, 4, 5, 3), (6, 4), (6,)]),
     "response norm": (ct.LocalResponseNorm(5), torch.nn.LocalResponseNorm(5), [(2, 16, 5, 3)]),
     "of three axes": (
         ct.LocalResponseNorm(3, 2.0),

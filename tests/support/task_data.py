@@ -9,6 +9,7 @@ TASKS = [
     "regress",
     "segment",
     "detect",
+    "anomaly",
     "upscale",
     "denoise",
     "colorize",
@@ -81,7 +82,35 @@ def write_boxed(folder, numbers):
     return folder
 
 
+def woven_picture(number, is_defective=False):
+    """Stripes with a little noise and perhaps a spot, and the spot's mask."""
+    random = np.random.default_rng(number)
+    stripes = np.sin(np.arange(64) * 0.8 + random.uniform(0, 6)) * 40 + 120
+    picture, mask = (
+        (stripes + random.normal(0, 4, (64, 64))).astype(np.uint8),
+        np.zeros((64, 64), np.uint8),
+    )
+    if is_defective:
+        y, x = random.integers(8, 44, 2)
+        picture[y : y + 12, x : x + 12] = mask[y : y + 12, x : x + 12] = 255
+    return picture, mask
+
+
+def write_inspected(folder, good=40):
+    """In MVTec's layout."""
+    for number in range(good + 16):
+        is_defective = number >= good + 8
+        picture, mask = woven_picture(number, is_defective)
+        part = "train/good" if number < good else "test/spot" if is_defective else "test/good"
+        save(picture, folder / f"{part}/{number}.png")
+        if is_defective:
+            save(mask, folder / f"ground_truth/spot/{number}_mask.png")
+    return folder
+
+
 def write_samples(task, folder):
+    if task == "anomaly":
+        return write_inspected(folder)
     if task == "detect":
         return write_boxed(folder, range(100))
     if task == "tag":

@@ -183,7 +183,12 @@ void bind_normalization(const Operators& def) {
     };
   };
   def("group_norm", over(&group_norm), "x"_a, "groups"_a, no_weight, no_bias, epsilon);
-  def("encoding", over(&encoding), "x"_a, "codewords"_a, "scale"_a);
+  def(
+      "encoding",
+      [](const Array& x, const Array& codewords, const Array& scale) {
+        return encoding(x, codewords, scale);
+      },
+      "x"_a, "codewords"_a, "scale"_a);
   def("layer_norm", over(&layer_norm), "x"_a, "first_axis"_a, no_weight, no_bias, epsilon);
   def(
       "instance_norm",

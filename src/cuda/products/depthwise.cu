@@ -54,22 +54,22 @@ struct DepthwiseShape {
 };
 
 /// The windows of a run of pixels.
-template <class T, int Width>
+template <class T, int Width, int Run = pixels_in_run>
 class Windows {
  public:
   __device__ Windows(const DepthwiseShape& shape, const T* source, int item, int c)
       : shape_(shape), source_(source + c) {
 #pragma unroll
-    for (int i = 0; i < pixels_in_run; ++i)
-      places_[i] = shape.grid.place(min(item * pixels_in_run + i, shape.pixels - 1));
+    for (int i = 0; i < Run; ++i)
+      places_[i] = shape.grid.place(min(item * Run + i, shape.pixels - 1));
   }
 
   /// Zeros in the padding.
-  [[nodiscard]] __device__ std::array<Pack<T, Width>, pixels_in_run> load(int tap) const {
+  [[nodiscard]] __device__ std::array<Pack<T, Width>, Run> load(int tap) const {
     const Divisor::Result at = shape_.taps_across.divide(tap);
-    std::array<Pack<T, Width>, pixels_in_run> packs;
+    std::array<Pack<T, Width>, Run> packs;
 #pragma unroll
-    for (int i = 0; i < pixels_in_run; ++i) {
+    for (int i = 0; i < Run; ++i) {
       const int row = shape_.rows.source(places_[i].i, at.quotient);
       const int column = shape_.columns.source(places_[i].j, at.remainder);
       const int pixel = (places_[i].n * shape_.rows.extent + row) * shape_.columns.extent + column;
@@ -82,10 +82,10 @@ class Windows {
  private:
   const DepthwiseShape& shape_;
   const T* source_;
-  PixelGrid::Place places_[pixels_in_run];
+  PixelGrid::Place places_[Run];
 };
 
-template <class T, int Width>
+template <class T, int Width, int Run>
 __global__ void __launch_bounds__(block_threads, 2)
     slide_kernel(const __grid_constant__ DepthwiseShape shape, const T* source, const T* w,
                  T* target) {
@@ -96,24 +96,26 @@ __global__ void __launch_bounds__(block_threads, 2)
     filters[tap][threadIdx.x] =
         Pack<float, Width>::of([&](int k) { return w[(c + k) * shape.taps + tap]; });
   __syncthreads();
-  for_own_items(c < shape.channels ? runs_of(shape.pixels) : 0, Direction::forwards, [&](int item) {
-    const Windows<T, Width> windows(shape, source, item, c);
-    float sums[pixels_in_run][Width] = {};
-#pragma unroll 3
-    for (int tap = 0; tap < shape.taps; ++tap) {
-      const auto values = windows.load(tap);
-      const Pack<float, Width> weights = filters[tap][threadIdx.x];
+  for_own_items(
+      c < shape.channels ? ceil_div(shape.pixels, Run) : 0, Direction::forwards, [&](int item) {
+        const Windows<T, Width, Run> windows(shape, source, item, c);
+        float sums[Run][Width] = {};
+#pragma unroll(Run == 1 ? 13 : 3)
+        for (int tap = 0; tap < shape.taps; ++tap) {
+          const auto values = windows.load(tap);
+          const Pack<float, Width> weights = filters[tap][threadIdx.x];
 #pragma unroll
-      for (int i = 0; i < pixels_in_run * Width; ++i)
-        sums[i / Width][i % Width] += values[i / Width][i % Width] * weights[i % Width];
-    }
-    const PixelPlaces places = PixelPlaces::of_run(item, shape.pixels, shape.channels, c);
+          for (int i = 0; i < Run * Width; ++i)
+            sums[i / Width][i % Width] += values[i / Width][i % Width] * weights[i % Width];
+        }
 #pragma unroll
-    for (int i = 0; i < pixels_in_run; ++i) {
-      if (places.exists[i])
-        Pack<T, Width>::of([&](int k) { return sums[i][k]; }).store(target + places.at[i]);
-    }
-  });
+        for (int i = 0; i < Run; ++i) {
+          if (item * Run + i < shape.pixels)
+            Pack<T, Width>::of([&](int k) {
+              return sums[i][k];
+            }).store(target + (item * Run + i) * shape.channels + c);
+        }
+      });
 }
 
 using TapSums = FloatSums<taps_at_once>;
@@ -161,9 +163,14 @@ Kernel make_depthwise(const KernelRequest& request, const ConvProblem& conv) {
   const DepthwiseShape shape(conv);
   const char* name = "own, depthwise";
   if (conv.pass != ConvProblem::Pass::weight_grad) {
-    const Grid grid = channel_tiles(runs_of(shape.pixels), shape.channels, Width, 2);
+    // With few pixels, latency bounds it. Each then gets a thread, with more taps in flight.
+    const bool are_few =
+        int64_t{shape.pixels} * shape.channels / Width <= 2 * blocks_in_wave * block_threads;
+    const Grid grid =
+        channel_tiles(are_few ? shape.pixels : runs_of(shape.pixels), shape.channels, Width, 2);
+    const auto kernel = are_few ? slide_kernel<T, Width, 1> : slide_kernel<T, Width, pixels_in_run>;
     return make_kernel<Product>(name, 0, request, [=](const Product&, const Call& call) {
-      launch_kernel(slide_kernel<T, Width>, grid, call, shape, call.input<T>(0), call.input<T>(1),
+      launch_kernel(kernel, grid, call, shape, call.input<T>(0), call.input<T>(1),
                     call.output<T>());
     });
   }

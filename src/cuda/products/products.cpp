@@ -178,6 +178,10 @@ std::vector<Supplier> Products::precompiled_suppliers(const KernelRequest& reque
   if (const Prospect prospect = prospect_of(request); prospect != Prospect::none)
     add(prospect == Prospect::likely_fastest, {"own", [=] { return own_precompiled(request); }});
 
+  if (!request.op.as<Product>()->core.as<Matmul>() && suits_small_conv(convolution_of(request)))
+    add(true, followed_by_epilogue(
+                  {"own-float", [=] { return own_small_conv(core_alone(request)); }}, request));
+
   const std::optional<KernelRequest> matrices = as_matrix_product(request);
   if (!matrices) return found;
   add(false, followed_by_epilogue(

@@ -20,6 +20,10 @@ bool suits_depthwise(const ConvProblem& conv);
 /// For the core alone.
 Candidates own_depthwise(const KernelRequest& request);
 
+bool suits_small_conv(const ConvProblem& conv);
+/// For the core alone, and in float32 alone.
+Candidates own_small_conv(const KernelRequest& request);
+
 /// How cuDNN is asked for a convolution.
 enum class CudnnForm : uint8_t {
   whole,          ///< The core alone.

@@ -45,7 +45,7 @@ Picture read_picture(const Path& path);
 
 /// In the format that the suffix names: PNG, JPEG, WebP or TIFF. The file appears whole or not at
 /// all. With `indices`, the pixels may be undefined. Only TIFF holds floats, or other bands.
-void write_picture(const Path& path, const Picture& picture);
+CONVOY_EXPORT void write_picture(const Path& path, const Picture& picture);
 /// Whatever the suffix.
 void write_picture_as_png(const Path& path, const Picture& picture);
 /// Whether one of those two wrote the file, and it has not changed since.

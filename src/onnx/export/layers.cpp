@@ -2,6 +2,7 @@
 #include "onnx/export/rules.hpp"
 #include "ops/batch_norm.hpp"
 #include "ops/conv.hpp"
+#include "ops/encoding.hpp"
 #include "ops/linear.hpp"
 #include "ops/local.hpp"
 #include "ops/normalization.hpp"
@@ -124,6 +125,23 @@ Name write_response_norm(GraphBuilder& graph, const ResponseNorm& op, const Oper
   return graph.concat(parts, 1);
 }
 
+Name write_encoding(GraphBuilder& graph, const Encode&, const Operands& x) {
+  const Name columns = x[0].type.rank() == 4 ? graph.reshape(x[0].name, {0, 0, -1}) : x[0].name;
+  const Name &codewords = x[1].name, &scale = x[2].name;
+  const auto squares = [&](const Name& values) {
+    return graph.reduce("ReduceSumSquare", values, {1}, true);
+  };
+  const Name products = graph.line(graph.add("MatMul", {codewords, columns}), -2, 0);
+  const Name distances =
+      graph.add("Add", {squares(columns), graph.add("Add", {products, squares(codewords)})});
+  const Name shares =
+      graph.add("Softmax", {graph.add("Mul", {distances, graph.reshape(scale, {-1, 1})})},
+                {{"axis", int64_t{1}}});
+  const Name sums = graph.add("MatMul", {shares, graph.transpose(columns, {0, 2, 1})});
+  return graph.add(
+      "Sub", {sums, graph.add("Mul", {graph.reduce("ReduceSum", shares, {2}, true), codewords})});
+}
+
 }  // namespace
 
 Name mix_channels(GraphBuilder& graph, const Name& x, const TensorType& type,
@@ -136,6 +154,7 @@ Name mix_channels(GraphBuilder& graph, const Name& x, const TensorType& type,
 }
 
 void add_layer_rules(Rules& rules) {
+  rules.add<Encode>(write_encoding);
   rules.add<Matmul>(write_matmul);
   rules.add<BatchedMatmul>(write_batched_matmul);
   rules.add<Conv2d>(write_conv);

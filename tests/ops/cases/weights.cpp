@@ -217,6 +217,41 @@ void add_normalizations(Cases& cases) {
   cases.push_back(response_norm_case("batch_2000", {2000, 3, 1, 1}, {3, 0.4}));
 }
 
+/// By its definition, with every residual.
+Array encoding_of(const Arrays& x) {
+  const int64_t count = x[1].dim(0), channels = x[1].dim(1);
+  const Array pixels{{x[0].dim(0), channels, x[0].size() / (x[0].dim(0) * channels)}, x[0].values};
+  Array sums = Array::zeros({pixels.dim(0), count, channels});
+  for_each_index({pixels.dim(0), pixels.dim(2)}, [&](const Index& at) {
+    const Array residuals = generate(
+        {count, channels}, [&](const Index& k) { return pixels[{at[0], k[1], at[1]}] - x[1][k]; });
+    std::vector<double> weights(count);
+    double total = 0;
+    for (int64_t k = 0; k < count; ++k) {
+      for (int64_t d = 0; d < channels; ++d)
+        weights[k] += x[2].values[k] * std::pow(residuals[{k, d}], 2);
+      total += weights[k] = std::exp(weights[k]);
+    }
+    for_each_index(residuals.shape, [&](const Index& k) {
+      sums[{at[0], k[0], k[1]}] += weights[k[0]] / total * residuals[k];
+    });
+  });
+  return sums;
+}
+
+void add_encodings(Cases& cases) {
+  for (const Shape& shape : {Shape{2, 16, 5, 3}, Shape{3, 5, 7}, Shape{1, 8, 1, 1}}) {
+    cases.push_back({fmt::format("encoding_{}", fmt::join(shape, "x")),
+                     {data(shape, -1, 1), parameter({shape[1] == 5 ? 3 : 8, shape[1]}, -0.4, 0.4),
+                      parameter({shape[1] == 5 ? 3 : 8}, -0.5, 0)},
+                     RUN(encoding(x[0], x[1], x[2])),
+                     encoding_of,
+                     "(lambda r: ((c * r.square().sum(3)).softmax(2)[..., None] * "
+                     "r).sum(1))(a.flatten(2).mT[:, :, None] - b)"});
+  }
+}
+
+const CaseFamily encodings(add_encodings);
 const CaseFamily weighted(add_weighted);
 const CaseFamily normalizations(add_normalizations);
 
