@@ -38,11 +38,12 @@ Tensor Encode::expand(bool, const Tensors& operands) const {
   const DType type = operands[0].dtype();
   const Tensor rows = pixels_as_rows(operands[0]);
   const Tensor &c = operands[1], &s = operands[2];
-  const Tensor products = apply_op(Matmul{false, true}, as_one_matrix(rows), c.to(type));
+  const Tensor picture =
+      operands[0].rank() == 4 ? operands[0] : reshape(operands[0], {0, 0, -1, 1});
+  const Tensor products = pixels_as_rows(conv2d(picture, reshape(c, {0, 0, 1, 1}).to(type)));
   // The squared norm dwarfs the rest, which may be in bfloat16, so the two meet only when scaled.
   const Tensor norms = sum(square(widened(rows)), {2}, true);
-  const Tensor rest = sum(square(c), {1}) -
-                      2 * widened(reshape_exactly(products, {rows.dim(0), rows.dim(1), c.dim(0)}));
+  const Tensor rest = sum(square(c), {1}) - 2 * widened(products);
   const Tensor shares = softmax(norms * s + rest * s, 2).to(type);
   const Tensor sums = apply_op(StackedMatmul{{true, false}}, shares, rows);
   const Tensor result = widened(sums) - reshape(sum(shares, {1}), {0, 0, 1}) * c;

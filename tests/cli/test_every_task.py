@@ -13,7 +13,7 @@ from picture_files import load
 from programs import run
 from runs import Run
 from safetensors.numpy import load_file
-from task_data import SMOOTH_NETWORKS, TASKS, boxed_picture, write_task
+from task_data import SMOOTH_NETWORKS, TASKS, WITHOUT_STEPS, boxed_picture, write_task
 
 PYTHON_ANSWER = """
 import json, sys, convoy, numpy as np
@@ -50,9 +50,9 @@ class Case:
             assert row["boxes"]
             place = info["classes"].index
             return np.ravel([[*b["box"], b["score"], place(b["label"])] for b in row["boxes"]])
-        return np.ravel(
-            load(row["output"]) if is_dense else row.get("probabilities", row.get("value"))
-        )
+        if is_dense:
+            return np.ravel(load(row["output"]))
+        return np.ravel(next(row[key] for key in ("probabilities", "value", "score") if key in row))
 
 
 @pytest.fixture(scope="module", params=TASKS)
@@ -67,7 +67,10 @@ def test_every_task_in_the_registry_has_a_case(convoy):
 
 def test_it_learns(case):
     assert case.result["task"] == case.task
-    assert case.log[-1]["train_loss"] < 0.9 * case.log[0]["train_loss"]
+    if case.task in WITHOUT_STEPS:
+        assert case.result[case.metric] > 0.9
+    else:
+        assert case.log[-1]["train_loss"] < 0.9 * case.log[0]["train_loss"]
     assert case.log[-1][case.metric] == case.result[case.metric]
 
 
@@ -123,7 +126,8 @@ def test_it_resumes_to_the_bits_of_an_unbroken_run(convoy, case, tmp_path):
     flags = (*case.flags, "--steps", steps, "--deterministic")
     whole, broken = (Run(convoy, tmp_path / name, case.data, *flags) for name in "ab")
     whole.finish()
-    broken.interrupt()
+    if case.task not in WITHOUT_STEPS:
+        broken.interrupt()
     broken.finish("--resume")
     assert broken.model.read_bytes() == whole.model.read_bytes()
 

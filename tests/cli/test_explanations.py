@@ -12,7 +12,8 @@ from safetensors.numpy import load_file
 BLOCK = """{ type = "conv2d", channels = 8, kernel = 3, padding = 1 }, { type = "batch_norm" },
     { type = "relu" }, { type = "max_pool2d", kernel = 2 }"""
 HEADS = {"pooled": '{ type = "global_avg_pool2d" }, ', "flat": ""}
-PYTHON = "import convoy, sys; print(*convoy.load(sys.argv[1], embed=True).predict(sys.argv[2]).embedding)"
+PYTHON = """import convoy, sys
+print(*convoy.load(sys.argv[1], embed=True).predict(sys.argv[2]).embedding)"""
 
 
 def patched(number):
@@ -44,8 +45,13 @@ def train(convoy, data, folder, head, *flags):
     ("head", "task"), [("pooled", "classify"), ("flat", "classify"), ("pooled", "tag")]
 )
 def test_the_peak_lies_in_the_patch_that_decides(convoy, data, tmp_path, device, head, task):
+    numbers = range(1000, 1020, 2) if task == "tag" else range(1000, 1010)
+    if task == "tag":  # a red patch is there or not
+        lines = [f"{file},{'red' * (file.parent.name == 'red')}" for file in data.rglob("*.png")]
+        data = tmp_path / "tags.csv"
+        data.write_text("\n".join(["file,tags", *sorted(lines)]))
     model = train(convoy, data, tmp_path, head, "--task", task, "--device", device)
-    for number in range(1000, 1010):
+    for number in numbers:
         # Taller than the frame, so that it is padded into that.
         save(
             np.pad(patched(number)[0], ((0, 8), (0, 0), (0, 0)), "edge").repeat(4, 0).repeat(4, 1),
@@ -54,11 +60,13 @@ def test_the_peak_lies_in_the_patch_that_decides(convoy, data, tmp_path, device,
     rows = convoy.rows(
         "predict", model, tmp_path / "new", "--draw", tmp_path / "drawn", "--device", device
     )
-    for number, row in enumerate(rows, 1000):
+    for number, row in zip(numbers, rows, strict=True):
         opacity = 130 / 255
         glow = (load(row["drawing"])[:160, :192] - (1 - opacity) * load(row["input"])) / opacity
         peak = np.unravel_index(np.abs(glow - (255, 20, 0)).sum(2).argmin(), (160, 192))
-        assert np.abs(np.array(peak) / 4 - 4 - patched(number)[1]).max() <= 5
+        # This tagger answers to the patch's edges, from the next cell of its map.
+        reach = 9 if task == "tag" else 5
+        assert np.abs(np.array(peak) / 4 - 4 - patched(number)[1]).max() <= reach
 
 
 def test_the_report_shows_where_it_looked_for_each_mistake(convoy, data, tmp_path):
@@ -93,6 +101,7 @@ def test_an_embedding_is_what_the_head_takes_in_every_form(convoy, data, tmp_pat
 def test_an_array_of_the_users_is_kept(convoy, data, tmp_path):
     model = train(convoy, data, tmp_path, "pooled", "--steps", 1)
     np.save(tmp_path / "own.npy", np.ones(3, np.float32))
-    assert "--force" in convoy.refusal("predict", model, data, "--embed", "-o", tmp_path / "own.npy")
+    flags = ("--embed", "-o", tmp_path / "own.npy")
+    assert "--force" in convoy.refusal("predict", model, data, *flags, status=2)
     assert np.load(tmp_path / "own.npy").tolist() == [1, 1, 1]
-    assert "--embed" in convoy.refusal("predict", model, data, "-o", tmp_path / "new.npy")
+    assert "--embed" in convoy.refusal("predict", model, data, "-o", tmp_path / "new.npy", status=2)

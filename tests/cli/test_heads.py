@@ -102,5 +102,7 @@ def test_encoding_pools_for_a_classifier_and_other_heads_are_refused(convoy, tmp
     flags = flags_for("encoding", backbone="mobilenetv4_conv_small")
     convoy.result("train", data, "-o", tmp_path / "m", *flags, "--steps", 2)
     assert load_file(tmp_path / "m")["encoding.1.codewords"].shape == (32, 128)
-    assert "segment" in convoy.refusal("eval", tmp_path / "m", data, "--multi-scale")
-    assert "does not suit" in convoy.refusal("train", data, "-o", tmp_path / "n", *flags_for("psp"))
+    assert "segment" in convoy.refusal("eval", tmp_path / "m", data, "--multi-scale", status=2)
+    assert "does not suit" in convoy.refusal(
+        "train", data, "-o", tmp_path / "n", *flags_for("psp"), status=2
+    )

@@ -10,7 +10,7 @@ import pytest
 from doc_examples import ROOT
 from numpy.testing import assert_allclose
 from programs import run
-from task_data import TASKS, answer_of, write_task
+from task_data import TASKS, WITHOUT_STEPS, answer_of, write_task
 
 FIXTURES = ROOT / "tests/fixtures"
 FORMATS = sorted(FIXTURES.glob("format-*"), key=lambda folder: int(folder.name.split("-")[1]))
@@ -26,10 +26,13 @@ def test_each_task_has_fixtures_in_the_newest_format():
 )
 def test_stored_files_predict_and_resume_as_they_did(version, task, device, tmp_path):
     folder, expected = FIXTURES / version, EXPECTED[version][task]
-    for kind, suffix in [("model", "safetensors"), ("model", "onnx"), ("checkpoint", "ckpt")]:
+    files = [("model", "safetensors"), ("model", "onnx"), ("checkpoint", "ckpt")]
+    for kind, suffix in files[:2] if task in WITHOUT_STEPS else files:
         model = convoy.load(folder / f"{task}.{suffix}", device=device)
         assert model.task == task
         assert_allclose(answer_of(model), expected[kind], rtol=1e-4, atol=1e-5)
+    if task in WITHOUT_STEPS:
+        return
 
     source, _ = write_task(task, tmp_path)
     shutil.copy(folder / f"{task}.ckpt", tmp_path / "m.ckpt")

@@ -24,8 +24,11 @@ HEADS = {
     "upscale": """{ type = "conv2d", channels = 12, kernel = 1 },
         { type = "pixel_shuffle", factor = 2 }""",
 }
-# Its head takes a backbone's features, which a list of layers does not give.
-DETECTOR = 'model = "mobilenetv4_conv_small"\nsize = 64'
+# Their heads take a backbone's features, which a list of layers does not give.
+ON_A_BACKBONE = ("detect", "anomaly")
+BACKBONE = 'model = "mobilenetv4_conv_small"\nsize = 64'
+# They learn in one pass, so they have no loss that falls and no checkpoints.
+WITHOUT_STEPS = ("anomaly",)
 # In a deep backbone of ReLUs rounding flips some, and two runs part within three steps.
 SMOOTH_NETWORKS = {"detect": ("--model", "convnext_atto")}
 
@@ -142,7 +145,7 @@ def write_task(task, folder, device="cpu"):
         if task == "regress"
         else f"{HIDDEN}, {head}"
     )
-    network = DETECTOR if task == "detect" else f"layers = [{layers}]"
+    network = BACKBONE if task in ON_A_BACKBONE else f"layers = [{layers}]"
     (folder / "recipe.toml").write_text(f'task = "{task}"\nbatch = 8\n{network}')
     flags = ["--recipe", folder / "recipe.toml", "--device", device]
     return write_samples(task, folder / "samples"), flags + ["--noise", 20] * (task == "denoise")

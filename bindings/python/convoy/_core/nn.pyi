@@ -79,6 +79,9 @@ class BatchNorm(Module):
 class GroupNorm(Module):
     def __init__(self, groups: int, epsilon: float = 1e-05) -> None: ...
 
+class Encoding(Module):
+    def __init__(self, codewords: int = 32) -> None: ...
+
 class InstanceNorm(Module):
     def __init__(self, epsilon: float = 1e-05) -> None: ...
 
