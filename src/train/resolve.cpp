@@ -137,6 +137,8 @@ Request with_defaults(const Request& asked, const Task& task, const TrainingData
   chosen.head = head_for(request, task, backbone, earlier);
   if (!chosen.lr && (backbone || (earlier && is_framed))) {
     chosen.lr = fine_tuning_rate(*(backbone ? backbone->classifier : *earlier).network);
+    // A classifier has learnt to ignore where things are, and needs a higher rate to unlearn that.
+    if (chosen.head == HeadName::coord) chosen.lr = std::max(*chosen.lr, 4e-4);
     const double of_new_layers = chosen.optimizer == OptimizerName::sgd ? 0.01 : 0.002;
     if (backbone && !chosen.head_lr) chosen.head_lr = std::max(of_new_layers, *chosen.lr);
   }

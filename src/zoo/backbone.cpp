@@ -15,7 +15,7 @@ Tensor Block::forward(const Tensor& x) {
 
 Tensor Backbone::forward(const Tensor& x) {
   constexpr int64_t first_stride = 4;
-  Tensors features;
+  Tensors features{x};
   Tensor y = x;
   for (int64_t reached = 1; const auto& [name, layer, stride] : body_) {
     if (stride > 1 && reached >= first_stride) features.push_back(y);

@@ -30,7 +30,7 @@ class Backbone final : public nn::Module {
  public:
   /// Of its last features, in the input's pixels.
   static constexpr int64_t last_stride = 32;
-  /// From the features at the strides 4, 8, 16 and 32 to the result.
+  /// From the input, and the features at the strides 4, 8, 16 and 32, to the result.
   using Head = std::function<Tensor(const Tensors& features)>;
 
   /// `stride` is the layer's own, or what it would be without dilation.

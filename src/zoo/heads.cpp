@@ -56,17 +56,23 @@ class Pyramid {
 void attach_fpn(Backbone& backbone, int64_t outputs) {
   constexpr int64_t finest = 4;
   const Pyramid pyramid(backbone, "fpn", finest);
-  // Enlargement alone would lose lines thinner than the finest stride, so each pixel gets a
-  // correction of its own, from zero.
+  // Enlargement alone would lose lines thinner than the finest stride. So each pixel gets a
+  // correction of its own, from zero, and another from a look at the picture itself.
   const int64_t narrow = std::clamp<int64_t>(round_up(outputs, 8), 8, 64);
   Module& coarse = backbone.add("fpn.coarse", Conv2d(narrow, 1, {}, {.bias = false}));
   Module& detail = backbone.add("fpn.detail", Conv2d(narrow * finest * finest, 1, {},
                                                      {.bias = false, .init = Init::constant(0)}));
+  Module& near = backbone.add("fpn.near", normalized_conv(16, 3));
+  Module& refine = backbone.add(
+      "fpn.refine", Sequential(normalized_conv(16, 3), Conv2d(narrow, 1, {}, {.bias = false})));
   Module& last = backbone.add("fpn.outputs", Conv2d(outputs, 1));
-  backbone.replace_classifier([pyramid, &coarse, &detail, &last](const Tensors& features) {
-    const Tensor y = pyramid(features).back();
-    return last(rescale(coarse(y), finest) + pixel_shuffle(detail(y), finest, ChannelOrder::dcr));
-  });
+  backbone.replace_classifier(
+      [pyramid, &coarse, &detail, &near, &refine, &last](const Tensors& features) {
+        const Tensor y = pyramid(features).back();
+        const Tensor enlarged =
+            rescale(coarse(y), finest) + pixel_shuffle(detail(y), finest, ChannelOrder::dcr);
+        return last(enlarged + refine(concat({near(features.front()), enlarged})));
+      });
 }
 
 /// Each level has a tower of its own. They share the last layer, which other classes can replace.
@@ -103,14 +109,15 @@ class NearestPatch : public Module {
 void attach_memory(Backbone& backbone) {
   Module& nearest = backbone.add("memory.nearest", NearestPatch());
   backbone.replace_classifier([&nearest](const Tensors& features) {
-    const auto around = [&](size_t level) {
-      return avg_pool2d(features[level], 3, {.stride = 1, .padding = 1});
+    const auto around = [](const Tensor& x) {
+      return avg_pool2d(x, 3, {.stride = 1, .padding = 1});
     };
     const Tensor patches = [&] {
       const LayerScope scope{std::string(memory_features)};
-      return concat({around(1), rescale(around(2), 2)});
+      return concat({around(features[2]), rescale(around(features[3]), 2)});
     }();
-    return nearest(patches);
+    // A lone strange patch is more often chance than a defect.
+    return pad2d(avg_pool2d(nearest(patches), 3, {.stride = 1}), 1, Border::replicate);
   });
 }
 

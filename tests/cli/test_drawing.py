@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from doc_examples import ROOT
 from onnx_graphs import make_model, saved
 from picture_files import blocks, load, save, write_blocks
 from PIL import Image
@@ -109,8 +110,9 @@ def test_drawings_replace_only_convoys_own_pictures(convoy, segmenter, tmp_path)
         assert drawing == str(photos / "drawn/deep/a.png")
 
 
-def test_a_task_that_draws_nothing_says_so(convoy, model, tmp_path):
+def test_a_task_that_draws_nothing_says_so(convoy, tmp_path):
+    model = ROOT / "tests/fixtures/format-2/upscale.safetensors"
     picture = save(blocks(0), tmp_path / "in.png")
     message = convoy.refusal("predict", model, picture, "--draw", tmp_path / "drawn", status=2)
-    assert "--draw is only for the tasks segment and detect" in message
+    assert "--draw is only for the tasks classify, tag, segment, detect and anomaly" in message
     assert not (tmp_path / "drawn").exists()

@@ -235,7 +235,9 @@ def test_masks_for_testing_alone_teach_nothing(convoy, tmp_path):
         "ground_truth/crack/{i}_mask.png": mask,
     }
     parts = parts_of(convoy, write(tmp_path / "data", files))
-    assert (sizes_of(parts), parts["train"]["task"]) == ({"train": COUNT, "test": COUNT}, None)
+    # The defects need a good picture to be scored against.
+    assert sizes_of(parts) == {"train": COUNT - 1, "test": COUNT + 1}
+    assert parts["train"]["task"] == "anomaly"
 
 
 def test_blank_test_masks_are_no_answers(convoy, tmp_path):

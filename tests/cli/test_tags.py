@@ -343,4 +343,4 @@ def test_predictions_in_csv_and_at_another_threshold(convoy, noisy):
 
 def test_only_tags_take_a_threshold(convoy, model, data):
     message = convoy.refusal("eval", model, data, "--threshold", 0.3, status=2)
-    assert "--threshold is only for the tasks tag and detect" in message
+    assert "--threshold is only for the tasks tag, detect and anomaly" in message

@@ -317,7 +317,7 @@ TEST_F(DataLayout, WhatHoldsNoDataIsRefused) {
   EXPECT_ERROR(source(), "No such file");
   make({"train/", "notes.txt"});
   EXPECT_ERROR(source(), "holds no data");
-  EXPECT_ERROR(source("notes.txt"), "names no masks, outlines, tables or lists");
+  EXPECT_ERROR(source("notes.txt"), "names no masks, outlines, boxes, tables or lists");
   make({"data_batch_1"});
   EXPECT_ERROR(source(), "get the binary version");
 }

@@ -256,14 +256,17 @@ TEST(Arena, NeverOverlapsLiveBlocks) {
 }
 
 TEST(Arena, HoldsALongRowOfOperatorsInOneBlock) {
-  const auto body = [](const Tensors& x) {
-    Tensor y = x[0];
-    for (int i = 0; i < 10; ++i) y = y * 2;
-    return Tensors{y};
+  const auto bytes_of = [](bool is_summed) {
+    const auto body = [=](const Tensors& x) {
+      Tensor y = x[0];
+      for (int i = 0; i < 10; ++i) y = y * 2;
+      return Tensors{is_summed ? sum(y) : y};
+    };
+    return Plan(graph_of(body, {{1024}}), Device::cpu(), {.kernels = {.plain = true}})
+        .arena_bytes();
   };
-  EXPECT_EQ(
-      Plan(graph_of(body, {{1024}}), Device::cpu(), {.kernels = {.plain = true}}).arena_bytes(),
-      4096);
+  EXPECT_EQ(bytes_of(true), 4096);
+  EXPECT_EQ(bytes_of(false), 0) << "the output is that block";
 }
 
 TEST(Arena, WritesOverNoOperandThatIsReadLater) {
