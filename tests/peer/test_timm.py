@@ -76,6 +76,17 @@ def test_named_weights_give_timms_answers(convoy, name, photos, device, tmp_path
     ]
 
 
+@pytest.mark.parametrize("name", NAMES)
+def test_embeddings_are_timms_pooled_features(convoy, name, photos, device, tmp_path):
+    network = timm.create_model(name, pretrained=True, num_classes=0).eval()
+    frame = Image.open(min(photos.iterdir())).convert("RGB").resize((224, 224))
+    frame.save(tmp_path / "frame.png")
+    flags = (*AS_THEY_ARE, "--embed", "--device", device)
+    (row,) = convoy.rows("predict", name, tmp_path / "frame.png", *flags)
+    expected = timms_logits(network, frame, crop_pct=1, input_size=(3, 224, 224))
+    assert (torch.tensor(row["embedding"]) - expected).abs().max() < 1e-4 * expected.abs().max()
+
+
 def test_predict_gives_timms_top_five(convoy, photos, device):
     network = timm.create_model(NAMES[0], pretrained=True).eval()
     rows = convoy.rows("predict", NAMES[0], photos, "--device", device)
