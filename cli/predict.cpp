@@ -46,9 +46,10 @@ void check_flags(const PredictFlags& flags, const Model& model) {
     fail<UsageError>("--draw needs pictures, and the model takes a table");
   if (flags.embed && (flags.draw || flags.top > 1))
     fail<UsageError>("--embed gives no classes for --draw or --top");
-  if (!flags.embed && has_suffix(flags.output.value_or(""), ".npy") &&
-      task.form() == AnswerForm::row)
-    fail<UsageError>("only --embed writes an array; name the answers .csv or .json");
+  const Path output = flags.output.value_or("");
+  if (!task.is_dense() &&
+      (has_suffix(output, ".npz") || (!flags.embed && has_suffix(output, ".npy"))))
+    fail<UsageError>("only --embed writes an array, as .npy; name other answers .csv or .json");
   if (flags.draw && flags.draw->empty()) fail<UsageError>("--draw needs the name of a folder");
   if (flags.tile) require_tiles_for(model, *flags.tile);
   if (flags.format && !task.finds_boxes())
@@ -77,6 +78,23 @@ void require_apart(const PaintedFiles& files) {
   }
 }
 
+/// One that lay among its inputs would be learnt from by the next run.
+std::vector<Path> drawing_files(const Prediction& job) {
+  std::vector<Path> drawings = place_in_folder(job.inputs, *job.flags.draw, ".png");
+  protect_inputs(job, drawings);
+  auto drawing = drawings.begin();
+  for (const auto& [path, samples] : job.inputs) {
+    for (int64_t i = 0; i < samples.count(); ++i, ++drawing) {
+      const Path beside = drawing->parent_path() / Path(samples.pictures.name(i)).filename();
+      if (std::error_code absent;
+          std::filesystem::equivalent(beside, samples.pictures.name(i), absent))
+        fail<UsageError>("{} would lie among the inputs; give --draw a folder of its own",
+                         drawing->string());
+    }
+  }
+  return drawings;
+}
+
 void protect_pictures(const Prediction& job, const std::vector<Path>& places) {
   protect_inputs(job, places);
   if (job.flags.force) return;
@@ -99,7 +117,7 @@ std::string line_for_file(const Prediction& job, const std::string& input, const
 void write_pictures(const Prediction& job) {
   PaintedFiles files{place_pictures(job.inputs, job.flags.output.value_or(default_folder),
                                     job.model.makes_measurements() ? ".tif" : ".png")};
-  if (job.flags.draw) files.drawings = place_in_folder(job.inputs, *job.flags.draw, ".png");
+  if (job.flags.draw) files.drawings = drawing_files(job);
   require_apart(files);
   std::vector<Path> places = files.results;
   places.insert(places.end(), files.drawings.begin(), files.drawings.end());
@@ -147,7 +165,7 @@ void find_answers(const Prediction& job, std::span<const Path> drawings,
 
 std::vector<Path> place_drawings(const Prediction& job) {
   if (!job.flags.draw) return {};
-  std::vector<Path> drawings = place_in_folder(job.inputs, *job.flags.draw, ".png");
+  std::vector<Path> drawings = drawing_files(job);
   protect_pictures(job, drawings);
   return drawings;
 }

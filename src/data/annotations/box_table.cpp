@@ -13,12 +13,20 @@
 #include "data/tables/part_column.hpp"
 #include "data/tables/picture_list.hpp"
 #include "data/tables/tag_cells.hpp"
+#include "data/tables/text_file.hpp"
 
 namespace convoy::detail {
 namespace {
 
 /// The class of all boxes, where no column gives one.
 const char* const only_class = "object";
+
+/// Without the apostrophe by which `predict` keeps a spreadsheet from running it.
+std::string as_it_was_meant(const std::string& cell) {
+  const bool is_guarded = cell.starts_with('\'') && csv_cell(cell.substr(1)).starts_with("\"'") &&
+                          !cell.starts_with("''");
+  return is_guarded ? cell.substr(1) : cell;
+}
 
 std::optional<BoxColumns> box_columns_of(const Table& table) {
   if (table.has_header()) return box_columns_named({table.names().begin(), table.names().end()});
@@ -50,7 +58,8 @@ class BoxTable {
     choose_class_column(pictures, parts.has_value(), choices);
     std::unordered_map<std::string, size_t> places;
     for (int64_t row = 0; row < table_.count(); ++row) {
-      const std::string name = table_.text(row, pictures), place = table_.place(row);
+      const std::string name = as_it_was_meant(table_.text(row, pictures)),
+                        place = table_.place(row);
       const std::string entry = "line " + place.substr(place.rfind(':') + 1);
       if (name.empty()) {
         set_.faults.push_back(entry + ": it names no picture");
@@ -177,8 +186,9 @@ class BoxTable {
     const auto kind = is_set(columns_.crowd)       ? crowd
                       : is_set(columns_.difficult) ? difficult
                                                    : plain;
-    const std::string name =
-        columns_.classes.empty() ? only_class : table_.category(row, columns_.classes[0]);
+    const std::string name = columns_.classes.empty()
+                                 ? only_class
+                                 : as_it_was_meant(table_.category(row, columns_.classes[0]));
     if (name.empty()) fail("it has a box, and no class");
     const auto [label, is_new] = labels_.emplace(name, static_cast<int32_t>(labels_.size()));
     if (is_new) set_.classes.names.push_back(name);

@@ -125,7 +125,7 @@ BoxFindings table_boxes(const SharedInventory& inventory) {
       }
     });
   };
-  BoxFindings boxed = boxes_of_many(inventory, "pictures with a table of boxes",
+  BoxFindings boxed = boxes_of_many(inventory, std::string(box_table_layout),
                                     files_of_format(tables, begins_like_box_table), read);
   boxed.annotator.target_columns = choices.columns.targets;
   return boxed;

@@ -64,6 +64,7 @@ PartReaders find_boxed_pictures(const SharedInventory& inventory);
 PartReaders find_good_pictures(const SharedInventory& inventory);
 
 inline constexpr std::string_view table_layout = "a table";
+inline constexpr std::string_view box_table_layout = "pictures with a table of boxes";
 inline constexpr std::string_view picture_list_layout = "a table that lists pictures";
 
 struct LabelLists {

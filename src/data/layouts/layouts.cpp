@@ -133,6 +133,18 @@ bool has_plain_targets(const PartReaders& readers, const Path& path, const Layou
   return has_targets && !samples.doubt && !doubt_about_folders(samples, path);
 }
 
+/// Whether one table gives both, and has several rows for a picture. Its classes are then those of
+/// the boxes.
+bool labels_are_of_boxes(const PartReader& boxed, const PartReader& labelled,
+                         const LayoutChoices& choices) {
+  if (!labelled.layout.starts_with(table_layout) || !boxed.layout.starts_with(box_table_layout))
+    return false;
+  const Samples samples =
+      boxed.read({.columns = choices.columns, .skip_bad = true, .text = choices.text});
+  return std::ranges::any_of(samples.boxes.sets,
+                             [](const auto& boxes) { return boxes.size() > 1; });
+}
+
 /// Boxes are the targets if the task asks for them, or if the data plainly has no others. Some data
 /// for classifying comes with a box around each picture's subject.
 PartReaders boxes_or_others(const Path& path, const LayoutChoices& choices,
@@ -149,7 +161,12 @@ PartReaders boxes_or_others(const Path& path, const LayoutChoices& choices,
   if (boxed.empty() && !failure) return find_others();
   try {
     PartReaders others = choices.wish == Wish::any && !choices.yaml ? find_others() : PartReaders();
-    if (has_plain_targets(others, path, choices)) return others;
+    if (has_plain_targets(others, path, choices)) {
+      if (failure) return others;
+      if (labels_are_of_boxes(boxed[0], others[0], choices)) return boxed;
+      others[0].warnings.emplace_back("the data has boxes too, which --task detect would learn");
+      return others;
+    }
   } catch (const Error&) {
     if (!failure) return boxed;
   }
@@ -224,8 +241,31 @@ PartReaders find_boxes_in_table(const Path& file, LayoutChoices choices) {
   choices.targets = literal_pattern(file.filename().native());
   PartReaders readers = find_boxed_pictures(std::make_shared<const Inventory>(
       file.has_parent_path() ? file.parent_path() : ".", choices));
+  // Those are pictures that merely lie nearby.
+  std::erase_if(readers, is_plain);
   if (readers.size() == 1) readers[0].part.reset();
   return readers;
+}
+
+/// Without its pictures, a table of boxes would pass for one of numbers.
+void refuse_boxes_without_pictures(const Path& file, const PartReader& rows,
+                                   const LayoutChoices& choices) {
+  const bool may_mean_boxes =
+      choices.wish == Wish::boxes ||
+      (choices.wish == Wish::any && choices.columns.targets.empty() && !choices.is_for_format_1);
+  if (!may_mean_boxes || !is_named_like_a_table(file) ||
+      !begins_like_box_table(start_of_text_file(file, 1 << 16)))
+    return;
+  const BoxedPictures set =
+      read_box_table(file, choices, [](const std::string&) { return Size2{0, 0}; });
+  if (set.pictures.empty() || !is_named_like_a_picture(set.pictures[0].file) ||
+      !rows.read({.targets = TargetKind::none, .skip_bad = true, .text = choices.text})
+           .pictures.empty())
+    return;
+  fail<UsageError>(
+      "{} lists boxes, but its pictures, such as {}, are not below its folder; move it, or name "
+      "their folder with --inputs. To learn one of its columns, give --target",
+      file.string(), excerpt(set.pictures[0].file));
 }
 
 }  // namespace
@@ -246,7 +286,11 @@ PartReaders find_parts(const Path& path, const LayoutChoices& choices) {
         path.string());
   return boxes_or_others(
       path, choices, [&] { return find_boxes_in_table(path, choices); },
-      [&] { return divide_by_column(find_in_file(path), choices); });
+      [&] {
+        PartReaders readers = divide_by_column(find_in_file(path), choices);
+        if (!readers.empty()) refuse_boxes_without_pictures(path, readers[0], choices);
+        return readers;
+      });
 }
 
 }  // namespace convoy::detail
