@@ -93,6 +93,22 @@ def test_a_c_program_prints_boxes(prefix, convoy, tmp_path):
         assert list(map(float, box.split())) == pytest.approx(one["box"], rel=1e-5)
 
 
+def test_the_page_on_detection_has_a_program_that_prints_boxes(prefix, convoy, tmp_path):
+    (tmp_path / "classify.cpp").write_text(examples("detection.md", "cpp")[0])
+    (tmp_path / "CMakeLists.txt").write_text(examples("tutorial.md", "cmake")[0])
+    detector = tmp_path / "shapes.safetensors"
+    detector.symlink_to(ROOT / "tests/fixtures/format-2/detect.safetensors")
+    run("cmake", "-S", tmp_path, "-B", tmp_path / "build", f"-DCMAKE_PREFIX_PATH={prefix}")
+    run("cmake", "--build", tmp_path / "build")
+    picture = save(boxed_picture(0)[0], tmp_path / "a.png")
+    lines = run(tmp_path / "build/classify", picture, cwd=tmp_path).splitlines()
+    boxes = convoy.result("predict", detector, picture)["boxes"]
+    assert lines
+    for line, one in zip(lines, boxes, strict=True):
+        assert line.startswith(one["label"])
+        assert list(map(float, line.split()[-4:])) == pytest.approx(one["box"], rel=1e-5)
+
+
 def test_a_c_program_trains(prefix, convoy, pictures, tmp_path):
     program = compile_c(prefix, examples("c.md", "c")[1], tmp_path)
     name, score = run(program, pictures, tmp_path / "m").split()
