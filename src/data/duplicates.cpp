@@ -26,7 +26,8 @@ Plane<Side> shrunk(std::span<const int8_t> levels) {
   Plane<Side> means{};
   for (int i = 0; i < Likeness::side; ++i) {
     for (int j = 0; j < Likeness::side; ++j)
-      means[i / block * Side + j / block] += static_cast<float>(levels[i * Likeness::side + j]) / (block * block);
+      means[i / block * Side + j / block] +=
+          static_cast<float>(levels[i * Likeness::side + j]) / (block * block);
   }
   return means;
 }
@@ -37,7 +38,8 @@ template <int Side>
 float detail_apart(std::span<const int8_t> one, std::span<const int8_t> other) {
   const Plane<Side> a = shrunk<Side>(one), b = shrunk<Side>(other);
   // Where both are smooth, rounding is all that differs.
-  float apart = 0, all = 2 * Side * Side * static_cast<float>(Side * Side) / (Likeness::side * Likeness::side);
+  float apart = 0,
+        all = 2 * Side * Side * static_cast<float>(Side * Side) / (Likeness::side * Likeness::side);
   for (int k = 0; k + Side + 1 < Side * Side; ++k) {
     if (k % Side == Side - 1) continue;
     for (const int next : {k + 1, k + Side}) {
@@ -49,9 +51,11 @@ float detail_apart(std::span<const int8_t> one, std::span<const int8_t> other) {
   return apart / all;
 }
 
-/// The darkness of the top half against the bottom's, which sketches differ in by no more than in all.
+/// The darkness of the top half against the bottom's, which sketches differ in by no more than in
+/// all.
 int tilt_of(const Likeness::Sketch& sketch) {
-  return std::accumulate(sketch.begin(), sketch.begin() + 8, 0) - std::accumulate(sketch.begin() + 8, sketch.end(), 0);
+  return std::accumulate(sketch.begin(), sketch.begin() + 8, 0) -
+         std::accumulate(sketch.begin() + 8, sketch.end(), 0);
 }
 
 bool are_near(const Likeness::Sketch& a, const Likeness::Sketch& b) {
@@ -66,7 +70,8 @@ bool are_near(const Likeness::Sketch& a, const Likeness::Sketch& b) {
 Likeness::Likeness(const Picture& picture) : pixels_(std::ranges::min(size_of(picture.pixels))) {
   Tensor pixels = laid_on_white(picture.pixels, picture.alpha);
   if (!is_grey_or_rgb(pixels.dim(1))) pixels = channel_of(pixels, 0);
-  const Tensor small = with_channels(fit_to_frame(with_depth(pixels, DType::f32), {side, side}, Fit::stretch), 3);
+  const Tensor small =
+      with_channels(fit_to_frame(with_depth(pixels, DType::f32), {side, side}, Fit::stretch), 3);
   const std::span<const float> rgb = levels_of<float>(small);
   Plane<side> lightness{};
   for (int k = 0; k < side * side; ++k) {
@@ -81,11 +86,13 @@ Likeness::Likeness(const Picture& picture) : pixels_(std::ranges::min(size_of(pi
   double squares = 0;
   for (const float level : lightness) squares += (level - mean) * (level - mean);
   // The noise of a flat picture is no pattern.
-  const double least = pixels.dtype() == DType::u8 ? 2.0 / UINT8_MAX : 1e-4 * std::abs(mean) + 1e-30;
+  const double least =
+      pixels.dtype() == DType::u8 ? 2.0 / UINT8_MAX : 1e-4 * std::abs(mean) + 1e-30;
   deviation_ = static_cast<float>(std::max(std::sqrt(squares / lightness.size()), least));
   // A small mark on a plain ground lies far out, and must keep its shape.
   std::ranges::transform(lightness, levels_.begin(), [&](float level) {
-    return static_cast<int8_t>(std::lround(std::clamp(unit_level * std::asinh((level - mean) / deviation_) * 1.2, -127.0, 127.0)));
+    return static_cast<int8_t>(std::lround(
+        std::clamp(unit_level * std::asinh((level - mean) / deviation_) * 1.2, -127.0, 127.0)));
   });
 }
 
@@ -99,15 +106,18 @@ Likeness::Sketch Likeness::sketch() const {
 bool Likeness::is_near(const Likeness& other) const {
   const float room = 0.2F * std::max(deviation_, other.deviation_);
   const auto is_close = [&](float a, float b) { return std::abs(a - b) <= room; };
-  if (!is_close(deviation_, other.deviation_) || !std::ranges::equal(colours_, other.colours_, is_close))
+  if (!is_close(deviation_, other.deviation_) ||
+      !std::ranges::equal(colours_, other.colours_, is_close))
     return false;
   int squares = 0;
   CONVOY_SIMD(reduction(+ : squares))
-  for (size_t k = 0; k < levels_.size(); ++k) squares += (levels_[k] - other.levels_[k]) * (levels_[k] - other.levels_[k]);
+  for (size_t k = 0; k < levels_.size(); ++k)
+    squares += (levels_[k] - other.levels_[k]) * (levels_[k] - other.levels_[k]);
   if (static_cast<float>(squares) > std::pow(0.35F * unit_level * side, 2.0F)) return false;
   // A small copy has lost the finest details.
-  return std::min(pixels_, other.pixels_) >= 2L * side ? detail_apart<side>(levels_, other.levels_) < 0.04F
-                                                       : detail_apart<side / 2>(levels_, other.levels_) < 0.02F;
+  return std::min(pixels_, other.pixels_) >= 2L * side
+             ? detail_apart<side>(levels_, other.levels_) < 0.04F
+             : detail_apart<side / 2>(levels_, other.levels_) < 0.02F;
 }
 
 std::vector<std::vector<int64_t>> groups_of_copies(std::span<const Likeness> pictures,
@@ -132,10 +142,14 @@ std::vector<std::vector<int64_t>> groups_of_copies(std::span<const Likeness> pic
     const Likeness::Sketch sketch = pictures[i].sketch();
     const int tilt = tilt_of(sketch);
     for (size_t part = 0; const std::vector<Entry>& entries : by_part) {
-      const auto end = std::ranges::upper_bound(entries, tilt + most_sketch_distance, {}, &Entry::tilt);
-      const auto copy = std::find_if(std::ranges::lower_bound(entries, tilt - most_sketch_distance, {}, &Entry::tilt), end, [&](const Entry& entry) {
-        return are_near(sketch, entry.sketch) && entry.picture != i && pictures[i].is_near(pictures[entry.picture]);
-      });
+      const auto end =
+          std::ranges::upper_bound(entries, tilt + most_sketch_distance, {}, &Entry::tilt);
+      const auto copy = std::find_if(
+          std::ranges::lower_bound(entries, tilt - most_sketch_distance, {}, &Entry::tilt), end,
+          [&](const Entry& entry) {
+            return are_near(sketch, entry.sketch) && entry.picture != i &&
+                   pictures[i].is_near(pictures[entry.picture]);
+          });
       if (copy != end) copies[i * by_part.size() + part] = copy->picture;
       ++part;
     }
@@ -149,7 +163,8 @@ std::vector<std::vector<int64_t>> groups_of_copies(std::span<const Likeness> pic
   };
   for (size_t k = 0; k < copies.size(); ++k) {
     if (copies[k] < 0) continue;
-    const int64_t one = leader_of(static_cast<int64_t>(k / by_part.size())), other = leader_of(copies[k]);
+    const int64_t one = leader_of(static_cast<int64_t>(k / by_part.size())),
+                  other = leader_of(copies[k]);
     leaders[std::max(one, other)] = std::min(one, other);
   }
   std::map<int64_t, std::vector<int64_t>> by_leader;

@@ -23,6 +23,7 @@ class CONVOY_EXPORT Explainer {
 };
 
 /// The places that speak for any of some weighted sums of the logits, each scaled to a peak of 1.
-Tensor heat_of_evidence(const ModelTask::Evidence& evidence, const std::vector<std::vector<float>>& sums);
+Tensor heat_of_evidence(const ModelTask::Evidence& evidence,
+                        const std::vector<std::vector<float>>& sums);
 
 }  // namespace convoy::detail

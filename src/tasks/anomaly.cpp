@@ -37,7 +37,8 @@ double threshold_above(std::vector<double> scores) {
   double squares = 0;
   for (const double score : scores) squares += (score - mean) * (score - mean);
   const double factor = 1.9 + 3.5 / (count - 1);
-  return std::max(scores.back(), mean + factor * std::sqrt(squares / (count - 1) * (1 + 1 / count)));
+  return std::max(scores.back(),
+                  mean + factor * std::sqrt(squares / (count - 1) * (1 + 1 / count)));
 }
 
 class Anomaly final : public Task {
@@ -71,7 +72,8 @@ class Anomaly final : public Task {
     return {{is_anomalous(model, row) ? "anomalous" : std::string(good_label)}, row[0]};
   }
 
-  void add_fields(nlohmann::ordered_json& fields, const Model& model, Row row, int64_t) const override {
+  void add_fields(nlohmann::ordered_json& fields, const Model& model, Row row,
+                  int64_t) const override {
     fields["score"] = row[0];
     fields["anomalous"] = is_anomalous(model, row);
   }
@@ -81,18 +83,22 @@ class Anomaly final : public Task {
   }
 
   /// Usual patches stay cold, and a patch at the threshold is half hot.
-  [[nodiscard]] Tensor heat(const Model& model, Row, std::span<const float> raw, const Evidence&) const override {
+  [[nodiscard]] Tensor heat(const Model& model, Row, std::span<const float> raw,
+                            const Evidence&) const override {
     const Tensor map = distance_map(model, raw);
     const double threshold = std::max(model.thresholds[0], 1e-9);
     const double top = std::max<double>(1.3 * threshold, std::ranges::max(raw));
     for (float& level : levels_of<float>(map)) {
-      level = static_cast<float>(level > threshold ? 0.5 + (level - threshold) / (top - threshold) / 2
-                                                   : std::max(level / threshold - 0.7, 0.0) / 0.6);
+      level =
+          static_cast<float>(level > threshold ? 0.5 + (level - threshold) / (top - threshold) / 2
+                                               : std::max(level / threshold - 0.7, 0.0) / 0.6);
     }
     return map;
   }
 
-  [[nodiscard]] bool suits(const SurveyedSamples& samples) const override { return samples.marks_defects; }
+  [[nodiscard]] bool suits(const SurveyedSamples& samples) const override {
+    return samples.marks_defects;
+  }
 
   [[nodiscard]] Demand demand(const Choices&, const Model*) const override {
     return {TargetKind::labels, "pictures of good things", [](Samples& samples) {
@@ -100,7 +106,8 @@ class Anomaly final : public Task {
               if (!samples.marks_defects && samples.labels.empty())
                 samples.labels = {{std::string(good_label)}, std::vector<int64_t>(samples.count())};
               return !samples.pictures.empty() &&
-                     (samples.marks_defects || samples.labels.names == std::vector{std::string(good_label)});
+                     (samples.marks_defects ||
+                      samples.labels.names == std::vector{std::string(good_label)});
             }};
   }
 
@@ -110,7 +117,8 @@ class Anomaly final : public Task {
 
   [[nodiscard]] Training training(const SurveyedSamples& train) const override {
     const Size2 usual = PictureSummary(train.facts).median;
-    const Size2 size = backbone_frame(usual, std::min<int64_t>(std::llround(2 * std::sqrt(usual[0] * usual[1])), 256));
+    const Size2 size = backbone_frame(
+        usual, std::min<int64_t>(std::llround(2 * std::sqrt(usual[0] * usual[1])), 256));
     return {{{size, size}}};
   }
 
@@ -135,27 +143,32 @@ class Anomaly final : public Task {
       fail("no good picture can be held out to set the threshold; give more of them, or --val");
     constexpr int64_t few = 10;
     if (const int64_t count = good_ones_of(*data.choosing()).count(); count < few)
-      warnings.push_back(fmt::format("the threshold rests on only {}", counted(count, "good picture")));
+      warnings.push_back(
+          fmt::format("the threshold rests on only {}", counted(count, "good picture")));
     if (!plan.backbone && !plan.model.network && !plan.loads_weights)
       warnings.emplace_back("the backbone's weights are random, so it will miss most defects");
   }
 
-  void fit(Model& model, const Samples& train, Device device, const OnPictures& on_pictures) const override {
+  void fit(Model& model, const Samples& train, Device device,
+           const OnPictures& on_pictures) const override {
     const Samples good = good_ones_of(train);
     Model of_patches = model;
-    of_patches.network = std::make_shared<Network>(network_up_to(*model.network, model.network->result_of(memory_features)));
+    of_patches.network = std::make_shared<Network>(
+        network_up_to(*model.network, model.network->result_of(memory_features)));
     const TensorFunction patches_of = compile_inference(
         [features = inference_of(of_patches, device)](const Tensor& frames) {
           const Tensor maps = features(frames);
           return reshape(permute(maps, {0, 2, 3, 1}), {-1, maps.dim(1)});
-        }, false);
+        },
+        false);
     const nn::NamedTensors state = model.network->state();
     const auto memory = std::ranges::find(state, memory_patches, &nn::NamedTensor::name);
     if (memory == state.end()) fail("the model has no memory of patches");
     const Shape grid = output_shape(model);
     const int64_t in_a_picture = grid[1] * grid[2], count = good.count();
     Coreset coreset(memory->tensor.dim(0), memory->tensor.dim(1), count * in_a_picture, device);
-    const int64_t batch = std::min(ceil_div(pixels_in_a_batch(device), in_a_picture * patch_stride * patch_stride), count);
+    const int64_t batch = std::min(
+        ceil_div(pixels_in_a_batch(device), in_a_picture * patch_stride * patch_stride), count);
     const int64_t at_once = round_up(4L * host_threads(), batch);
     const auto frame = [&](int64_t i) { return model.preprocessing.frame(good.pictures, i); };
     for (int64_t first = 0; first < count; first += at_once) {
@@ -163,7 +176,8 @@ class Anomaly final : public Task {
       for (int64_t k = 0; k < std::ssize(framed); k += batch) {
         const int64_t own = std::min(batch, std::ssize(framed) - k);
         Tensors frames;
-        for (int64_t i = 0; i < batch; ++i) frames.push_back(framed[k + std::min(i, own - 1)].value);
+        for (int64_t i = 0; i < batch; ++i)
+          frames.push_back(framed[k + std::min(i, own - 1)].value);
         coreset.add(patches_of(stack_pictures(frames).to(device)), own * in_a_picture);
       }
       if (first + at_once < count && !on_pictures(first + at_once, coreset.radius())) return;
@@ -175,7 +189,10 @@ class Anomaly final : public Task {
   void calibrate(Model& model, const Samples& samples, Device device) const override {
     std::vector<double> scores;
     Warnings unheard;
-    Predictor(model, device).run(good_ones_of(samples), [&](int64_t, const RowOutputs& row) { scores.push_back(row.answer[0]); }, unheard);
+    Predictor(model, device)
+        .run(
+            good_ones_of(samples),
+            [&](int64_t, const RowOutputs& row) { scores.push_back(row.answer[0]); }, unheard);
     model.thresholds = {threshold_above(scores)};
   }
 

@@ -13,7 +13,9 @@ namespace {
 constexpr int dropped_bits = 13;
 constexpr size_t distance_bins = size_t{1} << (32 - dropped_bits);
 
-double total_of(const std::vector<double>& values) { return std::reduce(values.begin(), values.end()); }
+double total_of(const std::vector<double>& values) {
+  return std::reduce(values.begin(), values.end());
+}
 
 /// How often a defective picture scores more than a good one, with ties as half. `good` ascends.
 double auroc_of(const std::vector<double>& good, const std::vector<double>& defective) {
@@ -61,7 +63,8 @@ void AnomalyScorer::add(const Samples& all, const Communicator& ranks) {
     if (!examples_ || is_good != (score > model_->thresholds[0])) return;
     (is_good ? false_alarms_ : misses_).offer(is_good ? score : -score, [&] {
       return mistake_of(*model_, samples, i, label,
-                        fmt::format("{} ({:.4g})", is_good ? "anomalous" : "good", score), &explainer_, &row);
+                        fmt::format("{} ({:.4g})", is_good ? "anomalous" : "good", score),
+                        &explainer_, &row);
     });
   };
   Warnings unheard;
@@ -75,9 +78,11 @@ void AnomalyScorer::add_pixels(const Picture& mask, std::span<const float> raw) 
   const std::span<float> marks = levels_of<float>(levels);
   const float half = std::ranges::max(marks) / 2;
   for (float& mark : marks) mark = mark > half ? 1 : 0;
-  const Tensor truths = fit_to_frame(levels, input.size, *input.fit, FrameFilter::bilinear, input.crop_fraction);
+  const Tensor truths =
+      fit_to_frame(levels, input.size, *input.fit, FrameFilter::bilinear, input.crop_fraction);
   const Tensor distances = fit_to_frame(distance_map(*model_, raw), input.size, Fit::stretch);
-  for (const float* truth = levels_of<float>(truths).data(); const float distance : levels_of<float>(distances))
+  for (const float* truth = levels_of<float>(truths).data();
+       const float distance : levels_of<float>(distances))
     ++pixels_.at(*truth++ > 0.5F ? 1 : 0)[std::bit_cast<uint32_t>(distance) >> dropped_bits];
 }
 
@@ -93,19 +98,25 @@ Evaluation AnomalyScorer::finish() {
   }
   const double threshold = model_->thresholds[0];
   const auto flagged_of = [&](const std::vector<double>& scores) {
-    return static_cast<double>(std::ranges::count_if(scores, [&](double x) { return x > threshold; })) /
+    return static_cast<double>(
+               std::ranges::count_if(scores, [&](double x) { return x > threshold; })) /
            static_cast<double>(scores.size());
   };
   std::vector<double> good = scores_[std::string(good_label)], defective;
   std::ranges::sort(good);
-  Evaluation result{.classes = {.columns = {{"auroc", "AUROC", proportion}, {"flagged", "Flagged", {100, "%", 1}}},
-                                .ranking_name = "AUROC", .noun = "Kind", .plural = "Kinds"}};
+  Evaluation result{.classes = {.columns = {{"auroc", "AUROC", proportion},
+                                            {"flagged", "Flagged", {100, "%", 1}}},
+                                .ranking_name = "AUROC",
+                                .noun = "Kind",
+                                .plural = "Kinds"}};
   for (const auto& [label, scores] : scores_) {
     if (scores.empty()) continue;
     const bool is_defect = label != good_label;
     if (is_defect) defective.insert(defective.end(), scores.begin(), scores.end());
     result.classes.names.push_back(label);
-    result.classes.add_row(std::ssize(scores), {{is_defect && !good.empty(), auroc_of(good, scores)}, {true, flagged_of(scores)}});
+    result.classes.add_row(
+        std::ssize(scores),
+        {{is_defect && !good.empty(), auroc_of(good, scores)}, {true, flagged_of(scores)}});
   }
   result.samples = std::ssize(good) + std::ssize(defective);
   result.loss = (total_of(good) + total_of(defective)) / static_cast<double>(result.samples);
@@ -125,7 +136,8 @@ Evaluation AnomalyScorer::finish() {
     words.push_back(fmt::format("{:.1f}% of the defective flagged", 100 * metrics.back().value));
   }
   if (total_of(pixels_[0]) > 0 && total_of(pixels_[1]) > 0) {
-    metrics.push_back({"pixel_auroc", "Pixel AUROC", auroc_of_counts(pixels_[0], pixels_[1]), proportion});
+    metrics.push_back(
+        {"pixel_auroc", "Pixel AUROC", auroc_of_counts(pixels_[0], pixels_[1]), proportion});
     words.push_back(fmt::format("pixel AUROC {:.4f}", metrics.back().value));
   }
   metrics.push_back({"threshold", "Threshold", threshold});

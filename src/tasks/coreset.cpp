@@ -25,7 +25,9 @@ Tensor squared_to_nearest(const Tensor& rows, const Tensor& centres) {
   return sum(square(rows), {1}) - 2 * amax(closeness_of(rows, centres), {1});
 }
 
-Tensor rows_at(const Tensor& rows, const Tensor& places) { return apply_op(TakeRows{}, rows, places); }
+Tensor rows_at(const Tensor& rows, const Tensor& places) {
+  return apply_op(TakeRows{}, rows, places);
+}
 
 /// Filled up with repeats, so that all calls share one plan.
 Tensor places_of(std::vector<int64_t> places, int64_t count, Device device) {
@@ -41,12 +43,17 @@ Coreset::Coreset(int64_t size, int64_t width, int64_t expected, Device device)
       device_(device),
       pool_(Tensor::full({std::clamp<int64_t>(expected, 1, 12 * size), width}, 0)),
       nearest_(squared_to_nearest, {.deterministic = true}),
-      nearest_of_own_([](const Tensor& pool, const Tensor& places) { return squared_to_nearest(pool, rows_at(pool, places)); },
+      nearest_of_own_(
+          [](const Tensor& pool, const Tensor& places) {
+            return squared_to_nearest(pool, rows_at(pool, places));
+          },
           {.deterministic = true}),
-      between_([](const Tensor& pool, const Tensor& places) {
+      between_(
+          [](const Tensor& pool, const Tensor& places) {
             const Tensor rows = rows_at(pool, places);
             return sum(square(rows), {1}, true) - 2 * closeness_of(rows, rows);
-          }, {.deterministic = true}) {}
+          },
+          {.deterministic = true}) {}
 
 void Coreset::add(const Tensor& rows, int64_t count) {
   const std::vector<float> distances =
@@ -83,7 +90,8 @@ void Coreset::choose() {
   chosen_ = rows_at(pool, places_of(all, size_, device_));
   pooled_ = std::ssize(all);
   const Tensor on_host = chosen_.to(Device::cpu());
-  std::ranges::copy(levels_of<float>(on_host).first(pooled_ * width_), levels_of<float>(pool_).begin());
+  std::ranges::copy(levels_of<float>(on_host).first(pooled_ * width_),
+                    levels_of<float>(pool_).begin());
 }
 
 std::vector<int64_t> Coreset::next_choices(const Tensor& pool, std::span<const float> nearest,
@@ -95,7 +103,8 @@ std::vector<int64_t> Coreset::next_choices(const Tensor& pool, std::span<const f
   std::ranges::partial_sort(candidates, candidates.begin() + count, std::greater{},
                             [&](int64_t place) { return std::pair(nearest[place], -place); });
   candidates.resize(count);
-  const Tensor between = between_(pool, places_of(candidates, candidates_in_a_round, device_)).to(Device::cpu());
+  const Tensor between =
+      between_(pool, places_of(candidates, candidates_in_a_round, device_)).to(Device::cpu());
   std::vector<float> own(count);
   std::ranges::transform(candidates, own.begin(), [&](int64_t place) { return nearest[place]; });
   // Below this, a row that is no candidate would be a much better choice.
@@ -105,7 +114,8 @@ std::vector<int64_t> Coreset::next_choices(const Tensor& pool, std::span<const f
     const int64_t best = std::ranges::max_element(own) - own.begin();
     if (!(own[best] > std::max(least, 0.0F))) break;
     choices.push_back(candidates[best]);
-    std::ranges::transform(own, levels_of<float>(between).subspan(best * candidates_in_a_round, count),
+    std::ranges::transform(own,
+                           levels_of<float>(between).subspan(best * candidates_in_a_round, count),
                            own.begin(), std::ranges::min);
     own[best] = 0;
   }

@@ -26,7 +26,8 @@ class Coreset {
  private:
   void choose();
   /// Of the pool's rows, by their squared distances from those chosen so far.
-  [[nodiscard]] std::vector<int64_t> next_choices(const Tensor& pool, std::span<const float> nearest,
+  [[nodiscard]] std::vector<int64_t> next_choices(const Tensor& pool,
+                                                  std::span<const float> nearest,
                                                   int64_t most) const;
 
   int64_t size_, width_;

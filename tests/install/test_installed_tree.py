@@ -100,9 +100,9 @@ def test_the_page_on_detection_has_a_program_that_prints_boxes(prefix, convoy, t
     detector.symlink_to(ROOT / "tests/fixtures/format-2/detect.safetensors")
     run("cmake", "-S", tmp_path, "-B", tmp_path / "build", f"-DCMAKE_PREFIX_PATH={prefix}")
     run("cmake", "--build", tmp_path / "build")
-    picture = save(boxed_picture(0)[0], tmp_path / "a.png")
-    lines = run(tmp_path / "build/classify", picture, cwd=tmp_path).splitlines()
-    boxes = convoy.result("predict", detector, picture)["boxes"]
+    pictures = [save(boxed_picture(i)[0], tmp_path / f"{i}.png") for i in range(16)]
+    lines = run(tmp_path / "build/classify", *pictures, cwd=tmp_path).splitlines()
+    boxes = [one for row in convoy.rows("predict", detector, *pictures) for one in row["boxes"]]
     assert lines
     for line, one in zip(lines, boxes, strict=True):
         assert line.startswith(one["label"])

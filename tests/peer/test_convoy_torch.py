@@ -71,7 +71,7 @@ def test_values_gradients_and_layout_are_pytorchs(name, layout, device):
     inputs = [x.requires_grad_() for x in inputs]
     found = value_and_gradients(ours, inputs)
     assert_close(found, value_and_gradients(theirs, inputs), atol=2e-5, rtol=1e-5)
-    assert found[0].is_contiguous() == inputs[0].is_contiguous()
+    assert found[0].is_contiguous() == (inputs[0].is_contiguous() or found[0].dim() < 4)
     with torch.no_grad():
         assert_close(ours(*inputs), found[0])
 

@@ -15,7 +15,8 @@ bool is_named_good(std::string_view folder) {
   const NameWords words = words_of(folder);
   const bool is_negated = has_any(words, {"no", "not", "non", "without", "free"});
   if (has_any(words, {"defect", "defects", "defective", "anomaly", "anomalies"})) return is_negated;
-  return !is_negated && has_any(words, {"good", "ok", "okay", "normal", "nominal", "pass", "passed"});
+  return !is_negated &&
+         has_any(words, {"good", "ok", "okay", "normal", "nominal", "pass", "passed"});
 }
 
 /// What a picture's path says of it.
@@ -80,7 +81,8 @@ class Inspection {
       return std::ranges::any_of(pictures_, [&](const auto& entry) { return holds(entry.second); });
     };
     const bool names_good = any([&](const Inspected& one) { return trains(one) && one.is_good; });
-    const Part scored = any([](const Inspected& one) { return one.part == Part::val; }) ? Part::val : Part::test;
+    const Part scored =
+        any([](const Inspected& one) { return one.part == Part::val; }) ? Part::val : Part::test;
     for (auto& [place, picture] : pictures_) {
       if (picture.part == Part::val && picture.kind.empty()) picture.is_good = true;
       if (!trains(picture)) continue;
@@ -170,15 +172,18 @@ class Inspection {
 PartReaders find_good_pictures(const SharedInventory& inventory) {
   const LayoutChoices& choices = inventory->choices();
   const bool is_asked = choices.wish == LayoutChoices::Wish::defects;
-  if (!is_asked && (choices.wish != LayoutChoices::Wish::any || choices.targets || choices.is_for_format_1))
+  if (!is_asked &&
+      (choices.wish != LayoutChoices::Wish::any || choices.targets || choices.is_for_format_1))
     return {};
   const auto inspection = std::make_shared<Inspection>(inventory);
-  if (!is_asked && (!inspection->trains_on_good_alone() ||
-                    !inventory->files({".csv", ".tsv", ".xml"}).empty()))
+  if (!is_asked &&
+      (!inspection->trains_on_good_alone() || !inventory->files({".csv", ".tsv", ".xml"}).empty()))
     return {};
   inspection->settle_parts();
   Findings found = inspection->findings();
-  found.read = [inspection](const PicturePlaces& places, const ReadOptions&) { return inspection->read(places); };
+  found.read = [inspection](const PicturePlaces& places, const ReadOptions&) {
+    return inspection->read(places);
+  };
   return divide(inventory, found);
 }
 

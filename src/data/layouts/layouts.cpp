@@ -258,6 +258,9 @@ void refuse_boxes_without_pictures(const Path& file, const PartReader& rows,
     return;
   const BoxedPictures set =
       read_box_table(file, choices, [](const std::string&) { return Size2{0, 0}; });
+  // With a row for each picture, it may well be meant as that.
+  const auto has_several = [](const BoxedPicture& picture) { return picture.boxes.size() > 1; };
+  if (choices.wish == Wish::any && std::ranges::none_of(set.pictures, has_several)) return;
   if (set.pictures.empty() || !is_named_like_a_picture(set.pictures[0].file) ||
       !rows.read({.targets = TargetKind::none, .skip_bad = true, .text = choices.text})
            .pictures.empty())

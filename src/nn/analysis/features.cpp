@@ -45,10 +45,11 @@ Network network_up_to(const Network& network, const std::string& value) {
 
 Network embedding_network(const Network& network) {
   const std::set<std::string> varying = values_from_input(network);
-  const auto last = std::find_if(network.nodes().rbegin(), network.nodes().rend(), [&](const Network::Node& node) {
-    return is_among(node.op, OpList<Matmul, Conv2d>{}) && varying.contains(node.inputs[0]) &&
-           !varying.contains(node.inputs[1]);
-  });
+  const auto last = std::find_if(
+      network.nodes().rbegin(), network.nodes().rend(), [&](const Network::Node& node) {
+        return is_among(node.op, OpList<Matmul, Conv2d>{}) && varying.contains(node.inputs[0]) &&
+               !varying.contains(node.inputs[1]);
+      });
   if (last == network.nodes().rend())
     fail("the network has no linear layer or convolution, so it has no features before one");
   Network part = network_up_to(network, last->inputs[0]);
@@ -69,7 +70,8 @@ std::optional<std::string> last_feature_map(Network& network, const TensorType& 
   for (size_t place = types.size(); place-- > 0;) {
     const Network::Node& node = network.nodes()[place];
     const TensorType& type = types[place];
-    if (live == std::set{node.outputs.front()} && type.rank() == 4 && type.dim(0) == example.dim(0)) {
+    if (live == std::set{node.outputs.front()} && type.rank() == 4 &&
+        type.dim(0) == example.dim(0)) {
       if (type.dim(2) >= std::min(enough_places, example.dim(2)) &&
           type.dim(3) >= std::min(enough_places, example.dim(3)))
         return node.outputs.front();
