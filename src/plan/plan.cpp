@@ -81,6 +81,23 @@ std::map<ValueId, Plan::Place> places_of_ports(const Graph& graph, const ValueId
   return places;
 }
 
+ValueIds owners_of(const Node& node, const ValueIds& owners) {
+  ValueIds values = node.values();
+  for (ValueId& value : values) value = owners[value];
+  return values;
+}
+
+/// Those in which a value is embedded, at an offset.
+std::vector<size_t> blocks_with_parts(const Graph& graph, const ValueIds& owners,
+                                      const std::map<ValueId, size_t>& block_of) {
+  std::vector<size_t> blocks;
+  for (const auto& [part, place] : graph.embeddings()) {
+    if (const auto block = block_of.find(owners[part]); block != block_of.end())
+      blocks.push_back(block->second);
+  }
+  return blocks;
+}
+
 }  // namespace
 
 Plan::Plan(const Graph& graph, Device device, const PlanOptions& options, const Tensors& constants)
@@ -129,9 +146,7 @@ void Plan::place_values() {
   const ValueIds owners = memory_owners(graph_);
   std::map<ValueId, Place> places = places_of_ports(graph_, owners);
   const auto operands_of = [&](const Step& step) {
-    ValueIds values = graph_.nodes()[step.node].values();
-    for (ValueId& value : values) value = owners[value];
-    return values;
+    return owners_of(graph_.nodes()[step.node], owners);
   };
 
   // The first blocks are the steps' workspaces, and the rest are values.
@@ -171,17 +186,15 @@ void Plan::place_values() {
     }
   }
 
-  for (const auto& [part, place] : graph_.embeddings()) {
-    if (block_of.contains(owners[part])) in_outputs.erase(block_of[owners[part]]);
-  }
+  for (const size_t block : blocks_with_parts(graph_, owners, block_of)) in_outputs.erase(block);
   for (const auto& [block, place] : in_outputs) blocks[block].bytes = 0;
 
   const ArenaLayout layout = pack_arena(blocks);
   arena_bytes_ = layout.bytes;
+  auto block_places = std::move(in_outputs);
   for (const auto& [value, block] : block_of) {
-    const auto output = in_outputs.find(block);
-    places[value] = output != in_outputs.end() ? output->second
-                                               : Place{Place::Base::arena, layout.offsets[block]};
+    const Place in_arena{Place::Base::arena, layout.offsets[block]};
+    places[value] = block_places.try_emplace(block, in_arena).first->second;
   }
   for (size_t i = 0; i < steps_.size(); ++i) {
     steps_[i].workspace_offset = layout.offsets[i];

@@ -111,6 +111,15 @@ std::string built_in_recipe_for(const Request& asked, const Task& task, const Tr
   return earlier && !task.is_dense() ? "finetune" : task.recipe_for(asked, size, is_long);
 }
 
+void choose_fine_tuning_rates(Choices& chosen, const Pretrained* backbone, const Model* earlier) {
+  double rate = fine_tuning_rate(*(backbone ? backbone->classifier : *earlier).network);
+  // A classifier has learnt to ignore where things are, and needs a higher rate to unlearn that.
+  if (chosen.head == HeadName::coord) rate = std::max(rate, 4e-4);
+  chosen.lr = rate;
+  const double of_new_layers = chosen.optimizer == OptimizerName::sgd ? 0.01 : 0.002;
+  if (backbone && !chosen.head_lr) chosen.head_lr = std::max(of_new_layers, rate);
+}
+
 /// The request with its built-in recipe, its frame, its head and its rates.
 Request with_defaults(const Request& asked, const Task& task, const TrainingData& data,
                       const Model* earlier, const Pretrained* backbone, bool is_long) {
@@ -135,13 +144,8 @@ Request with_defaults(const Request& asked, const Task& task, const TrainingData
     request.layers.clear();
   }
   chosen.head = head_for(request, task, backbone, earlier);
-  if (!chosen.lr && (backbone || (earlier && is_framed))) {
-    chosen.lr = fine_tuning_rate(*(backbone ? backbone->classifier : *earlier).network);
-    // A classifier has learnt to ignore where things are, and needs a higher rate to unlearn that.
-    if (chosen.head == HeadName::coord) chosen.lr = std::max(*chosen.lr, 4e-4);
-    const double of_new_layers = chosen.optimizer == OptimizerName::sgd ? 0.01 : 0.002;
-    if (backbone && !chosen.head_lr) chosen.head_lr = std::max(of_new_layers, *chosen.lr);
-  }
+  if (!chosen.lr && (backbone || (earlier && is_framed)))
+    choose_fine_tuning_rates(chosen, backbone, earlier);
   chosen = chosen.completed();
   // The rates of the other recipes are for networks that have nothing to lose.
   if (earlier && !is_framed && !asked.chosen.lr) *chosen.lr /= 4;

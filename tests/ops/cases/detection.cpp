@@ -127,6 +127,18 @@ std::vector<std::array<double, 3>> points_of_frame() {
   return points;
 }
 
+/// `at` is a sample and a point.
+double class_cost(const Array& logits, const Index& at, int64_t label, double overlap) {
+  double cost = 0;
+  for (int64_t k = 0; k < logits.dim(1); ++k) {
+    const double guess = 1 / (1 + std::exp(-logits[{at[0], k, at[1], 0}])),
+                 wanted = k == label ? overlap : 0;
+    cost -= std::pow(wanted - guess, 2) *
+            (wanted * std::log(guess) + (1 - wanted) * std::log(1 - guess));
+  }
+  return cost;
+}
+
 /// Tries every pair of a box and a point.
 Array assignment_of(const Array& found, const Array& logits, const Array& truths) {
   const auto points = points_of_frame();
@@ -154,17 +166,12 @@ Array assignment_of(const Array& found, const Array& logits, const Array& truths
           std::abs(std::floor(point.real()) - std::floor(centre.real())) <= 3 &&
           std::abs(std::floor(point.imag()) - std::floor(centre.imag())) <= 3;
       if (is_crowd || !is_in_reach || !(is_inside || std::abs(point - centre) < 1)) continue;
-      Corners own{};
-      for (int64_t k = 0; k < 4; ++k) own.at(k) = found[{n, k, p, 0}];
+      const Corners own{found[{n, 0, p, 0}], found[{n, 1, p, 0}], found[{n, 2, p, 0}],
+                        found[{n, 3, p, 0}]};
       const double common = area_within(own, box);
       const double overlap = common / (area_within(own, own) + area_within(box, box) - common);
-      double cost = std::pow(10, std::abs(point - centre) - 3) - 3 * std::log(overlap + 1e-7);
-      for (int64_t k = 0; k < logits.dim(1); ++k) {
-        const double guess = 1 / (1 + std::exp(-logits[{n, k, p, 0}])),
-                     wanted = k == label ? overlap : 0;
-        cost -= std::pow(wanted - guess, 2) *
-                (wanted * std::log(guess) + (1 - wanted) * std::log(1 - guess));
-      }
+      const double cost = std::pow(10, std::abs(point - centre) - 3) -
+                          3 * std::log(overlap + 1e-7) + class_cost(logits, {n, p}, label, overlap);
       costs.emplace_back(cost, p, overlap);
       overlaps.push_back(overlap);
     }
