@@ -256,8 +256,12 @@ void refuse_boxes_without_pictures(const Path& file, const PartReader& rows,
   if (!may_mean_boxes || !is_named_like_a_table(file) ||
       !begins_like_box_table(start_of_text_file(file, 1 << 16)))
     return;
-  const BoxedPictures set =
-      read_box_table(file, choices, [](const std::string&) { return Size2{0, 0}; });
+  BoxedPictures set;
+  try {
+    set = read_box_table(file, choices, [](const std::string&) { return Size2{0, 0}; });
+  } catch (const Error&) {
+    return;  // the search for boxes reports it, if they are what is meant
+  }
   // With a row for each picture, it may well be meant as that.
   const auto has_several = [](const BoxedPicture& picture) { return picture.boxes.size() > 1; };
   if (choices.wish == Wish::any && std::ranges::none_of(set.pictures, has_several)) return;
