@@ -107,6 +107,25 @@ TEST_F(CudaProducts, DepthwiseOfUsualFilters_cuda) {
   }
 }
 
+TEST_F(CudaProducts, DilatedDepthwise_cuda) {
+  for (int round = 0; round < 12; ++round) {
+    const int64_t side = 3 + 2 * (round % 3), dilation = 2 + round / 3 % 3;
+    const int64_t channels = 2 * between(1, 60);
+    const Size2 padding = round % 2 == 0 ? Size2{between(0, side - 1), between(0, side - 1)}
+                                         : Size2{side / 2, side / 2};
+    const auto length = [&](int axis) {
+      return dilation * std::max<int64_t>(side - 1 - 2 * padding[axis], 1) + between(1, 40);
+    };
+    const Window window{
+        {1, 1}, {dilation * padding[0], dilation * padding[1]}, {dilation, dilation}};
+    for (const ProductProblem& problem : passes({between(1, 3), channels, length(0), length(1)},
+                                                channels, {side, side}, {window, channels})) {
+      has_programs_ = round % 4 == 1;
+      check(problem, {{"own-grouped"}});
+    }
+  }
+}
+
 TEST_F(CudaProducts, NarrowGroups_cuda) {
   for (int round = 0; round < 15; ++round) {
     has_programs_ = round % 2 == 1;

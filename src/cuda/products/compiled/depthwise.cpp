@@ -11,6 +11,7 @@ SlidingForm sliding_form_of(const ConvProblem& conv, const Pointwise& epilogue) 
   const bool is_transposed = conv.pass == ConvProblem::Pass::input_grad;
   return {.channels = static_cast<int>(conv.groups),
           .side = static_cast<int>(conv.w.dim(2)),
+          .dilation = static_cast<int>(conv.window.dilation[0]),
           .down = is_transposed ? 1 : stride,
           .up = is_transposed ? stride : 1,
           .flips = is_transposed && stride == 1,
@@ -19,10 +20,11 @@ SlidingForm sliding_form_of(const ConvProblem& conv, const Pointwise& epilogue) 
 
 std::string sliding_source(const SlidingForm& form) {
   return fmt::format(R"(#include "cuda/products/compiled/depthwise.hpp"
-constexpr SlidingForm form{{{}, {}, {}, {}, {}, {}}};
+constexpr SlidingForm form{{{}, {}, {}, {}, {}, {}, {}}};
 #include "cuda/products/compiled/depthwise.cuh"
 using Pass = SlidingPass;)",
-                     form.channels, form.side, form.down, form.up, form.flips, form.reads_more);
+                     form.channels, form.side, form.dilation, form.down, form.up, form.flips,
+                     form.reads_more);
 }
 
 /// All but the strips.
@@ -32,7 +34,7 @@ SlidingWork sliding_work_of(const ConvProblem& conv, const SlidingForm& form) {
     return static_cast<int>((of_x ? conv.x : conv.y).dim(2 + axis));
   };
   const auto padding = [&](int axis) {
-    const int given = static_cast<int>(conv.window.padding.at(axis));
+    const int given = static_cast<int>(conv.window.padding.at(axis)) / form.dilation;
     return form.flips ? form.side - 1 - given : given;
   };
   return {length(!is_transposed, 0),
@@ -47,22 +49,23 @@ SlidingWork sliding_work_of(const ConvProblem& conv, const SlidingForm& form) {
 int cut_into_strips(SlidingWork& work, const SlidingForm& form, int64_t samples, int most_blocks) {
   const int64_t blocks =
       std::clamp(multiprocessors * form.resident() / form.tiles(), 1, most_blocks);
-  const int64_t runs = ceil_div(work.target_width + work.left_padding % form.up, form.run());
-  const auto items_of = [&](int64_t height) {
-    return samples * ceil_div(work.target_height, height) * runs;
-  };
+  const int64_t phases = samples * form.dilation * form.dilation;
+  const int64_t rows = form.in_phase(work.target_height);
+  const int64_t runs =
+      ceil_div(form.in_phase(work.target_width) + work.left_padding % form.up, form.run());
+  const auto items_of = [&](int64_t height) { return phases * ceil_div(rows, height) * runs; };
   const auto turns = [&](int64_t height) {
     const int64_t read = std::min<int64_t>((height + form.open_rows() - 1) * form.down / form.up,
-                                           work.source_height);
+                                           form.in_phase(work.source_height));
     return ceil_div(items_of(height), blocks * form.rows()) * (ceil_div(read, form.down) + 2);
   };
-  int64_t best = work.target_height;
-  for (int64_t strips = 2; strips <= work.target_height; ++strips) {
-    const int64_t height = ceil_div(work.target_height, strips);
+  int64_t best = rows;
+  for (int64_t strips = 2; strips <= rows; ++strips) {
+    const int64_t height = ceil_div(rows, strips);
     if (turns(height) < turns(best)) best = height;
   }
   work.strip_height = static_cast<int>(best);
-  work.strips = Divisor(ceil_div(work.target_height, best));
+  work.strips = Divisor(ceil_div(rows, best));
   work.runs = Divisor(runs);
   work.items = static_cast<int>(items_of(best));
   return static_cast<int>(std::min(blocks, ceil_div(work.items, form.rows())));
@@ -73,12 +76,17 @@ int cut_into_strips(SlidingWork& work, const SlidingForm& form, int64_t samples,
 bool suits_sliding_rows(const ConvProblem& conv) {
   const int64_t side = conv.w.dim(2);
   const Window& window = conv.window;
+  const int64_t dilation = window.dilation[0], stride = window.stride[0];
+  const auto keeps_phases = [&](int64_t padding) {
+    return padding % dilation == 0 && padding < side * dilation;
+  };
   // Indices of the padding must not overflow either.
-  const int64_t margin = 16 * (conv.x.dim(3) + 16) * conv.groups;
+  const int64_t margin = 16 * dilation * (conv.x.dim(3) + 16) * conv.groups;
   return conv.x.dtype == DType::bf16 && conv.groups % 2 == 0 && conv.w.dim(3) == side &&
-         (side == 3 || side == 5 || side == 7) && window.dilation == Size2{1, 1} &&
-         (window.stride == Size2{1, 1} || window.stride == Size2{2, 2}) &&
-         std::ranges::max(window.padding) < side &&
+         (side == 3 || side == 5 || side == 7) && window.dilation[1] == dilation &&
+         window.stride[1] == stride && (stride == 1 || (stride == 2 && dilation == 1)) &&
+         dilation <= std::min(conv.x.dim(2), conv.x.dim(3)) &&
+         std::ranges::all_of(window.padding, keeps_phases) &&
          std::max(conv.x.size(), conv.y.size()) + margin <= INT32_MAX;
 }
 

@@ -9,6 +9,7 @@ namespace convoy::detail::cuda {
 constexpr int channels = form.channels, side = form.side, taps = form.taps(), down = form.down,
               up = form.up, width = form.width(), run = form.run(), span = form.span(),
               open_rows = form.open_rows(), lanes = form.lanes(), block_rows = form.rows();
+constexpr int dilation = form.dilation;
 constexpr bool flips = form.flips;
 
 using Narrow = Pack<BFloat16, width>;
@@ -32,13 +33,17 @@ struct Item {
   /// The pixels of its first column in the first row of its sample, and its columns that exist.
   int first_source, first_target;
   uint32_t source_columns, target_columns;
+  int source_rows;
 
   Item() = default;
   Item(const SlidingWork& work, int item) {
     const auto [strip, across] = work.runs.divide(item);
-    const auto [sample, strip_in_sample] = work.strips.divide(strip);
-    top = strip_in_sample * work.strip_height;
-    bottom = min(top + work.strip_height, work.target_height);
+    const auto [phase, strip_in_phase] = work.strips.divide(strip);
+    const int sample = phase / dilation / dilation, y = phase / dilation % dilation,
+              x = phase % dilation;
+    source_rows = form.in_phase(work.source_height, y);
+    top = strip_in_phase * work.strip_height;
+    bottom = min(top + work.strip_height, form.in_phase(work.target_height, y));
     // A transposed item begins at an even column of the padded picture.
     const int left = across * run - work.left_padding % up;
     const int source_left =
@@ -46,21 +51,22 @@ struct Item {
     if constexpr (up == 1) {
       first_turn = max(top, work.top_padding / down);
       end_turn = bottom + open_rows - 1;
-      end_of_reading = min(end_turn, (work.source_height + work.top_padding + down - 1) / down);
+      end_of_reading = min(end_turn, (source_rows + work.top_padding + down - 1) / down);
     } else {
       first_turn = max(top + work.top_padding + 2 - side, 0) / 2;
       end_turn = (bottom + work.top_padding + 1) / 2;
-      end_of_reading = min(end_turn, work.source_height);
+      end_of_reading = min(end_turn, source_rows);
     }
-    source_columns = existing_columns(source_left, work.source_width);
-    target_columns = existing_columns(left, work.target_width);
-    first_source = sample * work.source_height * work.source_width + source_left;
-    first_target = sample * work.target_height * work.target_width + left;
+    source_columns = existing_columns(source_left, form.in_phase(work.source_width, x));
+    target_columns = existing_columns(left, form.in_phase(work.target_width, x));
+    first_source =
+        (sample * work.source_height + y) * work.source_width + x + source_left * dilation;
+    first_target = (sample * work.target_height + y) * work.target_width + x + left * dilation;
   }
 
   bool owns_row(int row) const { return row >= top && row < bottom; }
   Pixel target(const SlidingWork& work, int row, int i) const {
-    return {first_target + row * work.target_width + i,
+    return {first_target + (row * work.target_width + i) * dilation,
             owns_row(row) && (target_columns >> i & 1) != 0};
   }
 };
@@ -128,7 +134,7 @@ class TurnReader {
   static void copy_row(int stage, int first_slot, const BFloat16* from, uint32_t columns) {
 #pragma unroll
     for (int i = 0; i < Count; ++i)
-      start_cached_copy<sizeof(Narrow)>(slot(stage, first_slot + i), from + i * channels,
+      start_cached_copy<sizeof(Narrow)>(slot(stage, first_slot + i), from + i * dilation * channels,
                                         columns >> i & 1);
   }
 
@@ -137,9 +143,10 @@ class TurnReader {
 #pragma unroll
       for (int which = 0; which < down; ++which) {
         const int row = up == 1 ? turn_ * down + which - work_.top_padding : turn_;
-        copy_row<span>(stage, which * span,
-                       source_ + (item_.first_source + row * work_.source_width) * channels,
-                       unsigned(row) < unsigned(work_.source_height) ? item_.source_columns : 0);
+        copy_row<span>(
+            stage, which * span,
+            source_ + (item_.first_source + row * dilation * work_.source_width) * channels,
+            unsigned(row) < unsigned(item_.source_rows) ? item_.source_columns : 0);
       }
       if (HasDy) {
         copy_row<run>(stage, down * span, dy_ + item_.target(work_, turn_, 0).place * channels,

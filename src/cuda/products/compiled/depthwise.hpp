@@ -1,6 +1,7 @@
 // Depthwise convolution by square filters, at stride 1 or 2, in bfloat16. A thread owns a few
 // channels (threadIdx.x) and holds their filters in registers. It takes one item after another
 // (threadIdx.y): some columns of a strip of rows, down which it slides, reading each row once.
+// Under a dilation of d, each sample is d x d interleaved pictures, its phases, which do not meet.
 #pragma once
 
 #include "cuda/divisor.hpp"
@@ -11,7 +12,7 @@ namespace convoy::detail::cuda {
 struct SlidingForm {
   static constexpr int threads = 128;
 
-  int channels, side;
+  int channels, side, dilation;
   /// Each turn of a thread's loop reads `down` rows of its source, and ends `up` rows of its
   /// target. So `down` is the stride of a convolution, and `up` that of a transposed one.
   int down, up;
@@ -20,6 +21,9 @@ struct SlidingForm {
   /// Whether the epilogue needs registers for a tensor of its own.
   bool reads_more;
 
+  [[nodiscard]] constexpr int in_phase(int length, int phase = 0) const {
+    return (length - phase + dilation - 1) / dilation;
+  }
   [[nodiscard]] constexpr int taps() const { return side * side; }
   /// The channels of a thread, and the blocks for which a multiprocessor has registers.
   [[nodiscard]] constexpr int width() const { return side == 3 && channels % 4 == 0 ? 4 : 2; }
@@ -51,12 +55,12 @@ struct SlidingForm {
   }
 };
 
-/// For the filters' gradient, the target is dy.
+/// For the filters' gradient, the target is dy. The lengths are a sample's, and the rest a phase's.
 struct SlidingWork {
   int source_height, source_width, target_height, target_width;
   int top_padding, left_padding;
   int strip_height, items;
-  /// Of a sample, and of a strip.
+  /// Of a phase, and of a strip.
   Divisor strips = Divisor(), runs = Divisor();
 };
 
