@@ -114,10 +114,12 @@ bool Likeness::is_near(const Likeness& other) const {
   for (size_t k = 0; k < levels_.size(); ++k)
     squares += (levels_[k] - other.levels_[k]) * (levels_[k] - other.levels_[k]);
   if (static_cast<float>(squares) > std::pow(0.35F * unit_level * side, 2.0F)) return false;
-  // A small copy has lost the finest details.
-  return std::min(pixels_, other.pixels_) >= 2L * side
-             ? detail_apart<side>(levels_, other.levels_) < 0.04F
-             : detail_apart<side / 2>(levels_, other.levels_) < 0.02F;
+  if (std::min(pixels_, other.pixels_) >= 2L * side)
+    return detail_apart<side>(levels_, other.levels_) < 0.04F;
+  // A small copy has lost the finest details. Small pictures of one size have lost the same ones,
+  // and little else tells two of one kind apart.
+  return detail_apart<side / 2>(levels_, other.levels_) <
+         (pixels_ == other.pixels_ ? 0.008F : 0.02F);
 }
 
 std::vector<std::vector<int64_t>> groups_of_copies(std::span<const Likeness> pictures,

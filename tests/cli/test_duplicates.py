@@ -43,6 +43,12 @@ def test_resized_and_recompressed_copies_are_listed_and_those_across_parts_first
     assert "2 in more than one part" in convoy.text("info", tmp_path, "--duplicates")
 
 
+def test_small_pictures_of_one_kind_are_no_copies(convoy, fashion_mnist):
+    """Fashion-MNIST has 7,000 pairs of trousers, which differ in little but their folds."""
+    groups = convoy.result("info", fashion_mnist, "--duplicates")["duplicates"]
+    assert 1 < max(len(group["pictures"]) for group in groups) < 20
+
+
 def test_thousands_of_copies_are_one_group(convoy, tmp_path):
     np.save(tmp_path / "x.npy", np.tile(np.array(scene(0, (32, 32))), (5000, 1, 1, 1)))
     (group,) = convoy.result("info", tmp_path / "x.npy", "--duplicates")["duplicates"]
