@@ -40,6 +40,8 @@ struct TaskTraits {
   std::string_view backbone_recipe = {};
   /// For a task that takes no gradient steps: the weights that it uses as they are, by default.
   std::string_view frozen_weights = {};
+  /// Whether it learns from good pictures, and is scored on defective ones.
+  bool finds_defects = false;
 };
 
 /// How well a task fits a graph from elsewhere.

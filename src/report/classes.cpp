@@ -18,7 +18,7 @@ constexpr size_t kShortListRows = 15;
 constexpr size_t kLongestLevelName = 5;
 
 /// A share of nothing is a dash, not zero.
-Html share_cell(std::optional<double> share, const Unit& unit = {100, "%", 1}) {
+Html share_cell(std::optional<double> share, const Unit& unit = rough_percent) {
   if (!share) return Html("<td>–</td>");
   return Html("<td>{}<span class='bar' style='--share:{:.0f}%'></span></td>", in_unit(*share, unit),
               100 * *share);

@@ -50,7 +50,8 @@ class Anomaly final : public Task {
               .head = HeadName::memory,
               .needs_backbone = true,
               .backbone_recipe = "backbone-anomaly",
-              .frozen_weights = "resnet18.a1_in1k"}) {}
+              .frozen_weights = "resnet18.a1_in1k",
+              .finds_defects = true}) {}
 
   [[nodiscard]] Shape output_shape(const Model& model) const override {
     const auto [height, width] = model.preprocessing.size;

@@ -105,7 +105,7 @@ Evaluation AnomalyScorer::finish() {
   std::vector<double> good = scores_[std::string(good_label)], defective;
   std::ranges::sort(good);
   Evaluation result{.classes = {.columns = {{"auroc", "AUROC", proportion},
-                                            {"flagged", "Flagged", {100, "%", 1}}},
+                                            {"flagged", "Flagged", rough_percent}},
                                 .ranking_name = "AUROC",
                                 .noun = "Kind",
                                 .plural = "Kinds"}};

@@ -173,12 +173,11 @@ double BoxScorer::average_precision(size_t label, int ious, int32_t most_boxes) 
 }
 
 ClassTable BoxScorer::class_table() const {
-  constexpr Unit share{100, "%", 1};
   ClassTable table{.names = model_->names,
                    .columns = {{"ap", "AP", proportion},
                                {"ap50", "AP at IoU 0.5", proportion},
-                               {"precision", "Precision", share},
-                               {"recall", "Recall", share},
+                               {"precision", "Precision", rough_percent},
+                               {"recall", "Recall", rough_percent},
                                {"threshold", "Threshold", {.decimals = 3}}},
                    .ranking_name = "average precision"};
   for (size_t label = 0; label < outcomes_.size(); ++label) {

@@ -203,12 +203,11 @@ class TagScorer final : public Scorer {
   }
 
   [[nodiscard]] ClassTable class_table() const {
-    constexpr Unit share{100, "%", 1};
     ClassTable table{.names = model_->names,
                      .columns = {{"ap", "AP", proportion},
                                  {"f1", "F1", proportion},
-                                 {"precision", "Precision", share},
-                                 {"recall", "Recall", share},
+                                 {"precision", "Precision", rough_percent},
+                                 {"recall", "Recall", rough_percent},
                                  {"threshold", "Threshold", {.decimals = 3}}},
                      .ranking_name = "average precision",
                      .noun = "Tag",

@@ -352,7 +352,7 @@ LayoutChoices layout_choices(const Choices& chosen, const ModelTask* task, const
   if (task)
     choices.wish = !task->is_dense() ? rows : task->form() == AnswerForm::mask ? masks : pictures;
   if (task && task->finds_boxes()) choices.wish = boxes;
-  if (task && task->traits().head == HeadName::memory) choices.wish = defects;
+  if (task && task->traits().finds_defects) choices.wish = defects;
   if (model && model->picture.scale > 1) choices.scale = model->picture.scale;
   if (!model || !model->table) return choices;
   // A column that the model has learnt from does not divide the data.

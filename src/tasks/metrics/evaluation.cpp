@@ -11,11 +11,11 @@ constexpr std::string_view largest_class = "always the largest class";
 
 /// With each class's precision and recall.
 Evaluation counted_by_class(const Confusion& confusion) {
-  constexpr Unit share{100, "%", 1};
-  ClassTable table{.names = confusion.classes(),
-                   .columns = {{"precision", "Precision", share}, {"recall", "Recall", share}},
-                   .ranking = 1,
-                   .ranking_name = "recall"};
+  ClassTable table{
+      .names = confusion.classes(),
+      .columns = {{"precision", "Precision", rough_percent}, {"recall", "Recall", rough_percent}},
+      .ranking = 1,
+      .ranking_name = "recall"};
   const auto of_some = [](int64_t count, double value) {
     return count > 0 ? std::optional(value) : std::nullopt;
   };

@@ -21,7 +21,7 @@ struct Unit {
   /// Whether a gain shows its plus sign.
   bool is_signed = false;
 };
-inline constexpr Unit percent{100, "%", 2};
+inline constexpr Unit percent{100, "%", 2}, rough_percent{100, "%", 1};
 inline constexpr Unit proportion{.decimals = 4};
 
 struct Metric {
