@@ -47,7 +47,7 @@ void check_flags(const PredictFlags& flags, const Model& model) {
   if (flags.embed && (flags.draw || flags.top > 1))
     fail<UsageError>("--embed gives no classes for --draw or --top");
   const Path output = flags.output.value_or("");
-  if (!task.is_dense() &&
+  if ((!task.paints() || flags.embed) &&
       (has_suffix(output, ".npz") || (!flags.embed && has_suffix(output, ".npy"))))
     fail<UsageError>("only --embed writes an array, as .npy; name other answers .csv or .json");
   if (flags.draw && flags.draw->empty()) fail<UsageError>("--draw needs the name of a folder");
@@ -271,7 +271,7 @@ void predict(const PredictFlags& flags, const CommonFlags& common) {
   check_flags(flags, job.model);
   if (flags.embed) job.model = embedder_of(job.model, device);
   job.inputs = read_inputs_for(job.model, flags.inputs, flags.skip_bad);
-  if (!flags.output && job.model.task->is_dense()) leave_out_folder(job.inputs, default_folder);
+  if (!flags.output && job.model.task->paints()) leave_out_folder(job.inputs, default_folder);
   if (flags.draw) leave_out_results(job.inputs, *flags.draw);
   constexpr int64_t most_told = 10;
   int64_t skipped = 0;
@@ -290,7 +290,7 @@ void predict(const PredictFlags& flags, const CommonFlags& common) {
   } else if (flags.embed && flags.output && has_suffix(*flags.output, ".npy")) {
     write_array(job, *flags.output);
   } else {
-    job.model.task->is_dense() ? write_pictures(job) : write_answers(job);
+    job.model.task->paints() ? write_pictures(job) : write_answers(job);
   }
   if (skipped > 0)
     common.say("skipped", counted(skipped, "picture") +

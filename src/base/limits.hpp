@@ -33,6 +33,7 @@ inline constexpr Limit array_header{1 << 20, "bytes of header"};
 inline constexpr Limit tensors{20'000, "tensors"};
 inline constexpr Limit nodes{100'000, "nodes"};
 inline constexpr Limit outputs{1 << 20, "classes, numbers or channels in its result"};
+inline constexpr Limit code_length{1024, "numbers in its code"};
 inline constexpr Limit nesting{16, "levels of nesting"};
 inline constexpr Limit recipe_bytes{4 << 20, "bytes"};
 inline constexpr Limit layers{10'000, "layers, with their repeats"};

@@ -35,6 +35,22 @@ void run_plain(const RandomFill& op, const Call& call) {
   fill_at_random<Loops, int64_t>(op, call);
 }
 
+template <class Loops>
+void run_plain(const PlacedNoise& op, const Call& call) {
+  const auto* places = call.input<int64_t>(0);
+  auto* y = call.output<float>();
+  const int64_t channels = op.channels, height = op.size[0], width = op.size[1];
+  const int64_t up_y = op.up[0], up_x = op.up[1], down_y = op.down[0], down_x = op.down[1];
+  const int64_t stream = op.stream;
+  Loops::for_each(call, call.output_types[0].size(), [=] CONVOY_DEVICE(int64_t i) {
+    const int64_t row = i / (width * channels);
+    const int64_t* place = places + 3 * (row / height);
+    const std::array<int64_t, 2> clock{place[0], place[1] * up_y / down_y + row % height};
+    const int64_t in_row = place[2] * up_x / down_x * channels + i % (width * channels);
+    y[i] = standard_normal<float>(Draws::at(clock.data(), stream).words(in_row));
+  });
+}
+
 /// Jöhnk's method, which accepts at least half of its tries. Logarithms keep small powers apart.
 template <class Loops>
 void run_plain(const RandomShare& op, const Call& call) {

@@ -3,7 +3,6 @@
 #include <nlohmann/json.hpp>
 
 #include "base/errors.hpp"
-#include "nn/analysis/features.hpp"
 
 namespace convoy::detail {
 namespace {
@@ -34,8 +33,8 @@ class Embed final : public ModelTask {
 Model embedder_of(Model model, Device device) {
   static const Embed task;
   model.task->require_taken("embed");
+  model.network = std::make_shared<Network>(model.task->embedding(model, device));
   model.task = &task;
-  model.network = std::make_shared<Network>(embedding_network(*model.network));
   const TensorType features = model.network->infer_output(model.input_type(2), device);
   if (features.rank() != 2 || features.dim(0) != 2)
     fail("the network's last layer does not take one row of features for each sample");

@@ -31,7 +31,7 @@ Model fit_to_hand_on(Model model) {
       *path = (Path(*path) / "").parent_path().filename();
   }
   if (recipe.settings.values != given)
-    model.recipe = format_recipe(recipe.settings.values, recipe.layers);
+    model.recipe = format_recipe(recipe.settings.values, recipe.layers, recipe.critic);
   return model;
 }
 

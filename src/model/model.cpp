@@ -17,6 +17,7 @@ void validate_picture_output(const Model& model) {
       (!picture.noise.empty() && picture.noise.size() != 2)) {
     fail("the description of the model's pictures is damaged");
   }
+  picture.degradation.validate();
   if (model.task->form() == AnswerForm::mask) {
     model.masks.validate();
     if (model.masks.values.size() != model.names.size()) {
@@ -86,7 +87,7 @@ void Model::validate(Device device) const {
   if (takes_any_size != task->is_dense())
     fail("the preprocessing does not suit the task, {}", task->name());
   task->validate(*this);
-  if (task->is_dense()) validate_picture_output(*this);
+  if (task->paints()) validate_picture_output(*this);
   require_output(network->infer_output(input_type(2), device));
 }
 

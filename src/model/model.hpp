@@ -6,9 +6,11 @@
 #include <vector>
 
 #include "base/files.hpp"
+#include "data/augment/degradation.hpp"
 #include "data/preprocessing.hpp"
 #include "data/splits/hold_out.hpp"
 #include "data/targets/class_matching.hpp"
+#include "model/code_distribution.hpp"
 #include "model/model_task.hpp"
 #include "nn/network.hpp"
 
@@ -28,6 +30,8 @@ struct PictureOutput {
   /// Whether they are floats in the targets' own units, which neither black nor white bounds. Only
   /// a model that has it stores it.
   bool is_float = false;
+  /// What spoilt the inputs that it learnt from. Only a model that has any stores it.
+  Degradation degradation = {};
 
   void attributes(auto& visit) {
     visit("scale", scale);
@@ -57,6 +61,8 @@ struct CONVOY_EXPORT Model {
   std::vector<double> thresholds;
   /// The numbers by which a detector's data knew its classes, if it had any.
   std::vector<int64_t> class_ids;
+  /// Of an autoencoder, once it has trained.
+  CodeDistribution codes = {};
 
   /// TOML that repeats the run.
   std::string recipe;
@@ -68,6 +74,8 @@ struct CONVOY_EXPORT Model {
   /// Whether it predicts with bfloat16 products. This is the user's choice each time, and not
   /// stored.
   bool bfloat16 = false;
+  /// Gives the noise of a model that paints with some. Nor is this stored.
+  int64_t seed = 0;
   /// How the text files that it is given are written. Nor is this stored.
   TextChoices text = {};
   /// The views of each picture over which a Predictor averages its answers. Nor are these stored.

@@ -74,7 +74,7 @@ class LoadedModel {
       model_->bfloat16 = options.bfloat16;
       if (options.tile > 0) require_tiles_for(*model_, options.tile);
       if (!run) run = own_graph_of(*model_, device_);
-      if (model_->task->is_dense()) {
+      if (model_->task->paints()) {
         painter_.emplace(*model_, device_, options.tile > 0 ? options.tile : Tiler::usual_side);
       } else if (model_->task->finds_boxes()) {
         detector_.emplace(*model_, device_, DetectorOptions{.tile_side = options.tile});

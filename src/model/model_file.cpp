@@ -162,11 +162,13 @@ void visit_output(Model& model, Visit& visit) {
   const AnswerForm form = model.task->form();
   if (form != AnswerForm::picture) visit("names", model.names);
   if (!model.task->takes("classes")) model.output_scaling.attributes(visit);
-  if (model.task->is_dense()) model.picture.attributes(visit);
+  if (model.task->paints()) model.picture.attributes(visit);
   if (reads || model.picture.is_float) visit("floats", model.picture.is_float);
   if (form == AnswerForm::mask) model.masks.attributes(visit);
   if (reads || !model.thresholds.empty()) visit("thresholds", model.thresholds);
   if (reads || !model.class_ids.empty()) visit("class_ids", model.class_ids);
+  if (reads || !model.picture.degradation.empty()) model.picture.degradation.attributes(visit);
+  if (reads || !model.codes.mean.empty()) model.codes.attributes(visit);
 }
 
 constexpr std::string_view no_task = "none";

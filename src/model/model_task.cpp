@@ -4,6 +4,7 @@
 
 #include "base/errors.hpp"
 #include "model/foreign_onnx.hpp"
+#include "nn/analysis/features.hpp"
 
 namespace convoy::detail {
 
@@ -15,7 +16,7 @@ int64_t ModelTask::outputs(const Model& model) const { return std::ssize(model.n
 
 Shape ModelTask::output_shape(const Model& model) const {
   Shape sample{outputs(model)};
-  if (is_dense()) {
+  if (paints()) {
     for (const int64_t side : model.preprocessing.size)
       sample.push_back(side * model.picture.scale);
   }
@@ -25,6 +26,10 @@ Shape ModelTask::output_shape(const Model& model) const {
 void ModelTask::validate(const Model& model) const {
   if (model.preprocessing.lightness) fail("the preprocessing does not suit the task, {}", name());
   if (!takes("classes")) model.output_scaling.validate(outputs(model));
+}
+
+Network ModelTask::embedding(const Model& model, Device /*device*/) const {
+  return embedding_network(*model.network);
 }
 
 void ModelTask::adopt(Model& model, const GraphResult& result, Device /*device*/) const {

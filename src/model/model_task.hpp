@@ -42,6 +42,8 @@ struct TaskTraits {
   std::string_view frozen_weights = {};
   /// Whether it learns from good pictures, and is scored on defective ones.
   bool finds_defects = false;
+  /// Whether it paints pictures of one size alone.
+  bool keeps_frame = false;
 };
 
 /// How well a task fits a graph from elsewhere.
@@ -75,10 +77,12 @@ class ModelTask {
   [[nodiscard]] const TaskTraits& traits() const { return traits_; }
   [[nodiscard]] std::string_view name() const { return traits_.name; }
   [[nodiscard]] AnswerForm form() const { return traits_.form; }
-  /// A dense task answers for each pixel, so it trains on patches and takes pictures of any size.
-  [[nodiscard]] bool is_dense() const {
+  /// Whether it answers for each pixel.
+  [[nodiscard]] bool paints() const {
     return form() == AnswerForm::picture || form() == AnswerForm::mask;
   }
+  /// A dense task paints, trains on patches and takes pictures of any size.
+  [[nodiscard]] bool is_dense() const { return paints() && !traits_.keeps_frame; }
   [[nodiscard]] bool finds_boxes() const { return form() == AnswerForm::boxes; }
   [[nodiscard]] bool takes_steps() const { return traits_.frozen_weights.empty(); }
   [[nodiscard]] bool takes(std::string_view key) const {
@@ -102,6 +106,9 @@ class ModelTask {
   /// pictures or the rows, before normalization.
   [[nodiscard]] virtual Tensor answer(const Model& model, const Tensor& inputs,
                                       const Tensor& output) const = 0;
+
+  /// For a task that takes "embed": the network as far as a row of features for each sample.
+  [[nodiscard]] virtual Network embedding(const Model& model, Device device) const;
 
   // One row of answers, for programs and for people. `top` is how many classes to show. Only a
   // task whose form is a row needs these.

@@ -16,7 +16,7 @@ namespace {
 onnx::Port input_port_of(const Model& model) {
   const auto is_free = [&](int axis) {
     if (axis == 0) return !model.network->isolates_samples();
-    if (model.task->finds_boxes()) return false;
+    if (model.task->finds_boxes() || model.task->traits().keeps_frame) return false;
     const auto result =
         onnx::exporting::result_when_doubled(*model.network, model.input_type(1), axis);
     if (!result) return false;
@@ -30,7 +30,7 @@ onnx::Port input_port_of(const Model& model) {
 onnx::Port output_port_of(const Model& model) {
   std::vector<onnx::Dimension> shape{"batch", model.task->answer_channels(model)};
   if (model.network->isolates_samples()) shape.front() = 1;
-  if (model.task->is_dense()) shape.insert(shape.end(), {"output_height", "output_width"});
+  if (model.task->paints()) shape.insert(shape.end(), {"output_height", "output_width"});
   if (model.task->finds_boxes()) shape = {"boxes", std::ssize(box_columns)};
   return {onnx::output_name, onnx::ElementType::f32, shape};
 }

@@ -65,6 +65,7 @@ Model as_chosen(Model model, const Choices& chosen, Device device) {
   model.text = chosen.text();
   apply_output_choices(chosen, model);
   apply_input_choices(chosen, model);
+  model.seed = chosen.seed.value_or(0);
   model.validate(device);
   return model;
 }

@@ -20,13 +20,23 @@ TensorFunction painting_of(const Model& model, Device device) {
   };
 }
 
+TensorFunction in_bytes(const TensorFunction& painting) {
+  return [=](const Tensor& pictures) {
+    return (clamp01(painting(pictures)) * 255 + 0.5).to(DType::u8);
+  };
+}
+
 }  // namespace
+
+Footprint footprint_of(const Model& model) {
+  return model.preprocessing.fit ? Footprint{.reach = std::nullopt} : footprint_of(*model.network);
+}
 
 Painter::Painter(const Model& model, Device device, int64_t tile_side)
     : model_(&model),
       device_(device),
-      tiler_(painting_of(model, device), footprint_of(*model.network), model.picture.scale, device,
-             model.bfloat16, tile_side) {
+      tiler_(tiler_for(painting_of(model, device), tile_side)),
+      byte_tiler_(tiler_for(in_bytes(painting_of(model, device)), tile_side)) {
   // From a model from elsewhere, new channels are more often scores than bands.
   if (model.makes_measurements() && model.recipe.empty() &&
       model.outputs() != model.preprocessing.channels) {
@@ -37,13 +47,26 @@ Painter::Painter(const Model& model, Device device, int64_t tile_side)
   }
 }
 
+Tiler Painter::tiler_for(TensorFunction painting, int64_t side) const {
+  return {std::move(painting),
+          footprint_of(*model_),
+          model_->picture.scale,
+          device_,
+          model_->bfloat16,
+          model_->seed,
+          side};
+}
+
 bool Painter::goes_by_channel(const Picture& picture) const {
   return model_->task->traits().restores && model_->preprocessing.channels == 1 &&
          picture.pixels.dim(1) == 3;
 }
 
 Picture Painter::blank_result(const Picture& picture) const {
-  const Size2 size = Region{.size = size_of(picture.pixels)}.scaled(model_->picture.scale).size;
+  const Preprocessing& input = model_->preprocessing;
+  const Size2 size =
+      input.fit ? input.size
+                : Region{.size = size_of(picture.pixels)}.scaled(model_->picture.scale).size;
   if (model_->task->form() == AnswerForm::mask) return {blank_picture(DType::u8, 1, size)};
 
   const int64_t own_channels = picture.pixels.dim(1);
@@ -54,8 +77,8 @@ Picture Painter::blank_result(const Picture& picture) const {
   const DType depth = model_->picture.is_float ? DType::f32 : (is_deep ? DType::u16 : DType::u8);
   Picture result{blank_picture(depth, channels, size)};
   if (picture.alpha.defined()) {
-    result.alpha =
-        fit_to_frame(with_depth(picture.alpha, result.pixels.dtype()), size, Fit::stretch);
+    result.alpha = fit_to_frame(with_depth(picture.alpha, result.pixels.dtype()), size,
+                                input.fit.value_or(Fit::stretch));
   }
   // A profile for grey cannot describe colour, nor the other way round.
   if (channels == own_channels) result.colour_profile = picture.colour_profile;
@@ -92,11 +115,20 @@ Painter::Results Painter::paint_group(const Results& pictures) const {
           runs == 1 ? picture : Picture{channel_of(picture.pixels, c)}));
     }
   }
-  tiler_.run(inputs, [&](const Tiler::Piece& piece) {
+  const bool are_bytes = model_->task->form() == AnswerForm::picture &&
+                         std::ranges::all_of(places, [&](const Place& place) {
+                           return results[place.result].value.pixels.dtype() == DType::u8 &&
+                                  place.channels == model_->task->answer_channels(*model_);
+                         });
+  (are_bytes ? byte_tiler_ : tiler_).run(inputs, [&](const Tiler::Piece& piece) {
     const Place& place = places[piece.picture];
-    const Tensor& pixels = results[place.result].value.pixels;
-    paste(pixels, with_depth(with_channels(piece.values, place.channels), pixels.dtype()),
-          piece.corner, place.first_channel);
+    Tensor& pixels = results[place.result].value.pixels;
+    const Tensor part = with_depth(with_channels(piece.values, place.channels), pixels.dtype());
+    if (part.shape() == pixels.shape()) {
+      pixels = part;
+    } else {
+      paste(pixels, part, piece.corner, place.first_channel);
+    }
   });
   return results;
 }

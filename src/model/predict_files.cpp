@@ -103,7 +103,7 @@ std::vector<Input> read_inputs_for(const Model& model, const std::vector<Path>& 
 void require_tiles_for(const Model& model, int64_t side) {
   if (model.task->is_dense()) return;
   if (!model.task->finds_boxes())
-    fail<UsageError>("--tile is only for models that make pictures or find boxes");
+    fail<UsageError>("--tile is only for models that make pictures of any size, or find boxes");
   constexpr int64_t most_enlargement = 8;
   const int64_t frame = std::ranges::max(model.preprocessing.size);
   if (side < frame / most_enlargement) {

@@ -137,7 +137,7 @@ std::vector<FrameView> multi_crop_views(const Model& model) {
   if (model.task->form() != AnswerForm::row) {
     fail<UsageError>(
         "--multi-crop averages answers for whole pictures, and the task {} answers for each {}",
-        model.task->name(), model.task->is_dense() ? "pixel" : "object");
+        model.task->name(), model.task->paints() ? "pixel" : "object");
   }
   const bool mirrors = has_learnt_mirror_images(model);
   std::vector<FrameView> views;

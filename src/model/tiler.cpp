@@ -5,6 +5,7 @@
 #include "base/errors.hpp"
 #include "graph/trace.hpp"
 #include "model/predictor.hpp"
+#include "ops/random.hpp"
 #include "plan/program.hpp"
 
 namespace convoy::detail {
@@ -44,12 +45,13 @@ Region region_of(const Range& rows, const Range& columns) {
 }  // namespace
 
 Tiler::Tiler(TensorFunction map, const Footprint& footprint, int64_t scale, Device device,
-             bool bfloat16, int64_t side)
+             bool bfloat16, int64_t seed, int64_t side)
     : map_(std::move(map)),
       footprint_(footprint),
       scale_(scale),
       device_(device),
       bfloat16_(bfloat16),
+      seed_(seed),
       side_(side) {}
 
 bool Tiler::takes(const Tensor& picture, Size2 size) const try {
@@ -103,9 +105,13 @@ void Tiler::run(const Tensors& pictures, const std::function<void(const Piece&)>
   if (!batch.empty()) run_batch(pictures, batch, take);
 }
 
-TensorFunction Tiler::compiled_for(Size2 size) const {
+Body Tiler::compiled_for(Size2 size) const {
   const std::scoped_lock lock(mutex_);
-  if (std::exchange(compiled_size_, size) != size) compiled_ = compile_inference(map_, bfloat16_);
+  const auto body = [map = map_, size](const Tensors& windows_and_places) {
+    const NoisePlaces noise(windows_and_places[1], size);
+    return Tensors{map(windows_and_places[0])};
+  };
+  if (std::exchange(compiled_size_, size) != size) compiled_ = compile_inference(body, bfloat16_);
   return compiled_;
 }
 
@@ -113,8 +119,14 @@ void Tiler::run_batch(const Tensors& pictures, std::span<const Tile> tiles,
                       const std::function<void(const Piece&)>& take) const {
   const Size2 size = tiles.front().window.size;
   Tensors windows;
-  for (const Tile& tile : tiles) windows.push_back(cut_out(pictures[tile.picture], tile.window));
-  const Tensor results = compiled_for(size)(stack_pictures(windows).to(device_)).to(Device::cpu());
+  std::vector<int64_t> places;
+  for (const Tile& tile : tiles) {
+    windows.push_back(cut_out(pictures[tile.picture], tile.window));
+    places.insert(places.end(), {seed_, tile.window.corner[0], tile.window.corner[1]});
+  }
+  const Tensors inputs{stack_pictures(windows).to(device_),
+                       Tensor::from_values({std::ssize(tiles), 3}, places, device_)};
+  const Tensor results = compiled_for(size)(inputs).front().to(Device::cpu());
   if (size_of(results) != Region{.size = size}.scaled(scale_).size) {
     fail<ShapeError>(
         "the network turns a picture of {} into one of {}, so it cannot take that size",

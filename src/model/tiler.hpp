@@ -4,6 +4,7 @@
 #include <map>
 #include <mutex>
 
+#include "convoy/compile.hpp"
 #include "data/pictures/pixels.hpp"
 #include "data/scaling.hpp"
 #include "nn/analysis/footprint.hpp"
@@ -26,9 +27,9 @@ class Tiler {
   };
 
   /// `map` makes each side `scale` times as long. Tiles are about `side` long, or as much longer as
-  /// the footprint needs.
+  /// the footprint needs. The seed and a pixel's place give its noise, in every picture alike.
   Tiler(TensorFunction map, const Footprint& footprint, int64_t scale, Device device, bool bfloat16,
-        int64_t side = usual_side);
+        int64_t seed, int64_t side = usual_side);
 
   /// The pieces cover each result once, picture by picture. Tiles of one shape share a batch.
   /// Threads may call it at the same time.
@@ -47,7 +48,7 @@ class Tiler {
   /// Padding changes the result, so a side is extended only if the function cannot take it.
   [[nodiscard]] Size2 padded_size(const Tensor& picture) const;
   [[nodiscard]] std::vector<Tile> tiles_of(size_t picture, const Tensor& pixels) const;
-  [[nodiscard]] TensorFunction compiled_for(Size2 size) const;
+  [[nodiscard]] Body compiled_for(Size2 size) const;
   void run_batch(const Tensors& pictures, std::span<const Tile> tiles,
                  const std::function<void(const Piece&)>& take) const;
 
@@ -56,9 +57,9 @@ class Tiler {
   int64_t scale_;
   Device device_;
   bool bfloat16_;
-  int64_t side_;
+  int64_t seed_, side_;
   /// For one size of window at a time, since each plan holds its memory.
-  mutable TensorFunction compiled_;
+  mutable Body compiled_;
   mutable Size2 compiled_size_{0, 0};
   mutable std::map<Size2, Size2> padded_sizes_;
   mutable std::mutex mutex_;

@@ -111,9 +111,11 @@ Network Network::record(nn::Module& module, const TensorType& example, Device de
   return {std::move(nodes), names[graph.outputs().front()], state, trainable};
 }
 
-std::map<std::string, Tensor, std::less<>> Network::run_nodes(const Tensor& x) {
+std::map<std::string, Tensor, std::less<>> Network::run_nodes(const Tensor& x,
+                                                              const nn::NamedTensors& stand_ins) {
   std::map<std::string, Tensor, std::less<>> values{{std::string(input), x}};
   for (const auto& [name, tensor] : state()) values[name] = tensor;
+  for (const auto& [name, tensor] : stand_ins) values[name] = tensor;
   for (size_t index = 0; index < nodes_.size(); ++index) {
     const Node& node = nodes_[index];
     Tensors operands;
@@ -159,6 +161,10 @@ Tensors Network::forward_with(const Tensor& x, const std::vector<std::string>& v
   Tensors results{all[output_]};
   for (const std::string& name : values) results.push_back(all.at(name));
   return results;
+}
+
+Tensor Network::forward_using(const Tensor& x, const nn::NamedTensors& stand_ins) {
+  return run_nodes(x, stand_ins)[output_];
 }
 
 int64_t Network::count_weights() const {

@@ -53,6 +53,9 @@ class CONVOY_EXPORT Network final : public nn::Module {
   /// The output, and then these values. Only inside a trace.
   Tensors forward_with(const Tensor& x, const std::vector<std::string>& values);
 
+  /// The output, with these tensors in place of its own of their names. Only inside a trace.
+  Tensor forward_using(const Tensor& x, const nn::NamedTensors& stand_ins);
+
   /// Runs the shape rules alone, and gives the type of each node's first result.
   Types infer(const TensorType& example, Device device);
   TensorType infer_output(const TensorType& example, Device device);
@@ -84,7 +87,8 @@ class CONVOY_EXPORT Network final : public nn::Module {
   Tensor forward(const Tensor& x) override;
 
  private:
-  std::map<std::string, Tensor, std::less<>> run_nodes(const Tensor& x);
+  std::map<std::string, Tensor, std::less<>> run_nodes(const Tensor& x,
+                                                       const nn::NamedTensors& stand_ins = {});
 
   std::vector<Node> nodes_;
   std::string output_;

@@ -55,10 +55,13 @@ JoinFunction join_of(std::string_view type);
 struct RecipeFile {
   LocatedAttributes settings;
   std::vector<LayerSpec> layers;
+  /// Those under `critic.layers`.
+  std::vector<LayerSpec> critic = {};
 };
 
 /// `source` names the text in messages.
 RecipeFile parse_recipe(std::string_view text, const std::string& source);
-std::string format_recipe(const Attributes& settings, const std::vector<LayerSpec>& layers);
+std::string format_recipe(const Attributes& settings, const std::vector<LayerSpec>& layers,
+                          const std::vector<LayerSpec>& critic);
 
 }  // namespace convoy::detail

@@ -16,31 +16,34 @@ class RecipeParser {
   explicit RecipeParser(std::string source) : source_(std::move(source)) {}
 
   /// The whole recipe has the form of a layer: keys, and perhaps a list of layers.
-  [[nodiscard]] LayerSpec read(const toml::table& table, int depth = 0) const {
+  [[nodiscard]] LayerSpec read(const toml::table& table, int depth = 0) {
     LayerSpec spec;
     spec.attributes.places[""] = place_of(table);
     add_keys(table, "", spec, depth);
     return spec;
   }
 
+  /// Once the recipe is read.
+  std::vector<LayerSpec> take_critic() { return std::move(critic_); }
+
  private:
   [[nodiscard]] std::string place_of(const toml::node& node) const {
     return fmt::format("{}:{}", source_, node.source().begin.line);
   }
 
-  void add_keys(const toml::table& table, const std::string& prefix, LayerSpec& spec,
-                int depth) const {
+  void add_keys(const toml::table& table, const std::string& prefix, LayerSpec& spec, int depth) {
     if (depth > limits::nesting.most)
       fail<UsageError>("{}: {}", place_of(table), limits::nesting.excess());
     for (const auto& [name, node] : table) {
       const std::string key = prefix + std::string(name.str());
-      if (key == "layers") {
+      const bool is_of_critic = prefix == "critic." && name == "layers" && depth == 1;
+      if (key == "layers" || is_of_critic) {
         if (!node.is_array_of_tables()) {
           fail<UsageError>("{}: 'layers' takes a list of tables, such as [[layers]]",
                            place_of(node));
         }
         for (const toml::node& layer : *node.as_array())
-          spec.layers.push_back(read(*layer.as_table(), depth + 1));
+          (is_of_critic ? critic_ : spec.layers).push_back(read(*layer.as_table(), depth + 1));
       } else if (node.is_table()) {
         add_keys(*node.as_table(), key + ".", spec, depth + 1);
       } else {
@@ -72,6 +75,7 @@ class RecipeParser {
   }
 
   std::string source_;
+  std::vector<LayerSpec> critic_;
 };
 
 /// Where the string that opens at `start` ends.
@@ -124,17 +128,20 @@ RecipeFile parse_recipe(std::string_view text, const std::string& source) {
     fail<UsageError>("{} is in UTF-16; save it as UTF-8", source);
   }
   try {
-    LayerSpec whole = RecipeParser(source).read(toml::parse(text, std::string_view(source)));
+    RecipeParser parser(source);
+    LayerSpec whole = parser.read(toml::parse(text, std::string_view(source)));
     whole.attributes.places.erase("");
-    return {std::move(whole.attributes), std::move(whole.layers)};
+    return {std::move(whole.attributes), std::move(whole.layers), parser.take_critic()};
   } catch (const toml::parse_error& error) {
     fail<UsageError>("{}:{}: {}", source, error.source().begin.line, error.description());
   }
 }
 
-std::string format_recipe(const Attributes& settings, const std::vector<LayerSpec>& layers) {
+std::string format_recipe(const Attributes& settings, const std::vector<LayerSpec>& layers,
+                          const std::vector<LayerSpec>& critic) {
   std::string text;
   format_table(settings, layers, "", text);
+  format_table({}, critic, "critic.", text);
   return text;
 }
 

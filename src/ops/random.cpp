@@ -11,6 +11,8 @@ namespace convoy {
 namespace detail {
 namespace {
 
+constinit thread_local const NoisePlaces* innermost_places = nullptr;
+
 /// Applies an operator with a stream of its own, and the clock as its last operand.
 template <class Definition>
 Tensor draw(Definition op, Device device, Tensors operands = {}) {
@@ -64,6 +66,33 @@ void RandomWindow::gradient(Backward& back, const Tensor& x, const Tensor& clock
   back.add(x, apply_op(RandomWindow{{x.dim(2), x.dim(3)}, stream}, dy, clock));
 }
 
+TensorType PlacedNoise::infer(const TensorType& places) const {
+  if (places.dtype != DType::i64 || places.rank() != 2 || places.dim(1) != 3)
+    fail<ShapeError>("the places must be i64[N, 3], not {}", places);
+  return {DType::f32, {places.dim(0), channels, size[0], size[1]}};
+}
+
+NoisePlaces::NoisePlaces(Tensor places, Size2 size)
+    : places_(std::move(places)), size_(size), outer_(std::exchange(innermost_places, this)) {}
+
+NoisePlaces::~NoisePlaces() { innermost_places = outer_; }
+
+Tensor NoisePlaces::draw(const Shape& shape, bool whole_picture) {
+  const NoisePlaces* scope = innermost_places;
+  if (!scope || shape.size() != 4 || shape[0] != scope->places_.dim(0)) return {};
+  PlacedNoise noise{.channels = shape[1],
+                    .size = {shape[2], shape[3]},
+                    .stream = Trace::current()->next_stream()};
+  const auto times = [](int64_t a, int64_t b) {
+    return std::max<int64_t>((a + b / 2) / std::max<int64_t>(b, 1), 1);
+  };
+  for (const int axis : {0, 1}) {
+    noise.up.at(axis) = whole_picture ? 0 : times(noise.size.at(axis), scope->size_.at(axis));
+    noise.down.at(axis) = times(scope->size_.at(axis), noise.size.at(axis));
+  }
+  return apply_op(noise, scope->places_);
+}
+
 TensorType Dropout::infer(const TensorType& x) const {
   require_float(x, "input");
   if (!(probability >= 0 && probability < 1)) {
@@ -107,7 +136,9 @@ Tensor NoiseChannels::expand(bool training, const Tensors& operands) const {
   const Shape shape = ChannelCount{count}.infer(type_of(x)).shape;
   Shape drawn = shape;
   if (whole_picture) std::fill(drawn.begin() + 2, drawn.end(), 1);
-  Tensor noise = fill_for_samples({compute_type(x.dtype()), drawn}, x.device()) * deviation;
+  Tensor noise = NoisePlaces::draw(drawn, whole_picture);
+  if (!noise.defined()) noise = fill_for_samples({compute_type(x.dtype()), drawn}, x.device());
+  noise = noise * deviation;
   if (operands.size() == 2) {
     constexpr double half_life = 65536;
     const Tensor& rounds = operands[1];

@@ -76,7 +76,44 @@ struct RandomWindow {
   void gradient(Backward& back, const Tensor& x, const Tensor& clock, const Tensor& dy) const;
 };
 
-using RandomOps = OpList<RandomFill, RandomShare, RandomMask, RandomWindow>;
+/// Standard normal pictures, whose values follow from where their pixels lie in a larger one. The
+/// operand is i64[N, 3]: each sample's seed, and its top and left before `up` and `down` scale
+/// those.
+struct PlacedNoise {
+  static constexpr std::string_view name = "placed_noise";
+  int64_t channels = 1;
+  Size2 size{1, 1}, up{1, 1}, down{1, 1};
+  int64_t stream = 0;
+
+  void attributes(auto& visit) {
+    visit("channels", channels);
+    visit("size", size);
+    visit("up", up);
+    visit("down", down);
+    visit("stream", stream);
+  }
+  [[nodiscard]] TensorType infer(const TensorType& places) const;
+};
+
+using RandomOps = OpList<RandomFill, RandomShare, RandomMask, RandomWindow, PlacedNoise>;
+
+/// While it lives, the noise channels that this thread traces are PlacedNoise. So tiles of one
+/// picture agree where they overlap. `size` is that of the tiles.
+class NoisePlaces {
+ public:
+  NoisePlaces(Tensor places, Size2 size);
+  ~NoisePlaces();
+  NoisePlaces(const NoisePlaces&) = delete;
+  NoisePlaces& operator=(const NoisePlaces&) = delete;
+
+  /// Undefined outside any such scope, and for a shape that is not a picture for each tile.
+  static Tensor draw(const Shape& shape, bool whole_picture);
+
+ private:
+  Tensor places_;
+  Size2 size_;
+  const NoisePlaces* outer_;
+};
 
 struct Dropout {
   static constexpr std::string_view name = "dropout";

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 
 #include "report/chart.hpp"
 #include "report/html.hpp"
@@ -17,11 +18,10 @@ struct Curve {
   Extent values;
 };
 
-template <class Value>
-Curve curve_of(std::span<const EpochRecord> epochs, Value EpochRecord::* field, double scale = 1) {
+Curve curve_of(std::span<const EpochRecord> epochs, const auto& field, double scale = 1) {
   Curve curve;
   for (const EpochRecord& record : epochs) {
-    if (const std::optional<double> value = record.*field) {
+    if (const std::optional<double> value = std::invoke(field, record)) {
       curve.points.push_back({static_cast<double>(record.epoch), scale * *value});
       curve.values.include(scale * *value);
     }
@@ -49,6 +49,20 @@ Html loss_chart(std::span<const EpochRecord> epochs) {
   chart.add_curve("training", Chart::Ink::secondary, training.points);
   chart.add_curve("validation", Chart::Ink::primary, validation.points);
   return chart.figure(is_wide ? "Loss (log scale)" : "Loss", "Epoch");
+}
+
+Html named_loss_charts(std::span<const EpochRecord> epochs) {
+  Html charts;
+  for (const auto& [name, last] : epochs.back().losses) {
+    const Curve curve = curve_of(epochs, [&](const EpochRecord& record) {
+      return record.losses.contains(name) ? std::optional(record.losses.at(name)) : std::nullopt;
+    });
+    if (curve.values.empty()) continue;
+    Chart chart(Axis::counting(epoch_numbers(epochs)), Axis::linear(curve.values));
+    chart.add_curve("training", Chart::Ink::secondary, curve.points);
+    charts += chart.figure(fmt::format("Loss: {}", name), "Epoch");
+  }
+  return charts;
 }
 
 Html metric_chart(std::span<const EpochRecord> epochs, const Evaluation& evaluation) {
@@ -84,7 +98,8 @@ Html curves_section(std::span<const EpochRecord> epochs, const Evaluation& evalu
     body.add("<p class='warning'>The training loss was not finite in {}.</p>\n",
              count_of(diverged, "epoch"));
   }
-  body.add("<div class='charts'>{}{}</div>", loss_chart(epochs), metric_chart(epochs, evaluation));
+  body.add("<div class='charts'>{}{}{}</div>", loss_chart(epochs), metric_chart(epochs, evaluation),
+           named_loss_charts(epochs));
   return section("Training",
                  fmt::format("{}, {}.", count_of(epochs.back().epoch, "epoch"),
                              count_of(epochs.back().step, "step")),

@@ -147,6 +147,8 @@ Html example_sections(const Examples& examples) {
   sections += precision_section(examples.precision_charts);
   sections += mistakes_section("Worst misses", examples.misses);
   sections += mistakes_section("Worst false alarms", examples.false_alarms);
+  if (!examples.snapshots.views.empty())
+    sections += section("As the run went", "", comparison_row(examples.snapshots));
   sections += comparisons_section(examples.comparisons);
   return sections;
 }

@@ -1,6 +1,7 @@
 // A run as one HTML page, which loads nothing else and runs no script.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <utility>
@@ -20,6 +21,8 @@ struct EpochRecord {
   /// On the validation samples, after some of the epochs.
   std::optional<double> validation_loss = {};
   std::optional<double> metric = {};
+  /// Each loss by itself, if the run has several.
+  std::map<std::string, double> losses = {};
 };
 
 struct Report {

@@ -156,7 +156,8 @@ Request read_request(const std::optional<Path>& recipe, const RecipeFile& flags)
   }
   drop_what_flags_outdate(written, flags);
   const LocatedAttributes given = overlay(written.settings, flags.settings);
-  Request request{Choices::read(given), std::move(written.layers), given};
+  Request request{Choices::read(given), std::move(written.layers), given,
+                  flags.critic.empty() ? written.critic : flags.critic};
   if (const auto path = request.model_file(); path && !path->has_extension() &&
                                               !path->has_parent_path() &&
                                               !std::filesystem::exists(*path)) {
@@ -164,18 +165,22 @@ Request read_request(const std::optional<Path>& recipe, const RecipeFile& flags)
                                         suggestion(path->string(), network_names()))});
   }
   // Mistakes in the layers' keys are found now, before any data is read.
-  if (!request.layers.empty()) build_layer_list(request.layers, 1);
+  for (const std::vector<LayerSpec>* layers : {&request.layers, &request.critic})
+    build_layer_list(*layers, 1);
   return request;
 }
 
 Request continue_request(const std::string& kept, const Request& asked, std::string_view run) {
   const RecipeFile earlier = parse_recipe(kept, fmt::format("the recipe of {}", run));
   const LocatedAttributes given = overlay(earlier.settings, asked.given);
-  Request request{Choices::read(given), earlier.layers, given};
+  Request request{Choices::read(given), earlier.layers, given, earlier.critic};
   std::vector<std::string> changes =
       changes_between(Choices::read(earlier.settings), request.chosen);
-  if (!asked.layers.empty() && format_recipe({}, asked.layers) != format_recipe({}, earlier.layers))
-    changes.emplace_back("'layers' are others");
+  const auto differ = [](const std::vector<LayerSpec>& now, const std::vector<LayerSpec>& before) {
+    return !now.empty() && format_recipe({}, now, {}) != format_recipe({}, before, {});
+  };
+  if (differ(asked.layers, earlier.layers)) changes.emplace_back("'layers' are others");
+  if (differ(asked.critic, earlier.critic)) changes.emplace_back("'critic.layers' are others");
   if (!changes.empty())
     fail("cannot resume {} with changed settings: {}", run, fmt::join(changes, "; "));
   return request;
@@ -183,7 +188,7 @@ Request continue_request(const std::string& kept, const Request& asked, std::str
 
 Request request_kept_in(const std::string& toml) {
   const RecipeFile kept = parse_recipe(toml, "the model's recipe");
-  return {Choices::read(kept.settings), kept.layers, kept.settings};
+  return {Choices::read(kept.settings), kept.layers, kept.settings, kept.critic};
 }
 
 Request with_built_in_recipe(const Request& asked, std::string_view name) {
@@ -200,7 +205,8 @@ Request with_built_in_recipe(const Request& asked, std::string_view name) {
     values.erase("weight_decay");
   }
   const LocatedAttributes given = overlay(defaults.settings, asked.given);
-  return {Choices::read(given), asked.has_network() ? asked.layers : defaults.layers, given};
+  return {Choices::read(given), asked.has_network() ? asked.layers : defaults.layers, given,
+          asked.critic.empty() ? defaults.critic : asked.critic};
 }
 
 }  // namespace convoy::detail

@@ -17,6 +17,7 @@ struct Request {
   std::vector<LayerSpec> layers;
   /// The same choices with where each was written, for mistakes that only the data reveals.
   LocatedAttributes given;
+  std::vector<LayerSpec> critic = {};
 
   [[nodiscard]] bool has_network() const { return chosen.model || !layers.empty(); }
   /// The model to go on from, if `chosen` names a file and not a network.
@@ -24,7 +25,9 @@ struct Request {
   /// What `weights` names, if it is not `no_weights`: one of these two.
   [[nodiscard]] const NamedWeights* named_weights() const;
   [[nodiscard]] std::optional<Path> weights_file() const;
-  [[nodiscard]] std::string to_toml() const { return format_recipe(chosen.write(), layers); }
+  [[nodiscard]] std::string to_toml() const {
+    return format_recipe(chosen.write(), layers, critic);
+  }
 };
 
 /// Flags beat the recipe, which is a file or a built-in one's name.

@@ -6,6 +6,7 @@
 
 #include "base/errors.hpp"
 #include "base/limits.hpp"
+#include "data/augment/degradation.hpp"
 
 namespace convoy::detail {
 namespace {
@@ -67,6 +68,17 @@ void for_each_setting(auto& s, const auto& row) {
   row(s.scale, {"scale", "By task", "N", "How many times to enlarge", none, Range{2, 8}, by_task, with_data});
   row(s.noise, {"noise", "By task", "X[:Y]", "The noise to learn to remove, out of 255, or a range of it",
                 none, Range{0, 255}, by_task, Setting::for_runs, range});
+  row(s.code, {"code", "By task", "N", "How many numbers an autoencoder keeps of a picture", none, Range{1, limits::code_length.most}, by_task});
+  row(s.realistic, {"realistic", "By task", "", "Train against a critic, for pictures that look real rather than smooth", none, none, by_task});
+  row(s.pixel_loss, {.key = "loss.pixel", .range = Range{0, 1000}, .use = by_task});
+  row(s.adversarial_loss, {.key = "loss.adversarial", .range = Range{0, 1000}, .use = by_task});
+  row(s.perceptual_loss, {.key = "loss.perceptual", .range = Range{0, 1000}, .use = by_task});
+  row(s.critic_start, {.key = "critic.start", .range = fraction, .use = by_task});
+  row(s.critic_lr, {.key = "critic.lr", .range = Range{1e-12, 1e12}, .use = by_task});
+  row(s.critic_noise, {.key = "critic.noise", .range = Range{0, 100}, .use = by_task});
+  row(s.degrade_blur, {.key = "degrade.blur", .range = Degradation::blurs, .use = by_task});
+  row(s.degrade_noise, {.key = "degrade.noise", .range = Degradation::noises, .use = by_task});
+  row(s.degrade_jpeg, {.key = "degrade.jpeg", .range = Degradation::qualities, .use = by_task});
   row(s.target, {"target", "By task", "COLUMN", "The column to predict, by default the last; or columns of tags, as a,b,c",
                  none, none, columns, with_data});
   row(s.ignore, {"ignore", "By task", "COLUMN", "Columns that are no inputs, or mask values that do not count", none, none, columns, with_data});
@@ -97,6 +109,7 @@ void for_each_setting(auto& s, const auto& row) {
   row(s.optimizer, {"optimizer", "Run", "NAME", "The rule that updates the weights", std::string("adam")});
   row(s.momentum, {.key = "momentum", .fallback = 0.9, .range = Range{0, 0.9999}});
   row(s.nesterov, {.key = "nesterov", .fallback = true});
+  row(s.betas, {.key = "betas", .range = Range{0, 0.99999}});
   row(s.weight_decay, {.key = "weight_decay", .fallback = 0.0, .range = Range{0, 10}});
   row(s.max_gradient_norm, {.key = "max_gradient_norm", .fallback = 0.0, .range = Range{0, 1e12}});
   row(s.weight_clip, {.key = "weight_clip", .fallback = 0.0, .range = Range{0, 1e12}});
@@ -105,7 +118,7 @@ void for_each_setting(auto& s, const auto& row) {
   row(s.warmup, {.key = "warmup", .fallback = 0.2, .range = fraction});
   row(s.decay, {.key = "decay", .fallback = std::string("linear")});
   row(s.label_smoothing, {.key = "label_smoothing", .fallback = 0.0, .range = fraction});
-  row(s.seed, {"seed", "Run", "N", "Fixes the initial weights, the order and the augmentation", 0L});
+  row(s.seed, {"seed", "Run", "N", "Fixes all that is random: first weights, order, augmentation, noise", 0L, none, any, both});
   row(s.precision, {"precision", "Run", "TYPE", "By default bf16 on a GPU"});
   row(s.deterministic, {"deterministic", "Run", "", "Have a GPU give the same bits on every run", false});
   row(s.local_batch_norm, {"local_batch_norm", "Run", "", "Under mpirun, have batch norm see each rank's samples alone", false});
@@ -172,6 +185,15 @@ void validate(const Choices& chosen) {
                 noise->back() == 0)) {
     throw AttributeError("noise", "'noise' takes one level above 0, or the least and the most");
   }
+  for (const auto& [key, range] : {std::pair{"degrade.blur", chosen.degrade_blur},
+                                   {"degrade.noise", chosen.degrade_noise},
+                                   {"degrade.jpeg", chosen.degrade_jpeg}}) {
+    if (range && (range->empty() || range->size() > 2 || range->front() > range->back()))
+      throw AttributeError(key,
+                           fmt::format("'{}' takes one value, or the least and the most", key));
+  }
+  if (chosen.betas && chosen.betas->size() != 2)
+    throw AttributeError("betas", "'betas' takes Adam's two decays, as [0.9, 0.999]");
   if (const auto& zoom = chosen.zoom; zoom && (zoom->size() != 2 || zoom->front() > zoom->back()))
     throw AttributeError("augment.zoom",
                          "'augment.zoom' takes the least and the most, as [0.75, 1.5]");

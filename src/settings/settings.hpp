@@ -62,6 +62,11 @@ struct SettingFields {
   Field<Texts> ignore{}, categorical{};
   Field<Reals> output_mean{}, output_deviation{};
   Field<double> threshold{};
+  Field<int64_t> code{};
+  Field<Reals> degrade_blur{}, degrade_noise{}, degrade_jpeg{};
+  Field<bool> realistic{};
+  Field<double> pixel_loss{}, adversarial_loss{}, perceptual_loss{};
+  Field<double> critic_start{}, critic_lr{}, critic_noise{};
 
   Field<bool> flip{};
   Field<int64_t> shift{}, cutout{};
@@ -73,6 +78,7 @@ struct SettingFields {
   Field<OptimizerName> optimizer{};
   Field<double> lr{}, head_lr{}, momentum{};
   Field<bool> nesterov{};
+  Field<Reals> betas{};
   Field<double> weight_decay{}, max_gradient_norm{}, weight_clip{}, average_decay{};
   Field<bool> keep_best{};
   Field<double> warmup{};

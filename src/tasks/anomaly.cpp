@@ -112,7 +112,8 @@ class Anomaly final : public Task {
             }};
   }
 
-  void check_request(const Choices& asked) const override {
+  void check_request(const Request& request) const override {
+    const Choices& asked = request.chosen;
     if (asked.size) require_whole_strides(*asked.size, "size");
   }
 

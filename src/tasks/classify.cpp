@@ -301,8 +301,9 @@ class Classify final : public Task {
     return labels_among(samples.labels, model.names, origin);
   }
 
-  [[nodiscard]] Objective objective(const Model& model, const Settings& settings,
+  [[nodiscard]] Objective objective(const Model& model, const RunPlan& plan,
                                     const TrainingData& data, Device device) const override {
+    const Settings& settings = plan.settings;
     const TrainingPass pass(model, settings, data.train, device);
     const double smoothing = settings.label_smoothing;
     if (model.network->expose_logits() == Network::Output::logits) {

@@ -16,6 +16,9 @@ class Denoise final : public PictureTask {
   [[nodiscard]] Demand demand(const Choices& chosen, const Model* model) const override {
     if (chosen.noise || (model && !model->picture.noise.empty()))
       return {TargetKind::any, "pictures", keep_clean_pictures};
+    if (chosen.degrade_blur || chosen.degrade_noise || chosen.degrade_jpeg ||
+        (model && !model->picture.degradation.empty()))
+      return {TargetKind::any, "pictures", keep_pictures_and_pairs};
     return {TargetKind::any, "input/ and target/ folders, or a level of --noise to add",
             [](Samples& samples) { return !samples.paired.empty() && !samples.are_masks; }};
   }
@@ -28,6 +31,7 @@ class Denoise final : public PictureTask {
 
   [[nodiscard]] Tensor degrade(const Model& model, const Tensor& clean) const override {
     const Tensor x = unit_floats(clean);
+    if (model.picture.noise.empty()) return x;
     const double least = model.picture.noise.at(0) / 255 * model.picture.peak;
     const double most = model.picture.noise.at(1) / 255 * model.picture.peak;
     const Tensor noise = randn(x.shape(), DType::f32, x.device());

@@ -109,7 +109,8 @@ class Detect final : public Task {
         "pictures with boxes, in the format of COCO, Pascal VOC, YOLO or LabelMe, or in a table"};
   }
 
-  void check_request(const Choices& asked) const override {
+  void check_request(const Request& request) const override {
+    const Choices& asked = request.chosen;
     if (asked.size) require_whole_strides(*asked.size, "size");
     if (asked.window) require_whole_strides(*asked.window, "window");
   }
@@ -178,8 +179,9 @@ class Detect final : public Task {
     return Tensor::from_values({samples.count(), 2}, spans);
   }
 
-  [[nodiscard]] Objective objective(const Model& model, const Settings& settings,
+  [[nodiscard]] Objective objective(const Model& model, const RunPlan& plan,
                                     const TrainingData& data, Device device) const override {
+    const Settings& settings = plan.settings;
     Settings of_colours = settings;
     of_colours.flip = false;
     of_colours.rotate = 0;

@@ -95,16 +95,20 @@ Objective TrainingPass::minimizing(LossFunction loss, const std::vector<SideHead
 
 optim::Rule rule_of(const Settings& settings, double rate) {
   const double decay = settings.weight_decay;
+  const optim::Adam usual;
+  const double beta1 = settings.betas.empty() ? usual.beta1 : settings.betas[0];
+  const double beta2 = settings.betas.empty() ? usual.beta2 : settings.betas[1];
   switch (settings.optimizer) {
     case OptimizerName::sgd: return optim::Sgd{rate, settings.momentum, settings.nesterov, decay};
-    case OptimizerName::adamw: return optim::AdamW{.rate = rate, .weight_decay = decay};
+    case OptimizerName::adamw:
+      return optim::AdamW{.rate = rate, .beta1 = beta1, .beta2 = beta2, .weight_decay = decay};
     case OptimizerName::adagrad: return optim::Adagrad{.rate = rate, .weight_decay = decay};
     case OptimizerName::rmsprop: return optim::RmsProp{.rate = rate, .weight_decay = decay};
     case OptimizerName::muon:
       return optim::Muon{.rate = rate, .momentum = settings.momentum, .weight_decay = decay};
     case OptimizerName::adam: break;
   }
-  return optim::Adam{.rate = rate, .weight_decay = decay};
+  return optim::Adam{.rate = rate, .beta1 = beta1, .beta2 = beta2, .weight_decay = decay};
 }
 
 Tensor one_hot(const Tensor& labels, int64_t classes) {

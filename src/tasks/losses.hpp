@@ -16,6 +16,8 @@ struct NamedLoss {
   std::string learner = {};
   /// Whether it trains the model as well as that network.
   bool is_shared = false;
+  /// The share of the run after which it counts.
+  double start = 0;
 };
 
 /// A network that trains beside the model, such as a critic. A checkpoint keeps it, and the

@@ -52,7 +52,7 @@ class MaskScorer final : public Scorer {
         device_(device),
         examples_(examples),
         tiler_(guesses_and_losses(model, device), footprint_of_logits(model), 1, device,
-               model.bfloat16),
+               model.bfloat16, model.seed),
         confusion_(model.names) {}
 
   void add(const Samples& all, const Communicator& ranks) override {

@@ -5,6 +5,7 @@
 #include "convoy/ops.hpp"
 #include "data/pictures/measurements.hpp"
 #include "graph/generator.hpp"
+#include "model/painter.hpp"
 #include "model/predictor.hpp"
 #include "tasks/picture_task.hpp"
 
@@ -27,11 +28,15 @@ struct PictureScores {
 /// Sums of squared errors.
 struct Errors {
   double model = 0, baseline = 0, values = 0;
+  /// Not errors: the energies of the result's Laplacian, and of the truth's.
+  double detail = 0, true_detail = 0;
 
   void add(const Errors& other) {
     model += other.model;
     baseline += other.baseline;
     values += other.values;
+    detail += other.detail;
+    true_detail += other.true_detail;
   }
 };
 
@@ -46,6 +51,12 @@ TensorFunction views_of(const PictureTask& task, const Model& model, Device devi
 
 double squared_distance(const Tensor& a, const Tensor& b) { return sum_squares(a - b).item(); }
 
+/// Of each inner pixel's difference from the mean of the 3x3 around it.
+double laplacian_energy(const Tensor& picture) {
+  if (std::ranges::min(size_of(picture)) < 3) return 0;
+  return squared_distance(trim2d(picture, 1), avg_pool2d(picture, 3, {.stride = 1}));
+}
+
 class PictureScorer final : public Scorer {
  public:
   PictureScorer(const PictureTask& task, const Model& model, Device device, Examples* examples)
@@ -54,8 +65,8 @@ class PictureScorer final : public Scorer {
         device_(device),
         examples_(examples),
         scoring_(task.scoring(model)),
-        tiler_(views_of(task, model, device), footprint_of(*model.network), model.picture.scale,
-               device, model.bfloat16) {}
+        tiler_(views_of(task, model, device), footprint_of(model), model.picture.scale, device,
+               model.bfloat16, model.seed) {}
 
   void add(const Samples& all, const Communicator& ranks) override {
     const Share share = Share::of(all.count(), ranks);
@@ -67,7 +78,7 @@ class PictureScorer final : public Scorer {
 
   void pool(const Communicator& ranks) override {
     pool_numbers(ranks, pooled_.model, pooled_.baseline, pooled_.values, sums_.psnr,
-                 sums_.baseline_psnr, outputs_, loss_, samples_);
+                 sums_.baseline_psnr, detail_, outputs_, loss_, samples_);
   }
 
   Evaluation finish() override {
@@ -75,6 +86,8 @@ class PictureScorer final : public Scorer {
     const PictureScores mean{sums_.psnr / samples, sums_.baseline_psnr / samples};
     const auto [psnr, baseline] = scoring_.pools_pixels ? scores_of(pooled_) : mean;
     Evaluation result = psnr_metrics(psnr, baseline, scoring_.baseline_name);
+    result.others.push_back({"detail", "Detail", detail_ / samples, {.decimals = 2}});
+    result.remarks += fmt::format("; detail {:.2f}", detail_ / samples);
     result.samples = samples_;
     result.loss = loss_ / outputs_;
     return result;
@@ -109,7 +122,9 @@ class PictureScorer final : public Scorer {
     Tensors inputs;
     for (const auto& [index, pair] : group) {
       const SeedScope same_noise_each_time(first + index);
-      inputs.push_back(pair.input.defined() ? pair.input : task_->degrade(*model_, pair.pixels));
+      inputs.push_back(pair.input.defined()
+                           ? pair.input
+                           : PictureTask::spoilt(*model_, task_->degrade(*model_, pair.pixels)));
     }
     std::vector<Errors> errors(group.size());
     tiler_.run(inputs, [&](const Tiler::Piece& piece) {
@@ -120,6 +135,9 @@ class PictureScorer final : public Scorer {
       const PictureScores scores = scores_of(of_picture);
       sums_.psnr += scores.psnr;
       sums_.baseline_psnr += scores.baseline_psnr;
+      // What rounding to 8 bits leaves, so that a flat picture has a ratio.
+      const double least = of_picture.values * std::pow(model_->picture.peak / 255, 2) / 12;
+      detail_ += (of_picture.detail + least) / (of_picture.true_detail + least);
       pooled_.add(of_picture);
       ++samples_;
     }
@@ -152,7 +170,7 @@ class PictureScorer final : public Scorer {
            {{scoring_.caption, before}, {"model", view(result)}, {"truth", view(truth)}}});
     }
     return {squared_distance(result, truth), squared_distance(baseline, truth),
-            static_cast<double>(truth.size())};
+            static_cast<double>(truth.size()), laplacian_energy(result), laplacian_energy(truth)};
   }
 
   const PictureTask* task_;
@@ -163,7 +181,7 @@ class PictureScorer final : public Scorer {
   Tiler tiler_;
   Errors pooled_;
   PictureScores sums_;
-  double outputs_ = 0, loss_ = 0;
+  double detail_ = 0, outputs_ = 0, loss_ = 0;
   int64_t samples_ = 0;
 };
 

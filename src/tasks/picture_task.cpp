@@ -1,8 +1,22 @@
 #include "tasks/picture_task.hpp"
 
 #include "convoy/ops.hpp"
+#include "tasks/realistic.hpp"
 
 namespace convoy::detail {
+namespace {
+
+TaskTraits with_shared_settings(TaskTraits traits) {
+  std::ranges::copy(realistic_settings, std::back_inserter(traits.settings));
+  if (traits.restores)
+    traits.settings.insert(traits.settings.end(),
+                           {"degrade.blur", "degrade.noise", "degrade.jpeg"});
+  return traits;
+}
+
+}  // namespace
+
+PictureTask::PictureTask(TaskTraits traits) : Task(with_shared_settings(std::move(traits))) {}
 
 Tensor enlarge(const Tensor& pictures, int64_t scale) {
   if (scale == 1) return pictures;
@@ -21,6 +35,8 @@ Tensor PictureTask::answer(const Model& model, const Tensor& /*inputs*/,
                            const Tensor& output) const {
   return model.output_scaling.restore(output);
 }
+
+void PictureTask::check_request(const Request& asked) const { check_realistic_settings(asked); }
 
 void PictureTask::adapt_input(Preprocessing& input, const SurveyedSamples& train) const {
   if (!traits().restores || train.paired.empty() || input.depth != DType::f32) return;
@@ -68,8 +84,14 @@ void PictureTask::describe_output(Draft& draft) const {
 }
 
 void PictureTask::decide(Draft& draft) const {
-  if (draft.earlier) return;
   Choices& chosen = draft.chosen;
+  decide_on_critic(draft);
+  const std::vector<double> none;
+  const Degradation degradation{chosen.degrade_blur.value_or(none),
+                                chosen.degrade_noise.value_or(none),
+                                chosen.degrade_jpeg.value_or(none)};
+  if (!degradation.empty()) draft.model.picture.degradation = degradation;
+  if (draft.earlier) return;
   const bool keeps_channels = outputs(draft.model) == draft.model.input_type(1).dim(1);
   if (chosen.residual == true && !keeps_channels) {
     draft.given.rethrow(
@@ -93,21 +115,35 @@ Network PictureTask::build(const RunPlan& plan, Device device) const {
   });
 }
 
-Objective PictureTask::objective(const Model& model, const Settings& settings,
-                                 const TrainingData& data, Device device) const {
+Objective PictureTask::objective(const Model& model, const RunPlan& plan, const TrainingData& data,
+                                 Device device) const {
   using enum PixelMotion::Kind;
   const auto motion = std::make_shared<PixelMotion>(traits().restores ? copies : pictures);
-  return {[this, &model,
-           pass = TrainingPass(model, settings, data.train, device, motion)](const Batch& given) {
-    const auto [first, paired] = pass.augment(given);
-    const Tensor target = target_for(model, paired.defined() ? paired : first);
-    const Tensor output = pass.forward(paired.defined() ? first : degrade(model, first));
-    return std::vector<NamedLoss>{{"pixel", mean_squared_error(output, target)}};
+  const auto paint =
+      [this, &model,
+       pass = TrainingPass(model, plan.settings, data.train, device, motion)](const Batch& given) {
+        const auto [first, paired] = pass.augment(given);
+        Attempt attempt{.truth = paired.defined() ? paired : first};
+        attempt.target = target_for(model, attempt.truth);
+        attempt.inputs = spoilt(model, paired.defined() ? first : degrade(model, first));
+        attempt.output = pass.forward(attempt.inputs);
+        return attempt;
+      };
+  if (plan.settings.realistic) return realistic_objective(model, plan, device, paint);
+  return {[paint](const Batch& given) {
+    const Attempt attempt = paint(given);
+    return std::vector<NamedLoss>{{"pixel", mean_squared_error(attempt.output, attempt.target)}};
   }};
 }
 
 Tensor PictureTask::degrade(const Model& /*model*/, const Tensor& clean) const {
   return unit_floats(clean);
+}
+
+Tensor PictureTask::spoilt(const Model& model, const Tensor& inputs) {
+  const PictureOutput& picture = model.picture;
+  if (picture.degradation.empty()) return inputs;
+  return within_range(picture.degradation(unit_floats(inputs), picture.peak), picture);
 }
 
 Tensor PictureTask::target_for(const Model& model, const Tensor& truth) const {
@@ -118,6 +154,11 @@ Tensor PictureTask::baseline(const Model& model, const Tensor& inputs) const {
   const Tensor x = unit_floats(inputs);
   if (outputs(model) == model.preprocessing.channels) return enlarge(x, model.picture.scale);
   return model.output_scaling.restore(zeros(x, outputs(model)));
+}
+
+bool PictureTask::keep_pictures_and_pairs(Samples& samples) {
+  if (samples.are_masks) samples.paired = {};
+  return !samples.pictures.empty();
 }
 
 bool PictureTask::keep_clean_pictures(Samples& samples) {

@@ -8,24 +8,27 @@ namespace convoy::detail {
 /// Each function of tensors takes a batch of any depth, and gives f32.
 class PictureTask : public Task {
  public:
-  using Task::Task;
+  explicit PictureTask(TaskTraits traits);
 
   [[nodiscard]] int64_t outputs(const Model& model) const override;
   [[nodiscard]] Tensor answer(const Model& model, const Tensor& inputs,
                               const Tensor& output) const override;
+  void check_request(const Request& asked) const override;
   void adapt_input(Preprocessing& input, const SurveyedSamples& train) const override;
   void describe_output(Draft& draft) const override;
   void decide(Draft& draft) const override;
   [[nodiscard]] Augmentation keeping_meaning(Augmentation wanted,
                                              const Draft& draft) const override;
   [[nodiscard]] Network build(const RunPlan& plan, Device device) const override;
-  [[nodiscard]] Objective objective(const Model& model, const Settings& settings,
+  [[nodiscard]] Objective objective(const Model& model, const RunPlan& plan,
                                     const TrainingData& data, Device device) const override;
   [[nodiscard]] std::unique_ptr<Scorer> scorer(const Model& model, Device device,
                                                Examples* examples) const override;
 
-  /// The input to learn or be scored on, when there are only clean pictures.
+  /// The input to learn or be scored on, when there are only clean pictures. The model's
+  /// degradation comes after it.
   [[nodiscard]] virtual Tensor degrade(const Model& model, const Tensor& clean) const;
+  [[nodiscard]] static Tensor spoilt(const Model& model, const Tensor& inputs);
   /// The channels of the true pictures that the network learns to give.
   [[nodiscard]] virtual Tensor learnt_channels(const Tensor& truth) const { return truth; }
   /// Those, normalized.
@@ -47,6 +50,8 @@ class PictureTask : public Task {
  protected:
   /// For a task that makes its own inputs: takes the targets of pairs for the clean pictures.
   static bool keep_clean_pictures(Samples& samples);
+  /// For one that does so only where it has no pairs.
+  static bool keep_pictures_and_pairs(Samples& samples);
 };
 
 /// A smooth enlargement: what an upscaler starts from, and has to beat.

@@ -14,7 +14,8 @@
   TASK(upscale)            \
   TASK(denoise)            \
   TASK(colorize)           \
-  TASK(translate)
+  TASK(translate)          \
+  TASK(autoencode)
 
 namespace convoy::detail {
 

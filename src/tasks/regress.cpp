@@ -150,8 +150,9 @@ class Regress final : public Task {
     return Tensor::from_values({samples.count(), model.outputs()}, scaled);
   }
 
-  [[nodiscard]] Objective objective(const Model& model, const Settings& settings,
+  [[nodiscard]] Objective objective(const Model& model, const RunPlan& plan,
                                     const TrainingData& data, Device device) const override {
+    const Settings& settings = plan.settings;
     return TrainingPass(model, settings, data.train, device).minimizing(mean_squared_error);
   }
 

@@ -195,8 +195,9 @@ class Segment final : public Task {
       check_mask_classes(masks, data.train.paired, plan.settings.ignore, warnings);
   }
 
-  [[nodiscard]] Objective objective(const Model& model, const Settings& settings,
+  [[nodiscard]] Objective objective(const Model& model, const RunPlan& plan,
                                     const TrainingData& data, Device device) const override {
+    const Settings& settings = plan.settings;
     expose_logits(*model.network);
     const std::vector<int64_t> pixels =
         settings.balance ? data.train.masks.tally(model.masks).pixels : std::vector<int64_t>();

@@ -354,8 +354,9 @@ class Tag final : public Task {
     return Tensor::from_values({samples.count(), model.outputs()}, flags);
   }
 
-  [[nodiscard]] Objective objective(const Model& model, const Settings& settings,
+  [[nodiscard]] Objective objective(const Model& model, const RunPlan& plan,
                                     const TrainingData& data, Device device) const override {
+    const Settings& settings = plan.settings;
     expose_logits(*model.network);
     const auto loss = [smoothing = settings.label_smoothing](const Tensor& logits,
                                                              const Tensor& flags) {

@@ -20,7 +20,9 @@ std::shared_ptr<nn::Module> module_of(const RunPlan& plan) {
           plan.backbone ? &plan.backbone->architecture : backbone_called(named))
     return std::make_shared<Backbone>(with_head(*architecture, plan.settings.head, outputs));
   return named.empty() ? build_layer_list(plan.layers, outputs)
-                       : make_named_network(named, outputs, plan.model.picture.scale);
+                       : make_named_network(named, outputs,
+                                            {plan.model.picture.scale, plan.settings.code,
+                                             plan.settings.realistic});
 }
 
 }  // namespace
@@ -68,10 +70,10 @@ Samples Task::take(const Samples& samples, const Demand& demand, std::string_vie
   if (!is_met) {
     const auto doubt = doubt_about_folders(samples, origin);
     fail<MissingTargets>("{} does not suit the task {}, which needs {}{}", origin, name(),
-                         is_dense() && samples.pictures.empty() ? "pictures" : demand.needs,
+                         paints() && samples.pictures.empty() ? "pictures" : demand.needs,
                          doubt ? ": " + *doubt : "");
   }
-  if (const auto doubt = is_dense() ? doubt_about_pictures(samples, origin) : std::nullopt)
+  if (const auto doubt = paints() ? doubt_about_pictures(samples, origin) : std::nullopt)
     fail("{}; or give a folder that holds only the pictures to learn from", *doubt);
   taken.keep_only(demand.targets);
   taken.are_masks = form() == AnswerForm::mask;

@@ -52,6 +52,10 @@ struct RunPlan {
   bool loads_weights = false;
   /// What a new network starts from, or null. It outlasts the plan.
   const Pretrained* backbone = nullptr;
+  /// For a realistic run: the critic, and the network of any perceptual loss, which outlasts the
+  /// plan too.
+  std::vector<LayerSpec> critic = {};
+  const Pretrained* perceiver = nullptr;
 };
 
 /// From so many passes on, a network begins to learn its samples by heart, and has learnt them.
@@ -103,7 +107,7 @@ class Task : public ModelTask {
   // The plan.
 
   /// Throws for what the task cannot do, before anything is planned or fetched.
-  virtual void check_request(const Choices& /*asked*/) const {}
+  virtual void check_request(const Request& /*asked*/) const {}
   /// The name of the built-in recipe. `frame` is that of pictures which are not cut into patches,
   /// and a long run is one that spends the usual time.
   [[nodiscard]] virtual std::string recipe_for(const Request& asked, std::optional<Size2> frame,
@@ -136,7 +140,7 @@ class Task : public ModelTask {
     return {};
   }
   /// Its arguments outlast the objective.
-  [[nodiscard]] virtual Objective objective(const Model& /*model*/, const Settings& /*settings*/,
+  [[nodiscard]] virtual Objective objective(const Model& /*model*/, const RunPlan& /*plan*/,
                                             const TrainingData& /*data*/, Device /*device*/) const {
     return {};
   }
@@ -145,6 +149,11 @@ class Task : public ModelTask {
   /// In place of those two, for a task that takes no steps.
   virtual void fit(Model& /*model*/, const Samples& /*train*/, Device /*device*/,
                    const OnPictures& /*on_pictures*/) const {}
+  /// Records what the finished network makes of the samples that it has learnt. Says whether the
+  /// model has changed.
+  virtual bool summarize(Model& /*model*/, const Samples& /*train*/, Device /*device*/) const {
+    return false;
+  }
   /// Fits what is not learnt by gradients, such as thresholds, on samples that have not trained.
   virtual void calibrate(Model& /*model*/, const Samples& /*samples*/, Device /*device*/) const {}
   /// The model and the examples, which may be null, outlast the scorer.

@@ -40,10 +40,7 @@ class Upscale final : public PictureTask {
   }
 
   [[nodiscard]] Demand demand(const Choices&, const Model*) const override {
-    return {TargetKind::any, "pictures", [](Samples& samples) {
-              if (samples.are_masks) samples.paired = {};
-              return !samples.pictures.empty();
-            }};
+    return {TargetKind::any, "pictures", keep_pictures_and_pairs};
   }
 
   void describe_output(Draft& draft) const override {

@@ -114,7 +114,7 @@ std::string describe_ranks(const Communicator& ranks, const Settings& settings,
 
 std::optional<std::string> suggest_fine_tuning(const TrainingData& data, const Model& model) {
   constexpr int64_t few = 5000;
-  if (model.table || model.task->is_dense() || !model.task->takes_steps() ||
+  if (model.table || model.task->paints() || !model.task->takes_steps() ||
       model.preprocessing.channels != 3 || model.preprocessing.depth == DType::f32 ||
       data.train.pictures.is_array() || data.train.count() > few) {
     return {};

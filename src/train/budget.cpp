@@ -24,7 +24,11 @@ double Budget::steps_of(Length length, Framing framing, int64_t batch) const {
 StepCost Budget::cost_at(Size2 size) const {
   Model sized = *model_;
   sized.preprocessing.size = size;
-  return {*network_, sized.input_type(1), device_, chosen_->optimizer == OptimizerName::muon};
+  StepCost cost(*network_, sized.input_type(1), device_, chosen_->optimizer == OptimizerName::muon);
+  if (chosen_->realistic == true)
+    cost.add_critic(Region{.size = size}.scaled(model_->picture.scale).size,
+                    chosen_->perceptual_loss > 0.0, device_);
+  return cost;
 }
 
 double Budget::seconds() const {

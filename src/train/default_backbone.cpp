@@ -120,4 +120,30 @@ std::optional<Pretrained> fetch_start(const TrainingJob& job, Request& request, 
   return std::nullopt;
 }
 
+std::optional<Pretrained> fetch_perceiver(const TrainingJob& job, Request& request,
+                                          TrainingData& data) {
+  // Its windows overlap. Those of ConvNeXt's stem do not, and would teach a grid.
+  constexpr std::string_view weights = "resnet18.a1_in1k";
+  Choices& chosen = request.chosen;
+  if (chosen.realistic != true || chosen.perceptual_loss == 0.0) return std::nullopt;
+  const bool is_asked = chosen.perceptual_loss.has_value();
+  const PictureSummary targets(data.train.paired.empty() ? data.train.facts
+                                                         : data.train.paired_facts);
+  const bool suits = is_grey_or_rgb(targets.channels) && targets.depth != DType::f32;
+  if (is_asked && !suits)
+    request.given.rethrow(
+        {"loss.perceptual", "a perceptual loss needs grey or RGB pictures, and no floats"});
+  const bool may_download =
+      !request.has_network() && chosen.weights != no_weights && has_many_pixels(data);
+  if (is_asked || (suits && (may_download || is_cached_on_all_ranks(weights, job.ranks)))) {
+    auto [network, failure] = fetch_on_all_ranks(
+        weights, job, {std::bind_front(job.say, "download"), job.on_download}, data.warnings);
+    if (network) return network;
+    if (is_asked) fail("{}", failure);
+    data.warnings.push_back("the run has no perceptual loss: " + failure);
+  }
+  request.given.values["loss.perceptual"] = *(chosen.perceptual_loss = 0.0);
+  return std::nullopt;
+}
+
 }  // namespace convoy::detail

@@ -21,4 +21,9 @@ std::string_view backbone_recipe(const Task& task);
 std::optional<Pretrained> fetch_start(const TrainingJob& job, Request& request, const Task& task,
                                       TrainingData& data, Device device);
 
+/// The network for the perceptual loss of a realistic run. Unless the request asks for that loss, a
+/// run goes without it where the network is not at hand, and the request is changed to say so.
+std::optional<Pretrained> fetch_perceiver(const TrainingJob& job, Request& request,
+                                          TrainingData& data);
+
 }  // namespace convoy::detail

@@ -29,8 +29,9 @@ std::optional<Model> open_starting_model(const Request& asked, Warnings& warning
   if (!file) return {};
   Choices of_input = asked.chosen;
   of_input.classes.reset();
+  of_input.seed.reset();
   // A task for whole pictures may be the new one, and not the file's.
-  if (of_input.task && !task_of(*of_input.task).is_dense()) of_input.task.reset();
+  if (of_input.task && !task_of(*of_input.task).paints()) of_input.task.reset();
   return open_model(*file, of_input, Device::cpu(), warnings, Purpose::training);
 }
 
@@ -62,10 +63,11 @@ const ModelTask* stated_task(const Request& asked, const Model* earlier) {
 /// The task that the targets suggest. Throws a UsageError if there are none, or they are in doubt.
 const Task& task_for(const Samples& samples, std::string_view origin) {
   if (const auto doubt = doubt_about_folders(samples, origin)) {
-    fail<UsageError>("{}; {}", *doubt,
-                     samples.labels.empty()
-                         ? "for the pictures alone, give --task upscale, denoise or colorize"
-                         : if_folders_are_classes);
+    fail<UsageError>(
+        "{}; {}", *doubt,
+        samples.labels.empty()
+            ? "for the pictures alone, give --task upscale, denoise, colorize or autoencode"
+            : if_folders_are_classes);
   }
   if (const Task* task = task_suiting({samples})) return *task;
   if (samples.pictures.empty()) fail("{} has nothing to predict: it has no targets", origin);
@@ -73,11 +75,12 @@ const Task& task_for(const Samples& samples, std::string_view origin) {
     if (!is_named_like_a_table(skipped.file)) continue;
     fail<UsageError>(
         "{} holds pictures without labels, and {} does not list them; give that file as DATA to "
-        "learn why, or give --task upscale, denoise or colorize",
+        "learn why, or give --task upscale, denoise, colorize or autoencode",
         origin, skipped.file);
   }
   fail<UsageError>(
-      "{} holds pictures without labels or targets; give --task upscale, denoise or colorize, or "
+      "{} holds pictures without labels or targets; give --task upscale, denoise, colorize or "
+      "autoencode, or "
       "sort them into a folder for each of two or more classes",
       origin);
 }
@@ -100,6 +103,8 @@ std::pair<bool, std::string_view> has_use_for(Setting::Use use, const Task& task
 
 /// Throws for a setting that is switched on, and that this kind of job would not use.
 void require_used(const Request& asked, const Task& task, const Samples& samples) {
+  if (!asked.critic.empty() && asked.chosen.realistic != true)
+    asked.critic.front().attributes.rethrow({"", "'critic.layers' is only for --realistic"});
   const Attributes values = asked.chosen.write();
   for (const Setting& setting : all_settings()) {
     const auto given = values.find(setting.key);
@@ -235,10 +240,10 @@ class DataLoader {
       parts_.options.classes = earlier_->names;
       samples = parts_.read(source_, Part::train);
     }
-    if (samples.doubt && !(stated && stated->is_dense()) && !split_.is_resumed)
+    if (samples.doubt && !(stated && stated->paints()) && !split_.is_resumed)
       fail<UsageError>("{}", *samples.doubt);
     // Folders' names that stand in for another kind of target may hide a table that has it.
-    if (stated && !stated->is_dense() && parts_.demand.targets != TargetKind::labels &&
+    if (stated && !stated->paints() && parts_.demand.targets != TargetKind::labels &&
         !samples.labels.empty() && !split_.is_resumed) {
       if (const auto doubt = doubt_about_folders(samples, data_.path))
         fail<UsageError>("{}", *doubt);
@@ -247,6 +252,7 @@ class DataLoader {
     if (!stated) set_task(task_for(samples, data_.path.string()));
     if (earlier_ &&
         (parts_.task->is_dense() != earlier_->task->is_dense() ||
+         parts_.task->paints() != earlier_->task->paints() ||
          parts_.task->traits().needs_backbone != earlier_->task->traits().needs_backbone)) {
       fail("{} suits the task {}, and the model to go on from has the task {}", data_.path.string(),
            parts_.task->name(), earlier_->task->name());
@@ -269,7 +275,7 @@ class DataLoader {
                       all.target_columns.front()));
     }
     require_used(*asked_, *parts_.task, all);
-    parts_.task->check_request(chosen());
+    parts_.task->check_request(*asked_);
     return all;
   }
 
@@ -350,7 +356,7 @@ LayoutChoices layout_choices(const Choices& chosen, const ModelTask* task, const
   LayoutChoices choices{chosen.text(), any,   chosen.inputs, chosen.targets,
                         chosen.label,  false, chosen.scale,  chosen.columns()};
   if (task)
-    choices.wish = !task->is_dense() ? rows : task->form() == AnswerForm::mask ? masks : pictures;
+    choices.wish = !task->paints() ? rows : task->form() == AnswerForm::mask ? masks : pictures;
   if (task && task->finds_boxes()) choices.wish = boxes;
   if (task && task->traits().finds_defects) choices.wish = defects;
   if (model && model->picture.scale > 1) choices.scale = model->picture.scale;

@@ -121,10 +121,13 @@ TrainingResult run_training(const TrainingJob& job) {
   if (!earlier && !start.backbone)
     start.backbone = fetch_start(job, request, *task, data, machine.device);
   const Pretrained* backbone = start.backbone ? &*start.backbone : nullptr;
-  const RunPlan plan = resumption ? resolve_again(request, *earlier, machine)
-                                  : resolve(request, *task, data, earlier, backbone, machine);
-  if (resumption && resumption->is_finished)
-    return score_finished_run(job, plan, std::move(data), machine);
+  const bool is_finished = resumption && resumption->is_finished;
+  const std::optional<Pretrained> perceiver =
+      is_finished ? std::nullopt : fetch_perceiver(job, request, data);
+  RunPlan plan = resumption ? resolve_again(request, *earlier, machine)
+                            : resolve(request, *task, data, earlier, backbone, machine);
+  if (perceiver) plan.perceiver = &*perceiver;
+  if (is_finished) return score_finished_run(job, plan, std::move(data), machine);
   return execute_run(job, plan, std::move(data), machine,
                      resumption ? &resumption->checkpoint : nullptr);
 }

@@ -6,6 +6,7 @@
 
 #include "base/clock.hpp"
 #include "base/errors.hpp"
+#include "convoy/ops.hpp"
 #include "graph/generator.hpp"
 #include "graph/trace.hpp"
 #include "ops/state.hpp"
@@ -17,6 +18,11 @@ namespace {
 
 /// A few steps may overflow by chance; this many in a row will not recover.
 constexpr int64_t most_failures_in_a_row = 20;
+
+/// A scalar: 0 before that step, and 1 from it on.
+Tensor has_reached(const Tensor& clock, double step) {
+  return reshape(clamp01(slice(clock, 0, 1).to(DType::f32) - (step - 1)), {});
+}
 
 /// A network with an optimizer of its own.
 struct Learner {
@@ -139,7 +145,13 @@ class Loop {
     const auto step = [&](const Tensors&) {
       const Tensor clock = make_clock(options.seed, progress_.step, feed_->device());
       Trace::current()->set_clock(clock);
-      const std::vector<NamedLoss> losses = objective_->losses(feed_->trace_batch());
+      std::vector<NamedLoss> losses = objective_->losses(feed_->trace_batch());
+      for (NamedLoss& loss : losses) {
+        if (loss.start > 0)
+          loss.value =
+              loss.value *
+              has_reached(clock, std::round(loss.start * static_cast<double>(progress_.steps)));
+      }
       for (Learner& learner : learners_) trace_update(learner, losses, clock);
       if (options.average_decay > 0) average_.update();
       return Tensors{};

@@ -94,12 +94,13 @@ std::optional<HeadName> head_for(const Request& request, const Task& task,
 }
 
 /// Whether a run from scratch spends the usual time. The tasks that make pictures have recipes that
-/// fit two cores, and that would leave only a GPU idle.
+/// fit two cores, and that would leave only a GPU idle. A critic has use for any time.
 bool is_long_from_scratch(const Request& asked, const Task& task, const TrainingData& data,
                           Device device) {
-  return !asked.has_network() && !asked.weights_file() && !asked.chosen.steps &&
-         !asked.chosen.epochs && has_many_pixels(data) &&
-         (task.traits().head || device != Device::cpu());
+  if (asked.chosen.steps || asked.chosen.epochs) return false;
+  if (asked.chosen.realistic == true) return true;
+  return !asked.has_network() && !asked.weights_file() && has_many_pixels(data) &&
+         (task.traits().head || !task.is_dense() || device != Device::cpu());
 }
 
 std::string built_in_recipe_for(const Request& asked, const Task& task, const TrainingData& data,
@@ -108,7 +109,13 @@ std::string built_in_recipe_for(const Request& asked, const Task& task, const Tr
   if (data.table) return "table";
   if (backbone || (earlier && task.traits().needs_backbone))
     return std::string(backbone_recipe(task));
-  return earlier && !task.is_dense() ? "finetune" : task.recipe_for(asked, size, is_long);
+  return earlier && !task.paints() ? "finetune" : task.recipe_for(asked, size, is_long);
+}
+
+Request with_realistic_recipes(const Request& asked, const Task& task) {
+  if (asked.chosen.realistic != true) return asked;
+  return with_built_in_recipe(with_built_in_recipe(asked, fmt::format("{}-realistic", task.name())),
+                              "realistic");
 }
 
 void choose_fine_tuning_rates(Choices& chosen, const Pretrained* backbone, const Model* earlier) {
@@ -123,6 +130,8 @@ void choose_fine_tuning_rates(Choices& chosen, const Pretrained* backbone, const
 /// The request with its built-in recipe, its frame, its head and its rates.
 Request with_defaults(const Request& asked, const Task& task, const TrainingData& data,
                       const Model* earlier, const Pretrained* backbone, bool is_long) {
+  if (task.traits().keeps_frame && (backbone || backbone_called(asked.chosen.model.value_or(""))))
+    fail<UsageError>("the task {} takes no backbone", task.name());
   if (backbone && data.table)
     asked.given.rethrow({"weights", "a pretrained backbone takes pictures, and not a table"});
   const bool is_framed = !data.table && !task.is_dense();
@@ -134,7 +143,8 @@ Request with_defaults(const Request& asked, const Task& task, const TrainingData
   if (!size && is_framed) size = frame_for(PictureSummary(data.train.facts), asked.has_network());
 
   Request request = with_built_in_recipe(
-      asked, built_in_recipe_for(asked, task, data, earlier, backbone, size, is_long));
+      with_realistic_recipes(asked, task),
+      built_in_recipe_for(asked, task, data, earlier, backbone, size, is_long));
   Choices& chosen = request.chosen;
   chosen.task = id_of(task);
   if (size || !task.is_dense()) chosen.size = size;
@@ -144,11 +154,11 @@ Request with_defaults(const Request& asked, const Task& task, const TrainingData
     request.layers.clear();
   }
   chosen.head = head_for(request, task, backbone, earlier);
-  if (!chosen.lr && (backbone || (earlier && is_framed)))
+  if (!chosen.lr && (backbone || (earlier && is_framed && !task.paints())))
     choose_fine_tuning_rates(chosen, backbone, earlier);
   chosen = chosen.completed();
   // The rates of the other recipes are for networks that have nothing to lose.
-  if (earlier && !is_framed && !asked.chosen.lr) *chosen.lr /= 4;
+  if (earlier && (!is_framed || task.paints()) && !asked.chosen.lr) *chosen.lr /= 4;
   return request;
 }
 
@@ -383,7 +393,8 @@ void require_any_size(Model model, Device device) {
 
 RunPlan resolve(const Request& asked, const Task& task, const TrainingData& data,
                 const Model* earlier, const Pretrained* backbone, const Machine& machine) {
-  const bool is_long = !backbone && is_long_from_scratch(asked, task, data, machine.device);
+  const bool is_long = (!backbone || asked.chosen.realistic == true) &&
+                       is_long_from_scratch(asked, task, data, machine.device);
   Draft draft{with_defaults(asked, task, data, earlier, backbone, is_long), asked, data, earlier,
               backbone};
   Choices& chosen = draft.chosen;
@@ -402,12 +413,16 @@ RunPlan resolve(const Request& asked, const Task& task, const TrainingData& data
           .has_new_head = has_new_head,
           .is_foreign = earlier && earlier->recipe.empty(),
           .loads_weights = asked.weights_file() && !backbone && (!earlier || asked.model_file()),
-          .backbone = backbone};
+          .backbone = backbone,
+          .critic = draft.critic};
 }
 
 RunPlan resolve_again(const Request& kept, const Model& model, const Machine& machine) {
-  RunPlan plan{settings_on(machine, kept.chosen), kept.layers, model};
-  plan.model.recipe = format_recipe(kept.chosen.completed().write(), kept.layers);
+  RunPlan plan{.settings = settings_on(machine, kept.chosen),
+               .layers = kept.layers,
+               .model = model,
+               .critic = kept.critic};
+  plan.model.recipe = format_recipe(kept.chosen.completed().write(), kept.layers, kept.critic);
   return plan;
 }
 

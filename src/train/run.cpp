@@ -122,7 +122,7 @@ class Run {
     // The objective takes a last activation off the network, and a resumed run must find it again.
     whole_network_ = std::make_shared<Network>(network.nodes(), network.output(), network.state(),
                                                network.trainable());
-    objective_ = whole(*model_.task).objective(model_, settings_, data_, device_);
+    objective_ = whole(*model_.task).objective(model_, *plan_, data_, device_);
     start_convolutions(model_, *plan_, data_.train);
     if (!settings_.freeze.empty()) model_.network->freeze_through(settings_.freeze);
     if (settings_.stochastic_depth > 0) model_.network->drop_branches(settings_.stochastic_depth);
@@ -176,6 +176,7 @@ class Run {
       const bool goes_on = job_->on_progress(progress);
       if (log) log->add(progress);
       scorer_.watch(progress);
+      if (settings_.realistic && job_->report && leads()) scorer_.take_snapshot(progress);
       return goes_on && !has_lost_too_many(feeding_.feed->lost().count);
     };
     const auto keep = [&](const LoopState& state) {
@@ -282,6 +283,7 @@ class Run {
     if (!log.is_written()) warn("the log could not be written in full");
     if (!job_->report) return;
     if (!is_alone()) scorer_.validate_alone(examples);
+    examples.snapshots = scorer_.snapshots_up_to(examples);
     Report report{
         job_->output.filename().string(), facts_, log.epochs(), result.evaluation, examples,
         fit_to_hand_on(model_).recipe};

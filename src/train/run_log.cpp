@@ -75,6 +75,13 @@ void RunLog::add_line(const std::string& line) try {
     epoch.validation_loss = number(fields.at("loss"));
     epoch.metric = number(fields.back());
   }
+  constexpr std::string_view before = "train_", after = "_loss";
+  for (const auto& [key, value] : fields.items()) {
+    if (key.starts_with(before) && key.ends_with(after) &&
+        key.size() > before.size() + after.size())
+      epoch.losses[key.substr(before.size(), key.size() - before.size() - after.size())] =
+          number(value);
+  }
   epochs_.push_back(epoch);
   text_ += line + '\n';
   write(line + '\n');

@@ -40,6 +40,28 @@ void RunScorer::watch(const Progress& progress) {
   best_->offer(progress.step, *evaluation, ranks_);
 }
 
+void RunScorer::take_snapshot(const Progress& progress) try {
+  constexpr int64_t stages = 5;
+  const int64_t stage = stages * progress.step / progress.steps;
+  if (stage == stages || std::exchange(last_stage_, stage) == stage) return;
+  Examples examples;
+  evaluate(*model_, device_, {data_->validation.select({0})}, data_->split, &examples);
+  for (const auto& [input, views] : examples.comparisons) {
+    snapshots_.input = input;
+    snapshots_.views.push_back({fmt::format("step {}", progress.step), views.at(1).picture});
+  }
+} catch (const Error&) {
+  return;  // the run goes on, and its last evaluation gives the cause
+}
+
+Comparison RunScorer::snapshots_up_to(const Examples& finished) const {
+  Comparison all = snapshots_;
+  for (const auto& [input, views] : finished.comparisons) {
+    if (input == all.input) all.views.insert(all.views.end(), views.begin() + 1, views.end());
+  }
+  return all;
+}
+
 Evaluation RunScorer::validate() const {
   return with_omissions(
       evaluate_together(*model_, device_, data_->validation, data_->split, ranks_));
@@ -79,6 +101,13 @@ TrainingResult RunScorer::finish(const Progress& progress, RunFiles& files, Exam
       evaluation = last;
     }
   }
+  bool has_changed = false;
+  score_written_model([&] {
+    fail_together(ranks_, [&] {
+      has_changed = whole(*model_->task).summarize(*model_, data_->train, device_);
+    });
+  });
+  if (has_changed) write();
   if (model_->task->traits().calibrates && data_->choosing()) {
     score_written_model([&] {
       fail_together(ranks_,

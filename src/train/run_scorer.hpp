@@ -20,6 +20,10 @@ class RunScorer {
   void keep_best_weights(const Settings& settings, const nn::NamedTensors& kept);
   /// Takes every report of progress.
   void watch(const Progress& progress);
+  /// A few times in a run, keeps what the network makes of the first validation sample.
+  void take_snapshot(const Progress& progress);
+  /// With the finished model's picture and the truth after them.
+  [[nodiscard]] Comparison snapshots_up_to(const Examples& finished) const;
   [[nodiscard]] nn::NamedTensors best_tensors() const {
     return best_ ? best_->tensors() : nn::NamedTensors();
   }
@@ -43,6 +47,8 @@ class RunScorer {
   Device device_;
   Communicator ranks_;
   std::optional<BestWeights> best_;
+  Comparison snapshots_;
+  int64_t last_stage_ = 0;
 };
 
 }  // namespace convoy::detail

@@ -51,6 +51,16 @@ StepCost::StepCost(Network& network, const TensorType& sample, Device device, bo
   }
 }
 
+// The counts are those of the default critic, which sees two batches and gives a third gradient.
+void StepCost::add_critic(Size2 size, bool has_perceptual_loss, Device device) {
+  const Prices& price = prices_on(device);
+  const double times = has_perceptual_loss ? 3 : 2.3;
+  constexpr double multiplications = 25'000, results = 80, layers = 6;
+  for_sample += times * static_cast<double>(size[0] * size[1]) *
+                (price.multiplication * multiplications + price.result * results);
+  for_step += times * layers * price.layer;
+}
+
 double usual_seconds(Device device) { return prices_on(device).usual_seconds; }
 
 }  // namespace convoy::detail

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "nn/network.hpp"
+#include "ops/window.hpp"
 
 namespace convoy::detail {
 
@@ -12,6 +13,8 @@ struct StepCost {
 
   /// `sample` is the type of an input of one. `has_muon` adds that optimizer's products.
   StepCost(Network& network, const TensorType& sample, Device device, bool has_muon);
+  /// For results of that size.
+  void add_critic(Size2 size, bool has_perceptual_loss, Device device);
   [[nodiscard]] double of_batch(int64_t batch) const {
     return for_step + static_cast<double>(batch) * for_sample;
   }

@@ -6,6 +6,7 @@
 #include "convoy/layers.hpp"
 #include "zoo/backbone.hpp"
 #include "zoo/named_weights.hpp"
+#include "zoo/picture_networks.hpp"
 
 namespace convoy::detail {
 namespace {
@@ -54,58 +55,14 @@ Sequential alexnet(int64_t outputs) {
                     Dropout(), Linear(4096), relu, Dropout(), Linear(4096), relu, Linear(outputs));
 }
 
-/// Enlarges a picture, and gives it `outputs` channels.
-Sequential espcn(int64_t outputs, int64_t scale) {
-  return Sequential(Conv2d(64, 5, {.padding = 2}), relu, Conv2d(32, 3, {.padding = 1}), relu,
-                    Conv2d(scale * scale * outputs, 3, {.padding = 1}),
-                    layer(pixel_shuffle, scale, ChannelOrder::crd));
-}
-
-/// For pictures whose sides are multiples of 8.
-class UNet : public Module {
- public:
-  explicit UNet(int64_t outputs) {
-    const auto block = [&](std::vector<Module*>& path, std::string_view name, int64_t channels) {
-      path.push_back(&add(
-          fmt::format("{}.{}", name, path.size()),
-          Sequential(conv3x3(channels), BatchNorm(), relu, conv3x3(channels), BatchNorm(), relu)));
-    };
-    for (const int64_t channels : {16, 32, 64, 128}) block(down_, "down", channels);
-    for (const int64_t channels : {64, 32, 16}) block(up_, "up", channels);
-    head_ = &add("head", Conv2d(outputs, 1));
-  }
-
- private:
-  Tensor forward(const Tensor& x) override {
-    Tensors skips;
-    for (Module* block : down_)
-      skips.push_back((*block)(skips.empty() ? x : max_pool2d(skips.back(), 2)));
-    Tensor y = skips.back();
-    for (Module* block : up_) {
-      skips.pop_back();
-      y = (*block)(concat({rescale(y, 2, {Interpolation::nearest}), skips.back()}));
-    }
-    return (*head_)(y);
-  }
-
-  std::vector<Module*> down_, up_;
-  Module* head_;
-};
-
-UNet unet(int64_t outputs) { return UNet(outputs); }
-
 struct NamedNetwork {
   std::string_view name;
-  std::unique_ptr<Module> (*make)(int64_t outputs, int64_t scale);
+  std::unique_ptr<Module> (*make)(int64_t outputs, const NetworkOptions& options);
 };
 
 template <auto Build>
-std::unique_ptr<Module> on_heap(int64_t outputs, [[maybe_unused]] int64_t scale) {
-  if constexpr (std::invocable<decltype(Build), int64_t, int64_t>) {
-    return std::make_unique<Sequential>(Build(outputs, scale));
-  } else {
-    return std::make_unique<decltype(Build(outputs))>(Build(outputs));
-  }
+std::unique_ptr<Module> on_heap(int64_t outputs, const NetworkOptions& /*options*/) {
+  return std::make_unique<Sequential>(Build(outputs));
 }
 
 constexpr auto networks = std::to_array<NamedNetwork>({
@@ -114,8 +71,10 @@ constexpr auto networks = std::to_array<NamedNetwork>({
     {"small", on_heap<small>},
     {"speednet", on_heap<speednet>},
     {"alexnet", on_heap<alexnet>},
-    {"espcn", on_heap<espcn>},
-    {"unet", on_heap<unet>},
+    {"espcn", make_espcn},
+    {"edsr", make_edsr},
+    {"unet", make_unet},
+    {"autoencoder", make_autoencoder},
 });
 
 }  // namespace
@@ -133,14 +92,14 @@ const Architecture* backbone_called(std::string_view name) {
 }
 
 std::unique_ptr<nn::Module> make_named_network(std::string_view name, int64_t outputs,
-                                               int64_t scale) {
+                                               const NetworkOptions& options) {
   if (const Architecture* backbone = backbone_called(name))
     return std::make_unique<Backbone>(backbone->make(outputs));
   const auto* found = std::ranges::find(networks, name, &NamedNetwork::name);
   if (found == networks.end()) {
     fail<UsageError>("unknown network '{}'{}", name, suggestion(name, network_names()));
   }
-  return found->make(outputs, scale);
+  return found->make(outputs, options);
 }
 
 }  // namespace convoy::detail

@@ -26,7 +26,8 @@ class Tiles : public OnEachDevice {
   /// Returns how many pieces it took.
   static int paint(Network& network, const Tensor& picture, const Tensor& result, int64_t side) {
     const auto map = [&](const Tensor& x) { return network(x); };
-    Tiler tiler(map, footprint_of(network), result.dim(2) / picture.dim(2), device(), false, side);
+    Tiler tiler(map, footprint_of(network), result.dim(2) / picture.dim(2), device(), false, 0,
+                side);
     int pieces = 0;
     int64_t covered = 0;
     tiler.run({picture}, [&](const Tiler::Piece& piece) {
@@ -51,7 +52,7 @@ class Tiles : public OnEachDevice {
 
 TEST_P(Tiles, LeaveNoSeamInAnUpscaler) {
   const auto on_bicubic = [](const Tensor& x, const Tensor& y) { return enlarge(x, 3) + y; };
-  expect_no_seam(record(*make_named_network("espcn", 2, 3), on_bicubic), {67, 45}, 3);
+  expect_no_seam(record(*make_named_network("espcn", 2, {.scale = 3}), on_bicubic), {67, 45}, 3);
 }
 
 TEST_P(Tiles, LeaveNoSeamInAUNet) {

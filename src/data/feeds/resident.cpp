@@ -15,7 +15,7 @@ class RowFeed final : public Feed {
   Batch trace_batch() override {
     const Tensor indices = trace_indices();
     return {apply_op(TakeRows{}, all_.inputs, indices),
-            apply_op(TakeRows{}, all_.targets, indices)};
+            all_.targets.defined() ? apply_op(TakeRows{}, all_.targets, indices) : Tensor()};
   }
 
  private:
@@ -81,9 +81,9 @@ std::unique_ptr<Feed> make_resident_feed(const PictureSource& source, Sampler sa
   if (!source.inputs.sizes.empty()) {
     return std::make_unique<PatchFeed>(source, std::move(sampler), device);
   }
-  return make_row_feed(
-      {source.inputs.read_all(source.samples).to(device), source.targets.to(device)},
-      std::move(sampler));
+  return make_row_feed({source.inputs.read_all(source.samples).to(device),
+                        source.targets.defined() ? source.targets.to(device) : Tensor()},
+                       std::move(sampler));
 }
 
 }  // namespace convoy::detail

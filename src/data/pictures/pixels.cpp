@@ -148,6 +148,10 @@ void paste(const Tensor& picture, const Tensor& piece, Size2 corner, int64_t fir
     Pixel* to = levels_of<Pixel>(picture).data() + first_channel;
     for (int64_t i = 0; i < rows; ++i) {
       Pixel* row = to + ((corner[0] + i) * width + corner[1]) * channels;
+      if (piece_channels == channels) {
+        std::copy_n(from + i * columns * channels, columns * channels, row);
+        continue;
+      }
       for (int64_t j = 0; j < columns; ++j) {
         for (int64_t c = 0; c < piece_channels; ++c) row[j * channels + c] = *from++;
       }

@@ -22,6 +22,23 @@ std::set<std::string> values_from_input(const Network& network) {
   return values;
 }
 
+/// From the last to the first: the nodes through whose result all that the network knows of its
+/// input passes.
+std::vector<size_t> passes_of(const Network& network) {
+  const std::set<std::string> varying = values_from_input(network);
+  std::vector<size_t> places;
+  // The values that the nodes from this place on still read.
+  std::set<std::string> live{network.output()};
+  for (size_t place = network.nodes().size(); place-- > 0;) {
+    const Network::Node& node = network.nodes()[place];
+    if (live == std::set{node.outputs.front()}) places.push_back(place);
+    for (const std::string& name : node.outputs) live.erase(name);
+    std::ranges::copy_if(node.inputs, std::inserter(live, live.end()),
+                         [&](const std::string& name) { return varying.contains(name); });
+  }
+  return places;
+}
+
 }  // namespace
 
 Network network_up_to(const Network& network, const std::string& value) {
@@ -43,6 +60,24 @@ Network network_up_to(const Network& network, const std::string& value) {
   return part;
 }
 
+Network network_from(const Network& network, const std::string& value) {
+  std::vector<Network::Node> nodes = network.nodes();
+  for (Network::Node& node : nodes)
+    std::ranges::replace(node.inputs, value, std::string(Network::input));
+  Network rest = network_up_to({nodes, network.output(), network.state(), network.trainable()},
+                               network.output());
+  rest.set_training(network.training());
+  return rest;
+}
+
+std::string narrowest_value(Network& network, const TensorType& example, Device device) {
+  const Types types = network.infer(example, device);
+  const std::vector<size_t> places = passes_of(network);
+  const auto narrowest =
+      std::ranges::min_element(places, {}, [&](size_t place) { return types[place].size(); });
+  return narrowest == places.end() ? network.output() : network.nodes()[*narrowest].outputs.front();
+}
+
 Network embedding_network(const Network& network) {
   const std::set<std::string> varying = values_from_input(network);
   const auto last = std::find_if(
@@ -62,24 +97,16 @@ Network embedding_network(const Network& network) {
 std::optional<std::string> last_feature_map(Network& network, const TensorType& example,
                                             Device device) {
   constexpr int64_t enough_places = 4;
-  const std::set<std::string> varying = values_from_input(network);
   const Types types = network.infer(example, device);
   std::optional<std::string> coarse;
-  // The values that the nodes from this place on still read.
-  std::set<std::string> live{network.output()};
-  for (size_t place = types.size(); place-- > 0;) {
-    const Network::Node& node = network.nodes()[place];
+  for (const size_t place : passes_of(network)) {
+    const std::string& value = network.nodes()[place].outputs.front();
     const TensorType& type = types[place];
-    if (live == std::set{node.outputs.front()} && type.rank() == 4 &&
-        type.dim(0) == example.dim(0)) {
-      if (type.dim(2) >= std::min(enough_places, example.dim(2)) &&
-          type.dim(3) >= std::min(enough_places, example.dim(3)))
-        return node.outputs.front();
-      if (type.dim(2) * type.dim(3) > 1) coarse = node.outputs.front();
-    }
-    for (const std::string& name : node.outputs) live.erase(name);
-    std::ranges::copy_if(node.inputs, std::inserter(live, live.end()),
-                         [&](const std::string& name) { return varying.contains(name); });
+    if (type.rank() != 4 || type.dim(0) != example.dim(0)) continue;
+    if (type.dim(2) >= std::min(enough_places, example.dim(2)) &&
+        type.dim(3) >= std::min(enough_places, example.dim(3)))
+      return value;
+    if (type.dim(2) * type.dim(3) > 1) coarse = value;
   }
   return coarse;
 }

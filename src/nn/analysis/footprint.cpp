@@ -35,10 +35,10 @@ struct Effect {
 };
 
 bool keeps_to_one_pixel(const Op& op) {
-  using Always =
-      Join<ForEachUnaryFormula<Unary>, BinaryOps,
-           OpList<BiasAdd, BatchNorm, ResponseNorm, Convert, Detach, FullLike, TileChannels,
-                  FoldChannels, Maxout, ChannelDiff, ColourMap<RgbToLab>, ColourMap<LabToRgb>>>;
+  using Always = Join<ForEachUnaryFormula<Unary>, BinaryOps,
+                      OpList<BiasAdd, BatchNorm, ResponseNorm, Convert, Detach, FullLike,
+                             TileChannels, FoldChannels, Maxout, ChannelDiff, NoiseChannels,
+                             ColourMap<RgbToLab>, ColourMap<LabToRgb>>>;
   if (const auto* dropout = op.as<Dropout>()) return !dropout->always;
   if (const auto* joining = op.as<Concat>()) return joining->axis == 1;
   if (const auto* slicing = op.as<Slice>()) return slicing->axis == 1;

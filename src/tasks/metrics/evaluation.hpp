@@ -132,6 +132,8 @@ struct Examples {
   std::vector<Mistake> mistakes, misses, false_alarms;
   std::vector<PrecisionChart> precision_charts;
   std::vector<Comparison> comparisons;
+  /// One sample's result as the run went.
+  Comparison snapshots;
   /// For a regression: some samples' true and predicted values.
   std::vector<std::pair<double, double>> points;
 };
