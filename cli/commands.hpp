@@ -78,6 +78,8 @@ void eval(const EvalFlags& flags, const CommonFlags& common);
 struct PredictFlags {
   ModelFlags model;
   std::vector<Path> inputs;
+  /// The models that follow the first.
+  std::vector<Path> then;
   std::optional<Path> output;
   std::optional<Path> draw;
   /// "coco" or "yolo", for boxes as labels.
@@ -89,6 +91,14 @@ struct PredictFlags {
   bool force = false;
 };
 void predict(const PredictFlags& flags, const CommonFlags& common);
+
+struct SampleFlags {
+  ModelFlags model;
+  Path output;
+  std::optional<int64_t> count;
+  bool force = false;
+};
+void sample(const SampleFlags& flags, const CommonFlags& common);
 
 struct InfoFlags {
   /// Its path may be that of data instead.

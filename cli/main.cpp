@@ -34,7 +34,9 @@ constexpr const char* precision_help = "By default f32, though bf16 is faster on
 constexpr const char* model_help = "A model, an ONNX file, or a ResNet's weights";
 
 void describe_train(CLI::App& command, TrainFlags& flags) {
-  command.add_option("DATA", flags.job.data, "A folder of pictures, a table, or arrays")
+  command
+      .add_option("DATA", flags.job.data,
+                  "A folder of pictures or videos, a video, a table, or arrays")
       ->required();
   command.add_option("-o,--output", flags.job.output, "The model file to write")
       ->type_name("MODEL")
@@ -79,16 +81,24 @@ void describe_eval(CLI::App& command, EvalFlags& flags) {
 void describe_predict(CLI::App& command, PredictFlags& flags) {
   describe_model(command, "MODEL", model_help, flags.model);
   describe_one(command, "precision", flags.model.settings, precision_help);
-  command.add_option("INPUT", flags.inputs, "Pictures, folders of them, tables or arrays")
+  command
+      .add_option(
+          "INPUT", flags.inputs,
+          "Pictures, videos, folders of them, tables or arrays; - is a stream of PPM frames")
       ->required();
   add_path(command, "-o,--output", "PATH",
-           "A file for CSV or JSON; for pictures or labels, a file or a folder", flags.output);
+           "A file for CSV or JSON; for pictures, videos or labels, a file or a folder",
+           flags.output);
   add_flag_with_value(command, "--format", "FORMAT",
                       "Write boxes as COCO's results, or as YOLO's label files",
                       [&](const std::string& format) { flags.format = format; })
       ->check(CLI::IsMember({"coco", "yolo"}));
   add_path(command, "--draw", "FOLDER", "Also write each picture with its answer drawn on it",
            flags.draw);
+  command
+      .add_option("--then", flags.then,
+                  "Further models, each of which takes the pictures of the one before")
+      ->type_name("MODEL");
   command.add_flag("--embed", flags.embed,
                    "Give the features before the head; -o FILE.npy writes an array");
   command.add_flag("--force", flags.force, force_help);
@@ -97,6 +107,19 @@ void describe_predict(CLI::App& command, PredictFlags& flags) {
   command.add_flag("--skip-bad", flags.skip_bad, skip_help);
   add_count(command, "--top", "Show this many of the likeliest classes",
             [&](int top) { flags.top = top; });
+}
+
+void describe_sample(CLI::App& command, SampleFlags& flags) {
+  command.add_option("MODEL", flags.model.path, "An autoencoder")->required();
+  command
+      .add_option("-o,--output", flags.output,
+                  "A folder for pictures, a video, or - for a stream of PPM frames")
+      ->type_name("PATH")
+      ->required();
+  add_count(command, "--count", "How many; by default 16 pictures, or 250 frames",
+            [&](int count) { flags.count = count; });
+  describe_one(command, "seed", flags.model.overrides, "Chooses the samples");
+  command.add_flag("--force", flags.force, force_help);
 }
 
 void describe_info(CLI::App& command, InfoFlags& flags) {
@@ -158,6 +181,7 @@ ExitStatus run(int argc, const char* const* argv) {
   add_command(app, "train", "Train a model", describe_train, train);
   add_command(app, "eval", "Score a model on labelled data", describe_eval, eval);
   add_command(app, "predict", "Run a model on new inputs", describe_predict, predict);
+  add_command(app, "sample", "Make new pictures with an autoencoder", describe_sample, sample);
   add_command(app, "info", "Describe a model or data", describe_info, info);
   add_command(app, "export", "Write a model as an ONNX file", describe_export, export_onnx);
   add_command(app, "bench", "Time a step of a model or a standard workload", describe_bench, bench);

@@ -22,6 +22,15 @@ int64_t terminal_columns() {
   return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
 }
 
+/// Over the line that is there.
+void draw_bar(int64_t done, int64_t all, const std::string& text) {
+  const int64_t columns = terminal_columns() - 1;
+  const int64_t width = std::clamp<int64_t>(columns - 64, 0, 30);
+  const std::string line = fmt::format("[{:<{}}] {:3}%  {}", std::string(width * done / all, '#'),
+                                       width, 100 * done / all, text);
+  tell("\r{}\x1b[K", line.substr(0, columns));
+}
+
 }  // namespace
 
 ProgressBar::ProgressBar() : is_terminal_(isatty(STDERR_FILENO) != 0) {}
@@ -41,11 +50,8 @@ void ProgressBar::show(const Progress& progress) {
   const int64_t percent = 100 * progress.step / progress.steps;
 
   if (is_terminal_) {
-    const int64_t columns = terminal_columns() - 1;
-    const int64_t width = std::clamp<int64_t>(columns - 64, 0, 30);
-    const std::string filled(width * progress.step / progress.steps, '#');
-    const std::string line = fmt::format("[{:<{}}] {:3}%  {}", filled, width, percent, text);
-    tell("\r{}\x1b[K{}", line.substr(0, columns), is_done ? "\n" : "");
+    draw_bar(progress.step, progress.steps, text);
+    if (is_done) tell("\n");
     is_line_open_ = !is_done;
     return;
   }
@@ -57,6 +63,34 @@ void ProgressBar::show(const Progress& progress) {
     last_line_seconds_ = progress.seconds;
     last_line_step_ = progress.step;
   }
+}
+
+FrameCounter::FrameCounter(int64_t expected, bool is_quiet)
+    : expected_(expected), is_quiet_(is_quiet), is_terminal_(isatty(STDERR_FILENO) != 0) {}
+
+FrameCounter::~FrameCounter() {
+  if (is_terminal_ && !is_quiet_) tell("\r\x1b[K");
+}
+
+void FrameCounter::add(int64_t frames) {
+  done_ += frames;
+  if (is_quiet_ || seconds_since(last_line_) < (is_terminal_ ? 0.1 : 30)) return;
+  last_line_ = Clock::now();
+  const double rate = static_cast<double>(done_) / seconds_since(start_);
+  if (done_ > expected_)
+    return tell("frame {}  {:.1f} frames/s{}", done_, rate, is_terminal_ ? "\x1b[K\r" : "\n");
+  const std::string text =
+      fmt::format("frame {}/{}  {:.1f} frames/s  {} left", done_, expected_, rate,
+                  clock_time(static_cast<double>(expected_ - done_) / rate));
+  if (!is_terminal_) return tell("{:3}%  {}\n", 100 * done_ / expected_, text);
+  draw_bar(done_, expected_, text);
+}
+
+void FrameCounter::finish() const {
+  const double seconds = seconds_since(start_);
+  if (!is_quiet_)
+    tell("{}{:<8} {} in {:.1f} s, {:.1f} a second\n", is_terminal_ ? "\r\x1b[K" : "", "frames",
+         done_, seconds, static_cast<double>(done_) / seconds);
 }
 
 void show_download(size_t done, size_t all) {

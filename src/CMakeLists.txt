@@ -44,7 +44,7 @@ convoy_optimize_less(convoy_runtime -O2)
 target_link_libraries(convoy_runtime PRIVATE convoy::pugixml)
 
 # Code that builds graphs, finds files and reports.
-convoy_add_folders(convoy_setup base ops nn nn/analysis zoo data/layouts onnx onnx/export onnx/import
+convoy_add_folders(convoy_setup base ops nn nn/analysis zoo data/layouts data/video onnx onnx/export onnx/import
                    settings model tasks tasks/metrics report train train/api)
 convoy_optimize_less(convoy_setup -O1)
 target_include_directories(convoy_setup SYSTEM PRIVATE ${CURL_INCLUDE_DIR})

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cerrno>
+#include <fstream>
 
 #include "base/errors.hpp"
 
@@ -33,6 +34,15 @@ bool has_intact_seal(std::string_view bytes, std::string_view opening) {
   return rest.starts_with(digits_of(checksum));
 }
 
+uint32_t checksum_of_file(const Path& path) {
+  std::ifstream file(path, std::ios::binary);
+  std::array<char, 1 << 16> piece{};
+  uint32_t checksum = 0;
+  while (file.read(piece.data(), piece.size()).gcount() > 0)
+    checksum = extend_checksum(checksum, std::span(piece).first(file.gcount()));
+  return checksum;
+}
+
 void stamp_file(const Path& path, std::string_view role,
                 std::initializer_list<uint32_t> checksums) {
   const std::string stamp = fmt::format("{} {:08x}", role, fmt::join(checksums, " "));
@@ -48,7 +58,7 @@ std::optional<bool> has_intact_stamp(const Path& path, std::string_view role) {
   if (length < 0) return errno == ENOTSUP ? std::nullopt : std::optional(false);
   const std::string_view stamp(room.data(), length);
   return stamp.starts_with(role) &&
-         stamp.find(digits_of(extend_checksum(0, read_file(path)))) != std::string_view::npos;
+         stamp.find(digits_of(checksum_of_file(path))) != std::string_view::npos;
 }
 
 }  // namespace convoy::detail

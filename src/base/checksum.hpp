@@ -46,6 +46,9 @@ inline constexpr std::string_view blank_seal = "00000000";
 void fill_seal(std::string& bytes, std::string_view opening);
 bool has_intact_seal(std::string_view bytes, std::string_view opening);
 
+/// Of a whole file, which it reads piece by piece.
+uint32_t checksum_of_file(const Path& path);
+
 /// A stamp is an extended attribute, for formats with no room for a seal. It holds a role, and the
 /// CRC-32s that the file may have: two, for a file that is about to grow.
 CONVOY_EXPORT void stamp_file(const Path& path, std::string_view role,

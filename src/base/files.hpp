@@ -61,6 +61,8 @@ class CONVOY_EXPORT PendingFile {
   /// The CRC-32 of its first `count` bytes.
   [[nodiscard]] uint32_t checksum(uint64_t count) const;
   void commit();
+  /// For another program to write through.
+  [[nodiscard]] int descriptor() const { return descriptor_; }
 
  private:
   Path shown_, target_, temporary_;

@@ -121,11 +121,10 @@ Captions captions_for(Size2 picture, std::span<const FoundBox> boxes,
 }  // namespace
 
 Picture with_boxes_drawn(const Picture& picture, std::span<const FoundBox> boxes,
-                         const std::vector<std::string>& names) {
+                         const std::vector<std::string>& names, Drawing::Use use) {
   constexpr int64_t least_side = 320;
-  const int64_t factor = ceil_div(least_side, std::ranges::max(size_of(picture.pixels)));
-  Drawing drawing(picture);
-  drawing.enlarge(factor);
+  Drawing drawing(picture, use);
+  const int64_t factor = drawing.enlarge_to(least_side);
   std::vector<FoundBox> shown(boxes.begin(), boxes.end());
   std::map<int32_t, int64_t> counts;
   for (const auto scale = static_cast<float>(factor); auto& [box, score, label] : shown) {

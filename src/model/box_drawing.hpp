@@ -2,13 +2,15 @@
 #pragma once
 
 #include "model/detector.hpp"
+#include "model/drawing.hpp"
 
 namespace convoy::detail {
 
 /// The picture with each box in its class's colour, and with its name and score where there is
 /// room. If some name has none, a legend tells the colours. A tiny picture is enlarged.
-Picture with_boxes_drawn(const Picture& picture, std::span<const FoundBox> boxes,
-                         const std::vector<std::string>& names);
+CONVOY_EXPORT Picture with_boxes_drawn(const Picture& picture, std::span<const FoundBox> boxes,
+                                       const std::vector<std::string>& names,
+                                       Drawing::Use use = Drawing::Use::file);
 
 /// Throws a UsageError, which points to `--draw`, if a detector's output is named like a picture.
 CONVOY_EXPORT void refuse_picture_for_boxes(const Path& output);

@@ -64,8 +64,8 @@ Palette distinct_colours(int64_t count) {
   return colours;
 }
 
-Drawing::Drawing(const Picture& picture)
-    : pixels_(blank_picture(DType::u8, 3, size_of(picture.pixels))) {
+Drawing::Drawing(const Picture& picture, Use use)
+    : use_(use), pixels_(blank_picture(DType::u8, 3, size_of(picture.pixels))) {
   const bool has_colour = picture.pixels.dim(1) == 3;
   // Deep pictures seldom fill their range, and would look black.
   const bool is_plain = picture.pixels.dtype() == DType::u8 && !are_measurements(picture.pixels);
@@ -124,9 +124,10 @@ void Drawing::glow(const Tensor& heat, const Box& over) {
   }
 }
 
-void Drawing::enlarge(int64_t factor) {
-  if (factor == 1) return;
+int64_t Drawing::enlarge_to(int64_t least_side) {
   const Size2 size = size_of(pixels_);
+  const int64_t factor = ceil_div(least_side, std::ranges::max(size));
+  if (factor == 1 || use_ == Use::frame) return 1;
   const Tensor small =
       std::exchange(pixels_, blank_picture(DType::u8, 3, Region{.size = size}.scaled(factor).size));
   const uint8_t* from = levels_of<uint8_t>(small).data();
@@ -135,6 +136,7 @@ void Drawing::enlarge(int64_t factor) {
     for (int64_t j = 0; j < size[1] * factor; ++j)
       to = std::copy_n(from + 3 * (i / factor * size[1] + j / factor), 3, to);
   }
+  return factor;
 }
 
 void Drawing::outline(const Box& box, Colour colour, std::optional<int64_t> thickness) {
@@ -167,6 +169,16 @@ void Drawing::add_to_legend(Colour colour, std::string text) {
 
 Picture Drawing::finish() const {
   if (legend_.empty()) return {.pixels = pixels_, .colour_profile = colour_profile_};
+  const Tensor page = with_legend_below();
+  if (use_ == Use::file) return {.pixels = page, .colour_profile = colour_profile_};
+  const auto [height, width] = size_of(pixels_);
+  const int64_t rows = std::min(page.dim(2) - height, height / 4);
+  Tensor frame = cut_out(page, {.size = {height, width}});
+  paste(frame, cut_out(page, {{height, 0}, {rows, width}}), {height - rows, 0});
+  return {frame};
+}
+
+Tensor Drawing::with_legend_below() const {
   const auto [height, width] = size_of(pixels_);
   // Letters stay legible in a tiny picture, and in a large one that is shrunk to a screen.
   const int64_t line = std::max<int64_t>(std::min(width, 2 * height) / 36, 24);
@@ -193,7 +205,7 @@ Picture Drawing::finish() const {
     lay_on_region(page, {{top, left + line}, size_of(texts[i])}, ink,
                   [cover = levels_of<uint8_t>(texts[i])](int64_t k) { return cover[k]; });
   }
-  return {.pixels = page, .colour_profile = colour_profile_};
+  return page;
 }
 
 }  // namespace convoy::detail

@@ -14,11 +14,14 @@ using Colour = std::array<uint8_t, 3>;
 /// Colours that are easy to tell apart. The first is black, since class 0 is mostly the background.
 Palette distinct_colours(int64_t count);
 
-class Drawing {
+class CONVOY_EXPORT Drawing {
  public:
+  /// A frame of a video keeps its picture's size: it is never enlarged, and its legend lies on it.
+  enum class Use : bool { file, frame };
+
   /// It shows the picture in 8-bit colour. A deeper one is stretched from its least level to its
   /// greatest, and of one that is neither grey nor RGB only the first channel is shown.
-  explicit Drawing(const Picture& picture);
+  explicit Drawing(const Picture& picture, Use use = Use::file);
 
   /// Mixes each pixel with the colour that `labels` numbers for it, and outlines the regions. The
   /// labels are u8[1, 1, H, W], and are stretched over the picture.
@@ -29,8 +32,8 @@ class Drawing {
   /// and is stretched smoothly over that box.
   void glow(const Tensor& heat, const Box& over);
 
-  /// Repeats each pixel along both sides.
-  void enlarge(int64_t factor);
+  /// Repeats each pixel until the longer side has that length, and says how often.
+  int64_t enlarge_to(int64_t least_side);
 
   /// Draws the edges of a box, just around it where there is room. Without a thickness, their
   /// lines suit the picture's size.
@@ -41,8 +44,8 @@ class Drawing {
 
   void add_to_legend(Colour colour, std::string text);
 
-  /// With the legend below the picture, so that it hides nothing. A picture that is narrower than
-  /// its legend gets a margin at its right.
+  /// A file has the legend below the picture, so that it hides nothing. A picture that is narrower
+  /// than its legend gets a margin at its right.
   [[nodiscard]] Picture finish() const;
 
  private:
@@ -51,6 +54,9 @@ class Drawing {
     std::string text;
   };
 
+  [[nodiscard]] Tensor with_legend_below() const;
+
+  Use use_;
   Tensor pixels_;
   std::string colour_profile_;
   std::vector<Entry> legend_;

@@ -45,16 +45,15 @@ Tensor Explainer::heat_of(const Tensor& frame, const RowOutputs& row) const {
   return model_->task->heat(*model_, row.answer, row.raw, evidence);
 }
 
-Picture Explainer::drawing_of(const Picture& picture, const RowOutputs& row) const {
+Picture Explainer::drawing_of(const Picture& picture, const RowOutputs& row,
+                              Drawing::Use use) const {
   constexpr int64_t least_side = 192;
   const Preprocessing& input = model_->preprocessing;
   const Size2 size = size_of(picture.pixels);
-  const int64_t factor = ceil_div(least_side, std::ranges::max(size));
   const Box frame =
       FrameMap({.size = size}, input.size, *input.fit, input.crop_fraction).frame_in_picture();
-  const auto times = static_cast<float>(factor);
-  Drawing drawing(picture);
-  drawing.enlarge(factor);
+  Drawing drawing(picture, use);
+  const auto times = static_cast<float>(drawing.enlarge_to(least_side));
   const Tensor heat = heat_of(input.frame(picture), row);
   const bool is_hot = std::ranges::max(levels_of<float>(heat)) > 0.5F;
   drawing.glow(heat,

@@ -14,7 +14,8 @@ class CONVOY_EXPORT Explainer {
   /// f32[1, 1, h, w] from 0 to 1, on the host, which covers the frame. `row` is that picture's.
   [[nodiscard]] Tensor heat_of(const Tensor& frame, const RowOutputs& row) const;
   /// The picture under that heat, with its answer as the legend.
-  [[nodiscard]] Picture drawing_of(const Picture& picture, const RowOutputs& row) const;
+  [[nodiscard]] Picture drawing_of(const Picture& picture, const RowOutputs& row,
+                                   Drawing::Use use = Drawing::Use::file) const;
 
  private:
   const Model* model_;

@@ -66,8 +66,10 @@ bool holds_own(const Path& path, Role role) {
       if (first_bytes(path, npy_magic.size()) == npy_magic)
         return has_intact_stamp(path, to_string(role)).value_or(false);
       return is_stamped(path, role,
-                        {"input,label,score", "input,value", R"({"input":")", boxes_header});
+                        {"input,label,score", "input,value", "input,frame,time,",
+                         "filename,frame,time,", R"({"input":")", boxes_header});
     case Role::picture: return holds_own_picture(path);
+    case Role::video: return has_intact_stamp(path, to_string(role)).value_or(false);
     case Role::labels: return false;
   }
   return false;
@@ -76,8 +78,8 @@ bool holds_own(const Path& path, Role role) {
 }  // namespace
 
 std::string_view to_string(Role role) {
-  constexpr std::array names{"model", "checkpoint", "export",  "report",
-                             "log",   "answers",    "picture", "labels"};
+  constexpr std::array names{"model",   "checkpoint", "export", "report", "log",
+                             "answers", "picture",    "video",  "labels"};
   return names.at(static_cast<size_t>(role));
 }
 

@@ -10,7 +10,7 @@
 namespace convoy::detail {
 
 /// Labels are meant to be corrected, so no file of them counts as Convoy's own, even an empty one.
-enum class Role : uint8_t { model, checkpoint, onnx, report, log, answers, picture, labels };
+enum class Role : uint8_t { model, checkpoint, onnx, report, log, answers, picture, video, labels };
 
 /// The first line of a detector's answers in CSV.
 inline constexpr std::string_view boxes_header =
@@ -21,7 +21,7 @@ inline constexpr std::string_view npy_magic = "\x93NUMPY";
 CONVOY_EXPORT std::string_view to_string(Role role);
 
 /// Whether nothing of the user's is there: no file, an empty one, or Convoy's own in that role.
-bool is_replaceable(const Path& path, Role role);
+CONVOY_EXPORT bool is_replaceable(const Path& path, Role role);
 
 /// Throws a UsageError, which ends with `remedy`, unless it is.
 CONVOY_EXPORT void require_replaceable(const Path& path, Role role,

@@ -14,7 +14,7 @@ Footprint footprint_of(const Model& model);
 /// A result keeps its input's depth, alpha and colour profile, and grey stays grey unless the model
 /// exists to change that. An autoencoder's has the model's own size. A mask holds each pixel's
 /// class. Threads may share a painter.
-class Painter {
+class CONVOY_EXPORT Painter {
  public:
   /// The model must outlast it, and its network must be on `device`.
   Painter(const Model& model, Device device, int64_t tile_side = Tiler::usual_side);

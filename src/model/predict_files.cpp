@@ -5,9 +5,9 @@
 #include "base/errors.hpp"
 #include "data/layouts/folder.hpp"
 #include "data/layouts/source.hpp"
+#include "data/video/video.hpp"
 #include "model/coco_results.hpp"
 #include "model/drawing.hpp"
-#include "model/painter.hpp"
 #include "model/predictor.hpp"
 
 namespace convoy::detail {
@@ -186,21 +186,21 @@ void make_folder_for(const Path& file) {
   if (error) fail<FileError>("cannot make the folder {}: {}", folder.string(), error.message());
 }
 
-void paint_files(const Model& model, Device device, const std::vector<Input>& inputs,
-                 const PaintedFiles& files, const PaintOptions& options) {
-  const Painter painter(model, device, options.tile_side);
-  size_t first = 0;
-  for (const Samples& samples : join_inputs(inputs)) {
-    const PictureSet& pictures = samples.pictures;
-    painter.paint(pictures, options.skip, [&](const Painter::Results& results) {
-      write_results(model, results, std::span(files.results).subspan(first));
-      if (!files.drawings.empty())
-        write_drawings(model, pictures, results, std::span(files.drawings).subspan(first));
-      for (const auto& [index, picture] : results)
-        options.on_written(pictures.name(index), first + index);
-    });
-    first += pictures.count();
-  }
+void write_painted(const Model& model, const PictureSet& pictures, const Painter::Results& results,
+                   const PaintedFiles& files, size_t first) {
+  write_results(model, results, std::span(files.results).subspan(first));
+  if (!files.drawings.empty())
+    write_drawings(model, pictures, results, std::span(files.drawings).subspan(first));
+}
+
+std::vector<Path> videos_named_by(const Path& path) {
+  if (std::error_code absent; !fs::is_directory(path, absent))
+    return is_named_like_a_video(path) ? std::vector{path} : std::vector<Path>();
+  // Most folders begin with a picture, and need no second listing.
+  const Folder folder(path);
+  if (folder.has(Folder::Kind::picture)) return {};
+  const PictureListing listing = list_pictures(folder);
+  return listing.files.empty() ? videos_in(listing) : std::vector<Path>();
 }
 
 }  // namespace convoy::detail

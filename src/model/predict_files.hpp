@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "data/reading.hpp"
-#include "model/model.hpp"
+#include "model/painter.hpp"
 
 namespace convoy::detail {
 
@@ -49,15 +49,12 @@ struct PaintedFiles {
   std::vector<Path> drawings = {};
 };
 
-struct PaintOptions {
-  int64_t tile_side;
-  OnUnreadable skip;
-  /// Gets the picture's name, and its place in the lists of files.
-  std::function<void(const std::string& input, size_t place)> on_written;
-};
+/// Writes the results of some pictures, with any drawings, to the files from `first` on.
+CONVOY_EXPORT void write_painted(const Model& model, const PictureSet& pictures,
+                                 const Painter::Results& results, const PaintedFiles& files,
+                                 size_t first);
 
-/// Runs the model of a dense task, and writes its pictures to the places given.
-CONVOY_EXPORT void paint_files(const Model& model, Device device, const std::vector<Input>& inputs,
-                               const PaintedFiles& files, const PaintOptions& options);
+/// Those below a folder that has no pictures, or the file itself if it is a video.
+CONVOY_EXPORT std::vector<Path> videos_named_by(const Path& path);
 
 }  // namespace convoy::detail

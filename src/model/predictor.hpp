@@ -20,7 +20,7 @@ struct RowOutputs {
 };
 
 /// How many pixels make a good batch when nothing is trained.
-int64_t pixels_in_a_batch(Device device);
+CONVOY_EXPORT int64_t pixels_in_a_batch(Device device);
 
 /// From framed pictures or expanded rows to the network's output. It puts the network, which must
 /// be on `device`, in evaluation mode.

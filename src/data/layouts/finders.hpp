@@ -41,6 +41,11 @@ PartReaders find_idx_files(const Folder& folder);
 /// The pair that a file of pictures belongs to, if it is named as one.
 PartReaders find_idx_files_of(const Path& pictures);
 
+// Videos, whose frames are the samples.
+
+PartReaders find_video(const Path& file);
+PartReaders find_videos(const Inventory& inventory);
+
 // Pictures whose targets lie in other files.
 
 struct PairedLayout {

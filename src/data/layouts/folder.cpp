@@ -7,6 +7,7 @@
 #include "base/errors.hpp"
 #include "data/layouts/names.hpp"
 #include "data/pictures/picture.hpp"
+#include "data/video/video.hpp"
 
 namespace convoy::detail {
 namespace {
@@ -185,6 +186,14 @@ std::vector<Path> Folder::other_files() const {
 }
 
 PictureListing list_pictures(const Folder& folder) { return PictureWalk(folder).take(); }
+
+std::vector<Path> videos_in(const PictureListing& listing) {
+  std::vector<Path> videos;
+  for (const Skipped& skipped : listing.skipped) {
+    if (is_named_like_a_video(skipped.file)) videos.emplace_back(skipped.file);
+  }
+  return videos;
+}
 
 bool is_within(const Path& path, const Path& folder) {
   const Path steps = path.lexically_normal().lexically_relative(folder.lexically_normal());

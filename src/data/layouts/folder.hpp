@@ -66,7 +66,10 @@ struct PictureListing {
 /// leave it open whether they are pictures.
 PictureListing list_pictures(const Folder& folder);
 
+/// The files that it has skipped, and that are named like videos.
+std::vector<Path> videos_in(const PictureListing& listing);
+
 /// Whether `path` is `folder` or lies below it, by their spelling alone.
-bool is_within(const Path& path, const Path& folder);
+CONVOY_EXPORT bool is_within(const Path& path, const Path& folder);
 
 }  // namespace convoy::detail

@@ -13,6 +13,7 @@
 #include "data/layouts/yolo_files.hpp"
 #include "data/tables/table_samples.hpp"
 #include "data/tables/text_file.hpp"
+#include "data/video/video.hpp"
 
 namespace convoy::detail {
 namespace {
@@ -206,6 +207,7 @@ PartReaders find_layout(const SharedInventory& inventory) {
 PartReaders find_in_data_folder(const Path& path, const LayoutChoices& choices) {
   const auto inventory = std::make_shared<const Inventory>(path, choices);
   PartReaders readers = divide_by_column(find_layout(inventory), choices);
+  if (readers.empty()) return find_videos(*inventory);
   if (choices.is_for_format_1) {
     std::erase_if(readers, [](const PartReader& reader) {
       return reader.part == Part::val && stands_in_for_val(reader.sources.back());
@@ -281,6 +283,7 @@ PartReaders find_parts(const Path& path, const LayoutChoices& choices) {
   if (std::error_code ignored; std::filesystem::is_directory(path, ignored))
     return find_in_data_folder(path, choices);
   require_readable(path);
+  if (is_named_like_a_video(path)) return find_video(path);
   if (has_suffix(path, ".yaml") || has_suffix(path, ".yml")) return find_by_yaml(path, choices);
   if (has_suffix(path, ".xml") || has_suffix(path, ".txt") || has_suffix(path, ".lst") ||
       has_suffix(path, ".json") || has_suffix(path, ".jsonl") ||

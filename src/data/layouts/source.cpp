@@ -44,7 +44,8 @@ DataSource::DataSource(Path name, PartReaders parts) : path_(std::move(name)) {
   }
   if (readers_.empty()) {
     fail(
-        "{} holds no data that Convoy reads: it looks for folders of pictures, CSV and TSV tables, "
+        "{} holds no data that Convoy reads: it looks for folders of pictures or videos, CSV and "
+        "TSV tables, "
         ".npy and .npz arrays, IDX files and CIFAR's binaries",
         path_.string());
   }

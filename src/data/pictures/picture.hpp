@@ -36,7 +36,7 @@ inline bool is_grey_or_rgb(int64_t channels) { return channels == 1 || channels 
 /// Whether the file begins as a picture does.
 bool holds_picture(const Path& path);
 /// By its suffix, in either case.
-bool is_named_like_a_picture(const Path& path);
+CONVOY_EXPORT bool is_named_like_a_picture(const Path& path);
 /// The format, if the suffix names one that people convert because few programs read it.
 std::optional<std::string_view> often_converted_format_of(const Path& path);
 

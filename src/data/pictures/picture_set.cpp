@@ -27,6 +27,9 @@ PictureSet::PictureSet(std::vector<std::string> names, std::function<Picture(int
   std::iota(rows_.begin(), rows_.end(), 0);
 }
 
+PictureSet::PictureSet(std::vector<std::string> names, std::vector<Picture> pictures)
+    : PictureSet(std::move(names), [held = std::move(pictures)](int64_t i) { return held[i]; }) {}
+
 int64_t PictureSet::count() const { return std::max(std::ssize(files_), std::ssize(rows_)); }
 
 std::string PictureSet::name(int64_t index) const {

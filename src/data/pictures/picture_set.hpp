@@ -17,6 +17,7 @@ class CONVOY_EXPORT PictureSet {
   /// `array` is [N, C, H, W] on the CPU, in u8, u16 or f32. `source` names its file.
   PictureSet(std::string source, Tensor array);
   PictureSet(std::string source, std::vector<Picture> pictures);
+  PictureSet(std::vector<std::string> names, std::vector<Picture> pictures);
   /// Any number of threads may call `make`, with a place among the names.
   PictureSet(std::vector<std::string> names, std::function<Picture(int64_t)> make);
 

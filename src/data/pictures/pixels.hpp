@@ -45,7 +45,7 @@ Tensor with_further_channel(const Tensor& picture, float level);
 /// From colours that have been multiplied by their alpha.
 Tensor unpremultiplied(const Tensor& picture, const Tensor& alpha);
 /// As it looks on a white page.
-Tensor laid_on_white(const Tensor& picture, const Tensor& alpha);
+CONVOY_EXPORT Tensor laid_on_white(const Tensor& picture, const Tensor& alpha);
 /// An f32 picture divided by `white`; any other as it is.
 Tensor with_unit_white(const Tensor& picture, double white);
 
