@@ -75,6 +75,12 @@ class Convoy:
         assert done.returncode == 0, done.stderr
         return done.stdout
 
+    def bytes(self, *arguments, given=b""):
+        words = [self.program, *map(str, arguments)]
+        done = subprocess.run(words, input=given, capture_output=True, check=False)
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
     def rows(self, *arguments):
         return [json.loads(line) for line in self.text(*arguments, "--json").splitlines()]
 

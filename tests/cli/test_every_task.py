@@ -41,7 +41,7 @@ class Case:
     def answer(self):
         """What `predict` gives for the first sample, as flat numbers."""
         info = self.convoy.result("info", self.model)
-        is_dense = info.get("fit") == "any size"
+        is_dense = info.get("fit") == "any size" or self.task == "autoencode"
         output = ("-o", self.folder / "answer.png") if is_dense else ()
         row = self.convoy.rows("predict", self.model, self.input, *output, "--device", self.device)[
             0

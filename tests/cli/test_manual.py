@@ -5,7 +5,7 @@ import re
 from doc_examples import ROOT
 
 PAGES = {path: path.read_text() for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")]}
-COMMANDS = ["train", "eval", "predict", "info", "export", "bench"]
+COMMANDS = ["train", "eval", "predict", "sample", "info", "export", "bench"]
 
 
 def flags_in(text):

@@ -194,6 +194,7 @@ SEEDS = {
         run_length_bitmap(4, 2),
     ],
     "pnm": lambda: [*pictures("PPM", ["1", "L", "RGB"]), b"P1\n#c\n2 1\n01", b"P3 1 1 999 1 2 3 "],
+    "ppm_stream": lambda: [b"".join(pictures("PPM", ["L", "RGB"])), b"P5#c\n1 1 999 \1\2\n"],
     "exif": exif,
     "jpeg_frames": lambda: [animation("MPO"), b"".join(pictures("JPEG", ["L", "RGB"]))],
     "png": lambda: [*png(), animation("PNG")],

@@ -5,10 +5,12 @@
 
 #include "base/checksum.hpp"
 #include "base/errors.hpp"
+#include "base/process.hpp"
 #include "data/annotations/box_table.hpp"
 #include "data/layouts/source.hpp"
 #include "data/pictures/codecs.hpp"
 #include "data/pictures/heif_container.hpp"
+#include "data/video/video.hpp"
 #include "model/foreign_onnx.hpp"
 #include "model/open_model.hpp"
 #include "model/predictor.hpp"
@@ -195,6 +197,12 @@ const std::map<std::string_view, FuzzTarget>& fuzz_targets() {
        [](Bytes bytes) { begins_like_bmp(bytes) ? (void)decode_bmp(bytes) : fail("no BMP"); }},
       {"pnm",
        [](Bytes bytes) { begins_like_pnm(bytes) ? (void)decode_pnm(bytes) : fail("no PNM"); }},
+      {"ppm_stream",
+       [](Bytes bytes) {
+         const Stream stream = open_to_read(written("stream.ppm", bytes));
+         for (const auto reader = read_ppm_stream(stream.get(), "the stream"); reader->next();)
+           continue;
+       }},
       {"exif",
        [](Bytes bytes) {
          turned_upright({Tensor::full({1, 3, 2, 3}, 0, DType::u8)}, orientation_in(bytes, bytes));

@@ -75,6 +75,16 @@ TEST_P(Tiles, LeaveNoSeamWhateverTheLayers) {
   }
 }
 
+TEST_P(Tiles, LeaveNoSeamInNoiseAtAnyStride) {
+  expect_no_seam(record(*make_named_network("edsr", 2, {.scale = 2, .has_noise = true})), {23, 201},
+                 2);
+  expect_no_seam(
+      of_layers(R"({type="pixel_unshuffle", factor=4}, {type="noise_channels", channels=2},
+      {type="noise_channels", channels=1, whole_picture=true}, {type="rescale", factor=8, mode="nearest"},
+      {type="noise_channels", channels=1}, {type="conv2d", kernel=3, padding=1})"),
+      {252, 132}, 2);
+}
+
 TEST_P(Tiles, ANetworkThatSeesTheWholePictureRunsUntiled) {
   for (const char* layers : {R"({type="instance_norm"})", R"({type="blur3x3"})",
                              R"({type="global_avg_pool2d"}, {type="mul", with="input"})",

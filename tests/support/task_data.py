@@ -14,6 +14,7 @@ TASKS = [
     "denoise",
     "colorize",
     "translate",
+    "autoencode",
 ]
 
 HIDDEN = """{ type = "conv2d", channels = 4, kernel = 3, padding = 1 },
@@ -23,6 +24,8 @@ HEADS = {
     "tag": '{ type = "max_pool2d", kernel = 4 }, { type = "linear" }, { type = "sigmoid" }',
     "upscale": """{ type = "conv2d", channels = 12, kernel = 1 },
         { type = "pixel_shuffle", factor = 2 }""",
+    "autoencode": """{ type = "avg_pool2d", kernel = 4 }, { type = "rescale", factor = 4 },
+        { type = "conv2d", kernel = 1 }""",
 }
 # Their heads take a backbone's features, which a list of layers does not give.
 ON_A_BACKBONE = ("detect", "anomaly")
@@ -146,6 +149,7 @@ def write_task(task, folder, device="cpu"):
         else f"{HIDDEN}, {head}"
     )
     network = BACKBONE if task in ON_A_BACKBONE else f"layers = [{layers}]"
+    network += "\nsize = 32" * (task == "autoencode")
     (folder / "recipe.toml").write_text(f'task = "{task}"\nbatch = 8\n{network}')
     flags = ["--recipe", folder / "recipe.toml", "--device", device]
     return write_samples(task, folder / "samples"), flags + ["--noise", 20] * (task == "denoise")

@@ -186,6 +186,17 @@ void add_random(Cases& cases) {
                             std::cos(2 * std::numbers::pi * unit_interval(drawn[1]));
                    }))});
   cases.push_back(
+      {"placed_noise",
+       {integers({2, 3}, 1000)},
+       RUN(apply_op(PlacedNoise{3, {4, 5}, {3, 1}, {1, 2}, 2}, x[0])),
+       REFERENCE(generate(pictures.shape, [&](const Index& at) {
+         const auto place = [&](int64_t k) { return static_cast<uint64_t>(x[0][{at[0], k}]); };
+         const Words drawn =
+             Draws{place(0), 3 * place(1) + at[2], 2}.words((place(2) / 2 + at[3]) * 3 + at[1]);
+         return static_cast<float>(std::sqrt(-2 * std::log(double{unit_interval(drawn[0])})) *
+                                   std::cos(2 * std::numbers::pi * unit_interval(drawn[1])));
+       }))});
+  cases.push_back(
       {"random_mask",
        {data(pictures.shape), clock_at(3)},
        RUN(apply_op(RandomMask{.probability = 0.25, .stream = 2, .first = 5}, x[0], x[1])),
