@@ -1,6 +1,6 @@
 """Times a model that makes pictures on generated video: video.py CONVOY MODEL DEVICE [FRAMES]
 
-The frames are 960x540. They first go through as a PPM stream, from one pipe to another. Where there is
+The frames are 960x540. They first go through as a PPM stream, from pipe to pipe. Where there is
 ffmpeg, a video of them then goes through Convoy, and through ffmpeg alone with a plain enlargement.
 """
 

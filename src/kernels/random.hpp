@@ -35,10 +35,11 @@ void run_plain(const RandomFill& op, const Call& call) {
   fill_at_random<Loops, int64_t>(op, call);
 }
 
-template <class Loops>
-void run_plain(const PlacedNoise& op, const Call& call) {
+template <class Loops, class T>
+void fill_by_place(const PlacedNoise& op, const Call& call) {
+  using Real = std::conditional_t<std::is_same_v<T, double>, double, float>;
   const auto* places = call.input<int64_t>(0);
-  auto* y = call.output<float>();
+  T* y = call.output<T>();
   const int64_t channels = op.channels, height = op.size[0], width = op.size[1];
   const int64_t up_y = op.up[0], up_x = op.up[1], down_y = op.down[0], down_x = op.down[1];
   const int64_t stream = op.stream;
@@ -47,8 +48,15 @@ void run_plain(const PlacedNoise& op, const Call& call) {
     const int64_t* place = places + 3 * (row / height);
     const std::array<int64_t, 2> clock{place[0], place[1] * up_y / down_y + row % height};
     const int64_t in_row = place[2] * up_x / down_x * channels + i % (width * channels);
-    y[i] = standard_normal<float>(Draws::at(clock.data(), stream).words(in_row));
+    y[i] = convert<T>(standard_normal<Real>(Draws::at(clock.data(), stream).words(in_row)));
   });
+}
+
+template <class Loops>
+void run_plain(const PlacedNoise& op, const Call& call) {
+  if (op.dtype == DType::f32) return fill_by_place<Loops, float>(op, call);
+  if (op.dtype == DType::f64) return fill_by_place<Loops, double>(op, call);
+  fill_by_place<Loops, BFloat16>(op, call);
 }
 
 /// Jöhnk's method, which accepts at least half of its tries. Logarithms keep small powers apart.

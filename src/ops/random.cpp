@@ -69,7 +69,9 @@ void RandomWindow::gradient(Backward& back, const Tensor& x, const Tensor& clock
 TensorType PlacedNoise::infer(const TensorType& places) const {
   if (places.dtype != DType::i64 || places.rank() != 2 || places.dim(1) != 3)
     fail<ShapeError>("the places must be i64[N, 3], not {}", places);
-  return {DType::f32, {places.dim(0), channels, size[0], size[1]}};
+  TensorType type(dtype, {places.dim(0), channels, size[0], size[1]});
+  require_float(type, "the result");
+  return type;
 }
 
 NoisePlaces::NoisePlaces(Tensor places, Size2 size)
@@ -77,10 +79,11 @@ NoisePlaces::NoisePlaces(Tensor places, Size2 size)
 
 NoisePlaces::~NoisePlaces() { innermost_places = outer_; }
 
-Tensor NoisePlaces::draw(const Shape& shape, bool whole_picture) {
+Tensor NoisePlaces::draw(DType dtype, const Shape& shape, bool whole_picture) {
   const NoisePlaces* scope = innermost_places;
   if (!scope || shape.size() != 4 || shape[0] != scope->places_.dim(0)) return {};
-  PlacedNoise noise{.channels = shape[1],
+  PlacedNoise noise{.dtype = dtype,
+                    .channels = shape[1],
                     .size = {shape[2], shape[3]},
                     .stream = Trace::current()->next_stream()};
   const auto times = [](int64_t a, int64_t b) {
@@ -136,7 +139,7 @@ Tensor NoiseChannels::expand(bool training, const Tensors& operands) const {
   const Shape shape = ChannelCount{count}.infer(type_of(x)).shape;
   Shape drawn = shape;
   if (whole_picture) std::fill(drawn.begin() + 2, drawn.end(), 1);
-  Tensor noise = NoisePlaces::draw(drawn, whole_picture);
+  Tensor noise = NoisePlaces::draw(compute_type(x.dtype()), drawn, whole_picture);
   if (!noise.defined()) noise = fill_for_samples({compute_type(x.dtype()), drawn}, x.device());
   noise = noise * deviation;
   if (operands.size() == 2) {

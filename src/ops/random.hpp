@@ -81,11 +81,13 @@ struct RandomWindow {
 /// those.
 struct PlacedNoise {
   static constexpr std::string_view name = "placed_noise";
+  DType dtype = DType::f32;
   int64_t channels = 1;
   Size2 size{1, 1}, up{1, 1}, down{1, 1};
   int64_t stream = 0;
 
   void attributes(auto& visit) {
+    visit("dtype", dtype);
     visit("channels", channels);
     visit("size", size);
     visit("up", up);
@@ -107,7 +109,7 @@ class NoisePlaces {
   NoisePlaces& operator=(const NoisePlaces&) = delete;
 
   /// Undefined outside any such scope, and for a shape that is not a picture for each tile.
-  static Tensor draw(const Shape& shape, bool whole_picture);
+  static Tensor draw(DType dtype, const Shape& shape, bool whole_picture);
 
  private:
   Tensor places_;

@@ -57,7 +57,8 @@ def test_the_pixel_loss_runs_alone_first_and_the_report_shows_both_sides(trained
     log = list(map(json.loads, (trained[0] / "r.log.jsonl").read_text().splitlines()))
     assert [row["train_adversarial_loss"] > 0 for row in log] == [row["step"] > 150 for row in log]
     page = (trained[0] / "r.html").read_text()
-    assert "Loss: critic" in page and "Loss: adversarial" in page
+    assert "Loss: critic" in page
+    assert "Loss: adversarial" in page
     assert page.count("<figcaption>step ") == 4
 
 

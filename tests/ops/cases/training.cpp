@@ -187,14 +187,14 @@ void add_random(Cases& cases) {
                    }))});
   cases.push_back(
       {"placed_noise",
-       {integers({2, 3}, 1000)},
-       RUN(apply_op(PlacedNoise{3, {4, 5}, {3, 1}, {1, 2}, 2}, x[0])),
+       {data({1}).fixed(), integers({2, 3}, 1000)},
+       RUN(apply_op(PlacedNoise{x[0].dtype(), 3, {4, 5}, {3, 1}, {1, 2}, 2}, x[1])),
        REFERENCE(generate(pictures.shape, [&](const Index& at) {
-         const auto place = [&](int64_t k) { return static_cast<uint64_t>(x[0][{at[0], k}]); };
+         const auto place = [&](int64_t k) { return static_cast<uint64_t>(x[1][{at[0], k}]); };
          const Words drawn =
              Draws{place(0), 3 * place(1) + at[2], 2}.words((place(2) / 2 + at[3]) * 3 + at[1]);
-         return static_cast<float>(std::sqrt(-2 * std::log(double{unit_interval(drawn[0])})) *
-                                   std::cos(2 * std::numbers::pi * unit_interval(drawn[1])));
+         return std::sqrt(-2 * std::log(double{unit_interval(drawn[0])})) *
+                std::cos(2 * std::numbers::pi * unit_interval(drawn[1]));
        }))});
   cases.push_back(
       {"random_mask",
