@@ -49,13 +49,57 @@ TensorFunction views_of(const PictureTask& task, const Model& model, Device devi
   };
 }
 
-double squared_distance(const Tensor& a, const Tensor& b) { return sum_squares(a - b).item(); }
+/// Some channels of an f32 picture on the host. Plain loops over these beat operators, of which
+/// each small picture would take a dozen.
+class Planes {
+ public:
+  Planes(const Tensor& picture, int64_t first, int64_t count)
+      : levels_(levels_of<float>(picture).data() + first),
+        all_(picture.dim(1)),
+        count_(count),
+        size_(size_of(picture)) {}
 
-/// Of each inner pixel's difference from the mean of the 3x3 around it.
-double laplacian_energy(const Tensor& picture) {
-  if (std::ranges::min(size_of(picture)) < 3) return 0;
-  return squared_distance(trim2d(picture, 1), avg_pool2d(picture, 3, {.stride = 1}));
-}
+  /// From the other's values, once they are normalized.
+  [[nodiscard]] double squared_distance(const Planes& other, const Scaling& scaling) const {
+    double sum = 0;
+    for (int64_t pixel = 0; pixel < size_[0] * size_[1]; ++pixel) {
+      for (int64_t c = 0; c < count_; ++c) {
+        const double apart =
+            at(pixel, c) - (other.at(pixel, c) - scaling.mean[c]) / scaling.deviation[c];
+        sum += apart * apart;
+      }
+    }
+    return sum;
+  }
+
+  /// Of each inner pixel's difference from the mean of the 3x3 around it.
+  [[nodiscard]] double laplacian_energy() const {
+    const auto [height, width] = size_;
+    double sum = 0;
+    for (int64_t c = 0; c < count_; ++c) {
+      const auto column = [&](int64_t pixel) {
+        return at(pixel - size_[1], c) + at(pixel, c) + at(pixel + size_[1], c);
+      };
+      for (int64_t y = 1; y + 1 < height; ++y) {
+        for (int64_t pixel = y * width + 1; pixel + 1 < (y + 1) * width; ++pixel) {
+          const double apart =
+              at(pixel, c) - (column(pixel - 1) + column(pixel) + column(pixel + 1)) / 9;
+          sum += apart * apart;
+        }
+      }
+    }
+    return sum;
+  }
+
+ private:
+  [[nodiscard]] double at(int64_t pixel, int64_t channel) const {
+    return levels_[pixel * all_ + channel];
+  }
+
+  const float* levels_;
+  int64_t all_, count_;
+  Size2 size_;
+};
 
 class PictureScorer final : public Scorer {
  public:
@@ -148,11 +192,11 @@ class PictureScorer final : public Scorer {
     const Region region{piece.corner, size_of(piece.values)};
     const Tensor truth = with_depth(cut_out(pair.value.pixels, region), DType::f32);
     const int64_t channels = truth.dim(1);
-    const Tensor result = slice(piece.values, 1, 0, channels);
-    const Tensor baseline = slice(piece.values, 1, channels, 2 * channels);
-    const Tensor output = slice(piece.values, 1, 2 * channels);
-    loss_ += squared_distance(output, task_->target_for(*model_, truth));
-    outputs_ += static_cast<double>(output.size());
+    const int64_t outputs = piece.values.dim(1) - 2 * channels;
+    const Tensor learnt = task_->learnt_channels(truth);
+    loss_ += Planes(piece.values, 2 * channels, outputs)
+                 .squared_distance({learnt, 0, outputs}, model_->output_scaling);
+    outputs_ += static_cast<double>(learnt.size());
 
     const auto part = part_to_show(piece, size_of(pair.value.pixels), pair.index, samples.count());
     if (examples_ && part) {
@@ -164,13 +208,18 @@ class PictureScorer final : public Scorer {
       };
       const Tensor before = scoring_.shows_input
                                 ? input_for_display(cut_out(cut_out(input, region), *part), *model_)
-                                : view(baseline);
-      examples_->comparisons.push_back(
-          {samples.pictures.name(pair.index),
-           {{scoring_.caption, before}, {"model", view(result)}, {"truth", view(truth)}}});
+                                : view(slice(piece.values, 1, channels, 2 * channels));
+      examples_->comparisons.push_back({samples.pictures.name(pair.index),
+                                        {{scoring_.caption, before},
+                                         {"model", view(slice(piece.values, 1, 0, channels))},
+                                         {"truth", view(truth)}}});
     }
-    return {squared_distance(result, truth), squared_distance(baseline, truth),
-            static_cast<double>(truth.size()), laplacian_energy(result), laplacian_energy(truth)};
+    const Planes result(piece.values, 0, channels), baseline(piece.values, channels, channels),
+        wanted(truth, 0, channels);
+    const Scaling none = Scaling::identity(channels);
+    return {result.squared_distance(wanted, none), baseline.squared_distance(wanted, none),
+            static_cast<double>(truth.size()), result.laplacian_energy(),
+            wanted.laplacian_energy()};
   }
 
   const PictureTask* task_;

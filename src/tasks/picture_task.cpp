@@ -124,7 +124,8 @@ Objective PictureTask::objective(const Model& model, const RunPlan& plan, const 
        pass = TrainingPass(model, plan.settings, data.train, device, motion)](const Batch& given) {
         const auto [first, paired] = pass.augment(given);
         Attempt attempt{.truth = paired.defined() ? paired : first};
-        attempt.target = target_for(model, attempt.truth);
+        attempt.target =
+            model.output_scaling.normalizer(attempt.truth.device())(learnt_channels(attempt.truth));
         attempt.inputs = spoilt(model, paired.defined() ? first : degrade(model, first));
         attempt.output = pass.forward(attempt.inputs);
         return attempt;
@@ -136,18 +137,10 @@ Objective PictureTask::objective(const Model& model, const RunPlan& plan, const 
   }};
 }
 
-Tensor PictureTask::degrade(const Model& /*model*/, const Tensor& clean) const {
-  return unit_floats(clean);
-}
-
 Tensor PictureTask::spoilt(const Model& model, const Tensor& inputs) {
   const PictureOutput& picture = model.picture;
   if (picture.degradation.empty()) return inputs;
   return within_range(picture.degradation(unit_floats(inputs), picture.peak), picture);
-}
-
-Tensor PictureTask::target_for(const Model& model, const Tensor& truth) const {
-  return model.output_scaling.normalizer(truth.device())(learnt_channels(truth));
 }
 
 Tensor PictureTask::baseline(const Model& model, const Tensor& inputs) const {

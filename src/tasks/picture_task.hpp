@@ -5,7 +5,7 @@
 
 namespace convoy::detail {
 
-/// Each function of tensors takes a batch of any depth, and gives f32.
+/// Each function of tensors takes a batch of any depth.
 class PictureTask : public Task {
  public:
   explicit PictureTask(TaskTraits traits);
@@ -27,12 +27,12 @@ class PictureTask : public Task {
 
   /// The input to learn or be scored on, when there are only clean pictures. The model's
   /// degradation comes after it.
-  [[nodiscard]] virtual Tensor degrade(const Model& model, const Tensor& clean) const;
+  [[nodiscard]] virtual Tensor degrade(const Model& /*model*/, const Tensor& clean) const {
+    return clean;
+  }
   [[nodiscard]] static Tensor spoilt(const Model& model, const Tensor& inputs);
   /// The channels of the true pictures that the network learns to give.
   [[nodiscard]] virtual Tensor learnt_channels(const Tensor& truth) const { return truth; }
-  /// Those, normalized.
-  [[nodiscard]] Tensor target_for(const Model& model, const Tensor& truth) const;
 
   /// What one would get without a model.
   [[nodiscard]] virtual Tensor baseline(const Model& model, const Tensor& inputs) const;

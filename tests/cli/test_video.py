@@ -236,14 +236,12 @@ def test_a_bad_stream_is_named_and_leaves_no_file(convoy, doubler, tmp_path, str
     assert said in done.stderr.decode()
 
 
-def test_other_answers_are_a_row_for_each_frame(convoy, models, tmp_path, device):
+def test_other_answers_are_a_row_for_each_frame(convoy, models, tmp_path):
     video = make_video(tmp_path / "a.mkv", "-c:v", "png", source=MOVING)
     for i, frame in enumerate(frames_of(video)):
         save(frame.astype(np.uint8), tmp_path / f"frames/{i}.png")
-    model, flags = models["classify"], ("--device", device)
-    rows, files = (
-        convoy.rows("predict", model, tmp_path / name, *flags) for name in ("a.mkv", "frames")
-    )
+    model = models["classify"]
+    rows, files = (convoy.rows("predict", model, tmp_path / name) for name in ("a.mkv", "frames"))
     assert [(row["frame"], row["time"]) for row in rows] == [(i, i / 25) for i in range(50)]
     assert_allclose(*([row["probabilities"] for row in each] for each in (rows, files)), rtol=1e-4)
     for _ in range(2):  # its own file may be replaced
@@ -252,6 +250,19 @@ def test_other_answers_are_a_row_for_each_frame(convoy, models, tmp_path, device
         assert [int(row["frame"]) for row in csv.DictReader(file)] == list(range(50))
     convoy.text("predict", model, video, "--embed", "-o", tmp_path / "e.npy")
     assert len(np.load(tmp_path / "e.npy")) == 50
+
+
+def test_a_stream_has_rows_too(convoy, models, tmp_path, device):
+    files = [save(blocks(i), tmp_path / f"{i}.ppm") for i in range(3)]
+    words = ("predict", models["classify"], "--device", device)
+    printed = convoy.bytes(
+        *words, "-", "--json", given=b"".join(file.read_bytes() for file in files)
+    )
+    for i, (line, row) in enumerate(
+        zip(printed.splitlines(), convoy.rows(*words, *files), strict=True)
+    ):
+        assert json.loads(line)["frame"] == i
+        assert_allclose(json.loads(line)["probabilities"], row["probabilities"], rtol=1e-4)
 
 
 @pytest.mark.parametrize("task", ["classify", "segment", "detect"])
