@@ -126,7 +126,7 @@ void Tiler::run_batch(const Tensors& pictures, std::span<const Tile> tiles,
   }
   const Tensors inputs{stack_pictures(windows).to(device_),
                        Tensor::from_values({std::ssize(tiles), 3}, places, device_)};
-  const Tensor results = compiled_for(size)(inputs).front().to(Device::cpu());
+  const Tensor results = downloads_.download(compiled_for(size)(inputs).front());
   if (size_of(results) != Region{.size = size}.scaled(scale_).size) {
     fail<ShapeError>(
         "the network turns a picture of {} into one of {}, so it cannot take that size",

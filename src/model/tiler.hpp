@@ -7,6 +7,7 @@
 #include "convoy/compile.hpp"
 #include "data/pictures/pixels.hpp"
 #include "data/scaling.hpp"
+#include "model/download_pool.hpp"
 #include "nn/analysis/footprint.hpp"
 
 namespace convoy::detail {
@@ -58,6 +59,7 @@ class Tiler {
   Device device_;
   bool bfloat16_;
   int64_t seed_, side_;
+  DownloadPool downloads_;
   /// For one size of window at a time, since each plan holds its memory.
   mutable Body compiled_;
   mutable Size2 compiled_size_{0, 0};

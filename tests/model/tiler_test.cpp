@@ -85,6 +85,17 @@ TEST_P(Tiles, LeaveNoSeamInNoiseAtAnyStride) {
       {252, 132}, 2);
 }
 
+TEST_P(Tiles, LargeResultsStayAsTheyAreWhileLaterOnesArrive) {
+  const Tiler tiler([](const Tensor& x) { return x + 1; }, {}, 1, device(), false, 0, 1024);
+  std::map<int, Tensor> kept;
+  for (int level = 0; level < 20; ++level) {
+    tiler.run({Tensor::full({1, 1, 600, 600}, level)}, [&](const Tiler::Piece& piece) {
+      if (level % 3 == 1) kept[level] = piece.values;
+    });
+  }
+  for (const auto& [level, values] : kept) EXPECT_EQ(max_abs(values - level - 1).item(), 0);
+}
+
 TEST_P(Tiles, ANetworkThatSeesTheWholePictureRunsUntiled) {
   for (const char* layers : {R"({type="instance_norm"})", R"({type="blur3x3"})",
                              R"({type="global_avg_pool2d"}, {type="mul", with="input"})",
