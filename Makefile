@@ -13,7 +13,9 @@ BUILD_PACKAGES := g++ cmake ninja-build ccache libdnnl-dev libfmt-dev libcli11-d
   libyaml-cpp-dev libpugixml-dev libssl-dev libcurl4-openssl-dev ca-certificates
 # Debian 12 has libheif's codecs built in.
 BUILD_PACKAGES += libgif-dev libheif-dev optional:libheif-plugin-libde265 optional:libheif-plugin-dav1d
-TEST_PACKAGES := ffmpeg libgtest-dev libgmock-dev librapidcheck-dev libonnx-testdata \
+# The command runs it for videos.
+BUILD_PACKAGES += ffmpeg
+TEST_PACKAGES := libgtest-dev libgmock-dev librapidcheck-dev libonnx-testdata \
   dataset-fashion-mnist python3-dev pkgconf elixir erlang-dev erlang-inets erlang-ssl \
   optional:libheif-plugin-x265 optional:libheif-plugin-aomenc
 CLANG_PACKAGES := clang-19 libclang-rt-19-dev libomp-19-dev llvm-19

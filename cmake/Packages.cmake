@@ -16,7 +16,7 @@ set(CPACK_DEBIAN_MAIN_PACKAGE_NAME convoy)
 # These are not linked, so nothing finds them by itself. From 1.16 on, libheif's decoders are packages too.
 set(CPACK_DEBIAN_MAIN_PACKAGE_DEPENDS "libheif1 (>= 1.15), libcurl4, ca-certificates")
 set(CPACK_DEBIAN_MAIN_PACKAGE_RECOMMENDS
-    "libheif-plugin-libde265, libheif-plugin-dav1d | libheif-plugin-aomdec")
+    "ffmpeg, libheif-plugin-libde265, libheif-plugin-dav1d | libheif-plugin-aomdec")
 set(CPACK_DEBIAN_MPI_PACKAGE_DEPENDS "convoy (= ${PROJECT_VERSION})")
 set(CPACK_DEBIAN_CUDA_PACKAGE_DEPENDS "convoy (= ${PROJECT_VERSION})")
 # NVIDIA's libraries come from many places, under many names.

@@ -51,7 +51,11 @@ void check_realistic_settings(const Request& asked) {
 
 void decide_on_critic(Draft& draft) {
   Choices& chosen = draft.chosen;
-  if (chosen.realistic != true || draft.asked.chosen.average_decay) return;
+  if (chosen.realistic != true) return;
+  // A perceptual loss holds a result to its target too, and without one the critic has more say.
+  if (chosen.perceptual_loss == 0.0 && !draft.asked.chosen.adversarial_loss)
+    chosen.adversarial_loss = *chosen.adversarial_loss * 0.6;
+  if (draft.asked.chosen.average_decay) return;
   // It reaches over about a thirtieth of the run.
   Settings one_step(chosen);
   one_step.steps = 1;

@@ -11,7 +11,7 @@ inline constexpr auto realistic_settings = std::to_array<std::string_view>(
 
 /// Throws for those in a run that is not realistic.
 void check_realistic_settings(const Request& asked);
-/// Makes the choices of a realistic run that follow from its length.
+/// Makes the choices of a realistic run that follow from its length and its losses.
 void decide_on_critic(Draft& draft);
 
 /// What the network has made of a batch.

@@ -24,7 +24,7 @@ HEADS = {
     "tag": '{ type = "max_pool2d", kernel = 4 }, { type = "linear" }, { type = "sigmoid" }',
     "upscale": """{ type = "conv2d", channels = 12, kernel = 1 },
         { type = "pixel_shuffle", factor = 2 }""",
-    "autoencode": """{ type = "avg_pool2d", kernel = 4 }, { type = "rescale", factor = 4 },
+    "autoencode": """{ type = "avg_pool2d", kernel = 16 }, { type = "rescale", factor = 16 },
         { type = "conv2d", kernel = 1 }""",
 }
 # Their heads take a backbone's features, which a list of layers does not give.
