@@ -46,7 +46,7 @@ def main(convoy: str, model: str, device: str, frames: str = "1000") -> None:
             ffmpeg = ("ffmpeg", "-v", "error", "-y")
             seconds_of(*ffmpeg, "-f", "ppm_pipe", "-i", stream, "-pix_fmt", "yuv420p", video)
             times["video_s"] = seconds_of(*predict, video, "-o", result)
-            plain = ("-vf", "scale=2*iw:2*ih", "-preset", "veryfast", "-crf", 16)
+            plain = ("-vf", "scale=2*iw:2*ih", "-preset", "veryfast", "-crf", 16, "-bf", 0)
             times["ffmpeg_s"] = seconds_of(*ffmpeg, "-i", video, *plain, result)
         print(json.dumps({"frames": int(frames)} | times))
 

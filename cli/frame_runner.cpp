@@ -21,7 +21,7 @@ struct FrameRunner::Batch {
   std::vector<Frame> results = {}, drawings = {};
 
   [[nodiscard]] Origin origin(int64_t place) const {
-    return {video, {{first + place, frames[place].time}}};
+    return {video.empty() ? frames[place].picture : video, {{first + place, frames[place].time}}};
   }
   void add_drawing(int64_t place, const Picture& drawing) {
     drawings.push_back({drawing.pixels, frames[place].time});
@@ -46,7 +46,8 @@ void FrameRunner::run(const std::string& video, int64_t first, const std::vector
   std::vector<std::string> names;
   std::vector<Picture> pictures;
   for (const Frame& frame : frames) {
-    names.push_back(fmt::format("{}[{}]", video, first + std::ssize(names)));
+    names.push_back(video.empty() ? frame.picture
+                                  : fmt::format("{}[{}]", video, first + std::ssize(names)));
     pictures.push_back({frame.pixels});
   }
   Batch batch{video, first, frames, outlets};

@@ -1,4 +1,5 @@
 #include "base/errors.hpp"
+#include "data/video/video.hpp"
 #include "model/box_drawing.hpp"
 #include "model/embedding.hpp"
 #include "model/explainer.hpp"
@@ -108,6 +109,11 @@ void write_files(Prediction& job) {
     for (const auto& [file, reason, is_unreadable] : samples.skipped) {
       if (is_unreadable && job.skip) job.skip(fmt::format("cannot use {}: {}", file, reason));
     }
+    if (const int64_t videos =
+            std::ranges::count_if(samples.skipped, is_named_like_a_video, &Skipped::file))
+      job.common.say("warning",
+                     fmt::format("left out {} among the pictures of {}; name videos by themselves",
+                                 counted(videos, "video"), path.string()));
   }
   if (job.model.task->finds_boxes()) return write_boxes(job);
   job.model.task->paints() ? write_pictures(job) : write_answers(job);

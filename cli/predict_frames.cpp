@@ -35,7 +35,8 @@ class Slides final : public FrameReader {
         if (read.empty()) continue;
         const Picture& picture = read.front().value;
         return Frame{laid_on_white(picture.pixels, picture.alpha),
-                     static_cast<double>(frames_++) / VideoFacts().frame_rate.value()};
+                     static_cast<double>(frames_++) / VideoFacts().frame_rate.value(),
+                     pictures.name(place_ - 1)};
       }
     }
     return std::nullopt;
@@ -70,14 +71,19 @@ std::vector<Footage> find_footage(Prediction& job) {
       if (video != path && is_earlier_result(job, path, video)) continue;
       Path name = video == path ? video.filename() : video.lexically_relative(path);
       if (!can_write_video(name)) name.replace_extension(".mp4");
-      all.push_back({video, name, probe_video(video)});
       job.inputs.push_back({video, {}});
+      for (auto& [place, facts] :
+           read_range(0, 1, [&](int64_t) { return probe_video(video); }, job.skip)) {
+        facts.may_be_damaged = job.flags.skip_bad;
+        all.push_back({video, name, facts});
+      }
     }
   }
+  if (others.empty() && all.empty()) fail("there is no video that can be read");
   if (others.empty()) return all;
-  if (!all.empty())
-    fail<UsageError>("{} is no video, and {} is; give each kind a command of its own",
-                     others[0].string(), all[0].input.string());
+  if (others.size() < job.flags.inputs.size())
+    fail<UsageError>("{} is no video, and other inputs are; give each kind a command of its own",
+                     others[0].string());
   job.inputs = read_inputs_for(job.first_model(), others, job.flags.skip_bad);
   Footage slides{"", "pictures.mp4"};
   for (const Input& input : job.inputs) slides.facts.frames += input.samples.count();
@@ -132,10 +138,9 @@ PaintedFiles place_outputs(const Prediction& job, const std::vector<Footage>& fo
 std::unique_ptr<FrameReader> reader_of(const Prediction& job, const Footage& footage) {
   if (footage.input.empty()) return std::make_unique<Slides>(job);
   if (is_stream(footage.input)) return read_ppm_stream(stdin, "standard input");
-  VideoReading options;
-  if (job.flags.skip_bad)
-    options.on_damage = [&job](const std::string& reason) { job.common.say("warning", reason); };
-  return read_video(footage.facts, options);
+  return read_video(footage.facts, {.on_damage = [&job](const std::string& reason) {
+                      job.common.say("warning", reason);
+                    }});
 }
 
 void run_footage(const Prediction& job, const FrameRunner& runner, const Footage& footage,
@@ -156,11 +161,10 @@ void run_footage(const Prediction& job, const FrameRunner& runner, const Footage
   // Rows on a terminal show the progress themselves, and a bar would break into them.
   const bool shows_rows = outlets.rows && !job.flags.output && isatty(STDOUT_FILENO) != 0;
   FrameCounter counter(footage.facts.frames, job.common.quiet || shows_rows);
-  const std::string name = footage.input.empty() ? "the pictures" : footage.input.string();
   std::vector<Frame> frames = read_batch();
   while (!frames.empty()) {
     std::future<std::vector<Frame>> next = std::async(std::launch::async, read_batch);
-    runner.run(name, counter.done(), frames, outlets);
+    runner.run(footage.input, counter.done(), frames, outlets);
     counter.add(std::ssize(frames));
     frames = next.get();
   }

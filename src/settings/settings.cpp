@@ -94,6 +94,7 @@ void for_each_setting(auto& s, const auto& row) {
   row(s.flip, {.key = "augment.flip", .fallback = false, .use = pictures});
   row(s.shift, {.key = "augment.shift", .fallback = 0L, .range = side, .use = pictures});
   row(s.colour, {.key = "augment.colour", .fallback = 0.0, .range = fraction, .use = pictures});
+  row(s.recolour, {.key = "augment.recolour", .use = by_task});
   row(s.lighting, {.key = "augment.lighting", .range = fraction, .use = frames});
   row(s.cutout, {.key = "augment.cutout", .fallback = 0L, .range = side, .use = pictures});
   row(s.mixup, {.key = "augment.mixup", .range = fraction, .use = frames});

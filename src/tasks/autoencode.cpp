@@ -55,6 +55,10 @@ class Autoencode final : public PictureTask {
 
   /// Its input is never added to its result.
   void decide(Draft& draft) const override {
+    if (draft.earlier && draft.model.preprocessing.size != draft.earlier->preprocessing.size) {
+      draft.given.rethrow({"size", fmt::format("an autoencoder keeps its frame, of {}",
+                                               fmt::join(draft.earlier->preprocessing.size, "x"))});
+    }
     draft.model.codes = {};
     decide_on_critic(draft);
   }

@@ -10,7 +10,7 @@ TaskTraits with_shared_settings(TaskTraits traits) {
   std::ranges::copy(realistic_settings, std::back_inserter(traits.settings));
   if (traits.restores)
     traits.settings.insert(traits.settings.end(),
-                           {"degrade.blur", "degrade.noise", "degrade.jpeg"});
+                           {"augment.recolour", "degrade.blur", "degrade.noise", "degrade.jpeg"});
   return traits;
 }
 
@@ -91,6 +91,10 @@ void PictureTask::decide(Draft& draft) const {
                                 chosen.degrade_noise.value_or(none),
                                 chosen.degrade_jpeg.value_or(none)};
   if (!degradation.empty()) draft.model.picture.degradation = degradation;
+  // Or a model would make up for what is lost from the colours of its few pictures.
+  if (!chosen.recolour && !degradation.empty() && draft.data.train.paired.empty() &&
+      !draft.model.picture.is_float)
+    chosen.recolour = true;
   if (draft.earlier) return;
   const bool keeps_channels = outputs(draft.model) == draft.model.input_type(1).dim(1);
   if (chosen.residual == true && !keeps_channels) {
@@ -120,9 +124,10 @@ Objective PictureTask::objective(const Model& model, const RunPlan& plan, const 
   using enum PixelMotion::Kind;
   const auto motion = std::make_shared<PixelMotion>(traits().restores ? copies : pictures);
   const auto paint =
-      [this, &model,
+      [this, &model, recolours = plan.settings.recolour,
        pass = TrainingPass(model, plan.settings, data.train, device, motion)](const Batch& given) {
-        const auto [first, paired] = pass.augment(given);
+        const Batch batch = pass.augment(given);
+        const auto [first, paired] = recolours ? recoloured(batch, model.picture.peak) : batch;
         Attempt attempt{.truth = paired.defined() ? paired : first};
         attempt.target =
             model.output_scaling.normalizer(attempt.truth.device())(learnt_channels(attempt.truth));

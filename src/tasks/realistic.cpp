@@ -54,7 +54,7 @@ void decide_on_critic(Draft& draft) {
   if (chosen.realistic != true) return;
   // A perceptual loss holds a result to its target too, and without one the critic has more say.
   if (chosen.perceptual_loss == 0.0 && !draft.asked.chosen.adversarial_loss)
-    chosen.adversarial_loss = *chosen.adversarial_loss * 0.6;
+    chosen.adversarial_loss = *chosen.adversarial_loss * 0.75;
   if (draft.asked.chosen.average_decay) return;
   // It reaches over about a thirtieth of the run.
   Settings one_step(chosen);

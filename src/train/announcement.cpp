@@ -62,6 +62,7 @@ std::string describe_steps(const Settings& settings, const Feeding& feeding) {
                                       {augment.flip, "flips"},
                                       {augment.shift > 0, "shifts"},
                                       {augment.colour > 0, "colour jitter"},
+                                      {settings.recolour, "recolouring"},
                                       {augment.lighting > 0, "lighting"},
                                       {augment.cutout > 0, "cutout"},
                                       {augment.mixup > 0, "mixup"},

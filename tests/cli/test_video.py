@@ -143,6 +143,38 @@ def test_a_turned_video_comes_out_upright(convoy, doubler, clip, tmp_path):
     assert_looks_the_same(video, result)
 
 
+def test_joined_recordings_keep_all_of_their_sound_and_their_first_size(convoy, doubler, tmp_path):
+    parts = [
+        make_video(tmp_path / f"{i}.ts", *TONE, "-s", size)
+        for i, size in enumerate(["96x64", "192x128"])
+    ]
+    (video := tmp_path / "joined.ts").write_bytes(b"".join(part.read_bytes() for part in parts))
+    result = painted(convoy, doubler, video, tmp_path / "out.mp4")
+    assert frames_of(result).shape[1:] == (128, 192, 3)
+    assert times_of(result)[-1] == pytest.approx(1.2, abs=0.1)
+    assert times_of(result, "a")[-1] == pytest.approx(1.2, abs=0.1)
+
+
+def test_surround_sound_is_encoded_again(convoy, doubler, tmp_path):
+    surround = ("-af", "aformat=channel_layouts=5.1(side)", "-c:a", "ac3")
+    result = painted(
+        convoy, doubler, make_video(tmp_path / "a.mkv", *TONE, *surround), tmp_path / "out.webm"
+    )
+    assert probe(result, "stream=channels", "a") == [{"channels": 6}]
+
+
+def test_no_video_of_a_folder_is_passed_over_in_silence(convoy, doubler, clip, tmp_path):
+    folder, flags = tmp_path / "card", ("-o", tmp_path / "out")
+    folder.mkdir()
+    (folder / "a.MP4").write_bytes(clip.read_bytes())
+    (folder / "b.mov").touch()
+    assert "b.mov" in convoy.refusal("predict", doubler, folder, *flags, "--quiet")
+    assert "b.mov" in convoy.run("predict", doubler, folder, *flags, "--skip-bad").stderr
+    assert len(times_of(tmp_path / "out/a.MP4")) == 18
+    save(blocks(0), folder / "folder.png")
+    assert "left out 2 videos" in convoy.run("predict", doubler, folder, *flags).stderr
+
+
 def test_odd_sides_are_kept(convoy, models, tmp_path):
     video = make_video(tmp_path / "a.avi", "-vf", "format=bgr24,scale=33:21", "-c:v", "rawvideo")
     result = painted(convoy, models["translate"], video, tmp_path / "out")
@@ -166,14 +198,22 @@ def test_a_playlist_is_not_followed(convoy, doubler, clip, tmp_path):
     )
 
 
-@pytest.mark.parametrize(("suffix", "words"), [("mp4", ["-movflags", "faststart"]), ("mkv", [])])
+@pytest.mark.parametrize(
+    ("suffix", "words"),
+    [
+        ("mp4", ["-movflags", "faststart"]),
+        ("mp4", [*TONE, "-movflags", "faststart"]),
+        ("mkv", TONE),
+        ("avi", ["-c:v", "mjpeg"]),
+    ],
+)
 def test_a_damaged_video_leaves_an_earlier_result_as_it_was(
     convoy, doubler, tmp_path, suffix, words
 ):
     video = make_video(tmp_path / f"a.{suffix}", *words, source=MOVING)
     painted(convoy, doubler, video, result := tmp_path / "out/a.mp4")
     before = result.read_bytes()
-    video.write_bytes(video.read_bytes()[: video.stat().st_size * 3 // 4])
+    video.write_bytes(video.read_bytes()[: video.stat().st_size * 3 // 5])
     assert f"cannot read {video}: it is damaged" in convoy.refusal(
         "predict", doubler, "--quiet", video, "-o", result
     )
@@ -248,6 +288,8 @@ def test_other_answers_are_a_row_for_each_frame(convoy, models, tmp_path):
         convoy.text("predict", model, video, "-o", tmp_path / "rows.csv")
     with open(tmp_path / "rows.csv") as file:
         assert [int(row["frame"]) for row in csv.DictReader(file)] == list(range(50))
+    drawn = convoy.rows("predict", model, tmp_path / "frames", "--draw", tmp_path / "drawn.mp4")
+    assert [row["input"] for row in drawn] == [row["input"] for row in files]
     convoy.text("predict", model, video, "--embed", "-o", tmp_path / "e.npy")
     assert len(np.load(tmp_path / "e.npy")) == 50
 
@@ -318,6 +360,11 @@ def test_training_holds_out_a_stretch_of_one_video_and_whole_ones_of_many(convoy
         assert convoy.result("eval", tmp_path / "m", data)["psnr"] == result["psnr"]
         page = (tmp_path / "r.html").read_text()
         assert sum(f"{i}.mp4[" in page for i in range(5)) == 1
+
+
+def test_a_grey_video_has_no_colours_to_learn(convoy, tmp_path):
+    video = make_video(tmp_path / "a.mkv", "-pix_fmt", "gray", "-c:v", "ffv1", source=MOVING)
+    assert "no colour" in convoy.refusal("train", video, "-o", tmp_path / "m", "--task", "colorize")
 
 
 def test_folders_of_videos_give_parts_classes_and_pairs(convoy, tmp_path):

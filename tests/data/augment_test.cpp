@@ -15,6 +15,22 @@ Tensor covariance_of(const Tensor& rows) {
   return matmul(transpose(centred), centred) / static_cast<double>(rows.dim(0));
 }
 
+TEST(Recolouring, GivesEachOrderAndItsNegativeAsOftenAndTargetsTheSame) {
+  seed(0);
+  const Tensor pixels =
+      Tensor::full({6000, 3, 1, 1}, 1) * Tensor::from_values<float>({3, 1, 1}, {0, 0.125, 0.25});
+  const Tensors both = compile([](const Tensor& x) {
+    const Batch changed = recoloured({x, x}, 1);
+    return Tensors{changed.inputs, changed.targets};
+  })(pixels);
+  EXPECT_TRUE(equal(both[0], both[1]));
+  std::map<std::vector<float>, int> counts;
+  const std::vector<float> levels = both[0].to_values();
+  for (auto pixel = levels.begin(); pixel != levels.end(); pixel += 3) ++counts[{pixel, pixel + 3}];
+  EXPECT_EQ(counts.size(), 12);
+  for (const auto& [colour, count] : counts) EXPECT_NEAR(count, 500, 80);
+}
+
 TEST(PrincipalComponents, AreOrthonormalAndRebuildTheCovariance) {
   constexpr int64_t size = 12;
   seed(0);

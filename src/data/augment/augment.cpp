@@ -1,8 +1,10 @@
 #include "data/augment/augment.hpp"
 
 #include "convoy/ops.hpp"
+#include "data/scaling.hpp"
 #include "data/targets/mask_format.hpp"
 #include "graph/trace.hpp"
+#include "ops/binary.hpp"
 #include "ops/random.hpp"
 #include "ops/sampling.hpp"
 
@@ -51,6 +53,33 @@ Batch augmented(Batch batch, const Augmentation& augment, const TargetMotion& mo
     apply(ShiftAndFlip{augment.shift, augment.flip, next_stream()});
   if (augment.colour > 0) apply(JitterColours{augment.colour, pivot, next_stream()});
   return batch;
+}
+
+Batch recoloured(const Batch& batch, double peak) {
+  // For each sample, 1 with that probability and otherwise 0.
+  const auto chance = [&](double probability) {
+    const Tensor uniform =
+        normal_cdf(randn({batch.inputs.dim(0), 1, 1, 1}, DType::f32, batch.inputs.device()));
+    return apply_op(IsLess{}, uniform, full_like(uniform, probability));
+  };
+  const Tensor negates = chance(0.5);
+  // With these chances, all six orders are equally likely.
+  using Swap = std::tuple<Tensor, int, int>;
+  const std::array<Swap, 3> swaps{Swap{chance(0.5), 0, 1}, Swap{chance(2.0 / 3), 1, 2},
+                                  Swap{chance(0.5), 0, 1}};
+  const auto change = [&](const Tensor& pictures) {
+    const Tensor floats = unit_floats(pictures);
+    Tensor x = floats + negates * (peak - 2 * floats);
+    if (x.dim(1) != 3) return x;
+    Tensors planes{slice(x, 1, 0, 1), slice(x, 1, 1, 2), slice(x, 1, 2, 3)};
+    for (const auto& [is_swapped, one, other] : swaps) {
+      const Tensor moved = is_swapped * (planes[other] - planes[one]);
+      planes[one] = planes[one] + moved;
+      planes[other] = planes[other] - moved;
+    }
+    return concat(planes);
+  };
+  return {change(batch.inputs), batch.targets.defined() ? change(batch.targets) : Tensor()};
 }
 
 Tensor with_cutout(const Tensor& pictures, const Augmentation& augment) {

@@ -63,6 +63,10 @@ class PixelMotion final : public TargetMotion {
 /// level `pivot` alone.
 Batch augmented(Batch batch, const Augmentation& augment, const TargetMotion& motion, double pivot);
 
+/// Gives each sample's red, green and blue a random order, and makes half of them negatives. Any
+/// targets are pictures, and change alike. Both come out as f32, in which white is `peak`.
+Batch recoloured(const Batch& batch, double peak);
+
 // These take normalized pictures.
 
 /// The square gets the mean colour.

@@ -207,7 +207,11 @@ PartReaders find_layout(const SharedInventory& inventory) {
 PartReaders find_in_data_folder(const Path& path, const LayoutChoices& choices) {
   const auto inventory = std::make_shared<const Inventory>(path, choices);
   PartReaders readers = divide_by_column(find_layout(inventory), choices);
-  if (readers.empty()) return find_videos(*inventory);
+  // One picture alone is no data set, but a folder's thumbnail.
+  const bool has_only_thumbnail = inventory->listing().files.size() == 1 &&
+                                  !videos_in(inventory->listing()).empty() && !readers.empty() &&
+                                  is_plain(readers[0]);
+  if (readers.empty() || has_only_thumbnail) return find_videos(*inventory);
   if (choices.is_for_format_1) {
     std::erase_if(readers, [](const PartReader& reader) {
       return reader.part == Part::val && stands_in_for_val(reader.sources.back());

@@ -122,7 +122,8 @@ Samples read_inputs(const Path& path, ReadOptions options) {
   }
   if (holds_idx_pictures(path)) return {.pictures = PictureSet(path, read_idx_pictures(path))};
   if (format != nullptr) return read_table_samples(path, options);
-  fail("cannot read {}: it is not a picture, a table or a file of arrays", path.string());
+  fail("cannot read {}: it is not a picture, a table or a file of arrays, nor named like a video",
+       path.string());
 }
 
 }  // namespace convoy::detail

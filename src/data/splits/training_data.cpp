@@ -40,7 +40,7 @@ std::string_view why_none_is_spared(const TrainingData& data) {
   afresh.inherited.clear();
   if (!places_of(afresh.choose_held_out(data.train.strata(), data.train_keys), true).empty())
     return "the starting model has trained on all the samples";
-  if (!data.train.groups.empty())
+  if (!data.train.groups.empty() && data.train.count() > 1)
     return "each group of --group has all the samples of a class, or of the data";
   if (data.train_keys.population().distinct < data.train.count())
     return data.train.labels.empty() ? "the samples are copies of one"

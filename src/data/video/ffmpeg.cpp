@@ -7,9 +7,9 @@
 namespace convoy::detail {
 
 bool is_named_like_a_video(const Path& path) {
-  constexpr std::array suffixes{".mp4",  ".m4v", ".mov", ".mkv",  ".webm", ".avi", ".mpg",
-                                ".mpeg", ".ts",  ".mts", ".m2ts", ".wmv",  ".flv", ".ogv",
-                                ".3gp",  ".mxf", ".y4m", ".nut",  ".h264", ".h265"};
+  constexpr std::array suffixes{".mp4",  ".m4v", ".mov", ".mkv",  ".webm", ".avi",  ".mpg",
+                                ".mpeg", ".ts",  ".mts", ".m2ts", ".wmv",  ".flv",  ".ogv",
+                                ".3gp",  ".mxf", ".vob", ".y4m",  ".nut",  ".h264", ".h265"};
   return std::ranges::any_of(suffixes,
                              [&](const char* suffix) { return has_suffix(path, suffix); });
 }

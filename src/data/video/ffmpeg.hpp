@@ -18,6 +18,13 @@ inline constexpr int video_descriptor = 3;
 /// The words that open it. Only true containers pass, and no playlist that would open other files.
 Command video_input();
 
+/// An output that takes those streams, and keeps nothing. ffmpeg shifts times, and mends leaps in
+/// them, by the streams that it reads. So the decoder and the encoder both read the video and the
+/// sound.
+inline Command unused_output(const std::string& streams) {
+  return {"-map", streams, "-c", "copy", "-f", "null", "-"};
+}
+
 /// Throws a FileError, which says what to install, if the program is not there.
 std::unique_ptr<Process> start_video_program(const Command& command,
                                              const std::vector<Process::Handed>& descriptors);

@@ -57,7 +57,7 @@ Probed run_ffprobe(const Path& file, FrameCount count) {
 VideoFacts probe_video(const Path& file, FrameCount count) {
   const Probed found = run_ffprobe(file, count);
   const Probed format = found.value("format", Probed::object());
-  VideoFacts facts{.file = file, .start = amount_in(format, "start_time")};
+  VideoFacts facts{.file = file};
   Probed video;
   for (const Probed& stream : found.value("streams", Probed::array())) {
     const std::string kind = stream.value("codec_type", "");
@@ -85,6 +85,9 @@ VideoFacts probe_video(const Path& file, FrameCount count) {
   if (facts.frames <= 0)
     facts.frames = std::llround(amount_in(format, "duration") * facts.frame_rate.value());
   facts.is_deep = is_deep_format(video.value("pix_fmt", ""));
+  facts.is_grey = video.value("pix_fmt", "").starts_with("gray");
+  if (format.value("format_name", "") == "avi")
+    facts.promised_length = amount_in(video, "nb_frames") * facts.time_base.value();
   facts.matrix = colour_word_in(video, "color_space");
   facts.primaries = colour_word_in(video, "color_primaries");
   facts.transfer = colour_word_in(video, "color_transfer");

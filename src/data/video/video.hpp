@@ -17,6 +17,8 @@ struct Frame {
   Tensor pixels;
   /// In seconds, from the start of its file.
   double time = 0;
+  /// The name of the picture that it is, if it is no part of a video.
+  std::string picture = {};
 };
 
 struct Fraction {
@@ -38,9 +40,11 @@ struct VideoFacts {
   Fraction frame_rate{25, 1}, time_base{1, 25};
   /// A pixel's width over its height, once upright.
   Fraction aspect{1, 1};
-  /// Of the earliest of its streams, in seconds.
-  double start = 0;
-  bool is_deep = false;
+  /// The seconds that a header promises, where nothing else would show that the file is cut short.
+  double promised_length = 0;
+  bool is_deep = false, is_grey = false;
+  /// Whether the user will make do with what can be read of it.
+  bool may_be_damaged = false;
   /// In ffmpeg's words, and empty where the file does not say. RGB has the matrix "gbr".
   std::string matrix = "gbr", primaries = {}, transfer = {};
   /// The codec of each stream of sound.
@@ -68,7 +72,8 @@ class FrameReader {
 struct VideoReading {
   /// Gives one frame of so many.
   int64_t stride = 1;
-  /// If there is one, it is told of damage, and the frames are what the decoder makes of the rest.
+  /// Told of damage in a video that may have some. Its frames are what the decoder makes of the
+  /// rest.
   std::function<void(const std::string& reason)> on_damage = {};
 };
 CONVOY_EXPORT std::unique_ptr<FrameReader> read_video(const VideoFacts& video,

@@ -12,17 +12,20 @@ namespace {
 constexpr int times_descriptor = 4;
 
 Command decoding_command(const VideoFacts& video, const VideoReading& options) {
-  Command command{"ffmpeg", "-nostdin", "-copyts"};
-  if (!options.on_damage) command.emplace_back("-xerror");
+  Command command{"ffmpeg", "-nostdin"};
   extend(command, video_input());
   const std::string filters = fmt::format(
       R"(select='not(mod(n,{}))',settb={}/{},metadata=add:key=seen:value=1,metadata=print:key=seen:direct=1:file='pipe\:{}',)"
       "scale=in_color_matrix={}:{},format={}",
       options.stride, video.time_base.numerator, video.time_base.denominator, times_descriptor,
-      matrix_of(video.matrix, video.size), exact_scaling, video.is_deep ? "rgb48be" : "rgb24");
+      matrix_of(video.matrix, video.size), exact_scaling,
+      video.is_grey ? (video.is_deep ? "gray16be" : "gray")
+                    : (video.is_deep ? "rgb48be" : "rgb24"));
   // The numbers in place of the times keep the muxer from complaining of those.
-  extend(command, {"-map", "0:V:0", "-vf", filters + ",setpts=N/TB", "-fps_mode", "passthrough",
-                   "-c:v", "ppm", "-threads", "1", "-f", "image2pipe", "pipe:1"});
+  extend(command,
+         {"-map", "0:V:0", "-vf", filters, "-bsf:v", "setts=ts=N", "-fps_mode", "passthrough",
+          "-c:v", video.is_grey ? "pgm" : "ppm", "-threads", "1", "-f", "image2pipe", "pipe:1"});
+  if (!video.sounds.empty()) extend(command, unused_output("0:a"));
   return command;
 }
 
@@ -46,28 +49,34 @@ class VideoReader final : public FrameReader {
     } catch (const Error&) {
       pixels_.from.reset();
       program_->wait();
-      refuse();
+      refuse(complaint_of(*program_));
     }
-    if (!pixels && (!program_->wait() || !last_time_)) refuse();
+    if (!pixels && (!program_->wait() || !last_time_)) refuse(complaint_of(*program_));
     // It goes on after much damage, and even succeeds.
-    if (!is_damaged_ && !program_->complaint().empty()) {
-      if (!options_.on_damage) refuse();
-      is_damaged_ = true;
-      options_.on_damage(
-          fmt::format("{} is damaged ({})", video_.file.string(), complaint_of(*program_)));
-    }
+    if (!is_damaged_ && !program_->complaint().empty()) note_damage(complaint_of(*program_));
+    if (!is_damaged_ && !pixels && *last_time_ + 2 * interval() + 0.5 < video_.promised_length)
+      note_damage("it ends too soon");
     if (!pixels) return std::nullopt;
     return Frame{*pixels, next_time()};
   }
 
  private:
-  [[noreturn]] void refuse() const {
-    if (!last_time_)
-      fail("cannot read {}: no frame of it decodes ({})", video_.file.string(),
-           complaint_of(*program_));
-    fail("cannot read {}: it is damaged after {:.2f} s ({}){}", video_.file.string(), *last_time_,
-         complaint_of(*program_),
-         options_.on_damage ? "" : "; --skip-bad goes on with what is left");
+  [[nodiscard]] double interval() const {
+    return static_cast<double>(options_.stride) / video_.frame_rate.value();
+  }
+
+  [[noreturn]] void refuse(const std::string& cause) const {
+    fail("cannot read {}: it is damaged{} ({}){}", video_.file.string(),
+         last_time_ ? fmt::format(" after {:.2f} s", *last_time_) : "", cause,
+         video_.may_be_damaged || !options_.on_damage ? ""
+                                                      : "; --skip-bad goes on with what is left");
+  }
+
+  void note_damage(const std::string& cause) {
+    if (!video_.may_be_damaged) refuse(cause);
+    is_damaged_ = true;
+    if (options_.on_damage)
+      options_.on_damage(fmt::format("{} is damaged ({})", video_.file.string(), cause));
   }
 
   /// From a line such as "frame:1 pts:1001 pts_time:0.0333667".
@@ -78,23 +87,17 @@ class VideoReader final : public FrameReader {
       if (!text.starts_with("frame:")) continue;
       text.remove_prefix(text.find("pts:") + 4);
       const std::optional<double> ticks = number_in<double>(text.substr(0, text.find(' ')));
-      return ticks ? std::optional(*ticks * video_.time_base.value() - video_.start) : std::nullopt;
+      return ticks ? std::optional(*ticks * video_.time_base.value()) : std::nullopt;
     }
     return std::nullopt;
   }
 
-  /// A frame without a time, or after a leap back, follows the one before at the usual rate.
+  /// A frame without a time, or with one that does not rise, follows the one before.
   double next_time() {
-    const std::optional<double> printed = printed_time();
-    double time = std::max(printed.value_or(0) + leap_, 0.0);
-    if (last_time_ && (!printed || time <= *last_time_)) {
-      const double usual =
-          *last_time_ + static_cast<double>(options_.stride) / video_.frame_rate.value();
-      if (printed && time < *last_time_ - 1) leap_ += usual - time;
-      time = usual;
-    }
-    last_time_ = time;
-    return time;
+    const double tick = video_.time_base.value();
+    const double time = printed_time().value_or(last_time_ ? *last_time_ + interval() : 0);
+    last_time_ = std::max(time, last_time_ ? *last_time_ + tick : 0);
+    return *last_time_;
   }
 
   VideoFacts video_;
@@ -102,7 +105,6 @@ class VideoReader final : public FrameReader {
   Pipe pixels_, times_;
   std::unique_ptr<Process> program_;
   std::optional<double> last_time_;
-  double leap_ = 0;
   bool is_damaged_ = false;
 };
 

@@ -56,32 +56,38 @@ Command codec_for(const Container& container, Compression compression) {
                            : Command{"-crf", "20", "-b:v", "0"});
     return words;
   }
-  return {"-c:v",    is_exact ? "libx264rgb" : "libx264",
-          "-preset", "veryfast",
-          "-crf",    is_exact ? "0" : "16"};
+  Command words{"-c:v", is_exact ? "libx264rgb" : "libx264", "-crf", is_exact ? "0" : "16"};
+  // With B-frames, a track of uneven frames would state too short a length.
+  extend(words, {"-preset", "veryfast", "-bf", "0"});
+  return words;
 }
 
 Command encoding_command(const Container& container, const VideoFacts& source,
-                         const TensorType& frame, Compression compression) {
-  Command command{"ffmpeg", "-nostdin", "-y", "-copyts", "-f", "matroska", "-i", "pipe:0"};
-  if (!source.sounds.empty()) {
-    extend(command, {"-itsoffset", fmt::format("{:.6f}", -source.start)});
-    extend(command, video_input());
-  }
+                         const TensorType& frame, double first_time, Compression compression) {
+  // It takes an input's first time for zero.
+  Command command{"ffmpeg", "-nostdin", "-y", "-itsoffset", fmt::format("{:.6f}", first_time),
+                  "-f",     "matroska", "-i", "pipe:0"};
+  if (!source.sounds.empty()) extend(command, video_input());
   std::string filters =
       fmt::format("setsar={}/{}:max=65535", source.aspect.numerator, source.aspect.denominator);
   if (compression == Compression::lossy) filters = colour_filters(source, frame) + "," + filters;
   extend(command, {"-map", "0:v", "-vf", filters, "-fps_mode", "passthrough", "-enc_time_base:v",
                    fmt::format("{}/{}", source.time_base.numerator, source.time_base.denominator)});
+  extend(command, {"-map_chapters", "-1"});
   extend(command, codec_for(container, compression));
   for (size_t i = 0; i < source.sounds.size(); ++i) {
     extend(command, {"-map", fmt::format("1:a:{}", i)});
-    if (container.sounds.empty() ||
-        container.sounds.find(fmt::format(" {} ", source.sounds[i])) != std::string_view::npos)
-      extend(command, {fmt::format("-c:a:{}", i), "copy"});
+    const bool is_taken =
+        container.sounds.empty() ||
+        container.sounds.find(fmt::format(" {} ", source.sounds[i])) != std::string_view::npos;
+    // Encoders take only the usual layouts.
+    extend(command, is_taken ? Command{fmt::format("-c:a:{}", i), "copy"}
+                             : Command{fmt::format("-filter:a:{}", i),
+                                       "aformat=channel_layouts=7.1|5.1|stereo|mono"});
   }
   extend(command,
          {"-f", std::string(container.format), fmt::format("file:/dev/fd/{}", result_descriptor)});
+  if (!source.sounds.empty()) extend(command, unused_output("1:V:0"));
   return command;
 }
 
@@ -100,7 +106,7 @@ class VideoWriter final : public FrameWriter {
 
   void write(const Frame& frame) override {
     const QuietPipes quiet;
-    if (!program_) start(type_of(with_channels(frame.pixels, 3)));
+    if (!program_) start(type_of(with_channels(frame.pixels, 3)), frame.time);
     const Tensor pixels = with_depth(with_channels(frame.pixels, 3), type_.dtype);
     if (pixels.shape() != type_.shape) {
       fail("cannot write {}: its frames change from {}x{} to {}x{}", path_.string(), type_.dim(2),
@@ -108,20 +114,23 @@ class VideoWriter final : public FrameWriter {
     }
     send(matroska_frame_opening(type_, frame.time));
     send({static_cast<const char*>(address_of(pixels)), static_cast<size_t>(type_.bytes())});
+    ++written_;
   }
 
   void finish() override {
     if (!program_) fail("cannot write {}: there are no frames", path_.string());
     const QuietPipes quiet;
     frames_.into.reset();
-    // It may even succeed on a full disk.
-    if (!program_->wait() || !program_->complaint().empty()) refuse();
+    // It may even succeed on a full disk. But it also complains of its source's sound.
+    if (!program_->wait() ||
+        (!program_->complaint().empty() && !(source_.may_be_damaged && is_whole())))
+      refuse();
     file_.commit();
     stamp_file(path_, "video", {checksum_of_file(path_)});
   }
 
  private:
-  void start(const TensorType& frame) {
+  void start(const TensorType& frame, double time) {
     type_ = frame;
     std::vector<Process::Handed> descriptors{{fileno(frames_.from.get()), 0},
                                              {file_.descriptor(), result_descriptor}};
@@ -129,9 +138,16 @@ class VideoWriter final : public FrameWriter {
         source_.sounds.empty() ? Stream(nullptr, std::fclose) : open_to_read(source_.file);
     if (sound) descriptors.push_back({fileno(sound.get()), video_descriptor});
     program_ = start_video_program(
-        encoding_command(*container_of(path_), source_, frame, compression_), descriptors);
+        encoding_command(*container_of(path_), source_, frame, time, compression_), descriptors);
     frames_.from.reset();
     send(matroska_opening(frame, 1 / source_.frame_rate.value()));
+  }
+
+  [[nodiscard]] bool is_whole() const try {
+    return probe_video(fmt::format("/dev/fd/{}", file_.descriptor()), FrameCount::counted).frames ==
+           written_;
+  } catch (const Error&) {
+    return false;
   }
 
   void send(std::string_view bytes) {
@@ -150,6 +166,7 @@ class VideoWriter final : public FrameWriter {
   Compression compression_;
   PendingFile file_;
   TensorType type_;
+  int64_t written_ = 0;
   Pipe frames_;
   std::unique_ptr<Process> program_;
 };
