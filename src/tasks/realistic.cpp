@@ -102,7 +102,7 @@ Objective realistic_objective(const Model& model, const RunPlan& plan, Device de
   };
   return {losses,
           {{"critic", critic,
-            rule_of(settings, settings.critic_lr > 0 ? settings.critic_lr : settings.lr)}}};
+            rule_of(settings, settings.critic_lr > 0 ? settings.critic_lr : 0.3 * settings.lr)}}};
 }
 
 }  // namespace convoy::detail
