@@ -16,12 +16,21 @@ namespace {
 Tensor evidence_in(const Model& model, const TensorFunction& normalize, const Tensor& frame,
                    const Tensor& weights) {
   Network& network = *model.network;
-  const std::optional<std::string> features =
-      last_feature_map(network, model.input_type(1), frame.device());
-  if (!features) fail("the network has no map of features, so it cannot show where it has looked");
+  const std::vector<std::string> maps =
+      last_feature_maps(network, model.input_type(1), frame.device());
+  if (maps.empty())
+    fail("the network has no map of features, so it cannot show where it has looked");
   network.set_training(false);
-  const Tensors values = network.forward_with(normalize(frame), {*features});
-  return sum(values[1] * grad(sum(values[0] * weights), {values[1]}).front(), {1}, true);
+  const Tensors values = network.forward_with(normalize(frame), maps);
+  const Tensors gradients =
+      grad(sum(values[0] * weights), Tensors(values.begin() + 1, values.end()));
+  Tensor coarse = sum(values[1] * gradients[0], {1}, true);
+  if (maps.size() == 1) return coarse;
+  // A finer map is too noisy by itself, but tells where within a cell the evidence lies.
+  Tensor fine = pad2d(sum(relu(values[2] * gradients[1]), {1}, true), 1, Border::replicate);
+  // A stride of 2 leaves a chequered gradient, which this evens out.
+  for (int pass = 0; pass < 2; ++pass) fine = avg_pool2d(fine, 2, {.stride = 1});
+  return resize(coarse, {fine.dim(2), fine.dim(3)}) * fine;
 }
 
 }  // namespace

@@ -64,8 +64,8 @@ def test_the_peak_lies_in_the_patch_that_decides(convoy, data, tmp_path, device,
         opacity = 130 / 255
         glow = (load(row["drawing"])[:160, :192] - (1 - opacity) * load(row["input"])) / opacity
         peak = np.unravel_index(np.abs(glow - (255, 20, 0)).sum(2).argmin(), (160, 192))
-        # This tagger answers to the patch's edges, from the next cell of its map.
-        reach = 9 if task == "tag" else 5
+        # This tagger answers to the patch's edges, in part from just outside them.
+        reach = 7 if task == "tag" else 4
         assert np.abs(np.array(peak) / 4 - 4 - patched(number)[1]).max() <= reach
 
 

@@ -94,21 +94,25 @@ Network embedding_network(const Network& network) {
   return {nodes, "%embedding", part.state(), part.trainable()};
 }
 
-std::optional<std::string> last_feature_map(Network& network, const TensorType& example,
-                                            Device device) {
+std::vector<std::string> last_feature_maps(Network& network, const TensorType& example,
+                                           Device device) {
   constexpr int64_t enough_places = 4;
   const Types types = network.infer(example, device);
-  std::optional<std::string> coarse;
+  std::vector<std::string> maps;
+  int64_t places = 1;
+  bool is_enough = false;
   for (const size_t place : passes_of(network)) {
-    const std::string& value = network.nodes()[place].outputs.front();
     const TensorType& type = types[place];
-    if (type.rank() != 4 || type.dim(0) != example.dim(0)) continue;
-    if (type.dim(2) >= std::min(enough_places, example.dim(2)) &&
-        type.dim(3) >= std::min(enough_places, example.dim(3)))
-      return value;
-    if (type.dim(2) * type.dim(3) > 1) coarse = value;
+    if (type.rank() != 4 || type.dim(0) != example.dim(0) || type.dim(2) * type.dim(3) < 2 * places)
+      continue;
+    if (!is_enough) maps.clear();
+    maps.push_back(network.nodes()[place].outputs.front());
+    if (is_enough) break;
+    is_enough = type.dim(2) >= std::min(enough_places, example.dim(2)) &&
+                type.dim(3) >= std::min(enough_places, example.dim(3));
+    if (is_enough) places = type.dim(2) * type.dim(3);
   }
-  return coarse;
+  return maps;
 }
 
 }  // namespace convoy::detail

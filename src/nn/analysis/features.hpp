@@ -1,8 +1,6 @@
 // The inner values of a stored network that are of use by themselves.
 #pragma once
 
-#include <optional>
-
 #include "nn/network.hpp"
 
 namespace convoy::detail {
@@ -21,8 +19,8 @@ std::string narrowest_value(Network& network, const TensorType& example, Device 
 Network embedding_network(const Network& network);
 
 /// The last features that still tell where in the picture things are, and through which all that
-/// the network knows of it passes.
-std::optional<std::string> last_feature_map(Network& network, const TensorType& example,
-                                            Device device);
+/// the network knows of it passes; and then the last such of a finer grid. There may be fewer.
+std::vector<std::string> last_feature_maps(Network& network, const TensorType& example,
+                                           Device device);
 
 }  // namespace convoy::detail
