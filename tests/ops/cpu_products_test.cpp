@@ -95,6 +95,19 @@ TEST_F(CpuProducts, OtherCoresWithSeparateEpilogues) {
   EXPECT_THAT(kernels_run_, testing::Not(testing::Contains("direct")));
 }
 
+TEST_F(CpuProducts, DilatedByPhases) {
+  for (int round = 0; round < 24; ++round) {
+    const Size2 dilation{between(2, 5), between(1, 4)}, steps{between(0, 2), between(0, 2)};
+    const Convolution conv{{{1, 1}, {steps[0] * dilation[0], steps[1] * dilation[1]}, dilation},
+                           between(1, 2)};
+    const Shape x{between(1, 3), conv.groups * between(1, 20), 3 * dilation[0] + between(0, 9),
+                  3 * dilation[1] + between(0, 9)};
+    check_by(round % 2 == 0 ? direct : winograd,
+             passes(x, conv.groups * between(1, 20), {3, 3}, conv));
+  }
+  EXPECT_THAT(kernels_run_, testing::SizeIs(2));
+}
+
 TEST_F(CpuProducts, NeverHideNan) {
   has_nan_ = true;
   check_by(direct, passes({2, 5, 6, 7}, 11, {3, 3}, {}));

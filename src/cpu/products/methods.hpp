@@ -23,6 +23,11 @@ std::optional<Kernel> depthwise_weight_grad(const KernelRequest& request);
 Kernel winograd_convolution(const KernelRequest& request);
 Kernel winograd_weight_grad(const KernelRequest& request);
 
+/// For a dilated convolution at stride 1, whose padding is whole steps: only the core, by what
+/// `choose` gives for an undilated one. Nothing for any other.
+std::optional<Kernel> by_phases(const KernelRequest& request,
+                                const std::function<Kernel(const KernelRequest&)>& choose);
+
 /// Only the core, which is the request's operator. Nothing if oneDNN declines or is not built in.
 std::optional<Kernel> onednn_convolution(const KernelRequest& request);
 

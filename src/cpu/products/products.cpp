@@ -87,6 +87,9 @@ std::optional<Kernel> own_kernel(const KernelRequest& request, Method method) {
 
 Kernel choose_product(const KernelRequest& request, const KernelTable& table) {
   if (request.op.as<Product>()->core.as<Matmul>()) return own_matmul(request);
+  const auto choose = [&](const KernelRequest& other) { return choose_product(other, table); };
+  if (std::optional<Kernel> core = by_phases(request, choose))
+    return with_separate_epilogue(*std::move(core), request);
   if (std::optional<Kernel> kernel = depthwise_weight_grad(request)) return *std::move(kernel);
   const Method method = method_for(request);
   std::optional<Kernel> own = method == Method::onednn ? std::nullopt : own_kernel(request, method);
