@@ -30,8 +30,8 @@ class Denoise final : public PictureTask {
   }
 
   [[nodiscard]] Tensor degrade(const Model& model, const Tensor& clean) const override {
+    if (model.picture.noise.empty()) return clean;
     const Tensor x = unit_floats(clean);
-    if (model.picture.noise.empty()) return x;
     const double least = model.picture.noise.at(0) / 255 * model.picture.peak;
     const double most = model.picture.noise.at(1) / 255 * model.picture.peak;
     const Tensor noise = randn(x.shape(), DType::f32, x.device());

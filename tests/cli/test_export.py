@@ -13,9 +13,9 @@ from safetensors import safe_open
 from safetensors.numpy import load_file
 
 TOLERANCE = 1e-4
-FLATTENING = ["mlp", "lenet", "small", "speednet", "alexnet"]
+FLATTENING = ["mlp", "lenet", "small", "speednet", "alexnet", "autoencoder"]
 BACKBONES = ["resnet18", "resnet50", "mobilenetv3_small_100", "mobilenetv4_conv_small"]
-ANY_SIZE = [*BACKBONES, "efficientnet_b0", "convnext_atto", "espcn", "unet"]
+ANY_SIZE = [*BACKBONES, "efficientnet_b0", "convnext_atto", "espcn", "edsr", "unet"]
 # ONNX leaves open whether NaN wins a maximum, so these are compared wherever Convoy gives a number.
 WITH_NAN_IN_A_MAXIMUM = {"amax_ties_and_nan", "max_pool_nan_in_each_slot"}
 # ONNX's Reshape cannot settle a -1 in an empty batch, so this is only given to the checker.

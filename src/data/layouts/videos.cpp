@@ -176,7 +176,8 @@ PartReaders find_videos(const Inventory& inventory) {
   for (const Path& file : videos_in(inventory.listing())) {
     Path above, rest;
     for (const Path& name : Path(inventory.relative(file.native()))) {
-      if (!inventory.is_part_folder((above /= name).native())) rest /= name;
+      above /= name;
+      if (!inventory.is_part_folder(above.native())) rest /= name;
     }
     const std::string shelf = rest.has_parent_path() ? rest.begin()->string() : "";
     parts[inventory.part_of(file.native())][shelf].emplace(
