@@ -11,7 +11,7 @@ from task_data import TASKS
 
 QUICK = ("--steps", 4, "--batch", 16, "--device", "cpu")
 RECIPES = sorted((Path(__file__).parents[2] / "recipes").glob("*.toml"))
-OF_OTHER_TASKS = set(TASKS) - {"classify"}
+OF_OTHER_TASKS = {*TASKS, "realistic", "real-photos"} - {"classify"}
 
 
 def same_weights(a, b):
@@ -72,7 +72,7 @@ def test_the_stored_recipe_repeats_the_run(convoy, data, device, tmp_path):
 
 @pytest.mark.parametrize(
     "recipe",
-    [path for path in RECIPES if path.stem.removeprefix("backbone-") not in OF_OTHER_TASKS],
+    [path for path in RECIPES if path.stem.removeprefix("backbone-").removesuffix("-realistic") not in OF_OTHER_TASKS],
     ids=lambda path: path.stem,
 )
 def test_every_shipped_classifier_trains(convoy, data, recipe, tmp_path):
