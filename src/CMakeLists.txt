@@ -33,7 +33,7 @@ function(convoy_add_folders target)
 endfunction()
 
 # Loops over elements and pixels.
-convoy_add_folders(convoy_kernels kernels cpu cpu/memory_bound cpu/products data/pictures)
+convoy_add_folders(convoy_kernels kernels cpu cpu/memory_bound cpu/pipeline cpu/products data/pictures)
 target_include_directories(convoy_kernels SYSTEM PRIVATE ${HEIF_INCLUDE_DIR})
 target_link_libraries(convoy_kernels PRIVATE GIF::GIF)
 
@@ -45,7 +45,7 @@ target_link_libraries(convoy_runtime PRIVATE convoy::pugixml)
 
 # Code that builds graphs, finds files and reports.
 convoy_add_folders(convoy_setup base ops nn nn/analysis zoo data/layouts data/video onnx onnx/export onnx/import
-                   settings model tasks tasks/metrics report train train/api)
+                   settings model tasks tasks/metrics report train train/api train/quantization)
 convoy_optimize_less(convoy_setup -O1)
 target_include_directories(convoy_setup SYSTEM PRIVATE ${CURL_INCLUDE_DIR})
 target_link_libraries(convoy_setup PRIVATE convoy::crypto)

@@ -6,7 +6,7 @@
 #include "base/errors.hpp"
 #include "bench/floors.hpp"
 #include "bench/workloads.hpp"
-#include "ops/pointwise.hpp"
+#include "ops/pipeline.hpp"
 #include "ops/product.hpp"
 #include "train/loop.hpp"
 
@@ -33,6 +33,7 @@ TracedWorkload trace_workload(const BenchmarkOptions& options) {
 /// A pointwise program is shown by the names of its formulas.
 std::string name_of_work(const Op& op) {
   if (const auto* program = op.as<Pointwise>()) return program->summary();
+  if (const auto* pipeline = op.as<Pipeline>()) return pipeline->summary();
   const Product product = Product::of(op);
   return std::string(product.core.name()) +
          (product.program ? "+" + product.program->summary() : "");

@@ -52,6 +52,7 @@ void bench(const BenchFlags& flags, const CommonFlags& common) {
     // Random data needs no normalization, so what a file leaves unsaid about that does not matter.
     Warnings ignored;
     model = open_model(flags.workload, settings, device, ignored, Purpose::training);
+    if (flags.infer && device == Device::cpu()) model->network->pack_weights();
   } else if (settings.size) {
     fail<UsageError>("--size is only for a model's file");
   }

@@ -54,22 +54,14 @@ std::string first_bytes(const Path& path, size_t count) {
 std::optional<Path> Readable::path() const { return bytes_ ? std::nullopt : std::optional(path_); }
 
 std::string Readable::read() const {
-  std::string contents;
-  read_into([&](size_t size) { return contents.assign(size, '\0').data(); });
-  return contents;
-}
-
-std::span<char> Readable::read_into(const std::function<char*(size_t)>& room_for) const {
-  if (!bytes_) require_readable(path_);
+  if (bytes_) return std::string(*bytes_);
+  require_readable(path_);
   std::error_code gone;
-  const size_t size = bytes_ ? bytes_->size() : fs::file_size(path_, gone);
+  const size_t size = fs::file_size(path_, gone);
   if (gone) fail<FileError>("cannot read {}: {}", path_.string(), gone.message());
-  const std::span contents(room_for(size), size);
-  if (bytes_) {
-    std::ranges::copy(*bytes_, contents.begin());
-  } else if (!std::ifstream(path_, std::ios::binary).read(contents.data(), std::ssize(contents))) {
+  std::string contents(size, '\0');
+  if (!std::ifstream(path_, std::ios::binary).read(contents.data(), std::ssize(contents)))
     fail_with_errno("read", path_);
-  }
   return contents;
 }
 

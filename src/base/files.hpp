@@ -34,10 +34,10 @@ class Readable {
   [[nodiscard]] std::string name() const { return path_.string(); }
   /// Nothing for bytes in memory, beside which no other file lies.
   [[nodiscard]] std::optional<Path> path() const;
+  /// Nothing for a file.
+  [[nodiscard]] std::optional<std::string_view> memory() const { return bytes_; }
 
   [[nodiscard]] std::string read() const;
-  /// Into the memory that `room_for` gives for so many bytes.
-  std::span<char> read_into(const std::function<char*(size_t)>& room_for) const;
   /// As `first_bytes`.
   [[nodiscard]] std::string first(size_t count) const;
 

@@ -23,12 +23,15 @@ void add_all_kernels(KernelTable& table) {
   add_group_norm_kernels(table);
   add_median_kernels(table);
   add_moments_kernel(table);
+  add_observe_kernel(table);
   add_pad_kernels(table);
+  add_pipeline_kernel(table);
   add_pointwise_kernel(table);
   add_reduce_kernels(table);
   add_resample_kernels(table);
   add_response_norm_kernels(table);
   add_softmax_kernels(table);
+  add_unpack_kernel(table);
 }
 
 namespace {

@@ -11,22 +11,32 @@ namespace convoy::detail::cpu {
 
 namespace portable {
 Routines make_routines();
+IntegerRoutines make_integer_routines();
 }
 namespace avx2 {
 Routines make_routines();
+IntegerRoutines make_integer_routines();
+}
+namespace avx_vnni {
+IntegerRoutines make_integer_routines();
 }
 namespace avx512 {
 Routines make_routines();
 }
+namespace avx512_vnni {
+IntegerRoutines make_integer_routines();
+}
 
 namespace {
 
-constexpr std::array<std::string_view, 3> set_names{"portable", "avx2", "avx512"};
+constexpr std::array<std::string_view, 4> set_names{"portable", "avx2", "avx_vnni", "avx512"};
 
 InstructionSet widest_present() {
 #ifdef __x86_64__
-  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
-    return __builtin_cpu_supports("avx512f") ? InstructionSet::avx512 : InstructionSet::avx2;
+  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) {
+    if (__builtin_cpu_supports("avx512f")) return InstructionSet::avx512;
+    return __builtin_cpu_supports("avxvnni") ? InstructionSet::avx_vnni : InstructionSet::avx2;
+  }
 #endif
   return InstructionSet::portable;
 }
@@ -55,9 +65,24 @@ const Routines& routines() {
   static const Routines chosen = [] {
 #ifdef __x86_64__
     if (instruction_set() == InstructionSet::avx512) return avx512::make_routines();
-    if (instruction_set() == InstructionSet::avx2) return avx2::make_routines();
+    if (instruction_set() >= InstructionSet::avx2) return avx2::make_routines();
 #endif
     return portable::make_routines();
+  }();
+  return chosen;
+}
+
+// A processor with AVX-512 may have either kind of VNNI, both, or none.
+const IntegerRoutines& integer_routines() {
+  static const IntegerRoutines chosen = [] {
+#ifdef __x86_64__
+    if (instruction_set() == InstructionSet::avx512 && __builtin_cpu_supports("avx512vnni"))
+      return avx512_vnni::make_integer_routines();
+    if (instruction_set() >= InstructionSet::avx_vnni && __builtin_cpu_supports("avxvnni"))
+      return avx_vnni::make_integer_routines();
+    if (instruction_set() >= InstructionSet::avx2) return avx2::make_integer_routines();
+#endif
+    return portable::make_integer_routines();
   }();
   return chosen;
 }

@@ -16,12 +16,15 @@ void add_gather_channels_kernel(KernelTable& table);
 void add_group_norm_kernels(KernelTable& table);
 void add_median_kernels(KernelTable& table);
 void add_moments_kernel(KernelTable& table);
+void add_observe_kernel(KernelTable& table);
 void add_pad_kernels(KernelTable& table);
+void add_pipeline_kernel(KernelTable& table);
 void add_pointwise_kernel(KernelTable& table);
 void add_reduce_kernels(KernelTable& table);
 void add_resample_kernels(KernelTable& table);
 void add_response_norm_kernels(KernelTable& table);
 void add_softmax_kernels(KernelTable& table);
+void add_unpack_kernel(KernelTable& table);
 
 /// Every kernel of the CPU.
 /// Some of them refer to the table, which must then stay where it is.

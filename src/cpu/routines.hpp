@@ -1,8 +1,12 @@
-// The innermost loops of the CPU's products. src/cpu/vector/ is compiled once for each instruction
-// set, and fills in one table of them. What calls them decides on blocks and threads.
+// The CPU's innermost loops. src/cpu/vector/ and src/cpu/integers/ are compiled once for each
+// instruction set, and each fills in a table of them. What calls them decides on blocks and threads.
 #pragma once
 
 #include <cstdint>
+
+namespace convoy::detail {
+struct Instruction;
+}
 
 namespace convoy::detail::cpu {
 
@@ -41,7 +45,8 @@ struct PanelsOf {
 using Panels = PanelsOf<const float>;
 using WritablePanels = PanelsOf<float>;
 
-/// Where sums go, and what is done to them on the way, in the order of these members.
+/// Where sums go, and what is done to them on the way, in this order: the scale, the addend and
+/// the bias, relu and its ceiling, the mask.
 struct Destination {
   float* data;
   /// Laid out like the result, and may be the result.
@@ -51,11 +56,15 @@ struct Destination {
   bool rectifies = false;
   /// Laid out like the result, which is multiplied by relu's derivative there.
   const float* mask = nullptr;
+  /// A factor for each column, which comes only with a bias.
+  const float* scale = nullptr;
+  /// The most that a rectified sum may be.
+  float ceiling = __builtin_inff();
 
   [[nodiscard]] Destination from(int64_t row_offset, int64_t column) const {
     const int64_t offset = row_offset + column;
     return {data + offset, addend ? addend + offset : nullptr, bias ? bias + column : nullptr,
-            rectifies, mask ? mask + offset : nullptr};
+            rectifies, mask ? mask + offset : nullptr, scale ? scale + column : nullptr, ceiling};
   }
 };
 
@@ -97,14 +106,70 @@ struct WinogradRoutines {
   void (*from_inputs)(const float* x, const Square& square, WritablePanels to, int64_t point_step);
   void (*from_output_grads)(const float* dy, const Square& square, WritablePanels to,
                             int64_t point_step);
-  /// From one panel, in which each row's taps are neighbours, to one panel for each point.
-  void (*from_filters)(const float* taps, int64_t rows, int64_t width, float* to,
-                       int64_t point_step);
+  /// From one panel, whose columns are `taps.column_step` from tap to tap, to one for each point.
+  void (*from_filters)(Matrix taps, int64_t rows, int64_t width, float* to, int64_t point_step);
   void (*to_outputs)(const float* points, int64_t point_step, const Square& square,
                      const Destination& y);
   void (*to_filter_grads)(const float* points, int64_t point_step, const Square& square,
                           const Destination& dw);
 };
+
+/// How elements are stored: as floats, or as bytes q that stand for (q - zero_point) * scale.
+struct Coding {
+  float scale = 0, inverse_scale = 0;
+  int zero_point = 0;
+
+  [[nodiscard]] bool is_bytes() const { return scale != 0; }
+  [[nodiscard]] int64_t element_bytes() const { return is_bytes() ? 1 : 4; }
+  friend bool operator==(const Coding&, const Coding&) = default;
+};
+
+/// Rows of neighbouring elements, `step` elements apart.
+struct Rows {
+  void* data;
+  int64_t step;
+  Coding coding = {};
+  /// For floats that are written: whether a row has room for its last vector, whole.
+  bool is_padded = false;
+};
+
+/// One pass from rows of floats to their place, which does these things on the way, in this order.
+struct Finishing {
+  enum class Combination : uint8_t { none, add, multiply };
+  enum class Activation : uint8_t { none, clamp, hardswish, silu, gelu };
+
+  Rows from;
+  int64_t rows, columns;
+  /// Only a clamp may follow a combination.
+  Combination combination = Combination::none;
+  Rows other = {};
+  Activation activation = Activation::none;
+  float low = 0, high = 0;
+  /// The rows are added up onto this padded one, if there is one.
+  float* sums = nullptr;
+  Rows to;
+};
+
+/// Some pixels of one line of a depthwise convolution or of pooling, from an input that has its
+/// padding. The channels are whole vectors.
+struct WindowLine {
+  int64_t pixels, channels;
+  const float* x;
+  /// A window's rows, and the taps in each.
+  int64_t rows, taps;
+  /// In x: from a window's row to its next, from tap to tap, and from window to window.
+  int64_t row_step, tap_step, window_step;
+  /// A row for each tap. The first channel is `first_column` of the first panel.
+  Panels filters;
+  int64_t first_column;
+  /// It has a scale and a bias, and neither an addend nor a mask.
+  Destination y;
+  int64_t y_step;
+};
+
+/// One instruction of a pointwise program, on so many elements. y may be a or b.
+using ElementLoop = void (*)(const Instruction& step, const float* a, const float* b, float* y,
+                             int64_t count);
 
 struct Routines {
   int64_t lanes;
@@ -116,6 +181,44 @@ struct Routines {
   void (*deliver)(Matrix sums, int64_t rows, int64_t columns, const Destination& to,
                   int64_t to_row_step);
   WinogradRoutines winograd_3x3, winograd_5x5;
+  void (*depthwise)(const WindowLine& line);
+  void (*max_pool)(const WindowLine& line);
+
+  /// Null for an instruction that has no formula.
+  ElementLoop (*loop_for)(const Instruction& step);
+  /// Copies, from any coding to any other.
+  void (*transfer)(const Rows& from, const Rows& to, int64_t rows, int64_t columns);
+  void (*finish)(const Finishing& pass);
+  /// Of rows without gaps: each one's sum times a scale; and one value for each, repeated along it.
+  void (*sum_rows)(const float* x, int64_t rows, int64_t columns, float scale, float* sums);
+  void (*spread_rows)(const float* values, int64_t rows, int64_t columns, float* y);
+};
+
+/// As Multiplication, of bytes without a sign by bytes with one. A *quad* is four neighbours along
+/// the depth, which a panel keeps together. The columns are whole vectors of `routines()`.
+struct IntegerMultiplication {
+  int64_t rows, columns;
+  const uint8_t* left;
+  Offsets left_rows;
+  int64_t run_quads, runs;
+  Offsets left_runs;
+  /// Panels of this width, without gaps.
+  const int8_t* right;
+  int64_t width;
+  /// Whether any of them lies outside -64 to 64, so that two products may not fit in 16 bits.
+  bool has_eight_bits;
+  /// For each column: what its sums start from, and what they are multiplied by and given as floats.
+  const int32_t* start;
+  const float *scale, *bias;
+  float* result;
+  int64_t result_step;
+};
+
+struct IntegerRoutines {
+  int64_t widest_panel;
+  /// About how many products of bytes a core takes in a cycle.
+  int64_t speed;
+  void (*multiply)(const IntegerMultiplication& product);
 };
 
 /// `multiply` is fastest on a multiple of this many rows.
@@ -126,5 +229,6 @@ inline constexpr int64_t block_floats = 32 << 10;
 
 /// Those for the instruction set in use.
 const Routines& routines();
+const IntegerRoutines& integer_routines();
 
 }  // namespace convoy::detail::cpu

@@ -43,7 +43,7 @@ ValueIds Graph::add(const Op& op, const ValueIds& inputs, std::string_view layer
   // Shape rules pass their operands' types on, but no result inherits an operand's strides.
   const auto is_native = [&](ValueId input) { return type(input).is_native(); };
   for (TensorType& result : results) {
-    if (!std::ranges::all_of(inputs, is_native)) result.foreign_strides.clear();
+    if (!std::ranges::all_of(inputs, is_native)) result = result.with_dtype(result.dtype);
     node.outputs.push_back(add_value(std::move(result), static_cast<int32_t>(nodes_.size())));
   }
   return nodes_.emplace_back(std::move(node)).outputs;

@@ -88,7 +88,7 @@ Tensor from_row_major_bytes(const void* bytes, const TensorType& type, Device de
 
 void to_row_major_bytes(const Tensor& tensor, void* bytes) {
   const TensorType& given = type_of(tensor);
-  if (given.strides() == row_major_strides(given.shape))
+  if (!given.is_packed() && given.strides() == row_major_strides(given.shape))
     return backend_of(tensor.device()).download(bytes, address_of(tensor), given.bytes());
   const Tensor native = in_native_layout(tensor);
   const TensorType& type = type_of(native);

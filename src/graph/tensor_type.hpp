@@ -43,7 +43,7 @@ void visit_dtype(DType dtype, const Visit& visit) {
 ///
 /// Tensors are dense and in the native layout: channels-last at rank 4, and row-major at every
 /// other rank. Borrowed memory and views may differ, and Convert alone reads those. So may a value
-/// that a plan has embedded among the channels of another.
+/// that a plan has embedded among the channels of another, and weights that are packed.
 struct CONVOY_EXPORT TensorType {
   TensorType() = default;
   /// Throws if the shape is negative, too deep, or too large to address.
@@ -53,12 +53,15 @@ struct CONVOY_EXPORT TensorType {
   Shape shape;
   /// Empty for the native layout.
   Shape foreign_strides;
+  /// Positive for packed weights, which have no strides: see ops/packing.hpp.
+  int64_t panel_width = 0;
 
   [[nodiscard]] int rank() const { return static_cast<int>(shape.size()); }
   [[nodiscard]] int64_t dim(int axis) const { return shape.at(axis); }
   [[nodiscard]] int64_t size() const;
   [[nodiscard]] int64_t bytes() const { return size() * bytes_of(dtype); }
-  [[nodiscard]] bool is_native() const { return foreign_strides.empty(); }
+  [[nodiscard]] bool is_native() const { return foreign_strides.empty() && !is_packed(); }
+  [[nodiscard]] bool is_packed() const { return panel_width > 0; }
   [[nodiscard]] Dims strides() const;
   /// The elements from one pixel to the next, in a tensor that is native or embedded.
   [[nodiscard]] int64_t pitch() const { return is_native() ? dim(1) : foreign_strides.back(); }

@@ -21,7 +21,7 @@ TensorFile file_of(const Model& model);
 /// Its network shares the file's tensors, which are on `device`, and is in evaluation mode.
 Model model_of(const TensorFile& file, Device device);
 
-void save_model(const Path& path, const Model& model);
+CONVOY_EXPORT void save_model(const Path& path, const Model& model);
 /// It also takes a checkpoint.
 Model load_model(const Readable& source, Device device);
 

@@ -61,12 +61,13 @@ void apply_output_choices(const Choices& chosen, Model& model) {
     output.deviation = for_each_channel("output_deviation", *chosen.output_deviation, channels);
 }
 
-Model as_chosen(Model model, const Choices& chosen, Device device) {
+Model as_chosen(Model model, const Choices& chosen, Device device, Purpose purpose) {
   model.text = chosen.text();
   apply_output_choices(chosen, model);
   apply_input_choices(chosen, model);
   model.seed = chosen.seed.value_or(0);
   model.validate(device);
+  if (purpose == Purpose::answering && device == Device::cpu()) model.network->pack_weights();
   return model;
 }
 
@@ -76,14 +77,16 @@ Model open_model(const Readable& source, const Choices& chosen, Device device, W
                  Purpose purpose) {
   Model model = read_any_model(source, chosen, device, warnings, purpose);
   if (source.path()) model.files.push_back(*source.path());
-  return as_chosen(std::move(model), chosen, device);
+  return as_chosen(std::move(model), chosen, device, purpose);
 }
 
 Model open_model_or_name(const Path& given, const Choices& chosen, Device device,
                          const DownloadListener& listener, Warnings& warnings) {
   if (const NamedWeights* weights = weights_called(given.native()))
-    return as_chosen(fetch_backbone(*weights, device, listener, warnings).classifier, chosen,
-                     device);
+  {
+    Model model = fetch_backbone(*weights, device, listener, warnings).classifier;
+    return as_chosen(std::move(model), chosen, device, Purpose::answering);
+  }
   const std::string name = given.string();
   if (std::error_code absent; backbone_called(name.substr(0, name.find('.'))) &&
                               !looks_like_a_model(given) && !exists(given, absent))

@@ -6,7 +6,7 @@
 
 #include "base/checksum.hpp"
 #include "base/errors.hpp"
-#include "graph/backend.hpp"
+#include "base/shared_bytes.hpp"
 #include "graph/tensor_data.hpp"
 #include "model/json_text.hpp"
 #include "model/outputs.hpp"
@@ -67,7 +67,8 @@ Json parse_header(std::string_view bytes) {
   return header;
 }
 
-TensorFile parse(std::string_view bytes, Device device) {
+TensorFile parse(const SharedBytes& contents, Device device) {
+  const std::string_view bytes = contents.view();
   const Json header = parse_header(bytes);
   const uint64_t length = header_length(bytes);
   TensorFile file;
@@ -88,10 +89,12 @@ TensorFile parse(std::string_view bytes, Device device) {
   if (file.metadata.contains(checksum_key) && !has_intact_seal(bytes, safetensors_seal))
     fail("it is damaged: its checksum does not match");
 
+  contents.page_out();
   std::ranges::sort(order);
   const std::string_view data = bytes.substr(length_bytes + length);
   for (const auto& [begin, name] : order) {
     file.tensors.push_back({name, read_tensor(name, header.at(name), data, device)});
+    contents.part(data.substr(begin, type_of(file.tensors.back().tensor).bytes())).page_out();
   }
   return file;
 }
@@ -134,13 +137,7 @@ void write_safetensors(const Path& path, const TensorFile& file) {
 TensorFile read_safetensors(const Readable& source, Device device) try {
   if (source.path()) require_readable(*source.path());
   header_length(source.first(length_bytes + 1));  // before a large file of another kind is read
-  // The back end's memory is faster to fill than a string's.
-  std::shared_ptr<void> memory;
-  const std::span<char> contents = source.read_into([&](size_t size) {
-    memory = backend_of(Device::cpu()).allocate(static_cast<int64_t>(size));
-    return static_cast<char*>(memory.get());
-  });
-  return parse({contents.data(), contents.size()}, device);
+  return parse(SharedBytes::map(source), device);
 } catch (const FileError&) {
   throw;
 } catch (const MemoryError& error) {

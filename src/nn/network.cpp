@@ -11,6 +11,9 @@
 #include "ops/binary.hpp"
 #include "ops/convert.hpp"
 #include "ops/normalization.hpp"
+#include "ops/observe.hpp"
+#include "ops/packing.hpp"
+#include "ops/quantization.hpp"
 #include "ops/registry.hpp"
 #include "ops/unary.hpp"
 #include "plan/passes.hpp"
@@ -114,6 +117,7 @@ Network Network::record(nn::Module& module, const TensorType& example, Device de
 std::map<std::string, Tensor, std::less<>> Network::run_nodes(const Tensor& x,
                                                               const nn::NamedTensors& stand_ins) {
   std::map<std::string, Tensor, std::less<>> values{{std::string(input), x}};
+  if (observer_) values[std::string(input)] = apply_op(Observe{observer_}, x);
   for (const auto& [name, tensor] : state()) values[name] = tensor;
   for (const auto& [name, tensor] : stand_ins) values[name] = tensor;
   for (size_t index = 0; index < nodes_.size(); ++index) {
@@ -170,6 +174,8 @@ Tensor Network::forward_using(const Tensor& x, const nn::NamedTensors& stand_ins
 int64_t Network::count_weights() const {
   int64_t count = 0;
   for (const nn::NamedTensor& parameter : parameters()) count += parameter.tensor.size();
+  for (const auto& [name, tensor] : state())
+    count += name.ends_with(Dequantize::levels_suffix) ? tensor.size() : 0;
   return count;
 }
 
@@ -234,6 +240,27 @@ void Network::move_to(Device device) {
   nn::NamedTensors moved = state();
   for (nn::NamedTensor& named : moved) named.tensor = named.tensor.to(device);
   *this = Network(nodes_, output_, moved, trainable_);
+}
+
+void Network::pack_weights() {
+  std::map<std::string, std::string> levels_behind;
+  std::multimap<std::string, const Op*> products;
+  for (const Node& node : nodes_) {
+    if (node.op.as<Dequantize>()) levels_behind[node.outputs[0]] = node.inputs[0];
+    if (node.inputs.size() != 2) continue;
+    const auto levels = levels_behind.find(node.inputs[1]);
+    products.emplace(levels == levels_behind.end() ? node.inputs[1] : levels->second, &node.op);
+  }
+  // Each tensor is let go before the next is packed.
+  for (auto& [name, tensor] : state()) {
+    const auto product = products.find(name);
+    if (product != products.end() && suits_packing(*product->second, type_of(tensor)))
+      adopt(name, packed(std::exchange(tensor, {})), std::ranges::count(trainable_, name) > 0);
+  }
+}
+
+bool Network::is_quantized() const {
+  return std::ranges::any_of(nodes_, [](const Node& node) { return node.op.as<Dequantize>(); });
 }
 
 void Network::freeze_through(const std::string& layer) {

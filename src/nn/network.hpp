@@ -45,7 +45,7 @@ class CONVOY_EXPORT Network final : public nn::Module {
   /// The parameters' names, whether or not they are frozen.
   [[nodiscard]] const std::vector<std::string>& trainable() const { return trainable_; }
 
-  /// The elements of all the parameters that train.
+  /// The elements of all the parameters that train, and of the weights that are levels.
   [[nodiscard]] int64_t count_weights() const;
 
   /// The name of the last value that a layer or its parts make. Throws if there is none.
@@ -74,6 +74,14 @@ class CONVOY_EXPORT Network final : public nn::Module {
   Output expose_logits();
 
   void move_to(Device device);
+  /// For a network on the CPU that only predicts from now on: replaces its products' weights by
+  /// packed ones, which all its plans then share.
+  void pack_weights();
+  /// Whether any of its weights are levels.
+  [[nodiscard]] bool is_quantized() const;
+
+  /// On the CPU, plans that are made from now on hand each of the network's inputs to the observer.
+  void observe_inputs(std::function<void(const Tensor&)> observer) { observer_ = std::move(observer); }
 
   /// Holds this layer and all before it still: their parameters, and their running statistics.
   void freeze_through(const std::string& layer);
@@ -93,6 +101,7 @@ class CONVOY_EXPORT Network final : public nn::Module {
   std::vector<Node> nodes_;
   std::string output_;
   std::vector<std::string> trainable_;
+  std::function<void(const Tensor&)> observer_;
   size_t frozen_nodes_ = 0;
   /// By node: the operand that is dropped, and how often.
   std::map<size_t, std::pair<size_t, double>> dropped_;

@@ -21,6 +21,12 @@ double load_element(const char* bytes) {
   return static_cast<double>(element);
 }
 
+template <class Stored>
+void store_element(char* bytes, double number) {
+  const auto element = static_cast<Stored>(number);
+  std::memcpy(bytes, &element, sizeof(Stored));
+}
+
 /// A sign, five bits of exponent and ten of fraction.
 double load_float16(const char* bytes) {
   const auto bits = static_cast<int>(load_element<uint16_t>(bytes));
@@ -37,20 +43,21 @@ struct ElementFormat {
   std::string_view name;
   size_t bytes;
   double (*load)(const char*);
+  void (*store)(char*, double);
 };
 
 constexpr std::array<ElementFormat, 11> element_formats{{
-    {ElementType::f32, "float32", 4, load_element<float>},
-    {ElementType::f64, "float64", 8, load_element<double>},
-    {ElementType::f16, "float16", 2, load_float16},
-    {ElementType::bf16, "bfloat16", 2, load_element<BFloat16>},
-    {ElementType::u8, "uint8", 1, load_element<uint8_t>},
-    {ElementType::i8, "int8", 1, load_element<int8_t>},
-    {ElementType::u16, "uint16", 2, load_element<uint16_t>},
-    {ElementType::i16, "int16", 2, load_element<int16_t>},
-    {ElementType::i32, "int32", 4, load_element<int32_t>},
-    {ElementType::i64, "int64", 8, load_element<int64_t>},
-    {ElementType::boolean, "bool", 1, load_element<uint8_t>},
+    {ElementType::f32, "float32", 4, load_element<float>, store_element<float>},
+    {ElementType::f64, "float64", 8, load_element<double>, store_element<double>},
+    {ElementType::f16, "float16", 2, load_float16, store_element<_Float16>},
+    {ElementType::bf16, "bfloat16", 2, load_element<BFloat16>, store_element<BFloat16>},
+    {ElementType::u8, "uint8", 1, load_element<uint8_t>, store_element<uint8_t>},
+    {ElementType::i8, "int8", 1, load_element<int8_t>, store_element<int8_t>},
+    {ElementType::u16, "uint16", 2, load_element<uint16_t>, store_element<uint16_t>},
+    {ElementType::i16, "int16", 2, load_element<int16_t>, store_element<int16_t>},
+    {ElementType::i32, "int32", 4, load_element<int32_t>, store_element<int32_t>},
+    {ElementType::i64, "int64", 8, load_element<int64_t>, store_element<int64_t>},
+    {ElementType::boolean, "bool", 1, load_element<uint8_t>, store_element<uint8_t>},
 }};
 
 const ElementFormat* format_of(ElementType type) {
@@ -92,8 +99,16 @@ std::vector<double> numbers_of(const Array& array) {
   if (!format) fail("{} is not supported", element_name(array.type));
   std::vector<double> numbers(array.bytes.size() / format->bytes);
   for (size_t i = 0; i < numbers.size(); ++i)
-    numbers[i] = format->load(&array.bytes[i * format->bytes]);
+    numbers[i] = format->load(array.bytes.data() + i * format->bytes);
+  array.bytes.page_out();
   return numbers;
+}
+
+Array array_from(ElementType type, const Shape& shape, const std::vector<double>& numbers) {
+  const ElementFormat* format = format_of(type);
+  std::string bytes(numbers.size() * format->bytes, '\0');
+  for (size_t i = 0; i < numbers.size(); ++i) format->store(&bytes[i * format->bytes], numbers[i]);
+  return {type, shape, std::move(bytes)};
 }
 
 double as_written(float number) {

@@ -19,6 +19,8 @@ std::string element_name(ElementType type);
 
 /// Throws for a type that Convoy does not read.
 std::vector<double> numbers_of(const Array& array);
+/// The type is one that Convoy reads and, if it is of integers, holds these numbers.
+Array array_from(ElementType type, const Shape& shape, const std::vector<double>& numbers);
 
 /// The shortest decimal that rounds to this float, and so most likely what its author wrote: ten
 /// times 0.7f is just under 7.

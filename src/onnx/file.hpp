@@ -8,6 +8,7 @@
 #include <variant>
 #include <vector>
 
+#include "base/shared_bytes.hpp"
 #include "convoy/tensor.hpp"
 
 namespace convoy::detail::onnx {
@@ -32,7 +33,7 @@ struct Array {
   ElementType type = ElementType::f32;
   Shape shape;
   /// Row-major and little-endian.
-  std::string bytes;
+  SharedBytes bytes;
 };
 
 /// The first stands for the kinds that Convoy does not read, such as graphs.

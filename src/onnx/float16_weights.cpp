@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstring>
 #include <set>
 #include <utility>
 
@@ -12,6 +11,7 @@
 namespace convoy::detail::onnx {
 namespace {
 
+using importing::array_from;
 using importing::numbers_of;
 
 constexpr std::string_view narrow_suffix = "/f16";
@@ -20,16 +20,6 @@ constexpr size_t scaled_axes = 2;
 
 std::string scales_name(const std::string& stored, size_t axis) {
   return fmt::format("{}/scales{}", stored, axis);
-}
-
-template <class Element>
-Array array_from(ElementType type, const Shape& shape, const std::vector<double>& numbers) {
-  Array array{type, shape, std::string(numbers.size() * sizeof(Element), '\0')};
-  for (size_t i = 0; i < numbers.size(); ++i) {
-    const auto element = static_cast<Element>(numbers[i]);
-    std::memcpy(&array.bytes[i * sizeof(Element)], &element, sizeof(Element));
-  }
-  return array;
 }
 
 /// Calls `visit(number, place)` for each number, with its place along one axis.
@@ -93,12 +83,12 @@ void narrow_weights(File& file) {
       visit_along(numbers, array.shape, axis,
                   [&](double& number, int64_t place) { number /= scales[place]; });
       file.initializers[scales_name(stored, axis)] =
-          array_from<float>(ElementType::f32, shape_along(array.shape, axis), scales);
+          array_from(ElementType::f32, shape_along(array.shape, axis), scales);
       add_node("Mul", {restoring.back().name, scales_name(stored, axis)},
                fmt::format("Mul{}", axis));
     }
     restoring.back().outputs = {name};
-    file.initializers[stored] = array_from<_Float16>(ElementType::f16, array.shape, numbers);
+    file.initializers[stored] = array_from(ElementType::f16, array.shape, numbers);
   }
   file.nodes.insert(file.nodes.begin(), restoring.begin(), restoring.end());
 }
@@ -119,7 +109,7 @@ void widen_weights(File& file) {
                   [&](double& number, int64_t place) { number *= scales[place]; });
     }
     widened[stored.substr(0, stored.size() - narrow_suffix.size())] =
-        array_from<float>(ElementType::f32, array.shape, numbers);
+        array_from(ElementType::f32, array.shape, numbers);
     replaced.insert(stored);
   }
   std::erase_if(file.nodes, [&](const Node& node) {

@@ -25,6 +25,12 @@ Attribute empty_attribute(int64_t type) {
   }
 }
 
+/// With bytes of its own, also where they were external.
+Array kept(Array array) {
+  array.bytes = std::string(array.bytes.view());
+  return array;
+}
+
 std::pair<std::string, Attribute> read_attribute(Message message, TensorReader& tensors) {
   std::string name;
   Attribute value;
@@ -37,7 +43,7 @@ std::pair<std::string, Attribute> read_attribute(Message message, TensorReader& 
       case float_field(2): value = message.get_float(); break;
       case varint_field(3): value = message.get_int64(); break;
       case bytes_field(4): value = message.get_string(); break;
-      case bytes_field(5): value = tensors.read(field_bytes(message)).array; break;
+      case bytes_field(5): value = kept(tensors.read(std::string(field_bytes(message))).array); break;
       case float_field(7):
       case bytes_field(7): append_floats(message, floats); break;
       case varint_field(8):
@@ -126,11 +132,12 @@ void add_initializer(NamedArray named, File& file) {
     fail("the graph defines '{}' twice", named.name);
 }
 
-void read_graph(Message message, TensorReader& tensors, File& file) {
+void read_graph(const SharedBytes& graph, TensorReader& tensors, File& file) {
+  Message message(graph.data(), graph.size());
   while (message.next()) {
     switch (message.tag_and_type()) {
       case bytes_field(1): file.nodes.push_back(read_node(message.get_message(), tensors)); break;
-      case bytes_field(5): add_initializer(tensors.read(field_bytes(message)), file); break;
+      case bytes_field(5): add_initializer(tensors.read(graph.part(field_bytes(message))), file); break;
       case bytes_field(11): file.inputs.push_back(read_port(message.get_message())); break;
       case bytes_field(12): file.outputs.push_back(read_port(message.get_message())); break;
       case bytes_field(15): fail("sparse initializers are not supported");
@@ -158,12 +165,13 @@ std::optional<int64_t> read_default_opset(Message message) {
   return domain.empty() || domain == "ai.onnx" ? std::optional(version) : std::nullopt;
 }
 
-File read_model_message(Message message, TensorReader tensors) {
+File read_model_message(const SharedBytes& contents, TensorReader tensors) {
+  Message message(contents.data(), contents.size());
   File file;
   bool has_opset = false;
   while (message.next()) {
     switch (message.tag_and_type()) {
-      case bytes_field(7): read_graph(message.get_message(), tensors, file); break;
+      case bytes_field(7): read_graph(contents.part(field_bytes(message)), tensors, file); break;
       case bytes_field(8):
         file.opset = read_default_opset(message.get_message()).value_or(file.opset);
         has_opset = true;
@@ -174,6 +182,7 @@ File read_model_message(Message message, TensorReader tensors) {
   }
   if (file.outputs.empty() || !has_opset)
     fail("it is cut short, or is not an ONNX file: it has no {}", has_opset ? "graph" : "opset");
+  contents.page_out();
   sort_nodes(file);
   for (const auto& [path, bytes] : tensors.bytes_taken()) file.external_data.push_back(path);
   return file;
@@ -183,11 +192,11 @@ File read_model_message(Message message, TensorReader tensors) {
 }  // namespace importing
 
 File read_onnx(const Readable& source) {
-  const std::string contents = source.read();
+  const SharedBytes contents = SharedBytes::map(source);
   std::optional<Path> folder;
   if (source.path()) folder = std::filesystem::absolute(*source.path()).parent_path();
   try {
-    return importing::read_model_message(importing::Message(contents),
+    return importing::read_model_message(contents,
                                          importing::TensorReader(folder));
   } catch (const protozero::exception&) {
     fail("{}: it is cut short, or is not an ONNX file", source.name());

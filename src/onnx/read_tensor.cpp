@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <fstream>
 
 #include "base/errors.hpp"
 #include "base/text.hpp"
@@ -16,6 +15,9 @@ static_assert(std::endian::native == std::endian::little, "arrays are copied as 
 
 struct TensorFields {
   NamedArray named{{}, {ElementType::undefined, {}, {}}};
+  /// The fields that hold the array's bytes as they are, and those that come one by one.
+  std::vector<std::string_view> runs;
+  std::string singles;
   /// The typed fields for integers, which also hold booleans and the bits of 16-bit floats.
   std::vector<int64_t> integers;
   bool is_external = false;
@@ -38,9 +40,9 @@ TensorFields read_tensor_fields(Message message) {
       // Packed floats and doubles are laid out as raw data is.
       case bytes_field(4):
       case bytes_field(9):
-      case bytes_field(10): array.bytes += field_bytes(message); break;
-      case float_field(4): append_low_bytes(array.bytes, message.get_fixed32(), 4); break;
-      case double_field(10): append_low_bytes(array.bytes, message.get_fixed64(), 8); break;
+      case bytes_field(10): fields.runs.push_back(field_bytes(message)); break;
+      case float_field(4): append_low_bytes(fields.singles, message.get_fixed32(), 4); break;
+      case double_field(10): append_low_bytes(fields.singles, message.get_fixed64(), 8); break;
       case varint_field(5):
       case bytes_field(5):
       case varint_field(7):
@@ -51,6 +53,13 @@ TensorFields read_tensor_fields(Message message) {
     }
   }
   return fields;
+}
+
+SharedBytes bytes_in(const SharedBytes& message, const TensorFields& fields) {
+  if (fields.runs.size() == 1 && fields.singles.empty()) return message.part(fields.runs.front());
+  std::string joined;
+  for (const std::string_view run : fields.runs) joined += run;
+  return joined + fields.singles;
 }
 
 uint64_t declared_bytes(const Array& array) {
@@ -92,14 +101,14 @@ Path locate_inside(const Path& folder, const Path& location) {
 
 }  // namespace
 
-NamedArray TensorReader::read(std::string_view message) {
+NamedArray TensorReader::read(const SharedBytes& message) {
   TensorFields fields = read_tensor_fields({message.data(), message.size()});
   Array& array = fields.named.array;
   try {
     const size_t width = element_bytes(array.type);
     const uint64_t bytes = declared_bytes(array);
-    for (const int64_t number : fields.integers) append_low_bytes(array.bytes, number, width);
-    if (width == 0) array.bytes.clear();
+    for (const int64_t number : fields.integers) append_low_bytes(fields.singles, number, width);
+    if (width > 0) array.bytes = bytes_in(message, fields);
     if (width > 0 && fields.is_external) array.bytes = read_external(fields.external, bytes);
     if (array.bytes.size() != bytes) {
       fail("{} of shape [{}] takes {} bytes, but the file has {}", element_name(array.type),
@@ -111,13 +120,15 @@ NamedArray TensorReader::read(std::string_view message) {
   return std::move(fields.named);
 }
 
-std::string TensorReader::read_external(const std::map<std::string, std::string>& entries,
+SharedBytes TensorReader::read_external(const std::map<std::string, std::string>& entries,
                                         uint64_t bytes) {
   const auto location = entries.find("location");
   if (location == entries.end()) fail("its external data has no location");
   if (!folder_) fail("its data is in another file, so the model must be loaded by its path");
   const Path path = locate_inside(*folder_, location->second);
-  const uint64_t size = std::filesystem::file_size(path);
+  if (!files_.contains(path)) files_[path] = SharedBytes::map(path);
+  const SharedBytes& file = files_[path];
+  const uint64_t size = file.size();
   const uint64_t offset = external_number(entries, "offset", 0);
   if (const uint64_t length = external_number(entries, "length", bytes); length != bytes)
     fail("it takes {} bytes, but its external data is said to have {}", bytes, length);
@@ -128,12 +139,7 @@ std::string TensorReader::read_external(const std::map<std::string, std::string>
   taken_[path] += bytes;
   if (taken_[path] > size)
     fail("the tensors in {} add up to more than its {} bytes", location->second, size);
-
-  std::string data(bytes, '\0');
-  std::ifstream stream(path, std::ios::binary);
-  if (!stream.seekg(static_cast<std::streamoff>(offset)).read(data.data(), std::ssize(data)))
-    fail<FileError>("cannot read {}", path.string());
-  return data;
+  return file.part(file.view().substr(offset, bytes));
 }
 
 }  // namespace convoy::detail::onnx::importing

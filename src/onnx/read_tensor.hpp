@@ -22,13 +22,14 @@ class TensorReader {
   explicit TensorReader(std::optional<Path> folder) : folder_(std::move(folder)) {}
 
   /// An array of a type that Convoy does not read has no bytes.
-  NamedArray read(std::string_view message);
+  NamedArray read(const SharedBytes& message);
   [[nodiscard]] const std::map<Path, uint64_t>& bytes_taken() const { return taken_; }
 
  private:
-  std::string read_external(const std::map<std::string, std::string>& entries, uint64_t bytes);
+  SharedBytes read_external(const std::map<std::string, std::string>& entries, uint64_t bytes);
 
   std::optional<Path> folder_;
+  std::map<Path, SharedBytes> files_;
   /// The bytes taken from each file, so that many tensors cannot all claim the same ones.
   std::map<Path, uint64_t> taken_;
 };

@@ -20,7 +20,7 @@ std::string encode_tensor(const std::string& tensor_name, const Array& array) {
   for (const int64_t size : array.shape) message.add_int64(dims, size);
   message.add_int32(data_type, static_cast<int32_t>(array.type));
   if (!tensor_name.empty()) message.add_string(name, tensor_name);
-  message.add_bytes(raw_data, array.bytes);
+  message.add_bytes(raw_data, array.bytes.data(), array.bytes.size());
   return bytes;
 }
 

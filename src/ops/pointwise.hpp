@@ -94,6 +94,12 @@ constexpr bool suits_row_sum(int64_t channels) {
   return channels / pack_width_for(channels) <= 256;
 }
 
+template <class Definition, class... Definitions>
+constexpr int place_of(OpList<Definitions...>) {
+  constexpr std::array names{Definitions::name...};
+  return static_cast<int>(std::ranges::find(names, Definition::name) - names.begin());
+}
+
 /// The place of an operator in a list, or -1.
 template <class... Definitions>
 int place_among(const Op& op, OpList<Definitions...>) {

@@ -16,6 +16,7 @@
 #include "ops/local.hpp"
 #include "ops/normalization.hpp"
 #include "ops/pooling.hpp"
+#include "ops/quantization.hpp"
 #include "ops/random.hpp"
 #include "ops/reduce.hpp"
 #include "ops/resample.hpp"
@@ -30,7 +31,7 @@ namespace {
 /// The names and attributes of these operators are part of the model format. None holds a batch
 /// or picture size, and each has a shape rule that checks everything.
 using StoredOps = Join<
-    ForEachUnaryFormula<Unary>, OpList<Matmul, BatchedMatmul, BiasAdd, Encode>, StoredChannelOps,
+    ForEachUnaryFormula<Unary>, OpList<Matmul, BatchedMatmul, BiasAdd, Encode, Dequantize>, StoredChannelOps,
     BinaryOps, SizedOps,
     OpList<Convert, Detach, Reshape, Permute, Slice, Concat, Take, FullLike, Sum, Mean, Max,
            ArgMax>,

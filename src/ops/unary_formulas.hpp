@@ -343,6 +343,30 @@ struct NormalQuantile {
   }
 };
 
+/// Rounds to the nearest of 256 levels, as ONNX's QuantizeLinear and DequantizeLinear do in turn.
+/// Level q stands for (q - zero_point) * scale. The derivative passes straight through the rounding.
+struct FakeQuantize {
+  static constexpr std::string_view name = "fake_quantize";
+  double scale = 1;
+  double zero_point = 0;
+
+  void attributes(auto& visit) {
+    visit("scale", scale);
+    visit("zero_point", zero_point);
+  }
+  template <class T>
+  CONVOY_HOST_DEVICE T value(T x) const {
+    // A sum with this keeps no fraction, and rounds ties to even.
+    const T shifter = T(sizeof(T) == sizeof(double) ? 0x1.8p52 : 0x1.8p23);
+    const T level = Clamp{-zero_point, 255 - zero_point}.value(x * T(1 / scale));
+    return (level + shifter - shifter) * T(scale);
+  }
+  template <class T>
+  CONVOY_HOST_DEVICE T derivative(T x) const {
+    return Clamp{-zero_point, 255 - zero_point}.derivative(x * T(1 / scale));
+  }
+};
+
 /// Being listed here gives a formula its kernels and its gradient, and lets models hold it.
 template <template <class> class Wrap>
 using ForEachUnaryFormula =
@@ -350,7 +374,7 @@ using ForEachUnaryFormula =
            Wrap<Square>, Wrap<Abs>, Wrap<Clamp>, Wrap<Relu>, Wrap<LeakyRelu>, Wrap<Elu>, Wrap<Gelu>,
            Wrap<Sigmoid>, Wrap<LogisticOutput>, Wrap<Tanh>, Wrap<Silu>, Wrap<Softplus>,
            Wrap<HardSigmoid>, Wrap<HardSwish>, Wrap<NormalCdf>, Wrap<NormalQuantile>, Wrap<Floor>,
-           Wrap<Erf>>;
+           Wrap<Erf>, Wrap<FakeQuantize>>;
 
 template <class Formula>
 using Itself = Formula;

@@ -6,9 +6,12 @@
 #include "convoy/ops.hpp"
 #include "graph/trace.hpp"
 #include "ops/batch_norm.hpp"
+#include "ops/binary.hpp"
 #include "ops/conv.hpp"
 #include "ops/linear.hpp"
 #include "ops/operands.hpp"
+#include "ops/packing.hpp"
+#include "ops/quantization.hpp"
 #include "plan/memory.hpp"
 #include "plan/passes.hpp"
 #include "plan/patterns.hpp"
@@ -39,7 +42,7 @@ class ConstantFolder {
 
   TracedFunction run() && {
     for (const Node& node : old_.nodes()) {
-      if (!compute_now(node) && !fold_norm(node)) copy(node);
+      if (!pack_weights(node) && !compute_now(node) && !fold_norm(node)) copy(node);
     }
     for (const ValueId output : old_.outputs()) folded_.graph.add_output(translate(output));
     return std::move(folded_);
@@ -65,8 +68,53 @@ class ConstantFolder {
   void copy(const Node& node) {
     ValueIds inputs;
     for (const ValueId input : node.inputs) inputs.push_back(translate(input));
+    copy(node, inputs);
+  }
+
+  void copy(const Node& node, const ValueIds& inputs) {
     const ValueIds outputs = folded_.graph.add(node.op, inputs, node.layer);
     for (size_t i = 0; i < outputs.size(); ++i) translated_[node.outputs[i]] = outputs[i];
+  }
+
+  /// Whether the node is a product that can take this constant as its packed weights, or levels.
+  [[nodiscard]] bool packs(const Node* product, ValueId weights) const {
+    return folded_.device == Device::cpu() && product && constants_.contains(weights) &&
+           suits_packing(product->op, old_.type(weights)) &&
+           !constants_.contains(product->inputs[0]) && old_.type(product->inputs[0]).size() > 0;
+  }
+
+  ValueId capture_packed(ValueId weights) {
+    const auto [entry, is_new] = packed_.try_emplace(weights);
+    if (is_new) entry->second = capture(packed(constants_.at(weights)));
+    return entry->second;
+  }
+
+  /// Levels stay levels only if all that reads them multiplies integers.
+  bool pack_weights(const Node& node) {
+    if (node.op.as<Dequantize>()) {
+      const auto multiplies_integers = [&](const Node* reader) {
+        return packs(reader, node.inputs[0]) && reader->inputs[1] == node.outputs[0] &&
+               levels_of(old_, reader->inputs[0]);
+      };
+      if (!are_constant(node.inputs) ||
+          !std::ranges::all_of(readers_.of(node.outputs[0]), multiplies_integers))
+        return false;
+      copy(node, {capture_packed(node.inputs[0]), translate(node.inputs[1])});
+      packed_[node.outputs[0]] = translate(node.outputs[0]);
+      return true;
+    }
+    if (node.inputs.size() != 2) return false;
+    const ValueId weights = node.inputs[1];
+    if (packs(&node, weights)) {
+      copy(node, {translate(node.inputs[0]), capture_packed(weights)});
+      return true;
+    }
+    // A matrix that has a column for each result is packed as its transpose.
+    const auto* matmul = node.op.as<Matmul>();
+    const Node linear{Matmul{false, true}, node.inputs, node.outputs, node.layer};
+    if (!matmul || matmul->transpose_a || !packs(&linear, weights)) return false;
+    copy(linear, {translate(node.inputs[0]), capture(packed(transpose(constants_[weights])))});
+    return true;
   }
 
   bool compute_now(const Node& node) {
@@ -87,10 +135,33 @@ class ConstantFolder {
                : nullptr;
   }
 
+  [[nodiscard]] bool follows_packed_weights(const Node& norm) const {
+    const Node* layer = readers_.sole_source(norm.inputs[0]);
+    if (op_of<BiasAdd>(layer)) layer = readers_.sole_source(layer->inputs[0]);
+    return (op_of<Conv2d>(layer) || op_of<Matmul>(layer)) && packed_.contains(layer->inputs[1]);
+  }
+
+  /// Packed weights are shared by all plans, so the norm goes into their product's epilogue.
+  void scale_and_shift(const Node& norm, const Tensor& scale, const Tensor& shift) {
+    Shape by_channel(old_.type(norm.inputs[0]).rank(), 1);
+    by_channel[1] = -1;
+    const ValueIds y = folded_.graph.add(
+        Multiply{}, {translate(norm.inputs[0]), capture(reshape(scale, by_channel))}, norm.layer);
+    translated_[norm.outputs[0]] = folded_.graph.add(BiasAdd{}, {y[0], capture(shift)}, norm.layer)[0];
+  }
+
   /// The nodes that it replaces stay behind without readers.
   bool fold_norm(const Node& norm) {
     if (!norm.op.as<BatchNormApply>() || !are_constant(std::span(norm.inputs).subspan(1)))
       return false;
+    const auto statistic = [&](int64_t k) {
+      return reshape(slice(constants_[norm.inputs[1]], 1, k, k + 1), {-1});
+    };
+    if (follows_packed_weights(norm)) {
+      const Tensor scale = constants_[norm.inputs[2]] * statistic(1);
+      scale_and_shift(norm, scale, constants_[norm.inputs[3]] - statistic(0) * scale);
+      return true;
+    }
     const Node* layer = layer_before(norm);
     const Node* bias = op_of<BiasAdd>(layer) ? layer : nullptr;
     if (bias) layer = layer_before(*bias);
@@ -98,9 +169,6 @@ class ConstantFolder {
     if (!layer || !(layer->op.as<Conv2d>() || (product && product->transpose_b))) return false;
 
     const Tensor& weight = constants_[layer->inputs[1]];
-    const auto statistic = [&](int64_t k) {
-      return reshape(slice(constants_[norm.inputs[1]], 1, k, k + 1), {-1});
-    };
     const Tensor scale = constants_[norm.inputs[2]] * statistic(1);
     const Tensor offset = bias ? constants_[bias->inputs[1]] - statistic(0) : -statistic(0);
     Shape by_output(weight.rank(), 1);
@@ -117,6 +185,8 @@ class ConstantFolder {
   Readers readers_;
   std::map<ValueId, Tensor> constants_;
   std::map<ValueId, ValueId> translated_;
+  /// The same for weights, as their products read them.
+  std::map<ValueId, ValueId> packed_;
   TracedFunction folded_;
 };
 

@@ -163,7 +163,8 @@ class LayoutSettler {
     if (const auto* product = node.op.as<Matmul>()) return multiply(node, *product);
     if (const auto* product = node.op.as<StackedMatmul>()) return multiply(node, *product);
     // Convert reads borrowed memory as it lies.
-    if (node.op.as<Convert>() && !views_.contains(node.inputs[0]))
+    if (node.op.as<Convert>() && !views_.contains(node.inputs[0]) &&
+        !graph_.type(node.inputs[0]).is_packed())
       return rewriter_.emit(node.op, rewriter_.translate(node.inputs));
     ValueIds operands;
     for (const ValueId input : node.inputs) operands.push_back(native(input));

@@ -25,6 +25,9 @@ Graph lower_precision(const Graph& graph);
 /// memory is copied.
 Graph settle_layouts(const Graph& graph);
 
+/// Puts each product whose weights are packed into a Pipeline, with the layers around it.
+Graph fuse_pipelines(const Graph& graph);
+
 /// Turns each series of concatenations, slices and shuffles of channels into one pass.
 Graph gather_channels(const Graph& graph, const Fusions& fusions);
 

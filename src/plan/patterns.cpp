@@ -3,8 +3,11 @@
 #include <algorithm>
 
 #include "ops/binary.hpp"
+#include "ops/convert.hpp"
+#include "ops/pipeline.hpp"
 #include "ops/product.hpp"
 #include "ops/registry.hpp"
+#include "plan/memory.hpp"
 
 namespace convoy::detail {
 
@@ -21,9 +24,21 @@ const Node* Readers::sole_source(ValueId value) const {
   return std::any_of(source + 1, of(value).front(), writes_state) ? nullptr : source;
 }
 
+std::vector<std::vector<const Node*>> readers_through_aliases(const Graph& graph) {
+  const ValueIds sources = alias_sources(graph);
+  std::vector<std::vector<const Node*>> readers(graph.value_count());
+  for (const Node& node : graph.nodes()) {
+    if (node.op.as<Alias>()) continue;
+    for (const ValueId input : node.inputs) readers[sources[input]].push_back(&node);
+  }
+  for (const ValueId output : graph.outputs()) readers[sources[output]].push_back(nullptr);
+  return readers;
+}
+
 bool writes_state(const Node& node) { return !node.op.overwrites(node.inputs.size()).empty(); }
 
 double multiplications_of(const Graph& graph, const Node& node) {
+  if (const auto* pipeline = node.op.as<Pipeline>()) return pipeline->multiplications();
   const Op core = Product::of(node.op).core;
   const Types operands = graph.types(node.inputs);
   if (!is_among(core, ProductCores{})) return 0;

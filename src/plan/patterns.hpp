@@ -30,6 +30,10 @@ class Readers {
   std::vector<std::vector<const Node*>> readers_;
 };
 
+/// For each value that is no alias, the nodes that read it or an alias of it. Null stands for an
+/// output.
+std::vector<std::vector<const Node*>> readers_through_aliases(const Graph& graph);
+
 /// The node's definition, or null if it is another operator or there is no node.
 template <class Definition>
 const Definition* op_of(const Node* node) {

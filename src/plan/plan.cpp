@@ -17,11 +17,13 @@
 namespace convoy::detail {
 namespace {
 
-Graph run_passes(const Graph& traced, const Fusions& fusions, const PlanOptions& options) {
+Graph run_passes(const Graph& traced, const Fusions& fusions, const PlanOptions& options,
+                 bool predicts) {
   Graph graph = remove_dead_nodes(traced);
   if (fusions.pointwise) graph = average_planes_at_once(graph);
   if (options.bfloat16) graph = lower_precision(graph);
   graph = remove_dead_nodes(settle_layouts(graph));
+  if (fusions.pointwise && predicts) graph = remove_dead_nodes(fuse_pipelines(graph));
   if (fusions.pointwise) graph = remove_dead_nodes(gather_channels(graph, fusions));
   if (fusions.resamples_planes) graph = remove_dead_nodes(resample_planes_at_once(graph));
   if (fusions.residual_blocks) graph = fuse_residual_blocks(graph);
@@ -104,7 +106,7 @@ Plan::Plan(const Graph& graph, Device device, const PlanOptions& options, const 
     : device_(device),
       ranks_(options.ranks),
       graph_(run_passes(graph, options.kernels.plain ? Fusions{} : backend_of(device).fusions(),
-                        options)) {
+                        options, !constants.empty())) {
   require_no_stale_reads(graph_);
   choose_kernels(options.kernels, constants);
   if (!options.kernels.plain && backend_of(device).gains_from_recording())

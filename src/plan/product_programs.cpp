@@ -2,10 +2,8 @@
 #include <algorithm>
 #include <ranges>
 
-#include "ops/convert.hpp"
 #include "ops/product.hpp"
 #include "ops/registry.hpp"
-#include "plan/memory.hpp"
 #include "plan/passes.hpp"
 #include "plan/patterns.hpp"
 #include "plan/pointwise_program.hpp"
@@ -27,14 +25,7 @@ class ProgramAttacher {
       : graph_(graph),
         dtype_(*fusions.products),
         forms_(graph, fusions),
-        sources_(alias_sources(graph)),
-        readers_(graph.value_count()) {
-    for (const Node& node : graph.nodes()) {
-      if (node.op.as<Alias>()) continue;
-      for (const ValueId input : node.inputs) readers_[sources_[input]].push_back(&node);
-    }
-    for (const ValueId output : graph.outputs()) readers_[sources_[output]].push_back(nullptr);
-  }
+        readers_(readers_through_aliases(graph)) {}
 
   Graph run() {
     std::vector<Node> nodes = graph_.nodes();
@@ -102,8 +93,6 @@ class ProgramAttacher {
   const Graph& graph_;
   DType dtype_;
   ProgramForms forms_;
-  ValueIds sources_;
-  /// Through aliases. Null stands for an output.
   std::vector<std::vector<const Node*>> readers_;
 };
 

@@ -1,6 +1,7 @@
 #include "plan/rewrite.hpp"
 
 #include "ops/convert.hpp"
+#include "ops/packing.hpp"
 
 namespace convoy::detail {
 
@@ -22,7 +23,9 @@ ValueIds Rewriter::emit(const Op& op, const ValueIds& inputs, std::string_view l
 ValueId Rewriter::converted(ValueId value, DType dtype) {
   if (type(value).dtype == dtype && type(value).is_native()) return value;
   const auto [entry, is_new] = conversions_.try_emplace({value, dtype});
-  if (is_new) entry->second = emit(Convert{dtype}, {value}).front();
+  if (!is_new) return entry->second;
+  entry->second = type(value).is_packed() ? converted(emit(Unpack{}, {value}).front(), dtype)
+                                          : emit(Convert{dtype}, {value}).front();
   return entry->second;
 }
 

@@ -33,7 +33,10 @@ Evaluation evaluate_together(const Model& model, Device device, const Samples& s
 
 Evaluation evaluate(const Model& model, Device device, const DataSource& data,
                     const EvalOptions& options) {
-  const Selection selection = select_samples(model, data, options);
+  return evaluate(model, device, select_samples(model, data, options));
+}
+
+Evaluation evaluate(const Model& model, Device device, const Selection& selection) {
   Warnings warnings;
   for (const Samples& samples : selection.sets)
     model.preprocessing.check_range(samples.pictures, warnings);

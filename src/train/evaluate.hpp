@@ -36,6 +36,8 @@ struct Selection {
 /// The samples to score, read as the model's own run read them. Throws if none is left.
 Selection select_samples(const Model& model, const DataSource& data, const EvalOptions& options);
 
+/// With the counts and warnings of what was left out.
+Evaluation evaluate(const Model& model, Device device, const Selection& selection);
 CONVOY_EXPORT Evaluation evaluate(const Model& model, Device device, const DataSource& data,
                                   const EvalOptions& options);
 

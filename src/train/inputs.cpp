@@ -32,7 +32,10 @@ std::optional<Model> open_starting_model(const Request& asked, Warnings& warning
   of_input.seed.reset();
   // A task for whole pictures may be the new one, and not the file's.
   if (of_input.task && !task_of(*of_input.task).paints()) of_input.task.reset();
-  return open_model(*file, of_input, Device::cpu(), warnings, Purpose::training);
+  Model model = open_model(*file, of_input, Device::cpu(), warnings, Purpose::training);
+  if (model.network->is_quantized())
+    fail<UsageError>("{} is quantized, and cannot train; train its original, and quantize that", file->string());
+  return model;
 }
 
 /// A setting that only one task takes, such as `scale`, names that task.

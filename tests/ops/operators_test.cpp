@@ -34,6 +34,8 @@ TEST(Harness, HasACaseForEveryOperator) {
   detail::cpu::add_all_kernels(table);
   const std::vector<std::string_view> names = table.names();
   std::set<std::string_view> uncovered(names.begin(), names.end());
+  // Only prediction has these: see cpu_pipelines_test.cpp, and tests/cli/test_quantize.py.
+  for (const char* name : {"pipeline", "unpack", "observe"}) uncovered.erase(name);
   const Target& target = all_targets().at(1);
   for (const Case& tested : all_cases()) {
     const detail::Graph graph = trace_case(tested, draw_inputs(tested, target), target).graph;

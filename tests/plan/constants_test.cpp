@@ -20,8 +20,8 @@ class Inference : public OnEachDevice {
 
   static std::map<std::string, int> kernels_of(nn::Module& module, const Tensor& x) {
     const auto forward = [&](const Tensors& inputs) { return Tensors{module(inputs[0])}; };
-    const detail::Plan plan(detail::fold_constants(detail::trace_function(forward, {x})).graph,
-                            device(), {});
+    const detail::TracedFunction folded = detail::fold_constants(detail::trace_function(forward, {x}));
+    const detail::Plan plan(folded.graph, device(), {}, folded.constants);
     std::map<std::string, int> counts;
     for (const auto& step : plan.steps())
       ++counts[std::string(detail::Product::of(plan.graph().nodes()[step.node].op).core.name())];
@@ -39,7 +39,8 @@ TEST_P(Inference, LeavesAResNetOnePassAfterEachConvolutionAtMost) {
   warm_up(*network, x);
   expect_the_same_result(*network, x);
   std::map<std::string, int> kernels = kernels_of(*network, x);
-  EXPECT_EQ(kernels["conv2d"], 20);
+  // On the CPU the linear layer is a pipeline too.
+  EXPECT_EQ(kernels["conv2d"] + kernels["pipeline"], device() == Device::cpu() ? 21 : 20);
   EXPECT_LE(kernels["chain"], 21);
   for (const char* name : {"fixed_statistics", "batch_norm_apply", "bias_add", "add", "relu"})
     EXPECT_EQ(kernels[name], 0) << name;

@@ -3,50 +3,11 @@
 #include "ops/pointwise.hpp"
 
 #include "cpu/kernels.hpp"
+#include "cpu/routines.hpp"
 #include "cpu/threads.hpp"
-#include "cpu/vector_math.hpp"
 
 namespace convoy::detail::cpu {
 namespace {
-
-using Loop = void (*)(const Instruction& step, const float* a, const float* b, float* y,
-                      int64_t count);
-
-template <class Formula, Instruction::Kind Kind>
-void loop_of(const Instruction& step, const float* a, const float* b, float* y, int64_t count) {
-  Formula formula;
-  if constexpr (!std::is_empty_v<Formula>)
-    memcpy(static_cast<void*>(&formula), &step.parameters, sizeof(formula));
-  const auto value_at = [=](int64_t i) {
-    if constexpr (Kind == Instruction::Kind::binary) {
-      return Formula::value(a[i], b[i]);
-    } else if constexpr (Kind == Instruction::Kind::derivative) {
-      return b[i] * formula.derivative(a[i]);
-    } else {
-      return formula.value(a[i]);
-    }
-  };
-  with_widest_vectors([=] {
-    // Several vectors go side by side, since each step of a formula waits for the one before.
-    const int64_t most = count / 32 * 32;
-    CONVOY_SIMD(simdlen(32))
-    for (int64_t i = 0; i < most; ++i) y[i] = value_at(i);
-    CONVOY_SIMD()
-    for (int64_t i = most; i < count; ++i) y[i] = value_at(i);
-  });
-}
-
-template <Instruction::Kind Kind, class... Formulas>
-Loop loop_at(int place, OpList<Formulas...>) {
-  return std::array<Loop, sizeof...(Formulas)>{loop_of<Formulas, Kind>...}.at(place);
-}
-
-Loop loop_for(const Instruction& step) {
-  using enum Instruction::Kind;
-  if (step.kind == unary) return loop_at<unary>(step.index, UnaryFormulas{});
-  if (step.kind == derivative) return loop_at<derivative>(step.index, UnaryFormulas{});
-  return step.kind == binary ? loop_at<binary>(step.index, BinaryOps{}) : nullptr;
-}
 
 /// Such a value has a number for each row of a tile. Any other has one for each element.
 bool is_by_row(Variation varies) { return varies.pixels && !varies.channels; }
@@ -73,7 +34,7 @@ struct Schedule {
     rows = std::clamp<int64_t>(chunks > 1 ? 1 : usual_floats / width, 1, program.pixels);
     rows_in_part = 64 * rows;
     parts = ceil_div(program.pixels, rows_in_part);
-    for (const Instruction& step : program.instructions) loops.push_back(loop_for(step));
+    for (const Instruction& step : program.instructions) loops.push_back(routines().loop_for(step));
     assign_slots();
     int done = 0;
     for (const Instruction& step : program.instructions) {
@@ -91,7 +52,8 @@ struct Schedule {
   Pointwise program;
   Types operands, results;
   int64_t width, chunks, rows, rows_in_part, parts;
-  std::vector<Loop> loops;
+  std::vector<ElementLoop> loops;
+  ElementLoop add = routines().loop_for({Instruction::Kind::binary, place_of<Add>(BinaryOps{})});
   /// The buffer of each instruction.
   std::vector<int> slots;
   int slot_count = 0;
@@ -180,10 +142,7 @@ class Interpreter {
   const float* elements_of(int value, const Tile& tile) {
     if (!is_by_row(program_.instructions[value].varies)) return values_[value];
     float* spread = buffer(schedule_.slot_count);
-    with_widest_vectors([&] {
-      for (int64_t row = 0; row < tile.rows; ++row)
-        std::fill_n(spread + row * tile.width, tile.width, values_[value][row]);
-    });
+    routines().spread_rows(values_[value], tile.rows, tile.width, spread);
     return spread;
   }
 
@@ -221,7 +180,7 @@ class Interpreter {
       if (step.kind == Instruction::Kind::load) {
         values_[i] = load(step, tile, y);
       } else if (step.kind == Instruction::Kind::row_sum) {
-        sum_rows(elements_of(step.a, tile), tile, static_cast<float>(step.parameters[0]), y);
+        routines().sum_rows(elements_of(step.a, tile), tile.rows, tile.width, static_cast<float>(step.parameters[0]), y);
       } else if (is_by_row(step.varies)) {
         schedule_.loops[i](step, values_[step.a], values_[std::max(step.b, 0)], y, tile.rows);
       } else {
@@ -250,23 +209,11 @@ class Interpreter {
     return y;
   }
 
-  static void sum_rows(const float* x, const Tile& tile, float scale, float* y) {
-    with_widest_vectors([&] {
-      for (int64_t row = 0; row < tile.rows; ++row, x += tile.width) {
-        float sum = 0;
-        CONVOY_SIMD(reduction(+ : sum))
-        for (int64_t c = 0; c < tile.width; ++c) sum += x[c];
-        y[row] = sum * scale;
-      }
-    });
-  }
-
   void deliver(size_t place, const Tile& tile) {
     const Pointwise::Result& result = program_.results[place];
     if (result.is_sum()) {
       float* sums = sums_of(place);
-      return loop_of<Add, Instruction::Kind::binary>({}, sums, elements_of(result.value, tile),
-                                                     sums, tile.size());
+      return schedule_.add({}, sums, elements_of(result.value, tile), sums, tile.size());
     }
     auto* y = static_cast<float*>(launch_.outputs[place]);
     const bool is_full = result.kept.channels;

@@ -46,7 +46,7 @@ class DirectForward {
 
   void pack(const float* w, float* to) const {
     const int64_t depth = conv_.filter_size();
-    for_each_panel(conv_.groups, depth, conv_.filters, [&](int64_t group, Range filters) {
+    for_each_panel(conv_.groups, depth, conv_.filters, width_, [&](int64_t group, Range filters) {
       routines().pack(Matrix{w, 1, depth}.from(0, group * conv_.filters + filters.begin), depth,
                       length_of(filters), panels_of(to, group, filters.begin));
     });

@@ -66,7 +66,7 @@ class DirectInputGrad {
 
   void pack(const float* w, float* to) const {
     const Matrix all{w, conv_.filter_size(), 1};
-    for_each_panel(conv_.groups * conv_.size[0], conv_.filters, columns_,
+    for_each_panel(conv_.groups * conv_.size[0], conv_.filters, columns_, panel_width(columns_),
                    [&](int64_t i, Range columns) {
                      const auto [group, u] = std::div(i, conv_.size[0]);
                      routines().pack(all.from(group * conv_.filters, u * columns_ + columns.begin),

@@ -1,4 +1,4 @@
-// Matrix products. Each worker packs the right matrix a block at a time, unless that is constant.
+// Matrix products. Each worker packs the right matrix a block at a time.
 #include "cpu/products/methods.hpp"
 #include "cpu/products/work.hpp"
 
@@ -16,7 +16,6 @@ class OwnMatmul {
         columns_(request.outputs[0].dim(1)),
         depth_(request.inputs[0].size() / rows_),
         width_(panel_width(columns_)) {
-    const bool is_constant = PackedWeights::are_constant(request);
     // For each step along the depth, in cycles: the multiplications, packing, and reading a row.
     const auto cost = [&](double rows, double columns) {
       return rows * columns / (2.0 * routines().lanes) + columns / 4 + rows / 8;
@@ -27,14 +26,7 @@ class OwnMatmul {
     block_depth_ = std::min<int64_t>(depth_, op_.transpose_b ? 1024 : rows_ < 32 ? 64 : 256);
     block_columns_ = std::max<int64_t>(block_floats / block_depth_ / width_, 1) * width_;
     cut_columns();
-    if (is_constant) {
-      block_depth_ = depth_;
-      block_columns_ = round_up(columns_, width_);
-      constant_.emplace(request, depth_ * block_columns_, workspace,
-                        [this](const float* b, float* to) { pack_all(b, to); });
-    } else {
-      blocks_ = workspace.reserve(block_depth_ * block_columns_, grid_.workers);
-    }
+    blocks_ = workspace.reserve(block_depth_ * block_columns_, grid_.workers);
   }
 
   void run(const Launch& launch) const {
@@ -65,17 +57,8 @@ class OwnMatmul {
     return op_.transpose_b ? Matrix{b, 1, depth_} : Matrix{b, columns_, 1};
   }
 
-  void pack_all(const float* b, float* to) const {
-    for_each_panel(1, depth_, columns_, [&](int64_t, Range columns) {
-      routines().pack(right_matrix(b).from(0, columns.begin), depth_, length_of(columns),
-                      dense_panels(to, depth_, width_).from(0, columns.begin));
-    });
-  }
-
   [[nodiscard]] Panels right_block(const Launch& launch, int64_t worker, Range depth,
                                    Range columns) const {
-    if (constant_)
-      return dense_panels(constant_->get(launch), depth_, width_).from(0, columns.begin);
     const WritablePanels block = dense_panels(blocks_.of(launch, worker), length_of(depth), width_);
     routines().pack(right_matrix(operand(launch, 1)).from(depth.begin, columns.begin),
                     length_of(depth), length_of(columns), block);
@@ -107,7 +90,6 @@ class OwnMatmul {
   int64_t rows_, columns_, depth_, width_;
   int64_t block_depth_, block_columns_;
   Grid grid_;
-  std::optional<PackedWeights> constant_;
   FloatRegion blocks_;
 };
 

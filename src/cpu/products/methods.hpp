@@ -19,8 +19,11 @@ Kernel direct_weight_grad(const KernelRequest& request);
 /// Nothing unless it is that pass of a depthwise convolution whose filters are 5 or 7 wide.
 std::optional<Kernel> depthwise_weight_grad(const KernelRequest& request);
 
-/// For square filters of 3 or 5, at stride 1. The first also gives the input's gradient.
-Kernel winograd_convolution(const KernelRequest& request);
+using DestinationOf = std::function<Destination(const Launch&)>;
+
+/// For square filters of 3 or 5, at stride 1. The first also gives the input's gradient, and takes
+/// its epilogue from the caller.
+Kernel winograd_convolution(const KernelRequest& request, DestinationOf destination);
 Kernel winograd_weight_grad(const KernelRequest& request);
 
 /// For a dilated convolution at stride 1, whose padding is whole steps: only the core, by what
@@ -45,6 +48,9 @@ struct ConvSizes : Convolution {
   [[nodiscard]] int64_t filter_size() const { return taps() * channels; }
   [[nodiscard]] int64_t multiplications() const { return y.size() * filter_size(); }
 };
+
+/// Whether that method suits the convolution, and is reckoned faster than the direct one.
+bool favours_winograd(const ConvSizes& conv);
 
 /// A product's result, with its epilogue.
 Destination destination_of(const Product& product, const Launch& launch);

@@ -46,7 +46,7 @@ Method method_for(const KernelRequest& request) {
   const Product& product = *request.op.as<Product>();
   const ConvSizes conv(request);
   if (conv.groups > 1 && std::min(conv.channels, conv.filters) < 8) return Method::onednn;
-  if (suits_winograd(conv) && winograd_cycles(conv) < direct_cycles(conv)) return Method::winograd;
+  if (favours_winograd(conv)) return Method::winograd;
   // On 1x1 filters the direct kernels gain only by an epilogue, or by weights packed in advance.
   const bool is_bare = product == Epilogue{} && !PackedWeights::are_constant(request);
   return conv.taps() == 1 && is_bare ? Method::onednn : Method::direct;
@@ -78,8 +78,8 @@ std::optional<Kernel> own_kernel(const KernelRequest& request, Method method) {
   const ConvSizes conv(request);
   if (!suits_direct(conv)) return std::nullopt;
   if (method == Method::winograd && suits_winograd(conv)) {
-    return conv.pass == Pass::weight_grad ? winograd_weight_grad(request)
-                                          : winograd_convolution(request);
+    if (conv.pass == Pass::weight_grad) return winograd_weight_grad(request);
+    return winograd_convolution(request, std::bind_front(destination_of, *request.op.as<Product>()));
   }
   if (conv.pass == Pass::forward) return direct_forward(request);
   return conv.pass == Pass::input_grad ? direct_input_grad(request) : direct_weight_grad(request);
@@ -102,6 +102,10 @@ Kernel choose_product(const KernelRequest& request, const KernelTable& table) {
 }
 
 }  // namespace
+
+bool favours_winograd(const ConvSizes& conv) {
+  return suits_winograd(conv) && winograd_cycles(conv) < direct_cycles(conv);
+}
 
 #ifndef CONVOY_WITH_ONEDNN
 std::optional<Kernel> onednn_convolution(const KernelRequest&) { return std::nullopt; }

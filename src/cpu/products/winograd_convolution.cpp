@@ -10,15 +10,16 @@ class WinogradConvolution {
  public:
   Workspace workspace;
 
-  explicit WinogradConvolution(const KernelRequest& request)
-      : product_(*request.op.as<Product>()),
+  WinogradConvolution(const KernelRequest& request, DestinationOf destination)
+      : destination_(std::move(destination)),
         conv_(request),
         is_forward_(conv_.pass == ConvProblem::Pass::forward),
         inputs_(is_forward_ ? conv_.x : conv_.y),
         outputs_(is_forward_ ? conv_.y : conv_.x),
         depth_(inputs_.c / conv_.groups),
         columns_(outputs_.c / conv_.groups),
-        width_(panel_width(columns_)),
+        is_packed_(request.inputs[1].is_packed()),
+        width_(is_packed_ ? request.inputs[1].panel_width : panel_width(columns_)),
         padded_columns_(round_up(columns_, width_)),
         tiling_(outputs_, conv_.size[0]),
         filters_(request, conv_.groups * conv_.taps() * depth_ * padded_columns_, workspace,
@@ -84,15 +85,38 @@ class WinogradConvolution {
     sum_points_ = workspace.reserve(winograd_points * sum_step_, grid_.workers);
   }
 
-  /// Where the packed taps of one row of a panel start.
-  [[nodiscard]] int64_t taps_at(int64_t group, int64_t column, int64_t row) const {
-    return ((group * padded_columns_ + column) * depth_ + row * width_) * conv_.taps();
+  [[nodiscard]] int64_t panel_at(int64_t group, int64_t column) const {
+    return (group * padded_columns_ + column) * depth_ * conv_.taps();
+  }
+
+  /// A panel from one of its rows on. Weights that come packed have each tap's rows together, and
+  /// those that are packed here each row's taps.
+  [[nodiscard]] Matrix taps_from(const float* packed, int64_t group, int64_t column,
+                                 int64_t row) const {
+    const float* panel = packed + panel_at(group, column);
+    return (is_packed_ ? Matrix{panel, width_, depth_ * width_}
+                       : Matrix{panel, conv_.taps() * width_, width_})
+        .from(row, 0);
+  }
+
+  /// For one point's product to prefetch: its share of the piece that follows this one.
+  [[nodiscard]] std::span<const float> share_of_next(const Block& block, Range columns, Range depth,
+                                                     int64_t point) const {
+    const bool is_last = depth.end == depth_;
+    if (is_last && columns.end == columns_) return {};
+    const Matrix next = taps_from(block.packed, block.group, is_last ? columns.end : columns.begin,
+                                  is_last ? 0 : depth.end);
+    const int64_t runs = is_packed_ ? conv_.taps() : 1;
+    const int64_t shares = winograd_points / runs;
+    const int64_t size = length_of(depth) * next.row_step / shares;
+    if (point >= runs * shares) return {};
+    return {next.from(0, point / shares).data + point % shares * size, static_cast<size_t>(size)};
   }
 
   void pack(const float* w, float* to) const {
     const int64_t taps = conv_.taps();
-    for_each_panel(conv_.groups, taps * depth_, padded_columns_, [&](int64_t group, Range columns) {
-      float* panel = to + taps_at(group, columns.begin, 0);
+    for_each_panel(conv_.groups, taps * depth_, padded_columns_, width_, [&](int64_t group, Range columns) {
+      float* panel = to + panel_at(group, columns.begin);
       if (columns.end > columns_) std::fill_n(panel, taps * depth_ * width_, 0.0F);
       for (int64_t tap = 0; tap < taps; ++tap) {
         const float* first = w + group * conv_.filters * conv_.filter_size() +
@@ -108,10 +132,10 @@ class WinogradConvolution {
 
   void transform_all_filters(const float* packed, float* points) const {
     const int64_t group_step = filter_points_.bytes_each / int64_t{sizeof(float)};
-    for_each_panel(conv_.groups, winograd_points * depth_, columns_,
+    for_each_panel(conv_.groups, winograd_points * depth_, columns_, width_,
                    [&](int64_t group, Range columns) {
                      tiling_.transforms().from_filters(
-                         packed + taps_at(group, columns.begin, 0), depth_, width_,
+                         taps_from(packed, group, columns.begin, 0), depth_, width_,
                          points + group * group_step + columns.begin * depth_, filter_step_);
                    });
   }
@@ -130,7 +154,7 @@ class WinogradConvolution {
       for_blocks({0, depth_}, block_depth_, 1,
                  [&](Range depth) { multiply(block, columns, depth); });
       const Destination y =
-          destination_of(product_, block.launch).from(0, block.group * columns_ + columns.begin);
+          destination_(block.launch).from(0, block.group * columns_ + columns.begin);
       tiling_.for_each(block.tiles, outputs_, {0, 0}, {0, length_of(columns)},
                        [&](int64_t i, const Square& square) {
                          transforms.to_outputs(sums + i * block_columns_, sum_step_, square, y);
@@ -140,22 +164,20 @@ class WinogradConvolution {
 
   void multiply(const Block& block, Range columns, Range depth) const {
     float* filters = filter_points_.of(block.launch, shares_filters_ ? block.group : block.worker);
-    const float* next = nullptr;
-    int64_t next_size = length_of(depth) * length_of(columns);
-    int64_t next_step = filter_step_;
     if (shares_filters_) {
       filters += columns.begin * depth_;
-      next = filters + filter_step_;
-      if (winograd_points * filter_step_ < cached_floats) next_size = 0;
     } else {
       tiling_.transforms().from_filters(
-          block.packed + taps_at(block.group, columns.begin, depth.begin), length_of(depth), width_,
-          filters, filter_step_);
-      next = block.packed + taps_at(block.group, columns.begin, depth.end);
-      next_size = next_step = length_of(depth) * width_ * conv_.taps() / winograd_points;
+          taps_from(block.packed, block.group, columns.begin, depth.begin), length_of(depth),
+          width_, filters, filter_step_);
     }
+    const bool are_cached = winograd_points * filter_step_ < cached_floats;
     for (int64_t point = 0; point < winograd_points; ++point) {
       float* sums = sum_points_.of(block.launch, block.worker) + point * sum_step_;
+      const std::span<const float> next =
+          shares_filters_ ? std::span(filters + (point + 1) * filter_step_,
+                                      are_cached ? 0 : length_of(depth) * length_of(columns))
+                          : share_of_next(block, columns, depth, point);
       routines().multiply(
           {.rows = length_of(block.tiles),
            .columns = round_up(length_of(columns), routines().lanes),
@@ -165,17 +187,18 @@ class WinogradConvolution {
            .right = dense_panels(filters + point * filter_step_, length_of(depth), width_),
            .result = {sums, depth.begin > 0 ? sums : nullptr},
            .result_rows = {block_columns_},
-           .next = next + point * next_step,
-           .next_size = next_size});
+           .next = next.data(),
+           .next_size = std::ssize(next)});
     }
   }
 
-  Product product_;
+  DestinationOf destination_;
   ConvSizes conv_;
   bool is_forward_;
   Extents inputs_, outputs_;
   /// One group's channels, of the inputs and of the outputs.
   int64_t depth_, columns_;
+  bool is_packed_;
   int64_t width_, padded_columns_;
   Tiling tiling_;
   PackedWeights filters_;
@@ -193,8 +216,8 @@ class WinogradConvolution {
 
 }  // namespace
 
-Kernel winograd_convolution(const KernelRequest& request) {
-  return kernel_of<WinogradConvolution>("Winograd", request);
+Kernel winograd_convolution(const KernelRequest& request, DestinationOf destination) {
+  return kernel_of<WinogradConvolution>("Winograd", request, std::move(destination));
 }
 
 }  // namespace convoy::detail::cpu

@@ -27,7 +27,8 @@ Grid Grid::cheapest(int64_t workers, int64_t rows, int64_t columns, int64_t colu
 
 PackedWeights::PackedWeights(const KernelRequest& request, int64_t floats, Workspace& workspace,
                              Pack pack)
-    : pack_(std::move(pack)) {
+    : pack_(std::move(pack)), comes_packed_(request.inputs[1].is_packed()) {
+  if (comes_packed_) return;
   if (!are_constant(request)) {
     region_ = workspace.reserve(floats);
     return;
@@ -37,6 +38,7 @@ PackedWeights::PackedWeights(const KernelRequest& request, int64_t floats, Works
 }
 
 const float* PackedWeights::get(const Launch& launch) const {
+  if (comes_packed_) return operand(launch, 1);
   if (kept_) return static_cast<const float*>(kept_.get());
   pack_(operand(launch, 1), region_.of(launch));
   return region_.of(launch);

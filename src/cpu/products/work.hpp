@@ -104,7 +104,8 @@ class Workspace {
 using FloatRegion = Workspace::Region<float>;
 using OffsetRegion = Workspace::Region<int64_t>;
 
-/// A product's second operand, packed: once if it is constant, and otherwise on every run.
+/// A product's second operand, packed: once if it is constant, and otherwise on every run. One that
+/// comes packed is taken as it is.
 class PackedWeights {
  public:
   using Pack = std::function<void(const float* weights, float* packed)>;
@@ -118,14 +119,14 @@ class PackedWeights {
 
  private:
   Pack pack_;
+  bool comes_packed_;
   std::shared_ptr<void> kept_;
   FloatRegion region_;
 };
 
 /// Calls `body(group, columns)` for each panel of each group, in parallel if that is worth it.
 template <class Body>
-void for_each_panel(int64_t groups, int64_t rows, int64_t columns, const Body& body) {
-  const int64_t width = panel_width(columns);
+void for_each_panel(int64_t groups, int64_t rows, int64_t columns, int64_t width, const Body& body) {
   const int64_t panels = ceil_div(columns, width);
   parallel_for(groups * panels, rows * width, [&](int64_t begin, int64_t end) {
     for (int64_t i = begin; i < end; ++i) {
@@ -136,9 +137,9 @@ void for_each_panel(int64_t groups, int64_t rows, int64_t columns, const Body& b
 }
 
 /// A kernel from a class that is made from a request, and has `workspace` and `run(launch)`.
-template <class Method>
-Kernel kernel_of(std::string name, const KernelRequest& request) {
-  const auto method = std::make_shared<const Method>(request);
+template <class Method, class... More>
+Kernel kernel_of(std::string name, const KernelRequest& request, More... more) {
+  const auto method = std::make_shared<const Method>(request, std::move(more)...);
   return {std::move(name), method->workspace.bytes(),
           [method](const Launch& launch) { method->run(launch); }};
 }

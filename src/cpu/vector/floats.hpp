@@ -8,8 +8,7 @@
 #include <cstddef>
 #include <utility>
 
-#include "cpu/routines.hpp"
-#include "graph/portable.hpp"
+#include "cpu/tile_sizes.hpp"
 
 #ifdef __AVX2__
 #include <immintrin.h>
@@ -30,8 +29,7 @@ inline constexpr int tile_vectors = 2;
 #endif
 
 using Floats [[gnu::vector_size(lanes * sizeof(float))]] = float;
-
-inline int64_t least(int64_t a, int64_t b) { return a < b ? a : b; }
+using Integers [[gnu::vector_size(sizeof(Floats))]] = int32_t;
 
 /// Moves whole vectors.
 struct Whole {
@@ -109,14 +107,18 @@ class PanelCursor {
 };
 
 inline Floats rectified(Floats x) { return x <= 0 ? Floats{} : x; }
+/// Each keeps a NaN in x.
+inline Floats at_least(Floats x, float bound) { return bound > x ? bound - Floats{} : x; }
+inline Floats at_most(Floats x, float bound) { return bound < x ? bound - Floats{} : x; }
 inline Floats relu_derivative(Floats x) { return x <= 0 ? Floats{} : Floats{} + 1; }
 
 inline void deliver_vector(Floats sums, const Destination& to, int64_t row_offset, int64_t column,
                            auto mover) {
   const int64_t at = row_offset + column;
+  if (to.scale) sums *= mover.load(to.scale + column);
   if (to.addend) sums += mover.load(to.addend + at);
   if (to.bias) sums += mover.load(to.bias + column);
-  if (to.rectifies) sums = rectified(sums);
+  if (to.rectifies) sums = at_most(rectified(sums), to.ceiling);
   if (to.mask) sums *= relu_derivative(mover.load(to.mask + at));
   mover.store(to.data + at, sums);
 }
@@ -127,5 +129,12 @@ void deliver(Matrix sums, int64_t rows, int64_t columns, const Destination& to,
              int64_t to_row_step);
 template <int Size>
 WinogradRoutines winograd_routines();
+void depthwise(const WindowLine& line);
+void max_pool(const WindowLine& line);
+ElementLoop loop_for(const Instruction& step);
+void transfer(const Rows& from, const Rows& to, int64_t rows, int64_t columns);
+void finish(const Finishing& pass);
+void sum_rows(const float* x, int64_t rows, int64_t columns, float scale, float* sums);
+void spread_rows(const float* values, int64_t rows, int64_t columns, float* y);
 
 }  // namespace convoy::detail::cpu::CONVOY_ISA

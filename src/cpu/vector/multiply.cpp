@@ -23,19 +23,6 @@ struct Block {
   int64_t begin, end;
 };
 
-template <int Rows>
-std::array<int64_t, Rows> offsets_from(const Offsets& offsets, int64_t first) {
-  std::array<int64_t, Rows> found;
-  if (offsets.list) {
-    CONVOY_UNROLL
-    for (int r = 0; r < Rows; ++r) found[r] = offsets.list[first + r];
-  } else {
-    CONVOY_UNROLL
-    for (int r = 0; r < Rows; ++r) found[r] = (first + r) * offsets.step;
-  }
-  return found;
-}
-
 template <int Rows, int Vectors>
 struct Tile {
   std::array<std::array<Floats, Vectors>, Rows> sums;
@@ -68,6 +55,11 @@ struct Tile {
   void deliver(const Destination& to, const std::array<int64_t, Rows>& rows, int64_t column,
                auto last_mover) {
     float* const data = to.data + column;
+    if (to.scale) {
+      for_each(last_mover, [scale = to.scale + column, bias = to.bias + column](Floats& sum, int, int c, auto mover) {
+        sum = sum * mover.load(scale + c) + mover.load(bias + c);
+      });
+    }
     if (to.addend == to.data && !to.bias && !to.rectifies && !to.mask) {
       return for_each(last_mover, [=](Floats& sum, int r, int c, auto mover) {
         mover.store(data + rows[r] + c, mover.load(data + rows[r] + c) + sum);
@@ -78,13 +70,15 @@ struct Tile {
         sum += mover.load(addend + rows[r] + c);
       });
     }
-    if (to.bias) {
+    if (to.bias && !to.scale) {
       for_each(last_mover, [bias = to.bias + column](Floats& sum, int, int c, auto mover) {
         sum += mover.load(bias + c);
       });
     }
     if (to.rectifies)
       for_each(last_mover, [](Floats& sum, int, int, auto) { sum = rectified(sum); });
+    if (to.ceiling < __builtin_inff())
+      for_each(last_mover, [most = to.ceiling](Floats& sum, int, int, auto) { sum = at_most(sum, most); });
     if (to.mask) {
       for_each(last_mover, [=, mask = to.mask + column](Floats& sum, int r, int c, auto mover) {
         sum *= relu_derivative(mover.load(mask + rows[r] + c));
@@ -104,15 +98,6 @@ struct Tile {
     }
   }
 };
-
-/// Calls `body` with `count`, which is at most Most, as a constant.
-template <int Most, class Body>
-void with_constant(int64_t count, const Body& body) {
-  if constexpr (Most > 1) {
-    if (count < Most) return with_constant<Most - 1>(count, body);
-  }
-  body(std::integral_constant<int, Most>{});
-}
 
 /// The rows from `begin` to `end`, which are a multiple of Rows.
 template <int Rows, int MostVectors, class Prefetching>
@@ -142,20 +127,11 @@ template <int Rows, int MostVectors, class Prefetching>
   return prefetcher;
 }
 
-/// A tile of very few rows would wait on its own sums, so the last two share what is left.
 template <int Rows, int MostVectors>
 void multiply_in_tiles(const Multiplication& product, Block block, auto prefetcher) {
-  const int64_t spare = product.rows % Rows;
-  const int64_t shared = spare > 0 && spare < 4 && product.rows > Rows ? spare + Rows : spare;
-  int64_t row = product.rows - shared;
-  if (row > 0) prefetcher = multiply_rows<Rows, MostVectors>(product, 0, row, block, prefetcher);
-  while (row < product.rows) {
-    const int64_t count = product.rows - row > Rows ? (shared + 1) / 2 : product.rows - row;
-    with_constant<Rows>(count, [&](auto rows) {
-      prefetcher = multiply_rows<rows, MostVectors>(product, row, row + count, block, prefetcher);
-    });
-    row += count;
-  }
+  for_tile_sizes<Rows>(product.rows, [&](auto rows, int64_t begin, int64_t end) {
+    prefetcher = multiply_rows<rows, MostVectors>(product, begin, end, block, prefetcher);
+  });
 }
 
 void multiply_block(const Multiplication& product, Block block, auto prefetcher) {

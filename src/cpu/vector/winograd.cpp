@@ -126,13 +126,13 @@ template <int In, auto Transform>
 }
 
 template <int Size>
-[[gnu::flatten]] void from_filters(const float* taps, int64_t rows, int64_t width, float* to,
+[[gnu::flatten]] void from_filters(Matrix taps, int64_t rows, int64_t width, float* to,
                                    int64_t point_step) {
-  for (int64_t row = 0; row < rows; ++row, taps += Size * Size * width) {
+  for (int64_t row = 0; row < rows; ++row) {
     for (int64_t column = 0; column < width; column += lanes) {
       float* point = to + row * width + column;
       along_both_axes<Size, side>(
-          [&](int i, int j) { return Whole::load(taps + (i * Size + j) * width + column); },
+          [&](int i, int j) { return Whole::load(taps.from(row, i * Size + j).data + column); },
           [](const Line<Size>& line) { return scaled(evaluate(line)); },
           point_writer(point, point_step));
     }
@@ -154,7 +154,7 @@ template <int Out, bool Scales>
           });
     });
   };
-  const auto [data, addend, bias, rectifies, mask] = destination;
+  const auto [data, addend, bias, rectifies, mask, scale, ceiling] = destination;
   addend || bias || rectifies || mask ? deliver_all(destination) : deliver_all({data});
 }
 

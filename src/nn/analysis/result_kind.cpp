@@ -138,7 +138,7 @@ class MeaningFinder {
       return {softmax->logarithm ? Form::log_shares : Form::shares, whole_axis(y, softmax->axis),
               1};
     if (op.as<ArgMax>()) return {Form::labels};
-    if (is_among(op, OpList<Convert, Detach, Dropout>{})) return x;
+    if (is_among(op, OpList<Convert, Detach, Dropout, Unary<FakeQuantize>>{})) return x;
     // Batch norm after a convolution folds into it. After a linear layer, it ends an embedding.
     if (op.as<BiasAdd>() || (op.as<BatchNorm>() && y.rank() == 4))
       return x.is_logits() ? x.unnormalized() : Meaning{};

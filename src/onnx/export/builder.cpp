@@ -87,6 +87,15 @@ auto GraphBuilder::weight(const std::string& name, const Tensor& tensor) -> Name
   return file_.initializers.emplace(unused_name(name), array_of(tensor)).first->first;
 }
 
+auto GraphBuilder::signed_copy(const Name& weight) -> Name {
+  const Array& array = file_.initializers.at(weight);
+  std::string bytes(array.bytes.view());
+  for (char& byte : bytes) byte = static_cast<char>(byte ^ 0x80);
+  const Name name = unused_name(weight + ".int8");
+  file_.initializers[name] = {ElementType::i8, array.shape, std::move(bytes)};
+  return name;
+}
+
 auto GraphBuilder::constant(Array array) -> Name {
   return add("Constant", {}, {{"value", std::move(array)}});
 }

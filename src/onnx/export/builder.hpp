@@ -37,6 +37,8 @@ class GraphBuilder {
   /// An initializer. What is not learnt is a Constant node instead, so that nobody trains it.
   Name weight(const std::string& name, const Tensor& tensor);
   [[nodiscard]] bool is_weight(const Name& name) const { return file_.initializers.contains(name); }
+  /// Of a weight of uint8: another, of int8, whose numbers are 128 less.
+  Name signed_copy(const Name& weight);
   Name constant(Array array);
   Name reals(const Shape& shape, const std::vector<double>& values);
   Name real(double value) { return reals({}, {value}); }

@@ -66,6 +66,7 @@ void add_layer_rules(Rules& rules);
 void add_channel_rules(Rules& rules);
 void add_colour_rules(Rules& rules);
 void add_pooling_rules(Rules& rules);
+void add_quantization_rules(Rules& rules);
 void add_resize_rules(Rules& rules);
 void add_sized_rules(Rules& rules);
 void add_spatial_rules(Rules& rules);

@@ -1,8 +1,6 @@
 // Changes of the elements' type.
 #include <algorithm>
 #include <cmath>
-#include <cstring>
-#include <string>
 
 #include "base/errors.hpp"
 #include "onnx/elements.hpp"
@@ -52,12 +50,9 @@ Value relabelled(Value x, ElementType type) {
 /// A weight stays a constant under its own name, so that it still trains.
 Value rounded_constant(const Value& x, ElementType to) {
   const FloatFormat format = format_of(to);
-  Array array{ElementType::f32, x.shape(), std::string(x.size() * sizeof(float), '\0')};
-  for (size_t i = 0; i < x.numbers().size(); ++i) {
-    const auto number = static_cast<float>(format.rounded(x.numbers()[i]));
-    std::memcpy(&array.bytes[i * sizeof(float)], &number, sizeof(float));
-  }
-  Value y = relabelled(Value(array), to);
+  std::vector<double> numbers = x.numbers();
+  for (double& number : numbers) number = format.rounded(number);
+  Value y = relabelled(Value(array_from(ElementType::f32, x.shape(), numbers)), to);
   y.name = x.name;
   return y;
 }

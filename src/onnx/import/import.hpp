@@ -10,7 +10,7 @@ namespace convoy::detail::onnx {
 
 // From an ONNX file to a network.
 
-/// With its external data. Its errors name the file.
+/// With its external data. Its errors name the file. The initializers' bytes stay in the source.
 File read_onnx(const Readable& source);
 
 /// The part of a graph between two of its tensors.

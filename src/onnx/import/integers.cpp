@@ -99,6 +99,10 @@ void require_within(const Target& target, const Value& x, ElementType type) {
   require_bounds(target, x, bounds_of(type), outside(type));
 }
 
+std::pair<double, double> range_of(ElementType type) {
+  return {bounds_of(type).below + 1, bounds_of(type).above - 1};
+}
+
 void require_divisor(const Target& target, const Value& x) {
   const std::string complaint = "it divides an integer by 0";
   if (x.is_known() && std::ranges::count(x.numbers(), 0) > 0) fail("{}", complaint);

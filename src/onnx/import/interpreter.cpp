@@ -16,7 +16,7 @@ const Rules& every_rule() {
     for (const auto add :
          {add_activation_rules, add_arithmetic_rules, add_cast_rules, add_constant_rules,
           add_convolution_rules, add_einsum_rules, add_indexing_rules, add_normalization_rules,
-          add_pooling_rules, add_product_rules, add_random_rules, add_reduction_rules,
+          add_pooling_rules, add_product_rules, add_quantization_rules, add_random_rules, add_reduction_rules,
           add_resize_rules, add_shape_rules}) {
       add(rules);
     }
@@ -39,10 +39,10 @@ class Allowance {
  public:
   Allowance(const File& file, const NamedValues& given) {
     int64_t stored = 0;
-    for (const auto& [name, array] : file.initializers) stored += std::ssize(array.bytes);
+    for (const auto& [name, array] : file.initializers) stored += array.bytes.size();
     for (const Node& node : file.nodes) {
       for (const auto& [key, attribute] : node.attributes) {
-        if (const auto* array = std::get_if<Array>(&attribute)) stored += std::ssize(array->bytes);
+        if (const auto* array = std::get_if<Array>(&attribute)) stored += array->bytes.size();
       }
     }
     int64_t input = 0;
@@ -123,7 +123,9 @@ class Interpreter {
       if (!result.is_known()) {
         const ElementType type =
             result.type == ElementType::undefined ? step.input().type : result.type;
-        result = {result.computed().to(target_.dtype_for(type)), type};
+        Value typed(result.computed().to(target_.dtype_for(type)), type);
+        typed.unrounded = result.unrounded;
+        result = typed;
         layer_ = layer;
       }
       result = with_overflow(step, result);

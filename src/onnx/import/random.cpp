@@ -16,13 +16,13 @@ namespace {
 /// word and 26 of the next in each number.
 Value seeded_mask(const Shape& shape, uint32_t seed, double ratio) {
   std::mt19937 generator(seed);
-  Array mask{ElementType::boolean, shape, std::string(count_elements(shape), '\0')};
-  for (char& is_kept : mask.bytes) {
+  std::string mask(count_elements(shape), '\0');
+  for (char& is_kept : mask) {
     const uint64_t high = generator() >> 5;
     const uint64_t low = generator() >> 6;
     is_kept = static_cast<char>(static_cast<double>(high << 26 | low) * 0x1p-53 >= ratio);
   }
-  return Value(mask);
+  return Value(Array{ElementType::boolean, shape, std::move(mask)});
 }
 
 Values seeded_dropout(const Step& step, const Tensor& x, double ratio) {

@@ -37,6 +37,7 @@ void add_indexing_rules(Rules& rules);
 void add_normalization_rules(Rules& rules);
 void add_pooling_rules(Rules& rules);
 void add_product_rules(Rules& rules);
+void add_quantization_rules(Rules& rules);
 void add_random_rules(Rules& rules);
 void add_reduction_rules(Rules& rules);
 void add_resize_rules(Rules& rules);
@@ -64,6 +65,8 @@ Value wrapped(const Value& x, ElementType type);
 void require_exact(const Target& target, const Value& x);
 /// Refuses values that the type cannot hold, for which ONNX defines no answer.
 void require_within(const Target& target, const Value& x, ElementType type);
+/// The least and the greatest value of a type of integers.
+std::pair<double, double> range_of(ElementType type);
 /// Refuses zeros among integers that divide.
 void require_divisor(const Target& target, const Value& x);
 

@@ -100,8 +100,9 @@ class RunnableGraph {
         continue;
       }
       const Array array = GraphBuilder::array_of(computable(input, port, target_));
-      key += port.name + to_string(array.shape) + array.bytes;
+      key += port.name + to_string(array.shape) + std::string(array.bytes.view());
       bound[port.name] = Value(array);
+      bound[port.name].numbers();  // decoded now, since threads share it
       bound[port.name].type = port.type;
     }
     const auto compile = [&] {
@@ -196,6 +197,9 @@ Body compile_graph(File file, Device device, bool bfloat16) {
   require_supported(file);
   require_runnable_types(file);
   free_unread_shapes(file);
+  // The graph is translated anew for each size of input, long after the file was read.
+  for (auto& [name, array] : file.initializers)
+    std::exchange(array.bytes, std::string(array.bytes.view())).page_out();
   const auto graph = std::make_shared<RunnableGraph>(std::move(file), device, bfloat16);
   return [graph](const Tensors& inputs) { return (*graph)(inputs); };
 }

@@ -6,6 +6,7 @@
 #include "convoy/ops.hpp"
 #include "onnx/elements.hpp"
 #include "ops/convert.hpp"
+#include "ops/quantization.hpp"
 #include "ops/sized.hpp"
 
 namespace convoy::detail::onnx::importing {
@@ -30,6 +31,9 @@ Tensor Target::tensor_of(const Value& value) const {
   if (!value.is_constant())
     return reshape_exactly(apply_sized(SizeValues{}, {}, value.elements()), value.shape())
         .to(dtype);
+  const StoredWeights* stored = value.stored();
+  if (stored && stored->array.type == ElementType::f32 && dtype == DType::f32)
+    return stored->floats(value.shape(), device);
   const std::vector<double>& numbers = value.numbers();
   if (dtype == DType::f64) return Tensor::from_values(value.shape(), numbers, device);
   return Tensor::from_values(value.shape(), std::vector<float>(numbers.begin(), numbers.end()),
@@ -104,7 +108,18 @@ Tensor Step::weight(size_t index, bool transposed) const {
   return shared;
 }
 
-Tensor Step::weight(const Value& value) const { return held(value, State::Role::parameter); }
+Tensor Step::weight(const Value& value) const {
+  const StoredWeights* stored = value.stored();
+  if (!stored || !stored->suits_dequantize() || target.dtype_for(value.type) != DType::f32)
+    return held(value, State::Role::parameter);
+  const Tensor levels = stored->levels(target.device);
+  const Tensor scales = stored->filter_scales(target.device);
+  if (target.network) {
+    target.network->add(value.name + std::string(Dequantize::levels_suffix), levels, State::Role::buffer);
+    target.network->add(value.name + std::string(Dequantize::scales_suffix), scales, State::Role::buffer);
+  }
+  return apply_op(Dequantize{}, levels, scales);
+}
 
 Tensor Step::optional_weight(size_t index) const { return has(index) ? weight(index) : Tensor(); }
 

@@ -22,10 +22,24 @@ Value::Value(ElementType type, Shape shape, const Sizes& elements)
   numbers_ = std::make_shared<std::vector<double>>(std::move(numbers));
 }
 
-Value::Value(const Array& array)
-    : type(array.type),
-      shape_(array.shape),
-      numbers_(std::make_shared<std::vector<double>>(numbers_of(array))) {}
+Value::Value(const Array& array) : type(array.type), shape_(array.shape) {
+  const bool may_be_weights = type == ElementType::f32 || type == ElementType::i8 || type == ElementType::u8;
+  if (may_be_weights && array.shape.size() > 1) {
+    stored_ = std::make_shared<StoredWeights>(StoredWeights{array});
+  } else {
+    numbers_ = std::make_shared<std::vector<double>>(numbers_of(array));
+  }
+}
+
+Value::Value(ElementType type, StoredWeights stored)
+    : type(type), shape_(stored.array.shape), stored_(std::make_shared<StoredWeights>(std::move(stored))) {
+  if (stored_->is_transposed) std::swap(shape_[0], shape_[1]);
+}
+
+const std::vector<double>& Value::numbers() const {
+  if (!numbers_) numbers_ = std::make_shared<std::vector<double>>(stored_->numbers());
+  return *numbers_;
+}
 
 int64_t Value::size() const { return count_elements(shape_); }
 
@@ -41,17 +55,19 @@ int64_t Value::host_count() const {
 
 Size Value::at(int64_t index) const {
   const auto formula = formulas_.find(index);
-  return formula == formulas_.end() ? Size(numbers_->at(index)) : formula->second;
+  return formula == formulas_.end() ? Size(numbers().at(index)) : formula->second;
 }
 
 Sizes Value::elements() const {
-  Sizes all(numbers_->begin(), numbers_->end());
+  Sizes all(numbers().begin(), numbers().end());
   for (const auto& [index, formula] : formulas_) all[index] = formula;
   return all;
 }
 
 Value Value::with_shape(const Shape& shape) const {
   Value result = *this;
+  if (stored_) result.numbers();
+  result.stored_.reset();
   result.shape_ = Reshape{shape, true}.infer({DType::f32, shape_}).shape;
   return result;
 }
@@ -83,7 +99,10 @@ Value Value::permuted(const std::vector<int64_t>& order) const {
   Dims strides{};
   for (size_t axis = 0; axis < order.size(); ++axis)
     strides.at(axis) = own.at(forward_axis(order[axis], rank()));
-  Value result = strided(shape, strides);
+  const bool stays_stored = stored_ && order == Shape{1, 0};
+  StoredWeights turned = stays_stored ? *stored_ : StoredWeights{};
+  turned.is_transposed = !turned.is_transposed;
+  Value result = stays_stored ? Value(type, turned) : strided(shape, strides);
   result.name = name;
   return result;
 }

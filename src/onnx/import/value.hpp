@@ -6,6 +6,7 @@
 
 #include "onnx/file.hpp"
 #include "onnx/import/size.hpp"
+#include "onnx/import/stored_weights.hpp"
 
 namespace convoy::detail::onnx::importing {
 
@@ -19,9 +20,10 @@ class Value {
   Value(Tensor tensor, ElementType type = ElementType::undefined);
   Value(ElementType type, Shape shape, const Sizes& elements);
   explicit Value(const Array& array);
+  Value(ElementType type, StoredWeights stored);
 
   [[nodiscard]] bool is_absent() const { return !tensor_.defined() && !is_known(); }
-  [[nodiscard]] bool is_known() const { return numbers_ != nullptr; }
+  [[nodiscard]] bool is_known() const { return numbers_ || stored_; }
   /// Known, and the same in every plan.
   [[nodiscard]] bool is_constant() const { return is_known() && formulas_.empty(); }
 
@@ -41,7 +43,9 @@ class Value {
 
   [[nodiscard]] Size at(int64_t index) const;
   [[nodiscard]] Sizes elements() const;
-  [[nodiscard]] const std::vector<double>& numbers() const { return *numbers_; }
+  const std::vector<double>& numbers() const;
+  /// Null unless it is a constant of several axes that is still as the file has it.
+  [[nodiscard]] const StoredWeights* stored() const { return stored_.get(); }
   [[nodiscard]] Value with_shape(const Shape& shape) const;
   /// Element i of the result is element `source(i)` of this.
   [[nodiscard]] Value rearranged(const Shape& shape,
@@ -53,12 +57,21 @@ class Value {
   /// A constant that is only reshaped or transposed keeps its initializer's name.
   std::string name;
 
+  /// What QuantizeLinear has made levels of, by one scale and one zero point.
+  struct Unrounded {
+    Tensor tensor;
+    double scale, zero_point;
+  };
+  std::optional<Unrounded> unrounded;
+
  private:
   [[nodiscard]] Value strided(const Shape& shape, const Dims& strides) const;
 
   Shape shape_;
   Tensor tensor_;
-  std::shared_ptr<const std::vector<double>> numbers_;
+  std::shared_ptr<const StoredWeights> stored_;
+  /// Those of stored weights are decoded when they are first asked for.
+  mutable std::shared_ptr<const std::vector<double>> numbers_;
   /// The elements that are not fixed, by index.
   std::map<int64_t, Size> formulas_;
 };

@@ -1,0 +1,23 @@
+#include "ops/packing.hpp"
+
+#include "ops/conv.hpp"
+#include "ops/linear.hpp"
+
+namespace convoy::detail {
+
+bool suits_packing(const Op& product, const TensorType& weights) {
+  // A sum of more products of bytes could overflow 32 bits.
+  constexpr int64_t most_products = 1 << 16;
+  const bool are_levels = weights.dtype == DType::u8;
+  if (weights.size() == 0 || weights.rank() < 2) return false;
+  if (are_levels ? weights.size() / weights.dim(0) > most_products : weights.dtype != DType::f32)
+    return false;
+  if (const auto* matmul = product.as<Matmul>()) return matmul->transpose_b && !matmul->transpose_a;
+  const auto* conv = product.as<Conv2d>();
+  if (!conv) return false;
+  if (conv->groups > 1) return !are_levels && conv->groups == weights.dim(0) && weights.dim(1) == 1;
+  // Dilated floats are faster by Winograd's method. Bytes are multiplied four neighbours at a time.
+  return conv->window.dilation == Size2{1, 1} || (are_levels && weights.dim(1) % 4 == 0);
+}
+
+}  // namespace convoy::detail

@@ -1,0 +1,23 @@
+// For prediction on the CPU, weights are held packed: in the order in which its products read them.
+// The filters are cut into panels of `panel_width`, and a panel has its filters' first elements
+// side by side, then their second ones, and so on. Packing loses nothing, and a plan unpacks the
+// weights for any reader but a Pipeline.
+#pragma once
+
+#include "graph/op.hpp"
+
+namespace convoy::detail {
+
+struct Unpack {
+  static constexpr std::string_view name = "unpack";
+  [[nodiscard]] TensorType infer(const TensorType& x) const { return x.with_dtype(x.dtype); }
+};
+
+/// Whether a Pipeline can compute this convolution or matrix product from such weights, which are
+/// float32, or the levels that Dequantize reads.
+bool suits_packing(const Op& product, const TensorType& weights);
+
+/// Of weights on the CPU, whose back end defines this. Packed ones stay as they are.
+Tensor packed(const Tensor& weights);
+
+}  // namespace convoy::detail
