@@ -119,6 +119,16 @@ struct ExportFlags {
 };
 void export_onnx(const ExportFlags& flags, const CommonFlags& common);
 
+struct QuantizeFlags {
+  ModelFlags model;
+  Path data, output;
+  /// As for `eval`.
+  LocatedAttributes layout;
+  bool skip_bad = false;
+  bool force = false;
+};
+void quantize(const QuantizeFlags& flags, const CommonFlags& common);
+
 struct BenchFlags {
   std::string workload;
   std::optional<int64_t> batch;

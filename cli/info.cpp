@@ -35,6 +35,7 @@ Json facts_of(const Model& model) {
   if (!model.picture.noise.empty()) facts["noise"] = model.picture.noise;
   if (!model.class_ids.empty()) facts["class_ids"] = model.class_ids;
   if (!model.thresholds.empty()) facts["thresholds"] = model.thresholds;
+  if (model.network->is_quantized()) facts["weights"] = "int8";
   facts["parameters"] = model.network->count_weights();
   return facts;
 }

@@ -38,14 +38,13 @@ class Case:
         self.metric = list(self.log[-1])[-1]
         self.input = self.data if self.data.is_file() else min(self.data.rglob("*.png"))
 
-    def answer(self):
+    def answer(self, model=None):
         """What `predict` gives for the first sample, as flat numbers."""
         info = self.convoy.result("info", self.model)
         is_dense = info.get("fit") == "any size" or self.task == "autoencode"
         output = ("-o", self.folder / "answer.png") if is_dense else ()
-        row = self.convoy.rows("predict", self.model, self.input, *output, "--device", self.device)[
-            0
-        ]
+        flags = (*output, "--device", self.device)
+        row = self.convoy.rows("predict", model or self.model, self.input, *flags)[0]
         if "boxes" in row:
             assert row["boxes"]
             place = info["classes"].index
@@ -119,6 +118,24 @@ def test_the_export_answers_as_the_model_does(build, convoy, case):
             assert_allclose(json.loads(line), expected.ravel(), rtol=1e-4, atol=1e-4)
     again = convoy.result("eval", exported, case.data, "--device", case.device)
     assert again[case.metric] == pytest.approx(case.result[case.metric], rel=1e-4)
+
+
+def test_it_quantizes(build, convoy, case):
+    quantized, exported = case.folder / "q.safetensors", case.folder / "q.onnx"
+    result = convoy.result("quantize", case.model, case.data, "-o", quantized)
+    exact = result["float"][case.metric]
+    assert exact == pytest.approx(case.result[case.metric], rel=1e-3)
+    point = {"psnr": 0.1, "rmse": 0.01 * exact}.get(case.metric, 0.01)
+    assert (result[case.metric] - exact) * (-1 if case.metric == "rmse" else 1) > -1.001 * point
+    convoy.text("export", quantized, "-o", exported)
+    for file in (quantized, exported):
+        scores = convoy.result("eval", file, case.data, "--device", "cpu")
+        assert scores[case.metric] == pytest.approx(result[case.metric], rel=1e-6)
+    on_device = convoy.result("eval", quantized, case.data, "--device", case.device)
+    assert on_device[case.metric] == pytest.approx(result[case.metric], abs=point)
+    lines = run(build / "bin/convoy_answers", quantized, case.input, case.device).splitlines()
+    for line in lines:
+        assert_allclose(json.loads(line), case.answer(quantized), rtol=1e-6, atol=1e-7)
 
 
 def test_it_resumes_to_the_bits_of_an_unbroken_run(convoy, case, tmp_path):
