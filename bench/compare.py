@@ -31,12 +31,6 @@ def figures_of(command: list[str]) -> Figures:
     return figures
 
 
-def peer_command(mode: str, flags: list[str]) -> list[str]:
-    if mode == "onnxruntime":
-        return [sys.executable, "-Wignore", str(HERE / "onnx_time.py"), *flags]
-    return [sys.executable, str(HERE / "step_time.py"), *flags, mode]
-
-
 def compare(flags: list[str], convoy: str, modes: list[str], rounds: int) -> list[Figures]:
     """The median round of Convoy, and then of the peer in each mode."""
     with tempfile.TemporaryDirectory() as folder:
@@ -46,7 +40,8 @@ def compare(flags: list[str], convoy: str, modes: list[str], rounds: int) -> lis
                 [sys.executable, "-Wignore", HERE / "export.py", flags[0], subject]
             )
         ours = [convoy, "bench", subject, *flags[1:], "--json"]
-        commands = [ours, *(peer_command(mode, flags) for mode in modes)]
+        peer = [sys.executable, str(HERE / "step_time.py"), *flags]
+        commands = [ours, *([*peer, mode] for mode in modes)]
         runs = [[figures_of(command) for command in commands] for _ in range(rounds)]
     return [
         sorted(column, key=lambda figures: figures["step_ms"])[rounds // 2]
@@ -68,16 +63,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("workloads", nargs="*", default=WORKLOADS)
     parser.add_argument("--device", choices=DEFAULT_MODES, help="by default, a GPU if there is one")
-    parser.add_argument("--modes", nargs="+", choices=["eager", "graph", "compile", "onnxruntime"])
+    parser.add_argument("--modes", nargs="+", choices=["eager", "graph", "compile"])
     parser.add_argument("--batch", type=int)
     parser.add_argument("--infer", action="store_true")
     add_common_arguments(parser)
     arguments = parser.parse_args()
     device = arguments.device or ("cuda" if Path("/dev/nvidiactl").exists() else "cpu")
-    usual = ["onnxruntime"] if arguments.infer and device == "cpu" else DEFAULT_MODES[device]
-    modes = arguments.modes or usual
-    if "onnxruntime" in modes and not (arguments.infer and device == "cpu"):
-        parser.error("onnxruntime is timed only with --infer, on the CPU")
+    modes = arguments.modes or DEFAULT_MODES[device]
 
     headings = "".join(f" {mode}, ms | MiB | ratio |" for mode in modes)
     print(f"| workload | batch | Convoy, ms | MiB |{headings}")
