@@ -62,7 +62,8 @@ void describe_train(CLI::App& command, TrainFlags& flags) {
 
 void describe_scored_data(CLI::App& command, Path& data, LocatedAttributes& layout) {
   command.add_option("DATA", data, "Labelled data")->required();
-  describe_one(command, "inputs", layout, "The pictures' folder or pattern; by default as in training");
+  describe_one(command, "inputs", layout,
+               "The pictures' folder or pattern; by default as in training");
   describe_one(command, "targets", layout, "The same for their targets");
   describe_one(command, "label", layout, "Finds each picture's label in its path");
 }
@@ -147,7 +148,9 @@ void describe_export(CLI::App& command, ExportFlags& flags) {
 void describe_quantize(CLI::App& command, QuantizeFlags& flags) {
   describe_model(command, "MODEL", model_help, flags.model);
   describe_scored_data(command, flags.data, flags.layout);
-  command.add_option("-o,--output", flags.output, "The model file to write")->type_name("MODEL")->required();
+  command.add_option("-o,--output", flags.output, "The model file to write")
+      ->type_name("MODEL")
+      ->required();
   command.add_flag("--force", flags.force, force_help);
   command.add_flag("--skip-bad", flags.skip_bad, skip_help);
 }
@@ -195,7 +198,8 @@ ExitStatus run(int argc, const char* const* argv) {
   add_command(app, "sample", "Make new pictures with an autoencoder", describe_sample, sample);
   add_command(app, "info", "Describe a model or data", describe_info, info);
   add_command(app, "export", "Write a model as an ONNX file", describe_export, export_onnx);
-  add_command(app, "quantize", "Make a model smaller, and faster on a CPU, with int8", describe_quantize, quantize);
+  add_command(app, "quantize", "Make a model smaller, and faster on a CPU, with int8",
+              describe_quantize, quantize);
   add_command(app, "bench", "Time a step of a model or a standard workload", describe_bench, bench);
   try {
     app.parse(argc, argv);

@@ -9,7 +9,8 @@ namespace convoy::detail::cli {
 
 void quantize(const QuantizeFlags& flags, const CommonFlags& common) {
   if (has_suffix(flags.output, ".onnx"))
-    fail<UsageError>("quantize writes Convoy's own format; give its result to export for {}", flags.output.string());
+    fail<UsageError>("quantize writes Convoy's own format; give its result to export for {}",
+                     flags.output.string());
   // Only the CPU computes in int8, so only its scores count.
   const Model model = flags.model.open(Device::cpu(), common);
   const ReplacedFiles replaced({flags.output});
@@ -17,14 +18,16 @@ void quantize(const QuantizeFlags& flags, const CommonFlags& common) {
   replaced.require_kept(flags.data);
   const OutputClaim claim(flags.output, Role::model, flags.force);
   const DataSource data = open_data_to_score(flags.data, model, Choices::read(flags.layout));
-  const Quantized result = quantize(model, data, flags.skip_bad, std::bind_front(&CommonFlags::say, common));
+  const Quantized result =
+      quantize(model, data, flags.skip_bad, std::bind_front(&CommonFlags::say, common));
   for (const std::string& warning : result.scores.warnings) common.say("warning", warning);
   if (result.layers > 0 && !result.float_layers.empty())
     common.say("float32", fmt::format("{}", fmt::join(result.float_layers, ", ")));
   save_model(flags.output, result.model);
   common.say("wrote", flags.output.string());
   if (!common.json)
-    return fmt::print("float32  {}\nint8     {}\n", result.float_scores.summary(), result.scores.summary());
+    return fmt::print("float32  {}\nint8     {}\n", result.float_scores.summary(),
+                      result.scores.summary());
   Json json = result.scores.to_json();
   json["int8_layers"] = result.layers;
   json["float_layers"] = result.float_layers;

@@ -12,11 +12,11 @@ namespace convoy::detail::cpu {
 namespace portable {
 Routines make_routines();
 IntegerRoutines make_integer_routines();
-}
+}  // namespace portable
 namespace avx2 {
 Routines make_routines();
 IntegerRoutines make_integer_routines();
-}
+}  // namespace avx2
 namespace avx_vnni {
 IntegerRoutines make_integer_routines();
 }

@@ -1,5 +1,6 @@
 // The CPU's innermost loops. src/cpu/vector/ and src/cpu/integers/ are compiled once for each
-// instruction set, and each fills in a table of them. What calls them decides on blocks and threads.
+// instruction set, and each fills in a table of them. What calls them decides on blocks and
+// threads.
 #pragma once
 
 #include <cstdint>
@@ -64,7 +65,8 @@ struct Destination {
   [[nodiscard]] Destination from(int64_t row_offset, int64_t column) const {
     const int64_t offset = row_offset + column;
     return {data + offset, addend ? addend + offset : nullptr, bias ? bias + column : nullptr,
-            rectifies, mask ? mask + offset : nullptr, scale ? scale + column : nullptr, ceiling};
+            rectifies,     mask ? mask + offset : nullptr,     scale ? scale + column : nullptr,
+            ceiling};
   }
 };
 
@@ -207,7 +209,8 @@ struct IntegerMultiplication {
   int64_t width;
   /// Whether any of them lies outside -64 to 64, so that two products may not fit in 16 bits.
   bool has_eight_bits;
-  /// For each column: what its sums start from, and what they are multiplied by and given as floats.
+  /// For each column: what its sums start from, and what they are multiplied by and given as
+  /// floats.
   const int32_t* start;
   const float *scale, *bias;
   float* result;

@@ -82,8 +82,7 @@ Model open_model(const Readable& source, const Choices& chosen, Device device, W
 
 Model open_model_or_name(const Path& given, const Choices& chosen, Device device,
                          const DownloadListener& listener, Warnings& warnings) {
-  if (const NamedWeights* weights = weights_called(given.native()))
-  {
+  if (const NamedWeights* weights = weights_called(given.native())) {
     Model model = fetch_backbone(*weights, device, listener, warnings).classifier;
     return as_chosen(std::move(model), chosen, device, Purpose::answering);
   }

@@ -81,7 +81,9 @@ class CONVOY_EXPORT Network final : public nn::Module {
   [[nodiscard]] bool is_quantized() const;
 
   /// On the CPU, plans that are made from now on hand each of the network's inputs to the observer.
-  void observe_inputs(std::function<void(const Tensor&)> observer) { observer_ = std::move(observer); }
+  void observe_inputs(std::function<void(const Tensor&)> observer) {
+    observer_ = std::move(observer);
+  }
 
   /// Holds this layer and all before it still: their parameters, and their running statistics.
   void freeze_through(const std::string& layer);

@@ -43,7 +43,9 @@ std::pair<std::string, Attribute> read_attribute(Message message, TensorReader& 
       case float_field(2): value = message.get_float(); break;
       case varint_field(3): value = message.get_int64(); break;
       case bytes_field(4): value = message.get_string(); break;
-      case bytes_field(5): value = kept(tensors.read(std::string(field_bytes(message))).array); break;
+      case bytes_field(5):
+        value = kept(tensors.read(std::string(field_bytes(message))).array);
+        break;
       case float_field(7):
       case bytes_field(7): append_floats(message, floats); break;
       case varint_field(8):
@@ -137,7 +139,9 @@ void read_graph(const SharedBytes& graph, TensorReader& tensors, File& file) {
   while (message.next()) {
     switch (message.tag_and_type()) {
       case bytes_field(1): file.nodes.push_back(read_node(message.get_message(), tensors)); break;
-      case bytes_field(5): add_initializer(tensors.read(graph.part(field_bytes(message))), file); break;
+      case bytes_field(5):
+        add_initializer(tensors.read(graph.part(field_bytes(message))), file);
+        break;
       case bytes_field(11): file.inputs.push_back(read_port(message.get_message())); break;
       case bytes_field(12): file.outputs.push_back(read_port(message.get_message())); break;
       case bytes_field(15): fail("sparse initializers are not supported");
@@ -196,8 +200,7 @@ File read_onnx(const Readable& source) {
   std::optional<Path> folder;
   if (source.path()) folder = std::filesystem::absolute(*source.path()).parent_path();
   try {
-    return importing::read_model_message(contents,
-                                         importing::TensorReader(folder));
+    return importing::read_model_message(contents, importing::TensorReader(folder));
   } catch (const protozero::exception&) {
     fail("{}: it is cut short, or is not an ONNX file", source.name());
   } catch (const Error& error) {

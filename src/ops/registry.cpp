@@ -31,8 +31,8 @@ namespace {
 /// The names and attributes of these operators are part of the model format. None holds a batch
 /// or picture size, and each has a shape rule that checks everything.
 using StoredOps = Join<
-    ForEachUnaryFormula<Unary>, OpList<Matmul, BatchedMatmul, BiasAdd, Encode, Dequantize>, StoredChannelOps,
-    BinaryOps, SizedOps,
+    ForEachUnaryFormula<Unary>, OpList<Matmul, BatchedMatmul, BiasAdd, Encode, Dequantize>,
+    StoredChannelOps, BinaryOps, SizedOps,
     OpList<Convert, Detach, Reshape, Permute, Slice, Concat, Take, FullLike, Sum, Mean, Max,
            ArgMax>,
     OpList<Conv2d, ConvTranspose2d, LocallyConnected, BatchNorm, GroupNorm, Softmax, ResponseNorm>,

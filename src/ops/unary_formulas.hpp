@@ -344,7 +344,8 @@ struct NormalQuantile {
 };
 
 /// Rounds to the nearest of 256 levels, as ONNX's QuantizeLinear and DequantizeLinear do in turn.
-/// Level q stands for (q - zero_point) * scale. The derivative passes straight through the rounding.
+/// Level q stands for (q - zero_point) * scale. The derivative passes straight through the
+/// rounding.
 struct FakeQuantize {
   static constexpr std::string_view name = "fake_quantize";
   double scale = 1;

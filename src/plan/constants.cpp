@@ -147,7 +147,8 @@ class ConstantFolder {
     by_channel[1] = -1;
     const ValueIds y = folded_.graph.add(
         Multiply{}, {translate(norm.inputs[0]), capture(reshape(scale, by_channel))}, norm.layer);
-    translated_[norm.outputs[0]] = folded_.graph.add(BiasAdd{}, {y[0], capture(shift)}, norm.layer)[0];
+    translated_[norm.outputs[0]] =
+        folded_.graph.add(BiasAdd{}, {y[0], capture(shift)}, norm.layer)[0];
   }
 
   /// The nodes that it replaces stay behind without readers.

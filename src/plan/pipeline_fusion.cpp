@@ -1,5 +1,5 @@
-// A pipeline starts at a product with packed weights, and takes each later node that alone reads its
-// result, for as long as it can. It runs where its last node stood.
+// A pipeline starts at a product with packed weights, and takes each later node that alone reads
+// its result, for as long as it can. It runs where its last node stood.
 #include <algorithm>
 #include <deque>
 #include <map>
@@ -120,7 +120,8 @@ class PipelineFusion {
     const TensorType& type = graph_.type(weights[0]);
     if (!suits_packing(node.op, type) || graph_.type(node.inputs[0]).size() == 0)
       return std::nullopt;
-    if (conv) std::tie(stage.size, stage.window) = std::pair(Size2{type.dim(2), type.dim(3)}, conv->window);
+    if (conv)
+      std::tie(stage.size, stage.window) = std::pair(Size2{type.dim(2), type.dim(3)}, conv->window);
     return stage;
   }
 
@@ -211,7 +212,8 @@ class PipelineFusion {
     if (last.kind == Instruction::Kind::unary && fragment->terms.size() == 2)
       return Step{.formula = last};
     if (!node.op.as<Add>() && !node.op.as<Multiply>()) return std::nullopt;
-    const std::optional<Variation> varies = variation_in(fragment->terms[1 - main].spread, pipeline);
+    const std::optional<Variation> varies =
+        variation_in(fragment->terms[1 - main].spread, pipeline);
     if (!varies) return std::nullopt;
     return Step{.kind = node.op.as<Add>() ? Step::Kind::add : Step::Kind::multiply,
                 .varies = *varies};

@@ -34,7 +34,8 @@ std::optional<Model> open_starting_model(const Request& asked, Warnings& warning
   if (of_input.task && !task_of(*of_input.task).paints()) of_input.task.reset();
   Model model = open_model(*file, of_input, Device::cpu(), warnings, Purpose::training);
   if (model.network->is_quantized())
-    fail<UsageError>("{} is quantized, and cannot train; train its original, and quantize that", file->string());
+    fail<UsageError>("{} is quantized, and cannot train; train its original, and quantize that",
+                     file->string());
   return model;
 }
 

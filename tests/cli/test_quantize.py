@@ -92,7 +92,9 @@ def test_the_layer_that_costs_accuracy_stays_in_float32(convoy, tmp_path):
         differ=np.tile(np.concatenate([signs, 0 * signs]), (16, 1)),
         decide=np.float32([[1] * 16, [-1] * 16]),
     )
-    result = convoy.result("quantize", saved(model, tmp_path), tmp_path / "data", "-o", tmp_path / "q")
+    result = convoy.result(
+        "quantize", saved(model, tmp_path), tmp_path / "data", "-o", tmp_path / "q"
+    )
     assert result["accuracy"] == result["float"]["accuracy"] == 1
     assert (result["int8_layers"], result["float_layers"]) == (2, ["differ"])
 
@@ -104,11 +106,18 @@ def runner(build, device, tmp_path):
 
 @pytest.mark.parametrize("weights", ["QInt8", "QUInt8"])
 @pytest.mark.parametrize("per_channel", [False, True])
-def test_a_file_from_onnx_runtimes_tool_gives_its_answers(build, runner, weights, per_channel, tmp_path):
+def test_a_file_from_onnx_runtimes_tool_gives_its_answers(
+    build, runner, weights, per_channel, tmp_path
+):
     body = """a = Conv<pads = [1, 1, 1, 1]>(x, first, bias)  b = Relu(a)
         c = Conv<pads = [1, 1, 1, 1], group = 20>(b, second)  d = Add(b, c)
         e = MaxPool<kernel_shape = [2, 2], strides = [2, 2]>(d)  f = Flatten(e)  y = MatMul(f, third)"""
-    tensors = {"first": random(20, 3, 3, 3), "bias": random(20), "second": random(20, 1, 3, 3), "third": random(320, 7)}
+    tensors = {
+        "first": random(20, 3, 3, 3),
+        "bias": random(20),
+        "second": random(20, 1, 3, 3),
+        "third": random(320, 7),
+    }
     x = random(5, 3, 8, 8)
     batches = iter([{"x": x}])
 
@@ -118,7 +127,9 @@ def test_a_file_from_onnx_runtimes_tool_gives_its_answers(build, runner, weights
 
     path, types = tmp_path / "int8.onnx", getattr(quantization.QuantType, weights)
     file = saved(make_model(body, "N,3,8,8", **tensors), tmp_path)
-    quantization.quantize_static(file, path, Calibration(), per_channel=per_channel, weight_type=types, activation_type=types)
+    quantization.quantize_static(
+        file, path, Calibration(), per_channel=per_channel, weight_type=types, activation_type=types
+    )
     expected = in_onnx_runtime(onnx.load(path), x)
     for found in (runner(path, x)[0], predicted(build, path, x, tmp_path).reshape(5, 7)):
         assert_allclose(found, expected, atol=1.01 * np.ptp(expected) / 255)
@@ -131,8 +142,16 @@ def test_a_file_from_onnx_runtimes_tool_gives_its_answers(build, runner, weights
         ("q = QuantizeLinear(x, s, z)  y = DequantizeLinear(q, s, z)", 0.25, np.int8(-3)),
         ("q = QuantizeLinear(x, s)  y = DequantizeLinear(q, s, z)", 0.25, np.uint8(9)),
         ("q = QuantizeLinear(x, s, z)  y = Cast<to = 1>(q)", 0.5, np.uint8(200)),
-        ("q = QuantizeLinear(x, s, z)  y = DequantizeLinear(q, s, z)", [0.25, 2, 1], np.uint8([0, 99, 255])),
-        ("q = QuantizeLinear<axis = -2>(w, s, z)  d = DequantizeLinear<axis = 0>(q, s, z)  y = Mul(x, d)", [0.01, 1, 0.1], np.int8([0, 0, 0])),
+        (
+            "q = QuantizeLinear(x, s, z)  y = DequantizeLinear(q, s, z)",
+            [0.25, 2, 1],
+            np.uint8([0, 99, 255]),
+        ),
+        (
+            "q = QuantizeLinear<axis = -2>(w, s, z)  d = DequantizeLinear<axis = 0>(q, s, z)  y = Mul(x, d)",
+            [0.01, 1, 0.1],
+            np.int8([0, 0, 0]),
+        ),
     ],
 )
 def test_other_forms_are_computed_as_defined(runner, body, scale, zero, tmp_path):
@@ -142,6 +161,8 @@ def test_other_forms_are_computed_as_defined(runner, body, scale, zero, tmp_path
 
 
 def test_scales_that_do_not_fit_are_refused(runner, tmp_path):
-    model = make_model("q = QuantizeLinear(x, s)  y = DequantizeLinear(q, s)", "N,3", s=np.float32([1, 2]))
+    model = make_model(
+        "q = QuantizeLinear(x, s)  y = DequantizeLinear(q, s)", "N,3", s=np.float32([1, 2])
+    )
     with pytest.raises(RefusedError, match=r"scales, \[2\], do not suit axis 1"):
         runner(saved(model, tmp_path), random(2, 3))

@@ -72,7 +72,11 @@ def test_the_stored_recipe_repeats_the_run(convoy, data, device, tmp_path):
 
 @pytest.mark.parametrize(
     "recipe",
-    [path for path in RECIPES if path.stem.removeprefix("backbone-").removesuffix("-realistic") not in OF_OTHER_TASKS],
+    [
+        path
+        for path in RECIPES
+        if path.stem.removeprefix("backbone-").removesuffix("-realistic") not in OF_OTHER_TASKS
+    ],
     ids=lambda path: path.stem,
 )
 def test_every_shipped_classifier_trains(convoy, data, recipe, tmp_path):

@@ -1,5 +1,5 @@
-// Drawn networks for prediction, as pipelines and with several numbers of workers, against the plain
-// kernels in float64.
+// Drawn networks for prediction, as pipelines and with several numbers of workers, against the
+// plain kernels in float64.
 #include <random>
 
 #include "graph/host_threads.hpp"
@@ -30,8 +30,10 @@ class CpuPipelines : public testing::Test {
     return all.begin()[between(0, std::ssize(all) - 1)];
   }
   /// Whole multiples of `unit`, up to `most` of them on either side of `centre`.
-  Tensor drawn(const Shape& shape, int64_t most, double unit, double centre = 0, DType dtype = DType::f32) {
-    return generate(shape, [&](const Index&) { return centre + unit * between(-most, most); }).to_tensor(dtype);
+  Tensor drawn(const Shape& shape, int64_t most, double unit, double centre = 0,
+               DType dtype = DType::f32) {
+    return generate(shape, [&](const Index&) { return centre + unit * between(-most, most); })
+        .to_tensor(dtype);
   }
 
   static Tensor rounded(const Tensor& x, double scale, int64_t zero_point) {
@@ -50,12 +52,17 @@ class CpuPipelines : public testing::Test {
   /// With a norm, and an activation.
   Layer convolution(int64_t channels, int64_t filters, Pair size, const ConvOptions& options) {
     const int64_t depth = channels / options.groups * size[0] * size[1];
-    const Tensor weights = drawn({filters, channels / options.groups, size[0], size[1]}, 100, 0.02 / std::sqrt(depth));
-    const Tensors norm{drawn({filters}, 50, 0.01, 1), drawn({filters}, 50, 0.01), drawn({filters}, 50, 0.01), drawn({filters}, 50, 0.01, 1)};
-    return then([=](const Tensor& x) {
+    const Tensor weights =
+        drawn({filters, channels / options.groups, size[0], size[1]}, 100, 0.02 / std::sqrt(depth));
+    const Tensors norm{drawn({filters}, 50, 0.01, 1), drawn({filters}, 50, 0.01),
+                       drawn({filters}, 50, 0.01), drawn({filters}, 50, 0.01, 1)};
+    return then(
+        [=](const Tensor& x) {
           const DType type = x.dtype();
-          return apply_op(BatchNorm{}, conv2d(x, weights.to(type), {}, options), norm[0].to(type), norm[1].to(type), norm[2].to(type), norm[3].to(type));
-        }, activation());
+          return apply_op(BatchNorm{}, conv2d(x, weights.to(type), {}, options), norm[0].to(type),
+                          norm[1].to(type), norm[2].to(type), norm[3].to(type));
+        },
+        activation());
   }
 
   Layer gate(int64_t channels) {
@@ -64,14 +71,17 @@ class CpuPipelines : public testing::Test {
   }
 
   /// All scales are powers of two, so floats hold every sum exactly.
-  Layer integer_convolution(int64_t channels, int64_t filters, Pair size, const ConvOptions& options) {
+  Layer integer_convolution(int64_t channels, int64_t filters, Pair size,
+                            const ConvOptions& options) {
     const int64_t most = one_of({63, 127});
     const Tensor levels = drawn({filters, channels, size[0], size[1]}, most, 1, 128, DType::u8);
-    const double scale = std::exp2(-std::round(std::log2(most * std::sqrt(channels * size[0] * size[1]))));
+    const double scale =
+        std::exp2(-std::round(std::log2(most * std::sqrt(channels * size[0] * size[1]))));
     const Tensor scales = drawn({filters}, 1, scale / 2, 1.5 * scale);
     const Tensor bias = drawn({filters}, 8, 0.125);
     return [=](const Tensor& x) {
-      return conv2d(x, apply_op(Dequantize{}, levels, scales).to(x.dtype()), bias.to(x.dtype()), options);
+      return conv2d(x, apply_op(Dequantize{}, levels, scales).to(x.dtype()), bias.to(x.dtype()),
+                    options);
     };
   }
 
@@ -79,7 +89,8 @@ class CpuPipelines : public testing::Test {
   std::string check(const Layer& network, const Tensor& x, double tolerance) {
     const auto body = [&](const Tensors& inputs) { return Tensors{network(inputs[0])}; };
     const Tensor wide = x.to(DType::f64);
-    const Tensor expected = Program(trace_function(body, {wide}), {.kernels = {.plain = true}}).run({wide})[0];
+    const Tensor expected =
+        Program(trace_function(body, {wide}), {.kernels = {.plain = true}}).run({wide})[0];
     set_threads(static_cast<int>(between(1, 5)));
     Program program(fold_constants(trace_function(body, {x})), {});
     std::string work;
@@ -88,13 +99,15 @@ class CpuPipelines : public testing::Test {
       if (const auto* pipeline = node.op.as<Pipeline>()) work += pipeline->summary() + "\n";
     }
     // The second run finds the buffers as the first left them.
-    for (int run = 0; run < 2; ++run) EXPECT_CLOSE(program.run({x})[0], expected, tolerance) << type_of(x).size() << "\n" << work;
+    for (int run = 0; run < 2; ++run)
+      EXPECT_CLOSE(program.run({x})[0], expected, tolerance) << type_of(x).size() << "\n" << work;
     return work;
   }
 
   ConvOptions drawn_options(Pair size, int64_t groups, bool may_dilate) {
     const int64_t dilation = may_dilate ? one_of({1, 1, 1, 2}) : 1;
-    const Pair padding = between(0, 3) == 0 ? Pair(between(0, 4), between(0, 4)) : Pair(size[0] / 2, size[1] / 2);
+    const Pair padding =
+        between(0, 3) == 0 ? Pair(between(0, 4), between(0, 4)) : Pair(size[0] / 2, size[1] / 2);
     return {one_of<Pair>({1, 1, 2, 2, {1, 3}, {3, 2}}), padding, dilation, groups};
   }
 
@@ -112,7 +125,11 @@ TEST_F(CpuPipelines, InvertedBottlenecksOfDrawnShapes) {
     if (round % 4 > 0) block = then(convolution(narrow, wide, 1, {}), block);
     if (round % 2 == 0) block = then(block, gate(wide));
     block = then(block, convolution(wide, between(1, 70), 1, {}));
-    work += check(block, drawn({between(1, 3), round % 4 > 0 ? narrow : wide, between(13, 22), between(13, 22)}, 100, 0.02), 2e-5);
+    work += check(
+        block,
+        drawn({between(1, 3), round % 4 > 0 ? narrow : wide, between(13, 22), between(13, 22)}, 100,
+              0.02),
+        2e-5);
   }
   EXPECT_THAT(work, testing::ContainsRegex("1x1[+a-z]*, depthwise 5x5[+a-z]*, mean"));
   EXPECT_THAT(work, testing::HasSubstr("map+mul, 1x1"));
@@ -120,56 +137,71 @@ TEST_F(CpuPipelines, InvertedBottlenecksOfDrawnShapes) {
 
 TEST_F(CpuPipelines, ALargeBlockIsOnePipelineOfSeveralBands) {
   for (const int64_t side : {3, 5}) {
-    const Layer block = then(then(convolution(6, 52, 1, {}), convolution(52, 52, side, {1, side / 2, 1, 52})), convolution(52, 6, 1, {}));
-    EXPECT_THAT(check([&](const Tensor& x) { return x + block(x); }, drawn({2, 6, 37, 90}, 100, 0.02), 2e-5),
+    const Layer block =
+        then(then(convolution(6, 52, 1, {}), convolution(52, 52, side, {1, side / 2, 1, 52})),
+             convolution(52, 6, 1, {}));
+    EXPECT_THAT(check([&](const Tensor& x) { return x + block(x); },
+                      drawn({2, 6, 37, 90}, 100, 0.02), 2e-5),
                 testing::MatchesRegex("1x1[+a-z]*, depthwise [^,]*, 1x1[+a-z]*\\+add\n"));
   }
 }
 
 TEST_F(CpuPipelines, DenseConvolutionsWithPoolingAndShortcuts) {
   for (int round = 0; round < 50; ++round) {
-    const int64_t channels = between(1, round % 5 == 0 ? 70 : 12), filters = between(1, round % 3 == 0 ? 90 : 20);
+    const int64_t channels = between(1, round % 5 == 0 ? 70 : 12),
+                  filters = between(1, round % 3 == 0 ? 90 : 20);
     const auto size = one_of<Pair>({1, 3, 3, 5, {2, 3}});
     const ConvOptions options = drawn_options(size, 1, false);
     const Layer first = convolution(channels, filters, size, options);
     const Layer second = convolution(channels, filters, size, options);
     const PoolOptions pooling{between(1, 3), between(0, 1), between(0, 1) == 1};
-    check([&](const Tensor& x) {
+    check(
+        [&](const Tensor& x) {
           const Tensor y = round % 2 == 0 ? relu(first(x) + second(x)) : first(x);
           return round % 4 < 2 ? max_pool2d(y, 2 + round % 3 / 2, pooling) : y;
-        }, drawn({between(1, 3), channels, between(12, 20), between(12, 20)}, 100, 0.02), 2e-5);
+        },
+        drawn({between(1, 3), channels, between(12, 20), between(12, 20)}, 100, 0.02), 2e-5);
   }
 }
 
 TEST_F(CpuPipelines, LinearLayersOnRowsAndOnPermutedPictures) {
   for (int round = 0; round < 20; ++round) {
     const int64_t channels = between(1, round % 4 == 0 ? 700 : 40), wide = between(1, 300);
-    const Tensor first = drawn({wide, channels}, 100, 0.001), second = drawn({wide, channels}, 100, 0.001);
+    const Tensor first = drawn({wide, channels}, 100, 0.001),
+                 second = drawn({wide, channels}, 100, 0.001);
     const Tensor bias = drawn({wide}, 100, 0.01), scale = drawn({channels, 1, 1}, 100, 0.01);
     const int64_t height = between(1, 6), width = between(1, 6);
-    check([&](const Tensor& x) {
+    check(
+        [&](const Tensor& x) {
           const DType type = x.dtype();
           const Tensor rows = reshape(permute(x, {0, 2, 3, 1}), {-1, channels});
-          const Tensor y = matmul(gelu(linear(rows, first.to(type), bias.to(type))), second.to(type));
-          return x + scale.to(type) * permute(reshape(y, {-1, height, width, channels}), {0, 3, 1, 2});
-        }, drawn({between(1, 3), channels, height, width}, 100, 0.02), 2e-5);
+          const Tensor y =
+              matmul(gelu(linear(rows, first.to(type), bias.to(type))), second.to(type));
+          return x +
+                 scale.to(type) * permute(reshape(y, {-1, height, width, channels}), {0, 3, 1, 2});
+        },
+        drawn({between(1, 3), channels, height, width}, 100, 0.02), 2e-5);
   }
 }
 
 TEST_F(CpuPipelines, IntegersAreExactOnEveryInstructionSet) {
   std::string work;
   for (int round = 0; round < 60; ++round) {
-    const int64_t channels = between(1, round % 4 == 0 ? 70 : 12), wide = between(1, round % 3 == 0 ? 100 : 24);
+    const int64_t channels = between(1, round % 4 == 0 ? 70 : 12),
+                  wide = between(1, round % 3 == 0 ? 100 : 24);
     const auto size = one_of<Pair>({1, 3, 3, 5, {2, 3}});
-    const Layer first = integer_convolution(channels, wide, size, drawn_options(size, 1, channels % 4 == 0));
+    const Layer first =
+        integer_convolution(channels, wide, size, drawn_options(size, 1, channels % 4 == 0));
     const Layer second = integer_convolution(wide, wide, 1 + round % 2 * 2, {.padding = round % 2});
     const Layer third = integer_convolution(wide, between(1, 20), 1, {});
     const int64_t input_zero = between(0, 255), inner_zero = one_of<int64_t>({0, between(0, 255)});
-    work += check([&](const Tensor& x) {
+    work += check(
+        [&](const Tensor& x) {
           Tensor y = first(rounded(x, 0x1p-5, input_zero));
           y = rounded(round % 5 == 0 ? max_pool2d(y, 2) : relu(y), 0x1p-5, inner_zero);
           return third(rounded(relu(second(y) + y), 0x1p-4, 0));
-        }, drawn({between(1, 3), channels, between(13, 20), between(13, 20)}, 300, 0x1p-6), 0);
+        },
+        drawn({between(1, 3), channels, between(13, 20), between(13, 20)}, 300, 0x1p-6), 0);
   }
   EXPECT_THAT(work, testing::HasSubstr("int8 3x3+add+relu+fake_quantize"));
 }
@@ -177,8 +209,12 @@ TEST_F(CpuPipelines, IntegersAreExactOnEveryInstructionSet) {
 TEST_F(CpuPipelines, TheLargestProductsOfBytesDoNotSaturate) {
   for (const double level : {0, 1, 63, 64, 192, 193, 255}) {
     const Tensor levels = Tensor::full({5, 64}, level, DType::u8), scales = Tensor::full({5}, 1);
-    EXPECT_EQ(check([&](const Tensor& x) { return linear(rounded(x, 1, 0), apply_op(Dequantize{}, levels, scales).to(x.dtype())); },
-                    Tensor::full({3, 64}, 255), 0),
+    EXPECT_EQ(check(
+                  [&](const Tensor& x) {
+                    return linear(rounded(x, 1, 0),
+                                  apply_op(Dequantize{}, levels, scales).to(x.dtype()));
+                  },
+                  Tensor::full({3, 64}, 255), 0),
               "map+fake_quantize, int8 1x1\n");
   }
 }
@@ -204,8 +240,11 @@ TEST_F(CpuPipelines, PackedWeightsLoseNothingAndAreNotCopiedByPlans) {
 
 TEST_F(CpuPipelines, ANanReachesTheResultThroughPooling) {
   const Tensor weights = Tensor::full({20, 1, 1, 1}, 1);
-  const auto pooled = compile_inference([&](const Tensor& x) { return max_pool2d(relu(conv2d(x, weights)), 2); });
-  const std::vector<float> y = pooled(Tensor::from_values({1, 1, 2, 4}, std::vector<float>{NAN, 1, 2, 3, 4, 5, 6, 7})).to_values();
+  const auto pooled =
+      compile_inference([&](const Tensor& x) { return max_pool2d(relu(conv2d(x, weights)), 2); });
+  const std::vector<float> y =
+      pooled(Tensor::from_values({1, 1, 2, 4}, std::vector<float>{NAN, 1, 2, 3, 4, 5, 6, 7}))
+          .to_values();
   EXPECT_TRUE(std::isnan(y[0]));
   EXPECT_EQ(y[1], 7);
 }

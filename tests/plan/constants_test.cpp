@@ -20,7 +20,8 @@ class Inference : public OnEachDevice {
 
   static std::map<std::string, int> kernels_of(nn::Module& module, const Tensor& x) {
     const auto forward = [&](const Tensors& inputs) { return Tensors{module(inputs[0])}; };
-    const detail::TracedFunction folded = detail::fold_constants(detail::trace_function(forward, {x}));
+    const detail::TracedFunction folded =
+        detail::fold_constants(detail::trace_function(forward, {x}));
     const detail::Plan plan(folded.graph, device(), {}, folded.constants);
     std::map<std::string, int> counts;
     for (const auto& step : plan.steps())

@@ -84,7 +84,8 @@ void multiply_tile(const IntegerMultiplication& product, int64_t row, int64_t co
         const Words quad = Words{} + load_vector<int32_t>(left[r] + at);
         CONVOY_UNROLL
         for (int v = 0; v < Vectors; ++v)
-          add_products<HasEightBits>(sums[r][v], quad, load_vector<Words>(right + v * sizeof(Words)));
+          add_products<HasEightBits>(sums[r][v], quad,
+                                     load_vector<Words>(right + v * sizeof(Words)));
       }
       right += right_step;
       at += 4;

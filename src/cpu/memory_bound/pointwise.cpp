@@ -180,7 +180,8 @@ class Interpreter {
       if (step.kind == Instruction::Kind::load) {
         values_[i] = load(step, tile, y);
       } else if (step.kind == Instruction::Kind::row_sum) {
-        routines().sum_rows(elements_of(step.a, tile), tile.rows, tile.width, static_cast<float>(step.parameters[0]), y);
+        routines().sum_rows(elements_of(step.a, tile), tile.rows, tile.width,
+                            static_cast<float>(step.parameters[0]), y);
       } else if (is_by_row(step.varies)) {
         schedule_.loops[i](step, values_[step.a], values_[std::max(step.b, 0)], y, tile.rows);
       } else {

@@ -90,26 +90,32 @@ void drop_steps_implied_by(const Coding& stored, std::vector<Pipeline::Step>& st
     steps.pop_back();
 }
 
-TileSteps::TileSteps(const Pipeline& pipeline, const Pipeline::Picture& picture, std::vector<Pipeline::Step> steps) {
+TileSteps::TileSteps(const Pipeline& pipeline, const Pipeline::Picture& picture,
+                     std::vector<Pipeline::Step> steps) {
   if (!steps.empty()) last_ = activation_for(steps.back());
   if (last_.activation != Finishing::Activation::none) steps.pop_back();
   for (const Pipeline::Step& step : steps) {
     const int64_t of_sample = picture.channels * (step.varies.pixels ? picture.pixels() : 1);
-    passes_.push_back({step, routines().loop_for(step.formula),
-                       coding_of_operand(pipeline, step.operand),
-                       step.varies.samples ? of_sample : 0,
-                       step.varies.pixels ? picture.channels : 0});
+    passes_.push_back(
+        {step, routines().loop_for(step.formula), coding_of_operand(pipeline, step.operand),
+         step.varies.samples ? of_sample : 0, step.varies.pixels ? picture.channels : 0});
   }
-  if (passes_.empty() || passes_.back().kind == StepKind::unary || last_.activation > Finishing::Activation::clamp)
+  if (passes_.empty() || passes_.back().kind == StepKind::unary ||
+      last_.activation > Finishing::Activation::clamp)
     return;
   combination_ = passes_.back();
   passes_.pop_back();
 }
 
-void TileSteps::Pass::combine_in(Finishing& finishing, const Launch& launch, const Tile& tile) const {
-  const int64_t first = tile.sample * sample_step + tile.pixels.begin * pixel_step + tile.channels.begin;
-  finishing.combination = kind == StepKind::add ? Finishing::Combination::add : Finishing::Combination::multiply;
-  finishing.other = {static_cast<std::byte*>(launch.inputs[operand]) + first * coding.element_bytes(), pixel_step, coding};
+void TileSteps::Pass::combine_in(Finishing& finishing, const Launch& launch,
+                                 const Tile& tile) const {
+  const int64_t first =
+      tile.sample * sample_step + tile.pixels.begin * pixel_step + tile.channels.begin;
+  finishing.combination =
+      kind == StepKind::add ? Finishing::Combination::add : Finishing::Combination::multiply;
+  finishing.other = {
+      static_cast<std::byte*>(launch.inputs[operand]) + first * coding.element_bytes(), pixel_step,
+      coding};
 }
 
 void TileSteps::run_passes(const Launch& launch, const Tile& tile) const {
@@ -119,7 +125,10 @@ void TileSteps::run_passes(const Launch& launch, const Tile& tile) const {
       pass.loop(pass.formula, values, nullptr, values, length_of(tile.pixels) * tile.rows.step);
       continue;
     }
-    Finishing in_place{.from = tile.rows, .rows = length_of(tile.pixels), .columns = length_of(tile.channels), .to = tile.rows};
+    Finishing in_place{.from = tile.rows,
+                       .rows = length_of(tile.pixels),
+                       .columns = length_of(tile.channels),
+                       .to = tile.rows};
     pass.combine_in(in_place, launch, tile);
     routines().finish(in_place);
   }

@@ -49,7 +49,8 @@ struct Tile {
 class TileSteps {
  public:
   TileSteps() = default;
-  TileSteps(const Pipeline& pipeline, const Pipeline::Picture& picture, std::vector<Pipeline::Step> steps);
+  TileSteps(const Pipeline& pipeline, const Pipeline::Picture& picture,
+            std::vector<Pipeline::Step> steps);
 
   [[nodiscard]] bool has_passes() const { return !passes_.empty(); }
   /// In place, on a tile whose rows are padded and have no gaps.

@@ -62,8 +62,10 @@ void unpack(const Unpack&, const Call& call) {
   const PanelLayout layout(call.input_types[0]);
   for_each_panel(1, layout.depth(), layout.filters, layout.width, [&](int64_t, Range filters) {
     for_each_element<Unit>(
-        layout, filters, [from = call.input<T>(0), to = call.output<T>()](int64_t plain, int64_t packed) {
-          to[plain] = Unit == 1 ? from[packed] : static_cast<T>(from[packed] + Dequantize::zero_point);
+        layout, filters,
+        [from = call.input<T>(0), to = call.output<T>()](int64_t plain, int64_t packed) {
+          to[plain] =
+              Unit == 1 ? from[packed] : static_cast<T>(from[packed] + Dequantize::zero_point);
         });
   });
 }
@@ -73,7 +75,8 @@ void unpack(const Unpack&, const Call& call) {
 void add_unpack_kernel(KernelTable& table) {
   table.add_plain(Unpack::name, [](const KernelRequest& request) {
     const bool are_levels = request.inputs[0].dtype == DType::u8;
-    return make_kernel<Unpack>("plain", 0, request, are_levels ? unpack<uint8_t, 4> : unpack<float, 1>);
+    return make_kernel<Unpack>("plain", 0, request,
+                               are_levels ? unpack<uint8_t, 4> : unpack<float, 1>);
   });
 }
 
@@ -85,9 +88,11 @@ Tensor packed(const Tensor& weights) {
   if (!type.is_native()) return packed(weights.clone());
   type.panel_width = cpu::even_panel_width(type);
   const cpu::PanelLayout layout(type);
-  const std::shared_ptr<void> memory = backend_of(Device::cpu())
+  const std::shared_ptr<void> memory =
+      backend_of(Device::cpu())
           .allocate(layout.panels() * layout.panel_size() * bytes_of(type.dtype));
-  (type.dtype == DType::u8 ? cpu::pack_all<uint8_t> : cpu::pack_all<float>)(layout, address_of(weights), memory.get());
+  (type.dtype == DType::u8 ? cpu::pack_all<uint8_t>
+                           : cpu::pack_all<float>)(layout, address_of(weights), memory.get());
   return tensor_with({type, Device::cpu(), memory});
 }
 

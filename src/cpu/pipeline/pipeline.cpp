@@ -34,7 +34,8 @@ Pipeline arranged(Pipeline pipeline) {
     for (const Pipeline::Step& step : stage.steps)
       joins_samples = joins_samples && step.varies.samples == step.varies.pixels;
   }
-  const int64_t lines = pipeline.input.pixels() * (joins_samples ? std::exchange(pipeline.samples, 1) : 1);
+  const int64_t lines =
+      pipeline.input.pixels() * (joins_samples ? std::exchange(pipeline.samples, 1) : 1);
   pipeline.input = {lines, 1, pipeline.input.channels};
   for (Pipeline::Stage& stage : pipeline.stages) stage.result = {lines, 1, stage.result.channels};
   return pipeline;
@@ -59,10 +60,12 @@ class BandedPipeline {
     for (size_t i = 1; i < count; ++i) {
       layouts_.push_back(schedule_.buffer_layout(pipeline_, i));
       buffers_[i] = workspace.reserve<std::byte>(
-          schedule_.lines_before(pipeline_, i) * layouts_[i].line_bytes() + slack, schedule_.workers);
+          schedule_.lines_before(pipeline_, i) * layouts_[i].line_bytes() + slack,
+          schedule_.workers);
     }
     const bool gives_bytes = pipeline_.results[0].dtype == DType::u8;
-    layouts_.push_back(dense_layout(last.result, gives_bytes ? coding_of(last.steps.back().rounding()) : Coding{}));
+    layouts_.push_back(dense_layout(
+        last.result, gives_bytes ? coding_of(last.steps.back().rounding()) : Coding{}));
     for (size_t i = 0; i < count; ++i) {
       stages_.emplace_back(request, pipeline_, i, layouts_[i], layouts_[i + 1],
                            schedule_.lines_before(pipeline_, i + 1));
@@ -70,7 +73,8 @@ class BandedPipeline {
     scratch_ = workspace.reserve(StageKernel::tile_floats, schedule_.workers);
     held_ = workspace.reserve<Range>(count, schedule_.workers);
     if (pipeline_.gives_means())
-      sums_ = workspace.reserve(round_up(last.result.channels, routines().lanes), pipeline_.samples * schedule_.strips);
+      sums_ = workspace.reserve(round_up(last.result.channels, routines().lanes),
+                                pipeline_.samples * schedule_.strips);
   }
 
   void run(const Launch& launch) const {
@@ -84,7 +88,8 @@ class BandedPipeline {
   }
 
   [[nodiscard]] std::string description() const {
-    return fmt::format("{} x {} tasks, bands of {}", pipeline_.samples * schedule_.strips, schedule_.channel_parts, schedule_.band_lines);
+    return fmt::format("{} x {} tasks, bands of {}", pipeline_.samples * schedule_.strips,
+                       schedule_.channel_parts, schedule_.band_lines);
   }
 
  private:
@@ -99,39 +104,52 @@ class BandedPipeline {
 
   void run_task(const Launch& launch, int64_t worker, int64_t strip, int64_t part) const {
     const Pipeline::Picture& result = pipeline_.stages.back().result;
-    const Task task{launch, worker, strip / schedule_.strips,
+    const Task task{launch,
+                    worker,
+                    strip / schedule_.strips,
                     part_of(result.channels, part, schedule_.channel_parts, schedule_.channel_unit),
-                    held_.of(launch, worker), pipeline_.gives_means() ? sums_.of(launch, strip) : nullptr};
+                    held_.of(launch, worker),
+                    pipeline_.gives_means() ? sums_.of(launch, strip) : nullptr};
     std::fill_n(task.held, stages_.size(), Range{INT32_MIN, INT32_MIN});
     if (task.sums)
-      std::fill(task.sums + task.channels.begin, task.sums + round_up(task.channels.end, routines().lanes), 0.0F);
-    for_blocks(part_of(result.lines, strip % schedule_.strips, schedule_.strips), schedule_.band_lines, 1,
-               [&](Range lines) {
+      std::fill(task.sums + task.channels.begin,
+                task.sums + round_up(task.channels.end, routines().lanes), 0.0F);
+    for_blocks(part_of(result.lines, strip % schedule_.strips, schedule_.strips),
+               schedule_.band_lines, 1, [&](Range lines) {
                  produce(task, stages_.size() - 1, lines,
-                         place_in(launch.outputs[0], layouts_.back(), task.sample * result.lines + lines.begin, task.channels.begin));
+                         place_in(launch.outputs[0], layouts_.back(),
+                                  task.sample * result.lines + lines.begin, task.channels.begin));
                });
   }
 
-  static std::byte* place_in(void* tensor, const PictureLayout& layout, int64_t line, int64_t channel) {
-    return static_cast<std::byte*>(tensor) + line * layout.line_bytes() + channel * layout.coding.element_bytes();
+  static std::byte* place_in(void* tensor, const PictureLayout& layout, int64_t line,
+                             int64_t channel) {
+    return static_cast<std::byte*>(tensor) + line * layout.line_bytes() +
+           channel * layout.coding.element_bytes();
   }
 
   void produce(const Task& task, size_t index, Range lines, std::byte* result) const {
     const Pipeline::Stage& stage = pipeline_.stages[index];
-    const Range channels = index < schedule_.first_parted ? Range{0, stage.result.channels} : task.channels;
+    const Range channels =
+        index < schedule_.first_parted ? Range{0, stage.result.channels} : task.channels;
     const Range needed = needed_for(stage, 0, lines);
-    std::byte* input = index > 0 ? fill_buffer(task, index, needed)
-                  : place_in(task.launch.inputs[0], layouts_[0], task.sample * pipeline_.input.lines + needed.begin,
+    std::byte* input =
+        index > 0 ? fill_buffer(task, index, needed)
+                  : place_in(task.launch.inputs[0], layouts_[0],
+                             task.sample * pipeline_.input.lines + needed.begin,
                              stage.kind == Pipeline::Stage::Kind::dense ? 0 : channels.begin);
     stages_[index].run({task.launch, task.sample, lines, channels, input, result,
-                        scratch_.of(task.launch, task.worker), index + 1 == stages_.size() ? task.sums : nullptr});
+                        scratch_.of(task.launch, task.worker),
+                        index + 1 == stages_.size() ? task.sums : nullptr});
   }
 
   std::byte* fill_buffer(const Task& task, size_t index, Range needed) const {
     const PictureLayout& layout = layouts_[index];
     const Pipeline::Picture& picture = pipeline_.input_of(index);
     std::byte* const buffer = buffers_[index].of(task.launch, task.worker);
-    const auto line_at = [&](int64_t line) { return buffer + (line - needed.begin) * layout.line_bytes(); };
+    const auto line_at = [&](int64_t line) {
+      return buffer + (line - needed.begin) * layout.line_bytes();
+    };
     const Range held = std::exchange(task.held[index], needed);
     const int64_t first_new = std::max(needed.begin, held.end);
     if (first_new > needed.begin) {
@@ -173,7 +191,8 @@ class BandedPipeline {
         const float* sums = sums_.of(launch, sample * schedule_.strips + strip);
         std::transform(means, means + result.channels, sums, means, std::plus{});
       }
-      for (float& mean : std::span(means, result.channels)) mean /= static_cast<float>(result.pixels());
+      for (float& mean : std::span(means, result.channels))
+        mean /= static_cast<float>(result.pixels());
     }
   }
 
@@ -189,19 +208,27 @@ class BandedPipeline {
 
 Kernel banded(const KernelRequest& request, const Pipeline& pipeline) {
   const auto method = std::make_shared<const BandedPipeline>(request, pipeline);
-  return {method->description(), method->workspace.bytes(), [method](const Launch& launch) { method->run(launch); }};
+  return {method->description(), method->workspace.bytes(),
+          [method](const Launch& launch) { method->run(launch); }};
 }
 
 /// The first stage as a convolution by itself, if Winograd's method is the one for it.
-std::optional<KernelRequest> request_for_winograd(const KernelRequest& request, const Pipeline& pipeline) {
+std::optional<KernelRequest> request_for_winograd(const KernelRequest& request,
+                                                  const Pipeline& pipeline) {
   const Pipeline::Stage& stage = pipeline.stages.front();
-  if (stage.kind != Pipeline::Stage::Kind::dense || stage.levels || pipeline.operand_levels.contains(0))
+  if (stage.kind != Pipeline::Stage::Kind::dense || stage.levels ||
+      pipeline.operand_levels.contains(0))
     return std::nullopt;
   const auto type_of = [&](const Pipeline::Picture& picture) {
-    return TensorType(DType::f32, {pipeline.samples, picture.channels, picture.lines, picture.width});
+    return TensorType(DType::f32,
+                      {pipeline.samples, picture.channels, picture.lines, picture.width});
   };
-  KernelRequest alone{Conv2d{{stage.window}}, {type_of(pipeline.input), request.inputs[1]}, {type_of(stage.result)}, request.options};
-  return !stage.is_pointwise() && favours_winograd(ConvSizes(alone)) ? std::optional(alone) : std::nullopt;
+  KernelRequest alone{Conv2d{{stage.window}},
+                      {type_of(pipeline.input), request.inputs[1]},
+                      {type_of(stage.result)},
+                      request.options};
+  return !stage.is_pointwise() && favours_winograd(ConvSizes(alone)) ? std::optional(alone)
+                                                                     : std::nullopt;
 }
 
 /// That method has tiles of its own, so the rest of the pipeline reads its whole result.

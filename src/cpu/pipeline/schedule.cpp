@@ -34,7 +34,8 @@ PipelineSchedule::PipelineSchedule(const Pipeline& pipeline, const Types& operan
   }
   const Pipeline::Picture& result = pipeline.stages.back().result;
   const int64_t elements = pipeline.samples * result.pixels() * result.channels;
-  workers = workers_for(static_cast<int64_t>(pipeline.multiplications()) + 4 * (all_weights + elements));
+  workers =
+      workers_for(static_cast<int64_t>(pipeline.multiplications()) + 4 * (all_weights + elements));
   goes_by_channels = all_weights > cached_weight_bytes;
 
   constexpr int64_t most_each = 4;
@@ -43,7 +44,8 @@ PipelineSchedule::PipelineSchedule(const Pipeline& pipeline, const Types& operan
   PipelineSchedule tried = *this;
   for (tried.channel_parts = 1; tried.channel_parts <= units;
        tried.channel_parts += 1 + tried.channel_parts / 16) {
-    for (tried.strips = 1; tried.strips <= std::min(result.lines, most_each * workers); ++tried.strips) {
+    for (tried.strips = 1; tried.strips <= std::min(result.lines, most_each * workers);
+         ++tried.strips) {
       tried.fit_band(pipeline);
       // Cores differ in speed, so some wait for a part of the last task.
       const int64_t tasks = pipeline.samples * tried.strips * tried.channel_parts;
@@ -66,8 +68,10 @@ int64_t PipelineSchedule::most_channels(const Pipeline& pipeline, size_t stage) 
 PictureLayout PipelineSchedule::buffer_layout(const Pipeline& pipeline, size_t stage) const {
   const Pipeline::Stage& reader = pipeline.stages[stage];
   const bool is_padded = reader.kind != StageKind::dense;
-  const int64_t channels = round_up(most_channels(pipeline, stage - 1), is_padded ? routines().lanes : 1);
-  const int64_t width = reader.window.padding[1] +
+  const int64_t channels =
+      round_up(most_channels(pipeline, stage - 1), is_padded ? routines().lanes : 1);
+  const int64_t width =
+      reader.window.padding[1] +
       std::max(pipeline.input_of(stage).width, needed_for(reader, 1, {0, reader.result.width}).end);
   return {coding_of(reader.levels), channels, width * channels, is_padded};
 }
@@ -81,7 +85,8 @@ int64_t PipelineSchedule::lines_before(const Pipeline& pipeline, size_t stage) c
 int64_t PipelineSchedule::band_bytes(const Pipeline& pipeline) const {
   const int64_t input_line = pipeline.input.width * pipeline.input.channels *
                              coding_of_operand(pipeline, 0).element_bytes();
-  int64_t bytes = pipeline.stages[0].kind == StageKind::dense ? lines_before(pipeline, 0) * input_line : 0;
+  int64_t bytes =
+      pipeline.stages[0].kind == StageKind::dense ? lines_before(pipeline, 0) * input_line : 0;
   for (size_t i = 1; i < pipeline.stages.size(); ++i)
     bytes += lines_before(pipeline, i) * buffer_layout(pipeline, i).line_bytes();
   return bytes;
@@ -95,7 +100,8 @@ void PipelineSchedule::fit_band(const Pipeline& pipeline) {
   const int64_t of_one = band_bytes(pipeline);
   band_lines = 2;
   const int64_t of_each_more = std::max<int64_t>(band_bytes(pipeline) - of_one, 1);
-  const int64_t fitting = std::clamp(1 + (cached_band_bytes - of_one) / of_each_more,
+  const int64_t fitting =
+      std::clamp(1 + (cached_band_bytes - of_one) / of_each_more,
                  ceil_div(fewest_pixels, result.width), ceil_div(most_pixels, result.width));
   const int64_t lines = ceil_div(result.lines, strips);
   band_lines = ceil_div(lines, ceil_div(lines, fitting));
@@ -119,11 +125,14 @@ double PipelineSchedule::task_cycles(const Pipeline& pipeline) const {
     lines = std::min(length_of(needed_for(stage, 0, {0, lines})), pipeline.input_of(i).lines);
   }
   const int64_t channels_read = pipeline.stages[0].kind == StageKind::dense
-                                    ? pipeline.input.channels : most_channels(pipeline, 0);
-  const int64_t input = lines * pipeline.input.width * channels_read * coding_of_operand(pipeline, 0).element_bytes();
+                                    ? pipeline.input.channels
+                                    : most_channels(pipeline, 0);
+  const int64_t input =
+      lines * pipeline.input.width * channels_read * coding_of_operand(pipeline, 0).element_bytes();
   // A band that is too large for the cache is fetched again too.
   const int64_t spilt = std::max<int64_t>(band_bytes(pipeline) - 2 * cached_band_bytes, 0);
-  return cycles + (input + spilt * bands + weights * (weights > cached_weight_bytes ? bands : 1)) / fetched_bytes;
+  return cycles + (input + spilt * bands + weights * (weights > cached_weight_bytes ? bands : 1)) /
+                      fetched_bytes;
 }
 
 }  // namespace convoy::detail::cpu

@@ -8,7 +8,8 @@ namespace {
 using Core = Pipeline::Stage::Kind;
 
 /// The offsets from that of `first` on, which count from the same place as before.
-std::pair<int64_t, Offsets> offsets_after(const std::vector<int64_t>& list, int64_t step, int64_t first) {
+std::pair<int64_t, Offsets> offsets_after(const std::vector<int64_t>& list, int64_t step,
+                                          int64_t first) {
   if (list.empty()) return {first * step, {step}};
   return {0, {.list = list.data() + first}};
 }
@@ -16,7 +17,8 @@ std::pair<int64_t, Offsets> offsets_after(const std::vector<int64_t>& list, int6
 }  // namespace
 
 StageKernel::StageKernel(const KernelRequest& request, const Pipeline& pipeline, size_t index,
-                         const PictureLayout& input, const PictureLayout& result, int64_t most_lines)
+                         const PictureLayout& input, const PictureLayout& result,
+                         int64_t most_lines)
     : stage_(pipeline.stages[index]), input_(input), result_(result), block_channels_(256) {
   const bool is_last = index + 1 == pipeline.stages.size();
   const bool sums = is_last && pipeline.gives_means();
@@ -37,12 +39,14 @@ StageKernel::StageKernel(const KernelRequest& request, const Pipeline& pipeline,
   } else {
     list_windows(pipeline.input_of(index).channels, most_lines);
     const int64_t panel_floats = panels_->panel_size() / panels_->unit;
-    block_channels_ = panels_->width * std::clamp<int64_t>(block_floats / panel_floats, 1, block_channels_ / panels_->width);
+    block_channels_ = panels_->width * std::clamp<int64_t>(block_floats / panel_floats, 1,
+                                                           block_channels_ / panels_->width);
     if (stage_.levels) {
       prepare_integers(static_cast<const int8_t*>(request.constants[stage_.weights]));
     } else {
       // An addend must be laid out like what the core writes.
-      const bool has_little_left = steps.size() == 1 || (steps.size() == 2 && steps[1].applies<Relu>());
+      const bool has_little_left =
+          steps.size() == 1 || (steps.size() == 2 && steps[1].applies<Relu>());
       if (is_last && stores_floats && has_little_left) leading_.take_addend(pipeline, steps);
       leading_.take_relu(steps);
       works_in_place_ = stores_floats && steps.empty();
@@ -64,7 +68,8 @@ void StageKernel::list_windows(int64_t channels, int64_t most_lines) {
     std::vector<int64_t> offsets;
     if (line_step == stage_.result.width * pixel_step) return offsets;
     for (int64_t line = 0; line < most_lines; ++line) {
-      for (int64_t j = 0; j < stage_.result.width; ++j) offsets.push_back(line * line_step + j * pixel_step);
+      for (int64_t j = 0; j < stage_.result.width; ++j)
+        offsets.push_back(line * line_step + j * pixel_step);
     }
     return offsets;
   };
@@ -99,8 +104,10 @@ void StageKernel::prepare_integers(const int8_t* weights) {
 Rows StageKernel::rows_at(std::byte* first, const PictureLayout& layout, int64_t pixel,
                           int64_t channel) const {
   const int64_t width = stage_.result.width;
-  const int64_t offset = pixel / width * layout.line_step + pixel % width * layout.pixel_step + channel;
-  return {first + offset * layout.coding.element_bytes(), layout.pixel_step, layout.coding, layout.is_padded};
+  const int64_t offset =
+      pixel / width * layout.line_step + pixel % width * layout.pixel_step + channel;
+  return {first + offset * layout.coding.element_bytes(), layout.pixel_step, layout.coding,
+          layout.is_padded};
 }
 
 template <class Body>
@@ -121,7 +128,8 @@ void StageKernel::run(const Band& band) const {
     const int64_t most = tile_floats / round_up(length_of(channels), routines().lanes);
     // Windows slide along whole lines, or along as much of one as fits.
     const int64_t unit = stage_.kind == Core::dense ? tile_rows : most >= width ? width : 8;
-    for_blocks(pixels, most / unit * unit, unit, [&](Range some) { run_tile(band, some, channels); });
+    for_blocks(pixels, most / unit * unit, unit,
+               [&](Range some) { run_tile(band, some, channels); });
   });
 }
 
@@ -133,7 +141,8 @@ void StageKernel::run_in_place(const Band& band) const {
   }
   for_even_runs(pixels, result_, [&](Range run) {
     const Rows to = rows_at(band.result, result_, run.begin, 0);
-    stage_.kind == Core::map ? copy(band, run, band.channels, to) : slide(band, run, band.channels, to);
+    stage_.kind == Core::map ? copy(band, run, band.channels, to)
+                             : slide(band, run, band.channels, to);
   });
 }
 
@@ -165,8 +174,9 @@ void StageKernel::run_tile(const Band& band, Range pixels, Range channels) const
 
 /// A map is always the first stage, so its input has even steps.
 void StageKernel::copy(const Band& band, Range pixels, Range channels, const Rows& to) const {
-  routines().transfer(rows_at(band.input, input_, pixels.begin, channels.begin - band.channels.begin),
-                      to, length_of(pixels), length_of(channels));
+  routines().transfer(
+      rows_at(band.input, input_, pixels.begin, channels.begin - band.channels.begin), to,
+      length_of(pixels), length_of(channels));
 }
 
 void StageKernel::slide(const Band& band, Range pixels, Range channels, const Rows& to) const {
@@ -181,12 +191,14 @@ void StageKernel::slide(const Band& band, Range pixels, Range channels, const Ro
                   .y_step = to.step};
   if (panels_) {
     line.first_column = channels.begin % panels_->width;
-    line.filters = dense_panels(operand(band.launch, stage_.weights), panels_->depth(), panels_->width)
-                       .from(0, channels.begin - line.first_column);
+    line.filters =
+        dense_panels(operand(band.launch, stage_.weights), panels_->depth(), panels_->width)
+            .from(0, channels.begin - line.first_column);
     line.y = leading_.destination(band.launch, line.y.data, 0, channels.begin);
   }
   const int64_t width = stage_.result.width;
-  const float* first = reinterpret_cast<const float*>(band.input) + channels.begin - band.channels.begin;
+  const float* first =
+      reinterpret_cast<const float*>(band.input) + channels.begin - band.channels.begin;
   int64_t column = pixels.begin % width;
   for (int64_t row = pixels.begin / width; pixels.begin < pixels.end; ++row, column = 0) {
     line.pixels = std::min(width - column, length_of(pixels));
@@ -199,13 +211,17 @@ void StageKernel::slide(const Band& band, Range pixels, Range channels, const Ro
 
 void StageKernel::multiply(const Band& band, Range pixels, Range channels, float* to,
                            Offsets rows) const {
-  const auto [first, windows] = offsets_after(windows_, stage_.window.stride[1] * input_.pixel_step, pixels.begin);
-  const Panels panels = dense_panels(operand(band.launch, stage_.weights), panels_->depth(), panels_->width);
+  const auto [first, windows] =
+      offsets_after(windows_, stage_.window.stride[1] * input_.pixel_step, pixels.begin);
+  const Panels panels =
+      dense_panels(operand(band.launch, stage_.weights), panels_->depth(), panels_->width);
   const bool is_padded = !works_in_place_ || result_.is_padded;
-  const int64_t first_pixel = (band.sample * stage_.result.lines + band.lines.begin) * stage_.result.width;
+  const int64_t first_pixel =
+      (band.sample * stage_.result.lines + band.lines.begin) * stage_.result.width;
   // Each tile of a block of channels fetches its share of the next block's weights.
   const int64_t all_pixels = length_of(band.lines) * stage_.result.width;
-  const int64_t next_size = std::min(block_channels_, band.channels.end - channels.end) * panels_->depth();
+  const int64_t next_size =
+      std::min(block_channels_, band.channels.end - channels.end) * panels_->depth();
   routines().multiply(
       {.rows = length_of(pixels),
        .columns = round_up(length_of(channels), is_padded ? routines().lanes : 1),
@@ -215,15 +231,18 @@ void StageKernel::multiply(const Band& band, Range pixels, Range channels, float
        .runs = std::ssize(runs_),
        .left_runs = {.list = runs_.data()},
        .right = panels.from(0, channels.begin),
-       .result = leading_.destination(band.launch, to, first_pixel * stage_.result.channels + channels.begin, channels.begin),
+       .result = leading_.destination(
+           band.launch, to, first_pixel * stage_.result.channels + channels.begin, channels.begin),
        .result_rows = rows,
-       .next = panels.data + channels.end * panels_->depth() + next_size * pixels.begin / all_pixels,
+       .next =
+           panels.data + channels.end * panels_->depth() + next_size * pixels.begin / all_pixels,
        .next_size = next_size * length_of(pixels) / all_pixels});
 }
 
 void StageKernel::multiply_integers(const Band& band, Range pixels, Range channels,
                                     const Rows& to) const {
-  const auto [first, windows] = offsets_after(windows_, stage_.window.stride[1] * input_.pixel_step, pixels.begin);
+  const auto [first, windows] =
+      offsets_after(windows_, stage_.window.stride[1] * input_.pixel_step, pixels.begin);
   integer_routines().multiply(
       {.rows = length_of(pixels),
        .columns = to.step,
@@ -232,7 +251,8 @@ void StageKernel::multiply_integers(const Band& band, Range pixels, Range channe
        .run_quads = ceil_div(run_length_, 4),
        .runs = std::ssize(runs_),
        .left_runs = {.list = runs_.data()},
-       .right = static_cast<const int8_t*>(band.launch.inputs[stage_.weights]) + channels.begin * panels_->depth(),
+       .right = static_cast<const int8_t*>(band.launch.inputs[stage_.weights]) +
+                channels.begin * panels_->depth(),
        .width = panels_->width,
        .has_eight_bits = has_eight_bits_,
        .start = starts_.data() + channels.begin,

@@ -79,7 +79,8 @@ std::optional<Kernel> own_kernel(const KernelRequest& request, Method method) {
   if (!suits_direct(conv)) return std::nullopt;
   if (method == Method::winograd && suits_winograd(conv)) {
     if (conv.pass == Pass::weight_grad) return winograd_weight_grad(request);
-    return winograd_convolution(request, std::bind_front(destination_of, *request.op.as<Product>()));
+    return winograd_convolution(request,
+                                std::bind_front(destination_of, *request.op.as<Product>()));
   }
   if (conv.pass == Pass::forward) return direct_forward(request);
   return conv.pass == Pass::input_grad ? direct_input_grad(request) : direct_weight_grad(request);

@@ -115,19 +115,20 @@ class WinogradConvolution {
 
   void pack(const float* w, float* to) const {
     const int64_t taps = conv_.taps();
-    for_each_panel(conv_.groups, taps * depth_, padded_columns_, width_, [&](int64_t group, Range columns) {
-      float* panel = to + panel_at(group, columns.begin);
-      if (columns.end > columns_) std::fill_n(panel, taps * depth_ * width_, 0.0F);
-      for (int64_t tap = 0; tap < taps; ++tap) {
-        const float* first = w + group * conv_.filters * conv_.filter_size() +
-                             (is_forward_ ? tap : taps - 1 - tap) * conv_.channels;
-        const Matrix from = is_forward_ ? Matrix{first, 1, conv_.filter_size()}
-                                        : Matrix{first, conv_.filter_size(), 1};
-        routines().pack(from.from(0, columns.begin), depth_,
-                        std::min(columns.end, columns_) - columns.begin,
-                        {panel + tap * width_, width_, taps * width_, 0});
-      }
-    });
+    for_each_panel(conv_.groups, taps * depth_, padded_columns_, width_,
+                   [&](int64_t group, Range columns) {
+                     float* panel = to + panel_at(group, columns.begin);
+                     if (columns.end > columns_) std::fill_n(panel, taps * depth_ * width_, 0.0F);
+                     for (int64_t tap = 0; tap < taps; ++tap) {
+                       const float* first = w + group * conv_.filters * conv_.filter_size() +
+                                            (is_forward_ ? tap : taps - 1 - tap) * conv_.channels;
+                       const Matrix from = is_forward_ ? Matrix{first, 1, conv_.filter_size()}
+                                                       : Matrix{first, conv_.filter_size(), 1};
+                       routines().pack(from.from(0, columns.begin), depth_,
+                                       std::min(columns.end, columns_) - columns.begin,
+                                       {panel + tap * width_, width_, taps * width_, 0});
+                     }
+                   });
   }
 
   void transform_all_filters(const float* packed, float* points) const {

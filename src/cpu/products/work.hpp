@@ -126,7 +126,8 @@ class PackedWeights {
 
 /// Calls `body(group, columns)` for each panel of each group, in parallel if that is worth it.
 template <class Body>
-void for_each_panel(int64_t groups, int64_t rows, int64_t columns, int64_t width, const Body& body) {
+void for_each_panel(int64_t groups, int64_t rows, int64_t columns, int64_t width,
+                    const Body& body) {
   const int64_t panels = ceil_div(columns, width);
   parallel_for(groups * panels, rows * width, [&](int64_t begin, int64_t end) {
     for (int64_t i = begin; i < end; ++i) {

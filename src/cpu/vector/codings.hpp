@@ -12,13 +12,18 @@ using Bytes [[gnu::vector_size(16)]] = uint64_t;
 
 #ifdef __AVX512F__
 // The forms without a mask make GCC 12 warn of its own header.
-inline Integers widened(Bytes bytes) { return Integers(_mm512_maskz_cvtepu8_epi32(0xffff, __m128i(bytes))); }
-inline Bytes low_bytes(Integers values) { return Bytes(_mm512_maskz_cvtepi32_epi8(0xffff, __m512i(values))); }
+inline Integers widened(Bytes bytes) {
+  return Integers(_mm512_maskz_cvtepu8_epi32(0xffff, __m128i(bytes)));
+}
+inline Bytes low_bytes(Integers values) {
+  return Bytes(_mm512_maskz_cvtepi32_epi8(0xffff, __m512i(values)));
+}
 #elif defined(__AVX2__)
 inline Integers widened(Bytes bytes) { return Integers(_mm256_cvtepu8_epi32(__m128i(bytes))); }
 inline Bytes low_bytes(Integers values) {
   const __m256i quads = _mm256_shuffle_epi8(__m256i(values), _mm256_set1_epi32(0x0c080400));
-  return Bytes(_mm_unpacklo_epi32(_mm256_castsi256_si128(quads), _mm256_extracti128_si256(quads, 1)));
+  return Bytes(
+      _mm_unpacklo_epi32(_mm256_castsi256_si128(quads), _mm256_extracti128_si256(quads, 1)));
 }
 #else
 inline Integers widened(Bytes bytes) {
@@ -27,7 +32,8 @@ inline Integers widened(Bytes bytes) {
 }
 inline Bytes low_bytes(Integers values) {
   values &= 255;
-  return Bytes{static_cast<uint32_t>(values[0] | values[1] << 8 | values[2] << 16 | values[3] << 24)};
+  return Bytes{
+      static_cast<uint32_t>(values[0] | values[1] << 8 | values[2] << 16 | values[3] << 24)};
 }
 #endif
 
@@ -89,7 +95,9 @@ struct ByteRows {
   }
 };
 
-inline FloatRows floats_in(const Rows& rows) { return {static_cast<float*>(rows.data), rows.step, rows.is_padded}; }
+inline FloatRows floats_in(const Rows& rows) {
+  return {static_cast<float*>(rows.data), rows.step, rows.is_padded};
+}
 
 template <class Body>
 void with_coding(const Rows& rows, const Body& body) {

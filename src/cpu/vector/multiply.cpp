@@ -56,7 +56,8 @@ struct Tile {
                auto last_mover) {
     float* const data = to.data + column;
     if (to.scale) {
-      for_each(last_mover, [scale = to.scale + column, bias = to.bias + column](Floats& sum, int, int c, auto mover) {
+      for_each(last_mover, [scale = to.scale + column, bias = to.bias + column](Floats& sum, int,
+                                                                                int c, auto mover) {
         sum = sum * mover.load(scale + c) + mover.load(bias + c);
       });
     }
@@ -78,7 +79,8 @@ struct Tile {
     if (to.rectifies)
       for_each(last_mover, [](Floats& sum, int, int, auto) { sum = rectified(sum); });
     if (to.ceiling < __builtin_inff())
-      for_each(last_mover, [most = to.ceiling](Floats& sum, int, int, auto) { sum = at_most(sum, most); });
+      for_each(last_mover,
+               [most = to.ceiling](Floats& sum, int, int, auto) { sum = at_most(sum, most); });
     if (to.mask) {
       for_each(last_mover, [=, mask = to.mask + column](Floats& sum, int r, int c, auto mover) {
         sum *= relu_derivative(mover.load(mask + rows[r] + c));

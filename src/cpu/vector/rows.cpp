@@ -26,16 +26,21 @@ float sum_of_lanes(Floats x) {
   with_coding(from, [&](const auto source) {
     with_coding(to, [&](const auto target) {
       for (int64_t i = 0; i < rows; ++i)
-        for_vectors(columns, [&](int64_t j, auto mover) { target.store(i, j, source.load(i, j, mover), mover); });
+        for_vectors(columns, [&](int64_t j, auto mover) {
+          target.store(i, j, source.load(i, j, mover), mover);
+        });
     });
   });
 }
 
-[[gnu::flatten]] void sum_rows(const float* x, int64_t rows, int64_t columns, float scale, float* sums) {
+[[gnu::flatten]] void sum_rows(const float* x, int64_t rows, int64_t columns, float scale,
+                               float* sums) {
   for (int64_t row = 0; row < rows; ++row, x += columns) {
     // Two sums take turns, since an addition takes longer than a load.
     Floats sum{}, other{};
-    for_vectors(columns, [&](int64_t j, auto mover) { sum = std::exchange(other, sum + mover.load(x + j)); });
+    for_vectors(columns, [&](int64_t j, auto mover) {
+      sum = std::exchange(other, sum + mover.load(x + j));
+    });
     sums[row] = sum_of_lanes(sum + other) * scale;
   }
 }

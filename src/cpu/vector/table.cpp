@@ -9,7 +9,14 @@ Routines make_routines() {
           pack,
           deliver,
           winograd_routines<3>(),
-          winograd_routines<5>(), depthwise, max_pool, loop_for, transfer, finish, sum_rows, spread_rows};
+          winograd_routines<5>(),
+          depthwise,
+          max_pool,
+          loop_for,
+          transfer,
+          finish,
+          sum_rows,
+          spread_rows};
 }
 
 }  // namespace convoy::detail::cpu::CONVOY_ISA

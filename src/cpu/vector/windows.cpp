@@ -1,5 +1,5 @@
-// Depthwise convolution and max pooling. The results for a few neighbouring pixels and one vector of
-// channels stay in registers, so each input is loaded once for all the windows that hold it.
+// Depthwise convolution and max pooling. The results for a few neighbouring pixels and one vector
+// of channels stay in registers, so each input is loaded once for all the windows that hold it.
 #include "cpu/vector/floats.hpp"
 #include "ops/scalar_math.hpp"
 
@@ -108,11 +108,13 @@ template <int Pixels>
         const float* x = line.x + pixel * line.window_step + row * line.row_step + channel;
         for (int64_t t = 0; t < line.taps; ++t, x += line.tap_step) {
           CONVOY_UNROLL
-          for (int p = 0; p < Pixels; ++p) best[p] = larger(Whole::load(x + p * line.window_step), best[p]);
+          for (int p = 0; p < Pixels; ++p)
+            best[p] = larger(Whole::load(x + p * line.window_step), best[p]);
         }
       }
       CONVOY_UNROLL
-      for (int p = 0; p < Pixels; ++p) Whole::store(line.y.data + (pixel + p) * line.y_step + channel, best[p]);
+      for (int p = 0; p < Pixels; ++p)
+        Whole::store(line.y.data + (pixel + p) * line.y_step + channel, best[p]);
     }
   }
 }

@@ -12,11 +12,14 @@ namespace {
 using importing::array_from;
 
 Name write_rounding(GraphBuilder& graph, const FakeQuantize& op, const Operands& x) {
-  if (!suits_bytes(op)) fail("a scale of {} and a zero point of {} cannot be exported", op.scale, op.zero_point);
+  if (!suits_bytes(op))
+    fail("a scale of {} and a zero point of {} cannot be exported", op.scale, op.zero_point);
   const bool is_narrow = x[0].type.dtype == DType::f32;
   const Name scale = graph.constant(array_from(ElementType::f32, {}, {op.scale}));
   const Name zero_point = graph.constant(array_from(ElementType::u8, {}, {op.zero_point}));
-  const Name levels = graph.add("QuantizeLinear", {is_narrow ? x[0].name : graph.cast(x[0].name, DType::f32), scale, zero_point});
+  const Name levels =
+      graph.add("QuantizeLinear",
+                {is_narrow ? x[0].name : graph.cast(x[0].name, DType::f32), scale, zero_point});
   const Name y = graph.add("DequantizeLinear", {levels, scale, zero_point});
   return is_narrow ? y : graph.to_real(y);
 }
@@ -26,7 +29,8 @@ Name write_dequantize(GraphBuilder& graph, const Dequantize&, const Operands& x)
   const bool is_signed = graph.is_weight(x[0].name);
   const Name levels = is_signed ? graph.signed_copy(x[0].name) : x[0].name;
   const std::vector<double> centres(x[0].type.dim(0), is_signed ? 0 : Dequantize::zero_point);
-  const Name zero_points = graph.constant(array_from(is_signed ? ElementType::i8 : ElementType::u8, x[1].type.shape, centres));
+  const Name zero_points = graph.constant(
+      array_from(is_signed ? ElementType::i8 : ElementType::u8, x[1].type.shape, centres));
   return graph.add("DequantizeLinear", {levels, x[1].name, zero_points}, {{"axis", int64_t{0}}});
 }
 

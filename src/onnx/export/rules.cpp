@@ -18,9 +18,10 @@ Names Rules::names_in(const Operands& operands) {
 const Rules& all_rules() {
   static const Rules all = [] {
     Rules rules;
-    for (const auto add : {add_elementwise_rules, add_array_rules, add_layer_rules,
-                           add_channel_rules, add_colour_rules, add_pooling_rules, add_quantization_rules, add_resize_rules,
-                           add_sized_rules, add_spatial_rules}) {
+    for (const auto add :
+         {add_elementwise_rules, add_array_rules, add_layer_rules, add_channel_rules,
+          add_colour_rules, add_pooling_rules, add_quantization_rules, add_resize_rules,
+          add_sized_rules, add_spatial_rules}) {
       add(rules);
     }
     return rules;

@@ -16,8 +16,8 @@ const Rules& every_rule() {
     for (const auto add :
          {add_activation_rules, add_arithmetic_rules, add_cast_rules, add_constant_rules,
           add_convolution_rules, add_einsum_rules, add_indexing_rules, add_normalization_rules,
-          add_pooling_rules, add_product_rules, add_quantization_rules, add_random_rules, add_reduction_rules,
-          add_resize_rules, add_shape_rules}) {
+          add_pooling_rules, add_product_rules, add_quantization_rules, add_random_rules,
+          add_reduction_rules, add_resize_rules, add_shape_rules}) {
       add(rules);
     }
     return rules;

@@ -1,12 +1,12 @@
 // QuantizeLinear and DequantizeLinear. A pair of them on 8 bits becomes FakeQuantize, and symmetric
 // weights of 8 bits stay levels, so that the CPU can multiply integers. Any other form is computed
 // as ONNX defines it, in floats.
+#include "ops/quantization.hpp"
 #include "base/errors.hpp"
 #include "onnx/elements.hpp"
 #include "onnx/import/formulas.hpp"
 #include "onnx/import/rules.hpp"
 #include "ops/convert.hpp"
-#include "ops/quantization.hpp"
 
 namespace convoy::detail::onnx::importing {
 namespace {
@@ -15,7 +15,8 @@ namespace {
 class LevelGrid {
  public:
   explicit LevelGrid(const Step& step)
-      : step_(step), scales_(step.input(1)),
+      : step_(step),
+        scales_(step.input(1)),
         zero_points_(step.has(2) ? step.input(2) : Value(ElementType::u8, {}, {0})) {
     if (step.integer("block_size", 0) != 0) fail("scales for blocks are not supported");
     if (!is_floating(scales_.type)) fail("its scale is of {}", element_name(scales_.type));
@@ -25,14 +26,17 @@ class LevelGrid {
     const Shape& shape = step.input().shape();
     axis = axis_within(step.integer("axis", 1), std::ssize(shape));
     if (scales_.shape() != Shape{shape[axis]})
-      fail("its scales, {}, do not suit axis {} of {}", to_string(scales_.shape()), axis, to_string(shape));
+      fail("its scales, {}, do not suit axis {} of {}", to_string(scales_.shape()), axis,
+           to_string(shape));
     along_.assign(shape.size() - axis, 1);
     along_.front() = shape[axis];
   }
 
   size_t axis = 0;
 
-  [[nodiscard]] bool is_constant() const { return scales_.is_constant() && zero_points_.is_constant(); }
+  [[nodiscard]] bool is_constant() const {
+    return scales_.is_constant() && zero_points_.is_constant();
+  }
   [[nodiscard]] bool is_one_for_all() const { return is_constant() && scales_.size() == 1; }
   [[nodiscard]] const std::vector<double>& scales() const { return scales_.numbers(); }
   [[nodiscard]] const std::vector<double>& zero_points() const { return zero_points_.numbers(); }
@@ -47,7 +51,8 @@ class LevelGrid {
     const int64_t stride = along_.empty() ? 1 : stride_along(x.shape(), axis);
     for (size_t i = 0; i < numbers.size(); ++i) {
       const size_t place = i / stride % scales().size();
-      numbers[i] = formula(numbers[i], scales()[place], zero_points()[place % zero_points().size()]);
+      numbers[i] =
+          formula(numbers[i], scales()[place], zero_points()[place % zero_points().size()]);
     }
     Value result(array_from(type, x.shape(), numbers));
     result.name = x.name;
@@ -68,8 +73,11 @@ Values translate_quantize(const Step& step) {
   step.require_floats();
   const LevelGrid grid(step);
   const ElementType asked = element_type_numbered(step.integer("output_dtype", 0));
-  const ElementType type = step.has(2) ? step.input(2).type : step.flag("output_dtype") ? asked : ElementType::u8;
-  if (!is_integer(type) || element_bytes(type) > 2) fail("levels of {} are not supported", element_name(type));
+  const ElementType type = step.has(2)                 ? step.input(2).type
+                           : step.flag("output_dtype") ? asked
+                                                       : ElementType::u8;
+  if (!is_integer(type) || element_bytes(type) > 2)
+    fail("levels of {} are not supported", element_name(type));
   const std::pair<double, double> range = range_of(type);
   if (step.input().is_constant() && grid.is_constant()) {
     return {grid.applied(type, [&](double x, double scale, double zero_point) {
@@ -91,22 +99,30 @@ Values translate_dequantize(const Step& step) {
   const Value& x = step.input();
   if (!is_integer(x.type)) fail("levels of {} are not supported", element_name(x.type));
   const LevelGrid grid(step);
-  const ElementType type = step.flag("output_dtype") ? element_type_numbered(step.integer("output_dtype")) : step.input(1).type;
+  const ElementType type = step.flag("output_dtype")
+                               ? element_type_numbered(step.integer("output_dtype"))
+                               : step.input(1).type;
   if (!is_floating(type)) fail("a result of {} is not supported", element_name(type));
-  if (const auto& before = x.unrounded; before && element_bytes(x.type) == 1 && grid.is_one_for_all() &&
+  if (const auto& before = x.unrounded;
+      before && element_bytes(x.type) == 1 && grid.is_one_for_all() &&
       before->scale == grid.scales().front() && before->zero_point == grid.zero_points().front()) {
-    const Unary<FakeQuantize> rounding{{before->scale, before->zero_point - range_of(x.type).first}};
+    const Unary<FakeQuantize> rounding{
+        {before->scale, before->zero_point - range_of(x.type).first}};
     return {{apply_op(rounding, before->tensor), type}};
   }
   if (!x.is_constant() || !grid.is_constant()) {
     const Tensor scale = grid.scale_tensor();
     return {{(step.tensor() - grid.zero_point_tensor()).to(scale.dtype()) * scale, type}};
   }
-  const auto is_central = [&](double zero_point) { return zero_point - range_of(x.type).first == Dequantize::zero_point; };
+  const auto is_central = [&](double zero_point) {
+    return zero_point - range_of(x.type).first == Dequantize::zero_point;
+  };
   const StoredWeights* stored = x.stored();
   if (!stored || stored->is_transposed || stored->array.type != x.type || x.size() == 0 ||
       !std::ranges::all_of(grid.zero_points(), is_central)) {
-    Value floats = grid.applied(ElementType::f32, [](double level, double scale, double zero_point) { return (level - zero_point) * scale; });
+    Value floats = grid.applied(
+        ElementType::f32,
+        [](double level, double scale, double zero_point) { return (level - zero_point) * scale; });
     floats.type = type;
     return {floats};
   }
@@ -119,7 +135,8 @@ Values translate_dequantize(const Step& step) {
 
 void add_quantization_rules(Rules& rules) {
   // `saturate` concerns only 8-bit floats.
-  rules["QuantizeLinear"] = {translate_quantize, {"axis", "block_size", "output_dtype", "saturate"}};
+  rules["QuantizeLinear"] = {translate_quantize,
+                             {"axis", "block_size", "output_dtype", "saturate"}};
   rules["DequantizeLinear"] = {translate_dequantize, {"axis", "block_size", "output_dtype"}};
 }
 

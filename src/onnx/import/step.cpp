@@ -115,8 +115,10 @@ Tensor Step::weight(const Value& value) const {
   const Tensor levels = stored->levels(target.device);
   const Tensor scales = stored->filter_scales(target.device);
   if (target.network) {
-    target.network->add(value.name + std::string(Dequantize::levels_suffix), levels, State::Role::buffer);
-    target.network->add(value.name + std::string(Dequantize::scales_suffix), scales, State::Role::buffer);
+    target.network->add(value.name + std::string(Dequantize::levels_suffix), levels,
+                        State::Role::buffer);
+    target.network->add(value.name + std::string(Dequantize::scales_suffix), scales,
+                        State::Role::buffer);
   }
   return apply_op(Dequantize{}, levels, scales);
 }

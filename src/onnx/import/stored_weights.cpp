@@ -18,7 +18,8 @@ std::string transposed_bytes(const char* from, int64_t rows, int64_t columns) {
     const int64_t end = std::min(i * block + block, columns);
     for (int64_t row = 0; row < rows; ++row) {
       for (int64_t column = i * block; column < end; ++column)
-        std::memcpy(to + (column * rows + row) * Width, from + (row * columns + column) * Width, Width);
+        std::memcpy(to + (column * rows + row) * Width, from + (row * columns + column) * Width,
+                    Width);
     }
   });
   return bytes;
@@ -31,7 +32,9 @@ int64_t stride_along(const Shape& shape, size_t axis) { return row_major_strides
 Array StoredWeights::arranged() const {
   if (!is_transposed) return array;
   const auto transpose = array.type == ElementType::f32 ? transposed_bytes<4> : transposed_bytes<1>;
-  return {array.type, {array.shape[1], array.shape[0]}, transpose(array.bytes.data(), array.shape[0], array.shape[1])};
+  return {array.type,
+          {array.shape[1], array.shape[0]},
+          transpose(array.bytes.data(), array.shape[0], array.shape[1])};
 }
 
 std::vector<double> StoredWeights::numbers() const {

@@ -23,7 +23,8 @@ Value::Value(ElementType type, Shape shape, const Sizes& elements)
 }
 
 Value::Value(const Array& array) : type(array.type), shape_(array.shape) {
-  const bool may_be_weights = type == ElementType::f32 || type == ElementType::i8 || type == ElementType::u8;
+  const bool may_be_weights =
+      type == ElementType::f32 || type == ElementType::i8 || type == ElementType::u8;
   if (may_be_weights && array.shape.size() > 1) {
     stored_ = std::make_shared<StoredWeights>(StoredWeights{array});
   } else {
@@ -32,7 +33,9 @@ Value::Value(const Array& array) : type(array.type), shape_(array.shape) {
 }
 
 Value::Value(ElementType type, StoredWeights stored)
-    : type(type), shape_(stored.array.shape), stored_(std::make_shared<StoredWeights>(std::move(stored))) {
+    : type(type),
+      shape_(stored.array.shape),
+      stored_(std::make_shared<StoredWeights>(std::move(stored))) {
   if (stored_->is_transposed) std::swap(shape_[0], shape_[1]);
 }
 

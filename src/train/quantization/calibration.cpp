@@ -29,7 +29,8 @@ Tensor piece_of(const Tensor& pictures, Network& network, int64_t number) {
   if (!result_size_for(network, pictures.dim(1), size, Device::cpu())) return pictures;
   Tensor piece = pictures;
   for (const int axis : {0, 1}) {
-    const int64_t first = (pictures.dim(2 + axis) - size[axis]) * (axis == 0 ? number % 3 : number / 3 % 3) / 2;
+    const int64_t first =
+        (pictures.dim(2 + axis) - size[axis]) * (axis == 0 ? number % 3 : number / 3 % 3) / 2;
     piece = slice(piece, 2 + axis, first, first + size[axis]);
   }
   return piece;
@@ -99,16 +100,19 @@ class Histogram {
   std::vector<int64_t> counts_ = std::vector<int64_t>(bins + 1);
 };
 
-void choose_levels(const Body& inputs_of, const Tensors& batches, std::span<QuantizedLayer> layers) {
+void choose_levels(const Body& inputs_of, const Tensors& batches,
+                   std::span<QuantizedLayer> layers) {
   std::vector<Histogram> histograms(layers.size());
   const Body compiled = compile_inference(inputs_of, false);
   for (const auto see : {&Histogram::widen, &Histogram::count}) {
     for (const Tensor& batch : batches) {
       const Tensors inputs = compiled({batch});
-      for_each_on_host(std::ssize(layers), batch.size(), [&](int64_t i) { (histograms[i].*see)(elements_of(inputs[i])); });
+      for_each_on_host(std::ssize(layers), batch.size(),
+                       [&](int64_t i) { (histograms[i].*see)(elements_of(inputs[i])); });
     }
   }
-  for_each_on_host(std::ssize(layers), 1 << 20, [&](int64_t i) { layers[i].input = histograms[i].best_levels(); });
+  for_each_on_host(std::ssize(layers), 1 << 20,
+                   [&](int64_t i) { layers[i].input = histograms[i].best_levels(); });
 }
 
 /// The first batches, up to about so many values.
@@ -125,7 +129,8 @@ Tensors calibration_batches(const Model& model, const Samples& samples) {
   Tensors batches;
   int64_t values = 0;
   Model watched = model;
-  watched.network = std::make_shared<Network>(network_up_to(*model.network, model.network->output()));
+  watched.network =
+      std::make_shared<Network>(network_up_to(*model.network, model.network->output()));
   watched.network->observe_inputs([&](const Tensor& batch) {
     values += batch.size();
     batches.push_back(batch);
@@ -165,8 +170,11 @@ void calibrate(Network& network, const Tensors& batches, std::span<QuantizedLaye
         const Tensors values = values_for(batch, names.size());
         Tensors losses;
         for (size_t i = 0; const QuantizedLayer& layer : layers) {
-          const Tensor x = layer.rounds_input ? apply_op(Unary<FakeQuantize>{layer.input}, values[i]) : values[i];
-          const Tensor y = apply_op(network.nodes()[layer.node].op, x, apply_op(Dequantize{}, layer.levels, layer.scales));
+          const Tensor x = layer.rounds_input
+                               ? apply_op(Unary<FakeQuantize>{layer.input}, values[i])
+                               : values[i];
+          const Tensor y = apply_op(network.nodes()[layer.node].op, x,
+                                    apply_op(Dequantize{}, layer.levels, layer.scales));
           losses.push_back(mean(values[layers.size() + i++] - y, channel_sum_of(y.rank()).axes));
         }
         return losses;
@@ -191,17 +199,20 @@ void sort_by_harm(Network& network, const Tensors& batches, std::vector<Quantize
   const auto outputs_of = [&](Network& tried) {
     const auto forward = compile_inference(std::ref(tried));
     std::vector<float> all;
-    for (const Tensor& batch : some) std::ranges::copy(forward(batch).to_values(), std::back_inserter(all));
+    for (const Tensor& batch : some)
+      std::ranges::copy(forward(batch).to_values(), std::back_inserter(all));
     return all;
   };
   const std::vector<float> exact = outputs_of(network);
   std::map<size_t, double> harm;
   for (const QuantizedLayer& layer : layers) {
     Network tried = with_layers_quantized(network, {&layer, 1});
-    harm[layer.node] = std::transform_reduce(exact.begin(), exact.end(), outputs_of(tried).begin(), 0.0, std::plus{},
+    harm[layer.node] = std::transform_reduce(
+        exact.begin(), exact.end(), outputs_of(tried).begin(), 0.0, std::plus{},
         [](double a, double b) { return std::isfinite(a - b) ? (a - b) * (a - b) : 0; });
   }
-  std::ranges::stable_sort(layers, {}, [&](const QuantizedLayer& layer) { return harm[layer.node]; });
+  std::ranges::stable_sort(layers, {},
+                           [&](const QuantizedLayer& layer) { return harm[layer.node]; });
 }
 
 }  // namespace convoy::detail

@@ -24,7 +24,9 @@ class NetworkEditor {
 
   explicit NetworkEditor(const Network& network)
       : nodes(network.nodes().begin(), network.nodes().end()),
-        output_(network.output()), state_(network.state()), trainable_(network.trainable()) {}
+        output_(network.output()),
+        state_(network.state()),
+        trainable_(network.trainable()) {}
 
   Nodes nodes;
 
@@ -37,11 +39,13 @@ class NetworkEditor {
   /// Null stands for the output.
   [[nodiscard]] std::vector<Network::Node*> readers(const std::string& name) {
     std::vector<Network::Node*> found(name == output_ ? 1 : 0);
-    for (Network::Node& node : nodes) found.insert(found.end(), std::ranges::count(node.inputs, name), &node);
+    for (Network::Node& node : nodes)
+      found.insert(found.end(), std::ranges::count(node.inputs, name), &node);
     return found;
   }
 
-  /// The value's only reader, if that is of this kind and its other operands are tensors of its own.
+  /// The value's only reader, if that is of this kind and its other operands are tensors of its
+  /// own.
   template <class Definition>
   [[nodiscard]] Network::Node* sole_layer_after(const std::string& value) {
     const std::vector<Network::Node*> all = readers(value);
@@ -60,11 +64,15 @@ class NetworkEditor {
   Network::Node& bias_of(Nodes::iterator product, int64_t channels) {
     if (Network::Node* bias = sole_layer_after<BiasAdd>(product->outputs[0])) return *bias;
     const std::string& weights = product->inputs[1];
-    const std::string name = unused_name(weights.ends_with("weight") ? weights.substr(0, weights.rfind("weight")) + "bias" : weights + ".bias");
+    const std::string name = unused_name(weights.ends_with("weight")
+                                             ? weights.substr(0, weights.rfind("weight")) + "bias"
+                                             : weights + ".bias");
     set(name, Tensor::full({channels}, 0));
     trainable_.push_back(name);
     const std::string sums = unused_name(product->outputs[0] + ".sums");
-    return *nodes.insert(std::next(product), {BiasAdd{}, {sums, name}, {std::exchange(product->outputs[0], sums)}, product->layer});
+    return *nodes.insert(
+        std::next(product),
+        {BiasAdd{}, {sums, name}, {std::exchange(product->outputs[0], sums)}, product->layer});
   }
 
   void set(const std::string& name, const Tensor& tensor) {
@@ -86,7 +94,8 @@ class NetworkEditor {
  private:
   [[nodiscard]] bool owns_its_parameters(const Network::Node& node) {
     return std::ranges::all_of(std::span(node.inputs).subspan(1), [&](const std::string& name) {
-      return tensor(name).defined() && tensor(name).dtype() == DType::f32 && readers(name).size() == 1;
+      return tensor(name).defined() && tensor(name).dtype() == DType::f32 &&
+             readers(name).size() == 1;
     });
   }
 
@@ -110,21 +119,25 @@ std::optional<QuantizedLayer> rounded_weights(const Tensor& weights) {
     for (const float value : filter)
       levels.push_back(static_cast<uint8_t>(std::lround(value / scale) + Dequantize::zero_point));
   }
-  return QuantizedLayer{0, Tensor::from_values(weights.shape(), levels), Tensor::from_values({weights.dim(0)}, scales), false};
+  return QuantizedLayer{0, Tensor::from_values(weights.shape(), levels),
+                        Tensor::from_values({weights.dim(0)}, scales), false};
 }
 
 /// Has these products read the value rounded. So do sums, if it is never negative and nothing else
 /// reads it: a rectified shortcut is wide, and is then stored only as bytes.
 void round_input(NetworkEditor& editor, const std::string& value, const FakeQuantize& levels,
                  std::vector<Network::Node*> products) {
-  const auto is_among_them = [&](const Network::Node* node) { return std::ranges::count(products, node) > 0; };
+  const auto is_among_them = [&](const Network::Node* node) {
+    return std::ranges::count(products, node) > 0;
+  };
   const std::vector<Network::Node*> all = editor.readers(value);
   if (levels.zero_point == 0 && std::ranges::all_of(all, [&](const Network::Node* node) {
         return is_among_them(node) || (node && node->op.as<Add>());
       }))
     products = all;
   const std::string rounded = editor.unused_name(value + ".rounded");
-  const auto first = std::ranges::find_if(editor.nodes, [&](const Network::Node& node) { return is_among_them(&node); });
+  const auto first = std::ranges::find_if(
+      editor.nodes, [&](const Network::Node& node) { return is_among_them(&node); });
   editor.nodes.insert(first, {Unary<FakeQuantize>{levels}, {value}, {rounded}, first->layer});
   for (Network::Node* reader : products) std::ranges::replace(reader->inputs, value, rounded);
 }
@@ -136,7 +149,8 @@ Network with_norms_folded(const Network& network) {
   for (auto product = editor.nodes.begin(); product != editor.nodes.end(); ++product) {
     if (!editor.is_product(*product)) continue;
     const Network::Node* biased = editor.sole_layer_after<BiasAdd>(product->outputs[0]);
-    const Network::Node* norm = editor.sole_layer_after<BatchNorm>((biased ? biased : &*product)->outputs[0]);
+    const Network::Node* norm =
+        editor.sole_layer_after<BatchNorm>((biased ? biased : &*product)->outputs[0]);
     if (!norm) continue;
     const auto of_norm = [&](size_t operand) { return editor.tensor(norm->inputs[operand]); };
     const Tensor scale = of_norm(1) / sqrt(of_norm(4) + norm->op.as<BatchNorm>()->epsilon);
@@ -162,7 +176,8 @@ std::vector<QuantizedLayer> quantizable_layers(const Network& network) {
     if (!editor.is_product(node)) continue;
     const Tensor weights = editor.tensor(node.inputs[1]);
     const auto* conv = node.op.as<Conv2d>();
-    if (weights.size() < least_depth * weights.dim(0) || weights.size() == 0 || (conv && conv->groups > 1 && weights.dim(1) == 1))
+    if (weights.size() < least_depth * weights.dim(0) || weights.size() == 0 ||
+        (conv && conv->groups > 1 && weights.dim(1) == 1))
       continue;
     std::optional<QuantizedLayer> layer = rounded_weights(weights);
     if (!layer) continue;
@@ -176,24 +191,28 @@ std::vector<QuantizedLayer> quantizable_layers(const Network& network) {
 Network with_layers_quantized(const Network& network, std::span<const QuantizedLayer> layers) {
   NetworkEditor editor(network);
   std::vector<NetworkEditor::Nodes::iterator> places;
-  for (const QuantizedLayer& layer : layers) places.push_back(std::next(editor.nodes.begin(), layer.node));
+  for (const QuantizedLayer& layer : layers)
+    places.push_back(std::next(editor.nodes.begin(), layer.node));
   std::map<std::string, std::pair<FakeQuantize, std::vector<Network::Node*>>> inputs;
   for (size_t i = 0; const QuantizedLayer& layer : layers) {
     const auto product = places[i++];
     const std::string bias = editor.bias_of(product, layer.scales.size()).inputs[1];
-    editor.set(bias, editor.tensor(bias) + Tensor::from_values(layer.scales.shape(), layer.lost_means));
+    editor.set(bias,
+               editor.tensor(bias) + Tensor::from_values(layer.scales.shape(), layer.lost_means));
     const std::string weights = product->inputs[1];
     const std::string levels = editor.unused_name(weights + std::string(Dequantize::levels_suffix));
     const std::string scales = editor.unused_name(weights + std::string(Dequantize::scales_suffix));
     editor.set(levels, layer.levels);
     editor.set(scales, layer.scales);
     product->inputs[1] = editor.unused_name("%" + weights);
-    editor.nodes.insert(product, {Dequantize{}, {levels, scales}, {product->inputs[1]}, product->layer});
+    editor.nodes.insert(product,
+                        {Dequantize{}, {levels, scales}, {product->inputs[1]}, product->layer});
     if (!layer.rounds_input) continue;
     inputs[product->inputs[0]].first = layer.input;
     inputs[product->inputs[0]].second.push_back(&*product);
   }
-  for (const auto& [value, rounding] : inputs) round_input(editor, value, rounding.first, rounding.second);
+  for (const auto& [value, rounding] : inputs)
+    round_input(editor, value, rounding.first, rounding.second);
   return editor.finish();
 }
 

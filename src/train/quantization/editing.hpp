@@ -26,7 +26,8 @@ struct QuantizedLayer {
 };
 
 /// The layers that gain from it, with their weights rounded. Those have 7 bits, so that AVX2 can
-/// add two products in 16. Depthwise convolutions are left: they would lose much, and gain no speed.
+/// add two products in 16. Depthwise convolutions are left: they would lose much, and gain no
+/// speed.
 std::vector<QuantizedLayer> quantizable_layers(const Network& network);
 
 Network with_layers_quantized(const Network& network, std::span<const QuantizedLayer> layers);

@@ -34,7 +34,8 @@ Quantized quantize(const Model& model, const DataSource& data, bool skip_bad,
   Network network = with_norms_folded(*model.network);
   network.pack_weights();
   std::vector<QuantizedLayer> layers = quantizable_layers(network);
-  const Tensors batches = calibration_batches(model, samples_to_calibrate_on(model, data, skip_bad));
+  const Tensors batches =
+      calibration_batches(model, samples_to_calibrate_on(model, data, skip_bad));
   if (!layers.empty()) calibrate(network, batches, layers);
 
   // Half as many more are left each time, since each try scores all the held-out samples.
@@ -43,18 +44,21 @@ Quantized quantize(const Model& model, const DataSource& data, bool skip_bad,
     const std::span kept = std::span(layers).first(layers.size() - left);
     result.model.network = std::make_shared<Network>(with_layers_quantized(network, kept));
     result.scores = evaluate(result.model, cpu, held_out);
-    say("int8", fmt::format("{}, with {} of {}", result.scores.headline, kept.size(), counted(std::ssize(layers), "layer")));
+    say("int8", fmt::format("{}, with {} of {}", result.scores.headline, kept.size(),
+                            counted(std::ssize(layers), "layer")));
     if (!is_within_a_point(result.scores, result.float_scores)) continue;
     result.layers = std::ssize(kept);
     for (const QuantizedLayer& layer : std::span(layers).subspan(kept.size()))
       result.float_layers.push_back(network.nodes()[layer.node].layer);
     return result;
   }
-  for (const QuantizedLayer& layer : layers) result.float_layers.push_back(network.nodes()[layer.node].layer);
+  for (const QuantizedLayer& layer : layers)
+    result.float_layers.push_back(network.nodes()[layer.node].layer);
   result.model = model;
   result.scores = result.float_scores;
-  result.scores.warnings.emplace_back(layers.empty() ? "no layer is large enough to gain from int8, so the model stays in float32"
-                                                    : "int8 costs more than a point, so the model stays in float32");
+  result.scores.warnings.emplace_back(
+      layers.empty() ? "no layer is large enough to gain from int8, so the model stays in float32"
+                     : "int8 costs more than a point, so the model stays in float32");
   return result;
 }
 

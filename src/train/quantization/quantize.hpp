@@ -15,7 +15,8 @@ struct Quantized {
 };
 
 /// The model is on the CPU. `say` is told a topic and a line at each stage.
-CONVOY_EXPORT Quantized quantize(const Model& model, const DataSource& data, bool skip_bad,
-                                 const std::function<void(std::string_view, std::string_view)>& say);
+CONVOY_EXPORT Quantized
+quantize(const Model& model, const DataSource& data, bool skip_bad,
+         const std::function<void(std::string_view, std::string_view)>& say);
 
 }  // namespace convoy::detail

@@ -7,8 +7,8 @@
 #include "ops/cases/case.hpp"
 #include "ops/cases/references.hpp"
 #include "ops/indexing.hpp"
-#include "ops/sized.hpp"
 #include "ops/quantization.hpp"
+#include "ops/sized.hpp"
 #include "ops/unary.hpp"
 
 namespace convoy::test {
@@ -60,13 +60,17 @@ void add_imported_elementwise(Cases& cases) {
   cases.push_back({"fake_quantize",
                    {data({8}).with({-9, -0.625, -0.375, 0.0625, 0.125, 0.375, 1.5, 70}).fixed()},
                    RUN(apply_op(Unary<FakeQuantize>{{0.25, 3}}, x[0])),
-                   REFERENCE(x[0].map([](double v) { return std::clamp(std::nearbyint(4 * v), -3.0, 252.0) / 4; })),
+                   REFERENCE(x[0].map([](double v) {
+                     return std::clamp(std::nearbyint(4 * v), -3.0, 252.0) / 4;
+                   })),
                    "(4 * a).round().clamp(-3, 252) / 4"});
-  cases.push_back({"dequantize",
-                   {integers({3, 2, 2, 5}, 256, DType::u8), parameter({3}).with({0.5, 2, 0.125}).fixed()},
-                   RUN(apply_op(Dequantize{}, x[0], x[1].to(DType::f32))),
-                   REFERENCE(generate(x[0].shape, [&](const Index& at) { return (x[0][at] - 128) * x[1].values[at[0]]; })),
-                   "(a.double() - 128) * b.view(-1, 1, 1, 1)"});
+  cases.push_back(
+      {"dequantize",
+       {integers({3, 2, 2, 5}, 256, DType::u8), parameter({3}).with({0.5, 2, 0.125}).fixed()},
+       RUN(apply_op(Dequantize{}, x[0], x[1].to(DType::f32))),
+       REFERENCE(generate(x[0].shape,
+                          [&](const Index& at) { return (x[0][at] - 128) * x[1].values[at[0]]; })),
+       "(a.double() - 128) * b.view(-1, 1, 1, 1)"});
   cases.push_back({"erf",
                    {pictures},
                    RUN(apply_op(Unary<Erf>{}, x[0])),
