@@ -18,7 +18,7 @@ RECIPE = """batch = 20\nlr = 0.02\nepochs = 3\nlayers = [
     { type = "conv2d", channels = 24, kernel = 3, stride = 2 }, { type = "batch_norm" }, { type = "relu" },
     { type = "conv2d", channels = 24, kernel = 3, groups = 24 }, { type = "batch_norm" }, { type = "relu" },
     { type = "conv2d", channels = 64, kernel = 3 }, { type = "batch_norm" }, { type = "hardswish" },
-    { type = "linear", outputs = 96 }, { type = "relu" }, { type = "linear" }]"""
+    { type = "linear", outputs = 400 }, { type = "relu" }, { type = "linear" }]"""
 
 
 def predicted(build, model, x, folder):

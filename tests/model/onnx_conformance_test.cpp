@@ -166,9 +166,9 @@ TEST_P(OnnxConformance, EachCasePassesOrIsRefusedByName) {
   }
   // docs/onnx-operators.md gives these.
   const std::map<std::string, int> expected{{"floating-point: passed", 617},
-                                            {"other types: passed", 67},
+                                            {"other types: passed", 71},
                                             {"other types: refused", 17},
-                                            {"unsupported operator: refused", 347},
+                                            {"unsupported operator: refused", 343},
                                             {"3-D: refused", 18},
                                             {"Bernoulli: refused", 3},
                                             {"disputed: refused", 3}};
@@ -200,7 +200,7 @@ TEST_P(OnnxConformance, CasesOnIntegersAreRightAsConstants) {
     EXPECT_EQ(disagreement(y.shape(), got, expected), "");
     ++passed;
   }
-  EXPECT_EQ(passed, 67);
+  EXPECT_EQ(passed, 71);
 }
 
 RUN_ON_EACH_DEVICE(OnnxConformance);

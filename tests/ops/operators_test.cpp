@@ -1,7 +1,9 @@
 #include <set>
 
 #include "cpu/kernels.hpp"
+#include "graph/trace.hpp"
 #include "ops/harness.hpp"
+#include "ops/unary.hpp"
 #include "support/testing.hpp"
 
 namespace convoy::test {
@@ -36,6 +38,8 @@ TEST(Harness, HasACaseForEveryOperator) {
   std::set<std::string_view> uncovered(names.begin(), names.end());
   // Only prediction has these: see cpu_pipelines_test.cpp, and tests/cli/test_quantize.py.
   for (const char* name : {"pipeline", "unpack", "observe"}) uncovered.erase(name);
+  // It is not the true gradient, so it has the test below.
+  uncovered.erase("fake_quantize_grad");
   const Target& target = all_targets().at(1);
   for (const Case& tested : all_cases()) {
     const detail::Graph graph = trace_case(tested, draw_inputs(tested, target), target).graph;
@@ -46,6 +50,15 @@ TEST(Harness, HasACaseForEveryOperator) {
     }
   }
   EXPECT_THAT(uncovered, testing::IsEmpty());
+}
+
+// Heat maps of a quantized model need that.
+TEST(FakeQuantize, PassesTheGradientWithinItsLevels) {
+  const Tensor x = Tensor::from_values({4}, std::vector<float>{-9, -0.4F, 1.3F, 70});
+  const auto rounded_sum = [&] {
+    return sum(3 * detail::apply_op(detail::Unary<detail::FakeQuantize>{{0.25, 3}}, x));
+  };
+  EXPECT_THAT(grad(rounded_sum, {x})[0].to_values(), testing::ElementsAre(0, 3, 3, 0));
 }
 
 TEST(Harness, NoticesAWrongValueAndAWrongGradient) {
