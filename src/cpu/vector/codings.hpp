@@ -87,9 +87,7 @@ struct ByteRows {
   void store(int64_t row, int64_t column, Floats values, auto mover) const {
     const Floats lowest = Floats{} - static_cast<float>(coding.zero_point);
     const Floats highest = lowest + 255;
-    values *= coding.inverse_scale;
-    values = values > lowest ? values : lowest;
-    values = values < highest ? values : highest;
+    values = lesser(greater(values * coding.inverse_scale, lowest), highest);
     const Integers levels = bits_as<Integers>(values + 0x1.8p23F) + coding.zero_point;
     store_bytes(data + row * step + column, low_bytes(levels), mover);
   }

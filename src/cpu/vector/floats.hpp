@@ -106,10 +106,23 @@ class PanelCursor {
   int64_t column_ = 0;
 };
 
-inline Floats rectified(Floats x) { return x <= 0 ? Floats{} : x; }
+// Each gives b if either is a NaN. GCC 12 would compare and blend, which takes twice as long. The
+// forms without a mask make it warn of its own header.
+#ifdef __AVX512F__
+inline Floats greater(Floats a, Floats b) { return _mm512_maskz_max_ps(0xffff, a, b); }
+inline Floats lesser(Floats a, Floats b) { return _mm512_maskz_min_ps(0xffff, a, b); }
+#elif defined(__AVX2__)
+inline Floats greater(Floats a, Floats b) { return _mm256_max_ps(a, b); }
+inline Floats lesser(Floats a, Floats b) { return _mm256_min_ps(a, b); }
+#else
+inline Floats greater(Floats a, Floats b) { return a > b ? a : b; }
+inline Floats lesser(Floats a, Floats b) { return a < b ? a : b; }
+#endif
+
 /// Each keeps a NaN in x.
-inline Floats at_least(Floats x, float bound) { return bound > x ? bound - Floats{} : x; }
-inline Floats at_most(Floats x, float bound) { return bound < x ? bound - Floats{} : x; }
+inline Floats at_least(Floats x, float bound) { return greater(bound - Floats{}, x); }
+inline Floats at_most(Floats x, float bound) { return lesser(bound - Floats{}, x); }
+inline Floats rectified(Floats x) { return at_least(x, 0); }
 inline Floats relu_derivative(Floats x) { return x <= 0 ? Floats{} : Floats{} + 1; }
 
 inline void deliver_vector(Floats sums, const Destination& to, int64_t row_offset, int64_t column,

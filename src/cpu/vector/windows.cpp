@@ -85,8 +85,8 @@ template <class Row, int Pixels>
 
 /// A NaN wins.
 Floats larger(Floats value, Floats best) {
-  const Floats plain = value > best ? value : best;
-  return is_nan(value) ? value : plain;
+  // All its bits are set where the comparison holds, which is a NaN too.
+  return bits_as<Floats>(bits_as<Integers>(greater(value, best)) | is_nan(value));
 }
 
 template <class Row>
