@@ -207,8 +207,9 @@ struct IntegerMultiplication {
   /// Panels of this width, without gaps.
   const int8_t* right;
   int64_t width;
-  /// Whether any of them lies outside -64 to 64, so that two products may not fit in 16 bits.
-  bool has_eight_bits;
+  /// How many of their products are sure to have a sum that fits in 16 bits: 1; the 2 of each half
+  /// of a quad; or the 4 of that half in two quads.
+  int short_products;
   /// For each column: what its sums start from, and what they are multiplied by and given as
   /// floats.
   const int32_t* start;

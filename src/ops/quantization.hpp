@@ -21,6 +21,9 @@ struct CONVOY_EXPORT Dequantize {
   void gradient(Backward&) const {}
 };
 
+/// Products with bytes have a sum of 16 bits, if the weights' levels of each sign add up to this.
+inline constexpr int most_levels_in_16_bits = 128;
+
 using QuantizationOps = OpList<Dequantize>;
 
 inline bool operator==(const FakeQuantize& a, const FakeQuantize& b) {

@@ -73,7 +73,7 @@ class CpuPipelines : public testing::Test {
   /// All scales are powers of two, so floats hold every sum exactly.
   Layer integer_convolution(int64_t channels, int64_t filters, Pair size,
                             const ConvOptions& options) {
-    const int64_t most = one_of({63, 127});
+    const int64_t most = one_of({32, 63, 127});
     const Tensor levels = drawn({filters, channels, size[0], size[1]}, most, 1, 128, DType::u8);
     const double scale =
         std::exp2(-std::round(std::log2(most * std::sqrt(channels * size[0] * size[1]))));
@@ -207,7 +207,7 @@ TEST_F(CpuPipelines, IntegersAreExactOnEveryInstructionSet) {
 }
 
 TEST_F(CpuPipelines, TheLargestProductsOfBytesDoNotSaturate) {
-  for (const double level : {0, 1, 63, 64, 192, 193, 255}) {
+  for (const double level : {0, 1, 63, 64, 95, 96, 160, 161, 192, 193, 255}) {
     const Tensor levels = Tensor::full({5, 64}, level, DType::u8), scales = Tensor::full({5}, 1);
     EXPECT_EQ(check(
                   [&](const Tensor& x) {

@@ -108,6 +108,17 @@ TEST_F(CpuProducts, DilatedByPhases) {
   EXPECT_THAT(kernels_run_, testing::SizeIs(2));
 }
 
+TEST_F(CpuProducts, NarrowGroupsMerged) {
+  for (int round = 0; round < 30; ++round) {
+    const int64_t side = between(1, 3), stride = between(1, 2);
+    const Convolution conv{{{stride, stride}, {between(0, 2), between(0, 1)}}, between(2, 12)};
+    const Shape x{between(1, 3), conv.groups * between(1, 7), side + between(0, 14),
+                  side + between(0, 9)};
+    check_by("merged groups", passes(x, conv.groups * between(2, 9), {side, side}, conv));
+  }
+  EXPECT_THAT(kernels_run_, testing::Contains("direct, in merged groups"));
+}
+
 TEST_F(CpuProducts, NeverHideNan) {
   has_nan_ = true;
   check_by(direct, passes({2, 5, 6, 7}, 11, {3, 3}, {}));

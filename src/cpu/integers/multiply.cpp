@@ -33,23 +33,40 @@ Vector load_vector(const void* from) {
   return vector;
 }
 
-/// Each word of `left` and of `right` is a quad.
-template <bool HasEightBits>
-void add_products(Words& sums, Words left, Words right) {
+#if defined(__AVX2__) && !defined(__AVXVNNI__) && !defined(__AVX512VNNI__)
+#define CONVOY_SHORT_SUMS
+/// The sum of the two products in each half of a quad, which saturates.
+__m256i short_sums(Words left, Words right) {
+  return _mm256_maddubs_epi16(__m256i(left), __m256i(right));
+}
+
+void add_short_sums(Words& sums, __m256i halves) {
+  asm("vpaddd %1, %0, %0" : "+x"(sums) : "x"(_mm256_madd_epi16(halves, _mm256_set1_epi16(1))));
+}
+#endif
+
+/// Takes one quad, or two where four products fit in 16 bits. Their weights are `step` apart.
+template <int ShortProducts>
+void add_products(Words& sums, const uint8_t* quads, const int8_t* weights,
+                  [[maybe_unused]] int64_t step) {
+  const Words left = Words{} + load_vector<int32_t>(quads), right = load_vector<Words>(weights);
   // GCC 12 copies the sums about when this instruction comes from its intrinsic.
 #ifdef __AVX512VNNI__
   asm("vpdpbusd %2, %1, %0" : "+v"(sums) : "v"(left), "v"(right));
 #elif defined(__AVXVNNI__)
   asm("%{vex%} vpdpbusd %2, %1, %0" : "+x"(sums) : "x"(left), "x"(right));
 #elif defined(__AVX2__)
-  const auto add = [&](Words bytes) {
-    const __m256i pairs = _mm256_maddubs_epi16(__m256i(bytes), __m256i(right));
-    const __m256i quads = _mm256_madd_epi16(pairs, _mm256_set1_epi16(1));
-    asm("vpaddd %1, %0, %0" : "+x"(sums) : "x"(quads));
-  };
-  // Pairs of products saturate at 16 bits, which neither part of a byte then reaches.
-  if constexpr (HasEightBits) add(left & ~0x7f7f7f7f);
-  add(HasEightBits ? left & 0x7f7f7f7f : left);
+  if constexpr (ShortProducts == 4) {
+    const __m256i next =
+        short_sums(Words{} + load_vector<int32_t>(quads + 4), load_vector<Words>(weights + step));
+    add_short_sums(sums, _mm256_add_epi16(short_sums(left, right), next));
+  } else if constexpr (ShortProducts == 2) {
+    add_short_sums(sums, short_sums(left, right));
+  } else {
+    // Neither part of a byte is large enough to saturate.
+    add_short_sums(sums, short_sums(left & ~0x7f7f7f7f, right));
+    add_short_sums(sums, short_sums(left & 0x7f7f7f7f, right));
+  }
 #else
   // A product of two bytes fits in 16 bits, which every vector unit can multiply.
   using Shorts [[gnu::vector_size(sizeof(Words))]] = int16_t;
@@ -60,7 +77,7 @@ void add_products(Words& sums, Words left, Words right) {
 #endif
 }
 
-template <int Rows, int Vectors, bool HasEightBits>
+template <int Rows, int Vectors, int ShortProducts>
 void multiply_tile(const IntegerMultiplication& product, int64_t row, int64_t column,
                    const int8_t* right) {
   const std::array<int64_t, Rows> offsets = offsets_from<Rows>(product.left_rows, row);
@@ -73,6 +90,7 @@ void multiply_tile(const IntegerMultiplication& product, int64_t row, int64_t co
     for (int v = 0; v < Vectors; ++v)
       sums[r][v] = load_vector<Words>(product.start + column + v * sum_lanes);
   }
+  constexpr int64_t quads = ShortProducts == 4 ? 2 : 1;
   const int64_t right_step = 4 * product.width;
   int64_t run = 0;
   do {
@@ -81,14 +99,13 @@ void multiply_tile(const IntegerMultiplication& product, int64_t row, int64_t co
     do {
       CONVOY_UNROLL
       for (int r = 0; r < Rows; ++r) {
-        const Words quad = Words{} + load_vector<int32_t>(left[r] + at);
         CONVOY_UNROLL
         for (int v = 0; v < Vectors; ++v)
-          add_products<HasEightBits>(sums[r][v], quad,
-                                     load_vector<Words>(right + v * sizeof(Words)));
+          add_products<ShortProducts>(sums[r][v], left[r] + at, right + v * sizeof(Words),
+                                      right_step);
       }
-      right += right_step;
-      at += 4;
+      right += quads * right_step;
+      at += 4 * quads;
     } while (at != end);
   } while (++run < product.runs);
 
@@ -106,7 +123,7 @@ void multiply_tile(const IntegerMultiplication& product, int64_t row, int64_t co
   }
 }
 
-template <int Rows, bool HasEightBits>
+template <int Rows, int ShortProducts>
 [[gnu::flatten, gnu::noinline]] void multiply_bytes(const IntegerMultiplication& product,
                                                     int64_t begin, int64_t end) {
   const int64_t panel_bytes = 4 * product.runs * product.run_quads * product.width;
@@ -115,20 +132,27 @@ template <int Rows, bool HasEightBits>
     for (int64_t column = 0; column < product.columns; column += product.width) {
       const int64_t vectors = least(product.width, product.columns - column) / sum_lanes;
       with_constant<sum_vectors>(vectors, [&](auto count) {
-        multiply_tile<Rows, count, HasEightBits>(product, row, column, right);
+        multiply_tile<Rows, count, ShortProducts>(product, row, column, right);
       });
       right += panel_bytes;
     }
   }
 }
 
-void multiply_integers(const IntegerMultiplication& product) {
-  for_tile_sizes<sum_rows>(product.rows, [&](auto rows, int64_t begin, int64_t end) {
-#if defined(__AVX2__) && !defined(__AVXVNNI__) && !defined(__AVX512VNNI__)
-    if (product.has_eight_bits) return multiply_bytes<rows, true>(product, begin, end);
-#endif
-    multiply_bytes<rows, false>(product, begin, end);
+template <int MostRows, int ShortProducts>
+void multiply_in_tiles(const IntegerMultiplication& product) {
+  for_tile_sizes<MostRows>(product.rows, [&](auto rows, int64_t begin, int64_t end) {
+    multiply_bytes<rows, ShortProducts>(product, begin, end);
   });
+}
+
+void multiply_integers(const IntegerMultiplication& product) {
+#ifdef CONVOY_SHORT_SUMS
+  // The second quad's weights take the registers of one row.
+  if (product.short_products == 4) return multiply_in_tiles<sum_rows - 1, 4>(product);
+  if (product.short_products == 1) return multiply_in_tiles<sum_rows, 1>(product);
+#endif
+  multiply_in_tiles<sum_rows, 2>(product);
 }
 
 }  // namespace

@@ -1,7 +1,5 @@
 #include "cpu/pipeline/stage.hpp"
 
-#include <atomic>
-
 namespace convoy::detail::cpu {
 namespace {
 
@@ -12,6 +10,24 @@ std::pair<int64_t, Offsets> offsets_after(const std::vector<int64_t>& list, int6
                                           int64_t first) {
   if (list.empty()) return {first * step, {step}};
   return {0, {.list = list.data() + first}};
+}
+
+/// Whether the products of each half of a quad, over so many rows of quads, fit in 16 bits.
+template <int Quads>
+bool halves_fit(const int8_t* row, int64_t rows, int64_t row_bytes) {
+  int16_t most = 0;
+  for (; rows > 0; rows -= Quads, row += Quads * row_bytes) {
+    for (int64_t i = 0; i < row_bytes; i += 2) {
+      int16_t above = 0, all = 0;
+      for (int k = 0; k < 2 * Quads; ++k) {
+        const int16_t level = row[k / 2 * row_bytes + i + k % 2];
+        above += std::max<int16_t>(level, 0);
+        all += level;
+      }
+      most = std::max({most, above, static_cast<int16_t>(above - all)});
+    }
+  }
+  return most <= most_levels_in_16_bits;
 }
 
 }  // namespace
@@ -79,26 +95,24 @@ void StageKernel::list_windows(int64_t channels, int64_t most_lines) {
 
 /// The input's zero point is in every product, so the sums start from the opposite of its share.
 void StageKernel::prepare_integers(const int8_t* weights) {
-  const int64_t quad_row = 4 * panels_->width;
+  const int64_t quad_row = 4 * panels_->width, quads = panels_->depth() / 4;
   starts_.resize(panels_->panels() * panels_->width);
-  std::atomic<bool> has_eight_bits = false;
+  std::vector<int> short_products(panels_->panels());
   vectorized_for(panels_->panels(), panels_->panel_size(), [&](int64_t begin, int64_t end) {
     for (int64_t panel = begin; panel < end; ++panel) {
       std::vector<int32_t> sums(quad_row);
-      uint8_t spread = 0;
-      const int8_t* row = weights + panel * panels_->panel_size();
-      for (int64_t quad = 0; quad < panels_->depth() / 4; ++quad, row += quad_row) {
-        for (int64_t i = 0; i < quad_row; ++i) {
-          sums[i] += row[i];
-          spread = std::max(spread, static_cast<uint8_t>(row[i] + 64));
-        }
-      }
+      const int8_t* first = weights + panel * panels_->panel_size();
+      for (const int8_t* row = first; row < first + panels_->panel_size(); row += quad_row)
+        std::transform(row, row + quad_row, sums.begin(), sums.begin(), std::plus{});
       for (int64_t i = 0; i < quad_row; ++i)
         starts_[panel * panels_->width + i / 4] -= input_.coding.zero_point * sums[i];
-      if (spread > 128) has_eight_bits = true;
+      const bool has_whole_twins = ceil_div(run_length_, 4) % 2 == 0;
+      short_products[panel] = has_whole_twins && halves_fit<2>(first, quads, quad_row) ? 4
+                              : halves_fit<1>(first, quads, quad_row)                  ? 2
+                                                                                       : 1;
     }
   });
-  has_eight_bits_ = has_eight_bits;
+  short_products_ = std::ranges::min(short_products);
 }
 
 Rows StageKernel::rows_at(std::byte* first, const PictureLayout& layout, int64_t pixel,
@@ -254,7 +268,7 @@ void StageKernel::multiply_integers(const Band& band, Range pixels, Range channe
        .right = static_cast<const int8_t*>(band.launch.inputs[stage_.weights]) +
                 channels.begin * panels_->depth(),
        .width = panels_->width,
-       .has_eight_bits = has_eight_bits_,
+       .short_products = short_products_,
        .start = starts_.data() + channels.begin,
        .scale = leading_.scale.data() + channels.begin,
        .bias = leading_.bias.data() + channels.begin,

@@ -62,7 +62,7 @@ class StageKernel {
   std::vector<int64_t> windows_, runs_, result_pixels_;
   int64_t run_length_ = 0;
   std::vector<int32_t> starts_;
-  bool has_eight_bits_ = false;
+  int short_products_ = 1;
 };
 
 }  // namespace convoy::detail::cpu

@@ -26,10 +26,14 @@ using DestinationOf = std::function<Destination(const Launch&)>;
 Kernel winograd_convolution(const KernelRequest& request, DestinationOf destination);
 Kernel winograd_weight_grad(const KernelRequest& request);
 
+using ChooseKernel = std::function<Kernel(const KernelRequest&)>;
+
 /// For a dilated convolution at stride 1, whose padding is whole steps: only the core, by what
 /// `choose` gives for an undilated one. Nothing for any other.
-std::optional<Kernel> by_phases(const KernelRequest& request,
-                                const std::function<Kernel(const KernelRequest&)>& choose);
+std::optional<Kernel> by_phases(const KernelRequest& request, const ChooseKernel& choose);
+
+/// Where `groups_to_merge` is above 1: only the core, by what `choose` gives for the wider groups.
+Kernel by_merged_groups(const KernelRequest& request, const ChooseKernel& choose);
 
 /// Only the core, which is the request's operator. Nothing if oneDNN declines or is not built in.
 std::optional<Kernel> onednn_convolution(const KernelRequest& request);
@@ -48,6 +52,12 @@ struct ConvSizes : Convolution {
   [[nodiscard]] int64_t filter_size() const { return taps() * channels; }
   [[nodiscard]] int64_t multiplications() const { return y.size() * filter_size(); }
 };
+
+/// The fewest channels and filters of a group that the direct and Winograd's methods serve well.
+inline constexpr int64_t narrowest_group = 8;
+
+/// How many groups together reach that width. It is 1 where merging is needless, or not worth it.
+int64_t groups_to_merge(const ConvSizes& conv);
 
 /// Whether that method suits the convolution, and is reckoned faster than the direct one.
 bool favours_winograd(const ConvSizes& conv);

@@ -70,8 +70,7 @@ KernelRequest request_for_phases(const KernelRequest& request, const ConvSizes& 
 
 }  // namespace
 
-std::optional<Kernel> by_phases(const KernelRequest& request,
-                                const std::function<Kernel(const KernelRequest&)>& choose) {
+std::optional<Kernel> by_phases(const KernelRequest& request, const ChooseKernel& choose) {
   const ConvSizes conv(request);
   const Size2 dilation = conv.window.dilation, padding = conv.window.padding;
   if (dilation == Size2{1, 1} || conv.window.stride != Size2{1, 1} ||

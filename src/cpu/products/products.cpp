@@ -7,7 +7,7 @@ namespace {
 
 using Pass = ConvProblem::Pass;
 
-enum class Method : uint8_t { direct, winograd, onednn };
+enum class Method : uint8_t { direct, winograd, merged_groups, onednn };
 
 bool suits_direct(const ConvSizes& conv) { return conv.window.dilation == Size2{1, 1}; }
 
@@ -41,11 +41,13 @@ double winograd_cycles(const ConvSizes& conv) {
 Method method_for(const KernelRequest& request) {
   if (const std::optional<KernelChoice>& pinned = request.options.pinned) {
     if (pinned->supplier == "oneDNN") return Method::onednn;
+    if (pinned->supplier == "merged groups") return Method::merged_groups;
     return pinned->supplier == "winograd" ? Method::winograd : Method::direct;
   }
   const Product& product = *request.op.as<Product>();
   const ConvSizes conv(request);
-  if (conv.groups > 1 && std::min(conv.channels, conv.filters) < 8) return Method::onednn;
+  if (conv.groups > 1 && std::min(conv.channels, conv.filters) < narrowest_group)
+    return groups_to_merge(conv) > 1 ? Method::merged_groups : Method::onednn;
   if (favours_winograd(conv)) return Method::winograd;
   // On 1x1 filters the direct kernels gain only by an epilogue, or by weights packed in advance.
   const bool is_bare = product == Epilogue{} && !PackedWeights::are_constant(request);
@@ -93,6 +95,8 @@ Kernel choose_product(const KernelRequest& request, const KernelTable& table) {
     return with_separate_epilogue(*std::move(core), request);
   if (std::optional<Kernel> kernel = depthwise_weight_grad(request)) return *std::move(kernel);
   const Method method = method_for(request);
+  if (method == Method::merged_groups)
+    return with_separate_epilogue(by_merged_groups(request, choose), request);
   std::optional<Kernel> own = method == Method::onednn ? std::nullopt : own_kernel(request, method);
   if (own) return *std::move(own);
   if (std::optional<Kernel> core = onednn_convolution(core_of(request)))

@@ -104,8 +104,31 @@ class NetworkEditor {
   std::vector<std::string> trainable_;
 };
 
+/// Its levels have 7 bits, so that AVX2 can add two products in 16 bits. It is a quarter faster if
+/// it can add four: those of the channels 0, 1, 4 and 5 of each eight, or 2, 3, 6 and 7. That
+/// seldom takes a larger scale.
+float scale_for(std::span<const float> filter, int64_t channels) {
+  // Rounding may add a half to each level.
+  constexpr float most_of_one = 63, most_of_four = most_levels_in_16_bits - 2;
+  const auto [least, most] = std::ranges::minmax(filter);
+  // A filter of zeros needs a scale too.
+  float scale = std::max({-least, most, 1e-20F}) / most_of_one;
+  if (channels % 8 != 0) return scale;
+  const int64_t taps = std::ssize(filter) / channels;
+  for (int64_t first = 0; first < channels; first += first % 8 == 0 ? 2 : 6) {
+    for (int64_t tap = 0; tap < taps; ++tap) {
+      float above = 0, below = 0;
+      for (const int64_t channel : {first, first + 1, first + 4, first + 5}) {
+        const float weight = filter[channel * taps + tap];
+        (weight > 0 ? above : below) += weight / most_of_four;
+      }
+      scale = std::max({scale, above, -below});
+    }
+  }
+  return scale;
+}
+
 std::optional<QuantizedLayer> rounded_weights(const Tensor& weights) {
-  constexpr float highest_level = 63;
   const std::vector<float> values = weights.to_values();
   if (!std::ranges::all_of(values, [](float x) { return std::isfinite(x); })) return std::nullopt;
   std::vector<float> scales(weights.dim(0));
@@ -113,9 +136,7 @@ std::optional<QuantizedLayer> rounded_weights(const Tensor& weights) {
   const size_t depth = values.size() / scales.size();
   for (float& scale : scales) {
     const std::span filter = std::span(values).subspan(levels.size(), depth);
-    const auto [least, most] = std::ranges::minmax(filter);
-    // A filter of zeros needs a scale too.
-    scale = std::max({-least, most, 1e-20F}) / highest_level;
+    scale = scale_for(filter, weights.dim(1));
     for (const float value : filter)
       levels.push_back(static_cast<uint8_t>(std::lround(value / scale) + Dequantize::zero_point));
   }
