@@ -116,7 +116,12 @@ TEST_F(CpuProducts, NarrowGroupsMerged) {
                   side + between(0, 9)};
     check_by("merged groups", passes(x, conv.groups * between(2, 9), {side, side}, conv));
   }
-  EXPECT_THAT(kernels_run_, testing::Contains("direct, in merged groups"));
+  Graph graph;
+  const ValueIds operands{graph.add_input({DType::f32, {1, 32, 9, 9}}),
+                          graph.add_input({DType::f32, {32, 4, 3, 3}})};
+  graph.add_output(graph.add(Conv2d{{{}, 8}}, operands).front());
+  EXPECT_THAT(Plan(graph, Device::cpu(), {}).steps().front().kernel.name,
+              testing::EndsWith("in merged groups"));
 }
 
 TEST_F(CpuProducts, NeverHideNan) {
