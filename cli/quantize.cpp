@@ -12,6 +12,8 @@ void quantize(const QuantizeFlags& flags, const CommonFlags& common) {
     fail<UsageError>("quantize writes Convoy's own format; give its result to export for {}",
                      flags.output.string());
   // Only the CPU computes in int8, so only its scores count.
+  if (common.device != "auto" && choose_device(common) != Device::cpu())
+    common.say("warning", "quantize runs on the CPU, for which int8 is made");
   const Model model = flags.model.open(Device::cpu(), common);
   const ReplacedFiles replaced({flags.output});
   replaced.require_kept(model.files);
@@ -22,12 +24,14 @@ void quantize(const QuantizeFlags& flags, const CommonFlags& common) {
       quantize(model, data, flags.skip_bad, std::bind_front(&CommonFlags::say, common));
   for (const std::string& warning : result.scores.warnings) common.say("warning", warning);
   if (result.layers > 0 && !result.float_layers.empty())
-    common.say("float32", fmt::format("{}", fmt::join(result.float_layers, ", ")));
+    common.say("layers", fmt::format("left in float32: {}", fmt::join(result.float_layers, ", ")));
   save_model(flags.output, result.model);
   common.say("wrote", flags.output.string());
-  if (!common.json)
-    return fmt::print("float32  {}\nint8     {}\n", result.float_scores.summary(),
-                      result.scores.summary());
+  if (!common.json) {
+    fmt::print("float32  {}\n", result.float_scores.summary());
+    if (result.layers > 0) fmt::print("int8     {}\n", result.scores.summary());
+    return;
+  }
   Json json = result.scores.to_json();
   json["int8_layers"] = result.layers;
   json["float_layers"] = result.float_layers;

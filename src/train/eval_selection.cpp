@@ -168,7 +168,7 @@ class Selector {
                                         const std::vector<bool>& are_trained) const {
     const std::vector<int64_t> others = places_of(are_trained, false);
     if (others.empty())
-      fail(
+      fail<AllTrained>(
           "the model has trained on every sample that {} has to score; --split all or --split "
           "train counts them",
           data_.path().string());

@@ -33,6 +33,11 @@ struct Selection {
   int64_t copies = 0;
 };
 
+/// No sample is left to score, since the model has trained on them all.
+struct AllTrained : Error {
+  using Error::Error;
+};
+
 /// The samples to score, read as the model's own run read them. Throws if none is left.
 Selection select_samples(const Model& model, const DataSource& data, const EvalOptions& options);
 

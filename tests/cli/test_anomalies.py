@@ -102,3 +102,14 @@ def test_the_log_has_its_one_pass(convoy, trained, tmp_path):
         "train", trained[0], "-o", tmp_path / "m", "--log", tmp_path / "log", *FLAGS
     )
     assert json.loads((tmp_path / "log").read_text())["auroc"] == result["auroc"]
+
+
+def test_good_pictures_alone_serve_to_quantize_it(convoy, trained, tmp_path):
+    data, model, _ = trained
+    shutil.copytree(data / "train", tmp_path / "good" / "train")
+    result = convoy.result("quantize", model, tmp_path / "good", "-o", tmp_path / "q")
+    exact = result["float"]
+    assert result["int8_layers"] > 0
+    moved = result["threshold"] - exact["threshold"]
+    assert moved == pytest.approx(result["loss"] - exact["loss"], abs=1e-5)
+    assert convoy.result("eval", tmp_path / "q", data)["auroc"] == 1

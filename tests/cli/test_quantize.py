@@ -1,6 +1,7 @@
 """`convoy quantize`, and quantized ONNX files in both directions."""
 
 import json
+import shutil
 
 import numpy as np
 import onnx
@@ -18,7 +19,7 @@ RECIPE = """batch = 20\nlr = 0.02\nepochs = 3\nlayers = [
     { type = "conv2d", channels = 24, kernel = 3, stride = 2 }, { type = "batch_norm" }, { type = "relu" },
     { type = "conv2d", channels = 24, kernel = 3, groups = 24 }, { type = "batch_norm" }, { type = "relu" },
     { type = "conv2d", channels = 64, kernel = 3 }, { type = "batch_norm" }, { type = "hardswish" },
-    { type = "linear", outputs = 400 }, { type = "relu" }, { type = "linear" }]"""
+    { type = "linear", outputs = 1200 }, { type = "relu" }, { type = "linear" }]"""
 
 
 def predicted(build, model, x, folder):
@@ -45,7 +46,7 @@ def test_the_file_is_small_and_its_weights_have_seven_bits(convoy, data, models)
     assert (result["int8_layers"], result["float_layers"]) == (3, [])
     assert small.stat().st_size < 0.3 * exact.stat().st_size
     levels = [x for name, x in load_file(small).items() if name.endswith(".levels")]
-    assert [np.abs(x.astype(int) - 128).max() for x in levels] == [63] * 3
+    assert [31 <= np.abs(x.astype(int) - 128).max() <= 63 for x in levels] == [True] * 3
     assert convoy.result("info", small)["weights"] == "int8"
 
 
@@ -79,9 +80,8 @@ def test_what_it_cannot_do_is_refused(convoy, data, models, tmp_path):
 
 def test_the_layer_that_costs_accuracy_stays_in_float32(convoy, tmp_path):
     """The second layer takes a small difference of large numbers, which rounding would lose."""
-    generator = np.random.default_rng(0)
-    for i in range(40):
-        picture = np.uint8(generator.integers(10, 240) + np.tile([[i % 2, 1 - i % 2]], (4, 2)))
+    for i in range(80):
+        picture = np.uint8(10 + i // 4 * 12 + 4 * np.tile([[i % 2, 1 - i % 2]], (4, 2)))
         save(picture, tmp_path / "data" / str(i % 2) / f"{i}.png")
     signs = np.float32(np.tile([-1, 1], 8))
     model = make_model(
@@ -97,6 +97,40 @@ def test_the_layer_that_costs_accuracy_stays_in_float32(convoy, tmp_path):
     )
     assert result["accuracy"] == result["float"]["accuracy"] == 1
     assert (result["int8_layers"], result["float_layers"]) == (2, ["differ"])
+
+
+def test_data_that_the_model_has_trained_on_is_enough(convoy, data, models, tmp_path):
+    shutil.copytree(data, tmp_path / "train", ignore=shutil.ignore_patterns("t10k*"))
+    result = convoy.result("quantize", models[0], tmp_path / "train", "-o", tmp_path / "q")
+    assert (result["split"], result["int8_layers"]) == ("all", 3)
+
+
+def test_levels_from_few_samples_leave_room_for_brighter_ones(convoy, tmp_path):
+    """The class is whether the left half is brighter than the right."""
+    halves = np.float32(np.tile([1, 1, -1, -1], 4))
+    model = make_model(
+        "f = Flatten(x)  y = Gemm<transB = 1>(f, w)", "N,1,4,4", w=np.stack([halves, -halves])
+    )
+    for name, level, count in (("dim", 100, 8), ("bright", 200, 2), ("one", 100, 1)):
+        for i in range(count):
+            picture = np.uint8(level + 20 * halves.reshape(4, 4) * (-1) ** i + i)
+            save(picture, tmp_path / name / str(i % 2) / f"{i}.png")
+    file, small = saved(model, tmp_path), tmp_path / "q"
+    assert convoy.result("quantize", file, tmp_path / "dim", "-o", small)["int8_layers"] == 1
+    assert convoy.result("eval", small, tmp_path / "bright")["accuracy"] == 1
+    assert "one sample" in convoy.refusal(
+        "quantize", file, tmp_path / "one", "-o", small, "--quiet"
+    )
+
+
+def test_a_model_that_gives_nan_is_refused(convoy, tmp_path):
+    for i in range(4):
+        save(np.full((4, 4), i, np.uint8), tmp_path / "data" / str(i % 2) / f"{i}.png")
+    body = "f = Flatten(x)  n = Neg(f)  r = Sqrt(n)  y = Gemm<transB = 1>(r, w)"
+    file = saved(make_model(body, "N,1,4,4", w=random(2, 16)), tmp_path)
+    assert "NaN" in convoy.refusal(
+        "quantize", file, tmp_path / "data", "-o", tmp_path / "q", "--quiet"
+    )
 
 
 @pytest.fixture

@@ -150,7 +150,8 @@ Tensors calibration_batches(const Model& model, const Samples& samples) {
   return batches;
 }
 
-void calibrate(Network& network, const Tensors& batches, std::span<QuantizedLayer> layers) {
+void calibrate(Network& network, const Tensors& batches, int64_t samples,
+               std::span<QuantizedLayer> layers) {
   std::vector<std::string> names;
   for (const size_t end : {0, 1}) {
     for (const QuantizedLayer& layer : layers) {
@@ -163,7 +164,15 @@ void calibrate(Network& network, const Tensors& batches, std::span<QuantizedLaye
     const Tensors all = network.forward_with(x[0], names);
     return Tensors(all.begin() + 1, all.begin() + 1 + count);
   };
-  choose_levels([&](const Tensors& x) { return values_for(x, layers.size()); }, batches, layers);
+  // A few samples may all lie on one side of the mean, so their opposites count too.
+  Tensors spread = batches;
+  if (samples < enough_to_calibrate)
+    for (const Tensor& batch : batches) spread.push_back(batch * -1.0);
+  choose_levels([&](const Tensors& x) { return values_for(x, layers.size()); }, spread, layers);
+  const double margin =
+      std::sqrt(std::max(static_cast<double>(enough_to_calibrate) / samples, 1.0));
+  for (QuantizedLayer& layer : layers)
+    layer.input.scale = static_cast<float>(margin * layer.input.scale);
 
   const Body losses_of = compile_inference(
       [&](const Tensors& batch) {
