@@ -81,7 +81,7 @@ def test_what_it_cannot_do_is_refused(convoy, data, models, tmp_path):
 def test_the_layer_that_costs_accuracy_stays_in_float32(convoy, tmp_path):
     """The second layer takes a small difference of large numbers, which rounding would lose."""
     for i in range(80):
-        picture = np.uint8(10 + i // 4 * 12 + 4 * np.tile([[i % 2, 1 - i % 2]], (4, 2)))
+        picture = np.uint8(10 + min(i // 4, 10) * 23 + 4 * np.tile([[i % 2, 1 - i % 2]], (4, 2)))
         save(picture, tmp_path / "data" / str(i % 2) / f"{i}.png")
     signs = np.float32(np.tile([-1, 1], 8))
     model = make_model(
