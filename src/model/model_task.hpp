@@ -67,7 +67,7 @@ struct AnswerCell {
   bool is_detail = false;
 };
 
-class ModelTask {
+class CONVOY_EXPORT ModelTask {
  public:
   explicit ModelTask(TaskTraits traits) : traits_(std::move(traits)) {}
   virtual ~ModelTask() = default;
@@ -89,7 +89,7 @@ class ModelTask {
     return std::ranges::count(traits_.settings, key) > 0;
   }
   /// Throws a UsageError, which names the tasks that do, unless it takes the setting or flag.
-  CONVOY_EXPORT void require_taken(std::string_view key) const;
+  void require_taken(std::string_view key) const;
 
   /// The size of the second axis of the network's output, and of the answer.
   [[nodiscard]] virtual int64_t outputs(const Model& model) const;
