@@ -40,6 +40,14 @@ def test_stored_files_predict_and_resume_as_they_did(version, task, device, tmp_
     assert resumed.scores["loss"] == pytest.approx(expected["loss"], rel=0.01)
 
 
+@pytest.mark.parametrize("folder", FORMATS[1:], ids=lambda folder: folder.name)
+def test_stored_quantized_files_predict_as_they_did(folder, device):
+    expected = json.loads((folder / "quantized.json").read_text())
+    for name in ("quantized.safetensors", "quantized.onnx"):
+        # A value on the edge between two levels may go either way.
+        assert_allclose(answer_of(convoy.load(folder / name, device=device)), expected, atol=2e-3)
+
+
 @pytest.mark.parametrize("suffix", ["safetensors", "ckpt"])
 def test_a_newer_format_is_refused_by_its_number(suffix):
     file = (FORMATS[-1] / f"classify.{suffix}").read_bytes()
