@@ -1,6 +1,7 @@
 #include "base/errors.hpp"
 #include "commands.hpp"
 #include "model/model_file.hpp"
+#include "ops/quantization.hpp"
 #include "printing.hpp"
 
 namespace convoy::detail::cli {
@@ -59,11 +60,14 @@ void describe_model(const Model& model, bool as_json) {
   Json facts = facts_of(model);
   const Types results = model.network->infer(model.input_type(1), Device::cpu());
   const std::vector<Network::Node>& nodes = model.network->nodes();
+  // Weights have no batch.
+  const auto shape_of = [&](size_t i) {
+    return nodes[i].op.as<Dequantize>() ? results[i].shape : without_batch(results[i].shape);
+  };
   if (as_json) {
     for (size_t i = 0; i < nodes.size(); ++i) {
-      facts["nodes"].push_back({{"layer", nodes[i].layer},
-                                {"op", nodes[i].op.name()},
-                                {"shape", without_batch(results[i].shape)}});
+      facts["nodes"].push_back(
+          {{"layer", nodes[i].layer}, {"op", nodes[i].op.name()}, {"shape", shape_of(i)}});
     }
     return fmt::print("{}", json_line(facts));
   }
@@ -71,8 +75,7 @@ void describe_model(const Model& model, bool as_json) {
   for (const auto& [key, fact] : facts.items()) fmt::print("{:<13} {}\n", key, for_people(fact));
   fmt::print("\n{:<24}{:<20}result\n", "layer", "operator");
   for (size_t i = 0; i < nodes.size(); ++i) {
-    fmt::print("{:<23} {:<19} {}\n", nodes[i].layer, nodes[i].op.name(),
-               to_string(without_batch(results[i].shape)));
+    fmt::print("{:<23} {:<19} {}\n", nodes[i].layer, nodes[i].op.name(), to_string(shape_of(i)));
   }
 }
 

@@ -4,7 +4,9 @@
 
 #include "graph/trace.hpp"
 #include "ops/binary.hpp"
+#include "ops/quantization.hpp"
 #include "ops/resample.hpp"
+#include "ops/unary.hpp"
 
 #define OF_X(...) [=](const Tensor& x) -> Tensor { return __VA_ARGS__; }
 
@@ -96,6 +98,16 @@ void add_channel_subjects(Subjects& all) {
   all.push_back({"response_at_rank_3", OF_X(local_response_norm(x, {3, 0.7})), {2, 6, 5}});
 }
 
+void add_quantized_subject(Subjects& all) {
+  using namespace detail;
+  const Tensor levels = clamp(randn({5, 3, 3, 3}) * 30 + 128, 0, 255).to(DType::u8);
+  const Tensor scales = exp(randn({5})) * 0.01;
+  all.push_back({"int8_convolution",
+                 OF_X(conv2d(apply_op(Unary<FakeQuantize>{{0.03125, 100}}, x),
+                             apply_op(Dequantize{}, levels, scales))),
+                 {2, 3, 7, 6}});
+}
+
 void add_weighted_subjects(Subjects& all) {
   const Tensor filters = randn({6, 6, 3, 3});
   const Tensor six = randn({6});
@@ -121,6 +133,7 @@ Subjects subjects_for_each_rule() {
   add_moving_subjects(all);
   add_channel_subjects(all);
   add_weighted_subjects(all);
+  add_quantized_subject(all);
   return all;
 }
 
