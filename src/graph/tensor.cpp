@@ -5,7 +5,7 @@
 #include "base/errors.hpp"
 #include "graph/backend.hpp"
 #include "graph/host_threads.hpp"
-#include "graph/tensor_data.hpp"
+#include "graph/stored_tensor.hpp"
 
 namespace convoy {
 namespace detail {
@@ -84,6 +84,22 @@ Tensor from_row_major_bytes(const void* bytes, const TensorType& type, Device de
   Tensor uploaded = allocate_tensor(type, device);
   backend_of(device).upload(address_of(uploaded), address_of(tensor), type.bytes());
   return uploaded;
+}
+
+Tensor from_stored_bytes(const SharedBytes& bytes, const TensorType& type, Device device) {
+  if (device != Device::cpu() || !is_stored_row_major(type.shape)) {
+    Tensor tensor = from_row_major_bytes(bytes.data(), type, device);
+    bytes.page_out();
+    return tensor;
+  }
+  constexpr int64_t piece = 8 << 20;
+  Tensor tensor = allocate_tensor(type, device);
+  for (int64_t at = 0; at < type.bytes(); at += piece) {
+    std::memcpy(static_cast<char*>(address_of(tensor)) + at, bytes.data() + at,
+                std::min(piece, type.bytes() - at));
+    bytes.page_out();
+  }
+  return tensor;
 }
 
 void to_row_major_bytes(const Tensor& tensor, void* bytes) {

@@ -6,7 +6,7 @@
 
 #include "base/checksum.hpp"
 #include "base/errors.hpp"
-#include "base/shared_bytes.hpp"
+#include "graph/stored_tensor.hpp"
 #include "graph/tensor_data.hpp"
 #include "model/json_text.hpp"
 #include "model/outputs.hpp"
@@ -25,7 +25,7 @@ constexpr std::array<std::string_view, 7> dtype_names{"F32", "F64", "BF16", "U8"
 
 constexpr const char* checksum_key = "convoy.crc32";
 
-Tensor read_tensor(const std::string& name, const Json& entry, std::string_view data,
+Tensor read_tensor(const std::string& name, const Json& entry, const SharedBytes& data,
                    Device device) {
   const auto dtype_name = entry.at("dtype").get<std::string>();
   // Float16 is read as its bits, and widened.
@@ -40,13 +40,15 @@ Tensor read_tensor(const std::string& name, const Json& entry, std::string_view 
   if (begin > end || std::cmp_not_equal(end - begin, type.bytes())) {
     fail("the data of '{}' does not have the size of {}", name, type);
   }
-  if (!is_half) return from_row_major_bytes(data.data() + begin, type, device);
+  const SharedBytes own = data.part(data.view().substr(begin, end - begin));
+  if (!is_half) return from_stored_bytes(own, type, device);
   std::vector<float> values(type.size());
   for (size_t i = 0; i < values.size(); ++i) {
     _Float16 half = 0;
-    std::memcpy(&half, data.data() + begin + i * sizeof(half), sizeof(half));
+    std::memcpy(&half, own.data() + i * sizeof(half), sizeof(half));
     values[i] = half;
   }
+  own.page_out();
   return Tensor::from_values(type.shape, values, device);
 }
 
@@ -91,11 +93,9 @@ TensorFile parse(const SharedBytes& contents, Device device) {
 
   contents.page_out();
   std::ranges::sort(order);
-  const std::string_view data = bytes.substr(length_bytes + length);
-  for (const auto& [begin, name] : order) {
+  const SharedBytes data = contents.part(bytes.substr(length_bytes + length));
+  for (const auto& [begin, name] : order)
     file.tensors.push_back({name, read_tensor(name, header.at(name), data, device)});
-    contents.part(data.substr(begin, type_of(file.tensors.back().tensor).bytes())).page_out();
-  }
   return file;
 }
 

@@ -255,7 +255,8 @@ void Network::pack_weights() {
   for (auto& [name, tensor] : state()) {
     const auto product = products.find(name);
     if (product != products.end() && suits_packing(*product->second, type_of(tensor)))
-      adopt(name, packed(std::exchange(tensor, {})), std::ranges::count(trainable_, name) > 0);
+      adopt(name, packed_in_place(std::exchange(tensor, {})),
+            std::ranges::count(trainable_, name) > 0);
   }
 }
 

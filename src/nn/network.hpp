@@ -75,7 +75,8 @@ class CONVOY_EXPORT Network final : public nn::Module {
 
   void move_to(Device device);
   /// For a network on the CPU that only predicts from now on: replaces its products' weights by
-  /// packed ones, which all its plans then share.
+  /// packed ones, which all its plans then share. Any that it shares with another network must be
+  /// packed already.
   void pack_weights();
   /// Whether any of its weights are levels.
   [[nodiscard]] bool is_quantized() const;

@@ -19,5 +19,7 @@ bool suits_packing(const Op& product, const TensorType& weights);
 
 /// Of weights on the CPU, whose back end defines this. Packed ones stay as they are.
 Tensor packed(const Tensor& weights);
+/// The same, in the weights' own memory where it fits. They may not be read afterwards.
+Tensor packed_in_place(const Tensor& weights);
 
 }  // namespace convoy::detail

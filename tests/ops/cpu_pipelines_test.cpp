@@ -220,11 +220,13 @@ TEST_F(CpuPipelines, TheLargestProductsOfBytesDoNotSaturate) {
 }
 
 TEST_F(CpuPipelines, PackedWeightsLoseNothingAndAreNotCopiedByPlans) {
-  for (const Shape& shape : {Shape{70, 3, 3, 3}, Shape{5, 1, 7, 7}, Shape{130, 37}}) {
+  for (const Shape& shape :
+       {Shape{70, 3, 3, 3}, Shape{5, 1, 7, 7}, Shape{130, 37}, Shape{128, 5, 2, 3}}) {
     for (const DType dtype : {DType::f32, DType::u8}) {
       const Tensor weights = drawn(shape, 127, 1, 128, dtype);
       EXPECT_TRUE(type_of(packed(weights)).is_packed());
       EXPECT_EQ(packed(weights).to_values(), weights.to_values());
+      EXPECT_EQ(packed_in_place(weights.clone()).to_values(), weights.to_values());
     }
   }
   const Tensor weights = packed(drawn({40, 24, 3, 3}, 100, 0.01));

@@ -96,4 +96,24 @@ Tensor packed(const Tensor& weights) {
   return tensor_with({type, Device::cpu(), memory});
 }
 
+// A whole panel of floats takes the very place of its filters.
+Tensor packed_in_place(const Tensor& weights) {
+  TensorType type = type_of(weights);
+  const std::shared_ptr<void>& memory = data_of(weights).memory;
+  if (!type.is_native() || type.dtype != DType::f32 || memory.use_count() > 1)
+    return packed(weights);
+  type.panel_width = cpu::even_panel_width(type);
+  const cpu::PanelLayout layout(type);
+  if (layout.filters % layout.width != 0) return packed(weights);
+  cpu::parallel_for(layout.panels(), layout.panel_size(), [&](int64_t begin, int64_t end) {
+    std::vector<float> filters;
+    for (int64_t i = begin; i < end; ++i) {
+      float* panel = static_cast<float*>(memory.get()) + i * layout.panel_size();
+      filters.assign(panel, panel + layout.panel_size());
+      cpu::pack_panel(layout, {0, layout.width}, filters.data(), panel);
+    }
+  });
+  return tensor_with({type, Device::cpu(), memory});
+}
+
 }  // namespace convoy::detail

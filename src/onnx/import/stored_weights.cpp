@@ -3,7 +3,7 @@
 #include <cstring>
 
 #include "graph/host_threads.hpp"
-#include "graph/tensor_data.hpp"
+#include "graph/stored_tensor.hpp"
 #include "onnx/elements.hpp"
 #include "ops/quantization.hpp"
 
@@ -49,8 +49,8 @@ std::vector<double> StoredWeights::numbers() const {
 }
 
 Tensor StoredWeights::floats(const Shape& shape, Device device) const {
-  Tensor tensor = from_row_major_bytes(arranged().bytes.data(), {DType::f32, shape}, device);
-  array.bytes.page_out();
+  Tensor tensor = from_stored_bytes(arranged().bytes, {DType::f32, shape}, device);
+  if (is_transposed) array.bytes.page_out();
   return tensor;
 }
 
