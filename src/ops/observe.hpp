@@ -11,6 +11,7 @@ struct Observe {
   static constexpr std::string_view name = "observe";
   std::function<void(const Tensor&)> observer;
 
+  void attributes(auto&) {}
   [[nodiscard]] TensorType infer(const TensorType& x) const { return x; }
 };
 

@@ -16,8 +16,10 @@ from programs import run
 from safetensors.numpy import load_file
 
 RECIPE = """batch = 20\nlr = 0.02\nepochs = 3\nlayers = [
-    { type = "conv2d", channels = 24, kernel = 3, stride = 2 }, { type = "batch_norm" }, { type = "relu" },
-    { type = "conv2d", channels = 24, kernel = 3, groups = 24 }, { type = "batch_norm" }, { type = "relu" },
+    { type = "conv2d", channels = 24, kernel = 3, stride = 2 },
+    { type = "batch_norm" }, { type = "relu" },
+    { type = "conv2d", channels = 24, kernel = 3, groups = 24 },
+    { type = "batch_norm" }, { type = "relu" },
     { type = "conv2d", channels = 64, kernel = 3 }, { type = "batch_norm" }, { type = "hardswish" },
     { type = "linear", outputs = 1200 }, { type = "relu" }, { type = "linear" }]"""
 
@@ -145,7 +147,8 @@ def test_a_file_from_onnx_runtimes_tool_gives_its_answers(
 ):
     body = """a = Conv<pads = [1, 1, 1, 1]>(x, first, bias)  b = Relu(a)
         c = Conv<pads = [1, 1, 1, 1], group = 20>(b, second)  d = Add(b, c)
-        e = MaxPool<kernel_shape = [2, 2], strides = [2, 2]>(d)  f = Flatten(e)  y = MatMul(f, third)"""
+        e = MaxPool<kernel_shape = [2, 2], strides = [2, 2]>(d)
+        f = Flatten(e)  y = MatMul(f, third)"""
     tensors = {
         "first": random(20, 3, 3, 3),
         "bias": random(20),
@@ -182,7 +185,8 @@ def test_a_file_from_onnx_runtimes_tool_gives_its_answers(
             np.uint8([0, 99, 255]),
         ),
         (
-            "q = QuantizeLinear<axis = -2>(w, s, z)  d = DequantizeLinear<axis = 0>(q, s, z)  y = Mul(x, d)",
+            "q = QuantizeLinear<axis = -2>(w, s, z)  "
+            "d = DequantizeLinear<axis = 0>(q, s, z)  y = Mul(x, d)",
             [0.01, 1, 0.1],
             np.int8([0, 0, 0]),
         ),

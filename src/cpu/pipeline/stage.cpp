@@ -20,7 +20,7 @@ bool halves_fit(const int8_t* row, int64_t rows, int64_t row_bytes) {
     for (int64_t i = 0; i < row_bytes; i += 2) {
       int16_t above = 0, all = 0;
       for (int k = 0; k < 2 * Quads; ++k) {
-        const int16_t level = row[k / 2 * row_bytes + i + k % 2];
+        const int8_t level = row[k / 2 * row_bytes + i + k % 2];
         above += std::max<int16_t>(level, 0);
         all += level;
       }
