@@ -8,8 +8,23 @@
 namespace convoy::detail::cpu {
 namespace {
 
+/// Lines that are shorter than a vector, such as the pixels of a photograph.
+void mix_lines(Lanes<1>, const float* x, std::span<const Tap> taps, int64_t length, float* y) {
+  const int64_t middle = length / 2, last = length - 1;
+  float first_sum = 0, middle_sum = 0, last_sum = 0;
+  for (const Tap tap : taps) {
+    const float* line = x + tap.source * length;
+    first_sum += tap.weight * line[0];
+    middle_sum += tap.weight * line[middle];
+    last_sum += tap.weight * line[last];
+  }
+  y[0] = first_sum;
+  y[middle] = middle_sum;
+  y[last] = last_sum;
+}
+
 template <class L>
-void mix_lines(const float* x, std::span<const Tap> taps, int64_t length, float* y) {
+void mix_lines(L, const float* x, std::span<const Tap> taps, int64_t length, float* y) {
   // The processor fetches no more lines than this ahead at once.
   constexpr size_t at_a_time = 8;
   if (taps.size() <= at_a_time || length % L::width != 0) {
@@ -39,7 +54,7 @@ void resample(const TapLists& lists, int64_t axis, const Call& call) {
     vectorized_for(y.size() / length, cost, [&](int64_t begin, int64_t end) {
       const float* from = x.data + begin / written * read * length;
       for (int64_t line = begin, place = begin % written; line < end; ++line) {
-        mix_lines<L>(from, lists.of(place), length, y.data + line * length);
+        mix_lines(L{}, from, lists.of(place), length, y.data + line * length);
         if (++place < written) continue;
         place = 0;
         from += read * length;
