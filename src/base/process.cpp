@@ -15,8 +15,8 @@
 namespace convoy::detail {
 namespace {
 
-Stream stream_of(int descriptor, const char* mode) {
-  Stream stream(fdopen(descriptor, mode), std::fclose);
+FileStream stream_of(int descriptor, const char* mode) {
+  FileStream stream(fdopen(descriptor, mode), std::fclose);
   if (!stream)
     fail<FileError>("cannot open another file: {}", std::generic_category().message(errno));
   return stream;
@@ -24,7 +24,7 @@ Stream stream_of(int descriptor, const char* mode) {
 
 }  // namespace
 
-Stream open_to_read(const Path& path) {
+FileStream open_to_read(const Path& path) {
   require_readable(path);
   return stream_of(open(path.c_str(), O_RDONLY | O_CLOEXEC), "r");
 }

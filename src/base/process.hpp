@@ -14,13 +14,13 @@
 
 namespace convoy::detail {
 
-using Stream = std::unique_ptr<FILE, int (*)(FILE*)>;
+using FileStream = std::unique_ptr<FILE, int (*)(FILE*)>;
 
 /// Throws unless it is a regular file that can be read.
-Stream open_to_read(const Path& path);
+FileStream open_to_read(const Path& path);
 
 struct Pipe {
-  Stream from, into;
+  FileStream from, into;
 
   Pipe();
 };
@@ -45,7 +45,7 @@ class Process {
   [[nodiscard]] std::string complaint() const;
 
  private:
-  Stream log_;
+  FileStream log_;
   pid_t id_ = 0;
   std::optional<int> status_;
 };

@@ -199,7 +199,7 @@ const std::map<std::string_view, FuzzTarget>& fuzz_targets() {
        [](Bytes bytes) { begins_like_pnm(bytes) ? (void)decode_pnm(bytes) : fail("no PNM"); }},
       {"ppm_stream",
        [](Bytes bytes) {
-         const Stream stream = open_to_read(written("stream.ppm", bytes));
+         const FileStream stream = open_to_read(written("stream.ppm", bytes));
          for (const auto reader = read_ppm_stream(stream.get(), "the stream"); reader->next();)
            continue;
        }},

@@ -37,7 +37,7 @@ bool is_deep_format(std::string_view pixel_format) {
 }
 
 Probed run_ffprobe(const Path& file, FrameCount count) {
-  const Stream input = open_to_read(file);
+  const FileStream input = open_to_read(file);
   Command command{"ffprobe", "-of", "json", "-show_format", "-show_streams"};
   if (count == FrameCount::counted) command.emplace_back("-count_packets");
   extend(command, video_input());

@@ -33,7 +33,7 @@ class VideoReader final : public FrameReader {
  public:
   VideoReader(const VideoFacts& video, const VideoReading& options)
       : video_(video), options_(options) {
-    const Stream input = open_to_read(video.file);
+    const FileStream input = open_to_read(video.file);
     program_ = start_video_program(decoding_command(video, options),
                                    {{fileno(input.get()), video_descriptor},
                                     {fileno(pixels_.into.get()), 1},

@@ -134,8 +134,8 @@ class VideoWriter final : public FrameWriter {
     type_ = frame;
     std::vector<Process::Handed> descriptors{{fileno(frames_.from.get()), 0},
                                              {file_.descriptor(), result_descriptor}};
-    const Stream sound =
-        source_.sounds.empty() ? Stream(nullptr, std::fclose) : open_to_read(source_.file);
+    const FileStream sound =
+        source_.sounds.empty() ? FileStream(nullptr, std::fclose) : open_to_read(source_.file);
     if (sound) descriptors.push_back({fileno(sound.get()), video_descriptor});
     program_ = start_video_program(
         encoding_command(*container_of(path_), source_, frame, time, compression_), descriptors);
