@@ -52,6 +52,13 @@ def test_the_file_is_small_and_its_weights_have_seven_bits(convoy, data, models)
     assert convoy.result("info", small)["weights"] == "int8"
 
 
+def test_every_device_scores_it_alike(convoy, data, models, device):
+    _, small, result = models
+    scores = convoy.result("eval", small, data, "--device", device)
+    assert scores["accuracy"] == pytest.approx(result["accuracy"], abs=0.02)
+    assert scores["loss"] == pytest.approx(result["loss"], abs=0.02)
+
+
 def test_onnx_runtime_agrees_with_the_export(build, convoy, models, tmp_path):
     exact, small, _ = models
     convoy.text("export", small, "-o", tmp_path / "q.onnx")
