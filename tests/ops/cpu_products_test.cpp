@@ -28,6 +28,16 @@ class CpuProducts : public FusedProducts {
   int threads_before_ = host_threads();
 };
 
+TEST_F(CpuProducts, WinogradWithMoreThreadsThanPanels) {
+  set_threads(16);
+  for (const int64_t channels : {64, 104, 128}) {
+    has_constant_weights_ = channels == 104;
+    const auto problems = passes({1, channels, 9, 14}, channels, {3, 3}, {{.padding = {1, 1}}});
+    for (const size_t pass : {0, 1})
+      check(problems[pass], std::vector(5, KernelChoice{"winograd"}));
+  }
+}
+
 TEST_F(CpuProducts, DirectConvolutionsOfDrawnShapes) {
   for (int round = 0; round < 60; ++round) {
     const Size2 size{between(1, 5), between(1, 5)};

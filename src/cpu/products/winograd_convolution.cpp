@@ -36,7 +36,7 @@ class WinogradConvolution {
     const float* packed = filters_.get(launch);
     if (shares_filters_) transform_all_filters(packed, filter_points_.of(launch));
     grid_.run([&](int64_t worker, int64_t row_part, int64_t column_part) {
-      const Range columns = part_of(columns_, column_part, grid_.column_parts, width_);
+      const Range columns = part_of(columns_, column_part, grid_.column_parts, piece_width_);
       const Range tiles = part_of(tiling_.count(), row_part, grid_.row_parts, tile_unit());
       for (int64_t group = 0; group < conv_.groups; ++group)
         convolve({launch, packed, worker, group, tiles}, columns);
@@ -62,13 +62,23 @@ class WinogradConvolution {
     const auto cost = [&](double tiles, double columns) {
       return (winograd_points * tiles * columns / 2 + transform_cycles * (tiles + columns));
     };
-    grid_ = Grid::cheapest(workers_for(conv_.multiplications()), tiling_.count(), columns_, width_,
-                           cost);
+    const auto grid_in = [&](int64_t width) {
+      return Grid::cheapest(workers_for(conv_.multiplications()), tiling_.count(), columns_, width,
+                            cost);
+    };
+    grid_ = grid_in(width_);
+    shares_filters_ = ceil_div(tiling_.count(), grid_.row_parts) > few_tiles;
+    // Where workers outnumber the panels, halves have fewer of them transform the same filters.
+    const Grid halves = grid_in(width_ / 2);
+    if (width_ % (4 * routines().lanes) == 0 && halves.column_parts > ceil_div(columns_, width_) &&
+        ceil_div(tiling_.count(), halves.row_parts) <= few_tiles) {
+      grid_ = halves;
+      piece_width_ /= 2;
+    }
     const int64_t tiles_each = ceil_div(tiling_.count(), grid_.row_parts);
-    shares_filters_ = tiles_each > few_tiles;
     block_tiles_ = shares_filters_ ? 4 * tile_rows : round_up(tiles_each, tile_rows);
     grid_.cut_rows(ceil_div(tiling_.count(), tile_unit()), block_tiles_ / tile_unit());
-    block_columns_ = shares_filters_ ? padded_columns_ : width_;
+    block_columns_ = shares_filters_ ? padded_columns_ : piece_width_;
     block_depth_ = shares_filters_ ? depth_ : std::min(depth_, piece_depth);
   }
 
@@ -93,7 +103,7 @@ class WinogradConvolution {
   /// those that are packed here each row's taps.
   [[nodiscard]] Matrix taps_from(const float* packed, int64_t group, int64_t column,
                                  int64_t row) const {
-    const float* panel = packed + panel_at(group, column);
+    const float* panel = packed + panel_at(group, column / width_ * width_) + column % width_;
     return (is_packed_ ? Matrix{panel, width_, depth_ * width_}
                        : Matrix{panel, conv_.taps() * width_, width_})
         .from(row, 0);
@@ -103,7 +113,7 @@ class WinogradConvolution {
   [[nodiscard]] std::span<const float> share_of_next(const Block& block, Range columns, Range depth,
                                                      int64_t point) const {
     const bool is_last = depth.end == depth_;
-    if (is_last && columns.end == columns_) return {};
+    if (piece_width_ < width_ || (is_last && columns.end == columns_)) return {};
     const Matrix next = taps_from(block.packed, block.group, is_last ? columns.end : columns.begin,
                                   is_last ? 0 : depth.end);
     const int64_t runs = is_packed_ ? conv_.taps() : 1;
@@ -151,7 +161,7 @@ class WinogradConvolution {
                                               input_step_);
                      });
     const float* sums = sum_points_.of(block.launch, block.worker);
-    for_blocks(own_columns, block_columns_, width_, [&](Range columns) {
+    for_blocks(own_columns, block_columns_, piece_width_, [&](Range columns) {
       for_blocks({0, depth_}, block_depth_, 1,
                  [&](Range depth) { multiply(block, columns, depth); });
       const Destination y =
@@ -170,7 +180,7 @@ class WinogradConvolution {
     } else {
       tiling_.transforms().from_filters(
           taps_from(block.packed, block.group, columns.begin, depth.begin), length_of(depth),
-          width_, filters, filter_step_);
+          piece_width_, filters, filter_step_);
     }
     const bool are_cached = winograd_points * filter_step_ < cached_floats;
     for (int64_t point = 0; point < winograd_points; ++point) {
@@ -185,7 +195,7 @@ class WinogradConvolution {
            .left = input_points_.of(block.launch, block.worker) + point * input_step_ + depth.begin,
            .left_rows = {input_pitch_},
            .run_length = length_of(depth),
-           .right = dense_panels(filters + point * filter_step_, length_of(depth), width_),
+           .right = dense_panels(filters + point * filter_step_, length_of(depth), piece_width_),
            .result = {sums, depth.begin > 0 ? sums : nullptr},
            .result_rows = {block_columns_},
            .next = next.data(),
@@ -206,6 +216,8 @@ class WinogradConvolution {
   Size2 padding_{};
 
   Grid grid_;
+  /// The columns that are transformed together: a panel, or half of one.
+  int64_t piece_width_ = width_;
   bool shares_filters_ = false;
   int64_t block_tiles_ = 0, block_columns_ = 0, block_depth_ = 0;
 
