@@ -14,21 +14,6 @@ namespace {
 /// Kernels load 16 bytes at a time.
 constexpr uintptr_t kernel_alignment = 16;
 
-/// Swaps the last two axes of [batch, rows, columns]. `from` need not be aligned.
-void transpose_on_host(void* to, const void* from, DType dtype, int64_t batch, int64_t rows,
-                       int64_t columns) {
-  visit_dtype(dtype, [&]<class T>(std::type_identity<T>) {
-    for_each_on_host(batch, rows * columns, [=](int64_t n) {
-      void* target = static_cast<T*>(to) + n * rows * columns;
-      const auto* source = static_cast<const std::byte*>(from) + n * rows * columns * sizeof(T);
-      for (int64_t column = 0; column < columns; ++column) {
-        for (int64_t row = 0; row < rows; ++row, target = static_cast<T*>(target) + 1)
-          std::memcpy(target, source + (row * columns + column) * sizeof(T), sizeof(T));
-      }
-    });
-  });
-}
-
 void convert_on_host(void* to, DType to_type, const void* from, DType from_type, int64_t count) {
   visit_dtype(to_type, [&]<class To>(std::type_identity<To>) {
     visit_dtype(from_type, [&]<class From>(std::type_identity<From>) {
@@ -69,6 +54,26 @@ void* address_of(const Tensor& tensor) {
 
 Tensor allocate_tensor(const TensorType& type, Device device) {
   return with_memory({type.dtype, type.shape}, device, backend_of(device).allocate(type.bytes()));
+}
+
+void transpose_on_host(void* to, const void* from, DType dtype, int64_t batch, int64_t rows,
+                       int64_t columns) {
+  visit_dtype(dtype, [&]<class T>(std::type_identity<T>) {
+    // A task reads whole cache lines.
+    constexpr int64_t block = 64 / sizeof(T);
+    const int64_t blocks = ceil_div(columns, block);
+    for_each_on_host(batch * blocks, rows * block, [=](int64_t task) {
+      const int64_t matrix = task / blocks * rows * columns, first = task % blocks * block;
+      for (int64_t row = 0; row < rows; ++row) {
+        for (int64_t column = first; column < std::min(first + block, columns); ++column) {
+          std::memcpy(
+              static_cast<std::byte*>(to) + (matrix + column * rows + row) * sizeof(T),
+              static_cast<const std::byte*>(from) + (matrix + row * columns + column) * sizeof(T),
+              sizeof(T));
+        }
+      }
+    });
+  });
 }
 
 Tensor from_row_major_bytes(const void* bytes, const TensorType& type, Device device) {

@@ -26,6 +26,10 @@ CONVOY_EXPORT void* address_of(const Tensor& tensor);
 /// An uninitialized tensor in the native layout.
 CONVOY_EXPORT Tensor allocate_tensor(const TensorType& type, Device device);
 
+/// Swaps the last two axes of [batch, rows, columns]. Neither address need be aligned.
+void transpose_on_host(void* to, const void* from, DType dtype, int64_t batch, int64_t rows,
+                       int64_t columns);
+
 /// Copies from and to host memory that holds the tensor's own type in row-major order.
 Tensor from_row_major_bytes(const void* bytes, const TensorType& type, Device device);
 void to_row_major_bytes(const Tensor& tensor, void* bytes);

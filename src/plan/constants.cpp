@@ -4,6 +4,7 @@
 #include <map>
 
 #include "convoy/ops.hpp"
+#include "graph/shared_constants.hpp"
 #include "graph/trace.hpp"
 #include "ops/batch_norm.hpp"
 #include "ops/binary.hpp"
@@ -174,7 +175,8 @@ class ConstantFolder {
     const Tensor offset = bias ? constants_[bias->inputs[1]] - statistic(0) : -statistic(0);
     Shape by_output(weight.rank(), 1);
     by_output[0] = -1;
-    const Tensor scaled = (widened(weight) * reshape(scale, by_output)).to(weight.dtype());
+    const Tensor scaled =
+        shared_constant((widened(weight) * reshape(scale, by_output)).to(weight.dtype()));
     const ValueIds y =
         folded_.graph.add(layer->op, {translate(layer->inputs[0]), capture(scaled)}, layer->layer);
     const ValueId shift = capture(offset * scale + constants_[norm.inputs[3]]);
@@ -191,14 +193,41 @@ class ConstantFolder {
   TracedFunction folded_;
 };
 
+/// Or a plan would keep the weights that it has folded into others.
+TracedFunction without_unread_captures(const TracedFunction& function) {
+  const Graph live = remove_dead_nodes(function.graph);
+  const Readers readers(live);
+  TracedFunction kept{{}, {}, function.device};
+  ValueIds translated(live.value_count());
+  for (auto capture = std::ssize(function.captured) - std::ssize(live.inputs());
+       const ValueId input : live.inputs()) {
+    const int64_t own = capture++;
+    if (own >= 0 && readers.of(input).empty()) continue;
+    translated[input] = kept.graph.add_input(live.type(input));
+    if (own < 0) continue;
+    kept.captured.push_back(function.captured[own]);
+    kept.constants.push_back(function.constants[own]);
+  }
+  for (const Node& node : live.nodes()) {
+    ValueIds inputs;
+    for (const ValueId input : node.inputs) inputs.push_back(translated[input]);
+    for (size_t i = 0; const ValueId output : kept.graph.add(node.op, inputs, node.layer))
+      translated[node.outputs[i++]] = output;
+  }
+  for (const ValueId output : live.outputs()) kept.graph.add_output(translated[output]);
+  return kept;
+}
+
 }  // namespace
 
 TracedFunction fold_constants(const TracedFunction& function, const Tensors& varying,
                               bool bfloat16) {
   TracedFunction folded = ConstantFolder(function, varying).run();
-  if (!bfloat16) return folded;
-  folded.graph = lower_precision(folded.graph);
-  return ConstantFolder(folded, varying).run();
+  if (bfloat16) {
+    folded.graph = lower_precision(folded.graph);
+    folded = ConstantFolder(folded, varying).run();
+  }
+  return without_unread_captures(folded);
 }
 
 }  // namespace convoy::detail

@@ -1,5 +1,6 @@
 #include "plan/program.hpp"
 
+#include "graph/tensor_data.hpp"
 #include "ops/product.hpp"
 #include "support/testing.hpp"
 #include "zoo/networks.hpp"
@@ -59,6 +60,24 @@ TEST_P(Inference, FoldsThroughABiasAndIntoAProduct) {
     return node.op.name() == "batch_norm_apply";
   };
   EXPECT_EQ(std::ranges::count_if(folded.nodes(), is_norm), 1);
+}
+
+TEST_P(Inference, SharesFoldedWeightsAmongPlansOnTheCpuWhileTheyAreEqual) {
+  nn::Sequential network(nn::Conv2d(16, 3, {.groups = 2}), nn::BatchNorm());
+  warm_up(network, wavy({2, 16, 5, 5}));
+  const auto folded_filters = [&](int64_t side) {
+    const auto forward = [&](const Tensors& inputs) { return Tensors{network(inputs[0])}; };
+    const Tensors constants =
+        detail::fold_constants(detail::trace_function(forward, {wavy({1, 16, side, side})}))
+            .constants;
+    EXPECT_EQ(std::ranges::count(constants, 4, &Tensor::rank), 1);
+    return *std::ranges::find(constants, 4, &Tensor::rank);
+  };
+  const Tensor first = folded_filters(5), second = folded_filters(7);
+  EXPECT_EQ(detail::address_of(first) == detail::address_of(second), device() == Device::cpu());
+  const Tensor filters = network.parameters().front().tensor;
+  filters.assign(2 * filters);
+  EXPECT_CLOSE(folded_filters(5), 2 * first, 1e-6);
 }
 
 TEST_P(Inference, KeepsWhatIsReadTwiceAndWhatChanges) {

@@ -4,7 +4,7 @@
 
 #include "cpu/kernels.hpp"
 #include "cpu/products/work.hpp"
-#include "graph/tensor_data.hpp"
+#include "graph/shared_constants.hpp"
 #include "ops/packing.hpp"
 #include "ops/quantization.hpp"
 
@@ -88,12 +88,11 @@ Tensor packed(const Tensor& weights) {
   if (!type.is_native()) return packed(weights.clone());
   type.panel_width = cpu::even_panel_width(type);
   const cpu::PanelLayout layout(type);
-  const std::shared_ptr<void> memory =
-      backend_of(Device::cpu())
-          .allocate(layout.panels() * layout.panel_size() * bytes_of(type.dtype));
+  const int64_t bytes = layout.panels() * layout.panel_size() * bytes_of(type.dtype);
+  const std::shared_ptr<void> memory = backend_of(Device::cpu()).allocate(bytes);
   (type.dtype == DType::u8 ? cpu::pack_all<uint8_t>
                            : cpu::pack_all<float>)(layout, address_of(weights), memory.get());
-  return tensor_with({type, Device::cpu(), memory});
+  return tensor_with({type, Device::cpu(), shared_constant(memory, bytes)});
 }
 
 // A whole panel of floats takes the very place of its filters.

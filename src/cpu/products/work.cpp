@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "graph/shared_constants.hpp"
+
 namespace convoy::detail::cpu {
 
 int64_t workers_for(int64_t multiplications) {
@@ -33,8 +35,12 @@ PackedWeights::PackedWeights(const KernelRequest& request, int64_t floats, Works
     region_ = workspace.reserve(floats);
     return;
   }
-  kept_ = backend_of(Device::cpu()).allocate(floats * int64_t{sizeof(float)});
-  pack_(static_cast<const float*>(request.constants[1]), static_cast<float*>(kept_.get()));
+  const int64_t bytes = floats * int64_t{sizeof(float)};
+  const std::shared_ptr<void> packed = backend_of(Device::cpu()).allocate(bytes);
+  // Gaps that packing leaves must not tell equal weights apart.
+  std::fill_n(static_cast<float*>(packed.get()), floats, 0.0F);
+  pack_(static_cast<const float*>(request.constants[1]), static_cast<float*>(packed.get()));
+  kept_ = shared_constant(packed, bytes);
 }
 
 const float* PackedWeights::get(const Launch& launch) const {

@@ -4,6 +4,7 @@
 
 #include "base/errors.hpp"
 #include "convoy/ops.hpp"
+#include "graph/shared_constants.hpp"
 #include "onnx/elements.hpp"
 #include "ops/convert.hpp"
 #include "ops/quantization.hpp"
@@ -32,8 +33,11 @@ Tensor Target::tensor_of(const Value& value) const {
     return reshape_exactly(apply_sized(SizeValues{}, {}, value.elements()), value.shape())
         .to(dtype);
   const StoredWeights* stored = value.stored();
-  if (stored && stored->array.type == ElementType::f32 && dtype == DType::f32)
-    return stored->floats(value.shape(), device);
+  if (stored && stored->array.type == ElementType::f32 && dtype == DType::f32) {
+    const Tensor weights = stored->floats(value.shape(), device);
+    // A graph that only runs is translated anew for each size, and never writes its weights.
+    return network ? weights : shared_constant(weights);
+  }
   const std::vector<double>& numbers = value.numbers();
   if (dtype == DType::f64) return Tensor::from_values(value.shape(), numbers, device);
   return Tensor::from_values(value.shape(), std::vector<float>(numbers.begin(), numbers.end()),

@@ -1,40 +1,21 @@
 #include "onnx/import/stored_weights.hpp"
 
-#include <cstring>
-
-#include "graph/host_threads.hpp"
 #include "graph/stored_tensor.hpp"
+#include "graph/tensor_data.hpp"
 #include "onnx/elements.hpp"
 #include "ops/quantization.hpp"
 
 namespace convoy::detail::onnx::importing {
-namespace {
-
-template <size_t Width>
-std::string transposed_bytes(const char* from, int64_t rows, int64_t columns) {
-  constexpr int64_t block = 64 / Width;
-  std::string bytes(rows * columns * Width, '\0');
-  for_each_on_host(ceil_div(columns, block), rows * block, [=, to = bytes.data()](int64_t i) {
-    const int64_t end = std::min(i * block + block, columns);
-    for (int64_t row = 0; row < rows; ++row) {
-      for (int64_t column = i * block; column < end; ++column)
-        std::memcpy(to + (column * rows + row) * Width, from + (row * columns + column) * Width,
-                    Width);
-    }
-  });
-  return bytes;
-}
-
-}  // namespace
 
 int64_t stride_along(const Shape& shape, size_t axis) { return row_major_strides(shape).at(axis); }
 
 Array StoredWeights::arranged() const {
   if (!is_transposed) return array;
-  const auto transpose = array.type == ElementType::f32 ? transposed_bytes<4> : transposed_bytes<1>;
-  return {array.type,
-          {array.shape[1], array.shape[0]},
-          transpose(array.bytes.data(), array.shape[0], array.shape[1])};
+  std::string bytes(array.bytes.size(), '\0');
+  transpose_on_host(bytes.data(), array.bytes.data(),
+                    array.type == ElementType::f32 ? DType::f32 : DType::u8, 1, array.shape[0],
+                    array.shape[1]);
+  return {array.type, {array.shape[1], array.shape[0]}, std::move(bytes)};
 }
 
 std::vector<double> StoredWeights::numbers() const {
