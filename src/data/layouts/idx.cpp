@@ -1,11 +1,15 @@
 #include "data/layouts/finders.hpp"
 
+#include <libdeflate.h>
 #include <zlib.h>
 
 #include <algorithm>
+#include <cstring>
 #include <map>
 
 #include "base/errors.hpp"
+#include "base/shared_bytes.hpp"
+#include "graph/backend.hpp"
 #include "graph/tensor_data.hpp"
 
 namespace convoy::detail {
@@ -53,7 +57,33 @@ class IdxFile {
     return shape;
   }
 
-  void read_body(void* to, int64_t bytes) {
+  Tensor read_body(const Shape& shape) {
+    const TensorType type(DType::u8, shape);
+    const int64_t header = gztell(file_.get());
+    const std::shared_ptr<void> memory = backend_of(Device::cpu()).allocate(header + type.bytes());
+    if (inflate_whole(memory.get(), header + type.bytes())) {
+      std::memmove(memory.get(), static_cast<std::byte*>(memory.get()) + header, type.bytes());
+    } else {
+      read_rest(memory.get(), type.bytes());
+    }
+    return tensor_with({type, Device::cpu(), memory});
+  }
+
+ private:
+  /// libdeflate is three times as fast as zlib. It takes only a sound file of one gzip member, and
+  /// does not say what is wrong with another.
+  bool inflate_whole(void* to, size_t bytes) const {
+    const SharedBytes packed = SharedBytes::map(path_);
+    const std::unique_ptr<libdeflate_decompressor, void (*)(libdeflate_decompressor*)> inflater(
+        libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
+    size_t used = 0;
+    return inflater &&
+           libdeflate_gzip_decompress_ex(inflater.get(), packed.data(), packed.size(), to, bytes,
+                                         &used, nullptr) == LIBDEFLATE_SUCCESS &&
+           used == packed.size();
+  }
+
+  void read_rest(void* to, int64_t bytes) {
     if (const int64_t got = read_some(to, bytes); got < bytes) {
       refuse(fmt::format("it is truncated: its data ends after {} of {} bytes", got, bytes));
     }
@@ -63,7 +93,6 @@ class IdxFile {
     if (status() == Z_BUF_ERROR) refuse("it is truncated: its gzip checksum is missing");
   }
 
- private:
   [[noreturn]] void refuse(std::string_view cause) const {
     fail("cannot read {}: {}", path_.string(), cause);
   }
@@ -87,9 +116,7 @@ class IdxFile {
 
 std::vector<int64_t> read_idx_labels(const Path& path) {
   IdxFile file(path);
-  std::vector<uint8_t> labels(file.read_shape(1, 1, "labels").front());
-  file.read_body(labels.data(), std::ssize(labels));
-  return {labels.begin(), labels.end()};
+  return file.read_body(file.read_shape(1, 1, "labels")).to_values<int64_t>();
 }
 
 struct IdxPair {
@@ -169,10 +196,7 @@ Tensor read_idx_pictures(const Path& path) {
          to_string(stored));
   }
   // Channels-last is both the file's order and the native layout.
-  Tensor pictures =
-      allocate_tensor({DType::u8, {stored[0], channels, stored[1], stored[2]}}, Device::cpu());
-  file.read_body(address_of(pictures), pictures.size());
-  return pictures;
+  return file.read_body({stored[0], channels, stored[1], stored[2]});
 }
 
 PartReaders find_idx_files(const Folder& folder) {
