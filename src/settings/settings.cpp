@@ -92,6 +92,7 @@ void for_each_setting(auto& s, const auto& row) {
   row(s.zoom, {.key = "augment.zoom", .range = Range{0.25, 8}, .use = pictures});
   row(s.rotate, {.key = "augment.rotate", .range = Range{0, 180}, .use = pictures});
   row(s.flip, {.key = "augment.flip", .fallback = false, .use = pictures});
+  row(s.transpose, {.key = "augment.transpose", .use = by_task});
   row(s.shift, {.key = "augment.shift", .fallback = 0L, .range = side, .use = pictures});
   row(s.colour, {.key = "augment.colour", .fallback = 0.0, .range = fraction, .use = pictures});
   row(s.recolour, {.key = "augment.recolour", .use = by_task});

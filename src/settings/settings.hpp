@@ -68,7 +68,7 @@ struct SettingFields {
   Field<double> pixel_loss{}, adversarial_loss{}, perceptual_loss{};
   Field<double> critic_start{}, critic_lr{}, critic_noise{};
 
-  Field<bool> flip{}, recolour{};
+  Field<bool> flip{}, transpose{}, recolour{};
   Field<int64_t> shift{}, cutout{};
   Field<double> crop{}, colour{}, rotate{}, lighting{}, mixup{}, mosaic{};
   Field<Reals> zoom{};

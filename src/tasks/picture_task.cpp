@@ -9,8 +9,9 @@ namespace {
 TaskTraits with_shared_settings(TaskTraits traits) {
   std::ranges::copy(realistic_settings, std::back_inserter(traits.settings));
   if (traits.restores)
-    traits.settings.insert(traits.settings.end(),
-                           {"augment.recolour", "degrade.blur", "degrade.noise", "degrade.jpeg"});
+    traits.settings.insert(
+        traits.settings.end(),
+        {"augment.recolour", "augment.transpose", "degrade.blur", "degrade.noise", "degrade.jpeg"});
   return traits;
 }
 
@@ -95,6 +96,13 @@ void PictureTask::decide(Draft& draft) const {
   if (!chosen.recolour && !degradation.empty() && draft.data.train.paired.empty() &&
       !draft.model.picture.is_float)
     chosen.recolour = true;
+  const auto [height, width] = chosen.size.value_or(draft.model.preprocessing.size);
+  if (chosen.transpose == true && height != width)
+    draft.given.rethrow({"augment.transpose", "only square patches can be transposed"});
+  // With textures in more directions to learn from, runs differ less by their seed.
+  if (!chosen.transpose && chosen.realistic == true && traits().restores && height == width &&
+      draft.data.train.paired.empty())
+    chosen.transpose = true;
   if (draft.earlier) return;
   const bool keeps_channels = outputs(draft.model) == draft.model.input_type(1).dim(1);
   if (chosen.residual == true && !keeps_channels) {
@@ -124,9 +132,10 @@ Objective PictureTask::objective(const Model& model, const RunPlan& plan, const 
   using enum PixelMotion::Kind;
   const auto motion = std::make_shared<PixelMotion>(traits().restores ? copies : pictures);
   const auto paint =
-      [this, &model, recolours = plan.settings.recolour,
+      [this, &model, recolours = plan.settings.recolour, transposes = plan.settings.transpose,
        pass = TrainingPass(model, plan.settings, data.train, device, motion)](const Batch& given) {
-        const Batch batch = pass.augment(given);
+        Batch batch = pass.augment(given);
+        if (transposes) batch = transposed_by_chance(batch);
         const auto [first, paired] = recolours ? recoloured(batch, model.picture.peak) : batch;
         Attempt attempt{.truth = paired.defined() ? paired : first};
         attempt.target =

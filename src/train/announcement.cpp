@@ -60,6 +60,7 @@ std::string describe_steps(const Settings& settings, const Feeding& feeding) {
                                       {augment.zooms(), "zooms"},
                                       {augment.rotate > 0, "rotations"},
                                       {augment.flip, "flips"},
+                                      {settings.transpose, "transpositions"},
                                       {augment.shift > 0, "shifts"},
                                       {augment.colour > 0, "colour jitter"},
                                       {settings.recolour, "recolouring"},

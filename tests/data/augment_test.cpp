@@ -31,6 +31,23 @@ TEST(Recolouring, GivesEachOrderAndItsNegativeAsOftenAndTargetsTheSame) {
   for (const auto& [colour, count] : counts) EXPECT_NEAR(count, 500, 80);
 }
 
+TEST(Transposing, TurnsHalfOfTheSamplesWithTheirTargets) {
+  const Tensor each = Tensor::full({2000, 1, 1, 1}, 1);
+  const Tensors both = compile([](const Tensor& x, const Tensor& y) {
+    const Batch changed = transposed_by_chance({x, y});
+    return Tensors{changed.inputs, changed.targets};
+  })(each * Tensor::from_values<float>({2, 2}, {1, 2, 3, 4}),
+     each * Tensor::from_values<float>({2, 2}, {2, 4, 6, 8}));
+  EXPECT_TRUE(equal(2 * both[0], both[1]));
+  std::map<std::vector<float>, int> counts;
+  const std::vector<float> levels = both[0].to_values();
+  for (auto first = levels.begin(); first != levels.end(); first += 4) ++counts[{first, first + 4}];
+  using testing::_, testing::ElementsAre, testing::Pair;
+  EXPECT_THAT(counts,
+              ElementsAre(Pair(ElementsAre(1, 2, 3, 4), _), Pair(ElementsAre(1, 3, 2, 4), _)));
+  EXPECT_NEAR(counts.begin()->second, 1000, 100);
+}
+
 TEST(PrincipalComponents, AreOrthonormalAndRebuildTheCovariance) {
   constexpr int64_t size = 12;
   seed(0);

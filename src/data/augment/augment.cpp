@@ -19,6 +19,13 @@ Tensor at_random(Change change, const Tensor& pictures) {
   return apply_op(change, pictures, Trace::current()->clock(pictures.device()));
 }
 
+/// For each sample, 1 with that probability and otherwise 0.
+Tensor by_chance(const Batch& batch, double probability) {
+  const Tensor uniform =
+      normal_cdf(randn({batch.inputs.dim(0), 1, 1, 1}, DType::f32, batch.inputs.device()));
+  return apply_op(IsLess{}, uniform, full_like(uniform, probability));
+}
+
 }  // namespace
 
 Tensor PixelMotion::follow(const ResizedCrop& crop, const Tensor& targets) const {
@@ -56,12 +63,7 @@ Batch augmented(Batch batch, const Augmentation& augment, const TargetMotion& mo
 }
 
 Batch recoloured(const Batch& batch, double peak) {
-  // For each sample, 1 with that probability and otherwise 0.
-  const auto chance = [&](double probability) {
-    const Tensor uniform =
-        normal_cdf(randn({batch.inputs.dim(0), 1, 1, 1}, DType::f32, batch.inputs.device()));
-    return apply_op(IsLess{}, uniform, full_like(uniform, probability));
-  };
+  const auto chance = std::bind_front(by_chance, batch);
   const Tensor negates = chance(0.5);
   // With these chances, all six orders are equally likely.
   using Swap = std::tuple<Tensor, int, int>;
@@ -78,6 +80,15 @@ Batch recoloured(const Batch& batch, double peak) {
       planes[other] = planes[other] - moved;
     }
     return concat(planes);
+  };
+  return {change(batch.inputs), batch.targets.defined() ? change(batch.targets) : Tensor()};
+}
+
+Batch transposed_by_chance(const Batch& batch) {
+  const Tensor is_chosen = by_chance(batch, 0.5);
+  const auto change = [&](const Tensor& pictures) {
+    const Tensor x = unit_floats(pictures);
+    return x + is_chosen * (permute(x, {0, 1, 3, 2}) - x);
   };
   return {change(batch.inputs), batch.targets.defined() ? change(batch.targets) : Tensor()};
 }

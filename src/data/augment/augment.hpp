@@ -67,6 +67,10 @@ Batch augmented(Batch batch, const Augmentation& augment, const TargetMotion& mo
 /// targets are pictures, and change alike. Both come out as f32, in which white is `peak`.
 Batch recoloured(const Batch& batch, double peak);
 
+/// Exchanges the rows and columns of half of the samples, which must be square. Any targets are
+/// pictures, and change alike. Both come out as f32.
+Batch transposed_by_chance(const Batch& batch);
+
 // These take normalized pictures.
 
 /// The square gets the mean colour.
