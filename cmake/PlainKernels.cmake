@@ -4,7 +4,7 @@ set(CONVOY_OP_FAMILIES
     "augment batch_norm binary channel collective colour conv convert filter group_norm"
     "indexing linear local loss pooling random reduce resample"
     "response_norm sampling softmax spatial state unary update"
-    "detection encoding quantization")
+    "covariance detection encoding phases quantization")
 
 function(convoy_add_plain_kernels target backend header_suffix source_suffix)
   set(number 0)

@@ -95,7 +95,8 @@ struct CpuLoops {
           call, Extents{y.n, y.c / Width, y.h, y.w},
           [=](Site at) {
             const ChannelRun<Width> run{{at.n, at.c * Width, at.i, at.j, at.index * Width}};
-            std::ranges::copy(value_at(run).values, y.data + run.index);
+            std::ranges::transform(value_at(run).values, y.data + run.index,
+                                   [](auto value) { return T(value); });
           },
           cost * Width);
     };

@@ -17,7 +17,10 @@ foreach(header IN ITEMS graph/portable.hpp ops/batch_norm_formulas.hpp ops/binar
                         ops/scalar_math.hpp ops/unary_formulas.hpp cuda/pack.cuh cuda/ptx.cuh
                         cuda/divisor.hpp cuda/jit/stand_ins.cuh cuda/pointwise/program.cuh
                         cuda/pointwise/own_pass.cuh cuda/pointwise/sizes.hpp
-                        cuda/products/compiled/gather.hpp
+                        cuda/products/compiled/gather.hpp cuda/products/compiled/wgmma.cuh
+                        cuda/products/compiled/tensor_map.hpp cuda/products/compiled/tensor_copies.cuh
+                        cuda/products/compiled/patches.hpp cuda/products/compiled/patch_copies.cuh
+                        cuda/products/compiled/patch_conv.cuh cuda/products/compiled/patch_grads.cuh
                         cuda/products/compiled/gemm.hpp cuda/products/compiled/gemm.cuh
                         cuda/products/compiled/small_gemm.cuh
                         cuda/products/compiled/grouped.hpp cuda/products/compiled/grouped.cuh

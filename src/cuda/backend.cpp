@@ -1,3 +1,5 @@
+#include <future>
+
 #include "base/errors.hpp"
 #include "cuda/jit/compiled_kernels.hpp"
 #include "cuda/kernels.hpp"
@@ -85,7 +87,6 @@ class CudaBackend final : public Backend {
     add_chain_sums_kernel(kernels_);
     add_chain_input_grad_kernel(kernels_);
     add_moments_kernel(kernels_);
-    add_residual_kernels(kernels_);
     add_gather_channels_kernel(kernels_, *this);
     add_median_kernels(kernels_);
     add_pointwise_kernel(kernels_, compiled_);
@@ -145,6 +146,26 @@ class CudaBackend final : public Backend {
     const DeviceScope scope(index_);
     check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream_.get()), "copying");
   }
+  /// They travel on another stream into memory that no kernel reads, and are copied on from there.
+  std::function<void(const void*)> make_uploader(void* to, int64_t bytes) override {
+    const DeviceScope scope(index_);
+    struct Lane {
+      std::shared_ptr<void> landing;
+      OwnedStream stream = make_stream();
+      OwnedEvent event = make_event(cudaEventDisableTiming);
+    };
+    const auto lane = std::make_shared<const Lane>(allocate(bytes));
+    order_streams(stream_.get(), lane->stream.get(), lane->event);
+    return [=, this](const void* from) {
+      const DeviceScope uploading(index_);
+      cudaStream_t beside = lane->stream.get();
+      check(cudaMemcpyAsync(lane->landing.get(), from, bytes, cudaMemcpyDefault, beside),
+            "uploading");
+      check(cudaStreamSynchronize(beside), "uploading");
+      copy(to, lane->landing.get(), bytes);
+      order_streams(stream_.get(), beside, lane->event);
+    };
+  }
   void synchronize() override {
     const DeviceScope scope(index_);
     check(cudaStreamSynchronize(stream_.get()), "running kernels");
@@ -153,14 +174,15 @@ class CudaBackend final : public Backend {
 
   [[nodiscard]] Fusions fusions() const override {
     return {.channel_chains = true,
-            .residual_blocks = true,
+            .signs = compiled_.are_available(),
             .products = DType::bf16,
             .product_sums = true,
             .batched_casts = true,
             .resamples_planes = true,
             .pointwise = compiled_.are_available() ? std::optional(DType::bf16) : std::nullopt,
             .product_programs = compiled_.are_available(),
-            .has_spare_arithmetic = true};
+            .has_spare_arithmetic = true,
+            .recasts_convolutions = compiled_.are_available() && compiled_.capability() == hopper};
   }
   Kernel make_kernel(const KernelRequest& request) override {
     const DeviceScope scope(index_);
@@ -172,7 +194,12 @@ class CudaBackend final : public Backend {
     return kernel;
   }
   std::vector<Kernel> anticipate(const KernelRequest& request) override {
-    return products_.anticipate(request);
+    if (!products_.is_first_for_a_library(request)) return products_.anticipate(request);
+    // Each library takes a tenth of a second to start, so they do that side by side.
+    KernelRequest untimed = request;
+    untimed.options.tune = false;
+    auto made = std::async(std::launch::async, [=, this] { return make_kernel(untimed); });
+    return {Kernel{.run = [made = made.share()](const Launch& launch) { made.get().run(launch); }}};
   }
   Stream stream() override { return stream_.get(); }
   void order(Stream first, Stream then) override {

@@ -21,7 +21,6 @@ void add_chain_forward_kernel(KernelTable& table);
 void add_chain_sums_kernel(KernelTable& table);
 void add_chain_input_grad_kernel(KernelTable& table);
 void add_moments_kernel(KernelTable& table);
-void add_residual_kernels(KernelTable& table);
 /// Keeps the back end.
 void add_gather_channels_kernel(KernelTable& table, Backend& backend);
 void add_median_kernels(KernelTable& table);

@@ -69,8 +69,8 @@ struct KernelRequest {
 struct Fusions {
   /// Bias or batch norm, an activation and pooling in one pass, forward and backward.
   bool channel_chains = false;
-  /// In bfloat16: the end of a residual block in one pass each way.
-  bool residual_blocks = false;
+  /// Whether its programs can store and load one bit for each element.
+  bool signs = false;
   /// The type in which a convolution or matrix product also does what follows on its result.
   std::optional<DType> products = {};
   /// Such products also give batch norm's moments, and a bias's gradient.
@@ -85,6 +85,9 @@ struct Fusions {
   bool product_programs = false;
   /// Whether even an exponential is computed again sooner than it is read from memory.
   bool has_spare_arithmetic = false;
+  /// Whether its products in bfloat16 are so fast that more multiplications are worth fewer or
+  /// wider loads: norms from covariances, and strided convolutions over phases.
+  bool recasts_convolutions = false;
 };
 
 using Enqueue = std::function<void(Stream)>;
@@ -116,13 +119,18 @@ class Backend {
   virtual void upload(void* to, const void* from, int64_t bytes) = 0;
   virtual void download(void* to, const void* from, int64_t bytes) = 0;
   virtual void copy(void* to, const void* from, int64_t bytes) = 0;
+  /// For a batch after each step: it is like `upload` to that place, but its bytes may travel while
+  /// earlier kernels still run.
+  virtual std::function<void(const void* from)> make_uploader(void* to, int64_t bytes) {
+    return [=, this](const void* from) { upload(to, from, bytes); };
+  }
   virtual void synchronize() = 0;
 
   [[nodiscard]] virtual Fusions fusions() const = 0;
   /// Throws if the back end cannot run the operator on these types.
   virtual Kernel make_kernel(const KernelRequest& request) = 0;
-  /// Starts to compile the candidates that `make_kernel` will time, and gives them to be held
-  /// until then. A plan calls it for all its nodes first, so that they compile side by side.
+  /// Starts the slow parts of `make_kernel`, such as compiling the candidates that it will time,
+  /// and gives what must be held until then. A plan calls it for all its nodes first.
   virtual std::vector<Kernel> anticipate(const KernelRequest& /*request*/) { return {}; }
   virtual Stream stream() = 0;
   /// For memory that is shared with another library: has the stream `then` wait for all that

@@ -26,6 +26,15 @@ struct StackedMatmul : Matmul {
   void gradient(Backward& back, const Tensor& a, const Tensor& b, const Tensor& dy) const;
 };
 
+/// a^T b for two matrices in bfloat16, whose sums stay in float32. Only a pass makes it.
+struct WideMatmul : Matmul {
+  static constexpr std::string_view name = "wide_matmul";
+  WideMatmul() : Matmul{.transpose_a = true} {}
+  [[nodiscard]] TensorType infer(const TensorType& a, const TensorType& b) const {
+    return Matmul::infer(a, b).with_dtype(DType::f32);
+  }
+};
+
 /// Multiplies the matrices in the last two axes. The axes before those broadcast.
 struct BatchedMatmul {
   static constexpr std::string_view name = "batched_matmul";

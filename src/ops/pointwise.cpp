@@ -1,10 +1,11 @@
 #include "ops/pointwise.hpp"
 
 #include <algorithm>
-
 #include <utility>
+
 #include "base/errors.hpp"
 #include "ops/chain.hpp"
+#include "ops/signs.hpp"
 
 namespace convoy::detail {
 namespace {
@@ -50,13 +51,19 @@ bool Pointwise::sums_rows() const {
   return std::ranges::count(instructions, Instruction::Kind::row_sum, &Instruction::kind) > 0;
 }
 
+bool Pointwise::has_signs() const {
+  return std::ranges::any_of(instructions, &Instruction::has_signs) ||
+         std::ranges::any_of(results,
+                             [](const Result& one) { return one.type.dtype == DType::u8; });
+}
+
 std::optional<Pointwise> Pointwise::with_channels(int64_t count) const {
   if (count == channels) return *this;
   const auto is_uncut = [](Variation axes) { return axes.is_full() || axes == Variation{}; };
   const int64_t size = samples * pixels * channels;
   if (!std::ranges::all_of(instructions, is_uncut, &Instruction::varies) || sums_rows() ||
       !std::ranges::all_of(results, is_uncut, &Result::kept) || size % count != 0 ||
-      size / count > most_fused_pixels)
+      size / count > most_fused_pixels || (has_signs() && count % signs_in_byte != 0))
     return std::nullopt;
   return Pointwise{1, size / count, count, instructions, results};
 }

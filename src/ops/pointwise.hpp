@@ -45,6 +45,8 @@ struct Instruction {
   std::array<double, 2> parameters{};
   int stride = 1, offset = 0;
   Variation varies = {};
+  /// Whether it loads signs, as 0 or 1, or gives the value whose signs are stored.
+  bool has_signs = false;
 
   friend bool operator==(const Instruction&, const Instruction&) = default;
 };
@@ -59,7 +61,10 @@ struct CONVOY_EXPORT Pointwise {
     Variation kept;
     /// A factor for such a sum.
     double scale;
+    /// Bytes hold the value's signs.
     TensorType type;
+    /// Whether it is the sum of a tensor in bfloat16.
+    bool has_narrow_terms = false;
 
     [[nodiscard]] bool is_sum() const { return !kept.pixels; }
   };
@@ -75,6 +80,8 @@ struct CONVOY_EXPORT Pointwise {
   [[nodiscard]] Types infer(TypeSpan operands) const;
 
   [[nodiscard]] bool sums_rows() const;
+  /// Whether it loads or stores any. A thread must then own a whole byte of them.
+  [[nodiscard]] bool has_signs() const;
   /// The same work with rows of this length, if nothing in it depends on their present one.
   [[nodiscard]] std::optional<Pointwise> with_channels(int64_t count) const;
   /// Whether every load of the operand takes one element of it for each of the program's.

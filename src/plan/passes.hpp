@@ -31,8 +31,16 @@ Graph fuse_pipelines(const Graph& graph);
 /// Turns each series of concatenations, slices and shuffles of channels into one pass.
 Graph gather_channels(const Graph& graph, const Fusions& fusions);
 
-/// Fuses the ends of residual blocks, in both directions.
-Graph fuse_residual_blocks(const Graph& graph);
+/// Trains a convolution with a stride over few channels as one without, over the input's phases.
+/// It leaves alone those whose result has fewer than `least_elements`.
+Graph convolve_phases(const Graph& graph, int64_t least_elements = 1 << 24);
+
+/// Takes the batch norm of a widening 1x1 convolution from the covariance of its input, so that no
+/// pass over the wide result is left. The limit is that of `convolve_phases`.
+Graph normalize_by_covariance(const Graph& graph, int64_t least_elements = 1 << 25);
+
+/// Has the relu that ends a residual block keep a bit of each result, for its gradient.
+Graph keep_signs_of_residuals(const Graph& graph);
 
 /// Has relu's gradient look at relu's result, which has the same derivative, so that its input need
 /// not be stored.

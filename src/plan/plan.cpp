@@ -26,7 +26,9 @@ Graph run_passes(const Graph& traced, const Fusions& fusions, const PlanOptions&
   if (fusions.pointwise && predicts) graph = remove_dead_nodes(fuse_pipelines(graph));
   if (fusions.pointwise) graph = remove_dead_nodes(gather_channels(graph, fusions));
   if (fusions.resamples_planes) graph = remove_dead_nodes(resample_planes_at_once(graph));
-  if (fusions.residual_blocks) graph = fuse_residual_blocks(graph);
+  if (fusions.recasts_convolutions && options.bfloat16)
+    graph = remove_dead_nodes(normalize_by_covariance(convolve_phases(graph)));
+  if (fusions.signs) graph = keep_signs_of_residuals(graph);
   if (fusions.products) graph = differentiate_relu_by_result(graph, fusions);
   if (fusions.channel_chains) {
     graph = remove_dead_nodes(fuse_backward_chains(graph));

@@ -60,8 +60,11 @@ struct Group : Fragment {
   }
 };
 
+/// Whether it could also be spread over larger work.
 bool has_no_cuts(const Fragment& fragment) {
-  const auto is_uncut = [](const auto& part) { return part.spread.cuts.empty(); };
+  const auto is_uncut = [](const Term& term) {
+    return term.spread.cuts.empty() && !term.instruction.has_signs;
+  };
   return std::ranges::all_of(fragment.terms, is_uncut) &&
          std::ranges::all_of(fragment.yields,
                              [](const Yield& one) { return one.spread.is_full(); });

@@ -6,6 +6,7 @@
 #include "ops/chain.hpp"
 #include "ops/convert.hpp"
 #include "ops/registry.hpp"
+#include "ops/signs.hpp"
 #include "plan/memory.hpp"
 #include "plan/rewrite.hpp"
 
@@ -57,8 +58,8 @@ Node program_for(const Graph& graph, Fragment fragment) {
     if (!is_copy) program.instructions.push_back(step);
   }
   for (const Yield& yield : fragment.yields) {
-    program.results.push_back(
-        {places[yield.term], variation_of(yield.spread), yield.scale, graph.type(yield.value)});
+    program.results.push_back({places[yield.term], variation_of(yield.spread), yield.scale,
+                               graph.type(yield.value), yield.has_narrow_terms});
     outputs.push_back(yield.value);
   }
   return {program, inputs, outputs, graph.producer(outputs[0])->layer};
@@ -82,6 +83,7 @@ Node node_for(const Graph& graph, const Fragment& fragment) {
     if (is_live[i] && !fragment.terms[i].is_load()) origins.insert(fragment.terms[i].origin);
   }
   const bool is_one_node = origins.size() == 1 && !fragment.yields[0].is_second_form &&
+                           !is_among((*origins.begin())->op, SignOps{}) &&
                            !is_slow_alone(graph, **origins.begin());
   return is_one_node ? **origins.begin() : program_for(graph, fragment);
 }

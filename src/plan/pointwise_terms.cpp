@@ -9,6 +9,8 @@
 #include "ops/convert.hpp"
 #include "ops/linear.hpp"
 #include "ops/reduce.hpp"
+#include "ops/registry.hpp"
+#include "ops/signs.hpp"
 #include "ops/unary.hpp"
 
 namespace convoy::detail {
@@ -49,6 +51,7 @@ class Lowering {
   Lowering(const Graph& graph, const Node& node) : graph_(graph), node_(node) {}
 
   std::optional<Fragment> run(DType narrowest) && {
+    if (is_among(node_.op, SignOps{})) return lower_signs();
     const auto suits = [&](ValueId value) {
       const TensorType& type = graph_.type(value);
       return (type.dtype == DType::f32 || type.dtype == narrowest) && type.size() > 0;
@@ -84,6 +87,20 @@ class Lowering {
     if (const auto* chain = op.as<ChainSums>()) return !chain->pools() && lower_backward(*chain);
     const auto* chain = op.as<ChainInputGrad>();
     return chain && !chain->pools() && lower_backward(*chain);
+  }
+
+  Fragment lower_signs() {
+    fragment_.size = graph_.type(node_.inputs[0]).size();
+    const int first = load(0, {});
+    if (node_.op.as<KeepSigns>()) {
+      give(add({.a = first, .has_signs = true}));
+    } else {
+      const int signs = load(1, {});
+      fragment_.terms[signs].instruction.has_signs = true;
+      fragment_.terms[signs].is_exact = true;
+      give(apply(UnaryGrad<Relu>{}, signs, first));
+    }
+    return std::move(fragment_);
   }
 
   bool lower_sum(const Reduction& op, bool averages) {
@@ -197,8 +214,9 @@ class Lowering {
   }
   bool give_sum(int term, const Spread& spread, double scale = 1) {
     // The sum of one value is that value.
-    fragment_.yields.push_back(
-        {node_.outputs[fragment_.yields.size()], term, spread, !spread.is_full(), scale});
+    fragment_.yields.push_back({node_.outputs[fragment_.yields.size()], term, spread,
+                                !spread.is_full(), scale,
+                                graph_.type(node_.inputs[0]).dtype == DType::bf16});
     return true;
   }
 
@@ -236,6 +254,7 @@ std::optional<std::array<int64_t, 3>> Fragment::extents() const {
 
   for (const Term& term : terms) {
     if (term.instruction.kind == Kind::row_sum && term.spread.cuts[0] != row) return std::nullopt;
+    if (term.instruction.has_signs && row % signs_in_byte != 0) return std::nullopt;
   }
   for (const Yield& yield : yields) {
     const bool keeps_pixels = yield.spread.varies_at(row);

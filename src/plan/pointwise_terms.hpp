@@ -44,6 +44,8 @@ struct Yield {
   Spread spread = {};
   bool is_sum = false;
   double scale = 1;
+  /// As for a program's result.
+  bool has_narrow_terms = false;
   /// Whether it is another of the yields, converted.
   bool is_second_form = false;
 };

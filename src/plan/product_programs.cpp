@@ -19,6 +19,13 @@ bool suits_an_epilogue(const Pointwise& program, const TensorType& core_result) 
          !program.sums_rows() && std::ranges::all_of(program.results, keeps_channels);
 }
 
+/// A thread of such a kernel may have fewer channels than a byte has signs.
+bool is_grouped(const Op& core) {
+  const Convolution* conv = core.as<Conv2d>();
+  if (!conv) conv = core.as<Conv2dInputGrad>();
+  return conv && conv->groups > 1;
+}
+
 class ProgramAttacher {
  public:
   ProgramAttacher(const Graph& graph, const Fusions& fusions)
@@ -66,7 +73,7 @@ class ProgramAttacher {
     Pointwise program = *form->op.as<Pointwise>();
     const size_t place = std::ranges::find(form->inputs, result) - form->inputs.begin();
     if (place == form->inputs.size() || !program.streams(place) ||
-        !suits_an_epilogue(program, type))
+        !suits_an_epilogue(program, type) || (program.has_signs() && is_grouped(core.op)))
       return std::nullopt;
 
     Node product{core.op, core.inputs, form->outputs, core.layer};

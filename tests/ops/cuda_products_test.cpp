@@ -32,6 +32,8 @@ class CudaProducts : public FusedProducts {
             groups};
   }
 
+  static bool is_hopper() { return backend_of(Device::cuda()).fusions().recasts_convolutions; }
+
   void expect_run(const std::string& kernel) const {
     EXPECT_THAT(names_run_, testing::Contains(testing::StartsWith(kernel)));
   }
@@ -156,8 +158,44 @@ TEST_F(CudaProducts, ImplicitGemms_cuda) {
   }
   for (const bool is_transposed : {false, true})
     check({Matmul{false, is_transposed}, {70, 200}, {200, 200}}, drawn_from("own-gemm", 1, 2));
-  if (backend_of(Device::cuda()).description().find(" H") != std::string::npos)
-    expect_run("own, tiles");
+  if (is_hopper()) expect_run("own, tiles");
+}
+
+TEST_F(CudaProducts, Patches_cuda) {
+  for (int round = 0; round < 8; ++round) {
+    has_programs_ = round % 3 == 1;
+    const Size2 size = round % 2 == 0 ? Size2{3, 3} : Size2{between(1, 4), between(1, 4)};
+    const Shape x{between(1, 4), 8 * (1 + round), between(4, 30), between(4, 20)};
+    const Convolution conv{{.padding = {between(0, 3), between(0, 3)}}};
+    for (const ProductProblem& problem :
+         passes(x, 8 * between(1, round % 4 < 3 ? 8 : 20), size, conv))
+      check(problem, drawn_from("own-patches", 1, problem.core.as<Conv2dWeightGrad>() ? 2 : 1));
+  }
+  // Up to the most warpgroups that a block can have, and beyond.
+  for (const int64_t taps : {8, 9})
+    check(passes({2, 16, 9, 20}, 16, {1, taps}, {})[2], drawn_from("own-patches", 1, 2));
+  if (!is_hopper()) return;
+  EXPECT_THAT(names_run_, testing::Contains(testing::HasSubstr("patches of")));
+  EXPECT_THAT(names_run_, testing::Contains(testing::HasSubstr("stages of")));
+}
+
+TEST_F(CudaProducts, PatchesOfManyTilesEach_cuda) {
+  const auto problems = passes({31, 16, 63, 61}, 8, {3, 3}, {{.padding = {1, 1}}});
+  for (const size_t pass : {0, 1}) check(problems[pass], drawn_from("own-patches", 1));
+}
+
+TEST_F(CudaProducts, WideMatmulsRoundNothing_cuda) {
+  for (const Shape& sizes : {Shape{50'001, 16, 16}, {3'003, 264, 72}}) {
+    Tensors exact, narrow;
+    for (const int64_t columns : {sizes[1], sizes[2]}) {
+      exact.push_back(generate({sizes[0], columns}, [&](const Index&) {
+                        return between(-1, 3);
+                      }).to_tensor(DType::f32, Device::cpu()));
+      narrow.push_back(exact.back().to(Device::cuda()).to(DType::bf16));
+    }
+    EXPECT_EQ(apply_all(WideMatmul{}, narrow).front().to_values<float>(),
+              apply_all(Matmul{true}, exact).front().to_values<float>());
+  }
 }
 
 TEST_F(CudaProducts, CompiledKernelsTakeManyTilesEach_cuda) {
@@ -239,6 +277,7 @@ TEST_F(CudaFloatProducts, SmallConvolutions_cuda) {
     check(passes(x, between(1, 80), {between(1, 3), between(1, 3)}, drawn_window(1))[0],
           drawn_from("own-float", 1));
   }
+  check({Matmul{false, true}, {70, 50}, {10, 50}}, drawn_from("own-float", 1));
   EXPECT_THAT(kernels_run_, testing::ElementsAre("own"));
 }
 

@@ -38,6 +38,10 @@ TEST(Harness, HasACaseForEveryOperator) {
   std::set<std::string_view> uncovered(names.begin(), names.end());
   // Only prediction has these: see cpu_pipelines_test.cpp, and tests/cli/test_quantize.py.
   for (const char* name : {"pipeline", "unpack", "observe"}) uncovered.erase(name);
+  // Only passes make these: see tests/plan/recasting_test.cpp.
+  for (const char* name : {"projected_moments", "projected_scale_grad", "projected_weight_grad",
+                           "projected_filters", "projected_offset", "split_phases", "join_phases"})
+    uncovered.erase(name);
   // It is not the true gradient, so it has the test below.
   uncovered.erase("fake_quantize_grad");
   const Target& target = all_targets().at(1);

@@ -3,6 +3,8 @@
 
 #include <random>
 
+#include "graph/trace.hpp"
+#include "ops/batch_norm.hpp"
 #include "ops/convert.hpp"
 #include "ops/pointwise.hpp"
 #include "ops/product.hpp"
@@ -17,6 +19,12 @@ using namespace detail;
 inline Tensor sample_of(const Shape& shape, std::mt19937& random) {
   const auto draw = [&](const Index&) { return static_cast<double>(random() % 511) / 128 - 2; };
   return generate(shape, draw).to_tensor(DType::f64, Device::cpu());
+}
+
+/// Batch norm in training, without running statistics.
+inline Tensor batch_normalized(const Tensor& z, const Tensor& weight, const Tensor& bias) {
+  const Tensors merged = apply_all(MergeMoments{1e-5}, {apply_op(ChannelMoments{}, z), bias, bias});
+  return apply_op(BatchNormApply{}, z, merged.front(), weight, bias);
 }
 
 class AgainstUnfused : public OnEachDevice {

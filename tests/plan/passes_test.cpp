@@ -81,8 +81,7 @@ TEST(Fusion, KeepsAnInnerValueThatSomethingElseReads) {
 /// What a GPU makes of the graph in bfloat16, before it batches the casts.
 Graph fused_as_on_a_gpu(const Graph& traced) {
   const Fusions all{true, true, DType::bf16, true};
-  Graph graph = differentiate_relu_by_result(
-      fuse_residual_blocks(settle_layouts(lower_precision(traced))), all);
+  Graph graph = differentiate_relu_by_result(settle_layouts(lower_precision(traced)), all);
   graph = remove_dead_nodes(fuse_backward_chains(graph));
   return remove_dead_nodes(fuse_products(remove_dead_nodes(fuse_forward_chains(graph)), all));
 }
@@ -110,21 +109,6 @@ TEST(Fusion, LeavesADenseNetworkNothingButProducts) {
               testing::UnorderedElementsAre("product", "product", "softmax_cross_entropy",
                                             "softmax_cross_entropy_grad", "product", "product",
                                             "product", "check_gradients", "sgd"));
-}
-
-TEST(Fusion, EndsAResidualBlockInOnePassEachWayBeforeItsNorms) {
-  nn::Sequential main(nn::Conv2d(8, 1, {}, {.bias = false}), nn::BatchNorm());
-  nn::Sequential shortcut(nn::Conv2d(8, 1, {}, {.bias = false}), nn::BatchNorm());
-  const auto body = [&](const Tensors& x) {
-    const Tensor y = relu(main(x[0]) + shortcut(x[0]));
-    return Tensors{y, grad(sum(y), x).front()};
-  };
-  const std::vector<std::string> names =
-      names_but_casts(fused_as_on_a_gpu(graph_of(body, {{2, 3, 4, 4}})));
-  EXPECT_THAT(
-      names, ElementsAre("product", "merge_moments", "product", "merge_moments", "residual",
-                         "alias", "alias", "residual_grad", "chain_input_grad", "conv2d_input_grad",
-                         "chain_input_grad", "conv2d_input_grad", "add", "commit"));
 }
 
 TEST(Branch, TakesWeightGradientsAndIsJoinedBeforeTheyAreRead) {

@@ -177,6 +177,35 @@ TEST_P(Fused, AGateOverANormalizedActivationStoresLittle) {
   }
 }
 
+TEST_P(Fused, AResidualBlockEndsInProgramsThatKeepOnlyItsSigns) {
+  const auto block = [](const Tensors& x) {
+    const auto layer = [&](const Tensor& input, size_t filters) {
+      return batch_normalized(conv2d(input, x[filters]), x[2], x[3]);
+    };
+    const Tensor first = relu(layer(x[0], 1) + layer(x[0], 4));
+    const Tensor second = relu(layer(first, 5) + first);
+    return conv2d(second, x[4]);
+  };
+  const Shape filters{24, 24, 1, 1};
+  const Graph graph = expect_block(block, {{9, 24, 15, 17}, filters, {24}, {24}, filters, filters});
+  if (device() == Device::cpu()) return;
+  const auto takes_signs = [](const Node& node) {
+    const std::optional<Pointwise> program = Product::of(node.op).program;
+    return program && program->has_signs();
+  };
+  EXPECT_EQ(std::ranges::count_if(graph.nodes(), takes_signs), 2) << to_string(graph);
+}
+
+TEST_P(Fused, ASumBesideANarrowedCopyTakesTheValuesThatItWasAskedFor) {
+  if (device() == Device::cpu()) GTEST_SKIP() << "the CPU has no bfloat16";
+  const Tensors results = compile([](const Tensor& x) {
+    const Tensor wide = x + 1, narrow = wide.to(DType::bf16);
+    return Tensors{narrow, mean(wide, {0}), mean(narrow, {0})};
+  })(Tensor::full({4096, 8}, 0.003, DType::f32, device()));
+  EXPECT_THAT(results[1].to_values(), testing::Each(testing::FloatNear(1.003F, 1e-4F)));
+  EXPECT_THAT(results[2].to_values(), testing::Each(1));
+}
+
 TEST_P(Fused, ALayerNormBetweenPermutesIsOnePassEachWay) {
   for (const Shape& shape : {Shape{3, 40, 5, 6}, Shape{2, 520, 7, 5}, Shape{6, 96, 45, 45}}) {
     const int64_t channels = shape[1];

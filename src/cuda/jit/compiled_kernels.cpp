@@ -1,23 +1,12 @@
 #include "cuda/jit/compiled_kernels.hpp"
 
-#include <cuda.h>
-#include <dlfcn.h>
-
 #include <future>
 #include <semaphore>
 
+#include "cuda/jit/driver.hpp"
+
 namespace convoy::detail::cuda {
 namespace {
-
-/// The runtime has its own forms of these calls only from CUDA 12.8 on.
-template <class Function, class... Arguments>
-void call_driver(const char* name, Arguments... arguments) {
-  static void* const driver = dlopen("libcuda.so.1", RTLD_LAZY);
-  const auto function = reinterpret_cast<Function*>(dlsym(driver, name));
-  const CUresult status = function ? function(arguments...) : CUDA_ERROR_NOT_SUPPORTED;
-  check(static_cast<cudaError_t>(status), "running a compiled kernel");
-}
-#define CALL_DRIVER(name, ...) call_driver<decltype(name)>(#name, __VA_ARGS__)
 
 /// Each compiler takes about 100 MiB, so only some run at once.
 std::string compile_in_turn(const KernelSource& source, int capability) {
@@ -52,13 +41,13 @@ class Compilation {
     const std::scoped_lock lock(mutex_);
     if (kernel_) return kernel_;
     CUlibrary library = nullptr;
-    CALL_DRIVER(cuLibraryLoadData, &library, code_.get().data(), nullptr, nullptr, 0U, nullptr,
-                nullptr, 0U);
-    CALL_DRIVER(cuLibraryGetKernel, &kernel_, library, "kernel");
+    CONVOY_CALL_DRIVER(cuLibraryLoadData, &library, code_.get().data(), nullptr, nullptr, 0U,
+                       nullptr, nullptr, 0U);
+    CONVOY_CALL_DRIVER(cuLibraryGetKernel, &kernel_, library, "kernel");
     CUdevice device = 0;
-    CALL_DRIVER(cuDeviceGet, &device, device_);
-    CALL_DRIVER(cuKernelSetAttribute, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
-                shared_bytes_, kernel_, device);
+    CONVOY_CALL_DRIVER(cuDeviceGet, &device, device_);
+    CONVOY_CALL_DRIVER(cuKernelSetAttribute, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                       shared_bytes_, kernel_, device);
     return kernel_;
   }
 
@@ -76,7 +65,11 @@ class Compilation {
 CompiledKernel::CompiledKernel(const std::shared_ptr<Compilation>& compilation)
     : compilation_(compilation.get(), [compilation](Compilation*) { compilation->wait(); }) {}
 
-void CompiledKernel::launch(const Grid& grid, const Launch& launch, const void* argument) const {
+void CompiledKernel::launch(const Grid& grid, const Launch& launch,
+                            std::vector<uint64_t> argument) const {
+  // The kernel's structure may end in padding, up to the alignment of a tensor map.
+  argument.resize(round_up(std::ssize(argument), 8));
+  void* address = argument.data();
   const auto [blocks, threads, shared_bytes] = grid;
   CUlaunchAttribute overlap{};
   overlap.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
@@ -91,12 +84,9 @@ void CompiledKernel::launch(const Grid& grid, const Launch& launch, const void* 
                                      stream_of(launch),
                                      &overlap,
                                      compilation_->overlaps ? 1U : 0U};
-  CALL_DRIVER(cuLaunchKernelEx, &configuration,
-              reinterpret_cast<CUfunction>(compilation_->kernel()), const_cast<void**>(&argument),
-              nullptr);
+  CONVOY_CALL_DRIVER(cuLaunchKernelEx, &configuration,
+                     reinterpret_cast<CUfunction>(compilation_->kernel()), &address, nullptr);
 }
-
-#undef CALL_DRIVER
 
 CompiledKernels::CompiledKernels(int device)
     : device_(device),

@@ -16,7 +16,7 @@ class CompiledKernel {
   explicit CompiledKernel(const std::shared_ptr<Compilation>& compilation);
 
   /// The first call waits for the compiler. The kernel must begin with `wait_for_operands`.
-  void launch(const Grid& grid, const Launch& launch, const void* argument) const;
+  void launch(const Grid& grid, const Launch& launch, std::vector<uint64_t> argument) const;
 
  private:
   std::shared_ptr<Compilation> compilation_;

@@ -22,7 +22,7 @@ std::optional<PartialSums> partial_sums_of(const Pointwise& program,
 }
 
 struct ProgramKernel {
-  std::vector<uint64_t> work;
+  WorkOfRun work;
   Grid grid;
   size_t operands;
   /// For each result.
@@ -32,7 +32,7 @@ struct ProgramKernel {
   CompiledKernel code;
 
   void operator()(const Launch& launch) const {
-    std::vector<uint64_t> argument = work;
+    std::vector<uint64_t> argument = work(launch);
     for (size_t i = 0; i < operands; ++i) argument.push_back(bits_as<uint64_t>(launch.inputs[i]));
     std::vector<PartialSums> unfinished;
     auto* table = static_cast<float*>(launch.workspace);
@@ -44,7 +44,7 @@ struct ProgramKernel {
       sums.totals = launch.outputs[i];
     }
     for (const double number : numbers) argument.push_back(bits_as<uint64_t>(number));
-    code.launch(grid, launch, argument.data());
+    code.launch(grid, launch, std::move(argument));
     add_up(unfinished, launch);
   }
 };
@@ -53,7 +53,7 @@ struct ProgramKernel {
 
 int64_t count_streams(const Pointwise& program) {
   return std::ranges::count_if(program.instructions, [](const Instruction& step) {
-    return step.kind == Instruction::Kind::load && step.varies.is_full();
+    return step.kind == Instruction::Kind::load && step.varies.is_full() && !step.has_signs;
   });
 }
 

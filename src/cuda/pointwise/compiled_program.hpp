@@ -6,11 +6,14 @@
 
 namespace convoy::detail::cuda {
 
+/// Gives the bytes of a pass's `Work`.
+using WorkOfRun = std::function<std::vector<uint64_t>(const Launch&)>;
+
 /// What takes a program over its elements; cuda/pointwise/program.cuh describes that.
 struct ProgramPass {
   /// It defines the type `Pass`.
   std::string source;
-  std::vector<uint64_t> work;
+  WorkOfRun work;
   Grid grid;
   /// The blocks that share a sample's pixels.
   int parts;
@@ -23,6 +26,12 @@ std::vector<uint64_t> words_of(const Work& work) {
   std::vector<uint64_t> words(ceil_div(sizeof(work), sizeof(uint64_t)));
   memcpy(words.data(), &work, sizeof(work));
   return words;
+}
+
+/// For work that does not depend on the operands' addresses.
+template <class Work>
+WorkOfRun fixed_work(const Work& work) {
+  return [words = words_of(work)](const Launch&) { return words; };
 }
 
 /// The loads that take an element for each of the program's.

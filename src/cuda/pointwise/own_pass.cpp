@@ -78,7 +78,7 @@ void add_pointwise_kernel(KernelTable& table, CompiledKernels& compiled) {
     const ProgramPass pass{
         fmt::format("#include \"cuda/pointwise/own_pass.cuh\"\nusing Pass = OwnPass<{}, {}>;",
                     pack_width_for(program.channels), sharing.depth),
-        words_of(sizes),
+        fixed_work(sizes),
         {dim3(sizes.samples * sizes.parts * sizes.tiles), sharing.threads},
         sizes.parts};
     return compile_program("compiled", request, pass, compiled);

@@ -4,8 +4,8 @@
 //
 //   Work, threads, resident     its argument, and the bounds of its launch
 //   depth                       the pixels of a round. Their loads are in flight together
-//   begin(prefetch)             called first; `prefetch(pixel)` asks the cache for a pixel's
-//   operands for_rounds(prefetch, body)  calls `body(pixel_at(i), core_at(i))` for each round
+//   begin(prefetch)             called first; `prefetch(pixel)` asks the cache for its operands
+//   for_rounds(prefetch, body)  calls `body(pixel_at(i), core_at(i))` for each round
 #pragma once
 
 #include "cuda/pack.cuh"
@@ -47,6 +47,26 @@ struct Values {
 #pragma unroll
     for (int k = 0; k < Count; ++k) values.numbers[k] = value_at(k);
     return values;
+  }
+
+  Values rounded() const {
+    return from(Pack<BFloat16, Count>::of([&](int k) { return numbers[k]; }));
+  }
+};
+
+/// A bit for each of eight values, which is set where it is not zero.
+struct Signs {
+  uint8_t bits;
+
+  static Signs of(const Values<8>& values) {
+    uint32_t bits = 0;
+#pragma unroll
+    for (int k = 0; k < 8; ++k) bits |= values[k] != 0 ? 1 << k : 0;
+    return {static_cast<uint8_t>(bits)};
+  }
+
+  Values<8> values(int) const {
+    return Values<8>::of([&](int k) { return (bits & 1 << k) != 0 ? 1.0F : 0.0F; });
   }
 };
 
@@ -123,28 +143,35 @@ class PackOwner {
 
   template <class T, bool Samples, bool Pixels, bool Channels, int Stride>
   auto fetch(const void* operand, int pitch, Pixel pixel) const {
-    constexpr int count = Channels ? Width : 1;
-    const T* from =
-        static_cast<const T*>(operand) + offset<Samples, Pixels, Channels>(pitch, pixel) * Stride;
-    Fetched<T, count, Stride> fetched;
+    const T* from = static_cast<const T*>(operand) +
+                    offset<T, Samples, Pixels, Channels>(pitch, pixel) * Stride;
+    if constexpr (std::is_same_v<T, Signs>) {
+      return pixel.exists ? *from : Signs{};
+    } else {
+      constexpr int count = Channels ? Width : 1;
+      Fetched<T, count, Stride> fetched;
 #pragma unroll
-    for (int i = 0; i < Stride; ++i)
-      fetched.packs[i] = Pack<T, count>::load_or_zeros(from + i * count, pixel.exists);
-    return fetched;
+      for (int i = 0; i < Stride; ++i)
+        fetched.packs[i] = Pack<T, count>::load_or_zeros(from + i * count, pixel.exists);
+      return fetched;
+    }
   }
 
   template <class T>
   void prefetch(const void* operand, int pitch, Pixel pixel) const {
     if (pixel.exists)
-      cuda::prefetch(static_cast<const T*>(operand) + offset<true, true, true>(pitch, pixel));
+      cuda::prefetch(static_cast<const T*>(operand) + offset<T, true, true, true>(pitch, pixel));
   }
 
   template <class T, bool Channels, int Count>
   void store(void* result, int pitch, Pixel pixel, const Values<Count>& values) const {
     if (!pixel.exists || (!Channels && lane_ > 0)) return;
-    Pack<T, Channels ? Width : 1>::of([&](int k) {
-      return values[k];
-    }).store(static_cast<T*>(result) + offset<true, true, Channels>(pitch, pixel));
+    T* to = static_cast<T*>(result) + offset<T, true, true, Channels>(pitch, pixel);
+    if constexpr (std::is_same_v<T, Signs>) {
+      *to = Signs::of(values);
+    } else {
+      Pack<T, Channels ? Width : 1>::of([&](int k) { return values[k]; }).store(to);
+    }
   }
 
   template <int Count>
@@ -206,11 +233,12 @@ class PackOwner {
     return sums;
   }
 
-  template <bool Samples, bool Pixels, bool Channels>
+  template <class T, bool Samples, bool Pixels, bool Channels>
   int64_t offset(int pitch, Pixel pixel) const {
+    constexpr int shift = std::is_same_v<T, Signs> ? 3 : 0;
     int row = Samples ? sample_ : 0;
     if (Pixels) row = row * pixels_ + pixel.place;
-    return Channels ? int64_t{row} * pitch + channel_ : row;
+    return Channels ? int64_t{row} * (pitch >> shift) + (channel_ >> shift) : row;
   }
 };
 

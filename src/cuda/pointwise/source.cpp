@@ -1,14 +1,15 @@
 #include "cuda/pointwise/source.hpp"
 
 #include <algorithm>
-
 #include <utility>
+
 #include "base/errors.hpp"
 
 namespace convoy::detail::cuda {
 namespace {
 
 std::string_view stored_name(const TensorType& type) {
+  if (type.dtype == DType::u8) return "Signs";
   return type.dtype == DType::bf16 ? "BFloat16" : "float";
 }
 
@@ -99,6 +100,13 @@ const Pixel pixel = pixel_at(i);
     part += fmt::format("const auto v{} = {};\n", place, expression(place));
   }
 
+  /// The sum of such a value is that of what is stored, and so agrees with other sums of that.
+  [[nodiscard]] bool is_stored_narrow(int value) const {
+    return std::ranges::any_of(program_.results, [&](const Pointwise::Result& result) {
+      return result.value == value && !result.is_sum() && result.type.dtype == DType::bf16;
+    });
+  }
+
   void write_result(size_t place) {
     const Pointwise::Result& result = program_.results[place];
     const size_t position = operands_.size() + place;
@@ -109,7 +117,9 @@ const Pixel pixel = pixel_at(i);
       return;
     }
     before_ += fmt::format("Values<Pass::width> sums{}{{}};\n", place);
-    for_a_pixel_ += fmt::format("own.accumulate(sums{}, pixel, v{});\n", place, result.value);
+    for_a_pixel_ +=
+        fmt::format("own.accumulate(sums{}, pixel, v{}{});\n", place, result.value,
+                    result.has_narrow_terms && is_stored_narrow(result.value) ? ".rounded()" : "");
     after_ += fmt::format("own.finish<{}>(given.addresses[{}], {}, sums{});\n",
                           stored_name(written_[place]), position, numbers({result.scale}), place);
   }

@@ -69,7 +69,8 @@ class CublasProduct {
           "describing a product");
     operation_.reset(operation);
     const Matmul* stacked = request.op.as<StackedMatmul>();
-    const Matmul& op = stacked ? *stacked : *request.op.as<Product>()->core.as<Matmul>();
+    const Matmul* bare = stacked ? stacked : request.op.as<WideMatmul>();
+    const Matmul& op = bare ? *bare : *request.op.as<Product>()->core.as<Matmul>();
     for (const TensorType& type : {request.inputs[0], request.inputs[1], request.outputs[0]})
       alignment_ = stacked ? std::gcd(alignment_, last_matrix(type).bytes()) : alignment_;
     set_transposed(CUBLASLT_MATMUL_DESC_TRANSA, op.transpose_b);

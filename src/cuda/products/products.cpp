@@ -10,6 +10,9 @@
 namespace convoy::detail::cuda {
 namespace {
 
+using AnyProduct = Join<ProductCores, OpList<Product>>;
+using CublasOnly = OpList<StackedMatmul, WideMatmul>;
+
 constexpr int64_t few_groups = 4;
 
 /// What Convoy's own kernels are good for.
@@ -80,6 +83,22 @@ bool favours_precompiled(const KernelRequest& request) {
          (gather->shift > 0 || gather->depth() >= (needs_second_pass ? 1024 : 256));
 }
 
+/// Whether the implicit GEMM is so far behind them that timing it is not worth its compilation.
+bool is_for_vendors_alone(const KernelRequest& request) {
+  const std::optional<Gather> gather = gather_of(request);
+  return gather && gather->groups == 1 && !request.options.pinned &&
+         int64_t{gather->pixels} * gather->targets * gather->depth() > int64_t{1} << 34 &&
+         (gather->shift > 0 || (gather->taps > 1 && gather->depth() >= 1024));
+}
+
+bool is_small_in_float32(const KernelRequest& request) {
+  // For a network's small last layer, cuBLASLt is not worth its start.
+  constexpr int64_t few_weights = 1 << 16;
+  const std::optional<ConvProblem> conv = as_convolution(request);
+  return conv && suits_small_conv(*conv) &&
+         (!request.op.as<Product>()->core.as<Matmul>() || conv->w.size() <= few_weights);
+}
+
 Candidates own_precompiled(const KernelRequest& request) {
   const Op& core = request.op.as<Product>()->core;
   if (core.as<Matmul>()) return own_matmuls(request);
@@ -90,13 +109,13 @@ Candidates own_precompiled(const KernelRequest& request) {
 
 Products::Products(KernelTable& table, Tuner& tuner, CompiledKernels& compiled)
     : table_(&table), tuner_(&tuner), compiled_(&compiled) {
-  table.add_fast(Join<ProductCores, OpList<Product, StackedMatmul>>{},
+  table.add_fast(Join<AnyProduct, CublasOnly>{},
                  [this](const KernelRequest& request) { return make(request); });
 }
 
 std::vector<Kernel> Products::anticipate(const KernelRequest& asked) const {
   const auto is_empty = [](const TensorType& type) { return type.size() == 0; };
-  if (!is_among(asked.op, Join<ProductCores, OpList<Product>>{}) || asked.options.plain ||
+  if (!is_among(asked.op, AnyProduct{}) || asked.options.plain ||
       asked.inputs[0].dtype != DType::bf16 || std::ranges::any_of(asked.inputs, is_empty))
     return {};
   const KernelRequest request = as_product(asked);
@@ -114,9 +133,17 @@ std::vector<Kernel> Products::anticipate(const KernelRequest& asked) const {
   return kernels;
 }
 
+bool Products::is_first_for_a_library(const KernelRequest& asked) {
+  const bool is_bare = is_among(asked.op, CublasOnly{});
+  if (asked.options.plain || (!is_bare && !is_among(asked.op, AnyProduct{}))) return false;
+  const std::string supplier = tuner_->remembered_supplier(is_bare ? asked : as_product(asked));
+  if (supplier.starts_with("cuDNN")) return !has_asked_cudnn_.exchange(true);
+  return supplier == "cuBLASLt" && !has_asked_cublas_.exchange(true);
+}
+
 std::optional<Kernel> Products::make(const KernelRequest& asked) const {
   if (asked.inputs[0].dtype == DType::f64) return std::nullopt;
-  if (asked.op.as<StackedMatmul>()) {
+  if (is_among(asked.op, CublasOnly{})) {
     const Supplier supplier{"cuBLASLt", [&] { return cublas_matmuls(cublas_, asked); }};
     return tuner_->choose(asked, {&supplier, 1});
   }
@@ -160,13 +187,19 @@ std::vector<Supplier> Products::compiled_suppliers(const KernelRequest& request)
   const bool depthwise = is_depthwise(request);
   if (depthwise && !suits_sliding_rows(convolution_of(request))) return {};
   Ask* const narrow = depthwise ? sliding_rows : narrow_groups;
+  const bool is_for_filters = product.core.as<Conv2dWeightGrad>() != nullptr;
+  if (is_for_filters && patch_filter_grads(core_alone(request), *compiled_).count > 0)
+    return {with_separate("own-patches", patch_filter_grads)};
   if (product.gives_sums) return {with_separate("own-grouped-apart", narrow)};
   std::vector<Supplier> found{supplier("own-grouped", narrow, request)};
   // Beside their filters, these kernels have few registers for a program.
   if (product.program) found.push_back(with_separate("own-grouped-apart", narrow));
   if (depthwise || found[0].ask().count > 0) return found;
+  if (!is_for_filters) found.push_back(supplier("own-patches", patch_convolutions, request));
+  if (found.back().ask().count > 0) return found;
   found.push_back(supplier("own-small", small_gemms, request));
-  if (found.back().ask().count == 0) found.push_back(supplier("own-gemm", implicit_gemms, request));
+  if (found.back().ask().count == 0 && !is_for_vendors_alone(request))
+    found.push_back(supplier("own-gemm", implicit_gemms, request));
   return found;
 }
 
@@ -178,7 +211,7 @@ std::vector<Supplier> Products::precompiled_suppliers(const KernelRequest& reque
   if (const Prospect prospect = prospect_of(request); prospect != Prospect::none)
     add(prospect == Prospect::likely_fastest, {"own", [=] { return own_precompiled(request); }});
 
-  if (!request.op.as<Product>()->core.as<Matmul>() && suits_small_conv(convolution_of(request)))
+  if (is_small_in_float32(request))
     add(true, followed_by_epilogue(
                   {"own-float", [=] { return own_small_conv(core_alone(request)); }}, request));
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <atomic>
+
 #include "cuda/products/suppliers.hpp"
 #include "kernels/table.hpp"
 
@@ -17,6 +19,8 @@ class Products {
 
   /// As for Backend.
   [[nodiscard]] std::vector<Kernel> anticipate(const KernelRequest& asked) const;
+  /// Whether its kernel is known to be of a vendor's library, of which none was asked for before.
+  bool is_first_for_a_library(const KernelRequest& asked);
 
  private:
   [[nodiscard]] std::optional<Kernel> make(const KernelRequest& asked) const;
@@ -35,6 +39,7 @@ class Products {
   CompiledKernels* compiled_;
   std::shared_ptr<Cudnn> cudnn_ = make_cudnn();
   std::shared_ptr<Cublas> cublas_ = make_cublas();
+  std::atomic<bool> has_asked_cudnn_ = false, has_asked_cublas_ = false;
 };
 
 }  // namespace convoy::detail::cuda

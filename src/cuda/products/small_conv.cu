@@ -142,7 +142,7 @@ bool suits_small_conv(const ConvProblem& conv) {
 }
 
 Candidates own_small_conv(const KernelRequest& request) {
-  const ConvProblem problem = convolution_of(request);
+  const ConvProblem problem = *as_convolution(request);
   const Window& window = problem.window;
   const auto narrow = [](int64_t value) { return static_cast<int>(value); };
   const SmallConv conv{narrow(problem.y.size() / problem.y.dim(1)),

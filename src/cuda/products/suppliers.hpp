@@ -7,7 +7,7 @@
 namespace convoy::detail::cuda {
 
 /// Changes whenever the candidates of Convoy's own kernels are ranked anew.
-inline constexpr size_t own_version = 3;
+inline constexpr size_t own_version = 4;
 
 // Convoy's own take bfloat16, with any epilogue but a program.
 Candidates own_convolutions(const KernelRequest& request);
@@ -38,12 +38,30 @@ Candidates cudnn_convolutions(const std::shared_ptr<Cudnn>& cudnn, const KernelR
 
 class Cublas;
 std::shared_ptr<Cublas> make_cublas();
-/// For the core alone. The request may also be for a StackedMatmul.
+/// For the core alone. The request may also be for a StackedMatmul or a WideMatmul.
 Candidates cublas_matmuls(const std::shared_ptr<Cublas>& cublas, const KernelRequest& request);
 
 inline ConvProblem convolution_of(const KernelRequest& request) {
   const Product& product = *request.op.as<Product>();
   return ConvProblem::of(product.core, request.inputs, product.core_result(request.inputs));
+}
+
+/// A product of matrices is a 1x1 convolution of pictures of one pixel, unless its first operand is
+/// transposed.
+inline std::optional<ConvProblem> as_convolution(const KernelRequest& request) {
+  const Product& product = *request.op.as<Product>();
+  const auto* matmul = product.core.as<Matmul>();
+  if (!matmul) return convolution_of(request);
+  if (matmul->transpose_a) return std::nullopt;
+  const auto pictures = [](const TensorType& matrix) {
+    return TensorType(matrix.dtype, {matrix.dim(0), matrix.dim(1), 1, 1});
+  };
+  const auto pass =
+      matmul->transpose_b ? ConvProblem::Pass::forward : ConvProblem::Pass::input_grad;
+  const auto [x, w, y] =
+      ConvProblem::arrange(pass, pictures(request.inputs[0]), pictures(request.inputs[1]),
+                           pictures(product.core_result(request.inputs)));
+  return ConvProblem{{}, pass, x, w, y};
 }
 
 }  // namespace convoy::detail::cuda

@@ -127,6 +127,11 @@ bool Tuner::will_time(const KernelRequest& request) {
   return options.tune && !options.deterministic && !options.pinned && !recall(key_of(request));
 }
 
+std::string Tuner::remembered_supplier(const KernelRequest& request) {
+  if (request.options.deterministic || request.options.pinned) return {};
+  return recall(key_of(request)).value_or(Choice{}).supplier;
+}
+
 std::string Tuner::key_of(const KernelRequest& request) const {
   return fmt::format("{}; {}; {}", backend_->description(), to_string(request.op),
                      fmt::join(request.inputs, ", "));

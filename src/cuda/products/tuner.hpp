@@ -36,6 +36,8 @@ class Tuner {
 
   std::optional<Kernel> choose(const KernelRequest& request, std::span<const Supplier> suppliers);
   [[nodiscard]] bool will_time(const KernelRequest& request);
+  /// Empty if `choose` has no earlier timing to go by.
+  [[nodiscard]] std::string remembered_supplier(const KernelRequest& request);
 
  private:
   struct Choice : KernelChoice {

@@ -4,6 +4,7 @@
 #include <cstring>
 #include <mutex>
 #include <set>
+
 #include "data/feeds/prefetcher.hpp"
 #include "data/pictures/pixels.hpp"
 #include "graph/backend.hpp"
@@ -14,19 +15,19 @@ namespace {
 
 /// A batch's way to the device.
 struct Conduit {
-  Conduit(const TensorType& type, Device device) : on_device(allocate_tensor(type, device)) {
+  Conduit(const TensorType& type, Device device)
+      : on_device(allocate_tensor(type, device)),
+        uploader(backend_of(device).make_uploader(address_of(on_device), type.bytes())) {
     for (Tensor& slot : slots) {
       slot = tensor_with({type, Device::cpu(), backend_of(device).allocate_pinned(type.bytes())});
     }
   }
 
-  void upload(int64_t slot) const {
-    backend_of(on_device.device())
-        .upload(address_of(on_device), address_of(slots.at(slot)), type_of(on_device).bytes());
-  }
+  void upload(int64_t slot) const { uploader(address_of(slots.at(slot))); }
 
   std::array<Tensor, Prefetcher::slots> slots;
   Tensor on_device;
+  std::function<void(const void*)> uploader;
 };
 
 class StreamedFeed final : public Feed {

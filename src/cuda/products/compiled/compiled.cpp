@@ -5,20 +5,21 @@
 #include "cuda/products/conv_tiling.hpp"
 
 namespace convoy::detail::cuda {
-namespace {
 
-/// A product of matrices is a 1x1 convolution of pictures of one pixel.
-ConvProblem as_convolution(const Matmul& matmul, const Types& operands, const TensorType& result) {
-  const auto pictures = [](const TensorType& matrix) {
-    return TensorType(matrix.dtype, {matrix.dim(0), matrix.dim(1), 1, 1});
-  };
-  const auto pass = matmul.transpose_b ? ConvProblem::Pass::forward : ConvProblem::Pass::input_grad;
-  const auto [x, w, y] =
-      ConvProblem::arrange(pass, pictures(operands[0]), pictures(operands[1]), pictures(result));
-  return {{}, pass, x, w, y};
+std::string wgmma_source(int columns, bool transposes_a, bool transposes_b) {
+  const int sums = columns / 2;
+  std::vector<std::string> places, registers;
+  for (int i = 0; i < sums; ++i) {
+    places.push_back(fmt::format("%{}", i));
+    registers.push_back(fmt::format("\"+f\"(sums[{}])", i));
+  }
+  return fmt::format(R"(inline void start_product(float (&sums)[{}], uint64_t a, uint64_t b) {{
+asm volatile("wgmma.mma_async.sync.aligned.m64n{}k16.f32.bf16.bf16 {{{}}}, %{}, %{}, 1, 1, 1, {:d}, {:d};"
+             : {} : "l"(a), "l"(b));
+}})",
+                     sums, columns, fmt::join(places, ", "), sums, sums + 1, transposes_a,
+                     transposes_b, fmt::join(registers, ", "));
 }
-
-}  // namespace
 
 int most_parts(const KernelRequest& request) {
   return request.op.as<Product>()->gives_moments ? static_cast<int>(request.outputs[1].dim(0))
@@ -26,13 +27,9 @@ int most_parts(const KernelRequest& request) {
 }
 
 std::optional<Gather> gather_of(const KernelRequest& request) {
-  const Product& product = *request.op.as<Product>();
-  const auto* matmul = product.core.as<Matmul>();
-  if (request.inputs[0].dtype != DType::bf16 || (matmul && matmul->transpose_a))
-    return std::nullopt;
-  const ConvProblem conv =
-      matmul ? as_convolution(*matmul, request.inputs, product.core_result(request.inputs))
-             : convolution_of(request);
+  const std::optional<ConvProblem> problem = as_convolution(request);
+  if (request.inputs[0].dtype != DType::bf16 || !problem) return std::nullopt;
+  const ConvProblem& conv = *problem;
   const Window& window = conv.window;
   const bool is_transposed = conv.pass == ConvProblem::Pass::input_grad;
   const auto up = static_cast<uint32_t>(is_transposed ? window.stride[0] : 1);
@@ -77,10 +74,10 @@ sum_filter_grads(given.work, given.dy, given.x, given.partials);
                                             false, pass.most_shared_bytes});
   const auto entries = static_cast<int>(request.outputs[0].size());
   const auto run = [=](const Launch& launch) {
-    std::vector<uint64_t> argument = pass.work;
+    std::vector<uint64_t> argument = pass.work(launch);
     for (void* address : {launch.inputs[0], launch.inputs[1], launch.workspace})
       argument.push_back(bits_as<uint64_t>(address));
-    code.launch(pass.grid, launch, argument.data());
+    code.launch(pass.grid, launch, std::move(argument));
     const PartialSums sums{static_cast<float*>(launch.workspace),
                            launch.outputs[0],
                            DType::bf16,

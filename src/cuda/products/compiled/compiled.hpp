@@ -18,6 +18,11 @@ Candidates sliding_rows(const KernelRequest& request, CompiledKernels& compiled)
 Candidates narrow_groups(const KernelRequest& request, CompiledKernels& compiled);
 /// Any product but a weight's gradient, on Hopper.
 Candidates implicit_gemms(const KernelRequest& request, CompiledKernels& compiled);
+/// On Hopper, a large convolution at stride 1 whose filters fit in shared memory, or its input's
+/// gradient.
+Candidates patch_convolutions(const KernelRequest& request, CompiledKernels& compiled);
+/// On Hopper, the weight's gradient of such a convolution.
+Candidates patch_filter_grads(const KernelRequest& request, CompiledKernels& compiled);
 /// A forward pass that is too small to fill the GPU.
 Candidates small_gemms(const KernelRequest& request, CompiledKernels& compiled);
 
@@ -25,6 +30,13 @@ Candidates small_gemms(const KernelRequest& request, CompiledKernels& compiled);
 
 /// Fixed, so that sums have one order on every GPU.
 inline constexpr int multiprocessors = 132;
+
+/// What each of so many blocks on one multiprocessor can have.
+constexpr int hopper_shared_bytes(int resident) { return (228 << 10) / resident - 1024; }
+
+/// Defines `start_product(sums, a, b)`, which adds a product of [64, 16] and [16, columns]. The
+/// rows of a matrix in shared memory run along the depth, unless it is transposed.
+std::string wgmma_source(int columns, bool transposes_a, bool transposes_b);
 
 /// How many blocks may share the pixels. Each takes one part of the moments.
 int most_parts(const KernelRequest& request);

@@ -97,7 +97,7 @@ Candidates sliding_rows(const KernelRequest& request, CompiledKernels& compiled)
   SlidingWork work = sliding_work_of(conv, form);
   const int parts = cut_into_strips(work, form, conv.x.dim(0), most_parts(request));
   const ProgramPass pass{sliding_source(form),
-                         words_of(work),
+                         fixed_work(work),
                          {dim3(parts, form.tiles()), dim3(form.lanes(), form.rows())},
                          parts};
   const auto compile =

@@ -19,24 +19,14 @@ std::optional<Gather> paired_gather(const KernelRequest& request) {
 }
 
 std::string gemm_source(const GemmForm& form) {
-  const int sums = form.columns / 2;
-  std::vector<std::string> places, registers;
-  for (int i = 0; i < sums; ++i) {
-    places.push_back(fmt::format("%{}", i));
-    registers.push_back(fmt::format("\"+f\"(sums[{}])", i));
-  }
-  return fmt::format(
-      R"(#include "cuda/products/compiled/gemm.hpp"
+  return fmt::format(R"(#include "cuda/products/compiled/gemm.hpp"
 constexpr GemmForm form{{{}, {}, {}, {}, {}, {}, {}, {}, {}}};
-inline void start_product(float (&sums)[{}], uint64_t a, uint64_t b) {{
-asm volatile("wgmma.mma_async.sync.aligned.m64n{}k16.f32.bf16.bf16 {{{}}}, %{}, %{}, 1, 1, 1, 0, {:d};"
-             : {} : "l"(a), "l"(b));
-}}
+{}
 #include "cuda/products/compiled/gemm.cuh"
 using Pass = GemmPass;)",
-      form.warpgroups, form.columns, form.stages, form.resident, form.piece, form.width, form.depth,
-      form.is_flat, form.is_transposed, sums, form.columns, fmt::join(places, ", "), sums, sums + 1,
-      form.is_transposed, fmt::join(registers, ", "));
+                     form.warpgroups, form.columns, form.stages, form.resident, form.piece,
+                     form.width, form.depth, form.is_flat, form.is_transposed,
+                     wgmma_source(form.columns, false, form.is_transposed));
 }
 
 struct GemmTile {
@@ -51,8 +41,6 @@ int span_for(const Gather& gather, int most_columns) {
 
 Kernel make_gemm(const KernelRequest& request, const Gather& gather, const GemmTile& tile,
                  CompiledKernels& compiled) {
-  // Of a multiprocessor. Each block costs 1 KiB of it.
-  constexpr int shared_bytes = 228 << 10;
   const int span = span_for(gather, tile.most_columns);
   GemmForm form{.warpgroups = tile.warpgroups,
                 .columns = static_cast<int>(round_up(span, 32)),
@@ -63,7 +51,7 @@ Kernel make_gemm(const KernelRequest& request, const Gather& gather, const GemmT
                 .depth = 0,
                 .is_flat = gather.is_flat(),
                 .is_transposed = gather.is_transposed};
-  form.stages = std::min((shared_bytes / form.resident - 1024) / form.stage_bytes(), 8);
+  form.stages = std::min(hopper_shared_bytes(form.resident) / form.stage_bytes(), 8);
   const Pointwise epilogue = request.op.as<Product>()->epilogue_as_program(request.inputs);
   // The rounds of a tile leave the fewest of their pixels idle.
   const int64_t pixels = ceil_div(form.rows(), form.threads() / (span / form.width));
@@ -79,14 +67,14 @@ Kernel make_gemm(const KernelRequest& request, const Gather& gather, const GemmT
   const int bytes = form.stages * form.stage_bytes();
   return compile_program(fmt::format("own, tiles of {}x{}", form.rows(), form.columns), request,
                          {gemm_source(form),
-                          words_of(work),
+                          fixed_work(work),
                           {dim3(across, parts), dim3(form.threads()), static_cast<size_t>(bytes)},
                           parts,
                           bytes},
                          compiled);
 }
 
-/// The likeliest to be fastest first. Each costs a compilation, so they are two at most.
+/// The likeliest to be fastest first. Each costs a compilation, so they are few.
 std::vector<GemmTile> tiles_for(const Gather& gather, const Pointwise& epilogue) {
   constexpr GemmTile large{2, 128, 2}, medium{1, 64, 4}, narrow{1, 32, 2};
   const auto fills_gpu = [&](const GemmTile& tile) {
@@ -97,7 +85,8 @@ std::vector<GemmTile> tiles_for(const Gather& gather, const Pointwise& epilogue)
   if (!fills_gpu(large)) return {fills_gpu(medium) ? medium : narrow};
   // More blocks hide the latency of an epilogue's loads.
   const bool waits = count_streams(epilogue) > 1 && epilogue.results.size() > 1;
-  if (waits) return {medium, {1, 128, 3}};
+  if (waits && gather.targets <= 64) return {medium};
+  if (waits) return {medium, {1, 128, 3}, large};
   return {{2, 128, gather.targets <= 64 ? 3 : 2}};
 }
 
@@ -115,7 +104,9 @@ Candidates implicit_gemms(const KernelRequest& request, CompiledKernels& compile
 
 Candidates small_gemms(const KernelRequest& request, CompiledKernels& compiled) {
   const std::optional<Gather> gather = paired_gather(request);
-  if (!gather || gather->is_transposed || gather->groups > 1) return {};
+  const std::optional<Pointwise>& program = request.op.as<Product>()->program;
+  if (!gather || gather->is_transposed || gather->groups > 1 || (program && program->has_signs()))
+    return {};
   // The smaller squares, if their blocks are one wave.
   const auto blocks = [&](int side) {
     return dim3(ceil_div(gather->targets, side), ceil_div(gather->pixels, side));
@@ -129,7 +120,7 @@ Candidates small_gemms(const KernelRequest& request, CompiledKernels& compiled) 
       fmt::format("#include \"cuda/products/compiled/small_gemm.cuh\"\n"
                   "using Pass = SmallGemmPass<{}, {}, {}, {}>;",
                   side, pack_width_for(gather->sources.value), width, gather->is_flat()),
-      words_of(*gather),
+      fixed_work(*gather),
       {blocks(side)},
       parts};
   const auto at = [=, &compiled](int) {

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "cuda/pointwise/program.cuh"
+#include "cuda/products/compiled/wgmma.cuh"
 
 namespace convoy::detail::cuda {
 
@@ -15,15 +16,8 @@ constexpr int block_threads = form.threads(), tile_rows = form.rows(), columns =
               line_bytes = GemmForm::line_bytes;
 constexpr bool is_flat = form.is_flat, is_transposed = form.is_transposed;
 
-/// The swizzle needs this alignment.
-extern __shared__ __align__(1024) unsigned char stage_memory[];
-
-/// What wgmma needs to know of a matrix: its address, the distances between its blocks of 64
-/// columns and of 8 lines, and the swizzle.
 inline uint64_t describe_matrix(const unsigned char* first) {
-  constexpr uint64_t layout = uint64_t{step_depth * line_bytes / 16} << 16 |
-                              uint64_t{8 * line_bytes / 16} << 32 | uint64_t{1} << 62;
-  return layout | (shared_address(first) & 0x3ffff) / 16;
+  return matrix_layout(line_bytes, 8 * line_bytes, step_depth * line_bytes) | matrix_at(first);
 }
 
 /// Copies a block's steps in their order. A thread owns one chunk in some lines of each.
@@ -197,12 +191,11 @@ class GemmPass : public PackOwner<form.width> {
       const int spent = stage_;
       stage_ = stage_ + 1 == stages ? 0 : stage_ + 1;
       wait_for_copies<stages - 2>();
-      asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
+      show_copies();
       __syncthreads();
       start_step(sums);
       loader_.start(spent);
-      asm volatile("wgmma.wait_group.sync.aligned 0;" ::: "memory");
-      pin(sums);
+      wait_for_products<0>(sums);
     }
     // Another warp may still be reading the filters.
     __syncthreads();
@@ -221,22 +214,15 @@ class GemmPass : public PackOwner<form.width> {
     __syncwarp();
   }
 
-  /// Keeps the compiler from moving the use of these registers across this place.
-  static void pin(Sums& sums) {
-#pragma unroll
-    for (float& sum : sums) asm volatile("" : "+f"(sum)::"memory");
-  }
-
   void start_step(Sums& sums) const {
     const unsigned char* stage = stage_memory + stage_ * stage_bytes;
     const uint64_t a = describe_matrix(stage + threadIdx.x / 128 * 64 * line_bytes);
     const uint64_t b = describe_matrix(stage + tile_rows * line_bytes);
-    pin(sums);
-    asm volatile("wgmma.fence.sync.aligned;" ::: "memory");
+    start_products(sums, [&] {
 #pragma unroll
-    for (int k = 0; k < step_depth; k += 16)
-      start_product(sums, a + 2 * k / 16, b + (is_transposed ? line_bytes : 2) * k / 16);
-    asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory");
+      for (int k = 0; k < step_depth; k += 16)
+        start_product(sums, a + 2 * k / 16, b + (is_transposed ? line_bytes : 2) * k / 16);
+    });
   }
 
   /// A warp has 16 rows, as four 8x8 matrices for every 16 columns.
@@ -244,13 +230,7 @@ class GemmPass : public PackOwner<form.width> {
     const int row = threadIdx.x / 32 * 16 + threadIdx.x % 16;
     const uint32_t to = shared_address(results + row * result_pitch + threadIdx.x / 16 % 2 * 16);
 #pragma unroll
-    for (int n = 0; n < columns / 2; n += 8) {
-      const auto pair = [&](int i) { return round_pair(sums[n + 2 * i], sums[n + 2 * i + 1]); };
-      asm volatile(
-          "stmatrix.sync.aligned.m8n8.x4.shared.b16 [%0], {%1, %2, %3, %4};" ::"r"(to + 4 * n),
-          "r"(pair(0)), "r"(pair(1)), "r"(pair(2)), "r"(pair(3))
-          : "memory");
-    }
+    for (int n = 0; n < columns / 2; n += 8) store_matrices<false>(to + 4 * n, sums + n);
   }
 
   const Gather& gather_;

@@ -69,7 +69,7 @@ constexpr bool is_transposed = {};
 #include "cuda/products/compiled/grouped.cuh"
 using Pass = GroupedPass;)",
                                      gather->targets, gather->taps, gather->is_transposed),
-                         words_of(*work),
+                         fixed_work(*work),
                          {dim3(across, parts), block_threads, bytes},
                          parts,
                          GroupedWork::most_shared_bytes};
