@@ -47,6 +47,12 @@ RecipeFile recipe_called(const Path& name) {
                             ? std::nullopt
                             : built_in_recipe(name.native());
   if (built_in) return *built_in;
+  if (!name.has_extension() && !name.has_parent_path() && !std::filesystem::exists(name, ignored)) {
+    std::vector<std::string_view> names(built_in_recipes.size());
+    std::ranges::transform(built_in_recipes, names.begin(), &BuiltInRecipe::name);
+    fail("'{}' is neither a built-in recipe nor a file{}", name.string(),
+         suggestion(name.string(), names));
+  }
   require_readable(name);
   // One byte more than a recipe may have is enough to have it refused.
   RecipeFile written =
@@ -109,6 +115,8 @@ void drop_what_flags_outdate(RecipeFile& recipe, const RecipeFile& flags) {
     recipe.layers = flags.layers;
   }
   if (given.size) drop({"window"});
+  if (given.size && (*given.size)[0] != (*given.size)[1] && written.transpose == true)
+    drop({"augment.transpose"});
   if (given.time) drop({"epochs", "steps"});
 }
 

@@ -104,6 +104,8 @@ def test_mixup_and_lighting_serve_other_targets(convoy, task, device, tmp_path):
         ('model = "mlp"\ninit.whiten = true', "needs a network that begins with a convolution"),
         ("augment.zoom = [2, 1]", "takes the least and the most"),
         ("augment.zoom = [2]", "takes the least and the most"),
+        ('layers = [{ type = "scale", factor = nan }]', "'factor' must be finite"),
+        ('layers = [{ type = "leaky_relu", slope = 1e300 }]', "'slope' must be finite"),
         ("augment.mixup = 2", "must be from 0 to 1"),
         ("scale = 2\naugment.mixup = 0.2", "'augment.mixup' is only for"),
     ],
@@ -111,6 +113,11 @@ def test_mixup_and_lighting_serve_other_targets(convoy, task, device, tmp_path):
 def test_what_cannot_apply_is_refused(convoy, data, text, message, tmp_path):
     flags = (data, "-o", tmp_path / "m", *recipe(tmp_path, text))
     assert message in convoy.refusal("train", *flags, status=2)
+
+
+def test_a_misspelt_recipe_gets_a_suggestion(convoy, data, tmp_path):
+    said = convoy.refusal("train", data, "-o", tmp_path / "m", "--recipe", "speedrn")
+    assert "did you mean 'speedrun'" in said
 
 
 def test_many_small_pictures_get_the_fast_recipe_unless_their_length_is_given(convoy, tmp_path):

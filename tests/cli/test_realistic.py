@@ -149,12 +149,23 @@ def test_each_task_has_a_default_generator_with_noise(convoy, tmp_path, device, 
         ('critic.layers = [{ type = "relu" }]', ["--realistic"], "cannot learn"),
         ('critic.layers = [{ type = "conv" }]', ["--realistic"], "r.toml:1: unknown layer type"),
         ("degrade.jpeg = [90, 30]", [], "the least and the most"),
+        ("augment.transpose = true\nsize = [8, 16]", [], "only square patches"),
     ],
 )
 def test_mistakes_in_a_recipe_are_named(convoy, photos, tmp_path, recipe, flags, said):
     (tmp_path / "r.toml").write_text(recipe)
     words = ("train", photos, "-o", tmp_path / "m", "--scale", 2, "--recipe", tmp_path / "r.toml")
     assert said in convoy.refusal(*words, *flags, status=2)
+
+
+def test_patches_are_transposed_while_they_are_square(convoy, photos, tmp_path):
+    def recipe_after(*flags):
+        convoy.text("train", photos, "-o", tmp_path / "m", "--steps", 1, "--device", "cpu", *flags)
+        return convoy.text("info", tmp_path / "m", "--recipe")
+
+    (tmp_path / "again.toml").write_text(recipe_after(*flags_for(tmp_path)))
+    assert "augment.transpose = true" in (tmp_path / "again.toml").read_text()
+    assert "transpose" not in recipe_after("--recipe", tmp_path / "again.toml", "--size", "8x16")
 
 
 def test_a_model_that_has_seen_jpegs_mends_them(convoy, tmp_path, device):

@@ -46,6 +46,7 @@ std::vector<Listed> listed_layers() {
       {"encoding", "codewords = 3", as_function(Encoding(3))},
       {"center_samples", "", center_samples},
       {"relu", "", relu},
+      {"scale", "factor = -0.5", OF_X(x * -0.5)},
       {"leaky_relu", "slope = 0.5", OF_X(leaky_relu(x, 0.5))},
       {"prelu", "", OF_X(leaky_relu(x, 0.25))},
       {"elu", "alpha = 2", OF_X(elu(x, 2))},
