@@ -28,9 +28,6 @@ class Keys {
     (*read_)(key, fallback);
     return fallback;
   }
-  double get(std::string_view key, double fallback) {
-    return finite(key, get<double>(key, fallback));
-  }
   Pair get(std::string_view key, Pair fallback) {
     (*read_)(key, static_cast<Size2&>(fallback));
     return fallback;
@@ -40,7 +37,7 @@ class Keys {
     return {height, width};
   }
   int64_t whole(std::string_view key) { return read_->required<int64_t>(key); }
-  double number(std::string_view key) { return finite(key, read_->required<double>(key)); }
+  double number(std::string_view key) { return read_->required<double>(key); }
   int64_t size(std::string_view key) { return get(key, outputs_); }
   double epsilon() { return get("epsilon", 1e-5); }
   WeightOptions weights() { return {get("bias", true), get("weight_dropout", 0.0)}; }
@@ -55,12 +52,6 @@ class Keys {
   }
 
  private:
-  static double finite(std::string_view key, double value) {
-    if (!(std::abs(value) <= std::numeric_limits<float>::max()))
-      fail<UsageError>("'{}' must be finite in float32, and is {}", key, value);
-    return value;
-  }
-
   AttributeReader* read_;
   int64_t outputs_;
 };
@@ -118,6 +109,13 @@ Layer read_noise_channels(Keys& keys) {
   return own(layer(noise_channels, keys.whole("channels"), options));
 }
 
+Layer read_scale(Keys& keys) {
+  const double factor = keys.number("factor");
+  if (!std::isfinite(static_cast<float>(factor)))
+    fail<UsageError>("'factor' must be finite in float32, and is {}", factor);
+  return own(nn::Function([factor](const Tensor& x) { return x * factor; }));
+}
+
 Layer read_append_channels(Keys& keys) {
   return own(Function([count = keys.whole("channels"), value = keys.get("value", 1.0)](
                           const Tensor& x) { return append_channels(x, count, value); }));
@@ -165,11 +163,7 @@ constexpr auto layer_types = std::to_array<LayerType>({
     {"encoding", [](Keys& keys) { return own(Encoding(keys.get("codewords", int64_t{32}))); }},
     {"center_samples", without_keys<center_samples>},
 
-    {"scale",
-     [](Keys& keys) {
-       return own(layer(
-           +[](const Tensor& x, double factor) { return x * factor; }, keys.number("factor")));
-     }},
+    {"scale", read_scale},
     {"relu", without_keys<relu>},
     {"leaky_relu", [](Keys& keys) { return own(layer(leaky_relu, keys.get("slope", 0.01))); }},
     {"prelu", [](Keys&) { return own(Prelu()); }},

@@ -105,7 +105,7 @@ def test_mixup_and_lighting_serve_other_targets(convoy, task, device, tmp_path):
         ("augment.zoom = [2, 1]", "takes the least and the most"),
         ("augment.zoom = [2]", "takes the least and the most"),
         ('layers = [{ type = "scale", factor = nan }]', "'factor' must be finite"),
-        ('layers = [{ type = "leaky_relu", slope = 1e300 }]', "'slope' must be finite"),
+        ('layers = [{ type = "scale", factor = 1e300 }]', "'factor' must be finite"),
         ("augment.mixup = 2", "must be from 0 to 1"),
         ("scale = 2\naugment.mixup = 0.2", "'augment.mixup' is only for"),
     ],
