@@ -35,6 +35,8 @@ def flip_a_byte(contents):
         (lambda whole: gzip.compress(whole)[:-3], "truncated"),
         (lambda whole: flip_a_byte(gzip.compress(whole)), "damaged"),
         (lambda whole: whole + b"x", "more data"),
+        (lambda whole: gzip.compress(whole + b"x"), "more data"),
+        (lambda whole: gzip.compress(whole[:-1]), "truncated"),
         (lambda whole: whole[:4] + struct.pack(">3I", *[2**32 - 1] * 3), "truncated"),
         (lambda whole: b"", "not an IDX file"),
         (lambda whole: b"<html>404</html>", "not an IDX file"),

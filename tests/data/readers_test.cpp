@@ -274,9 +274,13 @@ TEST_F(DataLayout, IdxFilesArePairedByName) {
   put("t10k-labels-idx1-ubyte", "\0\0\x08\1\0\0\0\2\7\3"s);
   EXPECT_ERROR(source(), "has no pictures");
   const Path packed = root_ / "t10k-images.idx3-ubyte.gz";
-  gzFile file = gzopen(packed.c_str(), "wb");
-  gzwrite(file, pictures.data(), pictures.size());
-  gzclose(file);
+  // In two members, as bgzip and `cat` make them, and padded as on a tape.
+  for (const std::string& member : {pictures.substr(0, 18), pictures.substr(18)}) {
+    gzFile file = gzopen(packed.c_str(), "ab");
+    gzwrite(file, member.data(), member.size());
+    gzclose(file);
+  }
+  std::filesystem::resize_file(packed, 512);
 
   for (const DataSource& either : {source(), DataSource(packed)}) {
     const Samples samples = either.load(Part::test, {});

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cstring>
 #include <map>
+#include <span>
 
 #include "base/errors.hpp"
 #include "base/shared_bytes.hpp"
@@ -60,37 +61,41 @@ class IdxFile {
   Tensor read_body(const Shape& shape) {
     const TensorType type(DType::u8, shape);
     const int64_t header = gztell(file_.get());
+    const SharedBytes stored = SharedBytes::map(path_);
     const std::shared_ptr<void> memory = backend_of(Device::cpu()).allocate(header + type.bytes());
-    if (inflate_whole(memory.get(), header + type.bytes())) {
-      std::memmove(memory.get(), static_cast<std::byte*>(memory.get()) + header, type.bytes());
-    } else {
-      read_rest(memory.get(), type.bytes());
+    const std::span room(static_cast<char*>(memory.get()), header + type.bytes());
+    const bool is_plain = gzdirect(file_.get());
+    const size_t size = is_plain ? stored.size() : inflate(stored, room);
+    if (size > room.size()) refuse("it has more data than its header says");
+    if (size < room.size()) {
+      refuse(fmt::format("it is truncated: its data ends after {} of {} bytes", size - header,
+                         type.bytes()));
     }
+    std::memmove(room.data(), (is_plain ? stored.data() : room.data()) + header, type.bytes());
     return tensor_with({type, Device::cpu(), memory});
   }
 
  private:
-  /// libdeflate is three times as fast as zlib. It takes only a sound file of one gzip member, and
-  /// does not say what is wrong with another.
-  bool inflate_whole(void* to, size_t bytes) const {
-    const SharedBytes packed = SharedBytes::map(path_);
+  /// Gives the size of all the file's members. A short run waits for this, so it is libdeflate's
+  /// work; zlib reads only the header, which takes a stream.
+  [[nodiscard]] size_t inflate(const SharedBytes& gzip, std::span<char> room) const {
     const std::unique_ptr<libdeflate_decompressor, void (*)(libdeflate_decompressor*)> inflater(
         libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
-    size_t used = 0;
-    return inflater &&
-           libdeflate_gzip_decompress_ex(inflater.get(), packed.data(), packed.size(), to, bytes,
-                                         &used, nullptr) == LIBDEFLATE_SUCCESS &&
-           used == packed.size();
-  }
-
-  void read_rest(void* to, int64_t bytes) {
-    if (const int64_t got = read_some(to, bytes); got < bytes) {
-      refuse(fmt::format("it is truncated: its data ends after {} of {} bytes", got, bytes));
+    if (!inflater) throw std::bad_alloc();
+    size_t size = 0;
+    // As gzip does, it ignores padding after the last member.
+    for (size_t at = 0; gzip.view().substr(at).starts_with("\x1f\x8b");) {
+      size_t read = 0, written = 0;
+      const libdeflate_result result =
+          libdeflate_gzip_decompress_ex(inflater.get(), gzip.data() + at, gzip.size() - at,
+                                        room.data() + size, room.size() - size, &read, &written);
+      if (result == LIBDEFLATE_INSUFFICIENT_SPACE)
+        refuse("its gzip data is damaged, or it has more data than its header says");
+      if (result != LIBDEFLATE_SUCCESS) refuse("its gzip data is truncated or damaged");
+      at += read;
+      size += written;
     }
-    // Reading on to the end also checks gzip's checksum.
-    uint8_t extra = 0;
-    if (read_some(&extra, 1) > 0) refuse("it has more data than its header says");
-    if (status() == Z_BUF_ERROR) refuse("it is truncated: its gzip checksum is missing");
+    return size;
   }
 
   [[noreturn]] void refuse(std::string_view cause) const {
