@@ -60,7 +60,7 @@ add_test(NAME gpu COMMAND convoy_tests --gtest_brief=1 --gtest_filter=*cuda*)
 set_tests_properties(gpu PROPERTIES SKIP_REGULAR_EXPRESSION "skipped for want of a GPU")
 
 # The narrower instruction sets, which the processor would otherwise pass over.
-foreach(set portable avx2 avx_vnni)
+foreach(set portable avx2 avx_vnni avx512)
   add_test(NAME cpu_${set} COMMAND convoy_tests --gtest_brief=1
            --gtest_filter=Cpu*:Operator.*_f32:DrawnShapes*-*cuda*)
   set_tests_properties(cpu_${set} PROPERTIES ENVIRONMENT CONVOY_MAX_CPU_ISA=${set})

@@ -1,5 +1,8 @@
 #include "cpu/machine.hpp"
 
+#include <sys/syscall.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <array>
 #include <cstdlib>
@@ -26,15 +29,21 @@ Routines make_routines();
 namespace avx512_vnni {
 IntegerRoutines make_integer_routines();
 }
+namespace amx {
+IntegerRoutines make_integer_routines();
+bool gains_on(int64_t runs, int64_t run_quads);
+}  // namespace amx
 
 namespace {
 
-constexpr std::array<std::string_view, 4> set_names{"portable", "avx2", "avx_vnni", "avx512"};
+constexpr std::array<std::string_view, 5> set_names{"portable", "avx2", "avx_vnni", "avx512",
+                                                    "amx"};
 
 InstructionSet widest_present() {
 #ifdef __x86_64__
   if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) {
-    if (__builtin_cpu_supports("avx512f")) return InstructionSet::avx512;
+    if (__builtin_cpu_supports("avx512f"))
+      return __builtin_cpu_supports("amx-int8") ? InstructionSet::amx : InstructionSet::avx512;
     return __builtin_cpu_supports("avxvnni") ? InstructionSet::avx_vnni : InstructionSet::avx2;
   }
 #endif
@@ -43,7 +52,7 @@ InstructionSet widest_present() {
 
 InstructionSet widest_allowed() {
   const char* limit = std::getenv("CONVOY_MAX_CPU_ISA");
-  if (!limit || !*limit) return InstructionSet::avx512;
+  if (!limit || !*limit) return InstructionSet::amx;
   const auto* found = std::ranges::find(set_names, limit);
   if (found == set_names.end()) {
     fail<UsageError>("CONVOY_MAX_CPU_ISA must be one of {}, not '{}'", fmt::join(set_names, ", "),
@@ -51,6 +60,28 @@ InstructionSet widest_allowed() {
   }
   return static_cast<InstructionSet>(found - set_names.begin());
 }
+
+// A processor with AVX-512 may have either kind of VNNI, both, or none.
+IntegerRoutines widest_integer_routines() {
+#ifdef __x86_64__
+  if (instruction_set() >= InstructionSet::avx512 && __builtin_cpu_supports("avx512vnni"))
+    return avx512_vnni::make_integer_routines();
+  if (instruction_set() >= InstructionSet::avx_vnni && __builtin_cpu_supports("avxvnni"))
+    return avx_vnni::make_integer_routines();
+  if (instruction_set() >= InstructionSet::avx2) return avx2::make_integer_routines();
+#endif
+  return portable::make_integer_routines();
+}
+
+#ifdef __x86_64__
+/// Linux gives a process AMX's registers only on request, since they enlarge the frames of its
+/// signals. So the first quantized model asks. It is refused where a signal's stack is too small.
+bool may_use_tiles() {
+  constexpr int request_permission = 0x1023, tile_data = 18;
+  static const bool is_granted = syscall(SYS_arch_prctl, request_permission, tile_data) == 0;
+  return is_granted;
+}
+#endif
 
 }  // namespace
 
@@ -64,7 +95,7 @@ std::string_view name_of(InstructionSet set) { return set_names.at(static_cast<s
 const Routines& routines() {
   static const Routines chosen = [] {
 #ifdef __x86_64__
-    if (instruction_set() == InstructionSet::avx512) return avx512::make_routines();
+    if (instruction_set() >= InstructionSet::avx512) return avx512::make_routines();
     if (instruction_set() >= InstructionSet::avx2) return avx2::make_routines();
 #endif
     return portable::make_routines();
@@ -72,19 +103,17 @@ const Routines& routines() {
   return chosen;
 }
 
-// A processor with AVX-512 may have either kind of VNNI, both, or none.
-const IntegerRoutines& integer_routines() {
-  static const IntegerRoutines chosen = [] {
+const IntegerRoutines& integer_routines([[maybe_unused]] int64_t runs,
+                                        [[maybe_unused]] int64_t run_length) {
 #ifdef __x86_64__
-    if (instruction_set() == InstructionSet::avx512 && __builtin_cpu_supports("avx512vnni"))
-      return avx512_vnni::make_integer_routines();
-    if (instruction_set() >= InstructionSet::avx_vnni && __builtin_cpu_supports("avxvnni"))
-      return avx_vnni::make_integer_routines();
-    if (instruction_set() >= InstructionSet::avx2) return avx2::make_integer_routines();
+  if (instruction_set() == InstructionSet::amx && amx::gains_on(runs, (run_length + 3) / 4) &&
+      may_use_tiles()) {
+    static const IntegerRoutines on_tiles = amx::make_integer_routines();
+    return on_tiles;
+  }
 #endif
-    return portable::make_integer_routines();
-  }();
-  return chosen;
+  static const IntegerRoutines on_vectors = widest_integer_routines();
+  return on_vectors;
 }
 
 }  // namespace convoy::detail::cpu

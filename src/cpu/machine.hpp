@@ -8,7 +8,7 @@
 
 namespace convoy::detail::cpu {
 
-enum class InstructionSet : uint8_t { portable, avx2, avx_vnni, avx512 };
+enum class InstructionSet : uint8_t { portable, avx2, avx_vnni, avx512, amx };
 
 /// The widest that the processor has and that CONVOY_MAX_CPU_ISA allows.
 InstructionSet instruction_set();

@@ -1,6 +1,6 @@
 // The CPU's innermost loops. src/cpu/vector/ and src/cpu/integers/ are compiled once for each
-// instruction set, and each fills in a table of them. What calls them decides on blocks and
-// threads.
+// instruction set, and each fills in a table of them, as src/cpu/amx/ does. What calls them decides
+// on blocks and threads.
 #pragma once
 
 #include <cstdint>
@@ -201,6 +201,7 @@ struct Routines {
 struct IntegerMultiplication {
   int64_t rows, columns;
   const uint8_t* left;
+  /// They rise. Beside a list, the step is that between neighbours in one line.
   Offsets left_rows;
   int64_t run_quads, runs;
   Offsets left_runs;
@@ -216,10 +217,15 @@ struct IntegerMultiplication {
   const float *scale, *bias;
   float* result;
   int64_t result_step;
+  /// The weights that the caller wants next, which may be brought into the cache meanwhile.
+  const int8_t* next = nullptr;
+  int64_t next_size = 0;
 };
 
 struct IntegerRoutines {
   int64_t widest_panel;
+  /// `multiply` is fastest on a multiple of this many rows.
+  int64_t tile_rows;
   /// About how many products of bytes a core takes in a cycle.
   int64_t speed;
   void (*multiply)(const IntegerMultiplication& product);
@@ -233,6 +239,7 @@ inline constexpr int64_t block_floats = 32 << 10;
 
 /// Those for the instruction set in use.
 const Routines& routines();
-const IntegerRoutines& integer_routines();
+/// And for a product whose rows are so many runs of so many bytes.
+const IntegerRoutines& integer_routines(int64_t runs, int64_t run_length);
 
 }  // namespace convoy::detail::cpu

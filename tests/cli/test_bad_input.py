@@ -144,7 +144,7 @@ def test_wrong_usage(refusal, data, flags, expected):
 
 def test_an_unknown_instruction_set(refusal, data):
     message = refusal(data, "--device", "cpu", status=2, CONVOY_MAX_CPU_ISA="sse")
-    assert "must be one of portable, avx2, avx_vnni, avx512" in message
+    assert "must be one of portable, avx2, avx_vnni, avx512, amx" in message
 
 
 def test_a_gpu_that_is_not_there(refusal, data):

@@ -206,6 +206,23 @@ TEST_F(CpuPipelines, IntegersAreExactOnEveryInstructionSet) {
   EXPECT_THAT(work, testing::HasSubstr("int8 3x3+add+relu+fake_quantize"));
 }
 
+// AMX takes deep windows, in tiles of 16 evenly spaced ones that run over the ends of lines.
+TEST_F(CpuPipelines, DeepIntegerWindowsOnLinesOfAnyLength) {
+  for (int round = 0; round < 120; ++round) {
+    const auto channels = one_of<int64_t>({16, 20, 48, 64, 72, 128});
+    const auto size = one_of<Pair>({1, 1, 3, {2, 3}});
+    const ConvOptions options = drawn_options(size, 1, true);
+    const Layer layer = integer_convolution(channels, between(1, 90), size, options);
+    const int64_t zero_point = between(0, 255);
+    const auto side = [&](int axis, int64_t most) {
+      return options.dilation[axis] * (size[axis] - 1) + between(1, most);
+    };
+    const int64_t height = side(0, 7), width = side(1, round % 3 == 0 ? 40 : 9);
+    check([&](const Tensor& x) { return layer(rounded(x, 0x1p-5, zero_point)); },
+          drawn({between(1, 2), channels, height, width}, 300, 0x1p-6), 0);
+  }
+}
+
 TEST_F(CpuPipelines, TheLargestProductsOfBytesDoNotSaturate) {
   for (const double level : {0, 1, 63, 64, 95, 96, 160, 161, 192, 193, 255}) {
     const Tensor levels = Tensor::full({5, 64}, level, DType::u8), scales = Tensor::full({5}, 1);

@@ -158,7 +158,7 @@ void multiply_integers(const IntegerMultiplication& product) {
 }  // namespace
 
 IntegerRoutines make_integer_routines() {
-  return {int64_t{sum_lanes} * sum_vectors, speed, multiply_integers};
+  return {int64_t{sum_lanes} * sum_vectors, tile_rows, speed, multiply_integers};
 }
 
 }  // namespace convoy::detail::cpu::CONVOY_ISA

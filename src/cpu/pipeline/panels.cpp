@@ -14,8 +14,10 @@ namespace {
 
 /// As few panels as can hold the filters, and as even: a narrow last one would be slow.
 int64_t even_panel_width(const TensorType& type) {
-  const int64_t widest =
-      type.dtype == DType::u8 ? integer_routines().widest_panel : routines().widest_panel;
+  const PanelLayout layout(type);
+  const int64_t widest = type.dtype == DType::u8
+                             ? integer_routines(layout.runs, layout.run_length).widest_panel
+                             : routines().widest_panel;
   return round_up(ceil_div(type.dim(0), ceil_div(type.dim(0), widest)), routines().lanes);
 }
 

@@ -22,6 +22,13 @@ Range needed_for(const Pipeline::Stage& stage, int axis, Range result) {
           stage.window.source(axis, result.end - 1, stage.size[axis] - 1) + 1};
 }
 
+WindowRuns::WindowRuns(const Pipeline& pipeline, size_t stage) {
+  const Pipeline::Stage& own = pipeline.stages[stage];
+  in_each_row = own.window.dilation[1] == 1 ? 1 : own.size[1];
+  count = own.size[0] * in_each_row;
+  length = pipeline.depth_of(stage) / count;
+}
+
 PipelineSchedule::PipelineSchedule(const Pipeline& pipeline, const Types& operands)
     : channel_unit(routines().widest_panel) {
   int64_t all_weights = 0;
@@ -118,7 +125,7 @@ double PipelineSchedule::task_cycles(const Pipeline& pipeline) const {
     const Pipeline::Stage& stage = pipeline.stages[i];
     const int64_t channels = round_up(most_channels(pipeline, i), lanes);
     const double each = static_cast<double>(pipeline.depth_of(i)) /
-                            (stage.levels ? integer_routines().speed : 2 * lanes) +
+                            (stage.levels ? WindowRuns(pipeline, i).integers().speed : 2 * lanes) +
                         (2.0 + std::ssize(stage.steps)) / lanes;
     cycles += each * lines * stage.result.width * channels + overhead * bands;
     weights += weight_bytes(pipeline, i, channels);

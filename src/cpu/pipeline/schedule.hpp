@@ -20,6 +20,15 @@ struct PictureLayout {
 /// The lines or the columns of a stage's input that these of its result need, padding included.
 Range needed_for(const Pipeline::Stage& stage, int axis, Range result);
 
+/// A dense stage's window as runs of neighbouring elements: one for each row, or if it is dilated
+/// for each tap.
+struct WindowRuns {
+  int64_t in_each_row, count, length;
+
+  WindowRuns(const Pipeline& pipeline, size_t stage);
+  [[nodiscard]] const IntegerRoutines& integers() const { return integer_routines(count, length); }
+};
+
 class PipelineSchedule {
  public:
   PipelineSchedule(const Pipeline& pipeline, const Types& operands);

@@ -9,7 +9,7 @@ using Core = Pipeline::Stage::Kind;
 std::pair<int64_t, Offsets> offsets_after(const std::vector<int64_t>& list, int64_t step,
                                           int64_t first) {
   if (list.empty()) return {first * step, {step}};
-  return {0, {.list = list.data() + first}};
+  return {0, {step, list.data() + first}};
 }
 
 /// Whether the products of each half of a quad, over so many rows of quads, fit in 16 bits.
@@ -53,7 +53,12 @@ StageKernel::StageKernel(const KernelRequest& request, const Pipeline& pipeline,
     works_in_place_ = stores_floats && steps.empty() &&
                       (result.is_padded || stage_.result.channels % routines().lanes == 0);
   } else {
-    list_windows(pipeline.input_of(index).channels, most_lines);
+    const WindowRuns runs(pipeline, index);
+    list_windows(runs, most_lines);
+    if (stage_.levels) {
+      integers_ = &runs.integers();
+      block_channels_ = std::min(block_channels_, tile_floats / integers_->tile_rows);
+    }
     const int64_t panel_floats = panels_->panel_size() / panels_->unit;
     block_channels_ = panels_->width * std::clamp<int64_t>(block_floats / panel_floats, 1,
                                                            block_channels_ / panels_->width);
@@ -72,12 +77,11 @@ StageKernel::StageKernel(const KernelRequest& request, const Pipeline& pipeline,
   reads_in_place_ = stage_.kind == Core::map && !input.coding.is_bytes() && !steps_.has_passes();
 }
 
-void StageKernel::list_windows(int64_t channels, int64_t most_lines) {
+void StageKernel::list_windows(const WindowRuns& runs, int64_t most_lines) {
   const auto [stride, padding, dilation] = stage_.window;
-  const bool joins_taps = dilation[1] == 1;
-  run_length_ = joins_taps ? stage_.size[1] * channels : channels;
+  run_length_ = runs.length;
   for (int64_t row = 0; row < stage_.size[0]; ++row) {
-    for (int64_t tap = 0; tap < (joins_taps ? 1 : stage_.size[1]); ++tap)
+    for (int64_t tap = 0; tap < runs.in_each_row; ++tap)
       runs_.push_back(row * dilation[0] * input_.line_step + tap * dilation[1] * input_.pixel_step);
   }
   const auto list = [&](int64_t line_step, int64_t pixel_step) {
@@ -132,6 +136,15 @@ void StageKernel::for_even_runs(Range pixels, const PictureLayout& layout, const
     body(Range{std::exchange(pixels.begin, end), std::min(end, pixels.end)});
 }
 
+int64_t StageKernel::pixel_unit(int64_t most) const {
+  const int64_t width = stage_.result.width;
+  // Windows slide along whole lines, or along as much of one as fits.
+  if (stage_.kind != Core::dense) return most >= width ? width : 8;
+  const int64_t rows = integers_ ? integers_->tile_rows : tile_rows;
+  // The rows of AMX's tall tiles are evenly spaced, so it too wants whole lines.
+  return rows > tile_rows && !windows_.empty() && most >= width ? width : rows;
+}
+
 void StageKernel::run(const Band& band) const {
   if (works_in_place_) return run_in_place(band);
   const int64_t width = stage_.result.width;
@@ -140,8 +153,7 @@ void StageKernel::run(const Band& band) const {
   const int64_t channel_unit = stage_.kind == Core::dense ? panels_->width : routines().lanes;
   for_blocks(band.channels, block_channels_, channel_unit, [&](Range channels) {
     const int64_t most = tile_floats / round_up(length_of(channels), routines().lanes);
-    // Windows slide along whole lines, or along as much of one as fits.
-    const int64_t unit = stage_.kind == Core::dense ? tile_rows : most >= width ? width : 8;
+    const int64_t unit = pixel_unit(most);
     for_blocks(pixels, most / unit * unit, unit,
                [&](Range some) { run_tile(band, some, channels); });
   });
@@ -223,6 +235,14 @@ void StageKernel::slide(const Band& band, Range pixels, Range channels, const Ro
   }
 }
 
+Range StageKernel::weights_to_fetch(const Band& band, Range pixels, Range channels) const {
+  const int64_t all_pixels = length_of(band.lines) * stage_.result.width;
+  const int64_t size =
+      std::min(block_channels_, band.channels.end - channels.end) * panels_->depth();
+  return shifted({size * pixels.begin / all_pixels, size * pixels.end / all_pixels},
+                 channels.end * panels_->depth());
+}
+
 void StageKernel::multiply(const Band& band, Range pixels, Range channels, float* to,
                            Offsets rows) const {
   const auto [first, windows] =
@@ -232,10 +252,7 @@ void StageKernel::multiply(const Band& band, Range pixels, Range channels, float
   const bool is_padded = !works_in_place_ || result_.is_padded;
   const int64_t first_pixel =
       (band.sample * stage_.result.lines + band.lines.begin) * stage_.result.width;
-  // Each tile of a block of channels fetches its share of the next block's weights.
-  const int64_t all_pixels = length_of(band.lines) * stage_.result.width;
-  const int64_t next_size =
-      std::min(block_channels_, band.channels.end - channels.end) * panels_->depth();
+  const Range next = weights_to_fetch(band, pixels, channels);
   routines().multiply(
       {.rows = length_of(pixels),
        .columns = round_up(length_of(channels), is_padded ? routines().lanes : 1),
@@ -248,32 +265,33 @@ void StageKernel::multiply(const Band& band, Range pixels, Range channels, float
        .result = leading_.destination(
            band.launch, to, first_pixel * stage_.result.channels + channels.begin, channels.begin),
        .result_rows = rows,
-       .next =
-           panels.data + channels.end * panels_->depth() + next_size * pixels.begin / all_pixels,
-       .next_size = next_size * length_of(pixels) / all_pixels});
+       .next = panels.data + next.begin,
+       .next_size = length_of(next)});
 }
 
 void StageKernel::multiply_integers(const Band& band, Range pixels, Range channels,
                                     const Rows& to) const {
   const auto [first, windows] =
       offsets_after(windows_, stage_.window.stride[1] * input_.pixel_step, pixels.begin);
-  integer_routines().multiply(
-      {.rows = length_of(pixels),
-       .columns = to.step,
-       .left = reinterpret_cast<const uint8_t*>(band.input) + first,
-       .left_rows = windows,
-       .run_quads = ceil_div(run_length_, 4),
-       .runs = std::ssize(runs_),
-       .left_runs = {.list = runs_.data()},
-       .right = static_cast<const int8_t*>(band.launch.inputs[stage_.weights]) +
-                channels.begin * panels_->depth(),
-       .width = panels_->width,
-       .short_products = short_products_,
-       .start = starts_.data() + channels.begin,
-       .scale = leading_.scale.data() + channels.begin,
-       .bias = leading_.bias.data() + channels.begin,
-       .result = static_cast<float*>(to.data),
-       .result_step = to.step});
+  const auto* weights = static_cast<const int8_t*>(band.launch.inputs[stage_.weights]);
+  const Range next = weights_to_fetch(band, pixels, channels);
+  integers_->multiply({.rows = length_of(pixels),
+                       .columns = to.step,
+                       .left = reinterpret_cast<const uint8_t*>(band.input) + first,
+                       .left_rows = windows,
+                       .run_quads = ceil_div(run_length_, 4),
+                       .runs = std::ssize(runs_),
+                       .left_runs = {.list = runs_.data()},
+                       .right = weights + channels.begin * panels_->depth(),
+                       .width = panels_->width,
+                       .short_products = short_products_,
+                       .start = starts_.data() + channels.begin,
+                       .scale = leading_.scale.data() + channels.begin,
+                       .bias = leading_.bias.data() + channels.begin,
+                       .result = static_cast<float*>(to.data),
+                       .result_step = to.step,
+                       .next = weights + next.begin,
+                       .next_size = length_of(next)});
 }
 
 }  // namespace convoy::detail::cpu

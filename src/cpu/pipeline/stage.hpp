@@ -31,7 +31,11 @@ class StageKernel {
 
  private:
   void prepare_integers(const int8_t* weights);
-  void list_windows(int64_t channels, int64_t most_lines);
+  void list_windows(const WindowRuns& runs, int64_t most_lines);
+  /// What a tile's pixels should be a multiple of, if there is room for `most`.
+  [[nodiscard]] int64_t pixel_unit(int64_t most) const;
+  /// In elements. Each tile of a block of channels fetches its share of the next block's weights.
+  [[nodiscard]] Range weights_to_fetch(const Band& band, Range pixels, Range channels) const;
 
   /// Pixels count from the band's first.
   void run_tile(const Band& band, Range pixels, Range channels) const;
@@ -61,6 +65,7 @@ class StageKernel {
   // For a dense stage. A list is empty where its offsets are even.
   std::vector<int64_t> windows_, runs_, result_pixels_;
   int64_t run_length_ = 0;
+  const IntegerRoutines* integers_ = nullptr;
   std::vector<int32_t> starts_;
   int short_products_ = 1;
 };
