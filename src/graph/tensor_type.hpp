@@ -54,7 +54,7 @@ struct CONVOY_EXPORT TensorType {
   /// Empty for the native layout.
   Shape foreign_strides;
   /// Positive for packed weights, which have no strides: see ops/packing.hpp.
-  int64_t panel_width = 0;
+  int64_t panel_width = 0, panel_groups = 1;
 
   [[nodiscard]] int rank() const { return static_cast<int>(shape.size()); }
   [[nodiscard]] int64_t dim(int axis) const { return shape.at(axis); }

@@ -254,9 +254,10 @@ void Network::pack_weights() {
   // Each tensor is let go before the next is packed.
   for (auto& [name, tensor] : state()) {
     const auto product = products.find(name);
-    if (product != products.end() && suits_packing(*product->second, type_of(tensor)))
-      adopt(name, packed_in_place(std::exchange(tensor, {})),
-            std::ranges::count(trainable_, name) > 0);
+    if (product == products.end() || !suits_packing(*product->second, type_of(tensor))) continue;
+    const int64_t groups = panel_groups_for(*product->second, type_of(tensor));
+    adopt(name, packed_in_place(std::exchange(tensor, {}), groups),
+          std::ranges::count(trainable_, name) > 0);
   }
 }
 

@@ -1,5 +1,7 @@
 #include "ops/packing.hpp"
 
+#include <algorithm>
+
 #include "ops/conv.hpp"
 #include "ops/linear.hpp"
 
@@ -15,9 +17,18 @@ bool suits_packing(const Op& product, const TensorType& weights) {
   if (const auto* matmul = product.as<Matmul>()) return matmul->transpose_b && !matmul->transpose_a;
   const auto* conv = product.as<Conv2d>();
   if (!conv) return false;
-  if (conv->groups > 1) return !are_levels && conv->groups == weights.dim(0) && weights.dim(1) == 1;
-  // Dilated floats are faster by Winograd's method. Bytes are multiplied four neighbours at a time.
-  return conv->window.dilation == Size2{1, 1} || (are_levels && weights.dim(1) % 4 == 0);
+  const bool is_dilated = conv->window.dilation != Size2{1, 1};
+  // Bytes are multiplied four neighbours at a time.
+  if (conv->groups == 1) return !are_levels || !is_dilated || weights.dim(1) % 4 == 0;
+  // A stored network is packed before its shapes are checked.
+  if (are_levels || conv->groups < 1 || weights.dim(0) % conv->groups != 0) return false;
+  if (panel_groups_for(product, weights) == 1) return true;
+  return !is_dilated && std::min(weights.dim(0) / conv->groups, weights.dim(1)) >= narrowest_group;
+}
+
+int64_t panel_groups_for(const Op& product, const TensorType& weights) {
+  const auto* conv = product.as<Conv2d>();
+  return !conv || (conv->groups == weights.dim(0) && weights.dim(1) == 1) ? 1 : conv->groups;
 }
 
 }  // namespace convoy::detail

@@ -16,6 +16,7 @@ std::string summary_of(const Pipeline::Stage& stage) {
   if (stage.kind == map) text = "map";
   if (stage.kind == depthwise) text = "depthwise " + text;
   if (stage.kind == max_pool) text = "max_pool " + text;
+  if (stage.groups > 1) text = "grouped " + text;
   if (stage.levels) text = "int8 " + text;
   for (const Pipeline::Step& step : stage.steps) {
     if (step.kind == Pipeline::Step::Kind::unary) {
@@ -37,7 +38,8 @@ std::optional<FakeQuantize> Pipeline::Step::rounding() const {
 
 int64_t Pipeline::depth_of(size_t stage) const {
   const auto [rows, columns] = stages[stage].size;
-  return rows * columns * (stages[stage].kind == Stage::Kind::dense ? input_of(stage).channels : 1);
+  if (stages[stage].kind != Stage::Kind::dense) return rows * columns;
+  return rows * columns * input_of(stage).channels / stages[stage].groups;
 }
 
 double Pipeline::multiplications() const {

@@ -42,7 +42,7 @@ struct CONVOY_EXPORT Pipeline {
   };
 
   struct Stage {
-    /// A map has only its steps. A dense stage is a convolution in one group.
+    /// A map has only its steps. A dense stage is any convolution but a depthwise one.
     enum class Kind : uint8_t { map, dense, depthwise, max_pool };
     Kind kind = Kind::map;
     Picture result;
@@ -54,6 +54,8 @@ struct CONVOY_EXPORT Pipeline {
     /// operand after them.
     std::optional<FakeQuantize> levels = {};
     std::vector<Step> steps = {};
+    /// Of a dense stage. There are several only in the first, and only if it reads floats.
+    int64_t groups = 1;
 
     /// Whether each pixel of its result comes from the same pixel of its input alone.
     [[nodiscard]] bool is_pointwise() const {

@@ -14,8 +14,8 @@ std::string signature_of(const Tensors& tensors) {
   std::string key;
   for (const Tensor& tensor : tensors) {
     const TensorType& type = type_of(tensor);
-    key += fmt::format("{}{}/{}{};", type, fmt::join(type.foreign_strides, ","), type.panel_width,
-                       tensor.device());
+    key += fmt::format("{}{}/{}x{}{};", type, fmt::join(type.foreign_strides, ","),
+                       type.panel_groups, type.panel_width, tensor.device());
   }
   return key;
 }

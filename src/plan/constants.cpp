@@ -84,9 +84,9 @@ class ConstantFolder {
            !constants_.contains(product->inputs[0]) && old_.type(product->inputs[0]).size() > 0;
   }
 
-  ValueId capture_packed(ValueId weights) {
+  ValueId capture_packed(ValueId weights, int64_t groups = 1) {
     const auto [entry, is_new] = packed_.try_emplace(weights);
-    if (is_new) entry->second = capture(packed(constants_.at(weights)));
+    if (is_new) entry->second = capture(packed(constants_.at(weights), groups));
     return entry->second;
   }
 
@@ -107,7 +107,8 @@ class ConstantFolder {
     if (node.inputs.size() != 2) return false;
     const ValueId weights = node.inputs[1];
     if (packs(&node, weights)) {
-      copy(node, {translate(node.inputs[0]), capture_packed(weights)});
+      const int64_t groups = panel_groups_for(node.op, old_.type(weights));
+      copy(node, {translate(node.inputs[0]), capture_packed(weights, groups)});
       return true;
     }
     // A matrix that has a column for each result is packed as its transpose.

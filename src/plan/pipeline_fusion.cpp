@@ -106,8 +106,7 @@ class PipelineFusion {
   std::optional<Stage> stage_of(const Node& node, ValueIds& weights) const {
     const auto* conv = node.op.as<Conv2d>();
     if (!conv && !node.op.as<Matmul>()) return std::nullopt;
-    Stage stage{conv && conv->groups > 1 ? Stage::Kind::depthwise : Stage::Kind::dense,
-                picture_in(graph_.type(node.outputs[0]))};
+    Stage stage{Stage::Kind::dense, picture_in(graph_.type(node.outputs[0]))};
     weights = {node.inputs[1]};
     if (const Node* maker = graph_.producer(weights[0]); op_of<Dequantize>(maker)) {
       weights = maker->inputs;
@@ -118,10 +117,14 @@ class PipelineFusion {
     if (!op_of<Unpack>(unpacking)) return std::nullopt;
     weights[0] = unpacking->inputs[0];
     const TensorType& type = graph_.type(weights[0]);
-    if (!suits_packing(node.op, type) || graph_.type(node.inputs[0]).size() == 0)
+    if (!suits_packing(node.op, type) || type.panel_groups != panel_groups_for(node.op, type) ||
+        graph_.type(node.inputs[0]).size() == 0)
       return std::nullopt;
-    if (conv)
-      std::tie(stage.size, stage.window) = std::pair(Size2{type.dim(2), type.dim(3)}, conv->window);
+    if (!conv) return stage;
+    stage.size = {type.dim(2), type.dim(3)};
+    stage.window = conv->window;
+    stage.groups = type.panel_groups;
+    if (stage.groups < conv->groups) stage.kind = Stage::Kind::depthwise;
     return stage;
   }
 
@@ -132,7 +135,7 @@ class PipelineFusion {
     constexpr int64_t large_bytes = 512 << 10, few_bytes = 320 << 10;
     const std::vector<Stage>& stages = pipeline.op.stages;
     const int64_t dense = std::ranges::count(stages, Stage::Kind::dense, &Stage::kind);
-    if (dense > 1) return false;
+    if (dense > 1 || next.groups > 1) return false;
     if (next.kind == Stage::Kind::depthwise) return stages.back().kind == Stage::Kind::dense;
     int64_t bytes = graph_.type(weights).bytes();
     for (const Stage& stage : stages)
@@ -162,8 +165,10 @@ class PipelineFusion {
     const TensorType& x = graph_.type(product.inputs[0]);
     Growing& pipeline = pipelines_.emplace_back(
         Growing{{samples_in(x), picture_in(x), {}}, {product.inputs[0]}, product.layer});
-    // Winograd's method reads its input where it lies.
-    if (stage.kind == Stage::Kind::dense && !stage.levels && !stage.is_pointwise()) return pipeline;
+    // Winograd's method and that for groups read their input where it lies.
+    if (stage.groups > 1 ||
+        (stage.kind == Stage::Kind::dense && !stage.levels && !stage.is_pointwise()))
+      return pipeline;
     std::vector<Step> steps;
     while (true) {
       const ValueId value = sources_[pipeline.operands[0]];
@@ -245,17 +250,19 @@ class PipelineFusion {
     owners_[&node] = pipeline;
   }
 
-  /// A result that is rounded is stored as bytes, if only pipelines read it.
+  /// A result that is rounded is stored as bytes, if only stages that can take those read it.
   void settle_results(Growing& pipeline) {
     const ValueId result = pipeline.result();
     pipeline.op.results = {graph_.type(result)};
     if (pipeline.mean) pipeline.op.results.push_back(graph_.type(pipeline.mean->outputs[0]));
     const std::vector<Step>& steps = pipeline.op.stages.back().steps;
-    const auto is_in_a_pipeline = [&](const Node* reader) {
-      return owners_.contains(reader) && !reader->op.as<BiasAdd>();
+    const auto reads_bytes = [&](const Node* reader) {
+      const auto* conv = reader->op.as<Conv2d>();
+      return owners_.contains(reader) && !reader->op.as<BiasAdd>() &&
+             !(conv && panel_groups_for(*conv, graph_.type(reader->inputs[1])) > 1);
     };
     if (steps.empty() || !steps.back().rounding() ||
-        !std::ranges::all_of(readers_[result], is_in_a_pipeline))
+        !std::ranges::all_of(readers_[result], reads_bytes))
       return;
     pipeline.op.results[0].dtype = DType::u8;
     stored_levels_[result] = *steps.back().rounding();

@@ -1,5 +1,6 @@
 // Drawn networks for prediction, as pipelines and with several numbers of workers, against the
 // plain kernels in float64.
+#include <numeric>
 #include <random>
 
 #include "graph/host_threads.hpp"
@@ -164,6 +165,29 @@ TEST_F(CpuPipelines, DenseConvolutionsWithPoolingAndShortcuts) {
   }
 }
 
+TEST_F(CpuPipelines, GroupedAndDilatedConvolutionsReadPackedWeights) {
+  std::string work;
+  for (int round = 0; round < 60; ++round) {
+    const int64_t groups = one_of({1, 2, 3}), channels = groups * between(8, 20),
+                  filters = groups * between(8, round % 4 == 0 ? 70 : 20);
+    const auto size = one_of<Pair>({1, 3, 3, {2, 3}});
+    const int64_t dilation = groups == 1 ? between(2, 4) : 1;
+    const ConvOptions options{one_of({1, 1, 2}), one_of<int64_t>({dilation, dilation, 1}), dilation,
+                              groups};
+    const Layer before = integer_convolution(4, channels, 1, {});
+    const Layer first = convolution(channels, filters, size, options);
+    const Layer second = convolution(channels, filters, size, options);
+    const Layer after = round % 3 == 0 ? gate(filters) : convolution(filters, 5, 1, {});
+    work += check(
+        [&](const Tensor& x) {
+          const Tensor y = rounded(before(rounded(x, 0x1p-5, 128)), 0x1p-5, 100);
+          return after(relu(first(y) + second(y)));
+        },
+        drawn({between(1, 2), 4, between(9, 18), between(9, 18)}, 100, 0x1p-6), 2e-5);
+  }
+  EXPECT_THAT(work, testing::ContainsRegex("grouped 3x3[+a-z]*\\+add\\+relu, mean"));
+}
+
 TEST_F(CpuPipelines, LinearLayersOnRowsAndOnPermutedPictures) {
   for (int round = 0; round < 20; ++round) {
     const int64_t channels = between(1, round % 4 == 0 ? 700 : 40), wide = between(1, 300);
@@ -242,8 +266,10 @@ TEST_F(CpuPipelines, PackedWeightsLoseNothingAndAreNotCopiedByPlans) {
     for (const DType dtype : {DType::f32, DType::u8}) {
       const Tensor weights = drawn(shape, 127, 1, 128, dtype);
       EXPECT_TRUE(type_of(packed(weights)).is_packed());
-      EXPECT_EQ(packed(weights).to_values(), weights.to_values());
-      EXPECT_EQ(packed_in_place(weights.clone()).to_values(), weights.to_values());
+      for (const int64_t groups : {int64_t{1}, std::gcd(shape[0], 10)}) {
+        EXPECT_EQ(packed(packed(weights), groups).to_values(), weights.to_values());
+        EXPECT_EQ(packed_in_place(weights.clone(), groups).to_values(), weights.to_values());
+      }
     }
   }
   const Tensor weights = packed(drawn({40, 24, 3, 3}, 100, 0.01));

@@ -212,47 +212,49 @@ Kernel banded(const KernelRequest& request, const Pipeline& pipeline) {
           [method](const Launch& launch) { method->run(launch); }};
 }
 
-/// The first stage as a convolution by itself, if Winograd's method is the one for it.
-std::optional<KernelRequest> request_for_winograd(const KernelRequest& request,
-                                                  const Pipeline& pipeline) {
+/// The first stage as a convolution by itself.
+KernelRequest request_for_first(const KernelRequest& request, const Pipeline& pipeline) {
   const Pipeline::Stage& stage = pipeline.stages.front();
-  if (stage.kind != Pipeline::Stage::Kind::dense || stage.levels ||
-      pipeline.operand_levels.contains(0))
-    return std::nullopt;
   const auto type_of = [&](const Pipeline::Picture& picture) {
     return TensorType(DType::f32,
                       {pipeline.samples, picture.channels, picture.lines, picture.width});
   };
-  KernelRequest alone{Conv2d{{stage.window}},
-                      {type_of(pipeline.input), request.inputs[1]},
-                      {type_of(stage.result)},
-                      request.options};
-  return !stage.is_pointwise() && favours_winograd(ConvSizes(alone)) ? std::optional(alone)
-                                                                     : std::nullopt;
+  TensorType filters = request.inputs[1];
+  filters.shape.resize(4, 1);
+  return {Conv2d{{stage.window, stage.groups}},
+          {type_of(pipeline.input), filters},
+          {type_of(stage.result)},
+          request.options};
 }
 
-/// That method has tiles of its own, so the rest of the pipeline reads its whole result.
-Kernel after_winograd(const KernelRequest& request, const KernelRequest& first, Pipeline rest) {
+/// Nothing unless the first stage has a method of its own. That has its own tiles too, so the rest
+/// of the pipeline reads its whole result.
+std::optional<Kernel> after_convolution(const KernelRequest& request, Pipeline rest) {
   Pipeline::Stage& stage = rest.stages.front();
+  if (stage.kind != Pipeline::Stage::Kind::dense || stage.levels || rest.operand_levels.contains(0))
+    return std::nullopt;
+  const KernelRequest first = request_for_first(request, rest);
   LeadingSteps leading(request, stage, stage.steps);
-  leading.take_addend(rest, stage.steps);
+  if (stage.window.dilation == Size2{1, 1}) leading.take_addend(rest, stage.steps);
   leading.take_relu(stage.steps);
-  Kernel kernel = winograd_convolution(first, [leading](const Launch& launch) {
+  const std::optional<Kernel> found = packed_convolution(first, [leading](const Launch& launch) {
     return leading.destination(launch, static_cast<float*>(launch.outputs[0]), 0, 0);
   });
+  if (!found) return std::nullopt;
+  const Kernel& kernel = *found;
   rest.input = stage.result;
   stage = {.result = stage.result, .steps = stage.steps};
   if (stage.steps.empty() && rest.stages.size() == 1 && !rest.gives_means()) return kernel;
   if (stage.steps.empty() && rest.stages.size() > 1) rest.stages.erase(rest.stages.begin());
   const Kernel second = banded(request, rest);
   const int64_t between = round_up(std::max(kernel.workspace_bytes, second.workspace_bytes), 256);
-  return {kernel.name + ", " + second.name, between + first.outputs[0].bytes(),
-          [=, operands = request.inputs.size()](const Launch& launch) {
-            std::vector<void*> inputs(launch.inputs, launch.inputs + operands);
-            inputs[0] = static_cast<std::byte*>(launch.workspace) + between;
-            kernel.run({launch.inputs, inputs.data(), launch.workspace});
-            second.run({inputs.data(), launch.outputs, launch.workspace});
-          }};
+  return Kernel{kernel.name + ", " + second.name, between + first.outputs[0].bytes(),
+                [=, operands = request.inputs.size()](const Launch& launch) {
+                  std::vector<void*> inputs(launch.inputs, launch.inputs + operands);
+                  inputs[0] = static_cast<std::byte*>(launch.workspace) + between;
+                  kernel.run({launch.inputs, inputs.data(), launch.workspace});
+                  second.run({inputs.data(), launch.outputs, launch.workspace});
+                }};
 }
 
 }  // namespace
@@ -260,8 +262,8 @@ Kernel after_winograd(const KernelRequest& request, const KernelRequest& first, 
 void add_pipeline_kernel(KernelTable& table) {
   table.add_fast(Pipeline::name, [](const KernelRequest& request) {
     const Pipeline& pipeline = *request.op.as<Pipeline>();
-    const std::optional<KernelRequest> first = request_for_winograd(request, pipeline);
-    return first ? after_winograd(request, *first, pipeline) : banded(request, pipeline);
+    std::optional<Kernel> kernel = after_convolution(request, pipeline);
+    return kernel ? *std::move(kernel) : banded(request, pipeline);
   });
 }
 

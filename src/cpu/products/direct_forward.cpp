@@ -8,10 +8,10 @@ class DirectForward {
  public:
   Workspace workspace;
 
-  explicit DirectForward(const KernelRequest& request)
-      : product_(*request.op.as<Product>()),
+  DirectForward(const KernelRequest& request, DestinationOf destination)
+      : destination_(std::move(destination)),
         conv_(request),
-        width_(panel_width(conv_.filters)),
+        width_(panel_width_for(request, conv_.filters)),
         group_size_(conv_.filter_size() * round_up(conv_.filters, width_)),
         grid_(grid_for(conv_, width_, /*filter_cycles=*/1)),
         block_lines_(lines_for(
@@ -72,13 +72,12 @@ class DirectForward {
                          .runs = conv_.size[0],
                          .left_runs = {windows_.row_step()},
                          .right = panels_of(packed, group, filters.begin),
-                         .result = destination_of(product_, launch)
-                                       .from(lines.begin * width * conv_.y.c,
-                                             group * conv_.filters + filters.begin),
+                         .result = destination_(launch).from(lines.begin * width * conv_.y.c,
+                                                             group * conv_.filters + filters.begin),
                          .result_rows = {conv_.y.c}});
   }
 
-  Product product_;
+  DestinationOf destination_;
   ConvSizes conv_;
   int64_t width_, group_size_;
   Grid grid_;
@@ -90,8 +89,8 @@ class DirectForward {
 
 }  // namespace
 
-Kernel direct_forward(const KernelRequest& request) {
-  return kernel_of<DirectForward>("direct", request);
+Kernel direct_forward(const KernelRequest& request, DestinationOf destination) {
+  return kernel_of<DirectForward>("direct", request, std::move(destination));
 }
 
 }  // namespace convoy::detail::cpu

@@ -3,6 +3,7 @@
 
 #include "cpu/routines.hpp"
 #include "kernels/table.hpp"
+#include "ops/packing.hpp"
 #include "ops/product.hpp"
 
 namespace convoy::detail::cpu {
@@ -11,15 +12,15 @@ Kernel own_matmul(const KernelRequest& request);
 /// This one takes a request for a StackedMatmul.
 Kernel own_stacked_matmul(const KernelRequest& request);
 
-/// For convolutions that are not dilated.
-Kernel direct_forward(const KernelRequest& request);
+using DestinationOf = std::function<Destination(const Launch&)>;
+
+/// For convolutions that are not dilated. The first takes its epilogue from the caller.
+Kernel direct_forward(const KernelRequest& request, DestinationOf destination);
 Kernel direct_input_grad(const KernelRequest& request);
 Kernel direct_weight_grad(const KernelRequest& request);
 
 /// Nothing unless it is that pass of a depthwise convolution whose filters are 5 or 7 wide.
 std::optional<Kernel> depthwise_weight_grad(const KernelRequest& request);
-
-using DestinationOf = std::function<Destination(const Launch&)>;
 
 /// For square filters of 3 or 5, at stride 1. The first also gives the input's gradient, and takes
 /// its epilogue from the caller.
@@ -34,6 +35,11 @@ std::optional<Kernel> by_phases(const KernelRequest& request, const ChooseKernel
 
 /// Where `groups_to_merge` is above 1: only the core, by what `choose` gives for the wider groups.
 Kernel by_merged_groups(const KernelRequest& request, const ChooseKernel& choose);
+
+/// For a convolution with packed weights, where a method above is faster than a pipeline's stage.
+/// If it is dilated, the destination may have no addend.
+std::optional<Kernel> packed_convolution(const KernelRequest& request,
+                                         const DestinationOf& destination);
 
 /// Only the core, which is the request's operator. Nothing if oneDNN declines or is not built in.
 std::optional<Kernel> onednn_convolution(const KernelRequest& request);
@@ -53,10 +59,8 @@ struct ConvSizes : Convolution {
   [[nodiscard]] int64_t multiplications() const { return y.size() * filter_size(); }
 };
 
-/// The fewest channels and filters of a group that the direct and Winograd's methods serve well.
-inline constexpr int64_t narrowest_group = 8;
-
-/// How many groups together reach that width. It is 1 where merging is needless, or not worth it.
+/// How many groups together reach `narrowest_group`. It is 1 where merging is needless, or not
+/// worth it.
 int64_t groups_to_merge(const ConvSizes& conv);
 
 /// Whether that method suits the convolution, and is reckoned faster than the direct one.

@@ -79,12 +79,12 @@ Kernel with_separate_epilogue(Kernel kernel, const KernelRequest& request) {
 std::optional<Kernel> own_kernel(const KernelRequest& request, Method method) {
   const ConvSizes conv(request);
   if (!suits_direct(conv)) return std::nullopt;
+  const DestinationOf destination = std::bind_front(destination_of, *request.op.as<Product>());
   if (method == Method::winograd && suits_winograd(conv)) {
     if (conv.pass == Pass::weight_grad) return winograd_weight_grad(request);
-    return winograd_convolution(request,
-                                std::bind_front(destination_of, *request.op.as<Product>()));
+    return winograd_convolution(request, destination);
   }
-  if (conv.pass == Pass::forward) return direct_forward(request);
+  if (conv.pass == Pass::forward) return direct_forward(request, destination);
   return conv.pass == Pass::input_grad ? direct_input_grad(request) : direct_weight_grad(request);
 }
 
@@ -110,6 +110,17 @@ Kernel choose_product(const KernelRequest& request, const KernelTable& table) {
 
 bool favours_winograd(const ConvSizes& conv) {
   return suits_winograd(conv) && winograd_cycles(conv) < direct_cycles(conv);
+}
+
+std::optional<Kernel> packed_convolution(const KernelRequest& request,
+                                         const DestinationOf& destination) {
+  const auto undilated = [&](const KernelRequest& own) {
+    return favours_winograd(ConvSizes(own)) ? winograd_convolution(own, destination)
+                                            : direct_forward(own, destination);
+  };
+  const ConvSizes conv(request);
+  if (conv.groups > 1 || favours_winograd(conv)) return undilated(request);
+  return conv.taps() > 1 ? by_phases(request, undilated) : std::nullopt;
 }
 
 #ifndef CONVOY_WITH_ONEDNN

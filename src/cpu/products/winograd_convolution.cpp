@@ -19,7 +19,7 @@ class WinogradConvolution {
         depth_(inputs_.c / conv_.groups),
         columns_(outputs_.c / conv_.groups),
         is_packed_(request.inputs[1].is_packed()),
-        width_(is_packed_ ? request.inputs[1].panel_width : panel_width(columns_)),
+        width_(panel_width_for(request, columns_)),
         padded_columns_(round_up(columns_, width_)),
         tiling_(outputs_, conv_.size[0]),
         filters_(request, conv_.groups * conv_.taps() * depth_ * padded_columns_, workspace,

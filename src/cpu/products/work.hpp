@@ -39,6 +39,11 @@ inline int64_t panel_width(int64_t columns) {
   return std::min(routines().widest_panel, round_up(columns, routines().lanes));
 }
 
+/// The same for a product's weights, which may come packed.
+inline int64_t panel_width_for(const KernelRequest& request, int64_t columns) {
+  return request.inputs[1].is_packed() ? request.inputs[1].panel_width : panel_width(columns);
+}
+
 /// Panels that follow one another without gaps.
 template <class Float>
 PanelsOf<Float> dense_panels(Float* data, int64_t rows, int64_t width) {
