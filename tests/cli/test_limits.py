@@ -3,6 +3,7 @@
 import gzip
 import io
 import json
+import os
 import re
 import resource
 import struct
@@ -154,3 +155,14 @@ def test_it_is_refused_clearly(convoy, model, data, name, tmp_path):
 def test_a_benchmark_that_cannot_fit_says_which_batch_would(convoy):
     message = capped_refusal(convoy, "bench", "small", "--batch", "20000")
     assert re.search("a step on a batch of 20000 needs .* would fit$", message)
+
+
+def test_a_png_gets_no_room_for_a_chunk_that_it_only_promises(convoy, model, tmp_path):
+    end_of_header, promised = 33, 2**31 - 1
+    path = tmp_path / "note.png"
+    path.write_bytes(png(8)[:end_of_header] + struct.pack(">I", promised) + b"tEXtnote")
+    words = [convoy.program, "predict", model, path, "--device", "cpu"]
+    with subprocess.Popen(words, stderr=subprocess.PIPE, text=True) as process:
+        assert "truncated" in process.stderr.read()
+        usage = os.wait4(process.pid, 0)[2]
+    assert 1024 * usage.ru_maxrss < promised

@@ -167,7 +167,13 @@ class PngDecoder {
 
   static void on_read(png_structp png, png_bytep to, size_t count) {
     auto& rest = *static_cast<std::string_view*>(png_get_io_ptr(png));
-    if (rest.size() < count) png_error(png, "it is truncated");
+    // libpng would make room for a chunk on the word of its header.
+    const bool is_header = (png_get_io_state(png) & PNG_IO_CHUNK_HDR) != 0;
+    const auto promised = [&] {
+      return png_get_uint_32(reinterpret_cast<png_const_bytep>(rest.data()));
+    };
+    if (rest.size() < count || (is_header && rest.size() - count < promised()))
+      png_error(png, "it is truncated");
     rest.remove_prefix(rest.copy(reinterpret_cast<char*>(to), count));
   }
 
