@@ -89,9 +89,9 @@ class IdxFile {
       const libdeflate_result result =
           libdeflate_gzip_decompress_ex(inflater.get(), gzip.data() + at, gzip.size() - at,
                                         room.data() + size, room.size() - size, &read, &written);
-      if (result == LIBDEFLATE_INSUFFICIENT_SPACE)
-        refuse("its gzip data is damaged, or it has more data than its header says");
-      if (result != LIBDEFLATE_SUCCESS) refuse("its gzip data is truncated or damaged");
+      // A truncated member may seem too long, since libdeflate reads zeros past its end.
+      if (result != LIBDEFLATE_SUCCESS)
+        refuse("its gzip data is truncated or damaged, or it has more data than its header says");
       at += read;
       size += written;
     }
