@@ -10,6 +10,7 @@
 #include "base/errors.hpp"
 #include "convoy/device.hpp"
 #include "cpu/machine.hpp"
+#include "cpu/team.hpp"
 #include "graph/host_threads.hpp"
 #include "graph/tensor_type.hpp"
 
@@ -70,11 +71,10 @@ void run_tasks(int64_t workers, int64_t tasks, const void* body, TaskRunner run)
     shares[i].next.store(tasks * i / workers, std::memory_order_relaxed);
     shares[i].end = tasks * (i + 1) / workers;
   }
-  // The whole team, because OpenMP stops and starts threads when its size changes.
-#pragma omp parallel
-  if (const int64_t worker = omp_get_thread_num(); worker < workers) {
-    // With a task each, there is nothing to help with unless some threads are missing.
-    const int64_t visited = tasks == workers && omp_get_num_threads() >= workers ? 1 : workers;
+  const auto work = [&](int64_t worker) {
+    if (worker >= workers) return;
+    // With a task each, it is enough that the first looks for those of threads that are missing.
+    const int64_t visited = tasks == workers && worker > 0 ? 1 : workers;
     for (int64_t k = 0; k < visited; ++k) {
       Share& share = shares[(worker + k) % workers];
       while (share.next.load(std::memory_order_relaxed) < share.end) {
@@ -82,7 +82,11 @@ void run_tasks(int64_t workers, int64_t tasks, const void* body, TaskRunner run)
         if (task < share.end) run(body, worker, task);
       }
     }
-  }
+  };
+  if (Team* team = Team::of_caller()) return team->run(std::cref(work));
+  // All the threads, because OpenMP stops and starts some when their number changes.
+#pragma omp parallel
+  work(omp_get_thread_num());
 }
 
 }  // namespace detail::cpu
@@ -99,6 +103,11 @@ void detail::for_each_on_host(int64_t count, int64_t cost,
   cpu::parallel_for(count, cost, [&](int64_t begin, int64_t end) {
     for (int64_t index = begin; index < end; ++index) body(index);
   });
+}
+
+void detail::keep_host_threads(const std::function<void()>& work) {
+  const int threads = cpu::thread_count();
+  threads == 1 || omp_in_parallel() ? work() : cpu::Team::lead(threads, work);
 }
 
 void set_threads(int count) {

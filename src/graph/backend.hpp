@@ -35,6 +35,8 @@ struct Kernel {
   std::function<void(const Launch&)> run;
   /// Operands over which the first result may be written, if it has their type.
   std::vector<size_t> reusable = {};
+  /// On the CPU: whether it calls a library that asks OpenMP for threads itself.
+  bool starts_threads = false;
 };
 
 /// One of a back end's kernels for a convolution or matrix product.

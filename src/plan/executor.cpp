@@ -2,9 +2,20 @@
 
 #include <algorithm>
 
+#include "graph/host_threads.hpp"
 #include "graph/tensor_data.hpp"
 
 namespace convoy::detail {
+namespace {
+
+/// The kernels of a smaller plan work alone.
+bool gains_from_keeping_threads(const Plan& plan) {
+  constexpr int64_t least_bytes = 128 << 10;
+  return plan.device() == Device::cpu() && plan.steps().size() > 1 &&
+         plan.peak_bytes() >= least_bytes;
+}
+
+}  // namespace
 
 Executor::Executor(const std::shared_ptr<const Plan>& plan)
     : Executor(plan, backend_of(plan->device()).allocate(plan->arena_bytes())) {}
@@ -13,7 +24,8 @@ Executor::Executor(std::shared_ptr<const Plan> plan, std::shared_ptr<void> arena
     : plan_(std::move(plan)),
       backend_(&backend_of(plan_->device())),
       arena_(std::move(arena)),
-      addresses_(plan_->steps().size()) {}
+      addresses_(plan_->steps().size()),
+      keeps_threads_(gains_from_keeping_threads(*plan_)) {}
 
 void Executor::bind(const Tensors& inputs, const Tensors& outputs) {
   const auto resolve = [&](const Plan::Place& place) -> void* {
@@ -65,12 +77,29 @@ std::vector<double> Executor::profile() {
 }
 
 void Executor::enqueue(Stream stream, Branch* branch) const {
+  if (keeps_threads_) return run_with_threads_kept();
   for (size_t i = 0; i < addresses_.size(); ++i) {
     const Plan::Step& step = plan_->steps()[i];
     if (branch && step.joins) branch->join(stream);
     enqueue_step(i, branch && step.is_aside ? branch->fork(stream) : stream);
   }
   if (branch) branch->join(stream);
+}
+
+void Executor::run_with_threads_kept() const {
+  const std::vector<Plan::Step>& steps = plan_->steps();
+  const auto can_join = [&](size_t i) {
+    return i < steps.size() && !steps[i].kernel.starts_threads;
+  };
+  for (size_t i = 0; i < steps.size();) {
+    if (can_join(i) && can_join(i + 1)) {
+      keep_host_threads([&] {
+        while (can_join(i)) enqueue_step(i++, nullptr);
+      });
+    } else {
+      enqueue_step(i++, nullptr);
+    }
+  }
 }
 
 void Executor::enqueue_step(size_t index, Stream stream) const {

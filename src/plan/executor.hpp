@@ -29,12 +29,14 @@ class CONVOY_EXPORT Executor {
  private:
   /// Without a branch, every step runs in its turn.
   void enqueue(Stream stream, Branch* branch) const;
+  void run_with_threads_kept() const;
   void enqueue_step(size_t index, Stream stream) const;
 
   std::shared_ptr<const Plan> plan_;
   Backend* backend_;
   std::shared_ptr<void> arena_;
   std::vector<std::vector<void*>> addresses_;
+  bool keeps_threads_;
   /// Last, so that a recording goes before the plan, and the communicator that it uses.
   std::function<void()> replay_;
 };

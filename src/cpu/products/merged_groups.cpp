@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "cpu/products/methods.hpp"
+#include "cpu/products/work.hpp"
 
 namespace convoy::detail::cpu {
 namespace {
@@ -51,27 +52,29 @@ int64_t groups_to_merge(const ConvSizes& conv) {
 Kernel by_merged_groups(const KernelRequest& request, const ChooseKernel& choose) {
   const ConvSizes conv(request);
   const int64_t together = groups_to_merge(conv);
-  Kernel inner = choose(request_for_merged(request, conv, together));
-  // The workspace begins with the merged filters, or their gradient.
-  constexpr int64_t floats_in_a_line = 16;
-  const int64_t rest_at = round_up(conv.y.c * together * conv.filter_size(), floats_in_a_line);
-  const auto run = [=, run_inner = std::move(inner.run)](const Launch& launch) {
-    auto* merged = static_cast<float*>(launch.workspace);
+  Kernel kernel = choose(request_for_merged(request, conv, together));
+  Workspace workspace;
+  const int64_t floats = conv.y.c * together * conv.filter_size();
+  const FloatRegion filters = workspace.reserve(floats);
+  const FloatRegion rest = workspace.reserve(ceil_div(kernel.workspace_bytes, sizeof(float)));
+  kernel.name += ", in merged groups";
+  kernel.workspace_bytes = workspace.bytes();
+  kernel.run = [=, inner = std::move(kernel.run)](const Launch& launch) {
+    float* const merged = filters.of(launch);
+    const std::array<void*, 2> inputs{launch.inputs[0], merged};
     if (conv.pass == ConvProblem::Pass::weight_grad) {
-      run_inner({launch.inputs, &launch.workspace, merged + rest_at});
+      inner({launch.inputs, &inputs[1], rest.of(launch)});
       return for_each_merged_tap(conv, together, [&](int64_t to, int64_t from) {
         std::copy_n(merged + from, conv.channels, static_cast<float*>(launch.outputs[0]) + to);
       });
     }
-    std::fill_n(merged, rest_at, 0.0F);
+    std::fill_n(merged, floats, 0.0F);
     for_each_merged_tap(conv, together, [&](int64_t from, int64_t to) {
-      std::copy_n(static_cast<const float*>(launch.inputs[1]) + from, conv.channels, merged + to);
+      std::copy_n(operand(launch, 1) + from, conv.channels, merged + to);
     });
-    const std::array<void*, 2> inputs{launch.inputs[0], merged};
-    run_inner({inputs.data(), launch.outputs, merged + rest_at});
+    inner({inputs.data(), launch.outputs, rest.of(launch)});
   };
-  return {inner.name + ", in merged groups",
-          int64_t{sizeof(float)} * rest_at + inner.workspace_bytes, run};
+  return kernel;
 }
 
 }  // namespace convoy::detail::cpu

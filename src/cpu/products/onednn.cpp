@@ -63,7 +63,10 @@ class Runner {
 
   [[nodiscard]] Kernel kernel() const {
     const int64_t weights = reordered_ ? aligned_size(arguments_.at(*reordered_).desc) : 0;
-    return {name_, aligned_size(scratchpad_) + weights, *this};
+    return {.name = name_,
+            .workspace_bytes = aligned_size(scratchpad_) + weights,
+            .run = *this,
+            .starts_threads = true};
   }
 
   void operator()(const Launch& launch) const {

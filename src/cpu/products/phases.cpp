@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "cpu/products/methods.hpp"
-#include "cpu/threads.hpp"
+#include "cpu/products/work.hpp"
 
 namespace convoy::detail::cpu {
 namespace {
@@ -80,29 +80,28 @@ std::optional<Kernel> by_phases(const KernelRequest& request, const ChooseKernel
   if (dilation[0] > 2 * conv.y.h || dilation[1] > 2 * conv.y.w) return std::nullopt;
 
   const KernelRequest phased = request_for_phases(request, conv);
-  Kernel inner = choose(phased);
+  Kernel kernel = choose(phased);
   // The workspace begins with the two of the operands and the result that are pictures.
   const bool gives_pictures = conv.pass != ConvProblem::Pass::weight_grad;
   const TensorType first = request.inputs[0],
                    second = gives_pictures ? request.outputs[0] : request.inputs[1];
-  constexpr int64_t floats_in_a_line = 16;
-  const int64_t second_at = round_up(phased.inputs[0].size(), floats_in_a_line);
-  const int64_t rest_at =
-      second_at + round_up(phases_of(second, dilation).size(), floats_in_a_line);
-  const auto run = [=, run_inner = std::move(inner.run)](const Launch& launch) {
-    auto* room = static_cast<float*>(launch.workspace);
-    split_into_phases(first, dilation, static_cast<const float*>(launch.inputs[0]), room);
-    if (!gives_pictures)
-      split_into_phases(second, dilation, static_cast<const float*>(launch.inputs[1]),
-                        room + second_at);
-    const std::array<void*, 2> inputs{room, gives_pictures ? launch.inputs[1] : room + second_at};
-    void* const output = gives_pictures ? room + second_at : launch.outputs[0];
-    run_inner({inputs.data(), &output, room + rest_at, launch.stream, launch.fault});
-    if (gives_pictures)
-      join_phases(second, dilation, room + second_at, static_cast<float*>(launch.outputs[0]));
+  Workspace workspace;
+  const FloatRegion first_phases = workspace.reserve(phased.inputs[0].size());
+  const FloatRegion second_phases = workspace.reserve(phases_of(second, dilation).size());
+  const FloatRegion rest = workspace.reserve(ceil_div(kernel.workspace_bytes, sizeof(float)));
+  kernel.name += ", by phases";
+  kernel.workspace_bytes = workspace.bytes();
+  kernel.run = [=, inner = std::move(kernel.run)](const Launch& launch) {
+    float* const room = second_phases.of(launch);
+    split_into_phases(first, dilation, operand(launch, 0), first_phases.of(launch));
+    if (!gives_pictures) split_into_phases(second, dilation, operand(launch, 1), room);
+    const std::array<void*, 2> inputs{first_phases.of(launch),
+                                      gives_pictures ? launch.inputs[1] : room};
+    void* const output = gives_pictures ? room : launch.outputs[0];
+    inner({inputs.data(), &output, rest.of(launch), launch.stream, launch.fault});
+    if (gives_pictures) join_phases(second, dilation, room, static_cast<float*>(launch.outputs[0]));
   };
-  return Kernel{inner.name + ", by phases",
-                int64_t{sizeof(float)} * rest_at + inner.workspace_bytes, run};
+  return kernel;
 }
 
 }  // namespace convoy::detail::cpu
