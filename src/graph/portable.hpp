@@ -65,4 +65,9 @@ CONVOY_HOST_DEVICE To convert(From value) {
 CONVOY_HOST_DEVICE constexpr int64_t ceil_div(int64_t a, int64_t b) { return (a + b - 1) / b; }
 CONVOY_HOST_DEVICE constexpr int64_t round_up(int64_t a, int64_t b) { return ceil_div(a, b) * b; }
 
+/// The least number up to `most` that takes so many things in as few turns as `most` would.
+CONVOY_HOST_DEVICE constexpr int64_t even_share(int64_t count, int64_t most) {
+  return ceil_div(count, ceil_div(count, most > 1 ? most : 1));
+}
+
 }  // namespace convoy::detail

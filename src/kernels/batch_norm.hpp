@@ -93,12 +93,11 @@ void run_plain(const BatchNormApply&, const Call& call) {
   });
 }
 
-struct GradientSums {
-  double plain = 0;
-  double centred = 0;
+struct TwoSums {
+  double first = 0, second = 0;
 
-  CONVOY_HOST_DEVICE friend GradientSums operator+(GradientSums a, GradientSums b) {
-    return {a.plain + b.plain, a.centred + b.centred};
+  CONVOY_HOST_DEVICE friend TwoSums operator+(TwoSums a, TwoSums b) {
+    return {a.first + b.first, a.second + b.second};
   }
 };
 
@@ -111,33 +110,46 @@ void run_plain(const BatchNormSums&, const Call& call) {
   A* bias_grad = call.output<A>(0);
   A* weight_grad = call.output<A>(1);
   const int64_t channels = call.input_types[0].dim(1);
-  Loops::template reduce<GradientSums>(
+  Loops::template reduce<TwoSums>(
       call, channels, pixels_of(call.input_types[0]),
       [=] CONVOY_DEVICE(int64_t c, int64_t pixel) {
         const auto g = convert<double>(dy[pixel * channels + c]);
-        return GradientSums{g, g * (x[pixel * channels + c] - statistics[c].mean)};
+        return TwoSums{g, g * (x[pixel * channels + c] - statistics[c].mean)};
       },
-      [=] CONVOY_DEVICE(int64_t c, GradientSums sums) {
-        bias_grad[c] = A(sums.plain);
-        weight_grad[c] = A(sums.centred * statistics[c].inverse_deviation);
+      [=] CONVOY_DEVICE(int64_t c, TwoSums sums) {
+        bias_grad[c] = A(sums.first);
+        weight_grad[c] = A(sums.second * statistics[c].inverse_deviation);
       });
 }
 
+/// The operands of a norm's backward pass.
+template <class A>
+struct NormOperands {
+  const Statistics<A>* statistics;
+  const A *weight, *bias_grad, *weight_grad;
+
+  NormOperands(const Call& call, size_t first)
+      : statistics(call.input<Statistics<A>>(first)),
+        weight(call.input<A>(first + 1)),
+        bias_grad(call.input<A>(first + 2)),
+        weight_grad(call.input<A>(first + 3)) {}
+
+  [[nodiscard]] CONVOY_HOST_DEVICE ChannelMap<A> map(int64_t c) const {
+    return ChannelMap<A>::of(statistics[c], weight[c], 0);
+  }
+  [[nodiscard]] CONVOY_HOST_DEVICE ChannelCorrection<A> correction(int64_t c) const {
+    return ChannelCorrection<A>::of(statistics[c], bias_grad[c], weight_grad[c]);
+  }
+};
+
 template <class Loops, class T>
 void run_plain(const BatchNormInputGrad&, const Call& call) {
-  using A = Compute<T>;
   const T* x = call.input<T>(0);
   const T* dy = call.input<T>(1);
-  const auto* statistics = call.input<Statistics<A>>(2);
-  const A* weight = call.input<A>(3);
-  const A* bias_grad = call.input<A>(4);
-  const A* weight_grad = call.input<A>(5);
+  const NormOperands<Compute<T>> norm(call, 2);
   const auto dx = call.output_planes<T>();
   Loops::for_each(call, dx, [=] CONVOY_DEVICE(Site at) {
-    const Statistics<A> channel = statistics[at.c];
-    const auto map = ChannelMap<A>::of(channel, weight[at.c], 0);
-    const auto correction = ChannelCorrection<A>::of(channel, bias_grad[at.c], weight_grad[at.c]);
-    dx.store(at, correction.input_grad(map, x[at.index], dy[at.index]));
+    dx.store(at, norm.correction(at.c).input_grad(norm.map(at.c), x[at.index], dy[at.index]));
   });
 }
 

@@ -1,38 +1,9 @@
 #pragma once
 
-#include "kernels/call.hpp"
-#include "ops/batch_norm_formulas.hpp"
+#include "kernels/batch_norm.hpp"
 #include "ops/covariance.hpp"
 
 namespace convoy::detail {
-
-/// The operands of a norm's backward pass.
-template <class A>
-struct NormOperands {
-  const Statistics<A>* statistics;
-  const A *weight, *bias_grad, *weight_grad;
-
-  NormOperands(const Call& call, size_t first)
-      : statistics(call.input<Statistics<A>>(first)),
-        weight(call.input<A>(first + 1)),
-        bias_grad(call.input<A>(first + 2)),
-        weight_grad(call.input<A>(first + 3)) {}
-
-  [[nodiscard]] CONVOY_HOST_DEVICE ChannelMap<A> map(int64_t c) const {
-    return ChannelMap<A>::of(statistics[c], weight[c], 0);
-  }
-  [[nodiscard]] CONVOY_HOST_DEVICE ChannelCorrection<A> correction(int64_t c) const {
-    return ChannelCorrection<A>::of(statistics[c], bias_grad[c], weight_grad[c]);
-  }
-};
-
-struct PowerSums {
-  double first = 0, second = 0;
-
-  CONVOY_HOST_DEVICE friend PowerSums operator+(PowerSums a, PowerSums b) {
-    return {a.first + b.first, a.second + b.second};
-  }
-};
 
 template <class Loops, class T>
 void run_plain(const ProjectedMoments& op, const Call& call) {
@@ -41,13 +12,13 @@ void run_plain(const ProjectedMoments& op, const Call& call) {
   const auto* sums = call.input<Compute<T>>(2);
   auto* moments = call.output<Moments>();
   const int64_t depth = call.input_types[0].dim(1);
-  Loops::template reduce<PowerSums>(
+  Loops::template reduce<TwoSums>(
       call, call.input_types[0].dim(0), depth,
       [=] CONVOY_DEVICE(int64_t c, int64_t k) {
         const auto weight = convert<double>(w[c * depth + k]);
-        return PowerSums{weight * sums[k], weight * h[c * depth + k]};
+        return TwoSums{weight * sums[k], weight * h[c * depth + k]};
       },
-      [=] CONVOY_DEVICE(int64_t c, PowerSums all) {
+      [=] CONVOY_DEVICE(int64_t c, TwoSums all) {
         moments[c] = Moments::around(0, op.pixels, all.first, all.second);
       });
 }

@@ -104,7 +104,7 @@ void Predictor::run_pictures(const PictureSet& pictures, const Visit& visit,
                            : std::clamp<int64_t>(pixels_in_a_batch(device_) / (height * width), 1,
                                                  most_samples_with(model_->outputs()));
   const int64_t views = std::ssize(model_->views);
-  const int64_t batch = ceil_div(count * views, ceil_div(count * views, most));
+  const int64_t batch = even_share(count * views, most);
   const int64_t at_once = batch * ceil_div(host_threads() * views, batch) / views;
   const auto frame = [&](int64_t i) { return preprocessing.frames(pictures, i, model_->views); };
 

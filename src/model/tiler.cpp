@@ -26,8 +26,7 @@ std::vector<Stretch> cut_axis(int64_t size, int64_t padded, const Footprint& foo
   if (padded <= longest) return {{{0, padded}, {0, size}}};
 
   const int64_t inside = padded - 2 * margin;
-  const int64_t step =
-      round_up(ceil_div(inside, ceil_div(inside, longest - 2 * margin)), footprint.period);
+  const int64_t step = round_up(even_share(inside, longest - 2 * margin), footprint.period);
   const int64_t length = step + 2 * margin + padded % footprint.period;
   if (padded <= length) return {{{0, padded}, {0, size}}};
   std::vector<Stretch> stretches;

@@ -16,6 +16,7 @@
 #include "plan/memory.hpp"
 #include "plan/passes.hpp"
 #include "plan/patterns.hpp"
+#include "plan/rewrite.hpp"
 
 namespace convoy::detail {
 namespace {
@@ -199,23 +200,17 @@ TracedFunction without_unread_captures(const TracedFunction& function) {
   const Graph live = remove_dead_nodes(function.graph);
   const Readers readers(live);
   TracedFunction kept{{}, {}, function.device};
-  ValueIds translated(live.value_count());
+  ValueIds inputs;
   for (auto capture = std::ssize(function.captured) - std::ssize(live.inputs());
        const ValueId input : live.inputs()) {
     const int64_t own = capture++;
     if (own >= 0 && readers.of(input).empty()) continue;
-    translated[input] = kept.graph.add_input(live.type(input));
+    inputs.push_back(input);
     if (own < 0) continue;
     kept.captured.push_back(function.captured[own]);
     kept.constants.push_back(function.constants[own]);
   }
-  for (const Node& node : live.nodes()) {
-    ValueIds inputs;
-    for (const ValueId input : node.inputs) inputs.push_back(translated[input]);
-    for (size_t i = 0; const ValueId output : kept.graph.add(node.op, inputs, node.layer))
-      translated[node.outputs[i++]] = output;
-  }
-  for (const ValueId output : live.outputs()) kept.graph.add_output(translated[output]);
+  kept.graph = Rewriter(live, inputs).run([](const Node&) { return std::nullopt; });
   return kept;
 }
 

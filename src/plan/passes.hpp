@@ -36,7 +36,7 @@ Graph gather_channels(const Graph& graph, const Fusions& fusions);
 Graph convolve_phases(const Graph& graph, int64_t least_elements = 1 << 24);
 
 /// Takes the batch norm of a widening 1x1 convolution from the covariance of its input, so that no
-/// pass over the wide result is left. The limit is that of `convolve_phases`.
+/// pass over the wide result is left. It leaves alone results of fewer than `least_elements`.
 Graph normalize_by_covariance(const Graph& graph, int64_t least_elements = 1 << 25);
 
 /// Has the relu that ends a residual block keep a bit of each result, for its gradient.

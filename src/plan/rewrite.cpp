@@ -5,8 +5,9 @@
 
 namespace convoy::detail {
 
-Rewriter::Rewriter(const Graph& old) : old_(old), translation_(old.value_count(), dropped) {
-  for (const ValueId input : old.inputs()) translation_[input] = graph_.add_input(old.type(input));
+Rewriter::Rewriter(const Graph& old, const ValueIds& inputs)
+    : old_(old), translation_(old.value_count(), dropped) {
+  for (const ValueId input : inputs) translation_[input] = graph_.add_input(old.type(input));
 }
 
 ValueIds Rewriter::translate(const ValueIds& old) const {

@@ -14,7 +14,9 @@ class Rewriter {
   /// What stands for the node's outputs, or nothing to have the node copied.
   using Rule = std::function<std::optional<ValueIds>(const Node&)>;
 
-  explicit Rewriter(const Graph& old);
+  explicit Rewriter(const Graph& old) : Rewriter(old, old.inputs()) {}
+  /// Keeps only these of its inputs.
+  Rewriter(const Graph& old, const ValueIds& inputs);
 
   [[nodiscard]] ValueId operator[](ValueId old) const { return translation_.at(old); }
   [[nodiscard]] ValueIds translate(const ValueIds& old) const;

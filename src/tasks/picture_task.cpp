@@ -99,7 +99,7 @@ void PictureTask::decide(Draft& draft) const {
   const auto [height, width] = chosen.size.value_or(draft.model.preprocessing.size);
   if (chosen.transpose == true && height != width)
     draft.given.rethrow({"augment.transpose", "only square patches can be transposed"});
-  // With textures in more directions to learn from, runs differ less by their seed.
+  // Both networks then have textures in more directions to learn from.
   if (!chosen.transpose && chosen.realistic == true && traits().restores && height == width &&
       draft.data.train.paired.empty())
     chosen.transpose = true;

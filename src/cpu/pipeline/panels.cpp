@@ -19,8 +19,7 @@ TensorType packed_type(TensorType type, int64_t groups) {
   const int64_t widest = type.dtype == DType::u8
                              ? integer_routines(layout.runs, layout.run_length).widest_panel
                              : routines().widest_panel;
-  type.panel_width =
-      round_up(ceil_div(layout.filters, ceil_div(layout.filters, widest)), routines().lanes);
+  type.panel_width = round_up(even_share(layout.filters, widest), routines().lanes);
   return type;
 }
 

@@ -161,7 +161,7 @@ std::optional<Kernel> make_tiled(const KernelRequest& request, const TapLists& r
     tiled = {columns, ceil_div(y.w, across)};
   }
   if (tiled.cells > room || slices > UINT16_MAX) return std::nullopt;
-  const int64_t height = ceil_div(y.h, ceil_div(y.h, room / tiled.cells));
+  const int64_t height = even_share(y.h, room / tiled.cells);
 
   const TapTable of_rows(rows, backend), of_columns(tiled.taps, backend);
   const std::shared_ptr<void> listed = uploaded(tiled.listed, backend);

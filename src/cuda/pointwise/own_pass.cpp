@@ -33,8 +33,7 @@ class Sharing {
     const int64_t waves = sums_ == 0 ? 8 : (program.samples == 1 ? 1 : 4);
     const int64_t most = std::max<int64_t>(waves * blocks_in_wave / (tiles * program.samples), 1);
     const int64_t rounds = ceil_div(program.pixels, int64_t{threads.y} * depth);
-    const int64_t parts =
-        sums_ > 0 && rounds <= few_rounds ? 1 : ceil_div(rounds, ceil_div(rounds, most));
+    const int64_t parts = sums_ > 0 && rounds <= few_rounds ? 1 : even_share(rounds, most);
     sizes = {static_cast<int>(program.samples),
              static_cast<int>(program.pixels),
              static_cast<int>(program.channels),
@@ -61,7 +60,7 @@ class Sharing {
     // A block that has all the pixels of its channels ends their sums itself.
     if (is_small_ && sums_ > 0 && ending_in(few_rounds) > 0)
       most = std::max<int64_t>(ending_in(1), 1);
-    return ceil_div(packs_, ceil_div(packs_, most));
+    return even_share(packs_, most);
   }
 
   int64_t packs_, sums_;

@@ -134,7 +134,7 @@ Patch Tiling::target_patch(const Sliding& sliding, int channels) const {
 }
 
 int blocks_for(const Tiling& tiling, int64_t resident) {
-  return narrow(ceil_div(tiling.count, ceil_div(tiling.count, std::max<int64_t>(resident, 1))));
+  return narrow(even_share(tiling.count, resident));
 }
 
 std::string describe_own(int warps, int rows, int columns, int stages) {

@@ -35,7 +35,7 @@ struct GemmTile {
 
 /// The blocks of a group share its channels evenly.
 int span_for(const Gather& gather, int most_columns) {
-  const int64_t share = ceil_div(gather.targets, ceil_div(gather.targets, most_columns));
+  const int64_t share = even_share(gather.targets, most_columns);
   return static_cast<int>(std::min<int64_t>(round_up(share, 8), gather.targets));
 }
 
@@ -56,14 +56,14 @@ Kernel make_gemm(const KernelRequest& request, const Gather& gather, const GemmT
   // The rounds of a tile leave the fewest of their pixels idle.
   const int64_t pixels = ceil_div(form.rows(), form.threads() / (span / form.width));
   const int64_t most = count_streams(epilogue) > 2 ? 2 : 4;
-  form.depth = static_cast<int>(ceil_div(pixels, ceil_div(pixels, most)));
+  form.depth = static_cast<int>(even_share(pixels, most));
 
   const GemmWork work{gather, span, Divisor(ceil_div(gather.targets, span))};
   const int64_t across = int64_t{gather.groups} * work.blocks_in_group.value;
   const int64_t tiles = ceil_div(gather.pixels, form.rows());
   const int64_t room =
       std::clamp<int64_t>(multiprocessors * form.resident / across, 1, most_parts(request));
-  const auto parts = static_cast<int>(ceil_div(tiles, ceil_div(tiles, room)));
+  const auto parts = static_cast<int>(even_share(tiles, room));
   const int bytes = form.stages * form.stage_bytes();
   return compile_program(fmt::format("own, tiles of {}x{}", form.rows(), form.columns), request,
                          {gemm_source(form),

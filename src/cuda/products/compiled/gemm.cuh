@@ -157,7 +157,10 @@ class GemmPass : public PackOwner<form.width> {
         body([&](int i) { return pixel(top + row_ + i * rows_); },
              [&](int i) {
                if (loads_first && i == 0 && top == 0) multiply();
-               if (i == 0) load_results(results, top + row_);
+               if (i == 0) {
+                 load_results<tile_rows, result_pitch>(results, stage_memory + stage_ * stage_bytes,
+                                                       lane_, top + row_, rows_);
+               }
                return Values<width>::from(results[i]);
              });
       }
@@ -201,17 +204,6 @@ class GemmPass : public PackOwner<form.width> {
     __syncthreads();
     store_results(stage_memory + stage_ * stage_bytes, sums);
     __syncthreads();
-  }
-
-  void load_results(Result (&results)[depth], int first_row) const {
-    const unsigned char* own = stage_memory + stage_ * stage_bytes + lane_ * sizeof(Result);
-#pragma unroll
-    for (int i = 0; i < depth; ++i) {
-      const int row = min(first_row + i * rows_, tile_rows - 1);
-      results[i] = *reinterpret_cast<const Result*>(own + row * result_pitch);
-    }
-    // Otherwise each load would sink into the branch of its pixel, and be waited for there.
-    __syncwarp();
   }
 
   void start_step(Sums& sums) const {

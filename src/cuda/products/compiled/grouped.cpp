@@ -61,7 +61,7 @@ Candidates narrow_groups(const KernelRequest& request, CompiledKernels& compiled
   const int64_t most = std::clamp<int64_t>(2 * multiprocessors / across, 1, most_parts(request));
   const std::optional<GroupedWork> work = best_tiles(*gather, most, is_for_filters);
   if (!work) return {};
-  const auto parts = static_cast<int>(ceil_div(work->tiles, ceil_div(work->tiles, most)));
+  const auto parts = static_cast<int>(even_share(work->tiles, most));
   // The epilogue's sums need four floats for each thread.
   const size_t bytes = std::max<size_t>(2 * work->stage_bytes, 4 * sizeof(float) * block_threads);
   const ProgramPass pass{fmt::format(R"(constexpr int group_width = {}, taps = {};

@@ -74,7 +74,8 @@ class PatchConvPass : public PackOwner<8> {
 #pragma unroll 1
       for (int top = 0; top < tile_pixels; top += depth * own_rows) {
         Result results[depth];
-        load_results(results, top + own_row());
+        load_results<tile_pixels, result_pitch>(results, patch_ + patch_bytes, lane_,
+                                                top + own_row(), own_rows);
         body([&](int i) { return pixel_in(tile, top + own_row() + i * own_rows); },
              [&](int i) { return Values<width>::from(results[i]); });
       }
@@ -148,17 +149,6 @@ class PatchConvPass : public PackOwner<8> {
 #pragma unroll
     for (int pixel = 0; pixel < tile_pixels; pixel += 16)
       store_matrices<true>(to + pixel * result_pitch, sums + pixel / 2);
-  }
-
-  void load_results(Result (&results)[depth], int first) const {
-    const unsigned char* own = patch_ + patch_bytes + lane_ * sizeof(Result);
-#pragma unroll
-    for (int i = 0; i < depth; ++i) {
-      const int place = min(first + i * own_rows, tile_pixels - 1);
-      results[i] = *reinterpret_cast<const Result*>(own + place * result_pitch);
-    }
-    // Otherwise each load would sink into the branch of its pixel, and be waited for there.
-    __syncwarp();
   }
 
   const Work& work_;

@@ -74,11 +74,6 @@ int channels_in_patch(const Gather& gather) {
   return static_cast<int>(std::clamp(std::bit_ceil(gather.sources.value), 16U, 64U));
 }
 
-/// The least number up to `most` that takes so many things in as few turns as `most` would.
-int even_share(int64_t count, int64_t most) {
-  return static_cast<int>(ceil_div(count, ceil_div(count, std::max<int64_t>(most, 1))));
-}
-
 /// A box is one line of a patch.
 BoxedTensor in_lines(const TensorType& x, const PatchShape& patch) {
   const auto size = [&](int axis) { return static_cast<uint64_t>(x.dim(axis)); };
@@ -105,8 +100,8 @@ Kernel make_patch_conv(const KernelRequest& request, const Gather& gather,
                        const PatchConvForm& form, CompiledKernels& compiled) {
   const PatchWork work = LinedGather(gather).in_tiles_of(form.lines);
   const int64_t bands = ceil_div(gather.targets, 8L * form.lanes);
-  const int parts = even_share(ceil_div(work.tiles, form.warpgroups),
-                               std::min<int64_t>(multiprocessors / bands, most_parts(request)));
+  const int64_t room = std::min<int64_t>(multiprocessors / bands, most_parts(request));
+  const auto parts = static_cast<int>(even_share(ceil_div(work.tiles, form.warpgroups), room));
   const std::string source = fmt::format(
       R"(#include "cuda/products/compiled/patches.hpp"
 constexpr PatchConvForm form{{{}, {}, {}, {}, {}, {}, {}, {}, {}}};
@@ -134,7 +129,7 @@ Kernel make_patch_grads(const KernelRequest& request, const Gather& gather,
   const PatchWork work = LinedGather(gather).in_tiles_of(form.lines);
   const int64_t bands = ceil_div(work.targets, band_channels);
   const int64_t slices = ceil_div(work.sources, form.channels);
-  const int parts = even_share(work.tiles, multiprocessors / (bands * slices));
+  const auto parts = static_cast<int>(even_share(work.tiles, multiprocessors / (bands * slices)));
   const std::string source =
       fmt::format(R"(#include "cuda/products/compiled/patches.hpp"
 constexpr PatchGradForm form{{{}, {}, {}, {}, {}}};
@@ -161,7 +156,8 @@ Candidates patch_convolutions(const KernelRequest& request, CompiledKernels& com
   const std::optional<Gather> gather = gather_in_patches(request, compiled);
   if (!gather || gather->source_channels() > channels_in_patch(*gather)) return {};
   const Pointwise epilogue = request.op.as<Product>()->epilogue_as_program(request.inputs);
-  const int lanes = even_share(gather->targets / 8, band_channels / 8);
+  const auto lanes = static_cast<int>(even_share(gather->targets / 8, band_channels / 8));
+  const int deepest = count_streams(epilogue) > 2 ? 3 : 5;
   for (const auto& [warpgroups, lines] : {std::pair{3, 20}, {2, 16}}) {
     const int64_t pixels = ceil_div(int64_t{lines} * tile_columns, 128 / lanes);
     const PatchConvForm form{.warpgroups = warpgroups,
@@ -171,7 +167,7 @@ Candidates patch_convolutions(const KernelRequest& request, CompiledKernels& com
                              .channels = channels_in_patch(*gather),
                              .steps = static_cast<int>(ceil_div(gather->source_channels(), 16)),
                              .lanes = lanes,
-                             .depth = even_share(pixels, count_streams(epilogue) > 2 ? 3 : 5),
+                             .depth = static_cast<int>(even_share(pixels, deepest)),
                              .is_transposed = gather->is_transposed};
     if (form.bytes() > hopper_shared_bytes(1)) continue;
     return {1, [=, &compiled](int) { return make_patch_conv(request, *gather, form, compiled); },

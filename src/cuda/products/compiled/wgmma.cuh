@@ -37,6 +37,19 @@ void pin(float (&sums)[Count]) {
   for (float& sum : sums) asm volatile("" : "+f"(sum)::"memory");
 }
 
+/// A thread's packs of a tile's staged results, from its row `first` on. Beyond the tile, it takes
+/// the last row again.
+template <int Rows, int Pitch, class Result, int Depth>
+void load_results(Result (&results)[Depth], const unsigned char* tile, int pack, int first,
+                  int step) {
+  const unsigned char* own = tile + pack * sizeof(Result);
+#pragma unroll
+  for (int i = 0; i < Depth; ++i)
+    results[i] = *reinterpret_cast<const Result*>(own + min(first + i * step, Rows - 1) * Pitch);
+  // Otherwise each load would sink into the branch of its pixel, and be waited for there.
+  __syncwarp();
+}
+
 /// Makes one group of the products that `start` starts.
 template <int Count>
 void start_products(float (&sums)[Count], const auto& start) {
