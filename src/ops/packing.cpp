@@ -1,7 +1,5 @@
 #include "ops/packing.hpp"
 
-#include <algorithm>
-
 #include "ops/conv.hpp"
 #include "ops/linear.hpp"
 
@@ -17,13 +15,9 @@ bool suits_packing(const Op& product, const TensorType& weights) {
   if (const auto* matmul = product.as<Matmul>()) return matmul->transpose_b && !matmul->transpose_a;
   const auto* conv = product.as<Conv2d>();
   if (!conv) return false;
-  const bool is_dilated = conv->window.dilation != Size2{1, 1};
+  if (!are_levels) return conv->groups >= 1 && weights.dim(0) % conv->groups == 0;
   // Bytes are multiplied four neighbours at a time.
-  if (conv->groups == 1) return !are_levels || !is_dilated || weights.dim(1) % 4 == 0;
-  // A stored network is packed before its shapes are checked.
-  if (are_levels || conv->groups < 1 || weights.dim(0) % conv->groups != 0) return false;
-  if (panel_groups_for(product, weights) == 1) return true;
-  return !is_dilated && std::min(weights.dim(0) / conv->groups, weights.dim(1)) >= narrowest_group;
+  return conv->groups == 1 && (conv->window.dilation == Size2{1, 1} || weights.dim(1) % 4 == 0);
 }
 
 int64_t panel_groups_for(const Op& product, const TensorType& weights) {

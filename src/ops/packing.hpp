@@ -13,8 +13,9 @@ struct Unpack {
   [[nodiscard]] TensorType infer(const TensorType& x) const { return x.with_dtype(x.dtype); }
 };
 
-/// The fewest channels and filters of a group that the CPU's products serve well.
-inline constexpr int64_t narrowest_group = 8;
+/// In groups of up to so many channels, Winograd's transforms cost more than they save. A pipeline
+/// then takes the convolution together with the one before it.
+inline constexpr int64_t widest_joined_group = 32;
 
 /// Whether a Pipeline can compute this convolution or matrix product from such weights, which are
 /// float32, or the levels that Dequantize reads.

@@ -54,7 +54,7 @@ struct CONVOY_EXPORT Pipeline {
     /// operand after them.
     std::optional<FakeQuantize> levels = {};
     std::vector<Step> steps = {};
-    /// Of a dense stage. There are several only in the first, and only if it reads floats.
+    /// Of a dense stage.
     int64_t groups = 1;
 
     /// Whether each pixel of its result comes from the same pixel of its input alone.
@@ -82,6 +82,12 @@ struct CONVOY_EXPORT Pipeline {
     return stage == 0 ? input : stages[stage - 1].result;
   }
   [[nodiscard]] bool gives_means() const { return results.size() > 1; }
+  /// Whether some channels of a stage's result need other channels of its input than the same.
+  [[nodiscard]] bool mixes_channels(size_t stage) const {
+    const Stage& own = stages[stage];
+    return own.kind == Stage::Kind::dense &&
+           (own.groups == 1 || own.result.channels != input_of(stage).channels);
+  }
   /// The products that are summed for one element of a stage's result.
   [[nodiscard]] int64_t depth_of(size_t stage) const;
   [[nodiscard]] double multiplications() const;

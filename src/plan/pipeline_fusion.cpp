@@ -128,14 +128,19 @@ class PipelineFusion {
     return stage;
   }
 
-  /// A depthwise convolution can follow each part of a dense one's channels. A second dense one
-  /// needs all of them, so that pays only where few weights narrow a large tensor.
+  /// A depthwise or grouped convolution can follow each part of a dense one's channels. A second
+  /// dense one needs all of them, so that pays only where few weights narrow a large tensor.
   [[nodiscard]] bool is_worth_joining(const Growing& pipeline, const Stage& next,
                                       ValueId weights) const {
     constexpr int64_t large_bytes = 512 << 10, few_bytes = 320 << 10;
     const std::vector<Stage>& stages = pipeline.op.stages;
     const int64_t dense = std::ranges::count(stages, Stage::Kind::dense, &Stage::kind);
-    if (dense > 1 || next.groups > 1) return false;
+    if (dense > 1) return false;
+    if (next.groups > 1) {
+      const int64_t channels = next.result.channels;
+      return stages.back().kind == Stage::Kind::dense && pipeline.picture().channels == channels &&
+             (channels <= widest_joined_group * next.groups || next.window.stride != Size2{1, 1});
+    }
     if (next.kind == Stage::Kind::depthwise) return stages.back().kind == Stage::Kind::dense;
     int64_t bytes = graph_.type(weights).bytes();
     for (const Stage& stage : stages)
@@ -165,10 +170,8 @@ class PipelineFusion {
     const TensorType& x = graph_.type(product.inputs[0]);
     Growing& pipeline = pipelines_.emplace_back(
         Growing{{samples_in(x), picture_in(x), {}}, {product.inputs[0]}, product.layer});
-    // Winograd's method and that for groups read their input where it lies.
-    if (stage.groups > 1 ||
-        (stage.kind == Stage::Kind::dense && !stage.levels && !stage.is_pointwise()))
-      return pipeline;
+    // Winograd's method reads its input where it lies.
+    if (stage.kind == Stage::Kind::dense && !stage.levels && !stage.is_pointwise()) return pipeline;
     std::vector<Step> steps;
     while (true) {
       const ValueId value = sources_[pipeline.operands[0]];
@@ -250,19 +253,17 @@ class PipelineFusion {
     owners_[&node] = pipeline;
   }
 
-  /// A result that is rounded is stored as bytes, if only stages that can take those read it.
+  /// A result that is rounded is stored as bytes, if only pipelines read it.
   void settle_results(Growing& pipeline) {
     const ValueId result = pipeline.result();
     pipeline.op.results = {graph_.type(result)};
     if (pipeline.mean) pipeline.op.results.push_back(graph_.type(pipeline.mean->outputs[0]));
     const std::vector<Step>& steps = pipeline.op.stages.back().steps;
-    const auto reads_bytes = [&](const Node* reader) {
-      const auto* conv = reader->op.as<Conv2d>();
-      return owners_.contains(reader) && !reader->op.as<BiasAdd>() &&
-             !(conv && panel_groups_for(*conv, graph_.type(reader->inputs[1])) > 1);
+    const auto is_in_a_pipeline = [&](const Node* reader) {
+      return owners_.contains(reader) && !reader->op.as<BiasAdd>();
     };
     if (steps.empty() || !steps.back().rounding() ||
-        !std::ranges::all_of(readers_[result], reads_bytes))
+        !std::ranges::all_of(readers_[result], is_in_a_pipeline))
       return;
     pipeline.op.results[0].dtype = DType::u8;
     stored_levels_[result] = *steps.back().rounding();

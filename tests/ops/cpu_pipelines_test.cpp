@@ -167,11 +167,12 @@ TEST_F(CpuPipelines, DenseConvolutionsWithPoolingAndShortcuts) {
 
 TEST_F(CpuPipelines, GroupedAndDilatedConvolutionsReadPackedWeights) {
   std::string work;
-  for (int round = 0; round < 60; ++round) {
-    const int64_t groups = one_of({1, 2, 3}), channels = groups * between(8, 20),
-                  filters = groups * between(8, round % 4 == 0 ? 70 : 20);
+  for (int round = 0; round < 90; ++round) {
+    const int64_t groups = one_of({1, 2, 3, 11}), widest = groups < 11 ? 70 : 9;
+    const int64_t channels = groups * between(1, round % 5 == 0 ? widest : 9);
+    const int64_t filters = round % 4 > 0 ? channels : groups * between(1, widest);
     const auto size = one_of<Pair>({1, 3, 3, {2, 3}});
-    const int64_t dilation = groups == 1 ? between(2, 4) : 1;
+    const int64_t dilation = between(groups == 1 ? 2 : 1, groups == 1 ? 4 : 2);
     const ConvOptions options{one_of({1, 1, 2}), one_of<int64_t>({dilation, dilation, 1}), dilation,
                               groups};
     const Layer before = integer_convolution(4, channels, 1, {});
@@ -181,11 +182,12 @@ TEST_F(CpuPipelines, GroupedAndDilatedConvolutionsReadPackedWeights) {
     work += check(
         [&](const Tensor& x) {
           const Tensor y = rounded(before(rounded(x, 0x1p-5, 128)), 0x1p-5, 100);
-          return after(relu(first(y) + second(y)));
+          return after(round % 2 == 0 ? relu(first(y) + second(y)) : first(y));
         },
         drawn({between(1, 2), 4, between(9, 18), between(9, 18)}, 100, 0x1p-6), 2e-5);
   }
   EXPECT_THAT(work, testing::ContainsRegex("grouped 3x3[+a-z]*\\+add\\+relu, mean"));
+  EXPECT_THAT(work, testing::HasSubstr("int8 1x1+fake_quantize, grouped 3x3"));
 }
 
 TEST_F(CpuPipelines, LinearLayersOnRowsAndOnPermutedPictures) {

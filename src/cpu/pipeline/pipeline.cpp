@@ -66,11 +66,13 @@ class BandedPipeline {
     const bool gives_bytes = pipeline_.results[0].dtype == DType::u8;
     layouts_.push_back(dense_layout(
         last.result, gives_bytes ? coding_of(last.steps.back().rounding()) : Coding{}));
+    int64_t tile_floats = 0;
     for (size_t i = 0; i < count; ++i) {
       stages_.emplace_back(request, pipeline_, i, layouts_[i], layouts_[i + 1],
                            schedule_.lines_before(pipeline_, i + 1));
+      tile_floats = std::max(tile_floats, stages_.back().tile_floats());
     }
-    scratch_ = workspace.reserve(StageKernel::tile_floats, schedule_.workers);
+    scratch_ = workspace.reserve(tile_floats, schedule_.workers);
     held_ = workspace.reserve<Range>(count, schedule_.workers);
     if (pipeline_.gives_means())
       sums_ = workspace.reserve(round_up(last.result.channels, routines().lanes),
@@ -133,11 +135,10 @@ class BandedPipeline {
     const Range channels =
         index < schedule_.first_parted ? Range{0, stage.result.channels} : task.channels;
     const Range needed = needed_for(stage, 0, lines);
-    std::byte* input =
-        index > 0 ? fill_buffer(task, index, needed)
-                  : place_in(task.launch.inputs[0], layouts_[0],
-                             task.sample * pipeline_.input.lines + needed.begin,
-                             stage.kind == Pipeline::Stage::Kind::dense ? 0 : channels.begin);
+    std::byte* input = index > 0 ? fill_buffer(task, index, needed)
+                                 : place_in(task.launch.inputs[0], layouts_[0],
+                                            task.sample * pipeline_.input.lines + needed.begin,
+                                            pipeline_.mixes_channels(0) ? 0 : channels.begin);
     stages_[index].run({task.launch, task.sample, lines, channels, input, result,
                         scratch_.of(task.launch, task.worker),
                         index + 1 == stages_.size() ? task.sums : nullptr});

@@ -1,5 +1,7 @@
 #include "cpu/pipeline/schedule.hpp"
 
+#include <numeric>
+
 namespace convoy::detail::cpu {
 namespace {
 
@@ -24,7 +26,7 @@ Range needed_for(const Pipeline::Stage& stage, int axis, Range result) {
 
 WindowRuns::WindowRuns(const Pipeline& pipeline, size_t stage) {
   const Pipeline::Stage& own = pipeline.stages[stage];
-  in_each_row = own.window.dilation[1] == 1 ? 1 : own.size[1];
+  in_each_row = own.window.dilation[1] == 1 && own.groups == 1 ? 1 : own.size[1];
   count = own.size[0] * in_each_row;
   length = pipeline.depth_of(stage) / count;
 }
@@ -36,8 +38,12 @@ PipelineSchedule::PipelineSchedule(const Pipeline& pipeline, const Types& operan
     const Pipeline::Stage& stage = pipeline.stages[i];
     all_weights += weight_bytes(pipeline, i, stage.result.channels);
     if (stage.kind != StageKind::dense) continue;
-    first_parted = i;
-    channel_unit = operands[stage.weights].panel_width;
+    if (pipeline.mixes_channels(i)) {
+      first_parted = i;
+      channel_unit = stage.groups == 1 ? operands[stage.weights].panel_width : routines().lanes;
+    }
+    if (stage.groups > 1)
+      channel_unit = std::lcm(channel_unit, stage.result.channels / stage.groups);
   }
   const Pipeline::Picture& result = pipeline.stages.back().result;
   const int64_t elements = pipeline.samples * result.pixels() * result.channels;
@@ -111,7 +117,7 @@ void PipelineSchedule::fit_band(const Pipeline& pipeline) {
       std::clamp(1 + (cached_band_bytes - of_one) / of_each_more,
                  ceil_div(fewest_pixels, result.width), ceil_div(most_pixels, result.width));
   const int64_t lines = ceil_div(result.lines, strips);
-  band_lines = ceil_div(lines, ceil_div(lines, fitting));
+  band_lines = even_share(lines, fitting);
 }
 
 double PipelineSchedule::task_cycles(const Pipeline& pipeline) const {
@@ -131,9 +137,8 @@ double PipelineSchedule::task_cycles(const Pipeline& pipeline) const {
     weights += weight_bytes(pipeline, i, channels);
     lines = std::min(length_of(needed_for(stage, 0, {0, lines})), pipeline.input_of(i).lines);
   }
-  const int64_t channels_read = pipeline.stages[0].kind == StageKind::dense
-                                    ? pipeline.input.channels
-                                    : most_channels(pipeline, 0);
+  const int64_t channels_read =
+      pipeline.mixes_channels(0) ? pipeline.input.channels : most_channels(pipeline, 0);
   const int64_t input =
       lines * pipeline.input.width * channels_read * coding_of_operand(pipeline, 0).element_bytes();
   // A band that is too large for the cache is fetched again too.

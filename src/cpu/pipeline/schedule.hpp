@@ -20,8 +20,8 @@ struct PictureLayout {
 /// The lines or the columns of a stage's input that these of its result need, padding included.
 Range needed_for(const Pipeline::Stage& stage, int axis, Range result);
 
-/// A dense stage's window as runs of neighbouring elements: one for each row, or if it is dilated
-/// for each tap.
+/// A dense stage's window as runs of neighbouring elements: one for each row, or for each tap
+/// if it is dilated or in groups.
 struct WindowRuns {
   int64_t in_each_row, count, length;
 

@@ -1,9 +1,13 @@
 #include "cpu/pipeline/stage.hpp"
 
+#include <numeric>
+
 namespace convoy::detail::cpu {
 namespace {
 
 using Core = Pipeline::Stage::Kind;
+
+constexpr int64_t cached_tile_floats = 4096;
 
 /// The offsets from that of `first` on, which count from the same place as before.
 std::pair<int64_t, Offsets> offsets_after(const std::vector<int64_t>& list, int64_t step,
@@ -35,7 +39,12 @@ bool halves_fit(const int8_t* row, int64_t rows, int64_t row_bytes) {
 StageKernel::StageKernel(const KernelRequest& request, const Pipeline& pipeline, size_t index,
                          const PictureLayout& input, const PictureLayout& result,
                          int64_t most_lines)
-    : stage_(pipeline.stages[index]), input_(input), result_(result), block_channels_(256) {
+    : stage_(pipeline.stages[index]),
+      input_(input),
+      result_(result),
+      block_channels_(256),
+      channel_unit_(routines().lanes),
+      mixes_channels_(pipeline.mixes_channels(index)) {
   const bool is_last = index + 1 == pipeline.stages.size();
   const bool sums = is_last && pipeline.gives_means();
   std::vector<Pipeline::Step> steps = stage_.steps;
@@ -55,13 +64,8 @@ StageKernel::StageKernel(const KernelRequest& request, const Pipeline& pipeline,
   } else {
     const WindowRuns runs(pipeline, index);
     list_windows(runs, most_lines);
-    if (stage_.levels) {
-      integers_ = &runs.integers();
-      block_channels_ = std::min(block_channels_, tile_floats / integers_->tile_rows);
-    }
-    const int64_t panel_floats = panels_->panel_size() / panels_->unit;
-    block_channels_ = panels_->width * std::clamp<int64_t>(block_floats / panel_floats, 1,
-                                                           block_channels_ / panels_->width);
+    if (stage_.levels) integers_ = &runs.integers();
+    choose_blocks();
     if (stage_.levels) {
       prepare_integers(static_cast<const int8_t*>(request.constants[stage_.weights]));
     } else {
@@ -75,6 +79,19 @@ StageKernel::StageKernel(const KernelRequest& request, const Pipeline& pipeline,
   }
   steps_ = TileSteps(pipeline, stage_.result, steps);
   reads_in_place_ = stage_.kind == Core::map && !input.coding.is_bytes() && !steps_.has_passes();
+}
+
+/// Of whole panels, or whole groups, whose weights stay in the second cache.
+void StageKernel::choose_blocks() {
+  channel_unit_ = stage_.groups > 1 ? std::lcm(panels_->filters, channel_unit_) : panels_->width;
+  const int64_t rows = integers_ ? integers_->tile_rows : tile_rows;
+  const int64_t most = std::min({block_channels_, cached_tile_floats / rows,
+                                 block_floats * panels_->unit / panels_->depth()});
+  block_channels_ = std::max<int64_t>(most / channel_unit_, 1) * channel_unit_;
+}
+
+int64_t StageKernel::tile_floats() const {
+  return std::max(cached_tile_floats, tile_rows * block_channels_);
 }
 
 void StageKernel::list_windows(const WindowRuns& runs, int64_t most_lines) {
@@ -150,9 +167,8 @@ void StageKernel::run(const Band& band) const {
   const int64_t width = stage_.result.width;
   const Range pixels{0, length_of(band.lines) * width};
   if (reads_in_place_) return run_tile(band, pixels, band.channels);
-  const int64_t channel_unit = stage_.kind == Core::dense ? panels_->width : routines().lanes;
-  for_blocks(band.channels, block_channels_, channel_unit, [&](Range channels) {
-    const int64_t most = tile_floats / round_up(length_of(channels), routines().lanes);
+  for_blocks(band.channels, block_channels_, channel_unit_, [&](Range channels) {
+    const int64_t most = tile_floats() / round_up(length_of(channels), routines().lanes);
     const int64_t unit = pixel_unit(most);
     for_blocks(pixels, most / unit * unit, unit,
                [&](Range some) { run_tile(band, some, channels); });
@@ -247,26 +263,46 @@ void StageKernel::multiply(const Band& band, Range pixels, Range channels, float
                            Offsets rows) const {
   const auto [first, windows] =
       offsets_after(windows_, stage_.window.stride[1] * input_.pixel_step, pixels.begin);
-  const Panels panels =
-      dense_panels(operand(band.launch, stage_.weights), panels_->depth(), panels_->width);
-  const bool is_padded = !works_in_place_ || result_.is_padded;
+  const float* weights = operand(band.launch, stage_.weights);
   const int64_t first_pixel =
       (band.sample * stage_.result.lines + band.lines.begin) * stage_.result.width;
+  const Destination result = leading_.destination(
+      band.launch, to, first_pixel * stage_.result.channels + channels.begin, channels.begin);
+  Multiplication product{.rows = length_of(pixels),
+                         .left = reinterpret_cast<const float*>(band.input) + first,
+                         .left_rows = windows,
+                         .run_length = run_length_,
+                         .runs = std::ssize(runs_),
+                         .left_runs = {.list = runs_.data()},
+                         .right = dense_panels(weights, panels_->depth(), panels_->width),
+                         .result = result,
+                         .result_rows = rows};
+  if (stage_.groups > 1) return multiply_groups(product, band, channels);
+  const bool is_padded = !works_in_place_ || result_.is_padded;
   const Range next = weights_to_fetch(band, pixels, channels);
-  routines().multiply(
-      {.rows = length_of(pixels),
-       .columns = round_up(length_of(channels), is_padded ? routines().lanes : 1),
-       .left = reinterpret_cast<const float*>(band.input) + first,
-       .left_rows = windows,
-       .run_length = run_length_,
-       .runs = std::ssize(runs_),
-       .left_runs = {.list = runs_.data()},
-       .right = panels.from(0, channels.begin),
-       .result = leading_.destination(
-           band.launch, to, first_pixel * stage_.result.channels + channels.begin, channels.begin),
-       .result_rows = rows,
-       .next = panels.data + next.begin,
-       .next_size = length_of(next)});
+  product.columns = round_up(length_of(channels), is_padded ? routines().lanes : 1);
+  product.right = product.right.from(0, channels.begin);
+  product.next = weights + next.begin;
+  product.next_size = length_of(next);
+  routines().multiply(product);
+}
+
+/// `all` has the band's first channel, the first group's weights, and the result of `channels`.
+void StageKernel::multiply_groups(const Multiplication& all, const Band& band,
+                                  Range channels) const {
+  const int64_t filters = panels_->filters;
+  const int64_t group_size = panels_->panels() / stage_.groups * panels_->panel_size();
+  Multiplication one = all;
+  one.columns = filters;
+  for (int64_t first = channels.begin; first < channels.end; first += filters) {
+    const int64_t group = first / filters;
+    one.left = all.left + (mixes_channels_ ? group * run_length_ : first - band.channels.begin);
+    one.right = all.right.moved(group * group_size);
+    one.result = all.result.from(0, first - channels.begin);
+    one.next = one.right.data + group_size;
+    one.next_size = first + filters < band.channels.end ? group_size : 0;
+    routines().multiply(one);
+  }
 }
 
 void StageKernel::multiply_integers(const Band& band, Range pixels, Range channels,

@@ -22,15 +22,15 @@ struct Band {
 
 class StageKernel {
  public:
-  static constexpr int64_t tile_floats = 4096;
-
   StageKernel(const KernelRequest& request, const Pipeline& pipeline, size_t index,
               const PictureLayout& input, const PictureLayout& result, int64_t most_lines);
 
+  [[nodiscard]] int64_t tile_floats() const;
   void run(const Band& band) const;
 
  private:
   void prepare_integers(const int8_t* weights);
+  void choose_blocks();
   void list_windows(const WindowRuns& runs, int64_t most_lines);
   /// What a tile's pixels should be a multiple of, if there is room for `most`.
   [[nodiscard]] int64_t pixel_unit(int64_t most) const;
@@ -42,6 +42,7 @@ class StageKernel {
   void copy(const Band& band, Range pixels, Range channels, const Rows& to) const;
   void slide(const Band& band, Range pixels, Range channels, const Rows& to) const;
   void multiply(const Band& band, Range pixels, Range channels, float* to, Offsets rows) const;
+  void multiply_groups(const Multiplication& all, const Band& band, Range channels) const;
   void multiply_integers(const Band& band, Range pixels, Range channels, const Rows& to) const;
   void run_in_place(const Band& band) const;
 
@@ -60,11 +61,13 @@ class StageKernel {
   bool works_in_place_ = false;
   /// For a map: whether its input can serve as its tile.
   bool reads_in_place_ = false;
-  int64_t block_channels_;
+  /// A tile has up to so many channels, and begins at a multiple of the unit.
+  int64_t block_channels_, channel_unit_;
 
   // For a dense stage. A list is empty where its offsets are even.
   std::vector<int64_t> windows_, runs_, result_pixels_;
   int64_t run_length_ = 0;
+  bool mixes_channels_;
   const IntegerRoutines* integers_ = nullptr;
   std::vector<int32_t> starts_;
   int short_products_ = 1;

@@ -3,7 +3,6 @@
 
 #include "cpu/routines.hpp"
 #include "kernels/table.hpp"
-#include "ops/packing.hpp"
 #include "ops/product.hpp"
 
 namespace convoy::detail::cpu {
@@ -59,8 +58,10 @@ struct ConvSizes : Convolution {
   [[nodiscard]] int64_t multiplications() const { return y.size() * filter_size(); }
 };
 
-/// How many groups together reach `narrowest_group`. It is 1 where merging is needless, or not
-/// worth it.
+/// The fewest channels and filters of a group that the direct and Winograd's methods serve well.
+inline constexpr int64_t narrowest_group = 8;
+
+/// How many groups together reach that width. It is 1 where merging is needless, or not worth it.
 int64_t groups_to_merge(const ConvSizes& conv);
 
 /// Whether that method suits the convolution, and is reckoned faster than the direct one.

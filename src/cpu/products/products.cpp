@@ -1,6 +1,7 @@
 // Chooses how to compute a product, by a rule on its shape: timing would make results vary.
 #include "cpu/kernels.hpp"
 #include "cpu/products/tiling.hpp"
+#include "ops/packing.hpp"
 
 namespace convoy::detail::cpu {
 namespace {
@@ -119,7 +120,8 @@ std::optional<Kernel> packed_convolution(const KernelRequest& request,
                                             : direct_forward(own, destination);
   };
   const ConvSizes conv(request);
-  if (conv.groups > 1 || favours_winograd(conv)) return undilated(request);
+  if (conv.groups > 1 && conv.channels <= widest_joined_group) return std::nullopt;
+  if (favours_winograd(conv)) return undilated(request);
   return conv.taps() > 1 ? by_phases(request, undilated) : std::nullopt;
 }
 
