@@ -13,9 +13,9 @@ namespace {
 
 constexpr int side = 16, row_bytes = 4 * side;
 
-using Words [[gnu::vector_size(row_bytes)]] = int32_t;
+using Words [[gnu::vector_size(row_bytes), gnu::aligned(alignof(int32_t))]] = int32_t;
 using Results [[gnu::vector_size(row_bytes), gnu::aligned(alignof(float))]] = float;
-using SumTile = std::array<Words, side>;
+using SumTile = std::array<int32_t, size_t{side} * side>;
 
 /// What ldtilecfg reads.
 struct alignas(64) TileShapes {
@@ -68,13 +68,14 @@ int tile_height(const IntegerMultiplication& product) {
 
 void deliver(const IntegerMultiplication& product, const SumTile& sums, const RowTile& rows,
              int64_t column) {
+  const Words start = *reinterpret_cast<const Words*>(product.start + column);
   const Results scale = *reinterpret_cast<const Results*>(product.scale + column);
   const Results bias = *reinterpret_cast<const Results*>(product.bias + column);
   const int64_t step = product.result_step, count = rows.end - rows.begin;
   float* to = product.result + rows.begin * step + column;
   for (int64_t i = 0; i < count; ++i, to += step) {
-    *reinterpret_cast<Results*>(to) =
-        __builtin_convertvector(sums[rows.places[i]], Results) * scale + bias;
+    const Words row = *reinterpret_cast<const Words*>(&sums[size_t{side} * rows.places[i]]);
+    *reinterpret_cast<Results*>(to) = __builtin_convertvector(start + row, Results) * scale + bias;
   }
 }
 
@@ -98,10 +99,10 @@ template <bool Tall, bool Wide>
     return product.right + 4 * ((first - within) * product.runs * product.run_quads + within);
   };
   const int8_t *first = weights_of(column), *second = weights_of(column + side);
-  _tile_loadd(0, product.start + column, 0);
-  if (Wide) _tile_loadd(1, product.start + column + side, 0);
-  if (Tall) _tile_loadd(2, product.start + column, 0);
-  if (Tall && Wide) _tile_loadd(3, product.start + column + side, 0);
+  _tile_zero(0);
+  if (Wide) _tile_zero(1);
+  if (Tall) _tile_zero(2);
+  if (Tall && Wide) _tile_zero(3);
   for (int64_t run = 0; run < product.runs; ++run) {
     const uint8_t* left = product.left + product.left_runs[run];
     for (int64_t quad = 0; quad < product.run_quads; quad += quads) {
@@ -115,10 +116,15 @@ template <bool Tall, bool Wide>
       if (Tall && Wide) _tile_dpbusd(3, 5, 7);
       first += quads * right_step;
       second += quads * right_step;
+      // A tile cannot be loaded while it is in use, so a wait for the second cache is not hidden.
+      for (int64_t at = quads * right_step; at < 2 * right_step * quads; at += right_step) {
+        __builtin_prefetch(first + at);
+        if (Wide) __builtin_prefetch(second + at);
+      }
       prefetcher.advance();
     }
   }
-  std::array<SumTile, 4> sums;
+  alignas(row_bytes) std::array<SumTile, 4> sums;
   _tile_stored(0, &sums[0], row_bytes);
   if (Wide) _tile_stored(1, &sums[1], row_bytes);
   if (Tall) _tile_stored(2, &sums[2], row_bytes);
