@@ -25,6 +25,23 @@ std::shared_ptr<nn::Module> module_of(const RunPlan& plan) {
                                              plan.settings.realistic});
 }
 
+/// For a network of whole pictures, whose windows may not have fitted.
+std::optional<Size2> larger_frame_that_fits(const RunPlan& plan, Device device) {
+  constexpr int64_t longest = 512;
+  if (plan.model.table || plan.model.task->is_dense()) return std::nullopt;
+  Model model = plan.model;
+  for (Size2& size = model.preprocessing.size; 2 * std::ranges::max(size) <= longest;) {
+    for (int64_t& side : size) side *= 2;
+    try {
+      Network::record(*module_of(plan), model.input_type(2), device);
+      return size;
+    } catch (const Error&) {
+      continue;
+    }
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 Size2 backbone_frame(Size2 usual, int64_t side) {
@@ -127,8 +144,13 @@ Network Task::record(const RunPlan& plan, Device device, const Network::Finish& 
                            });
   } catch (const ShapeError& error) {
     const bool has_pyramid = plan.settings.head == HeadName::fpn;
-    if (has_output || !model.task->is_dense() || (plan.settings.model != "unet" && !has_pyramid))
-      throw;
+    if (has_output) throw;
+    if (const std::optional<Size2> larger = larger_frame_that_fits(plan, device)) {
+      fail<ShapeError>(
+          "{}; pictures of {} are too small for the network, so give a --size such as {}",
+          error.what(), fmt::join(model.preprocessing.size, "x"), fmt::join(*larger, "x"));
+    }
+    if (!model.task->is_dense() || (plan.settings.model != "unet" && !has_pyramid)) throw;
     fail<ShapeError>("the sides of --size must be multiples of {}: {}",
                      has_pyramid ? "32 for fpn" : "8 for unet", error.what());
   }

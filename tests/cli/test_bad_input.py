@@ -142,6 +142,14 @@ def test_wrong_usage(refusal, data, flags, expected):
     assert expected in refusal(data, *flags, status=2)
 
 
+@pytest.mark.parametrize(("flags", "size"), [("--recipe=speedrun", 48), ("--model=lenet", 24)])
+def test_pictures_that_are_too_small_for_the_network(convoy, refusal, data, flags, size, tmp_path):
+    message = refusal(data, flags, "--size=6x6")
+    assert "pictures of 6x6 are too small for the network" in message
+    assert message.endswith(f"--size such as {size}x{size}")
+    convoy.text("train", data, flags, f"--size={size}x{size}", "--steps=1", "-o", tmp_path / "m")
+
+
 def test_an_unknown_instruction_set(refusal, data):
     message = refusal(data, "--device", "cpu", status=2, CONVOY_MAX_CPU_ISA="sse")
     assert "must be one of portable, avx2, avx_vnni, avx512, amx" in message
