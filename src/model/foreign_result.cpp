@@ -31,7 +31,10 @@ bool has_rows_second(const Model& model, const TensorType& result, bool if_in_do
 /// it takes, but for the picture's middle, and that must not be stretched over all of it.
 bool is_strided_side(int64_t side, int64_t coarse, std::optional<int64_t> of_doubled) {
   if (of_doubled && std::abs(*of_doubled - 2 * coarse) > 1) return false;
-  return side % coarse == 0 || (coarse > 1 && (side - 1) % (coarse - 1) == 0);
+  if (side % coarse == 0 || (coarse > 1 && (side - 1) % (coarse - 1) == 0)) return true;
+  // A side that the stride does not divide is rounded, up or down.
+  return of_doubled &&
+         (ceil_div(side, ceil_div(side, coarse)) == coarse || side / (side / coarse) == coarse);
 }
 
 Tensor stretched_to(Tensor x, const onnx::importing::Sizes& sides, bool antialias) {

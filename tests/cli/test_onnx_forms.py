@@ -131,8 +131,17 @@ def test_a_segmenter_of_one_size_takes_any_picture(convoy, check_mask, name, tmp
         assert exported == pytest.approx(np.exp(scores) / np.exp(scores).sum(0), abs=1e-4)
 
 
-def test_scores_at_a_stride_are_enlarged(check_mask):
-    model = make_model(f"{STRIDED} y = Conv (maps, head)", **CONSTANTS)
+@pytest.mark.parametrize(
+    "maps",
+    [
+        STRIDED,
+        STRIDED.replace("[2,2]", "[3,5]"),
+        MAPS.replace("Tanh", "MaxPool <kernel_shape=[3,3], strides=[3,3]>"),
+    ],
+    ids=["whole", "rounded_up", "rounded_down"],
+)
+def test_scores_at_a_stride_are_enlarged(check_mask, maps):
+    model = make_model(f"{maps} y = Conv (maps, head)", **CONSTANTS)
     pixels = blocks(0, 21, 30)
     scores = resized(in_onnx_runtime(model, floats_of(pixels))[0], 21, 30)
     assert "resized" in check_mask(model, pixels, scores)
