@@ -91,6 +91,28 @@ class ConstantFolder {
     return entry->second;
   }
 
+  /// On a picture that is smaller than their dilation, the outer taps see nothing but padding.
+  bool pack_inner_taps(const Node& node, int64_t groups) {
+    const auto* given = node.op.as<Conv2d>();
+    if (!given) return false;
+    Conv2d conv = *given;
+    Tensor weights = constants_.at(node.inputs[1]);
+    for (const int axis : {0, 1}) {
+      const int64_t dilation = conv.window.dilation[axis], taps = weights.dim(2 + axis);
+      const int64_t outer = conv.window.padding[axis] / dilation;
+      if (dilation == 1 || dilation < old_.type(node.inputs[0]).dim(2 + axis) ||
+          taps != 2 * outer + 1 || conv.window.padding[axis] % dilation != 0)
+        continue;
+      weights = slice(weights, 2 + axis, outer, outer + 1);
+      conv.window.padding[axis] = 0;
+      conv.window.dilation[axis] = 1;
+    }
+    if (conv.window.dilation == given->window.dilation) return false;
+    copy({conv, node.inputs, node.outputs, node.layer},
+         {translate(node.inputs[0]), capture(packed(weights, groups))});
+    return true;
+  }
+
   /// Levels stay levels only if all that reads them multiplies integers.
   bool pack_weights(const Node& node) {
     if (node.op.as<Dequantize>()) {
@@ -109,7 +131,8 @@ class ConstantFolder {
     const ValueId weights = node.inputs[1];
     if (packs(&node, weights)) {
       const int64_t groups = panel_groups_for(node.op, old_.type(weights));
-      copy(node, {translate(node.inputs[0]), capture_packed(weights, groups)});
+      if (!pack_inner_taps(node, groups))
+        copy(node, {translate(node.inputs[0]), capture_packed(weights, groups)});
       return true;
     }
     // A matrix that has a column for each result is packed as its transpose.
@@ -141,7 +164,8 @@ class ConstantFolder {
   [[nodiscard]] bool follows_packed_weights(const Node& norm) const {
     const Node* layer = readers_.sole_source(norm.inputs[0]);
     if (op_of<BiasAdd>(layer)) layer = readers_.sole_source(layer->inputs[0]);
-    return (op_of<Conv2d>(layer) || op_of<Matmul>(layer)) && packed_.contains(layer->inputs[1]);
+    return (op_of<Conv2d>(layer) || op_of<Matmul>(layer)) &&
+           (packs(layer, layer->inputs[1]) || packed_.contains(layer->inputs[1]));
   }
 
   /// Packed weights are shared by all plans, so the norm goes into their product's epilogue.

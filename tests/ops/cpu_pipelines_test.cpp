@@ -190,6 +190,15 @@ TEST_F(CpuPipelines, GroupedAndDilatedConvolutionsReadPackedWeights) {
   EXPECT_THAT(work, testing::HasSubstr("int8 1x1+fake_quantize, grouped 3x3"));
 }
 
+TEST_F(CpuPipelines, TapsThatSeeOnlyPaddingAreLeftOut) {
+  for (const auto& [dilation, stride, groups, kept] :
+       {std::tuple{4, 1, 1, "5x3"}, {5, 1, 2, "1x3"}, {9, 2, 6, "1x1"}, {1000, 1, 1, "1x1"}}) {
+    const ConvOptions options{stride, {2 * dilation, dilation}, dilation, groups};
+    EXPECT_THAT(check(convolution(6, 6, {5, 3}, options), drawn({2, 6, 5, 9}, 100, 0.02), 2e-5),
+                testing::HasSubstr(kept));
+  }
+}
+
 TEST_F(CpuPipelines, LinearLayersOnRowsAndOnPermutedPictures) {
   for (int round = 0; round < 20; ++round) {
     const int64_t channels = between(1, round % 4 == 0 ? 700 : 40), wide = between(1, 300);
