@@ -15,7 +15,11 @@ bool suits_packing(const Op& product, const TensorType& weights) {
   if (const auto* matmul = product.as<Matmul>()) return matmul->transpose_b && !matmul->transpose_a;
   const auto* conv = product.as<Conv2d>();
   if (!conv) return false;
-  if (!are_levels) return conv->groups >= 1 && weights.dim(0) % conv->groups == 0;
+  if (!are_levels && panel_groups_for(product, weights) == 1) return true;
+  // Groups of fewer filters are faster when they are merged.
+  if (!are_levels)
+    return conv->groups > 1 && weights.dim(0) % conv->groups == 0 &&
+           weights.dim(0) / conv->groups >= 4;
   // Bytes are multiplied four neighbours at a time.
   return conv->groups == 1 && (conv->window.dilation == Size2{1, 1} || weights.dim(1) % 4 == 0);
 }

@@ -13,9 +13,11 @@ struct Unpack {
   [[nodiscard]] TensorType infer(const TensorType& x) const { return x.with_dtype(x.dtype); }
 };
 
-/// In groups of up to so many channels, Winograd's transforms cost more than they save. A pipeline
-/// then takes the convolution together with the one before it.
-inline constexpr int64_t widest_joined_group = 32;
+/// Whether a convolution in groups of so many channels is too narrow, or its result too small, for
+/// Winograd's transforms to pay. A pipeline then takes it together with the one before it.
+inline bool are_slight_groups(int64_t channels, int64_t pixels) {
+  return channels <= 8 || channels * channels <= (1 << 17) / pixels;
+}
 
 /// Whether a Pipeline can compute this convolution or matrix product from such weights, which are
 /// float32, or the levels that Dequantize reads.

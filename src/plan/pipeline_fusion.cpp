@@ -139,7 +139,8 @@ class PipelineFusion {
     if (next.groups > 1) {
       const int64_t channels = next.result.channels;
       return stages.back().kind == Stage::Kind::dense && pipeline.picture().channels == channels &&
-             (channels <= widest_joined_group * next.groups || next.window.stride != Size2{1, 1});
+             (are_slight_groups(channels / next.groups, next.result.pixels()) ||
+              next.window.stride != Size2{1, 1});
     }
     if (next.kind == Stage::Kind::depthwise) return stages.back().kind == Stage::Kind::dense;
     int64_t bytes = graph_.type(weights).bytes();

@@ -169,7 +169,7 @@ TEST_F(CpuPipelines, GroupedAndDilatedConvolutionsReadPackedWeights) {
   std::string work;
   for (int round = 0; round < 90; ++round) {
     const int64_t groups = one_of({1, 2, 3, 11}), widest = groups < 11 ? 70 : 9;
-    const int64_t channels = groups * between(1, round % 5 == 0 ? widest : 9);
+    const int64_t channels = groups * between(3, round % 5 == 0 ? widest : 9);
     const int64_t filters = round % 4 > 0 ? channels : groups * between(1, widest);
     const auto size = one_of<Pair>({1, 3, 3, {2, 3}});
     const int64_t dilation = between(groups == 1 ? 2 : 1, groups == 1 ? 4 : 2);
@@ -192,9 +192,9 @@ TEST_F(CpuPipelines, GroupedAndDilatedConvolutionsReadPackedWeights) {
 
 TEST_F(CpuPipelines, TapsThatSeeOnlyPaddingAreLeftOut) {
   for (const auto& [dilation, stride, groups, kept] :
-       {std::tuple{4, 1, 1, "5x3"}, {5, 1, 2, "1x3"}, {9, 2, 6, "1x1"}, {1000, 1, 1, "1x1"}}) {
+       {std::tuple{4, 1, 1, "5x3"}, {5, 1, 2, "1x3"}, {9, 2, 8, "1x1"}, {1000, 1, 1, "1x1"}}) {
     const ConvOptions options{stride, {2 * dilation, dilation}, dilation, groups};
-    EXPECT_THAT(check(convolution(6, 6, {5, 3}, options), drawn({2, 6, 5, 9}, 100, 0.02), 2e-5),
+    EXPECT_THAT(check(convolution(8, 8, {5, 3}, options), drawn({2, 8, 5, 9}, 100, 0.02), 2e-5),
                 testing::HasSubstr(kept));
   }
 }

@@ -63,7 +63,7 @@ TEST_P(Inference, FoldsThroughABiasAndIntoAProduct) {
 }
 
 TEST_P(Inference, SharesFoldedWeightsAmongPlansOnTheCpuWhileTheyAreEqual) {
-  nn::Sequential network(nn::Conv2d(16, 3, {.groups = 2}), nn::BatchNorm());
+  nn::Sequential network(nn::Conv2d(16, 3, {.groups = 8}), nn::BatchNorm());
   warm_up(network, wavy({2, 16, 5, 5}));
   const auto folded_filters = [&](int64_t side) {
     const auto forward = [&](const Tensors& inputs) { return Tensors{network(inputs[0])}; };

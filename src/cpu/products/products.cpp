@@ -120,7 +120,7 @@ std::optional<Kernel> packed_convolution(const KernelRequest& request,
                                             : direct_forward(own, destination);
   };
   const ConvSizes conv(request);
-  if (conv.groups > 1 && conv.channels <= widest_joined_group) return std::nullopt;
+  if (conv.groups > 1 && are_slight_groups(conv.channels, conv.y.h * conv.y.w)) return std::nullopt;
   if (favours_winograd(conv)) return undilated(request);
   return conv.taps() > 1 ? by_phases(request, undilated) : std::nullopt;
 }
