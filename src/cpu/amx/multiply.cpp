@@ -79,6 +79,20 @@ void deliver(const IntegerMultiplication& product, const SumTile& sums, const Ro
   }
 }
 
+template <bool Tall, bool Wide>
+void deliver_tiles(const IntegerMultiplication& product, const RowTile& upper, const RowTile& lower,
+                   int64_t column) {
+  alignas(row_bytes) std::array<SumTile, 4> sums;
+  _tile_stored(0, &sums[0], row_bytes);
+  if (Wide) _tile_stored(1, &sums[1], row_bytes);
+  if (Tall) _tile_stored(2, &sums[2], row_bytes);
+  if (Tall && Wide) _tile_stored(3, &sums[3], row_bytes);
+  deliver(product, sums[0], upper, column);
+  if (Wide) deliver(product, sums[1], upper, column + side);
+  if (Tall) deliver(product, sums[2], lower, column);
+  if (Tall && Wide) deliver(product, sums[3], lower, column + side);
+}
+
 /// Asks for the caller's next weights, a few lines of the cache with each step along the depth.
 struct Prefetcher {
   const int8_t *at, *end;
@@ -100,9 +114,9 @@ template <bool Tall, bool Wide>
   };
   const int8_t *first = weights_of(column), *second = weights_of(column + side);
   _tile_zero(0);
-  if (Wide) _tile_zero(1);
-  if (Tall) _tile_zero(2);
-  if (Tall && Wide) _tile_zero(3);
+  _tile_zero(1);
+  _tile_zero(2);
+  _tile_zero(3);
   for (int64_t run = 0; run < product.runs; ++run) {
     const uint8_t* left = product.left + product.left_runs[run];
     for (int64_t quad = 0; quad < product.run_quads; quad += quads) {
@@ -124,15 +138,7 @@ template <bool Tall, bool Wide>
       prefetcher.advance();
     }
   }
-  alignas(row_bytes) std::array<SumTile, 4> sums;
-  _tile_stored(0, &sums[0], row_bytes);
-  if (Wide) _tile_stored(1, &sums[1], row_bytes);
-  if (Tall) _tile_stored(2, &sums[2], row_bytes);
-  if (Tall && Wide) _tile_stored(3, &sums[3], row_bytes);
-  deliver(product, sums[0], upper, column);
-  if (Wide) deliver(product, sums[1], upper, column + side);
-  if (Tall) deliver(product, sums[2], lower, column);
-  if (Tall && Wide) deliver(product, sums[3], lower, column + side);
+  deliver_tiles<Tall, Wide>(product, upper, lower, column);
 }
 
 template <bool Tall>
@@ -174,8 +180,7 @@ void multiply_integers(const IntegerMultiplication& product) {
 
 }  // namespace
 
-/// A step takes as long as two quads do with VNNI, and starting and storing the sums as long as
-/// six.
+/// A step along the depth costs the same for any number of quads, and so does storing the sums.
 bool gains_on(int64_t runs, int64_t run_quads) {
   return quads_at_once(run_quads) >= 4 && runs * run_quads >= 12;
 }
